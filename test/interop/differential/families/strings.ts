@@ -1,0 +1,54 @@
+import type { Argument } from "../../../support/resp.ts";
+import { exact, type Family, since, weighted } from "../family.ts";
+import type { Generator } from "../generator.ts";
+
+const pairs = (g: Generator): string[] => g.many(1, 3, () => [g.key(), g.value()]).flat();
+const letters = (g: Generator): string => g.many(0, 24, () => g.pick(["a", "b", "c"])).join("");
+
+function setOptions(g: Generator): Argument[] {
+  const options = [["NX"], ["XX"], ["GET"], ["KEEPTTL"], g.expiryOption(), g.expiryOption()];
+  return g.shuffled(options).slice(0, g.int(1, 3)).flat();
+}
+
+const lcsOptions = (g: Generator): Argument[] =>
+  g.shuffled([g.maybeOneOf("LEN", "IDX", "IDX"), g.maybe("MINMATCHLEN", g.int(-1, 4)), g.maybe("WITHMATCHLEN")]).flat();
+
+// Redis adds in C's long double, which differs between processors. So real sums use a key of their own and small,
+// exact numbers.
+const FLOAT_KEY = "float";
+
+export default {
+  plant: (key, g) => ["SET", key, g.value()],
+  forms: [
+    weighted(3, (g) => ["GET", g.key()]),
+    weighted(2, (g) => ["SET", g.key(), g.value()]),
+    weighted(4, (g) => ["SET", g.key(), g.value(), ...setOptions(g)]),
+    (g) => ["SET", g.key(), g.integer()],
+    (g) => ["SETNX", g.key(), g.value()],
+    (g) => ["SETEX", g.key(), g.ttlSeconds(), g.value()],
+    (g) => ["PSETEX", g.key(), g.ttlMs(), g.value()],
+    (g) => ["GETSET", g.key(), g.value()],
+    (g) => ["GETDEL", g.key()],
+    (g) => ["GETEX", g.key(), ...g.maybe(...g.expiryOption()), ...(g.chance(0.2) ? ["PERSIST"] : [])],
+    (g) => ["MGET", ...g.someKeys(5)],
+    (g) => [g.pick(["MSET", "MSETNX"]), ...pairs(g)],
+    (g) => ["APPEND", g.key(), g.value()],
+    (g) => ["STRLEN", g.key()],
+    (g) => ["PTTL", g.key()],
+    weighted(2, (g) => [g.pick(["GETRANGE", "SUBSTR"]), g.key(), g.index(), g.index()]),
+    (g) => ["SETRANGE", g.key(), g.chance(0.9) ? g.int(0, 20) : g.pick([300, 536870912]), g.value()],
+    weighted(2, (g) => [g.pick(["INCR", "DECR"]), g.key()]),
+    weighted(3, (g) => [g.pick(["INCRBY", "DECRBY"]), g.key(), g.integer()]),
+    (g) => exact("INCRBYFLOAT", FLOAT_KEY, g.chance(0.8) ? g.exactFloat() : g.pick(["1e2", "+.5", "5.", "25E-2"])),
+    (g) => exact("INCRBYFLOAT", g.key(), g.pick(["", "x", "nan", "inf", " 1", "1 ", "1e"])),
+    weighted(0.3, (g) => exact("SET", FLOAT_KEY, g.pick(["3.0e3", "-0", "10.50", "7", "1 ", ""]))),
+    (g) => ["LCS", g.key(), g.key(), ...lcsOptions(g)],
+    (g) => {
+      const [a, b] = [g.key(), g.key()];
+      return [exact("MSET", a, letters(g), b, letters(g)), ["LCS", a, b, ...lcsOptions(g)]];
+    },
+    since("8.4", (g) => ["SET", g.key(), g.value(), "IFEQ", g.value(), ...g.maybe("GET")]),
+    since("8.4", (g) => ["DELEX", g.key(), ...g.maybe(g.pick(["IFEQ", "IFNE"]), g.value())]),
+    since("8.4", (g) => ["MSETEX", 1, g.key(), g.value(), ...g.maybeOneOf("NX", "XX"), ...g.expiryOption()]),
+  ],
+} satisfies Family;
