@@ -1,0 +1,11 @@
+export { Cache, type CacheOptions } from "./cache.ts";
+export { DelayQueue, type DelayQueueOptions, type Delivery } from "./delay-queue.ts";
+export { ConflictError, LockLostError, WaitTimeoutError } from "./errors.ts";
+export { FunnelLimiter, type FunnelOptions } from "./funnel.ts";
+export { IdGenerator, type IdGeneratorOptions } from "./ids.ts";
+export type { RecipeClient } from "./link/index.ts";
+export { type Hold, Lock, type LockOptions } from "./lock.ts";
+export { type OptimisticOptions, OptimisticUpdater, type Transaction } from "./optimistic.ts";
+export { SlidingWindowLimiter, type SlidingWindowOptions } from "./sliding-window.ts";
+export type { Verdict } from "./verdict.ts";
+export type { WaitOptions } from "./wait.ts";
