@@ -27,8 +27,9 @@ const ignore = () => {};
 
 async function ioredisPeer(client): Promise<Peer> {
   await client.on("error", ignore).connect();
-  const ended = new Promise((resolve) => client.once("end", resolve));
   const die = () => {
+    const nodes = client.isCluster ? client.nodes() : [client];
+    const ended = Promise.all(nodes.map((node) => new Promise((resolve) => node.once("end", resolve))));
     client.disconnect();
     return ended;
   };
