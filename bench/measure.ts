@@ -1,0 +1,110 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Server, ServerArguments } from "../test/support/servers.ts";
+import { emptyTally, fill, LoadGenerator } from "./load.ts";
+import { startProfile } from "./profile.ts";
+import type { Context, Fill, Suite, Workload } from "./suite.ts";
+import { cpuSeconds } from "./usage.ts";
+
+/** A binary to measure. */
+export interface Contender {
+  name: string;
+  start: (args: ServerArguments) => Promise<Server>;
+  isProfiled?: boolean;
+}
+
+export interface Speed {
+  perSecond: number;
+  perCpuSecond: number;
+  p999Ms: number;
+}
+
+/** One contender's results for a suite, by row. */
+export interface Results {
+  speeds: Map<string, Speed>;
+  figures: Map<string, number>;
+}
+
+const WARM_UP_SECONDS = 0.7;
+
+export async function measureSuite(
+  suite: Suite,
+  contender: Contender,
+  settings: Omit<Context, "start">,
+): Promise<Results> {
+  const results: Results = { speeds: new Map(), figures: new Map() };
+  const servers: Server[] = [];
+  const stopServers = (): Promise<unknown> => Promise.all(servers.splice(0).map((server) => server.stop("SIGKILL")));
+  const start = async (args: ServerArguments = []): Promise<Server> => {
+    const server = await contender.start(args);
+    servers.push(server);
+    return server;
+  };
+  const context = { ...settings, start };
+  let step = "";
+  try {
+    let shared: { server: Server; args: ServerArguments; loaded: Set<Fill> } | undefined;
+    for (const workload of suite.workloads ?? []) {
+      step = workload.name;
+      const args = workload.serverArguments ?? [];
+      if (!shared || !isDeepStrictEqual(shared.args, args)) {
+        await stopServers();
+        shared = { server: await start(args), args, loaded: new Set() };
+      }
+      await setUp(shared.server, workload, shared.loaded);
+      const undo = await workload.prepare?.(shared.server, context);
+      results.speeds.set(step, await measureSpeed(shared.server, workload, context.seconds, contender.isProfiled));
+      await undo?.();
+    }
+    for (const { name, measure } of suite.measurements ?? []) {
+      step = name;
+      await stopServers();
+      for (const [label, value] of Object.entries(await measure(context)))
+        results.figures.set(`${name}: ${label}`, value);
+    }
+    return results;
+  } catch (cause) {
+    const logs = servers.map((server) => server.log().slice(-1000)).join("\n");
+    throw new Error(`${contender.name} failed in "${step}". Its last output:\n${logs}`, { cause });
+  } finally {
+    await stopServers();
+  }
+}
+
+async function setUp(server: Server, workload: Workload, loaded: Set<Fill>): Promise<void> {
+  const client = await server.connect();
+  for (const command of workload.setUp ?? []) await client.call(...command);
+  client.close();
+  for (const load of workload.preload ?? []) {
+    if (!loaded.has(load)) await fill(server.port, load);
+    loaded.add(load);
+  }
+}
+
+async function measureSpeed(server: Server, workload: Workload, seconds: number, isProfiled = false): Promise<Speed> {
+  const generator = await LoadGenerator.open(server.port, workload);
+  const { refill } = workload;
+  const runFor = async (runSeconds: number): Promise<Speed> => {
+    const tally = emptyTally();
+    let usedCpuSeconds = 0;
+    while (tally.seconds < runSeconds) {
+      if (refill) await fill(server.port, refill);
+      const before = cpuSeconds(server.pid);
+      await generator.run(refill ? { count: refill.count } : { seconds: runSeconds - tally.seconds }, tally);
+      usedCpuSeconds += cpuSeconds(server.pid) - before;
+    }
+    return {
+      perSecond: tally.requests / tally.seconds,
+      perCpuSecond: tally.requests / usedCpuSeconds,
+      p999Ms: tally.latencyUs.percentile(99.9) / 1000,
+    };
+  };
+  try {
+    await runFor(Math.min(WARM_UP_SECONDS, seconds));
+    const endProfile = isProfiled ? await startProfile(server, workload.name) : undefined;
+    const speed = await runFor(seconds);
+    await endProfile?.();
+    return speed;
+  } finally {
+    generator.close();
+  }
+}
