@@ -1,0 +1,70 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { createServer, type Server } from "node:http";
+import type { AddressInfo } from "node:net";
+import { Failure, reportFailures } from "../client/failure.ts";
+import {
+  addressOf,
+  CONNECTION_OPTIONS,
+  describeOptions,
+  MAX_PORT,
+  parseInteger,
+  parseOptions,
+  targetOf,
+} from "../client/options.ts";
+import { Backend } from "./backend.ts";
+import { serve } from "./http.ts";
+
+const DEFAULT_PORT = "6390";
+
+const OPTIONS = {
+  listen: { short: "l", value: "PORT", help: `The page's port on 127.0.0.1 (${DEFAULT_PORT}; 0 picks a free one)` },
+  ...CONNECTION_OPTIONS,
+  help: { help: "Print this help" },
+};
+
+const USAGE = `Usage: merzdb console [options]
+
+Serves a page for browsing, editing and watching a merzdb or Redis server.
+
+${describeOptions(OPTIONS)}`;
+
+async function listen(server: Server, port: number): Promise<number> {
+  try {
+    await once(server.listen(port, "127.0.0.1"), "listening");
+    return (server.address() as AddressInfo).port;
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException;
+    const reason = code === "EADDRINUSE" ? "is in use" : `cannot be opened (${code})`;
+    throw new Failure(`Port ${port} ${reason}. Choose another with --listen PORT, or --listen 0 for any free one.`);
+  }
+}
+
+/** `merzdb console`. Serves until it is told to stop, then resolves to the exit status. */
+export function main(argv: string[]): Promise<number> {
+  return reportFailures(async () => {
+    const { values, rest } = parseOptions(argv, OPTIONS);
+    if ("help" in values) {
+      console.log(USAGE);
+      return 0;
+    }
+    if (rest.length > 0) throw new Failure(`Unexpected "${rest[0]}". See --help.`);
+    const wantedPort = parseInteger("--listen", values.listen ?? DEFAULT_PORT, 0, MAX_PORT);
+    const target = targetOf(values);
+    const backend = new Backend(target);
+    const token = randomBytes(18).toString("hex");
+    const server = createServer((request, response) => serve(backend, token, request, response));
+    try {
+      await backend.checkAccess();
+      const port = await listen(server, wantedPort);
+      const stopped = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
+      console.log(`The console for ${addressOf(target)} is at\n\n  http://127.0.0.1:${port}/${token}/\n`);
+      console.log("Anyone on this machine who has that address can change the data. Press Ctrl-C to stop.");
+      await stopped;
+      return 0;
+    } finally {
+      server.close().closeAllConnections();
+      await backend.close();
+    }
+  });
+}
