@@ -1,0 +1,100 @@
+/** Thrown when memory cannot be had. The engine turns it into an OOM reply. */
+export class OutOfMemoryError extends Error {}
+
+/** A run of memory with both of the views that fast code needs. Never subclassed, so call sites see one shape. */
+export class Block {
+  readonly bytes: Buffer;
+  readonly view: DataView;
+
+  constructor(bytes: Buffer) {
+    this.bytes = bytes;
+    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  }
+}
+
+export const EMPTY_BLOCK = new Block(Buffer.alloc(0));
+
+/** Zeroed memory. Pages of a large buffer cost nothing until they are touched. */
+export function allocateBuffer(sizeBytes: number): ArrayBuffer {
+  try {
+    return new ArrayBuffer(sizeBytes);
+  } catch (cause) {
+    throw new OutOfMemoryError(`cannot allocate ${sizeBytes} bytes`, { cause });
+  }
+}
+
+export function allocateBlock(sizeBytes: number): Block {
+  return new Block(Buffer.from(allocateBuffer(sizeBytes)));
+}
+
+/** Above this, a native call beats a loop over words. */
+const SHORT_BYTES = 128;
+
+/** Copies between ranges that do not overlap. */
+export function copyBytes(target: Block, to: number, source: Block, from: number, length: number): void {
+  if (length < 4 || length > SHORT_BYTES) return copyTinyOrLong(target.bytes, to, source.bytes, from, length);
+  const output = target.view;
+  const input = source.view;
+  const last = length - 4;
+  for (let at = 0; at < last; at += 4) output.setInt32(to + at, input.getInt32(from + at, true), true);
+  output.setInt32(to + last, input.getInt32(from + last, true), true);
+}
+
+function copyTinyOrLong(target: Buffer, to: number, source: Buffer, from: number, length: number): void {
+  if (length < 4) for (let at = 0; at < length; at++) target[to + at] = source[from + at];
+  else target.set(new Uint8Array(source.buffer, source.byteOffset + from, length), to);
+}
+
+/** Copies within one block; the ranges may overlap. */
+export function moveBytes(block: Block, to: number, from: number, length: number): void {
+  const { bytes, view } = block;
+  if (length > SHORT_BYTES) {
+    bytes.copyWithin(to, from, from + length);
+  } else if (to < from) {
+    let at = 0;
+    for (; at + 4 <= length; at += 4) view.setInt32(to + at, view.getInt32(from + at, true), true);
+    for (; at < length; at++) bytes[to + at] = bytes[from + at];
+  } else {
+    let at = length;
+    for (; at >= 4; at -= 4) view.setInt32(to + at - 4, view.getInt32(from + at - 4, true), true);
+    for (; at > 0; at--) bytes[to + at - 1] = bytes[from + at - 1];
+  }
+}
+
+export function equalBytes(a: Block, aStart: number, b: Block, bStart: number, length: number): boolean {
+  if (length < 4 || length > SHORT_BYTES) return compareBytes(a, aStart, length, b, bStart, length) === 0;
+  const left = a.view;
+  const right = b.view;
+  const last = length - 4;
+  for (let at = 0; at < last; at += 4) {
+    if (left.getInt32(aStart + at, true) !== right.getInt32(bStart + at, true)) return false;
+  }
+  return left.getInt32(aStart + last, true) === right.getInt32(bStart + last, true);
+}
+
+/** Orders as `memcmp` does, the shorter first on a tie. */
+export function compareBytes(
+  a: Block,
+  aStart: number,
+  aLength: number,
+  b: Block,
+  bStart: number,
+  bLength: number,
+): number {
+  const left = a.bytes;
+  const right = b.bytes;
+  const shared = Math.min(aLength, bLength);
+  if (shared > SHORT_BYTES) return left.compare(right, bStart, bStart + bLength, aStart, aStart + aLength);
+  for (let at = 0; at < shared; at++) {
+    const difference = left[aStart + at] - right[bStart + at];
+    if (difference !== 0) return difference;
+  }
+  return aLength - bLength;
+}
+
+/** Writes a string whose characters are bytes. */
+export function writeLatin1(target: Block, to: number, text: string): void {
+  const { bytes } = target;
+  if (text.length > 48) bytes.write(text, to, "latin1");
+  else for (let at = 0; at < text.length; at++) bytes[to + at] = text.charCodeAt(at);
+}

@@ -1,0 +1,41 @@
+import type { Hasher } from "./hasher.ts";
+import type { Heap } from "./heap.ts";
+import type { Random } from "./random.ts";
+
+/** What all the structures of one engine share: the byte counts, the hash key and randomness. */
+export class Memory {
+  /** Bytes in live allocations, exactly. */
+  usedBytes = 0;
+  /** Bytes taken from the system, which includes free space inside segments. */
+  reservedBytes = 0;
+  /** Bytes let go of since the last collection; the system gets them back only after one. */
+  garbageBytes = 0;
+  /** Heaps that wait for compaction. */
+  readonly fragmented = new Set<Heap>();
+
+  constructor(
+    readonly hasher: Hasher,
+    readonly random: Random,
+  ) {}
+
+  /** Counts a buffer that lives outside any heap. */
+  charge(sizeBytes: number): void {
+    this.usedBytes += sizeBytes;
+    this.reservedBytes += sizeBytes;
+  }
+
+  refund(sizeBytes: number): void {
+    this.usedBytes -= sizeBytes;
+    this.reservedBytes -= sizeBytes;
+    this.garbageBytes += sizeBytes;
+  }
+
+  /** Does one short step of compaction, and tells whether more remains. */
+  compactStep(): boolean {
+    for (const heap of this.fragmented) {
+      if (!heap.compactStep()) this.fragmented.delete(heap);
+      break;
+    }
+    return this.fragmented.size > 0;
+  }
+}

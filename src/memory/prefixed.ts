@@ -1,0 +1,44 @@
+/*
+ * A byte string stored behind its length, as keys and packed members are.
+ *
+ *   | length: 1 byte | bytes |            below 255 bytes
+ *   | 255 | length: 4 bytes | bytes |     otherwise
+ */
+import { type Block, equalBytes } from "./block.ts";
+import type { Bytes } from "./bytes.ts";
+
+const LONG = 255;
+const LONG_PREFIX_BYTES = 5;
+
+export function prefixedSize(length: number): number {
+  return length < LONG ? length + 1 : length + LONG_PREFIX_BYTES;
+}
+
+/** Returns the offset after the string. */
+export function writePrefixed(block: Block, at: number, source: Bytes): number {
+  const { length } = source;
+  const end = at + prefixedSize(length);
+  block.bytes[at] = Math.min(length, LONG);
+  if (length >= LONG) block.view.setInt32(at + 1, length, true);
+  source.copyTo(block, end - length);
+  return end;
+}
+
+/** Points `into` at the string. Its `end` is the offset after the string. */
+export function readPrefixed(block: Block, at: number, into: Bytes): Bytes {
+  const length = block.bytes[at];
+  if (length !== LONG) return into.point(block, at + 1, length);
+  return into.point(block, at + LONG_PREFIX_BYTES, block.view.getInt32(at + 1, true));
+}
+
+/** Returns the offset after the string. */
+export function skipPrefixed(block: Block, at: number): number {
+  const length = block.bytes[at];
+  return length !== LONG ? at + 1 + length : at + LONG_PREFIX_BYTES + block.view.getInt32(at + 1, true);
+}
+
+export function prefixedEquals(block: Block, at: number, other: Bytes): boolean {
+  const { length } = other;
+  const end = skipPrefixed(block, at);
+  return end - at === prefixedSize(length) && equalBytes(block, end - length, other.block, other.start, length);
+}

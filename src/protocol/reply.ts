@@ -1,0 +1,193 @@
+import { type Block, copyBytes, writeLatin1 } from "../memory/block.ts";
+import { ByteBuilder } from "../memory/builder.ts";
+import type { Bytes } from "../memory/bytes.ts";
+import { formatDouble } from "../memory/doubles.ts";
+import { type Int64, MAX_INTEGER_CHARS, writeInteger } from "../memory/integers.ts";
+import { Marker } from "./markers.ts";
+
+export type Protocol = 2 | 3;
+
+const CRLF = 0x0a0d;
+const MAX_HEADER_BYTES = 1 + MAX_INTEGER_CHARS + 2;
+/** A marker, one digit and CRLF. */
+const SHORT_HEADER_BYTES = 4;
+/** "+OK\r" as a little-endian word. */
+const OK_WORD = 0x0d4b4f2b;
+
+/** Writes RESP. Each method gives the RESP3 form or its RESP2 stand-in. Strings hold one byte in each character. */
+export class Reply extends ByteBuilder {
+  protocol: Protocol = 2;
+
+  ok(): void {
+    const at = this.reserve(5);
+    this.block.view.setInt32(at, OK_WORD, true);
+    this.block.bytes[at + 4] = 0x0a;
+    this.length = at + 5;
+  }
+
+  status(text: string): void {
+    this.line(Marker.status, text);
+  }
+
+  /** `message` starts with its code, as in "ERR syntax error". Handlers throw a `ReplyError` instead. */
+  error(message: string): void {
+    this.line(Marker.error, message.replace(/[\r\n]/g, " "));
+  }
+
+  integer(value: Int64): void {
+    this.header(Marker.integer, value);
+  }
+
+  /** 1 or 0 in both protocols. */
+  flag(value: boolean): void {
+    this.header(Marker.integer, value ? 1 : 0);
+  }
+
+  boolean(value: boolean): void {
+    if (this.protocol === 2) this.flag(value);
+    else this.line(Marker.boolean, value ? "t" : "f");
+  }
+
+  bulk(value: Bytes): void {
+    this.bulkRange(value.block, value.start, value.length);
+  }
+
+  bulkOrNull(value: Bytes | undefined): void {
+    if (value === undefined) this.null();
+    else this.bulk(value);
+  }
+
+  bulkRange(source: Block, start: number, length: number): void {
+    const at = this.reserveBulk(length);
+    copyBytes(this.block, at, source, start, length);
+  }
+
+  /** A bulk string. */
+  text(text: string): void {
+    const at = this.reserveBulk(text.length);
+    writeLatin1(this.block, at, text);
+  }
+
+  texts(texts: readonly string[]): void {
+    this.array(texts.length);
+    for (const text of texts) this.text(text);
+  }
+
+  /** An integer as a bulk string. */
+  decimal(value: Int64): void {
+    const start = this.reserve(MAX_HEADER_BYTES * 2);
+    const { block } = this;
+    // The header's size depends on the number of digits, so guess that it is the short one.
+    const digits = writeInteger(block, start + SHORT_HEADER_BYTES, value) - start - SHORT_HEADER_BYTES;
+    const at = this.reserveBulk(digits);
+    if (digits > 9) writeInteger(block, at, value);
+  }
+
+  double(value: number): void {
+    const isPlainInteger = Number.isSafeInteger(value) && !Object.is(value, -0);
+    if (this.protocol === 2) {
+      if (isPlainInteger) this.decimal(value);
+      else this.text(formatDouble(value));
+    } else if (isPlainInteger) this.header(Marker.double, value);
+    else this.line(Marker.double, formatDouble(value));
+  }
+
+  /** A double that the caller has formatted. */
+  doubleText(text: string): void {
+    if (this.protocol === 2) this.text(text);
+    else this.line(Marker.double, text);
+  }
+
+  bigNumber(digits: string): void {
+    if (this.protocol === 2) this.text(digits);
+    else this.line(Marker.bigNumber, digits);
+  }
+
+  /** Text for people, which redis-cli prints as it is. */
+  verbatim(text: string, format = "txt"): void {
+    if (this.protocol === 2) return this.text(text);
+    const start = this.length;
+    this.text(`${format}:${text}`);
+    this.block.bytes[start] = Marker.verbatim;
+  }
+
+  null(): void {
+    this.appendText(this.protocol === 2 ? "$-1\r\n" : "_\r\n");
+  }
+
+  nullArray(): void {
+    this.appendText(this.protocol === 2 ? "*-1\r\n" : "_\r\n");
+  }
+
+  array(count: number): void {
+    this.header(Marker.array, count);
+  }
+
+  set(count: number): void {
+    this.header(this.protocol === 2 ? Marker.array : Marker.set, count);
+  }
+
+  push(count: number): void {
+    this.header(this.protocol === 2 ? Marker.array : Marker.push, count);
+  }
+
+  map(pairs: number): void {
+    if (this.protocol === 2) this.header(Marker.array, pairs * 2);
+    else this.header(Marker.map, pairs);
+  }
+
+  /** Starts an aggregate whose size is known only afterwards. Pass the result to `endArray`, `endSet` or `endMap`. */
+  begin(): number {
+    const at = this.reserve(SHORT_HEADER_BYTES);
+    this.length = at + SHORT_HEADER_BYTES;
+    return at;
+  }
+
+  endArray(begun: number, count: number): void {
+    this.endAggregate(begun, Marker.array, count);
+  }
+
+  endSet(begun: number, count: number): void {
+    this.endAggregate(begun, this.protocol === 2 ? Marker.array : Marker.set, count);
+  }
+
+  endMap(begun: number, pairs: number): void {
+    if (this.protocol === 2) this.endAggregate(begun, Marker.array, pairs * 2);
+    else this.endAggregate(begun, Marker.map, pairs);
+  }
+
+  /** Writes all of a bulk string but its contents, and returns where in `block` those go. */
+  reserveBulk(length: number): number {
+    const start = this.reserve(MAX_HEADER_BYTES + length + 2);
+    const at = writeHeader(this.block, start, Marker.bulk, length);
+    this.block.view.setUint16(at + length, CRLF, true);
+    this.length = at + length + 2;
+    return at;
+  }
+
+  private endAggregate(begun: number, marker: number, count: number): void {
+    if (count > 9) this.insertGap(begun + SHORT_HEADER_BYTES, String(count).length - 1);
+    writeHeader(this.block, begun, marker, count);
+  }
+
+  private header(marker: number, value: Int64): void {
+    const at = this.reserve(MAX_HEADER_BYTES);
+    this.length = writeHeader(this.block, at, marker, value);
+  }
+
+  private line(marker: number, text: string): void {
+    const at = this.reserve(text.length + 3);
+    const { block } = this;
+    block.bytes[at] = marker;
+    writeLatin1(block, at + 1, text);
+    block.view.setUint16(at + 1 + text.length, CRLF, true);
+    this.length = at + text.length + 3;
+  }
+}
+
+function writeHeader(block: Block, at: number, marker: number, value: Int64): number {
+  block.bytes[at] = marker;
+  const end = writeInteger(block, at + 1, value);
+  block.view.setUint16(end, CRLF, true);
+  return end + 2;
+}

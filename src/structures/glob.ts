@@ -1,0 +1,61 @@
+import type { Bytes } from "../memory/bytes.ts";
+
+const [STAR, QUESTION_MARK, OPEN, CLOSE, CARET, DASH, BACKSLASH] = Buffer.from("*?[]^-\\");
+const NO_MATCH = -1;
+
+/**
+ * Matches a Redis glob: `*`, `?`, `[a-z]`, `[^a]` and `\` escapes. Only the latest star is ever
+ * retried, so the time is at most the product of the two lengths.
+ */
+export function matchesGlob(pattern: Bytes, text: Bytes): boolean {
+  const glob = pattern.block.bytes;
+  const input = text.block.bytes;
+  const globEnd = pattern.end;
+  const inputEnd = text.end;
+  let globAt = pattern.start;
+  let afterStar = NO_MATCH;
+  let retryAt = 0;
+  for (let inputAt = text.start; inputAt < inputEnd; ) {
+    if (globAt < globEnd && glob[globAt] === STAR) {
+      afterStar = ++globAt;
+      if (afterStar === globEnd) return true;
+      retryAt = inputAt;
+      continue;
+    }
+    globAt = globAt < globEnd ? matchOne(glob, globAt, globEnd, input[inputAt]) : NO_MATCH;
+    if (globAt !== NO_MATCH) inputAt++;
+    else if (afterStar === NO_MATCH) return false;
+    else {
+      globAt = afterStar;
+      inputAt = ++retryAt;
+    }
+  }
+  // As in Redis, stars match an empty end of a text, but only a lone star matches an empty text.
+  if (text.length === 0 && pattern.length > 1) return false;
+  while (globAt < globEnd && glob[globAt] === STAR) globAt++;
+  return globAt === globEnd;
+}
+
+/** Returns the offset after the element of the pattern at `at`, if it matches `byte`. */
+function matchOne(glob: Buffer, at: number, end: number, byte: number): number {
+  const symbol = glob[at];
+  if (symbol === QUESTION_MARK) return at + 1;
+  if (symbol === OPEN) return matchClass(glob, at + 1, end, byte);
+  const literalAt = symbol === BACKSLASH && at + 1 < end ? at + 1 : at;
+  return glob[literalAt] === byte ? literalAt + 1 : NO_MATCH;
+}
+
+function matchClass(glob: Buffer, start: number, end: number, byte: number): number {
+  const negated = start < end && glob[start] === CARET;
+  let matched = false;
+  let at = negated ? start + 1 : start;
+  for (; at < end && glob[at] !== CLOSE; at++) {
+    if (glob[at] === BACKSLASH && at + 1 < end) {
+      if (glob[++at] === byte) matched = true;
+    } else if (at + 2 < end && glob[at + 1] === DASH) {
+      if (byte >= Math.min(glob[at], glob[at + 2]) && byte <= Math.max(glob[at], glob[at + 2])) matched = true;
+      at += 2;
+    } else if (glob[at] === byte) matched = true;
+  }
+  return matched === negated ? NO_MATCH : Math.min(at + 1, end);
+}

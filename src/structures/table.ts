@@ -1,0 +1,244 @@
+/*
+ * The hash table behind databases and large collections. It maps byte strings to records in a heap:
+ *
+ *   record:  | owner's header: keyOffset bytes | prefixed key | owner's payload |
+ *
+ * A key's position is its hash times a per-table odd number. The top bits of the position pick a
+ * piece through a directory (extendible hashing), and a full piece splits alone: nothing pauses and
+ * memory never doubles. A cursor is just a position, so it stays right across any resize.
+ *
+ * The multiplier gives each table its own order. With one order for all, copying one table into
+ * another would fill the target from one end, in quadratic time.
+ */
+import { Bytes } from "../memory/bytes.ts";
+import { type Heap, NO_REF, offsetOf, type Ref } from "../memory/heap.ts";
+import { prefixedEquals, readPrefixed, writePrefixed } from "../memory/prefixed.ts";
+import { Piece, SLOT_BYTES, type Slot } from "./table-piece.ts";
+
+export const POSITION_COUNT = 2 ** 32;
+
+const MIN_PIECE_SLOTS = 8;
+const MAX_PIECE_SLOTS = 32768;
+/** Deleting in cursor order leaves a piece lopsided. A run this long grows it, whatever its load. */
+const MAX_RUN_SLOTS = 512;
+/** Below this many keys, a table of many pieces becomes one piece again. */
+const MERGE_BELOW_KEYS = 512;
+const RELOCATE_STEP_KEYS = 256;
+
+const recordKey = new Bytes();
+
+export class Table {
+  size = 0;
+  private directory: Piece[];
+  private depth = 0;
+
+  constructor(
+    readonly heap: Heap,
+    private readonly keyOffset: number,
+    expectedKeys = 0,
+    private readonly multiplier = heap.memory.random.int32() | 1,
+  ) {
+    this.directory = [new Piece(slotsFor(expectedKeys), 0)];
+    heap.charge(this.directory[0].capacity * SLOT_BYTES);
+  }
+
+  positionOf(key: Bytes): number {
+    return Math.imul(this.heap.memory.hasher.hash(key), this.multiplier);
+  }
+
+  find(key: Bytes): Ref {
+    const position = this.positionOf(key);
+    const piece = this.pieceAt(position);
+    const { slots } = piece;
+    for (let slot = piece.home(position); ; slot = piece.next(slot)) {
+      const ref = slots[slot + 1] as Ref;
+      if (ref === NO_REF) return ref;
+      if (slots[slot] === position && prefixedEquals(this.heap.blockOf(ref), offsetOf(ref) + this.keyOffset, key))
+        return ref;
+    }
+  }
+
+  /** Allocates a record for a key that is absent, and writes the key into it. If that fails, nothing has changed. */
+  add(key: Bytes, recordBytes: number): Ref {
+    const position = this.positionOf(key);
+    let piece = this.pieceAt(position);
+    let slot = piece.slotOf(position, NO_REF);
+    while (piece.count * 4 >= piece.capacity * 3 || piece.distance(position, slot) > MAX_RUN_SLOTS) {
+      this.grow(piece, position);
+      piece = this.pieceAt(position);
+      slot = piece.slotOf(position, NO_REF);
+    }
+    const ref = this.heap.allocate(recordBytes);
+    writePrefixed(this.heap.blockOf(ref), offsetOf(ref) + this.keyOffset, key);
+    piece.fill(slot, position, ref);
+    this.size++;
+    return ref;
+  }
+
+  /** Unlinks and frees the record of `key`. */
+  remove(key: Bytes, ref: Ref, recordBytes: number): void {
+    const position = this.positionOf(key);
+    const piece = this.pieceAt(position);
+    piece.vacate(piece.slotOf(position, ref));
+    this.size--;
+    this.heap.free(ref, recordBytes);
+    if (piece.count < piece.shrinkBelow || (this.depth > 0 && this.size < MERGE_BELOW_KEYS))
+      this.shrink(piece, position);
+  }
+
+  /** Changes the size of the record of `key`, keeping its leading bytes. It may move. */
+  resize(key: Bytes, ref: Ref, oldBytes: number, newBytes: number): Ref {
+    const position = this.positionOf(key);
+    const moved = this.heap.resize(ref, oldBytes, newBytes);
+    if (moved !== ref) this.repoint(position, ref, moved);
+    return moved;
+  }
+
+  keyOf(ref: Ref, into: Bytes): Bytes {
+    return readPrefixed(this.heap.blockOf(ref), offsetOf(ref) + this.keyOffset, into);
+  }
+
+  /** Appends about `count` records from `cursor` on. Returns the next cursor, which is 0 at the end. */
+  scan(cursor: number, count: number, found: Ref[]): number {
+    const enough = this.size <= count ? Infinity : found.length + count;
+    let from = cursor;
+    while (from < POSITION_COUNT && found.length < enough) {
+      const to = Math.min(
+        from + (enough - found.length) * this.pieceAt(from | 0).positionsPerSlot,
+        this.pieceEnd(from),
+      );
+      this.pieceAt(from | 0).collect(from, to, found);
+      from = to;
+    }
+    return from < POSITION_COUNT ? from : 0;
+  }
+
+  /** Appends the records whose positions, taken as unsigned, are in [from, to). */
+  collect(from: number, to: number, found: Ref[]): void {
+    for (let at = from; at < to; at = this.pieceEnd(at)) {
+      this.pieceAt(at | 0).collect(at, Math.min(to, this.pieceEnd(at)), found);
+    }
+  }
+
+  /** A record chosen evenly at random. The table must not be empty. */
+  random(): Ref {
+    const { random } = this.heap.memory;
+    let piece = this.pieceAt(random.int32());
+    while (piece.count === 0) piece = this.pieceAt(random.int32());
+    for (;;) {
+      const ref = piece.slots[(random.int32() & piece.mask) | 1] as Ref;
+      if (ref !== NO_REF) return ref;
+    }
+  }
+
+  /** A `HeapOwner` step over this table's records. `moved` is for an owner that refers to them elsewhere too. */
+  relocateFrom(cursor: number, sizeOf: (ref: Ref) => number, moved?: (from: Ref, to: Ref) => void): number {
+    const found: Ref[] = [];
+    const next = this.scan(cursor, RELOCATE_STEP_KEYS, found);
+    for (const ref of found) {
+      if (!this.heap.isEvacuating(ref)) continue;
+      const position = this.positionOf(this.keyOf(ref, recordKey));
+      const target = this.heap.relocate(ref, sizeOf(ref));
+      this.repoint(position, ref, target);
+      moved?.(ref, target);
+    }
+    recordKey.release();
+    return next;
+  }
+
+  /** Look-ahead, first step: starts loading the key's slot. The result only keeps the load alive. */
+  touchSlot(position: number): number {
+    const piece = this.pieceAt(position);
+    return piece.slots[piece.home(position)];
+  }
+
+  /** Look-ahead, second step: the record that is almost surely the key's, found without reading it. */
+  guess(position: number): Ref {
+    const piece = this.pieceAt(position);
+    const { slots } = piece;
+    let slot: Slot = piece.home(position);
+    while (slots[slot] !== position && slots[slot + 1] !== NO_REF) slot = piece.next(slot);
+    return slots[slot + 1] as Ref;
+  }
+
+  /** The same table over `heap`, a clone of this one's. */
+  clone(heap: Heap): Table {
+    const copy = new Table(heap, this.keyOffset, 0, this.multiplier);
+    heap.refund(MIN_PIECE_SLOTS * SLOT_BYTES);
+    copy.size = this.size;
+    copy.depth = this.depth;
+    this.directory.forEach((piece, index) => {
+      copy.directory[index] = piece === this.directory[index - 1] ? copy.directory[index - 1] : piece.clone();
+    });
+    return copy;
+  }
+
+  private pieceAt(position: number): Piece {
+    // Two shifts, since a shift by 32 is a shift by 0.
+    return this.directory[(position >>> 1) >>> (31 - this.depth)];
+  }
+
+  private pieceEnd(position: number): number {
+    const span = POSITION_COUNT / (1 << this.pieceAt(position | 0).depth);
+    return (Math.floor(position / span) + 1) * span;
+  }
+
+  private repoint(position: number, from: Ref, to: Ref): void {
+    const piece = this.pieceAt(position);
+    piece.slots[piece.slotOf(position, from) + 1] = to;
+  }
+
+  private grow(piece: Piece, position: number): void {
+    if (piece.capacity < MAX_PIECE_SLOTS) {
+      this.rebuild(piece, position, piece.capacity * 2, Infinity);
+      return;
+    }
+    const upper = piece.split();
+    this.heap.charge(upper.capacity * SLOT_BYTES);
+    if (upper.depth > this.depth) {
+      this.directory = this.directory.flatMap((each) => [each, each]);
+      this.depth++;
+    }
+    this.install(upper, position | (1 << (32 - upper.depth)));
+  }
+
+  private shrink(piece: Piece, position: number): void {
+    if (this.depth > 0 && this.size < MERGE_BELOW_KEYS) return this.mergeAll();
+    const capacity = slotsFor(piece.count * 1.5);
+    // A lopsided piece would be crowded in fewer slots, so it waits until it has halved again.
+    const shrunk = capacity < piece.capacity && this.rebuild(piece, position, capacity, piece.count * 4 + 4096);
+    if (!shrunk) piece.shrinkBelow = piece.count >>> 1;
+  }
+
+  private rebuild(piece: Piece, position: number, capacity: number, maxProbes: number): boolean {
+    const rebuilt = new Piece(capacity, piece.depth);
+    if (!rebuilt.absorb(piece, maxProbes)) return false;
+    this.heap.charge(capacity * SLOT_BYTES);
+    this.heap.refund(piece.capacity * SLOT_BYTES);
+    this.install(rebuilt, position);
+    return true;
+  }
+
+  private mergeAll(): void {
+    const merged = new Piece(slotsFor(this.size), 0);
+    this.heap.charge(merged.capacity * SLOT_BYTES);
+    for (const piece of new Set(this.directory)) {
+      merged.absorb(piece, Infinity);
+      this.heap.refund(piece.capacity * SLOT_BYTES);
+    }
+    this.directory = [merged];
+    this.depth = 0;
+  }
+
+  private install(piece: Piece, position: number): void {
+    const entries = 1 << (this.depth - piece.depth);
+    const first = ((position >>> 1) >>> (31 - this.depth)) & -entries;
+    this.directory.fill(piece, first, first + entries);
+  }
+}
+
+function slotsFor(keys: number): number {
+  let slots = MIN_PIECE_SLOTS;
+  while (slots < MAX_PIECE_SLOTS && keys * 4 >= slots * 3) slots *= 2;
+  return slots;
+}
