@@ -1,0 +1,66 @@
+// Running out of heap kills the process, so a script is stopped well before that. Garbage must not count against it,
+// so the measure is the real heap. It is sampled at every poll, which covers small allocations, and whenever the
+// large ones that are charged here add up.
+import { vm } from "./machine.ts";
+import { LuaError } from "./values.ts";
+
+const BYTES_PER_SAMPLE = 8 * 1024 * 1024;
+const BYTES_PER_FUEL = 32;
+/** A growing array needs its old and its new storage at once. */
+const USABLE_SHARE_OF_FREE_HEAP = 1 / 3;
+/** Bounds what functions keep in their upvalues from one call to the next. */
+const USABLE_SHARE_OF_HEAP = 0.7;
+/** Without this margin a script near its limit would force one collection after another. */
+const SHARE_LEFT_AFTER_COLLECTION = 0.9;
+/** V8 joins strings lazily. Longer results are joined at once, so that they take their memory when charged. */
+const MAX_LAZY_STRING_BYTES = 2048;
+
+/** Like the heap, this belongs to the process. */
+let bytesUntilSample = BYTES_PER_SAMPLE;
+
+/** Call before allocating `sizeBytes`, or working through as many. */
+export function charge(sizeBytes: number): void {
+  vm.fuel -= (Math.min(sizeBytes, BYTES_PER_SAMPLE) / BYTES_PER_FUEL) | 0;
+  bytesUntilSample -= sizeBytes;
+  if (bytesUntilSample < 0) checkHeap(sizeBytes);
+}
+
+/** Charges for a string that was built with `+`. */
+export function chargeString(text: string): string {
+  if (text.length > MAX_LAZY_STRING_BYTES) {
+    charge(text.length);
+    // Searching makes V8 join the pieces. The result is used so that the optimizer keeps the search.
+    if (text.lastIndexOf("\u0100", 0) === 0) throw new TypeError("A Lua string holds bytes only");
+  }
+  return text;
+}
+
+function measureHeap(): { usedBytes: number; limitBytes: number } {
+  const statistics = process.getBuiltinModule("node:v8").getHeapStatistics();
+  return { usedBytes: statistics.used_heap_size, limitBytes: statistics.heap_size_limit };
+}
+
+/** How far the heap has grown since the running script was first measured. */
+export function heapGrowthBytes(): number {
+  const { usedBytes } = measureHeap();
+  vm.execution.heapBaseBytes = Math.min(vm.execution.heapBaseBytes, usedBytes);
+  return usedBytes - vm.execution.heapBaseBytes;
+}
+
+export function checkHeap(comingBytes: number): void {
+  bytesUntilSample = BYTES_PER_SAMPLE;
+  const { execution } = vm;
+  const { usedBytes, limitBytes } = measureHeap();
+  const baseBytes = Math.min(execution.heapBaseBytes, usedBytes);
+  execution.heapBaseBytes = baseBytes;
+  const budgetBytes = Math.min(execution.host.budgetBytes, (limitBytes - baseBytes) * USABLE_SHARE_OF_FREE_HEAP);
+  const ceilingBytes = limitBytes * USABLE_SHARE_OF_HEAP;
+  if (usedBytes + comingBytes <= Math.min(baseBytes + budgetBytes, ceilingBytes)) return;
+  if (comingBytes <= execution.host.budgetBytes) {
+    execution.host.collectGarbage();
+    const neededBytes = measureHeap().usedBytes + comingBytes;
+    const allowedBytes = Math.min(budgetBytes, ceilingBytes - baseBytes) * SHARE_LEFT_AFTER_COLLECTION;
+    if (neededBytes <= baseBytes + allowedBytes) return;
+  }
+  throw new LuaError("not enough memory", vm.site, true);
+}

@@ -1,0 +1,77 @@
+import { keepSavedFrames, NATIVE_SITE, runFrames, SUSPENDED, toLuaError, vm } from "./machine.ts";
+import type { LuaTable } from "./table.ts";
+import { type Frame, firstOf, type LuaFunction, type LuaValue, type Result } from "./values.ts";
+
+/** What a running script needs from the program around it. */
+export interface Host {
+  /** How far one run may grow the heap. */
+  readonly budgetBytes: number;
+  /** Roughly how many operations pass between two polls, which look at the heap and ask `shouldPause`. */
+  readonly fuelPerPoll: number;
+  shouldPause(): boolean;
+  collectGarbage(): void;
+  /** In [0, 1). Seeds `math.random` for a script that sets no seed. */
+  random(): number;
+}
+
+/** One run of a function. To stop a paused run, drop it. */
+export class Execution {
+  /** The function's first result, once it has finished. */
+  value: LuaValue = undefined;
+  heapBaseBytes = Number.POSITIVE_INFINITY;
+  nestedCoroutines = 0;
+  readonly frames: Frame[] = [];
+  private libraryState: Map<object, unknown> | undefined = undefined;
+
+  constructor(
+    readonly host: Host,
+    readonly globals: LuaTable,
+  ) {}
+
+  /** Returns whether the function finished; if not, it is paused. Throws a LuaError if it failed. */
+  start(callee: LuaFunction, first?: LuaValue, second?: LuaValue): boolean {
+    this.takeRegisters();
+    try {
+      const result = first === undefined ? callee() : callee(first, second);
+      if (result === SUSPENDED) keepSavedFrames(this.frames);
+      return this.settle(result);
+    } catch (thrown) {
+      throw toLuaError(thrown);
+    }
+  }
+
+  /** Carries on after a pause, with the same outcomes as `start`. */
+  resume(): boolean {
+    this.takeRegisters();
+    return this.settle(runFrames(this.frames, undefined));
+  }
+
+  /** Keeps a library's state, such as a random seed. It ends with the run, so no script changes the next one. */
+  remember(owner: object, state: unknown): void {
+    this.libraryState ??= new Map();
+    this.libraryState.set(owner, state);
+  }
+
+  recall<State>(owner: object): State | undefined {
+    return this.libraryState?.get(owner) as State | undefined;
+  }
+
+  private takeRegisters(): void {
+    vm.execution = this;
+    vm.coroutine = undefined;
+    vm.site = NATIVE_SITE;
+    vm.fuel = this.host.fuelPerPoll;
+    vm.depth = 0;
+  }
+
+  private settle(outcome: Result): boolean {
+    let result = outcome;
+    while (result === SUSPENDED) {
+      if (vm.suspension === "pause") return false;
+      vm.depth = 0;
+      result = runFrames(this.frames, undefined);
+    }
+    this.value = firstOf(result);
+    return true;
+  }
+}
