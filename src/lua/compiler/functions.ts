@@ -53,7 +53,7 @@ class FunctionCompiler extends StatementCompiler {
 
     if (chunk.isResumable) {
       chunk.functions[id] =
-        `function(pc,r,state){let x,[${state}]=state;${enter}out:for(;;)switch(pc){default:${steps}}${save}}`;
+        `function(pc,r,state){let x,${state.map((name, at) => `${name}=state[${at}]`)};${enter}out:for(;;)switch(pc){default:${steps}}${save}}`;
       return id;
     }
     const locals = ["r", "x", "pc", ...registers.slice(parameters.length)];

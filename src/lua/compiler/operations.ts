@@ -44,7 +44,8 @@ export class Operations {
   arithmetic(operator: ArithmeticOperator, left: Operand, right: Operand, site: Site): Operand {
     const [a, b] = [left.code, right.code];
     let fast = `${a}${operator}${b}`;
-    if (operator === "%") fast = `${a}-Math.floor(${a}/${b})*${b}`;
+    if (operator === "%")
+      fast = `${a}>=0&&${b}>0&&(${a}|0)===${a}&&(${b}|0)===${b}?${a}%${b}:${a}-Math.floor(${a}/${b})*${b}`;
     if (operator === "^") fast = `power(${a},${b})`;
     const guard = areNumbers(left, right);
     const code = this.guarded(guard, fast, `arithmetic("${EVENTS[operator]}",${a},${b}`, site);
@@ -115,12 +116,18 @@ export class Operations {
   }
 
   /** The code that makes a call. `rest` is a result whose values follow the others. */
-  call(callee: Operand, values: string[], rest: string | undefined, site: Site): string {
+  call(callee: Operand, values: string[], rest: string | undefined, site: Site, calleeOperand = 0): string {
     const siteCode = this.chunk.constant(site);
     const f = callee.code;
-    const target = callee.type === "function" ? f : `(typeof ${f}==="function"?${f}:callable(${f},${siteCode}))`;
-    if (rest !== undefined) return `callAt(${siteCode},${target},joinValues([${values}],${rest}))`;
-    site.argumentCount = values.length;
-    return `(vm.site=${siteCode},${target}(${values}))`;
+    // A callee whose type is known is a Lua function, which has no use for the site.
+    const isKnown = callee.type === "function";
+    const target = isKnown ? f : `(typeof ${f}==="function"?${f}:callable(${f},${siteCode},${calleeOperand}))`;
+    const listed = rest === undefined ? values : [...values, rest];
+    site.argumentCount = listed.length;
+    const direct = `(${isKnown ? "" : `vm.site=${siteCode},`}${target}(${listed}))`;
+    if (rest === undefined) return direct;
+    // `callAt` changes its site's argument count, so it gets a site of its own.
+    const spreadSite = this.chunk.pooled(this.chunk.site(site.line, ...site.origins));
+    return `(Array.isArray(${rest})?callAt(${spreadSite},callable(${f},${spreadSite}),joinValues([${values}],${rest})):${direct})`;
   }
 }

@@ -160,8 +160,7 @@ export abstract class StatementCompiler extends ExpressionCompiler {
         out.write(`if((${control}=${state}.advance(${control}))===0)${out.jump(end)}`);
         out.write(`${key}=${state}.keyAt(${control});${value}=${state}.valueAt(${control});${out.jump(found)}}`);
         const site = this.chunk.site(line, { kind: "local", name: "(for generator)" });
-        const callee = `callable(${iterator},${this.chunk.pooled(site)},-1)`;
-        out.attempt(this.operations.call({ code: callee, type: "function" }, [state, control], undefined, site), site);
+        out.attempt(this.operations.call({ code: iterator }, [state, control], undefined, site, -1), site);
         out.write(registers.map((register, at) => `${register}=${this.valueOf("r", at)};`).join(""));
         out.write(`if((${control}=${key})===undefined)${out.jump(end)}`);
       });

@@ -1,18 +1,16 @@
 import { charge } from "../runtime/budget.ts";
 import { fail } from "../runtime/machine.ts";
-import { scanNumber } from "../runtime/numbers.ts";
+import { parseShortDecimal, scanNumber } from "../runtime/numbers.ts";
 import { LuaTable } from "../runtime/table.ts";
 import type { LuaValue } from "../runtime/values.ts";
 import { NULL } from "./base.ts";
 import type { JsonSettings } from "./cjson.ts";
 import { TextBuilder } from "./text-builder.ts";
 
-const [TAB, LINE_FEED, RETURN, SPACE, QUOTE, COMMA, MINUS, DOT] = [9, 10, 13, 32, 34, 44, 45, 46];
+const [TAB, LINE_FEED, RETURN, SPACE, QUOTE, COMMA, MINUS] = [9, 10, 13, 32, 34, 44, 45];
 const [ZERO, NINE, COLON, OPEN_ARRAY, BACKSLASH, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = [
   48, 57, 58, 91, 92, 93, 123, 125,
 ];
-const FIRST_LETTER = 65;
-const MAX_EXACT_DIGITS = 15;
 const BYTES_PER_VALUE = 64;
 const ESCAPES = new Map(
   Object.entries({ '"': '"', "\\": "\\", "/": "/", b: "\b", t: "\t", n: "\n", f: "\f", r: "\r" }),
@@ -42,6 +40,10 @@ export function decodeJson(text: string, settings: JsonSettings): LuaValue {
     fail("JSON parser does not support UTF-16 or UTF-32");
   }
   return new JsonDecoder(text, settings).document();
+}
+
+function endsValue(code: number): boolean {
+  return code <= SPACE || code === COMMA || code === CLOSE_ARRAY || code === CLOSE_OBJECT;
 }
 
 class JsonDecoder {
@@ -168,28 +170,16 @@ class JsonDecoder {
     return Buffer.from(String.fromCharCode(...codes)).toString("latin1");
   }
 
-  /** Short decimals are exact as an integer over a power of ten. */
   private number(): number {
     const { text } = this;
     if (!this.settings.decodesInvalidNumbers && this.seesLenientNumber()) this.failOn("invalid number", this.at);
     const isMinus = text.charCodeAt(this.at) === MINUS;
-    let digits = 0;
-    let count = 0;
-    let divisor = 0;
-    let at = isMinus ? this.at + 1 : this.at;
-    for (; at < text.length; at++) {
-      const code = text.charCodeAt(at);
-      if (code >= ZERO && code <= NINE) {
-        digits = digits * 10 + (code - ZERO);
-        divisor *= 10;
-        count++;
-      } else if (code === DOT && divisor === 0) divisor = 1;
-      else if (code >= FIRST_LETTER && code !== CLOSE_ARRAY && code !== CLOSE_OBJECT) return this.anyNumber();
-      else break;
-    }
-    if (count === 0 || count > MAX_EXACT_DIGITS) return this.anyNumber();
-    this.at = at;
-    const magnitude = divisor === 0 ? digits : digits / divisor;
+    const start = isMinus ? this.at + 1 : this.at;
+    let end = start;
+    while (end < text.length && !endsValue(text.charCodeAt(end))) end++;
+    const magnitude = parseShortDecimal(text, start, end);
+    if (Number.isNaN(magnitude)) return this.anyNumber();
+    this.at = end;
     return isMinus ? -magnitude : magnitude;
   }
 

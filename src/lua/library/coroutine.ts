@@ -11,14 +11,14 @@ import {
 } from "../runtime/machine.ts";
 import { toText } from "../runtime/numbers.ts";
 import { LuaTable } from "../runtime/table.ts";
-import { Coroutine, joinValues, type LuaValue, type Result } from "../runtime/values.ts";
+import { Coroutine, joinValues, type LuaValue, NO_VALUES, type Result } from "../runtime/values.ts";
 import { failOnArgument } from "./arguments.ts";
 
 const MAX_NESTED_COROUTINES = 197;
 const COROUTINE_DEPTH = 2;
 
 /** What `yield` hands to `resume`, while the stack between them is being saved. */
-let yielded: LuaValue[] = [];
+let yielded = NO_VALUES;
 
 function create(body: LuaValue): Coroutine {
   if (typeof body !== "function") failOnArgument(1, "Lua function expected");
@@ -50,7 +50,11 @@ function run(coroutine: Coroutine, sent: Result, finish: (outcome: LuaValue[]) =
   try {
     const result = runFrames(coroutine.frames, sent);
     if (result !== SUSPENDED) outcome = joinValues([true], result);
-    else if (vm.suspension === "yield") [outcome, status] = [joinValues([true], yielded), "suspended"];
+    else if (vm.suspension === "yield") {
+      outcome = joinValues([true], yielded);
+      status = "suspended";
+      yielded = NO_VALUES;
+    }
   } catch (thrown) {
     outcome = [false, toCatchable(thrown).value];
   }

@@ -4,7 +4,9 @@ import { type LuaValue, untilZeroByte } from "./values.ts";
 const DEFAULT_PRECISION = 14;
 const MAX_PLAIN_INTEGER = 1e14;
 const MAX_EXACT_DIGITS = 15;
+const POWERS_OF_TEN = Array.from({ length: MAX_EXACT_DIGITS + 1 }, (_, exponent) => Number(`1e${exponent}`));
 const ZERO = 48;
+const DOT = 46;
 const NUMBER_PREFIX =
   /[ \t-\r]*([+-]?)(?:0x(?=\.?[\da-f])([\da-f]*)(?:\.([\da-f]*))?(?:p([+-]?\d+))?|((?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?)|(inf(?:inity)?)|nan(?:\(\w*\))?)/iy;
 const ONLY_SPACES = /^[ \t-\r]*$/;
@@ -31,15 +33,24 @@ export function scaleByPowerOfTwo(value: number, exponent: number): number {
   return value * 2 ** half * 2 ** (exponent - half);
 }
 
-export function parseNumber(text: string): number | undefined {
-  let value = 0;
-  let at = 0;
-  for (; at < text.length && at < MAX_EXACT_DIGITS; at++) {
-    const digit = text.charCodeAt(at) - ZERO;
-    if (digit < 0 || digit > 9) break;
-    value = value * 10 + digit;
+/** Up to 15 digits and a point are exact as an integer over a power of ten. Anything else gives NaN. */
+export function parseShortDecimal(text: string, start: number, end: number): number {
+  let digits = 0;
+  let point = -1;
+  for (let at = start; at < end; at++) {
+    const code = text.charCodeAt(at);
+    if (code >= ZERO && code <= ZERO + 9) digits = digits * 10 + (code - ZERO);
+    else if (code === DOT && point < 0) point = at;
+    else return Number.NaN;
   }
-  if (at === text.length && at > 0) return value;
+  const count = point < 0 ? end - start : end - start - 1;
+  if (count === 0 || count > MAX_EXACT_DIGITS) return Number.NaN;
+  return point < 0 ? digits : digits / POWERS_OF_TEN[end - point - 1];
+}
+
+export function parseNumber(text: string): number | undefined {
+  const value = parseShortDecimal(text, 0, text.length);
+  if (!Number.isNaN(value)) return value;
   const scanned = scanNumber(text, 0);
   if (scanned === undefined) return undefined;
   return scanned.end === text.length || ONLY_SPACES.test(untilZeroByte(text.slice(scanned.end)))
@@ -90,6 +101,13 @@ function roundDownToEven(exact: string): string | undefined {
 
 /** `%f` of a finite number without a sign. */
 export function formatFixed(magnitude: number, decimals: number): string {
+  const scaled = magnitude * POWERS_OF_TEN[Math.min(decimals, MAX_EXACT_DIGITS)];
+  const rounded = Math.round(scaled);
+  // The product is off by far less than its distance from a tie, so it rounds as the exact one would.
+  if (decimals < MAX_EXACT_DIGITS && scaled < 2 ** 40 && Math.abs(scaled - rounded) < 0.499) {
+    const digits = `${rounded}`.padStart(decimals + 1, "0");
+    return decimals === 0 ? digits : `${digits.slice(0, -decimals)}.${digits.slice(-decimals)}`;
+  }
   if (magnitude >= 1e21) return `${BigInt(magnitude)}${(0).toFixed(decimals).slice(1)}`;
   const even = isTie(magnitude, decimals) ? roundDownToEven(magnitude.toFixed(decimals + 1)) : undefined;
   return even ?? magnitude.toFixed(decimals);

@@ -88,9 +88,11 @@ export function firstOf(result: Result): LuaValue {
   return Array.isArray(result) ? result[0] : result;
 }
 
-/** A new array of `leading` and then every value of `result`. */
+/** Appends every value of `result` to `leading`. */
 export function joinValues(leading: LuaValue[], result: Result): LuaValue[] {
-  return leading.concat(result);
+  if (!Array.isArray(result)) leading.push(result);
+  else for (let at = 0; at < result.length; at++) leading.push(result[at]);
+  return leading;
 }
 
 /** The one copy of `text` that V8 compares by address. */
