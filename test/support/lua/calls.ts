@@ -16,7 +16,7 @@ const JSON_PIECES =
   );
 const NUMERAL_PIECES = ["0", "1", "9", "15", ".", "e", "E", "-", "+", " ", "0x", "f", "p", "\t", "z", "inf", "\0"];
 const SYNTAX_PIECES =
-  `local function end if then else elseif for in do while repeat until return break x y f ( ) ( ) { } [ ] = = , , ; . : .. ... + - not # == ~ 1 1.2.3 0x 3e "s" 'unclosed "\\400" [[long]] [=[ [== --c --[[ \n \n \r\n nil @ \x01`.split(
+  `local function end if then else elseif for in do while repeat until return break x y f ( ) ( ) { } [ ] = = , , ; . : .. ... + - not # == ~ 1 1.2.3 0x 3e "s" 'unclosed "\\400" [[long]] [=[ [== --c --[=[ \n \n \r\n nil @ \x01`.split(
     " ",
   );
 
