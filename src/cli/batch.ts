@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, refusal } from "../client/connection.ts";
 import { Failure } from "../client/failure.ts";
 import { readOptionFile } from "../client/options.ts";
-import type { Session } from "../client/session.ts";
+import { isExit, type Session } from "../client/session.ts";
 import { type Bytes, toBytes } from "../client/text.ts";
 import { splitCommand } from "../client/words.ts";
 import type { CliValues } from "./options.ts";
@@ -68,6 +68,7 @@ export async function runLines(session: Session, layout: Layout): Promise<number
   try {
     for await (const line of lines) {
       const command = splitCommand(++lineNumber === 1 ? withoutBom(line) : line);
+      if (isExit(command)) break;
       if (command.length > 0 && !(await runCommand(session, command, layout))) status = 1;
     }
   } catch (error) {

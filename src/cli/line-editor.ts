@@ -125,7 +125,7 @@ export class LineEditor {
     if (choices.length === 1 && isExhaustive) return this.replaceBeforeCursor(`${head}${choices[0]} `);
     const extended = head + commonPrefix(choices);
     if (isExhaustive && extended.length > typed.length) this.replaceBeforeCursor(extended);
-    else this.interject(inColumns(completion));
+    else this.interject(`${this.prompt}${this.readline.line}\n${inColumns(completion)}`);
   }
 
   /** Searches history as the user types, and returns the key that ended the search. */

@@ -2,7 +2,7 @@ import type { Command, Connection } from "../client/connection.ts";
 import { describeError, Failure } from "../client/failure.ts";
 import { addressOf } from "../client/options.ts";
 import { SCAN_START, scanBriefly } from "../client/scan.ts";
-import { isEndless, nameOf, questionBefore, Session } from "../client/session.ts";
+import { isEndless, isExit, nameOf, questionBefore, Session } from "../client/session.ts";
 import { prefixPattern, printable, toBytes } from "../client/text.ts";
 import { splitCommand } from "../client/words.ts";
 import { complete, helpFor, hintFor, type KeyFinder } from "./assist.ts";
@@ -45,7 +45,7 @@ export class Prompt {
         this.editor = new LineEditor(this.keyboard, paint("cyan", printable(toBytes(this.session.prompt))), assistant);
         const line = await this.editor.read();
         this.editor = undefined;
-        if (line === undefined || /^\s*(exit|quit)\s*$/i.test(line)) return 0;
+        if (line === undefined || isExit([line.trim()])) return 0;
         if (line.trim() !== "") this.history.add(line, await this.runLine(line));
       }
     } finally {

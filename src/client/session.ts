@@ -8,6 +8,8 @@ const MAX_REDIRECTS = 16;
 
 export const nameOf = (command: Command): string => command[0]?.toLowerCase() ?? "";
 
+export const isExit = (command: Command): boolean => /^(exit|quit)$/.test(nameOf(command));
+
 /** Whether the server goes on sending after this command until the connection ends. */
 export const isEndless = (command: Command): boolean => /^([ps]?subscribe|monitor)$/.test(nameOf(command));
 

@@ -18,12 +18,14 @@ interface Props {
   times: number[];
   values: (number | null)[];
   max?: number;
+  /** The distances between ticks to choose from, where round decimal numbers would not suit. */
+  steps?: number[];
   format(value: number): string;
 }
 
 const clockTime = (seconds: number): string => new Date(seconds * 1000).toLocaleTimeString("en-GB");
 
-export function Chart({ title, colour, times, values, max, format }: Props): JSX.Element {
+export function Chart({ title, colour, times, values, max, steps, format }: Props): JSX.Element {
   const holder = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot | undefined>(undefined);
   const [pointed, setPointed] = useState<number | null>(null);
@@ -40,7 +42,7 @@ export function Chart({ title, colour, times, values, max, format }: Props): JSX
       },
       axes: [
         { ...AXIS, size: 26, space: 110, values: (_, ticks) => ticks.map(clockTime) },
-        { ...AXIS, size: 68, values: (_, ticks) => ticks.map(format) },
+        { ...AXIS, ...(steps && { incrs: steps }), size: 68, values: (_, ticks) => ticks.map(format) },
       ],
       series: [{}, { stroke: colour, fill: `${colour}22`, width: 2, points: { show: false } }],
       hooks: { setCursor: [({ cursor }) => setPointed(cursor.idx ?? null)] },

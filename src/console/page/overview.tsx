@@ -9,6 +9,8 @@ import { useLoad } from "./hooks.ts";
 import type { Sample } from "./samples.ts";
 import { Outcome, Table } from "./widgets.tsx";
 
+const POWERS_OF_TWO = Array.from({ length: 48 }, (_, power) => 2 ** power);
+
 const formatMs = (ms: number): string => `${Number(ms.toFixed(2))} ms`;
 
 function slowRow(entry: Value): (string | JSX.Element)[] {
@@ -76,6 +78,7 @@ export function Overview({ db, samples }: { db: number; samples: Sample[] }): JS
           colour="#3f83e0"
           times={times}
           values={samples.map((sample) => Number(sample.info.used_memory))}
+          steps={POWERS_OF_TWO}
           format={formatSize}
         />
         <Chart
