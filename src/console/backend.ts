@@ -101,7 +101,11 @@ export class Backend implements Handlers {
     const name = `${purpose} ${db}`;
     const known = this.connections.get(name);
     if (known) return known;
-    const opening = Connection.open({ ...this.home, db });
+    const opening = Connection.open({ ...this.home, db }).then(async (connection) => {
+      // The name only labels it on the Clients page, so a refusal does not matter.
+      await connection.batch([["CLIENT", "SETNAME", "merzdb-console"]]);
+      return connection;
+    });
     const forget = (): boolean => this.connections.delete(name);
     opening.then(({ socket }) => socket.once("close", forget), forget);
     this.connections.set(name, opening);

@@ -1,5 +1,5 @@
 import { Fragment, type JSX, render } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type Fields, keyCounts, parseInfo } from "../../client/info.ts";
 import type { Bytes } from "../../client/text.ts";
 import { asList, call, send } from "./api.ts";
@@ -23,6 +23,10 @@ const currentPage = (): Page => PAGES.find((page) => hashOf(page) === location.h
 /** The page that the address names. A digit goes to a page, and / to the key filter. */
 function usePage(): Page {
   const [page, setPage] = useState(currentPage);
+  const [filterRequests, setFilterRequests] = useState(0);
+  useLayoutEffect(() => {
+    if (filterRequests > 0) document.getElementById("filter")?.focus();
+  }, [filterRequests]);
   useEffect(() => {
     setPage(currentPage());
     addEventListener("hashchange", () => setPage(currentPage()));
@@ -38,7 +42,8 @@ function usePage(): Page {
       if (!wanted) return;
       event.preventDefault();
       location.hash = hashOf(wanted);
-      if (event.key === "/") requestAnimationFrame(() => document.getElementById("filter")?.focus());
+      setPage(wanted);
+      if (event.key === "/") setFilterRequests((count) => count + 1);
     });
   }, []);
   return page;
