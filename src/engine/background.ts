@@ -1,0 +1,87 @@
+import { ActiveExpiry } from "../keyspace/expiry.ts";
+import type { Engine } from "./engine.ts";
+import type { Timer } from "./host.ts";
+
+/** Does one short step of work, well under a millisecond, and tells whether more remains. */
+export type Job = () => boolean;
+
+const TICK_MS = 100;
+const TICKS_PER_SECOND = 1000 / TICK_MS;
+const SLICE_MS = 1;
+/** Less garbage than this is left to V8's own collections. */
+const COLLECT_ABOVE_BYTES = 8 * 1024 * 1024;
+
+/** The work between commands: a tick ten times a second, and jobs that get a millisecond of each turn of the loop. */
+export class Background {
+  private readonly jobs = new Set<Job>();
+  private readonly expiry: ActiveExpiry;
+  private timer: Timer;
+  private tickCount = 0;
+  private isSliceDeferred = false;
+
+  constructor(private readonly engine: Engine) {
+    this.expiry = new ActiveExpiry(engine.keyspace);
+    this.timer = engine.host.setTimer(TICK_MS, this.tick);
+  }
+
+  /** Steps `job` until it is done. Adding a job that is already running changes nothing. */
+  run(job: Job): void {
+    this.jobs.add(job);
+    this.deferSlice();
+  }
+
+  stop(): void {
+    this.timer.cancel();
+    this.jobs.clear();
+  }
+
+  readonly expire: Job = () => this.expiry.step();
+  private readonly compact: Job = () => this.engine.memory.compactStep();
+
+  private readonly tick = (): void => {
+    const { engine } = this;
+    this.timer = engine.host.setTimer(TICK_MS, this.tick);
+    if (engine.dispatcher.suspendedClient) return;
+    const nowMs = engine.refreshTime();
+    engine.hooks.tick.run(nowMs);
+    this.jobs.add(this.expire);
+    if (engine.memory.fragmented.size > 0) this.jobs.add(this.compact);
+    if (!this.isSliceDeferred) this.slice();
+    if (++this.tickCount % TICKS_PER_SECOND === 0) this.tidy(nowMs);
+  };
+
+  private deferSlice(): void {
+    if (this.isSliceDeferred) return;
+    this.isSliceDeferred = true;
+    this.engine.host.defer(this.slice);
+  }
+
+  private readonly slice = (): void => {
+    const { engine, jobs } = this;
+    this.isSliceDeferred = false;
+    // The next tick takes the jobs up again.
+    if (engine.dispatcher.suspendedClient) return;
+    engine.refreshTime();
+    const endMs = engine.host.elapsedMs() + SLICE_MS;
+    // A job with more to do goes to the back, so that all take turns.
+    for (const job of jobs) {
+      jobs.delete(job);
+      if (job()) jobs.add(job);
+      if (engine.host.elapsedMs() >= endMs) break;
+    }
+    engine.blocking.serveReady();
+    if (engine.keyspace.feed.pendingBytes > 0) engine.traffic.deferFlush();
+    if (jobs.size > 0) this.deferSlice();
+  };
+
+  private tidy(nowMs: number): void {
+    const { memory, traffic, keyspace, host } = this.engine;
+    traffic.trimClients(nowMs);
+    traffic.trim();
+    if (memory.garbageBytes < COLLECT_ABOVE_BYTES) return;
+    // A quiet heap never triggers the collection that frees dropped buffers.
+    memory.garbageBytes = 0;
+    keyspace.entries.trim();
+    host.collectGarbage();
+  }
+}

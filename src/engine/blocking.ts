@@ -1,0 +1,168 @@
+import type { Database } from "../keyspace/database.ts";
+import type { KeyspaceObserver } from "../keyspace/observer.ts";
+import type { Bytes } from "../memory/bytes.ts";
+import type { Args } from "../protocol/args.ts";
+import { ReplyError } from "../protocol/errors.ts";
+import type { ValueType } from "../types/value.ts";
+import type { Call } from "./call.ts";
+import type { Client } from "./client.ts";
+import type { Command } from "./command.ts";
+import type { Engine } from "./engine.ts";
+import type { Timer } from "./host.ts";
+import { KeySubscriptions, type Subscription } from "./key-subscriptions.ts";
+
+export interface Wait {
+  /** When one of these changes and holds `type`, the command runs again. With no keys, only `end` or the timeout ends the wait. */
+  readonly keys: readonly Bytes[];
+  readonly type?: ValueType;
+  /** 0 waits for ever. */
+  readonly timeoutMs: number;
+  /** Runs the command again when a key is deleted or gets another type, too. */
+  readonly wakesOnLoss?: boolean;
+  /** What to run again, if not the request as it was given. It must own its bytes. */
+  readonly args?: Args;
+  /** Writes the reply for a timeout. The default is a null array. */
+  readonly onTimeout?: (client: Client) => void;
+}
+
+export interface Waiter {
+  readonly client: Client;
+  readonly command: Command;
+  readonly args: Args;
+  readonly wait: Wait;
+  subscriptions: Subscription<Waiter>[];
+  timer: Timer | undefined;
+  /** Cleared before each further run, and set again if that run blocks. */
+  isWaiting: boolean;
+}
+
+const BAD_TIMEOUT = new ReplyError("ERR timeout is not a float or out of range");
+const NEGATIVE_TIMEOUT = new ReplyError("ERR timeout is negative");
+const HUGE_TIMEOUT = new ReplyError("ERR timeout is out of range");
+const NON_INTEGER_TIMEOUT = new ReplyError("ERR timeout is not an integer or out of range");
+
+/** Reads a blocking command's timeout, in milliseconds. */
+export function readTimeoutMs({ args, nowMs }: Call, index: number, unit: "seconds" | "milliseconds"): number {
+  const timeoutMs =
+    unit === "seconds" ? Math.ceil(args.float(index, BAD_TIMEOUT) * 1000) : args.integer(index, NON_INTEGER_TIMEOUT);
+  if (timeoutMs < 0) throw NEGATIVE_TIMEOUT;
+  if (timeoutMs + nowMs >= 2 ** 63) throw HUGE_TIMEOUT;
+  return timeoutMs;
+}
+
+/** Clients that wait in a blocking command. They are served first come, first served, by running the command again. */
+export class Blocking implements KeyspaceObserver {
+  readonly waiters = new Set<Waiter>();
+  readonly keys = new KeySubscriptions<Waiter>((isActive) => this.engine.keyspace.setObserving(this, isActive));
+  private readonly ready = new Set<Subscription<Waiter>>();
+  private hasReady = false;
+  private lossWaiterCount = 0;
+
+  constructor(private readonly engine: Engine) {}
+
+  /** Makes the client wait. The handler has written no reply, and has checked `call.mayBlock`. */
+  block({ client, command, args, db }: Call, wait: Wait): void {
+    if (client.waiter) {
+      client.waiter.isWaiting = true;
+      return;
+    }
+    if (client.hasInputEnded) return client.closeAfterReply();
+    const waiter: Waiter = {
+      client,
+      command,
+      args: wait.args ?? args.copy(),
+      wait,
+      subscriptions: [],
+      timer: undefined,
+      isWaiting: true,
+    };
+    waiter.subscriptions = wait.keys.map((key) => this.keys.add(db, key, waiter));
+    if (wait.timeoutMs > 0) waiter.timer = this.engine.host.setTimer(wait.timeoutMs, () => this.timeOut(client));
+    this.waiters.add(waiter);
+    if (wait.wakesOnLoss) this.lossWaiterCount++;
+    client.waiter = waiter;
+    client.hold();
+  }
+
+  /** Ends a wait whose reply the caller has written. */
+  end(client: Client): void {
+    const { waiter } = client;
+    if (!waiter) return;
+    for (const subscription of waiter.subscriptions) this.keys.remove(subscription, waiter);
+    waiter.timer?.cancel();
+    this.waiters.delete(waiter);
+    if (waiter.wait.wakesOnLoss) this.lossWaiterCount--;
+    client.waiter = undefined;
+    client.release();
+  }
+
+  timeOut(client: Client): void {
+    const onTimeout = client.waiter?.wait.onTimeout;
+    if (onTimeout) onTimeout(client);
+    else client.reply.nullArray();
+    this.end(client);
+  }
+
+  fail(client: Client, message: string): void {
+    this.engine.statistics.failedCalls[(client.waiter as Waiter).command.id]++;
+    this.engine.dispatcher.writeError(client.reply, message);
+    this.end(client);
+  }
+
+  /** Ends the wait of a client that has gone, and runs nothing more of it. */
+  abandon(client: Client): void {
+    if (!client.waiter) return;
+    this.end(client);
+    client.closeAfterReply();
+  }
+
+  keyChanged(db: Database, key: Bytes): void {
+    const subscription = this.keys.get(db, key);
+    if (subscription) this.markReady(subscription);
+  }
+
+  storeReplaced(db: Database): void {
+    for (const subscription of this.keys.allIn(db)) this.markReady(subscription);
+  }
+
+  /** Called between top-level commands. */
+  serveReady(): void {
+    if (this.hasReady && this.engine.dispatcher.suspendedClient === undefined) this.serveAll();
+  }
+
+  private markReady(subscription: Subscription<Waiter>): void {
+    this.ready.add(subscription);
+    this.hasReady = true;
+  }
+
+  private serveAll(): void {
+    // Serving one key can make another ready, and the loop then reaches that too.
+    for (const subscription of this.ready) {
+      this.ready.delete(subscription);
+      const { db, key, subscribers } = subscription;
+      let type = db.peekType(key);
+      for (const waiter of subscribers) {
+        if (type === undefined && this.lossWaiterCount === 0) break;
+        if (type !== waiter.wait.type && !waiter.wait.wakesOnLoss) continue;
+        this.runAgain(waiter);
+        type = db.peekType(key);
+      }
+    }
+    this.hasReady = false;
+  }
+
+  private runAgain(waiter: Waiter): void {
+    const { client, command, args } = waiter;
+    const { dispatcher, statistics } = this.engine;
+    const refusal = dispatcher.admit(client.call, command, args);
+    if (refusal !== undefined) {
+      if (typeof refusal === "string") this.fail(client, refusal);
+      return;
+    }
+    waiter.isWaiting = false;
+    // It was counted when it first ran.
+    statistics.calls[command.id] = Math.max(statistics.calls[command.id] - 1, 0);
+    dispatcher.runUnit(client.call);
+    if (!waiter.isWaiting) this.end(client);
+  }
+}

@@ -1,0 +1,57 @@
+import type { Database } from "../keyspace/database.ts";
+import type { Word } from "../keyspace/feed.ts";
+import { Args } from "../protocol/args.ts";
+import type { Reply } from "../protocol/reply.ts";
+import type { Client } from "./client.ts";
+import type { Command } from "./command.ts";
+import type { Engine } from "./engine.ts";
+
+export type Origin = "client" | "transaction" | "script";
+
+const NO_ARGS = new Args([], 0, 0);
+
+/** What a handler sees. A client reuses one for all its commands; EXEC and scripts have their own for nested ones. */
+export class Call {
+  readonly engine: Engine;
+  args = NO_ARGS;
+  command = undefined as unknown as Command;
+  /** Set once the handler has described the effects itself, so that the command is not fed as it was given. */
+  isFed = false;
+
+  constructor(
+    readonly client: Client,
+    readonly origin: Origin,
+    readonly reply: Reply = client.reply,
+  ) {
+    this.engine = client.engine;
+  }
+
+  get db(): Database {
+    return this.client.db;
+  }
+
+  get nowMs(): number {
+    return this.engine.keyspace.nowMs;
+  }
+
+  /** Inside a transaction or a script, a blocking command answers at once. */
+  get mayBlock(): boolean {
+    return this.origin === "client" && !this.client.isInternal;
+  }
+
+  /** Whether anything records effects. A hot path checks this before it builds words for `feed`. */
+  get isFeeding(): boolean {
+    return this.engine.keyspace.feed.isActive;
+  }
+
+  /** Logs and replicates this command in place of the one given, which would not replay the same. It may be called again. */
+  feed(words: readonly Word[]): void {
+    this.isFed = true;
+    if (this.isFeeding) this.engine.keyspace.feed.effect(this.db.index, words);
+  }
+
+  /** Closes the keys opened so far. A command that goes through many keys calls it after each. */
+  closeKeys(): void {
+    this.engine.keyspace.entries.settle(0, this.command.event);
+  }
+}

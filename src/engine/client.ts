@@ -1,0 +1,107 @@
+import type { Database } from "../keyspace/database.ts";
+import { ByteBuilder } from "../memory/builder.ts";
+import { Reply } from "../protocol/reply.ts";
+import { ParserState } from "../protocol/request-parser.ts";
+import type { Waiter } from "./blocking.ts";
+import { Call } from "./call.ts";
+import type { Command } from "./command.ts";
+import type { Engine } from "./engine.ts";
+import type { Transaction } from "./transactions.ts";
+
+/** A client with this much unsent output runs no more commands until it has been sent. */
+const OUTPUT_PAUSE_BYTES = 256 * 1024;
+
+/** The engine's side of a socket or an in-process connection. */
+export interface Transport {
+  readonly address: string;
+  readonly localAddress: string;
+  /** Bytes that were sent but that the peer has not taken. When they drain, the transport calls `Client.wake`. */
+  readonly backlogBytes: number;
+  /** Sends all of `output` and empties it. A transport that keeps the memory calls `output.release()`. */
+  send(output: ByteBuilder): void;
+  /** Closes once the backlog has drained, or at once with `discard`. */
+  close(discard: boolean): void;
+}
+
+export class Client {
+  readonly reply = new Reply();
+  /** Received bytes that have not run yet, from `inputStart` on. */
+  readonly input = new ByteBuilder();
+  inputStart = 0;
+  readonly parserState = new ParserState();
+  readonly call: Call;
+  db: Database;
+  name = "";
+  libraryName = "";
+  libraryVersion = "";
+  readonly createdMs: number;
+  lastActiveMs: number;
+  lastCommand: Command | undefined = undefined;
+  /** Set between MULTI and EXEC. */
+  transaction: Transaction | undefined = undefined;
+  /** Set while it waits in a blocking command. */
+  waiter: Waiter | undefined = undefined;
+  /** A log being replayed or a primary's stream: it never blocks. */
+  isInternal = false;
+  /** Waiting for something: its input is kept but not run. */
+  isHeld = false;
+  /** Runs nothing more, and closes once its replies are sent. */
+  isClosing = false;
+  isClosed = false;
+  hasInputEnded = false;
+  isQueuedForFlush = false;
+
+  constructor(
+    readonly engine: Engine,
+    readonly id: number,
+    readonly transport: Transport,
+  ) {
+    this.db = engine.keyspace.databases[0];
+    this.call = new Call(this, "client");
+    this.createdMs = engine.host.nowMs();
+    this.lastActiveMs = this.createdMs;
+  }
+
+  get inputBytes(): number {
+    return this.input.length - this.inputStart;
+  }
+
+  get outputBytes(): number {
+    return this.reply.length + this.transport.backlogBytes;
+  }
+
+  get canRun(): boolean {
+    return !this.isHeld && !this.isClosing && this.reply.length < OUTPUT_PAUSE_BYTES;
+  }
+
+  /** Has its waiting input run and its output sent, by the end of this turn. Call it after writing to `reply` from outside. */
+  wake(): void {
+    this.engine.traffic.schedule(this);
+  }
+
+  hold(): void {
+    this.isHeld = true;
+  }
+
+  release(): void {
+    this.isHeld = false;
+    this.wake();
+  }
+
+  closeAfterReply(): void {
+    this.isClosing = true;
+    this.wake();
+  }
+
+  /** The peer will send no more. What it has sent still runs, unless it is waiting: nothing is popped for it. */
+  endInput(): void {
+    this.hasInputEnded = true;
+    this.engine.blocking.abandon(this);
+    this.wake();
+  }
+
+  /** Closes at once, dropping unsent output. */
+  close(): void {
+    this.engine.disconnect(this, true);
+  }
+}

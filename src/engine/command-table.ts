@@ -1,0 +1,127 @@
+import { type Bytes, lowerCase } from "../memory/bytes.ts";
+import type { Args } from "../protocol/args.ts";
+import { wrongArity } from "../protocol/errors.ts";
+import { Command } from "./command.ts";
+
+const SLOT_COUNT = 2048;
+const MAX_NAME_BYTES = 32;
+
+/** Finds commands by name, in any letter case, without making a string. */
+export class CommandTable {
+  /** Top-level commands and containers, in the order of their declaration. */
+  readonly commands: Command[] = [];
+  /** By full name, subcommands too. */
+  readonly byName = new Map<string, Command>();
+  private readonly slots = new Array<Command | undefined>(SLOT_COUNT).fill(undefined);
+
+  constructor(declared: readonly Command[]) {
+    for (const command of declared) if (!command.name.includes("|")) this.addTopLevel(command);
+    for (const command of declared) if (command.name.includes("|")) this.addSubcommand(command);
+    for (const container of this.commands) {
+      if (container.subcommands) this.addSubcommand(helpFor(container));
+    }
+  }
+
+  /** One more than the highest command id. */
+  get idCount(): number {
+    return Math.max(...Array.from(this.byName.values(), (command) => command.id)) + 1;
+  }
+
+  find(name: Bytes): Command | undefined {
+    if (name.length > MAX_NAME_BYTES) return undefined;
+    let hash = 0;
+    for (let at = 0; at < name.length; at++) hash = mix(hash, lowerCase(name.at(at)));
+    for (; ; hash++) {
+      const command = this.slots[hash & (SLOT_COUNT - 1)];
+      if (command === undefined || name.is(command.name)) return command;
+    }
+  }
+
+  /** The command or subcommand that a request names. */
+  resolve(args: Args): Command | undefined {
+    const command = this.find(args.at(0));
+    if (command?.subcommands === undefined || args.count === 1) return command;
+    if (args.at(1).length > MAX_NAME_BYTES) return undefined;
+    return this.byName.get(`${command.name}|${args.text(1).toLowerCase()}`);
+  }
+
+  /** The error for a request that `resolve` found nothing for. */
+  unknownError(args: Args): string {
+    const shown = (index: number, limit: number): string =>
+      args.at(index).asBuffer().toString("latin1", 0, limit).split("\0")[0];
+    const container = this.find(args.at(0));
+    if (container) return `ERR unknown subcommand '${shown(1, 128)}'. Try ${container.name.toUpperCase()} HELP.`;
+    let sample = "";
+    for (let index = 1; index < args.count && sample.length < 128; index++) {
+      sample += `'${shown(index, 128 - sample.length)}' `;
+    }
+    return `ERR unknown command '${shown(0, 128)}', with args beginning with: ${sample}`;
+  }
+
+  private addTopLevel(command: Command): Command {
+    this.register(command);
+    this.commands.push(command);
+    let hash = 0;
+    for (let at = 0; at < command.name.length; at++) hash = mix(hash, command.name.charCodeAt(at));
+    while (this.slots[hash & (SLOT_COUNT - 1)]) hash++;
+    this.slots[hash & (SLOT_COUNT - 1)] = command;
+    return command;
+  }
+
+  private addSubcommand(command: Command): void {
+    const [name] = command.name.split("|");
+    const container = this.byName.get(name) ?? this.addTopLevel(containerFor(name, command.group));
+    container.subcommands = [...(container.subcommands ?? []), command];
+    this.register(command);
+  }
+
+  private register(command: Command): void {
+    if (this.byName.has(command.name)) throw new Error(`the command ${command.name} is declared twice`);
+    this.byName.set(command.name, command);
+  }
+}
+
+function mix(hash: number, byte: number): number {
+  return (Math.imul(hash, 33) + byte) & 0xffffff;
+}
+
+function containerFor(name: string, group: string): Command {
+  const run = (): never => {
+    throw wrongArity(name);
+  };
+  const summary = `Holds the ${name.toUpperCase()} subcommands.`;
+  return new Command({ name, summary, arity: -2, flags: [], run }, group, undefined);
+}
+
+/** The ACL category of a container's HELP, where Redis gives it one. */
+const HELP_CATEGORIES: Record<string, string> = {
+  client: "connection",
+  command: "connection",
+  object: "keyspace",
+  script: "scripting",
+  function: "scripting",
+  xinfo: "stream",
+  xgroup: "stream",
+};
+
+function helpFor(container: Command): Command {
+  return new Command(
+    {
+      name: `${container.name}|help`,
+      summary: "Prints this help.",
+      arity: 2,
+      flags: ["loading", "stale"],
+      run({ reply }) {
+        const lines = [`${container.name.toUpperCase()} <subcommand> [<arg> [value] [opt] ...]. Subcommands are:`];
+        for (const { name, declaration } of container.subcommands ?? []) {
+          lines.push(`${name.split("|")[1].toUpperCase()} ${declaration.arguments ?? ""}`.trim());
+          lines.push(`    ${declaration.summary}`);
+        }
+        reply.array(lines.length);
+        for (const line of lines) reply.status(line);
+      },
+    },
+    container.group,
+    HELP_CATEGORIES[container.name],
+  );
+}

@@ -1,0 +1,140 @@
+import type { Args } from "../protocol/args.ts";
+import type { Call } from "./call.ts";
+import { type KeySpec, type KeyVisitor, visitKeys } from "./key-spec.ts";
+
+/** Redis's command flags, in the order that COMMAND lists them. */
+export const FLAG_NAMES = [
+  "write",
+  "readonly",
+  "denyoom",
+  "admin",
+  "pubsub",
+  "noscript",
+  "blocking",
+  "loading",
+  "stale",
+  "skip_monitor",
+  "skip_slowlog",
+  "asking",
+  "fast",
+  "no_auth",
+  "may_replicate",
+  "no_mandatory_keys",
+  "no_async_loading",
+  "no_multi",
+  "allow_busy",
+] as const;
+export type FlagName = (typeof FLAG_NAMES)[number];
+
+/** The bit of each flag in `Command.flags`. */
+export const Flag = Object.fromEntries(FLAG_NAMES.map((name, bit) => [name, 1 << bit])) as Record<FlagName, number>;
+
+/**
+ * The rest of a command that lets the event loop turn before it ends. It still runs alone:
+ * meanwhile other clients get the error that it yields.
+ */
+export type Task = Generator<string, void, void>;
+
+// biome-ignore lint/suspicious/noConfusingVoidType: handlers end with `return reply.ok()`
+export type Handler = (call: Call) => void | Task;
+
+export interface CommandDeclaration {
+  /** In lower case. A subcommand is "client|id", and its container needs no declaration. */
+  name: string;
+  summary: string;
+  /** In the syntax of Redis's manual: "key value [NX | XX] [EX seconds]". */
+  arguments?: string;
+  /** The number of words, the name included. Negative means at least that many. */
+  arity: number;
+  flags: FlagName[];
+  keys?: KeySpec[];
+  /** For keys that the specs cannot describe. It replaces them when keys are looked for. */
+  findKeys?(args: Args, visit: KeyVisitor): void;
+  /** ACL categories beyond those that the family and flags imply. */
+  categories?: string[];
+  /** Hints for cluster clients, such as "request_policy:all_shards". */
+  tips?: string[];
+  /** The keyspace event for each key that it changes. */
+  event?: string;
+  /** The argument that names a member of the first key, so that look-ahead can warm that too. */
+  memberIndex?: number;
+  /** Runs at once inside MULTI instead of being queued. */
+  controlsTransaction?: boolean;
+  run: Handler;
+}
+
+let commandCount = 0;
+
+export class Command {
+  /** Indexes per-engine statistics. */
+  readonly id = commandCount++;
+  readonly name: string;
+  readonly arity: number;
+  readonly flags: number;
+  readonly isWrite: boolean;
+  readonly keys: readonly KeySpec[];
+  readonly event: string | undefined;
+  readonly memberIndex: number;
+  readonly controlsTransaction: boolean;
+  readonly run: Handler;
+  subcommands: Command[] | undefined = undefined;
+  private readonly isSubcommand: boolean;
+
+  constructor(
+    readonly declaration: CommandDeclaration,
+    /** As COMMAND DOCS names it. */
+    readonly group: string,
+    private readonly familyCategory: string | undefined,
+  ) {
+    this.name = declaration.name;
+    this.arity = declaration.arity;
+    this.flags = declaration.flags.reduce((bits, name) => bits | Flag[name], 0);
+    this.isWrite = this.has(Flag.write);
+    this.keys = declaration.keys ?? [];
+    this.event = declaration.event;
+    this.memberIndex = declaration.memberIndex ?? 0;
+    this.controlsTransaction = declaration.controlsTransaction ?? false;
+    this.run = declaration.run;
+    this.isSubcommand = this.name.includes("|");
+  }
+
+  /** Whether a request's first word is enough to name it. */
+  get isPlain(): boolean {
+    return !this.isSubcommand && this.subcommands === undefined;
+  }
+
+  /** Its ACL categories, without the "@". */
+  get categories(): Set<string> {
+    const categories = new Set(this.declaration.categories);
+    if (this.familyCategory) categories.add(this.familyCategory);
+    if (this.isWrite) categories.add("write");
+    if (this.has(Flag.readonly) && !categories.has("scripting")) categories.add("read");
+    if (this.has(Flag.admin)) categories.add("admin").add("dangerous");
+    if (this.has(Flag.pubsub)) categories.add("pubsub");
+    if (this.has(Flag.blocking)) categories.add("blocking");
+    return categories.add(this.has(Flag.fast) ? "fast" : "slow");
+  }
+
+  has(flag: number): boolean {
+    return (this.flags & flag) !== 0;
+  }
+
+  accepts(wordCount: number): boolean {
+    return this.arity > 0 ? wordCount === this.arity : wordCount >= -this.arity;
+  }
+
+  /** Visits each key among the arguments. Returns false if they do not fit the key specs. */
+  visitKeys(args: Args, visit: KeyVisitor): boolean {
+    if (this.declaration.findKeys) {
+      this.declaration.findKeys(args, visit);
+      return true;
+    }
+    for (const spec of this.keys) if (!visitKeys(spec, args, visit)) return false;
+    return true;
+  }
+}
+
+/** Gives the function that declares the commands of one family, with its ACL category if it has one. */
+export function family(group: string, category?: string): (declaration: CommandDeclaration) => Command {
+  return (declaration) => new Command(declaration, group, category);
+}

@@ -1,0 +1,172 @@
+import type { Keyspace } from "../keyspace/keyspace.ts";
+import { OutOfMemoryError } from "../memory/block.ts";
+import type { Args } from "../protocol/args.ts";
+import { ReplyError, wrongArity } from "../protocol/errors.ts";
+import type { Reply } from "../protocol/reply.ts";
+import type { Call } from "./call.ts";
+import type { Client } from "./client.ts";
+import { type Command, Flag, type Task } from "./command.ts";
+import type { Engine } from "./engine.ts";
+import { type Gate, POSTPONE, type Tracer } from "./gate.ts";
+import type { Statistics } from "./statistics.ts";
+
+/** The one path that every command takes: from a socket, a transaction, a script, the log or a primary. */
+export class Dispatcher {
+  /** The client whose command is letting the event loop turn. Nothing else may touch the data meanwhile. */
+  suspendedClient: Client | undefined = undefined;
+  private busyError = "";
+  private gates: readonly Gate[] = [];
+  private tracers: readonly Tracer[] = [];
+  private readonly keyspace: Keyspace;
+  private readonly statistics: Statistics;
+
+  constructor(private readonly engine: Engine) {
+    this.keyspace = engine.keyspace;
+    this.statistics = engine.statistics;
+  }
+
+  setGate(gate: Gate, isInstalled: boolean): void {
+    const others = this.gates.filter((each) => each !== gate);
+    this.gates = isInstalled ? [...others, gate].sort((a, b) => a.order - b.order) : others;
+  }
+
+  setTracer(tracer: Tracer, isInstalled: boolean): void {
+    const others = this.tracers.filter((each) => each !== tracer);
+    this.tracers = isInstalled ? [...others, tracer] : others;
+  }
+
+  /** Checks and runs, or queues, a client's request. Returns false if it was postponed, and must be submitted again. */
+  submit(client: Client, command: Command | undefined, args: Args): boolean {
+    const { call } = client;
+    client.lastCommand = command;
+    const refusal = this.admit(call, command, args);
+    if (refusal !== undefined) {
+      if (refusal === POSTPONE) client.hold();
+      else this.refuse(call, command, this.engine.transactions.noteRefusal(client, command, refusal));
+      return refusal !== POSTPONE;
+    }
+    if (client.transaction !== undefined && !call.command.controlsTransaction) this.engine.transactions.enqueue(call);
+    else {
+      this.runUnit(call);
+      this.engine.blocking.serveReady();
+    }
+    return true;
+  }
+
+  /** Checks and runs a command from inside another. If that returns a task, the caller must `yield*` it. */
+  runNested(call: Call, command: Command | undefined, args: Args): Task | undefined {
+    const refusal = this.admit(call, command, args);
+    if (typeof refusal !== "string") return this.execute(call);
+    this.refuse(call, command, refusal);
+    return undefined;
+  }
+
+  /** Runs an admitted top-level command, whose effects are logged and replicated as one. */
+  runUnit(call: Call): void {
+    const { feed } = this.keyspace;
+    feed.beginUnit();
+    const task = this.execute(call);
+    if (task === undefined) feed.endUnit();
+    else this.drive(call, task);
+  }
+
+  /** Prepares `call`, and tells why the command may not run, if it may not. */
+  admit(call: Call, command: Command | undefined, args: Args): string | typeof POSTPONE | undefined {
+    if (command === undefined) return this.engine.commands.unknownError(args);
+    if (!command.accepts(args.count)) return wrongArity(command.name).message;
+    call.command = command;
+    call.args = args;
+    const { gates } = this;
+    for (let index = 0; index < gates.length; index++) {
+      const refusal = gates[index].check(call);
+      if (refusal !== undefined) return refusal;
+    }
+    if (this.suspendedClient === undefined || call.origin !== "client" || command.has(Flag.allow_busy))
+      return undefined;
+    return this.busyError;
+  }
+
+  /** Writes an error reply and counts it. */
+  writeError(reply: Reply, message: string): void {
+    reply.error(message);
+    this.statistics.countError(message);
+  }
+
+  private refuse(call: Call, command: Command | undefined, message: string): void {
+    if (command !== undefined) this.statistics.rejectedCalls[command.id]++;
+    this.writeError(call.reply, message);
+  }
+
+  private execute(call: Call): Task | undefined {
+    const { keyspace } = this;
+    const { command } = call;
+    const replyStart = call.reply.length;
+    const { changes } = keyspace;
+    call.isFed = false;
+    keyspace.countsHits = !command.isWrite;
+    if (this.tracers.length > 0) for (const tracer of this.tracers) tracer.before?.(call);
+    try {
+      const task = command.run(call);
+      if (task !== undefined) return this.finishLater(call, task, replyStart, changes);
+    } catch (error) {
+      this.fail(call, error, replyStart);
+    }
+    this.finish(call, changes);
+    return undefined;
+  }
+
+  private *finishLater(call: Call, task: Task, replyStart: number, changes: number): Task {
+    try {
+      yield* task;
+    } catch (error) {
+      this.fail(call, error, replyStart);
+    }
+    this.finish(call, changes);
+  }
+
+  private finish(call: Call, changesBefore: number): void {
+    const { keyspace } = this;
+    const { command } = call;
+    call.closeKeys();
+    if (keyspace.feed.isActive && command.isWrite && !call.isFed && keyspace.changes !== changesBefore) {
+      keyspace.feed.command(call.db.index, call.args);
+    }
+    this.statistics.calls[command.id]++;
+    if (this.tracers.length > 0) for (const tracer of this.tracers) tracer.after?.(call);
+  }
+
+  private fail(call: Call, error: unknown, replyStart: number): void {
+    call.reply.length = replyStart;
+    this.statistics.failedCalls[call.command.id]++;
+    this.writeError(call.reply, this.describe(call, error));
+  }
+
+  private describe(call: Call, error: unknown): string {
+    if (error instanceof ReplyError) return error.message;
+    if (error instanceof OutOfMemoryError) return `OOM ${error.message}`;
+    const detail = error instanceof Error ? error.stack : String(error);
+    this.engine.host.log("warning", `Internal error in '${call.command.name}': ${detail}`);
+    return `ERR internal error in '${call.command.name}', see the server's log`;
+  }
+
+  private drive(call: Call, task: Task): void {
+    const { client, args } = call;
+    const step = task.next();
+    if (!step.done) {
+      this.busyError = step.value;
+      if (this.suspendedClient === undefined) {
+        this.suspendedClient = client;
+        client.hold();
+        for (let index = 0; index < args.count; index++) args.at(index).detach();
+        this.engine.traffic.abandonBatch();
+      }
+      this.engine.host.defer(() => this.drive(call, task));
+      return;
+    }
+    this.keyspace.feed.endUnit();
+    if (this.suspendedClient !== client) return;
+    this.suspendedClient = undefined;
+    client.release();
+    this.engine.blocking.serveReady();
+  }
+}

@@ -1,0 +1,136 @@
+import { Keyspace } from "../keyspace/keyspace.ts";
+import { Hasher } from "../memory/hasher.ts";
+import { Memory } from "../memory/memory.ts";
+import { Random } from "../memory/random.ts";
+import type { Config } from "../settings/config.ts";
+import { Background } from "./background.ts";
+import { Blocking } from "./blocking.ts";
+import { Client, type Transport } from "./client.ts";
+import type { CommandTable } from "./command-table.ts";
+import { Dispatcher } from "./dispatcher.ts";
+import type { Catalog } from "./feature.ts";
+import { Hook } from "./hook.ts";
+import type { Host } from "./host.ts";
+import { databases } from "./settings.ts";
+import { Statistics } from "./statistics.ts";
+import { Traffic } from "./traffic.ts";
+import { Transactions } from "./transactions.ts";
+
+export interface EngineOptions {
+  /** Keeps a table for each cluster slot. */
+  readonly isSharded?: boolean;
+  /** The hash key of the engine whose stores this one will clone. */
+  readonly hasher?: Hasher;
+}
+
+/** A whole database server without I/O: bytes go in and come out. Engines share no state. */
+export class Engine {
+  readonly commands: CommandTable;
+  readonly memory: Memory;
+  readonly keyspace: Keyspace;
+  readonly statistics: Statistics;
+  readonly dispatcher: Dispatcher;
+  readonly traffic: Traffic;
+  readonly blocking: Blocking;
+  readonly transactions: Transactions;
+  readonly background: Background;
+  readonly clients = new Map<number, Client>();
+  readonly startedMs: number;
+  readonly runId: string;
+  readonly hooks = {
+    /** Ten times a second, with the time. */
+    tick: new Hook<number>(),
+    clientConnected: new Hook<Client>(),
+    /** On RESET, and before a client is closed: forget its modes and subscriptions. */
+    clientReset: new Hook<Client>(),
+    clientClosed: new Hook<Client>(),
+    /** CONFIG RESETSTAT. */
+    statisticsReset: new Hook(),
+    /** SHUTDOWN has been accepted. Whoever runs the engine closes it. */
+    shutdown: new Hook(),
+  };
+  private readonly services = new Map<unknown, unknown>();
+  private lastClientId = 0;
+
+  constructor(
+    readonly catalog: Catalog,
+    readonly config: Config,
+    readonly host: Host,
+    options: EngineOptions = {},
+  ) {
+    const hasher = options.hasher ?? new Hasher(host.randomSeed(), host.randomSeed());
+    this.commands = catalog.commands;
+    this.memory = new Memory(hasher, new Random(host.randomSeed(), host.randomSeed()));
+    this.keyspace = new Keyspace(
+      this.memory,
+      options.isSharded ? 1 : config.get(databases),
+      options.isSharded ?? false,
+    );
+    this.statistics = new Statistics(catalog.commandIdCount);
+    this.dispatcher = new Dispatcher(this);
+    this.traffic = new Traffic(this);
+    this.blocking = new Blocking(this);
+    this.transactions = new Transactions(this);
+    this.background = new Background(this);
+    this.startedMs = this.refreshTime();
+    this.runId = this.randomId();
+    for (const feature of catalog.features) feature.start?.(this);
+  }
+
+  /** This engine's one instance of a feature's state, made on first use. */
+  service<Service>(kind: new (engine: Engine) => Service): Service {
+    let service = this.services.get(kind) as Service | undefined;
+    if (service === undefined) {
+      service = new kind(this);
+      this.services.set(kind, service);
+    }
+    return service;
+  }
+
+  /** Reads the host's clock, unless a command is running. */
+  refreshTime(): number {
+    if (this.dispatcher.suspendedClient === undefined) this.keyspace.setTime(this.host.nowMs());
+    return this.keyspace.nowMs;
+  }
+
+  /** Forty hexadecimal digits, as Redis's run, replication and node identifiers are. */
+  randomId(): string {
+    return Array.from({ length: 5 }, () => (this.host.randomSeed() >>> 0).toString(16).padStart(8, "0")).join("");
+  }
+
+  connect(transport: Transport): Client {
+    const client = new Client(this, ++this.lastClientId, transport);
+    this.clients.set(client.id, client);
+    this.statistics.connections++;
+    this.hooks.clientConnected.run(client);
+    return client;
+  }
+
+  /** Returns a client to the state of a new one. */
+  resetClient(client: Client): void {
+    this.transactions.discard(client);
+    this.hooks.clientReset.run(client);
+  }
+
+  disconnect(client: Client, discardOutput: boolean): void {
+    if (client.isClosed) return;
+    client.isClosed = true;
+    client.isClosing = true;
+    this.blocking.end(client);
+    this.resetClient(client);
+    this.clients.delete(client.id);
+    this.hooks.clientClosed.run(client);
+    client.transport.close(discardOutput);
+  }
+
+  /** Sends the replies that are due, closes every client, and lets the features finish. */
+  async close(): Promise<void> {
+    this.traffic.flush();
+    for (const client of this.clients.values()) client.close();
+    try {
+      for (const feature of this.catalog.features.toReversed()) await feature.close?.(this);
+    } finally {
+      this.background.stop();
+    }
+  }
+}

@@ -1,0 +1,32 @@
+import type { Call } from "./call.ts";
+
+/** The order in which gates are asked, which decides the error when several would refuse. */
+export enum GateOrder {
+  authentication,
+  permissions,
+  cluster,
+  memory,
+  disk,
+  replicas,
+  readOnly,
+  subscriber,
+  staleReplica,
+  loading,
+  pause,
+}
+
+/** A gate's answer that leaves the request unread and the client held. The gate later calls `client.release()`. */
+export const POSTPONE = Symbol("postpone");
+
+/** A check before every command, nested ones too (see `call.origin`). It is installed only while it can refuse something. */
+export interface Gate {
+  readonly order: GateOrder;
+  /** Returns an error reply to refuse the command. Only a call from a client can be postponed. */
+  check(call: Call): string | typeof POSTPONE | undefined;
+}
+
+/** Sees every command that runs, nested ones too. It is installed only while needed. */
+export interface Tracer {
+  before?(call: Call): void;
+  after?(call: Call): void;
+}

@@ -1,0 +1,22 @@
+export type LogLevel = "debug" | "verbose" | "notice" | "warning";
+
+export interface Timer {
+  cancel(): void;
+}
+
+/** All that the engine knows of the world. A test or a simulation passes its own. */
+export interface Host {
+  /** Unix time in whole milliseconds. */
+  nowMs(): number;
+  /** A steady clock with fractions, for measuring work. */
+  elapsedMs(): number;
+  /** Runs `task` at the end of this turn of the event loop. */
+  defer(task: () => void): void;
+  /** A timer on the clock of `nowMs`. It does not keep the process alive. */
+  setTimer(delayMs: number, task: () => void): Timer;
+  /** A random 32-bit integer. Hash keys and identifiers come from here. */
+  randomSeed(): number;
+  log(level: LogLevel, message: string): void;
+  /** Asks for a collection, so that dropped buffers go back to the system. */
+  collectGarbage(): void;
+}

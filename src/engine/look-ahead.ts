@@ -1,0 +1,88 @@
+import type { Store } from "../keyspace/store.ts";
+import type { Bytes } from "../memory/bytes.ts";
+import { NO_REF, offsetOf, type Ref } from "../memory/heap.ts";
+import type { Args } from "../protocol/args.ts";
+import type { Table } from "../structures/table.ts";
+import type { Command } from "./command.ts";
+
+const MAX_KEYS = 128;
+/** A record's end is often on the next cache line. */
+const SECOND_TOUCH_BYTES = 32;
+
+/**
+ * Loads what a batch of commands will read, one level for all of them at a time, so that their
+ * cache misses overlap instead of queueing. It only warms the cache: commands still look keys up.
+ */
+export class LookAhead {
+  /** Uses what was loaded, so that the compiler keeps the loads. */
+  checksum = 0;
+  private count = 0;
+  private hasMembers = false;
+  private readonly tables: Table[] = [];
+  private readonly positions = new Int32Array(MAX_KEYS);
+  private readonly refs = new Int32Array(MAX_KEYS);
+  private readonly members: (Bytes | undefined)[] = [];
+
+  add(store: Store, command: Command, args: Args): void {
+    const { keys, memberIndex } = command;
+    if (keys.length === 0) return;
+    const { index, step, shape, last, keyword } = keys[0];
+    if (shape !== "range" || keyword !== undefined) return;
+    const end = last < 0 ? args.count + last : Math.min(index + last, args.count - 1);
+    const member = memberIndex > 0 && memberIndex < args.count ? args.at(memberIndex) : undefined;
+    if (member !== undefined) this.hasMembers = true;
+    for (let at = index; at <= end && this.count < MAX_KEYS; at += step) {
+      const key = args.at(at);
+      this.members[this.count] = member;
+      this.push(store.shardOf(key).table, key);
+    }
+  }
+
+  warm(store: Store): void {
+    if (this.count > 1) this.touchAll();
+    if (this.count > 1 && this.hasMembers) {
+      this.descend(store);
+      this.touchAll();
+    }
+    this.count = 0;
+    this.hasMembers = false;
+  }
+
+  trim(): void {
+    this.tables.length = 0;
+    this.members.length = 0;
+  }
+
+  private push(table: Table, key: Bytes): void {
+    this.tables[this.count] = table;
+    this.positions[this.count++] = table.positionOf(key);
+  }
+
+  private touchAll(): void {
+    const { tables, positions, refs, count } = this;
+    let checksum = 0;
+    for (let at = 0; at < count; at++) checksum ^= tables[at].touchSlot(positions[at]);
+    for (let at = 0; at < count; at++) refs[at] = tables[at].guess(positions[at]);
+    for (let at = 0; at < count; at++) {
+      const ref = refs[at] as Ref;
+      if (ref === NO_REF) continue;
+      const { bytes } = tables[at].heap.blockOf(ref);
+      const offset = offsetOf(ref);
+      checksum ^= bytes[offset] ^ bytes[Math.min(offset + SECOND_TOUCH_BYTES, bytes.length - 1)];
+    }
+    this.checksum = checksum;
+  }
+
+  /** Replaces each key that holds a large collection by the member that its command names. */
+  private descend(store: Store): void {
+    const { count } = this;
+    this.count = 0;
+    for (let at = 0; at < count; at++) {
+      const ref = this.refs[at] as Ref;
+      const member = this.members[at];
+      if (ref === NO_REF || member === undefined) continue;
+      const table = store.peekLarge(ref)?.members;
+      if (table !== undefined) this.push(table, member);
+    }
+  }
+}

@@ -1,0 +1,190 @@
+import { type Block, OutOfMemoryError } from "../memory/block.ts";
+import { RequestParser } from "../protocol/request-parser.ts";
+import type { Client } from "./client.ts";
+import type { Command } from "./command.ts";
+import type { Engine } from "./engine.ts";
+import { LookAhead } from "./look-ahead.ts";
+import { clientQueryBufferLimit, protoMaxBulkLen } from "./settings.ts";
+
+/** A client keeps a buffer up to this size for as long as it is busy. */
+const KEPT_BUFFER_BYTES = 1024 * 1024;
+const IDLE_MS = 2000;
+
+/** Turns received bytes into commands, and sends all replies once in each turn of the event loop. */
+export class Traffic {
+  receivedBytes = 0;
+  sentBytes = 0;
+  private parser = new RequestParser();
+  private readonly commands: (Command | undefined)[] = [];
+  private readonly lookAhead = new LookAhead();
+  private scheduled: Client[] = [];
+  private isFlushDeferred = false;
+  private maxInputBytes = 0;
+  private maxBulkBytes = 0;
+
+  constructor(private readonly engine: Engine) {
+    engine.config.watch(protoMaxBulkLen, (bytes) => {
+      this.maxBulkBytes = bytes;
+    });
+    engine.config.watch(clientQueryBufferLimit, (bytes) => {
+      this.maxInputBytes = bytes;
+    });
+  }
+
+  /** Takes bytes from a client. They are valid only during the call, which must not come from inside a command. */
+  receive(client: Client, block: Block, length: number): void {
+    if (client.isClosing) return;
+    this.receivedBytes += length;
+    this.schedule(client);
+    if (client.input.length > 0 || client.transport.backlogBytes > 0) {
+      this.keep(client, block, 0, length);
+      this.runKept(client);
+    } else {
+      const consumed = this.run(client, block, 0, length);
+      if (consumed < length) this.keep(client, block, consumed, length);
+    }
+  }
+
+  schedule(client: Client): void {
+    if (client.isQueuedForFlush) return;
+    client.isQueuedForFlush = true;
+    this.scheduled.push(client);
+    this.deferFlush();
+  }
+
+  deferFlush(): void {
+    if (this.isFlushDeferred) return;
+    this.isFlushDeferred = true;
+    this.engine.host.defer(this.deferredFlush);
+  }
+
+  /** Runs what woken clients have waiting, then writes the log, and only then sends replies. */
+  flush(): void {
+    for (let index = 0; index < this.scheduled.length; index++) this.runKept(this.scheduled[index]);
+    const clients = this.scheduled;
+    this.scheduled = [];
+    this.engine.keyspace.feed.flush();
+    for (const client of clients) {
+      client.isQueuedForFlush = false;
+      this.send(client);
+    }
+  }
+
+  /** Lets go of the buffers of idle clients. */
+  trimClients(nowMs: number): void {
+    for (const { reply, input, lastActiveMs } of this.engine.clients.values()) {
+      if (nowMs - lastActiveMs < IDLE_MS) continue;
+      if (reply.length === 0) reply.release();
+      if (input.length === 0) input.release();
+    }
+  }
+
+  /** Lets go of views that may point at dropped memory. */
+  trim(): void {
+    this.parser.trim();
+    this.lookAhead.trim();
+  }
+
+  /** Leaves the current batch's views to a command that outlives this read. */
+  abandonBatch(): void {
+    this.parser = new RequestParser();
+  }
+
+  private readonly deferredFlush = (): void => {
+    this.isFlushDeferred = false;
+    this.flush();
+  };
+
+  private send(client: Client): void {
+    const { reply } = client;
+    // A suspended command's reply is unfinished.
+    if (client.isClosed || client === this.engine.dispatcher.suspendedClient) return;
+    const couldRun = client.canRun;
+    if (reply.length > 0) {
+      this.sentBytes += reply.length;
+      client.transport.send(reply);
+      if (reply.capacity > KEPT_BUFFER_BYTES) this.dropBuffer(client.reply);
+    }
+    const isStalled = client.inputBytes > 0 && client.transport.backlogBytes > 0;
+    if (!couldRun && client.canRun && client.inputBytes > 0) this.schedule(client);
+    else if (client.isClosing || (client.hasInputEnded && !client.isHeld && !isStalled)) {
+      this.engine.disconnect(client, false);
+    }
+  }
+
+  private keep(client: Client, block: Block, start: number, end: number): void {
+    if (client.isClosing) return;
+    try {
+      if (client.inputBytes + (end - start) > this.maxInputBytes)
+        throw new OutOfMemoryError("client-query-buffer-limit");
+      client.input.append(block, start, end - start);
+    } catch (error) {
+      if (!(error instanceof OutOfMemoryError)) throw error;
+      this.engine.host.log("warning", `Closing client ${client.id}: too much unprocessed input (${error.message})`);
+      client.close();
+    }
+  }
+
+  private runKept(client: Client): void {
+    const { input } = client;
+    if (input.length === 0 || client.transport.backlogBytes > 0) return;
+    const consumed = this.run(client, input.block, client.inputStart, input.length);
+    client.inputStart = consumed;
+    // Moving the rest only once it is the smaller part keeps a long backlog linear.
+    if (consumed * 2 < input.length) return;
+    input.dropFront(consumed);
+    client.inputStart = 0;
+    if (input.length === 0 && input.capacity > KEPT_BUFFER_BYTES) this.dropBuffer(input);
+  }
+
+  private dropBuffer(buffer: Client["input"]): void {
+    this.engine.memory.garbageBytes += buffer.capacity;
+    buffer.release();
+  }
+
+  /** Runs whole requests for as long as the client may. Returns the offset of the first byte not run. */
+  private run(client: Client, block: Block, start: number, end: number): number {
+    const { engine, commands } = this;
+    const { dispatcher } = engine;
+    let at = start;
+    while (at < end && client.canRun) {
+      const { parser } = this;
+      parser.maxBulkBytes = this.maxBulkBytes;
+      parser.parse(block, at, end, client.parserState);
+      if (parser.error !== undefined) {
+        dispatcher.writeError(client.reply, parser.error);
+        client.closeAfterReply();
+      }
+      if (parser.count === 0) break;
+      client.lastActiveMs = engine.refreshTime();
+      this.prepare(client, parser);
+      for (let index = 0; index < parser.count && client.canRun; index++) {
+        const args = parser.requests[index];
+        if (args.count > 0 && !dispatcher.submit(client, commands[index], args)) break;
+        at = parser.ends[index];
+      }
+    }
+    return at;
+  }
+
+  private prepare(client: Client, parser: RequestParser): void {
+    const { commands, lookAhead } = this;
+    const table = this.engine.commands;
+    const { store } = client.db;
+    let previous = client.lastCommand;
+    for (let index = 0; index < parser.count; index++) {
+      const args = parser.requests[index];
+      if (args.count === 0) {
+        commands[index] = undefined;
+        continue;
+      }
+      // Pipelines tend to repeat a command.
+      const isRepeat = previous !== undefined && previous.isPlain && args.at(0).is(previous.name);
+      const command: Command | undefined = isRepeat ? previous : table.resolve(args);
+      commands[index] = command;
+      previous = command;
+      if (command !== undefined) lookAhead.add(store, command, args);
+    }
+    lookAhead.warm(store);
+  }
+}

@@ -1,0 +1,242 @@
+import { Bytes } from "../memory/bytes.ts";
+import { NO_REF, type Ref } from "../memory/heap.ts";
+import type { Int64 } from "../memory/integers.ts";
+import { type LargeValue, TypeId, type ValueType, type View } from "../types/value.ts";
+import { type Entry, Pending } from "./entry.ts";
+import { ExpiryMode, type Keyspace } from "./keyspace.ts";
+import { LARGE_INDEX_BYTES, NO_DEADLINE } from "./layout.ts";
+import { type Shard, Store } from "./store.ts";
+
+/** The entry behind a view, for its key and deadline. */
+export function entryOf(view: View): Entry {
+  return view.cell as Entry;
+}
+
+/**
+ * The one door to the data. What it opens stays valid until the command ends, and so must the
+ * `key` passed in. Then each entry that reported a change is announced, and emptied ones are dropped.
+ */
+export class Database {
+  store: Store;
+
+  /** A negative index is the keyspace's drafts. */
+  constructor(
+    readonly keyspace: Keyspace,
+    readonly index: number,
+    isSharded: boolean,
+  ) {
+    this.store = new Store(keyspace.memory, isSharded);
+  }
+
+  /** Opens a key of any type for reading. It does not count as a use of the key. */
+  find(key: Bytes): Entry | undefined {
+    const { keyspace } = this;
+    const entry = this.lookUp(this.store.shardOf(key), key);
+    if (entry !== undefined) keyspace.entries.push();
+    if (!keyspace.countsHits) return entry;
+    if (entry !== undefined) keyspace.hits++;
+    else {
+      keyspace.misses++;
+      keyspace.emit(this, key, "keymiss", TypeId.string);
+    }
+    return entry;
+  }
+
+  /** Opens a key of any type for reading. */
+  use(key: Bytes): Entry | undefined {
+    const entry = this.find(key);
+    if (entry !== undefined) this.keyspace.access.touch(entry);
+    return entry;
+  }
+
+  /** Opens a key of any type for a change. */
+  edit(key: Bytes): Entry | undefined {
+    const entry = this.use(key);
+    entry?.preserve();
+    return entry;
+  }
+
+  /** Opens a value for reading. Like the next two, it throws WRONGTYPE. */
+  read<V extends View>(key: Bytes, type: ValueType<V>): V | undefined {
+    return this.use(key)?.as(type);
+  }
+
+  /** Opens a value for a change, if it exists. */
+  update<V extends View>(key: Bytes, type: ValueType<V>): V | undefined {
+    return this.edit(key)?.as(type);
+  }
+
+  /** Opens a value for a change, making an empty one if it is missing. */
+  write<V extends View>(key: Bytes, type: ValueType<V>): V {
+    const shard = this.store.shardOf(key);
+    return (this.openExisting(shard, key) ?? this.create(shard, key, type.id, 0, NO_DEADLINE)).as(type);
+  }
+
+  /** Discards whatever the key holds, for a value of `length` unspecified packed bytes. */
+  replace<V extends View>(key: Bytes, type: ValueType<V>, length: number, deadlineMs: Int64): V {
+    const shard = this.store.shardOf(key);
+    let entry = this.openExisting(shard, key);
+    if (entry === undefined) entry = this.create(shard, key, type.id, length, deadlineMs);
+    else entry.reset(type.id, length, deadlineMs);
+    entry.changed();
+    return entry.as(type);
+  }
+
+  /** Discards whatever the key holds, for a large value. */
+  replaceWithLarge<V extends View>(key: Bytes, type: ValueType<V>, value: LargeValue, deadlineMs: Int64): V {
+    const view = this.replace(key, type, LARGE_INDEX_BYTES, deadlineMs);
+    view.cell.setLarge(value);
+    return view;
+  }
+
+  /** An empty value under no key, to build a result in. It is dropped with the command, unless `moveIn` takes it. */
+  draft<V extends View>(type: ValueType<V>): V {
+    const { drafts, entries } = this.keyspace;
+    return drafts.write(Bytes.from(String(entries.depth)), type);
+  }
+
+  /** Moves the value of another key, or of a draft, to `key`. `sourceEvent` announces that the source is gone. */
+  moveIn(key: Bytes, source: Entry, deadlineMs: Int64, sourceEvent?: string): Entry {
+    source.preserve();
+    const target = this.install(key, source, source.large, deadlineMs);
+    source.takeLarge();
+    source.db.remove(source, sourceEvent);
+    return target;
+  }
+
+  /** Copies the value of another key to `key`. */
+  copyIn(key: Bytes, source: Entry, deadlineMs: Int64): Entry {
+    return this.install(key, source, source.large?.clone(this.keyspace.memory), deadlineMs);
+  }
+
+  exists(key: Bytes): boolean {
+    if (this.find(key) === undefined) return false;
+    this.keyspace.entries.depth--;
+    return true;
+  }
+
+  /** The type of a key, for the engine's own use: it counts as neither a hit nor a miss. */
+  peekType(key: Bytes): ValueType | undefined {
+    return this.lookUp(this.store.shardOf(key), key)?.type;
+  }
+
+  /** Tells whether the key existed. */
+  delete(key: Bytes): boolean {
+    const entry = this.lookUp(this.store.shardOf(key), key);
+    if (entry !== undefined) this.remove(entry, "del");
+    return entry !== undefined;
+  }
+
+  /** Deletes an open entry. */
+  remove(entry: Entry, event: string | undefined): void {
+    entry.preserve();
+    if (this.index >= 0) {
+      this.keyspace.changes++;
+      this.keyspace.report(this, entry, event);
+    }
+    entry.erase();
+  }
+
+  /** Deletes an entry that no command asked to delete, and feeds a DEL for it. */
+  discard(entry: Entry, event: "expired" | "evicted"): void {
+    const { keyspace } = this;
+    entry.preserve();
+    if (event === "expired") keyspace.expiredKeys++;
+    if (keyspace.feed.isActive) keyspace.feed.effect(this.index, ["DEL", entry.key]);
+    keyspace.report(this, entry, event);
+    entry.erase();
+  }
+
+  /** Emits a keyspace event now, in place of the command's own. For commands with several events. */
+  announce(entry: Entry, event: string): void {
+    if (this.keyspace.observers.length === 0) return;
+    this.announceIfNew(entry);
+    this.keyspace.emit(this, entry.key, event, entry.typeId);
+    entry.pending |= Pending.announced;
+  }
+
+  /** Opens an entry that a walk of this database's tables found. It may be past its deadline. */
+  visit(shard: Shard, ref: Ref): Entry {
+    const entry = this.keyspace.entries.peek().visit(shard, ref);
+    entry.db = this;
+    this.keyspace.entries.push();
+    return entry;
+  }
+
+  /** The second step of a change, which the entry stack takes when the entry is closed. */
+  commit(entry: Entry, event: string | undefined): void {
+    const { pending } = entry;
+    if (entry.ref === NO_REF) return;
+    if (this.index < 0 || (pending & (Pending.created | Pending.changed)) === Pending.created) return entry.erase();
+    if ((pending & Pending.changed) === 0) return;
+    const { keyspace } = this;
+    keyspace.changes++;
+    if (keyspace.observers.length > 0) {
+      this.announceIfNew(entry);
+      keyspace.report(this, entry, pending & Pending.announced ? undefined : event);
+    }
+    const { type } = entry;
+    if (type.isEmpty?.(entry.as(type))) {
+      keyspace.emit(this, entry.key, "del", type.id);
+      entry.erase();
+    }
+  }
+
+  /** Gives the database other contents, and returns what it had. The caller releases or reuses that. */
+  replaceStore(store: Store): Store {
+    const previous = this.store;
+    this.store = store;
+    this.keyspace.changes += previous.size + 1;
+    for (const observer of this.keyspace.observers) observer.storeReplaced(this, previous);
+    return previous;
+  }
+
+  flush(): void {
+    this.replaceStore(new Store(this.keyspace.memory, this.store.isSharded)).release();
+  }
+
+  /** Every look-up passes here, so expiry is handled once. The result is not yet on the stack. */
+  private lookUp(shard: Shard, key: Bytes, mayHide = true): Entry | undefined {
+    const ref = shard.table.find(key);
+    if (ref === NO_REF) return undefined;
+    const { keyspace } = this;
+    const entry = keyspace.entries.peek().attach(shard, ref, key);
+    entry.db = this;
+    if (!entry.isExpired || keyspace.expiryMode === ExpiryMode.ignore) return entry;
+    if (keyspace.expiryMode === ExpiryMode.delete || !mayHide) this.discard(entry, "expired");
+    return undefined;
+  }
+
+  private openExisting(shard: Shard, key: Bytes): Entry | undefined {
+    const entry = this.lookUp(shard, key, false);
+    if (entry === undefined) return undefined;
+    this.keyspace.entries.push();
+    this.keyspace.access.touch(entry);
+    entry.preserve();
+    return entry;
+  }
+
+  private create(shard: Shard, key: Bytes, typeId: TypeId, length: number, deadlineMs: Int64): Entry {
+    const { entries } = this.keyspace;
+    const entry = entries.peek().create(shard, key, typeId, length, deadlineMs);
+    entry.db = this;
+    entries.push();
+    return entry;
+  }
+
+  private install(key: Bytes, source: Entry, large: LargeValue | undefined, deadlineMs: Int64): Entry {
+    const { type, packed } = source;
+    const view = large
+      ? this.replaceWithLarge(key, type, large, deadlineMs)
+      : this.replace(key, type, packed.length, deadlineMs);
+    const target = entryOf(view);
+    if (!large) packed.copyTo(target.packed.block, target.packed.start);
+    target.variant = source.variant;
+    return target;
+  }
+
+  private announceIfNew(entry: Entry): void {
+    if ((entry.pending & (Pending.created | Pending.announced)) !== Pending.created) return;
+    this.keyspace.emit(this, entry.key, "new", entry.typeId);
+  }
+}

@@ -1,0 +1,43 @@
+import type { Ref } from "../memory/heap.ts";
+import { Entry } from "./entry.ts";
+import type { Keyspace } from "./keyspace.ts";
+
+/** The entries that the running commands have open. Nested commands stack theirs on top. */
+export class EntryStack {
+  depth = 0;
+  private entries: Entry[] = [];
+
+  constructor(private readonly keyspace: Keyspace) {}
+
+  /** The cursor that `push` would keep. */
+  peek(): Entry {
+    if (this.depth === this.entries.length) this.entries.push(new Entry(this.keyspace));
+    return this.entries[this.depth];
+  }
+
+  push(): void {
+    this.depth++;
+  }
+
+  /** Keeps the other cursors on an entry right, after `changed` has changed or moved it from `oldRef`. */
+  follow(changed: Entry, oldRef: Ref): void {
+    for (let index = 0; index < this.depth; index++) {
+      const entry = this.entries[index];
+      if (entry !== changed && entry.ref === oldRef && entry.shard === changed.shard) entry.load(changed.ref);
+    }
+  }
+
+  /** Closes the entries above `depth`, oldest first, and reports their changes under `event`. */
+  settle(depth: number, event: string | undefined): void {
+    for (let index = depth; index < this.depth; index++) {
+      const entry = this.entries[index];
+      if (entry.pending !== 0) entry.db.commit(entry, event);
+    }
+    this.depth = depth;
+  }
+
+  /** Lets go of the idle cursors, which may point at dropped memory. */
+  trim(): void {
+    this.entries = this.entries.slice(0, this.depth);
+  }
+}

@@ -1,0 +1,303 @@
+import { moveBytes } from "../memory/block.ts";
+import { Bytes } from "../memory/bytes.ts";
+import { capacityOf, NO_REF, offsetOf, type Ref } from "../memory/heap.ts";
+import { type Int64, toInt64 } from "../memory/integers.ts";
+import type { Memory } from "../memory/memory.ts";
+import { skipPrefixed } from "../memory/prefixed.ts";
+import { WRONG_TYPE } from "../protocol/errors.ts";
+import { SLOT_BYTES } from "../structures/table-piece.ts";
+import { type Cell, type LargeValue, type TypeId, VALUE_TYPES, type ValueType, type View } from "../types/value.ts";
+import type { Database } from "./database.ts";
+import type { Keyspace } from "./keyspace.ts";
+import {
+  DEADLINE_BYTES,
+  entrySize,
+  Header,
+  KEY_OFFSET,
+  LARGE_INDEX_BYTES,
+  NO_DEADLINE,
+  readDeadline,
+  VALUE_LENGTH_OFFSET,
+  writeDeadline,
+} from "./layout.ts";
+import type { Shard } from "./store.ts";
+
+/** What has happened to an entry since it was opened. */
+export enum Pending {
+  created = 1,
+  changed = 2,
+  announced = 4,
+}
+
+/** Keeps one far deadline from swamping the sum behind `avg_ttl`. */
+const MAX_SUMMED_DEADLINE_MS = 2 ** 43;
+
+/** A reused cursor on one key's entry, and the only code that changes an entry's layout. */
+export class Entry implements Cell {
+  readonly memory: Memory;
+  readonly packed = new Bytes();
+  large: LargeValue | undefined = undefined;
+  /** The caller's view of the key, which outlives the entry's removal. */
+  key: Bytes;
+  db = undefined as unknown as Database;
+  shard = undefined as unknown as Shard;
+  /** NO_REF once the entry has been erased. */
+  ref = NO_REF;
+  pending = 0;
+  private flags = 0;
+  private readonly storedKey = new Bytes();
+  private readonly views: (View | undefined)[] = VALUE_TYPES.map(() => undefined);
+
+  constructor(private readonly keyspace: Keyspace) {
+    this.memory = keyspace.memory;
+    this.key = this.storedKey;
+  }
+
+  get nowMs(): number {
+    return this.keyspace.nowMs;
+  }
+
+  get typeId(): TypeId {
+    return this.flags & Header.typeMask;
+  }
+
+  get type(): ValueType {
+    return VALUE_TYPES[this.typeId];
+  }
+
+  get hasDeadline(): boolean {
+    return (this.flags & Header.deadline) !== 0;
+  }
+
+  /** NO_DEADLINE if there is none. Rounded beyond 2^53. */
+  get deadlineMs(): number {
+    return this.hasDeadline ? readDeadline(this.packed.block, this.packed.start - DEADLINE_BYTES) : NO_DEADLINE;
+  }
+
+  get exactDeadlineMs(): Int64 {
+    const { deadlineMs, packed } = this;
+    if (deadlineMs <= Number.MAX_SAFE_INTEGER) return deadlineMs;
+    return toInt64(packed.block.view.getBigInt64(packed.start - DEADLINE_BYTES, true)) as Int64;
+  }
+
+  get isExpired(): boolean {
+    return this.hasDeadline && this.deadlineMs < this.keyspace.nowMs;
+  }
+
+  get clock(): number {
+    return this.packed.block.view.getInt32(offsetOf(this.ref), true) >>> Header.clockShift;
+  }
+
+  set clock(value: number) {
+    this.packed.block.view.setInt32(offsetOf(this.ref), this.flags | (value << Header.clockShift), true);
+  }
+
+  get variant(): boolean {
+    return (this.flags & Header.variant) !== 0;
+  }
+
+  set variant(value: boolean) {
+    this.writeFlags(value ? this.flags | Header.variant : this.flags & ~Header.variant);
+  }
+
+  /** All the memory that the key takes. */
+  get sizeBytes(): number {
+    return SLOT_BYTES + capacityOf(this.recordBytes) + (this.large?.sizeBytes ?? 0);
+  }
+
+  private get recordBytes(): number {
+    return this.packed.end - offsetOf(this.ref);
+  }
+
+  /** Throws WRONGTYPE if the value is of another type. */
+  as<V extends View>(type: ValueType<V>): V {
+    if (type.id !== this.typeId) throw WRONG_TYPE;
+    this.views[type.id] ??= type.createView(this);
+    return this.views[type.id] as V;
+  }
+
+  /** Points the cursor at an entry found by its key. */
+  attach(shard: Shard, ref: Ref, key: Bytes): this {
+    this.shard = shard;
+    this.key = key;
+    this.pending = 0;
+    this.load(ref);
+    return this;
+  }
+
+  /** Points the cursor at an entry found by a walk. `key` then views the entry itself, until that is freed. */
+  visit(shard: Shard, ref: Ref): this {
+    return this.attach(shard, ref, shard.table.keyOf(ref, this.storedKey));
+  }
+
+  /** Reads the entry at `ref`. */
+  load(ref: Ref): void {
+    this.ref = ref;
+    if (ref === NO_REF) return;
+    const { store } = this.shard;
+    const block = store.heap.blockOf(ref);
+    const offset = offsetOf(ref);
+    const { view } = block;
+    const flags = view.getUint8(offset);
+    const start = skipPrefixed(block, offset + KEY_OFFSET) + (flags & Header.deadline ? DEADLINE_BYTES : 0);
+    this.flags = flags;
+    this.packed.point(block, start, view.getUint16(offset + VALUE_LENGTH_OFFSET, true));
+    this.large = flags & Header.large ? store.largeValues[view.getInt32(start, true)] : undefined;
+  }
+
+  /** Adds an entry for an absent key, with `length` unspecified bytes as its value. */
+  create(shard: Shard, key: Bytes, typeId: TypeId, length: number, deadlineMs: Int64): this {
+    const hasDeadline = deadlineMs !== NO_DEADLINE;
+    const ref = shard.table.add(key, entrySize(key.length, hasDeadline, length));
+    shard.store.size++;
+    this.shard = shard;
+    this.key = key;
+    this.pending = Pending.created;
+    this.format(ref, typeId, this.keyspace.access.initial, length, deadlineMs);
+    return this;
+  }
+
+  /** Gives an existing key another value, of `length` unspecified bytes, and another deadline. */
+  reset(typeId: TypeId, length: number, deadlineMs: Int64): void {
+    const { ref, large, clock } = this;
+    const oldDeadlineMs = this.deadlineMs;
+    const largeIndex = this.largeIndex;
+    const moved = this.resizeRecord(entrySize(this.key.length, deadlineMs !== NO_DEADLINE, length));
+    this.dropLarge(large, largeIndex);
+    this.countDeadline(oldDeadlineMs, -1);
+    this.format(moved, typeId, clock, length, deadlineMs);
+    this.keyspace.entries.follow(this, ref);
+  }
+
+  erase(): void {
+    const { ref, shard } = this;
+    this.dropLarge(this.large, this.largeIndex);
+    this.countDeadline(this.deadlineMs, -1);
+    shard.table.remove(this.key, ref, this.recordBytes);
+    shard.store.size--;
+    this.ref = NO_REF;
+    this.keyspace.entries.follow(this, ref);
+  }
+
+  /** The first step of any change: a running snapshot saves the entry if it has not yet. */
+  preserve(): void {
+    const { store } = this.shard;
+    if ((this.flags & Header.epoch) === store.epoch) return;
+    store.snapshot?.save(this);
+    this.writeFlags(this.flags ^ Header.epoch);
+  }
+
+  changed(): void {
+    this.pending |= Pending.changed;
+  }
+
+  /** NO_DEADLINE removes it. */
+  setDeadline(deadlineMs: Int64): void {
+    const oldDeadlineMs = this.deadlineMs;
+    if (this.hasDeadline !== (deadlineMs !== NO_DEADLINE)) {
+      const growth = this.hasDeadline ? -DEADLINE_BYTES : DEADLINE_BYTES;
+      this.reshape(this.flags ^ Header.deadline, this.packed.length, 0, growth, growth);
+    }
+    this.countDeadline(oldDeadlineMs, -1);
+    this.storeDeadline(deadlineMs);
+    this.changed();
+  }
+
+  resize(length: number): void {
+    const { large } = this;
+    if (large === undefined && length === this.packed.length) return;
+    const { largeIndex } = this;
+    this.reshape(this.flags & ~Header.large, length, this.packed.length, 0, length - this.packed.length);
+    this.dropLarge(large, largeIndex);
+  }
+
+  splice(index: number, removed: number, inserted: number): number {
+    const growth = inserted - removed;
+    if (growth !== 0) this.reshape(this.flags, this.packed.length + growth, index + removed, growth, growth);
+    return this.packed.start + index;
+  }
+
+  setLarge(value: LargeValue): void {
+    this.resize(LARGE_INDEX_BYTES);
+    this.packed.block.view.setInt32(this.packed.start, this.shard.store.addLarge(value), true);
+    this.large = value;
+    this.writeFlags(this.flags | Header.large);
+  }
+
+  /** Hands the large value over without releasing it. The entry must be erased next. */
+  takeLarge(): LargeValue | undefined {
+    const { large } = this;
+    if (large === undefined) return undefined;
+    this.shard.store.forgetLarge(this.largeIndex);
+    this.large = undefined;
+    this.writeFlags(this.flags & ~Header.large);
+    return large;
+  }
+
+  private get largeIndex(): number {
+    return this.large === undefined ? 0 : this.packed.block.view.getInt32(this.packed.start, true);
+  }
+
+  private dropLarge(large: LargeValue | undefined, index: number): void {
+    if (large === undefined) return;
+    this.shard.store.forgetLarge(index);
+    large.release();
+  }
+
+  /** Grows the record by `growth`, and shifts the value's bytes from `tailIndex` on by `shift`. */
+  private reshape(flags: number, length: number, tailIndex: number, shift: number, growth: number): void {
+    const { ref, packed } = this;
+    const tailOffset = packed.start - offsetOf(ref) + tailIndex;
+    const tailBytes = packed.length - tailIndex;
+    if (shift < 0) moveBytes(packed.block, packed.start + tailIndex + shift, packed.start + tailIndex, tailBytes);
+    const moved = this.resizeRecord(this.recordBytes + growth);
+    const block = this.shard.store.heap.blockOf(moved);
+    const offset = offsetOf(moved);
+    if (shift > 0) moveBytes(block, offset + tailOffset + shift, offset + tailOffset, tailBytes);
+    block.view.setUint8(offset, flags);
+    block.view.setUint16(offset + VALUE_LENGTH_OFFSET, length, true);
+    this.load(moved);
+    this.keyspace.entries.follow(this, ref);
+  }
+
+  private resizeRecord(sizeBytes: number): Ref {
+    const { recordBytes, ref, key, shard } = this;
+    if (sizeBytes === recordBytes) return ref;
+    const moved = shard.table.resize(key, ref, recordBytes, sizeBytes);
+    if (key === this.storedKey) shard.table.keyOf(moved, key);
+    return moved;
+  }
+
+  private format(ref: Ref, typeId: TypeId, clock: number, length: number, deadlineMs: Int64): void {
+    const { store } = this.shard;
+    const { view } = store.heap.blockOf(ref);
+    const flags = typeId | store.epoch | (deadlineMs === NO_DEADLINE ? 0 : Header.deadline);
+    view.setInt32(offsetOf(ref), flags | (clock << Header.clockShift), true);
+    view.setUint16(offsetOf(ref) + VALUE_LENGTH_OFFSET, length, true);
+    this.load(ref);
+    this.storeDeadline(deadlineMs);
+  }
+
+  private storeDeadline(deadlineMs: Int64): void {
+    if (deadlineMs === NO_DEADLINE) return;
+    writeDeadline(this.packed.block, this.packed.start - DEADLINE_BYTES, deadlineMs);
+    const roundedMs = this.deadlineMs;
+    this.countDeadline(roundedMs, 1);
+    this.shard.deadlines.note(this.shard.table.positionOf(this.key), roundedMs);
+  }
+
+  private countDeadline(deadlineMs: number, sign: 1 | -1): void {
+    if (deadlineMs === NO_DEADLINE) return;
+    const { store } = this.shard;
+    store.deadlineCount += sign;
+    store.deadlineSumMs =
+      store.deadlineCount === 0 ? 0 : store.deadlineSumMs + sign * Math.min(deadlineMs, MAX_SUMMED_DEADLINE_MS);
+  }
+
+  private writeFlags(flags: number): void {
+    if (flags === this.flags) return;
+    this.flags = flags;
+    this.packed.block.view.setUint8(offsetOf(this.ref), flags);
+    this.keyspace.entries.follow(this, this.ref);
+  }
+}

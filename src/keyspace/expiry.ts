@@ -1,0 +1,43 @@
+import type { Ref } from "../memory/heap.ts";
+import type { Database } from "./database.ts";
+import { ExpiryMode, type Keyspace } from "./keyspace.ts";
+import type { Shard } from "./store.ts";
+
+/** Deletes keys that are past their deadlines and that nobody looks up. */
+export class ActiveExpiry {
+  private dbIndex = 0;
+  private shardIndex = 0;
+
+  constructor(private readonly keyspace: Keyspace) {}
+
+  /** Sweeps one group of keys. Returns false once a pass over all the databases has ended. */
+  step(): boolean {
+    const { databases, expiryMode } = this.keyspace;
+    if (expiryMode !== ExpiryMode.delete) return false;
+    for (; this.dbIndex < databases.length; this.dbIndex++, this.shardIndex = 0) {
+      const db = databases[this.dbIndex];
+      const { shards, size } = db.store;
+      for (; size > 0 && this.shardIndex < shards.length; this.shardIndex++) {
+        const shard = shards[this.shardIndex];
+        if (shard && this.sweepGroup(db, shard)) return true;
+      }
+    }
+    this.dbIndex = 0;
+    return false;
+  }
+
+  private sweepGroup(db: Database, shard: Shard): boolean {
+    const { entries, nowMs } = this.keyspace;
+    if (shard.deadlines.earliest >= nowMs) return false;
+    const found: Ref[] = [];
+    const position = shard.deadlines.takeDue(nowMs, found);
+    const { depth } = entries;
+    for (const ref of found) {
+      const entry = db.visit(shard, ref);
+      if (entry.isExpired) db.discard(entry, "expired");
+      else if (entry.hasDeadline) shard.deadlines.note(position, entry.deadlineMs);
+      entries.settle(depth, undefined);
+    }
+    return position >= 0;
+  }
+}

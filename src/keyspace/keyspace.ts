@@ -1,0 +1,69 @@
+import type { Bytes } from "../memory/bytes.ts";
+import type { Memory } from "../memory/memory.ts";
+import type { TypeId } from "../types/value.ts";
+import { AccessClock } from "./access-clock.ts";
+import { Database } from "./database.ts";
+import type { Entry } from "./entry.ts";
+import { EntryStack } from "./entry-stack.ts";
+import { Feed } from "./feed.ts";
+import type { KeyspaceObserver } from "./observer.ts";
+
+/** What a look-up does with a key that is past its deadline. */
+export enum ExpiryMode {
+  delete,
+  /** Treats it as missing but keeps it, as a replica does for its clients. */
+  hide,
+  /** Treats it as live, as replaying a log or a primary's stream must. */
+  ignore,
+}
+
+/** All the databases of one engine, and what they share. */
+export class Keyspace {
+  readonly databases: Database[];
+  readonly drafts: Database;
+  readonly entries = new EntryStack(this);
+  readonly feed = new Feed();
+  readonly access = new AccessClock();
+  observers: readonly KeyspaceObserver[] = [];
+  expiryMode = ExpiryMode.delete;
+  /** The time, which stands still during a command, a transaction or a script. */
+  nowMs = Number.NaN;
+  /** Counts the changes that commands have made. */
+  changes = 0;
+  /** False during a write command, whose look-ups are not cache hits or misses. */
+  countsHits = true;
+  hits = 0;
+  misses = 0;
+  expiredKeys = 0;
+
+  constructor(
+    readonly memory: Memory,
+    databaseCount: number,
+    isSharded: boolean,
+  ) {
+    this.databases = Array.from({ length: databaseCount }, (_, index) => new Database(this, index, isSharded));
+    this.drafts = new Database(this, -1, false);
+  }
+
+  setTime(nowMs: number): void {
+    this.nowMs = nowMs;
+    this.access.advance(nowMs);
+  }
+
+  setObserving(observer: KeyspaceObserver, isObserving: boolean): void {
+    if (this.observers.includes(observer) === isObserving) return;
+    this.observers = isObserving ? [...this.observers, observer] : this.observers.filter((each) => each !== observer);
+  }
+
+  /** Tells the observers that an entry has changed. */
+  report(db: Database, entry: Entry, event: string | undefined): void {
+    const { observers } = this;
+    for (let index = 0; index < observers.length; index++) observers[index].keyChanged(db, entry.key);
+    if (event !== undefined) this.emit(db, entry.key, event, entry.typeId);
+  }
+
+  emit(db: Database, key: Bytes, event: string, typeId: TypeId): void {
+    const { observers } = this;
+    for (let index = 0; index < observers.length; index++) observers[index].keyEvent?.(db, key, event, typeId);
+  }
+}

@@ -1,0 +1,57 @@
+import { SettingError } from "./kinds.ts";
+import type { Setting } from "./setting.ts";
+
+/** A setting with the words given for it, and where they were given, such as "redis.conf, line 3". */
+export interface Directive {
+  readonly name: string;
+  readonly words: readonly string[];
+  readonly source: string;
+}
+
+/** The values of one engine's settings. */
+export class Config {
+  private readonly values = new Map<Setting, unknown>();
+  private readonly watchers = new Map<Setting, ((value: unknown) => void)[]>();
+
+  /** `byName` has every name and alias, in lower case. */
+  constructor(readonly byName: ReadonlyMap<string, Setting>) {}
+
+  /** Not for hot paths: those keep a field up to date with `watch`. */
+  get<Value>(setting: Setting<Value>): Value {
+    if (!this.values.has(setting)) this.values.set(setting, setting.kind.parse(setting.default));
+    return this.values.get(setting) as Value;
+  }
+
+  text(setting: Setting): string {
+    return setting.kind.format(this.get(setting));
+  }
+
+  /** Calls `apply` with the value now, and after each change. It may refuse a change by throwing `SettingError`. */
+  watch<Value>(setting: Setting<Value>, apply: (value: Value) => void): void {
+    this.watchers.set(setting, [...(this.watchers.get(setting) ?? []), apply as (value: unknown) => void]);
+    apply(this.get(setting));
+  }
+
+  set<Value>(setting: Setting<Value>, value: Value): void {
+    this.values.set(setting, value);
+    for (const apply of this.watchers.get(setting) ?? []) apply(value);
+  }
+
+  /** Reads the settings given at start. Throws a `SettingError` that names the place of a mistake. */
+  load(directives: readonly Directive[]): void {
+    const seen = new Set<Setting>();
+    for (const { name, words, source } of directives) {
+      const setting = this.byName.get(name.toLowerCase());
+      if (!setting) throw new SettingError(`${source}: unknown setting '${name}'`);
+      const { kind } = setting;
+      try {
+        if (words.length !== 1 && !kind.takesWords) throw new SettingError("wrong number of arguments");
+        const value = kind.parse(words.join(" "));
+        this.set(setting, kind.merge && seen.has(setting) ? kind.merge(this.get(setting), value) : value);
+      } catch (error) {
+        throw error instanceof SettingError ? new SettingError(`${source}: '${name}': ${error.message}`) : error;
+      }
+      seen.add(setting);
+    }
+  }
+}

@@ -1,0 +1,20 @@
+import type { Kind } from "./kinds.ts";
+
+/** One declaration serves the config file, the flags, CONFIG GET and SET, `--help` and the docs. */
+export interface Setting<Value = unknown> {
+  readonly name: string;
+  /** Older names. */
+  readonly aliases?: readonly string[];
+  readonly summary: string;
+  readonly kind: Kind<Value>;
+  /** As a user would write it. */
+  readonly default: string;
+  /** Can be set only at start. */
+  readonly isFixed?: boolean;
+  /** Tunes Redis's internals: accepted, and has no effect. */
+  readonly isInert?: boolean;
+}
+
+export function setting<Value>(declaration: Setting<Value>): Setting<Value> {
+  return declaration;
+}
