@@ -78,7 +78,7 @@ export class Background {
     const { memory, traffic, keyspace, host } = this.engine;
     traffic.trimClients(nowMs);
     traffic.trim();
-    if (memory.garbageBytes < COLLECT_ABOVE_BYTES) return;
+    if (memory.garbageBytes < Math.max(COLLECT_ABOVE_BYTES, memory.reservedBytes / 16)) return;
     // A quiet heap never triggers the collection that frees dropped buffers.
     memory.garbageBytes = 0;
     keyspace.entries.trim();

@@ -20,7 +20,7 @@ export class Traffic {
   private scheduled: Client[] = [];
   private isFlushDeferred = false;
   private maxInputBytes = 0;
-  private maxBulkBytes = 0;
+  maxBulkBytes = 0;
 
   constructor(private readonly engine: Engine) {
     engine.config.watch(protoMaxBulkLen, (bytes) => {
@@ -179,7 +179,7 @@ export class Traffic {
         continue;
       }
       // Pipelines tend to repeat a command.
-      const isRepeat = previous !== undefined && previous.isPlain && args.at(0).is(previous.name);
+      const isRepeat = previous?.isPlain === true && args.at(0).is(previous.name);
       const command: Command | undefined = isRepeat ? previous : table.resolve(args);
       commands[index] = command;
       previous = command;

@@ -163,6 +163,15 @@ export class Database {
     return entry;
   }
 
+  /** Whether commands may see an entry. One that is past its deadline is deleted here, or on a replica hidden. */
+  isLive(entry: Entry, mayHide = true): boolean {
+    if (!entry.isExpired) return true;
+    const { expiryMode } = this.keyspace;
+    if (expiryMode === ExpiryMode.ignore) return true;
+    if (expiryMode === ExpiryMode.delete || !mayHide) this.discard(entry, "expired");
+    return false;
+  }
+
   /** The second step of a change, which the entry stack takes when the entry is closed. */
   commit(entry: Entry, event: string | undefined): void {
     const { pending } = entry;
@@ -202,9 +211,7 @@ export class Database {
     const { keyspace } = this;
     const entry = keyspace.entries.peek().attach(shard, ref, key);
     entry.db = this;
-    if (!entry.isExpired || keyspace.expiryMode === ExpiryMode.ignore) return entry;
-    if (keyspace.expiryMode === ExpiryMode.delete || !mayHide) this.discard(entry, "expired");
-    return undefined;
+    return this.isLive(entry, mayHide) ? entry : undefined;
   }
 
   private openExisting(shard: Shard, key: Bytes): Entry | undefined {

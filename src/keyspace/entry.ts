@@ -10,9 +10,10 @@ import { type Cell, type LargeValue, type TypeId, VALUE_TYPES, type ValueType, t
 import type { Database } from "./database.ts";
 import type { Keyspace } from "./keyspace.ts";
 import {
+  CLOCK_SHIFT,
   DEADLINE_BYTES,
+  EntryFlag,
   entrySize,
-  Header,
   KEY_OFFSET,
   LARGE_INDEX_BYTES,
   NO_DEADLINE,
@@ -58,7 +59,7 @@ export class Entry implements Cell {
   }
 
   get typeId(): TypeId {
-    return this.flags & Header.typeMask;
+    return this.flags & EntryFlag.typeMask;
   }
 
   get type(): ValueType {
@@ -66,7 +67,7 @@ export class Entry implements Cell {
   }
 
   get hasDeadline(): boolean {
-    return (this.flags & Header.deadline) !== 0;
+    return (this.flags & EntryFlag.deadline) !== 0;
   }
 
   /** NO_DEADLINE if there is none. Rounded beyond 2^53. */
@@ -85,19 +86,19 @@ export class Entry implements Cell {
   }
 
   get clock(): number {
-    return this.packed.block.view.getInt32(offsetOf(this.ref), true) >>> Header.clockShift;
+    return this.packed.block.view.getInt32(offsetOf(this.ref), true) >>> CLOCK_SHIFT;
   }
 
   set clock(value: number) {
-    this.packed.block.view.setInt32(offsetOf(this.ref), this.flags | (value << Header.clockShift), true);
+    this.packed.block.view.setInt32(offsetOf(this.ref), this.flags | (value << CLOCK_SHIFT), true);
   }
 
   get variant(): boolean {
-    return (this.flags & Header.variant) !== 0;
+    return (this.flags & EntryFlag.variant) !== 0;
   }
 
   set variant(value: boolean) {
-    this.writeFlags(value ? this.flags | Header.variant : this.flags & ~Header.variant);
+    this.writeFlags(value ? this.flags | EntryFlag.variant : this.flags & ~EntryFlag.variant);
   }
 
   /** All the memory that the key takes. */
@@ -139,10 +140,10 @@ export class Entry implements Cell {
     const offset = offsetOf(ref);
     const { view } = block;
     const flags = view.getUint8(offset);
-    const start = skipPrefixed(block, offset + KEY_OFFSET) + (flags & Header.deadline ? DEADLINE_BYTES : 0);
+    const start = skipPrefixed(block, offset + KEY_OFFSET) + (flags & EntryFlag.deadline ? DEADLINE_BYTES : 0);
     this.flags = flags;
     this.packed.point(block, start, view.getUint16(offset + VALUE_LENGTH_OFFSET, true));
-    this.large = flags & Header.large ? store.largeValues[view.getInt32(start, true)] : undefined;
+    this.large = flags & EntryFlag.large ? store.largeValues[view.getInt32(start, true)] : undefined;
   }
 
   /** Adds an entry for an absent key, with `length` unspecified bytes as its value. */
@@ -182,9 +183,9 @@ export class Entry implements Cell {
   /** The first step of any change: a running snapshot saves the entry if it has not yet. */
   preserve(): void {
     const { store } = this.shard;
-    if ((this.flags & Header.epoch) === store.epoch) return;
+    if ((this.flags & EntryFlag.epoch) === store.epoch) return;
     store.snapshot?.save(this);
-    this.writeFlags(this.flags ^ Header.epoch);
+    this.writeFlags(this.flags ^ EntryFlag.epoch);
   }
 
   changed(): void {
@@ -196,7 +197,7 @@ export class Entry implements Cell {
     const oldDeadlineMs = this.deadlineMs;
     if (this.hasDeadline !== (deadlineMs !== NO_DEADLINE)) {
       const growth = this.hasDeadline ? -DEADLINE_BYTES : DEADLINE_BYTES;
-      this.reshape(this.flags ^ Header.deadline, this.packed.length, 0, growth, growth);
+      this.reshape(this.flags ^ EntryFlag.deadline, this.packed.length, 0, growth, growth);
     }
     this.countDeadline(oldDeadlineMs, -1);
     this.storeDeadline(deadlineMs);
@@ -207,7 +208,7 @@ export class Entry implements Cell {
     const { large } = this;
     if (large === undefined && length === this.packed.length) return;
     const { largeIndex } = this;
-    this.reshape(this.flags & ~Header.large, length, this.packed.length, 0, length - this.packed.length);
+    this.reshape(this.flags & ~EntryFlag.large, length, this.packed.length, 0, length - this.packed.length);
     this.dropLarge(large, largeIndex);
   }
 
@@ -221,7 +222,7 @@ export class Entry implements Cell {
     this.resize(LARGE_INDEX_BYTES);
     this.packed.block.view.setInt32(this.packed.start, this.shard.store.addLarge(value), true);
     this.large = value;
-    this.writeFlags(this.flags | Header.large);
+    this.writeFlags(this.flags | EntryFlag.large);
   }
 
   /** Hands the large value over without releasing it. The entry must be erased next. */
@@ -230,7 +231,7 @@ export class Entry implements Cell {
     if (large === undefined) return undefined;
     this.shard.store.forgetLarge(this.largeIndex);
     this.large = undefined;
-    this.writeFlags(this.flags & ~Header.large);
+    this.writeFlags(this.flags & ~EntryFlag.large);
     return large;
   }
 
@@ -271,8 +272,8 @@ export class Entry implements Cell {
   private format(ref: Ref, typeId: TypeId, clock: number, length: number, deadlineMs: Int64): void {
     const { store } = this.shard;
     const { view } = store.heap.blockOf(ref);
-    const flags = typeId | store.epoch | (deadlineMs === NO_DEADLINE ? 0 : Header.deadline);
-    view.setInt32(offsetOf(ref), flags | (clock << Header.clockShift), true);
+    const flags = typeId | store.epoch | (deadlineMs === NO_DEADLINE ? 0 : EntryFlag.deadline);
+    view.setInt32(offsetOf(ref), flags | (clock << CLOCK_SHIFT), true);
     view.setUint16(offsetOf(ref) + VALUE_LENGTH_OFFSET, length, true);
     this.load(ref);
     this.storeDeadline(deadlineMs);

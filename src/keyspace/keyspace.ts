@@ -1,4 +1,5 @@
 import type { Bytes } from "../memory/bytes.ts";
+import type { Int64 } from "../memory/integers.ts";
 import type { Memory } from "../memory/memory.ts";
 import type { TypeId } from "../types/value.ts";
 import { AccessClock } from "./access-clock.ts";
@@ -48,6 +49,11 @@ export class Keyspace {
   setTime(nowMs: number): void {
     this.nowMs = nowMs;
     this.access.advance(nowMs);
+  }
+
+  /** Whether a deadline that a command gives should delete at once. A replica waits for its primary's DEL instead. */
+  hasPassed(deadlineMs: Int64): boolean {
+    return deadlineMs <= this.nowMs && this.expiryMode === ExpiryMode.delete;
   }
 
   setObserving(observer: KeyspaceObserver, isObserving: boolean): void {

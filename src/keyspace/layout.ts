@@ -11,15 +11,15 @@ import type { Block } from "../memory/block.ts";
 import type { Int64 } from "../memory/integers.ts";
 import { prefixedSize, skipPrefixed } from "../memory/prefixed.ts";
 
-export enum Header {
+export enum EntryFlag {
   typeMask = 0x07,
   large = 0x08,
   deadline = 0x10,
   epoch = 0x20,
   variant = 0x40,
-  clockShift = 8,
 }
 
+export const CLOCK_SHIFT = 8;
 export const VALUE_LENGTH_OFFSET = 4;
 export const KEY_OFFSET = 6;
 export const DEADLINE_BYTES = 8;
@@ -32,7 +32,7 @@ export function entrySize(keyLength: number, hasDeadline: boolean, valueLength: 
 }
 
 export function storedEntrySize(block: Block, offset: number): number {
-  const deadlineBytes = block.bytes[offset] & Header.deadline ? DEADLINE_BYTES : 0;
+  const deadlineBytes = block.bytes[offset] & EntryFlag.deadline ? DEADLINE_BYTES : 0;
   const valueLength = block.view.getUint16(offset + VALUE_LENGTH_OFFSET, true);
   return skipPrefixed(block, offset + KEY_OFFSET) - offset + deadlineBytes + valueLength;
 }

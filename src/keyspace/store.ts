@@ -6,7 +6,7 @@ import { SLOT_COUNT, slotOfKey } from "../structures/key-slot.ts";
 import { POSITION_COUNT, Table } from "../structures/table.ts";
 import type { LargeValue } from "../types/value.ts";
 import type { Entry } from "./entry.ts";
-import { Header, KEY_OFFSET, LARGE_INDEX_BYTES, storedEntrySize } from "./layout.ts";
+import { EntryFlag, KEY_OFFSET, LARGE_INDEX_BYTES, storedEntrySize } from "./layout.ts";
 
 /** One table of a store: the only one, or a cluster slot's. */
 export class Shard {
@@ -54,7 +54,7 @@ export class Store implements HeapOwner {
   /** From here on, every existing entry goes to `writer` before it changes. The walk must `preserve` all the others. */
   beginSnapshot(writer: SnapshotWriter): void {
     this.snapshot = writer;
-    this.epoch ^= Header.epoch;
+    this.epoch ^= EntryFlag.epoch;
   }
 
   /** Applies `step` to the first table at or after `cursor`. A cursor is a shard's index times 2^32, plus a position. */
@@ -86,7 +86,7 @@ export class Store implements HeapOwner {
   peekLarge(ref: Ref): LargeValue | undefined {
     const block = this.heap.blockOf(ref);
     const offset = offsetOf(ref);
-    if ((block.bytes[offset] & Header.large) === 0) return undefined;
+    if ((block.bytes[offset] & EntryFlag.large) === 0) return undefined;
     return this.largeValues[block.view.getInt32(offset + storedEntrySize(block, offset) - LARGE_INDEX_BYTES, true)];
   }
 

@@ -7,6 +7,10 @@ import { Marker } from "./markers.ts";
 
 export type Protocol = 2 | 3;
 
+/** A reply as plain data: a string is a bulk string, a number an integer, a Set a set, and an object a map. */
+export type ReplyValue =
+  string | Int64 | null | readonly ReplyValue[] | Set<ReplyValue> | { readonly [name: string]: ReplyValue };
+
 const CRLF = 0x0a0d;
 const MAX_HEADER_BYTES = 1 + MAX_INTEGER_CHARS + 2;
 /** A marker, one digit and CRLF. */
@@ -134,6 +138,22 @@ export class Reply extends ByteBuilder {
   map(pairs: number): void {
     if (this.protocol === 2) this.header(Marker.array, pairs * 2);
     else this.header(Marker.map, pairs);
+  }
+
+  /** For replies that describe the server, where clarity matters more than speed. */
+  value(value: ReplyValue): void {
+    if (value === null) this.null();
+    else if (typeof value === "string") this.text(value);
+    else if (typeof value !== "object") this.integer(value);
+    else if (Array.isArray(value) || value instanceof Set) {
+      if (value instanceof Set) this.set(value.size);
+      else this.array(value.length);
+      for (const item of value) this.value(item);
+    } else {
+      const pairs = Object.entries(value);
+      this.map(pairs.length);
+      for (const item of pairs.flat()) this.value(item);
+    }
   }
 
   /** Starts an aggregate whose size is known only afterwards. Pass the result to `endArray`, `endSet` or `endMap`. */

@@ -1,0 +1,89 @@
+import { family } from "../../engine/command.ts";
+import { ReplyError, wrongArity } from "../../protocol/errors.ts";
+import { REDIS_VERSION } from "../../version.ts";
+import { checkClientName } from "./client-name.ts";
+
+const command = family("connection", "connection");
+const ALWAYS_ALLOWED = ["noscript", "loading", "stale", "fast", "no_auth", "allow_busy"] as const;
+
+export const ping = command({
+  name: "ping",
+  summary: "Replies with PONG, or with the message.",
+  arguments: "[message]",
+  arity: -1,
+  flags: ["fast"],
+  tips: ["request_policy:all_shards", "response_policy:all_succeeded"],
+  run({ args, reply }) {
+    if (args.count > 2) throw wrongArity("ping");
+    if (args.count === 2) reply.bulk(args.at(1));
+    else reply.status("PONG");
+  },
+});
+
+export const echo = command({
+  name: "echo",
+  summary: "Replies with the message.",
+  arguments: "message",
+  arity: 2,
+  flags: ["loading", "stale", "fast"],
+  run({ args, reply }) {
+    reply.bulk(args.at(1));
+  },
+});
+
+export const hello = command({
+  name: "hello",
+  summary: "Chooses the protocol version, and describes the server.",
+  arguments: "[protover [SETNAME clientname]]",
+  arity: -1,
+  flags: [...ALWAYS_ALLOWED],
+  run({ args, client, db, reply }) {
+    const badVersion = new ReplyError("ERR Protocol version is not an integer or out of range");
+    const protocol = args.count > 1 ? args.integer(1, badVersion) : reply.protocol;
+    if (protocol !== 2 && protocol !== 3) throw new ReplyError("NOPROTO unsupported protocol version");
+    let { name } = client;
+    for (let index = 2; index < args.count; index++) {
+      if (args.is(index, "setname") && index + 1 < args.count) name = checkClientName(args.text(++index));
+      else throw new ReplyError(`ERR Syntax error in HELLO option '${args.text(index)}'`);
+    }
+    client.name = name;
+    reply.protocol = protocol;
+    const mode = db.store.isSharded ? "cluster" : "standalone";
+    reply.value({
+      server: "redis",
+      version: REDIS_VERSION,
+      proto: protocol,
+      id: client.id,
+      mode,
+      role: "master",
+      modules: [],
+    });
+  },
+});
+
+export const reset = command({
+  name: "reset",
+  summary: "Returns the connection to the state of a new one.",
+  arity: 1,
+  flags: [...ALWAYS_ALLOWED],
+  controlsTransaction: true,
+  run({ client, engine, reply }) {
+    engine.resetClient(client);
+    client.db = engine.keyspace.databases[0];
+    client.name = "";
+    reply.protocol = 2;
+    reply.status("RESET");
+  },
+});
+
+export const quit = command({
+  name: "quit",
+  summary: "Closes the connection after this reply.",
+  arity: -1,
+  flags: [...ALWAYS_ALLOWED],
+  controlsTransaction: true,
+  run({ client, reply }) {
+    reply.ok();
+    client.closeAfterReply();
+  },
+});

@@ -1,0 +1,54 @@
+import { family } from "../../engine/command.ts";
+import { ReplyError } from "../../protocol/errors.ts";
+import { checkClientName } from "./client-name.ts";
+
+const command = family("connection", "connection");
+const ON_ALL_NODES = ["request_policy:all_nodes", "response_policy:all_succeeded"];
+
+export const id = command({
+  name: "client|id",
+  summary: "Returns the connection's id.",
+  arity: 2,
+  flags: ["noscript", "loading", "stale"],
+  run({ client, reply }) {
+    reply.integer(client.id);
+  },
+});
+
+export const getname = command({
+  name: "client|getname",
+  summary: "Returns the connection's name.",
+  arity: 2,
+  flags: ["noscript", "loading", "stale"],
+  run({ client, reply }) {
+    reply.value(client.name || null);
+  },
+});
+
+export const setname = command({
+  name: "client|setname",
+  summary: "Names the connection.",
+  arguments: "connection-name",
+  arity: 3,
+  flags: ["noscript", "loading", "stale"],
+  tips: ON_ALL_NODES,
+  run({ args, client, reply }) {
+    client.name = checkClientName(args.text(2));
+    reply.ok();
+  },
+});
+
+export const setinfo = command({
+  name: "client|setinfo",
+  summary: "Records the name or version of the client's library.",
+  arguments: "<LIB-NAME libname | LIB-VER libver>",
+  arity: 4,
+  flags: ["noscript", "loading", "stale"],
+  tips: ON_ALL_NODES,
+  run({ args, client, reply }) {
+    const attribute = args.findOption(2, ["lib-name", "lib-ver"]);
+    if (!attribute) throw new ReplyError(`ERR Unrecognized option '${args.text(2)}'`);
+    client[attribute === "lib-name" ? "libraryName" : "libraryVersion"] = checkClientName(args.text(3), args.text(2));
+    reply.ok();
+  },
+});

@@ -1,0 +1,71 @@
+import type { Command, CommandDeclaration } from "../../engine/command.ts";
+import { keyAt, keysFrom } from "../../engine/key-spec.ts";
+import type { Database } from "../../keyspace/database.ts";
+import type { Bytes } from "../../memory/bytes.ts";
+import { command } from "./family.ts";
+
+/** A command that does something to each of its keys, and replies with the number that existed. */
+function counting(
+  declaration: Pick<CommandDeclaration, "name" | "summary" | "flags" | "keys">,
+  apply: (db: Database, key: Bytes) => boolean,
+): Command {
+  return command({
+    ...declaration,
+    arguments: "key [key ...]",
+    arity: -2,
+    tips: ["request_policy:multi_shard", "response_policy:agg_sum"],
+    run(call) {
+      const { args, db, reply } = call;
+      let count = 0;
+      for (let index = 1; index < args.count; index++) {
+        if (apply(db, args.at(index))) count++;
+        call.closeKeys();
+      }
+      reply.integer(count);
+    },
+  });
+}
+
+const deleteKey = (db: Database, key: Bytes): boolean => db.delete(key);
+
+export const del = counting(
+  { name: "del", summary: "Deletes keys.", flags: ["write"], keys: [keysFrom(1, "RM delete")] },
+  deleteKey,
+);
+
+export const unlink = counting(
+  { name: "unlink", summary: "Deletes keys, as DEL does.", flags: ["write", "fast"], keys: [keysFrom(1, "RM delete")] },
+  deleteKey,
+);
+
+export const exists = counting(
+  {
+    name: "exists",
+    summary: "Counts the given keys that exist.",
+    flags: ["readonly", "fast"],
+    keys: [keysFrom(1, "RO")],
+  },
+  (db, key) => db.exists(key),
+);
+
+export const touch = counting(
+  {
+    name: "touch",
+    summary: "Marks keys as just used, and counts those that exist.",
+    flags: ["readonly", "fast"],
+    keys: [keysFrom(1, "RO")],
+  },
+  (db, key) => db.use(key) !== undefined,
+);
+
+export const type = command({
+  name: "type",
+  summary: "Returns the type of the value at a key.",
+  arguments: "key",
+  arity: 2,
+  flags: ["readonly", "fast"],
+  keys: [keyAt(1, "RO")],
+  run({ args, db, reply }) {
+    reply.status(db.find(args.at(1))?.type.name ?? "none");
+  },
+});

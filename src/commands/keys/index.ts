@@ -1,0 +1,32 @@
+import type { Feature, InfoFields } from "../../engine/feature.ts";
+import * as basics from "./basics.ts";
+import * as databases from "./databases.ts";
+import * as expiry from "./expiry.ts";
+import * as listing from "./listing.ts";
+import * as moves from "./moves.ts";
+
+export const keys: Feature = {
+  commands: Object.values({ ...basics, ...expiry, ...moves, ...listing, ...databases }),
+  info: {
+    stats: ({ keyspace }) => ({
+      expired_keys: keyspace.expiredKeys,
+      keyspace_hits: keyspace.hits,
+      keyspace_misses: keyspace.misses,
+    }),
+    keyspace({ keyspace }) {
+      const fields: InfoFields = {};
+      for (const { index, store } of keyspace.databases) {
+        if (store.size === 0) continue;
+        const { size, deadlineCount, deadlineSumMs } = store;
+        const averageTtlMs = deadlineCount && Math.max(Math.round(deadlineSumMs / deadlineCount - keyspace.nowMs), 0);
+        fields[`db${index}`] = `keys=${size},expires=${deadlineCount},avg_ttl=${averageTtlMs}`;
+      }
+      return fields;
+    },
+  },
+  start({ hooks, keyspace }) {
+    hooks.statisticsReset.add(() => {
+      keyspace.expiredKeys = keyspace.hits = keyspace.misses = 0;
+    });
+  },
+};

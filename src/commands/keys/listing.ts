@@ -1,0 +1,103 @@
+import type { Call } from "../../engine/call.ts";
+import type { Entry } from "../../keyspace/entry.ts";
+import { ExpiryMode } from "../../keyspace/keyspace.ts";
+import type { Ref } from "../../memory/heap.ts";
+import { matchesGlob } from "../../structures/glob.ts";
+import { beginScanReply, endScanReply, readCursor, ScanOptions } from "../scan.ts";
+import { command } from "./family.ts";
+
+const KEYS_STEP = 1024;
+/** On a replica every key may be past its deadline, and none can be deleted. */
+const MAX_HIDDEN_PICKS = 100;
+
+/** Opens about `count` entries from `cursor` on, and passes on the live ones that `wanted` accepts. */
+class KeyWalk {
+  matchCount = 0;
+  seenCount = 0;
+
+  constructor(
+    private readonly call: Call,
+    private readonly wanted: (entry: Entry) => boolean,
+  ) {}
+
+  /** Writes the keys to the reply, and returns the next cursor. */
+  step(cursor: number, count: number): number {
+    const { call } = this;
+    const { db, reply } = call;
+    return db.store.walk(cursor, (shard, position) => {
+      const found: Ref[] = [];
+      const next = shard.table.scan(position, count, found);
+      this.seenCount += found.length;
+      for (const ref of found) {
+        const entry = db.visit(shard, ref);
+        if (this.wanted(entry) && db.isLive(entry)) {
+          reply.bulk(entry.key);
+          this.matchCount++;
+        }
+        call.closeKeys();
+      }
+      return next;
+    });
+  }
+}
+
+export const keys = command({
+  name: "keys",
+  summary: "Returns all the keys that match a pattern.",
+  arguments: "pattern",
+  arity: 2,
+  flags: ["readonly"],
+  categories: ["dangerous"],
+  tips: ["request_policy:all_shards", "nondeterministic_output_order"],
+  run(call) {
+    const pattern = call.args.at(1);
+    const walk = new KeyWalk(call, (entry) => matchesGlob(pattern, entry.key));
+    const list = call.reply.begin();
+    let cursor = 0;
+    do cursor = walk.step(cursor, KEYS_STEP);
+    while (cursor !== 0);
+    call.reply.endArray(list, walk.matchCount);
+  },
+});
+
+export const scan = command({
+  name: "scan",
+  summary: "Returns some keys, and a cursor to go on from.",
+  arguments: "cursor [MATCH pattern] [COUNT count] [TYPE type]",
+  arity: -2,
+  flags: ["readonly"],
+  tips: ["nondeterministic_output", "request_policy:special", "response_policy:special"],
+  run(call) {
+    const { args, reply } = call;
+    let cursor = readCursor(args, 1);
+    const options = new ScanOptions(args, 2, "type");
+    const { typeName, count } = options;
+    const walk = new KeyWalk(
+      call,
+      ({ key, type }) => options.matches(key) && (typeName ?? type.name.toLowerCase()) === type.name.toLowerCase(),
+    );
+    const list = beginScanReply(reply);
+    do cursor = walk.step(cursor, count - walk.seenCount);
+    while (cursor !== 0 && walk.seenCount < count);
+    endScanReply(reply, list, cursor, walk.matchCount);
+  },
+});
+
+export const randomkey = command({
+  name: "randomkey",
+  summary: "Returns a key at random.",
+  arity: 1,
+  flags: ["readonly"],
+  tips: ["request_policy:all_shards", "response_policy:special", "nondeterministic_output"],
+  run(call) {
+    const { db, reply } = call;
+    for (let picks = 1; db.store.size > 0; picks++) {
+      const shard = db.store.randomShard();
+      const entry = db.visit(shard, shard.table.random());
+      const isLastPick = picks === MAX_HIDDEN_PICKS && db.keyspace.expiryMode === ExpiryMode.hide;
+      if (isLastPick || db.isLive(entry)) return reply.bulk(entry.key);
+      call.closeKeys();
+    }
+    reply.null();
+  },
+});

@@ -1,0 +1,58 @@
+import { writeLatin1 } from "../memory/block.ts";
+import type { Bytes } from "../memory/bytes.ts";
+import type { Args } from "../protocol/args.ts";
+import { ReplyError, SYNTAX_ERROR } from "../protocol/errors.ts";
+import type { Reply } from "../protocol/reply.ts";
+import { matchesGlob } from "../structures/glob.ts";
+
+const INVALID_CURSOR = new ReplyError("ERR invalid cursor");
+const OPTIONS = ["match", "count", "type", "novalues"] as const;
+
+/** Reads a cursor. One that we never gave out ends the scan or lands somewhere in it, as in Redis. */
+export function readCursor(args: Args, index: number): number {
+  const text = args.at(index).length <= 32 ? args.text(index) : "";
+  if (!/^\s*\+?\d+$/.test(text) || BigInt(text.trim()) >= 2n ** 64n) throw INVALID_CURSOR;
+  return Number(text);
+}
+
+/** The options of SCAN, HSCAN, SSCAN and ZSCAN. */
+export class ScanOptions {
+  count = 10;
+  typeName: string | undefined = undefined;
+  withValues = true;
+  private pattern: Bytes | undefined = undefined;
+
+  /** `extra` is the option that only this command has. */
+  constructor(args: Args, first: number, extra?: "type" | "novalues") {
+    for (let index = first; index < args.count; index++) {
+      const option = args.option(index, OPTIONS);
+      if (option === "match") this.pattern = args.at(args.require(++index));
+      else if (option === "count") {
+        this.count = args.integer(args.require(++index));
+        if (this.count < 1) throw SYNTAX_ERROR;
+      } else if (option === "novalues") {
+        if (extra !== option) throw new ReplyError("ERR NOVALUES option can only be used in HSCAN");
+        this.withValues = false;
+      } else if (extra === option) this.typeName = args.text(args.require(++index)).toLowerCase();
+      else throw SYNTAX_ERROR;
+    }
+  }
+
+  matches(name: Bytes): boolean {
+    return this.pattern === undefined || matchesGlob(this.pattern, name);
+  }
+}
+
+/** Starts a scan's reply, whose cursor is known only after its items. Pass the result to `endScanReply`. */
+export function beginScanReply(reply: Reply): number {
+  reply.array(2);
+  return reply.begin();
+}
+
+export function endScanReply(reply: Reply, begun: number, cursor: number, itemCount: number): void {
+  reply.endArray(begun, itemCount);
+  const digits = String(cursor);
+  const bulk = `$${digits.length}\r\n${digits}\r\n`;
+  reply.insertGap(begun, bulk.length);
+  writeLatin1(reply.block, begun, bulk);
+}

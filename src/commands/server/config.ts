@@ -1,0 +1,91 @@
+import { family } from "../../engine/command.ts";
+import { Bytes } from "../../memory/bytes.ts";
+import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
+import type { Config } from "../../settings/config.ts";
+import { SettingError } from "../../settings/kinds.ts";
+import type { Setting } from "../../settings/setting.ts";
+import { matchesGlob } from "../../structures/glob.ts";
+
+const command = family("server");
+const FLAGS = ["admin", "noscript", "loading", "stale"] as const;
+const ON_ALL_NODES = ["request_policy:all_nodes", "response_policy:all_succeeded"];
+
+export const get = command({
+  name: "config|get",
+  summary: "Returns the settings whose names match.",
+  arguments: "parameter [parameter ...]",
+  arity: -3,
+  flags: [...FLAGS],
+  run({ args, engine: { config }, reply }) {
+    const patterns = args.texts(2).map((pattern) => Bytes.from(pattern.toLowerCase()));
+    const found = [...config.byName].filter(([name]) =>
+      patterns.some((pattern) => matchesGlob(pattern, Bytes.from(name))),
+    );
+    reply.value(Object.fromEntries(found.map(([name, setting]) => [name, config.text(setting)])));
+  },
+});
+
+function refusal(name: string, reason: string): ReplyError {
+  return new ReplyError(`ERR CONFIG SET failed (possibly related to argument '${name}') - ${reason}`);
+}
+
+function refusingAs<Result>(name: string, action: () => Result): Result {
+  try {
+    return action();
+  } catch (error) {
+    throw error instanceof SettingError ? refusal(name, error.message) : error;
+  }
+}
+
+/** Applies all of the changes, or none. */
+function applyAll(config: Config, changes: Map<Setting, unknown>): void {
+  const undo: [Setting, unknown][] = [];
+  try {
+    for (const [setting, value] of changes) {
+      undo.unshift([setting, config.get(setting)]);
+      refusingAs(setting.name, () => config.set(setting, value));
+    }
+  } catch (error) {
+    for (const [setting, value] of undo) config.set(setting, value);
+    throw error;
+  }
+}
+
+export const set = command({
+  name: "config|set",
+  summary: "Changes settings: all of them, or none.",
+  arguments: "parameter value [parameter value ...]",
+  arity: -4,
+  flags: [...FLAGS],
+  tips: ON_ALL_NODES,
+  run({ args, engine: { config }, reply }) {
+    if (args.count % 2 === 1) throw SYNTAX_ERROR;
+    const changes = new Map<Setting, unknown>();
+    for (let index = 2; index < args.count; index += 2) {
+      const name = args.text(index);
+      const setting = config.byName.get(name.toLowerCase());
+      if (!setting) throw new ReplyError(`ERR Unknown option or number of arguments for CONFIG SET - '${name}'`);
+      if (setting.isFixed) throw refusal(name, "can't set immutable config");
+      if (changes.has(setting)) throw refusal(name, "duplicate parameter");
+      changes.set(
+        setting,
+        refusingAs(name, () => setting.kind.parse(args.text(index + 1))),
+      );
+    }
+    applyAll(config, changes);
+    reply.ok();
+  },
+});
+
+export const resetstat = command({
+  name: "config|resetstat",
+  summary: "Sets the statistics of INFO back to zero.",
+  arity: 2,
+  flags: [...FLAGS],
+  tips: ON_ALL_NODES,
+  run({ engine, reply }) {
+    engine.statistics.reset();
+    engine.hooks.statisticsReset.run();
+    reply.ok();
+  },
+});

@@ -1,0 +1,49 @@
+import { family } from "../../engine/command.ts";
+import type { Engine } from "../../engine/engine.ts";
+import type { InfoFields } from "../../engine/feature.ts";
+
+/** In Redis's order, as their headings are written. */
+const SECTIONS = [
+  "Server",
+  "Clients",
+  "Memory",
+  "Persistence",
+  "Stats",
+  "Replication",
+  "CPU",
+  "Modules",
+  "Commandstats",
+  "Errorstats",
+  "Latencystats",
+  "Cluster",
+  "Keyspace",
+];
+const ON_REQUEST_ONLY = ["commandstats", "latencystats"];
+
+function sectionText(engine: Engine, heading: string): string {
+  const fields: InfoFields = {};
+  for (const feature of engine.catalog.features) Object.assign(fields, feature.info?.[heading.toLowerCase()]?.(engine));
+  return `# ${heading}\r\n${Object.entries(fields)
+    .map(([name, value]) => `${name}:${value}\r\n`)
+    .join("")}`;
+}
+
+export const info = family("server")({
+  name: "info",
+  summary: "Returns facts and statistics about the server.",
+  arguments: "[section [section ...]]",
+  arity: -1,
+  flags: ["loading", "stale"],
+  categories: ["dangerous"],
+  tips: ["nondeterministic_output", "request_policy:all_shards", "response_policy:special"],
+  run({ args, engine, reply }) {
+    const asked = new Set(args.count === 1 ? ["default"] : args.texts(1).map((name) => name.toLowerCase()));
+    const isWanted = (name: string): boolean =>
+      asked.has(name) ||
+      asked.has("all") ||
+      asked.has("everything") ||
+      (asked.has("default") && !ON_REQUEST_ONLY.includes(name));
+    const headings = SECTIONS.filter((heading) => isWanted(heading.toLowerCase()));
+    reply.verbatim(headings.map((heading) => sectionText(engine, heading)).join("\r\n"));
+  },
+});

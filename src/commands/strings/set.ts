@@ -1,0 +1,163 @@
+import type { Call } from "../../engine/call.ts";
+import type { Command } from "../../engine/command.ts";
+import { countedKeys, keyAt, keysFrom } from "../../engine/key-spec.ts";
+import { NO_DEADLINE } from "../../keyspace/layout.ts";
+import { ReplyError, wrongArity } from "../../protocol/errors.ts";
+import { Str } from "../../types/string.ts";
+import { readDeadlineMs } from "../deadline.ts";
+import { satisfies } from "./compare.ts";
+import { stringOptions } from "./options.ts";
+import { command, putString, setString } from "./store.ts";
+
+const MSETEX_OPTIONS = ["ex", "px", "nx", "xx", "exat", "pxat", "keepttl"] as const;
+const SET_OPTIONS = [...MSETEX_OPTIONS, "get", "ifeq", "ifne"] as const;
+const LIFETIME_SYNTAX =
+  "[EX seconds | PX milliseconds | EXAT unix-time-seconds | PXAT unix-time-milliseconds | KEEPTTL]";
+
+export const set = command({
+  name: "set",
+  summary: "Stores a string at a key, whatever the key held.",
+  arguments: `key value [NX | XX | IFEQ ifeq-value | IFNE ifne-value] [GET] ${LIFETIME_SYNTAX}`,
+  arity: -3,
+  flags: ["write", "denyoom"],
+  keys: [keyAt(1, "RW access update variable_flags")],
+  findKeys(args, visit) {
+    const readsOld = args.texts(3).some((word) => /^(get|if\w+)$/i.test(word));
+    visit(1, readsOld ? "RW access update" : "OW update");
+  },
+  event: "set",
+  run(call) {
+    const { args, db, reply } = call;
+    const key = args.at(1);
+    const options = stringOptions.read(call, 3, SET_OPTIONS);
+    const { condition, returnsOld } = options;
+    const deadlineMs = options.deadlineMs(call);
+    if (returnsOld) reply.bulkOrNull(db.read(key, Str)?.bytes);
+    if (condition !== undefined && !satisfies(db, key, condition, args.at(options.operandIndex))) {
+      if (!returnsOld) reply.null();
+      return;
+    }
+    setString(call, key, args.at(2), deadlineMs, options.lifetime === "keepttl");
+    if (!returnsOld) reply.ok();
+  },
+});
+
+export const setnx = command({
+  name: "setnx",
+  summary: "Stores a string unless the key exists.",
+  arguments: "key value",
+  arity: 3,
+  flags: ["write", "denyoom", "fast"],
+  keys: [keyAt(1, "OW insert")],
+  event: "set",
+  run({ args, db, reply }) {
+    if (db.exists(args.at(1))) return reply.integer(0);
+    putString(db, args.at(1), args.at(2));
+    reply.integer(1);
+  },
+});
+
+function setWithLifetime(name: string, unit: string, form: "ex" | "px"): Command {
+  return command({
+    name,
+    summary: `Stores a string that expires after some ${unit}.`,
+    arguments: `key ${unit} value`,
+    arity: 4,
+    flags: ["write", "denyoom"],
+    keys: [keyAt(1, "OW update")],
+    run(call) {
+      setString(call, call.args.at(1), call.args.at(3), readDeadlineMs(call, 2, form));
+      call.reply.ok();
+    },
+  });
+}
+
+export const setex = setWithLifetime("setex", "seconds", "ex");
+export const psetex = setWithLifetime("psetex", "milliseconds", "px");
+
+export const getset = command({
+  name: "getset",
+  summary: "Stores a string and returns the one it replaced.",
+  arguments: "key value",
+  arity: 3,
+  flags: ["write", "denyoom", "fast"],
+  keys: [keyAt(1, "RW access update")],
+  event: "set",
+  run(call) {
+    const { args, db, reply } = call;
+    reply.bulkOrNull(db.read(args.at(1), Str)?.bytes);
+    setString(call, args.at(1), args.at(2), NO_DEADLINE);
+  },
+});
+
+function putPairs(call: Call): void {
+  const { args, db } = call;
+  for (let index = 1; index < args.count; index += 2) {
+    putString(db, args.at(index), args.at(index + 1));
+    call.closeKeys();
+  }
+}
+
+/** Whether the keys of the pairs in [first, end) all exist, or with `shouldExist` false are all missing. */
+function allKeys({ args, db }: Call, first: number, end: number, shouldExist: boolean): boolean {
+  for (let index = first; index < end; index += 2) if (db.exists(args.at(index)) !== shouldExist) return false;
+  return true;
+}
+
+export const mset = command({
+  name: "mset",
+  summary: "Stores several strings at once.",
+  arguments: "key value [key value ...]",
+  arity: -3,
+  flags: ["write", "denyoom"],
+  keys: [keysFrom(1, "OW update", 2)],
+  tips: ["request_policy:multi_shard", "response_policy:all_succeeded"],
+  event: "set",
+  run(call) {
+    if (call.args.count % 2 === 0) throw wrongArity("mset");
+    putPairs(call);
+    call.reply.ok();
+  },
+});
+
+export const msetnx = command({
+  name: "msetnx",
+  summary: "Stores several strings at once, unless one of the keys exists.",
+  arguments: "key value [key value ...]",
+  arity: -3,
+  flags: ["write", "denyoom"],
+  keys: [keysFrom(1, "OW insert", 2)],
+  event: "set",
+  run(call) {
+    if (call.args.count % 2 === 0) throw wrongArity("msetnx");
+    const areAllMissing = allKeys(call, 1, call.args.count, false);
+    if (areAllMissing) putPairs(call);
+    call.reply.flag(areAllMissing);
+  },
+});
+
+const BAD_KEY_COUNT = new ReplyError("ERR invalid numkeys value");
+
+export const msetex = command({
+  name: "msetex",
+  summary: "Stores several strings at once, with one condition and one deadline.",
+  arguments: `numkeys key value [key value ...] [NX | XX] ${LIFETIME_SYNTAX}`,
+  arity: -4,
+  flags: ["write", "denyoom"],
+  keys: [countedKeys(1, "OW update", 2)],
+  tips: ["request_policy:multi_shard", "response_policy:all_succeeded"],
+  event: "set",
+  run(call) {
+    const { args, reply } = call;
+    const end = 2 + 2 * args.integerBetween(1, 1, 2 ** 31 - 1, BAD_KEY_COUNT);
+    if (end > args.count) throw new ReplyError("ERR wrong number of key-value pairs");
+    const options = stringOptions.read(call, end, MSETEX_OPTIONS);
+    const deadlineMs = options.deadlineMs(call);
+    if (options.condition && !allKeys(call, 2, end, options.condition === "xx")) return reply.integer(0);
+    for (let index = 2; index < end; index += 2) {
+      setString(call, args.at(index), args.at(index + 1), deadlineMs, options.lifetime === "keepttl");
+      call.closeKeys();
+    }
+    reply.integer(1);
+  },
+});

@@ -1,0 +1,35 @@
+import type { Call } from "../../engine/call.ts";
+import { family } from "../../engine/command.ts";
+import { type Database, entryOf } from "../../keyspace/database.ts";
+import { NO_DEADLINE } from "../../keyspace/layout.ts";
+import type { Bytes } from "../../memory/bytes.ts";
+import type { Int64 } from "../../memory/integers.ts";
+import { LargeString, Str, type StringValue } from "../../types/string.ts";
+import { MAX_PACKED_BYTES } from "../../types/value.ts";
+
+export const command = family("string", "string");
+
+/** Replaces whatever the key holds by a string. */
+export function putString(db: Database, key: Bytes, value: Bytes, deadlineMs: Int64 = NO_DEADLINE): StringValue {
+  // A large value is allocated first, so that a failure leaves the old one.
+  if (value.length > MAX_PACKED_BYTES)
+    return db.replaceWithLarge(key, Str, new LargeString(db.keyspace.memory, value), deadlineMs);
+  const string = db.replace(key, Str, value.length, deadlineMs);
+  string.set(value);
+  return string;
+}
+
+/** Stores a string as SET does, and feeds it as the plain SET that any Redis replays alike. */
+export function setString(call: Call, key: Bytes, value: Bytes, deadlineMs: Int64, keepsDeadline = false): void {
+  const { db } = call;
+  const entry = entryOf(
+    putString(db, key, value, keepsDeadline ? (db.find(key)?.exactDeadlineMs ?? NO_DEADLINE) : deadlineMs),
+  );
+  if (deadlineMs !== NO_DEADLINE) {
+    db.announce(entry, "set");
+    db.announce(entry, "expire");
+  }
+  if (!call.isFeeding) return;
+  if (keepsDeadline) call.feed(["SET", key, value, "KEEPTTL"]);
+  else call.feed(deadlineMs === NO_DEADLINE ? ["SET", key, value] : ["SET", key, value, "PXAT", deadlineMs]);
+}

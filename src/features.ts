@@ -1,0 +1,24 @@
+import { connection } from "./commands/connection/index.ts";
+import { keys } from "./commands/keys/index.ts";
+import { administration } from "./commands/server/index.ts";
+import { strings } from "./commands/strings/index.ts";
+import { transactions } from "./commands/transactions.ts";
+import { Catalog } from "./engine/feature.ts";
+import { network } from "./server/network.ts";
+import { volatile } from "./server/volatile.ts";
+
+/** Everything that a server is made of. Features open in this order, and close in reverse. */
+export const catalog = new Catalog([
+  // The server itself
+  administration,
+  connection,
+  network,
+  volatile,
+
+  // Data
+  keys,
+  strings,
+
+  // Programming
+  transactions,
+]);

@@ -1,0 +1,41 @@
+import { getRandomValues } from "node:crypto";
+import { performance } from "node:perf_hooks";
+import type { Host, Timer } from "../engine/host.ts";
+
+// Captured now, so that a test's fake timers do not stop the engine.
+const { setImmediate, setTimeout, clearTimeout } = globalThis;
+const elapsedMs = performance.now.bind(performance);
+
+const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+
+function setTimer(delayMs: number, task: () => void): Timer {
+  const dueMs = elapsedMs() + delayMs;
+  const arm = (ms: number): NodeJS.Timeout => setTimeout(fire, Math.min(Math.ceil(ms), MAX_TIMEOUT_MS)).unref();
+  // Node's timers can fire a fraction of a millisecond early, and cannot wait longer than 24 days.
+  function fire(): void {
+    const remainingMs = dueMs - elapsedMs();
+    if (remainingMs > 0) timeout = arm(remainingMs);
+    else task();
+  }
+  let timeout = arm(delayMs);
+  return { cancel: () => clearTimeout(timeout) };
+}
+
+const seeds = new Int32Array(64);
+let seedsLeft = 0;
+
+function randomSeed(): number {
+  if (seedsLeft === 0) seedsLeft = getRandomValues(seeds).length;
+  return seeds[--seedsLeft];
+}
+
+/** The real clock and event loop, with no log. A guest in another's process forces no collections. */
+export const nodeHost: Host = {
+  nowMs: () => Date.now(),
+  elapsedMs,
+  defer: (task) => void setImmediate(task),
+  setTimer,
+  randomSeed,
+  log: () => {},
+  collectGarbage: () => {},
+};

@@ -1,0 +1,88 @@
+import { writeSync } from "node:fs";
+import type { Socket } from "node:net";
+import type { Client, Transport } from "../engine/client.ts";
+import type { Engine } from "../engine/engine.ts";
+import { Block } from "../memory/block.ts";
+import type { ByteBuilder } from "../memory/builder.ts";
+import { readIntoSharedBuffer } from "./shared-read.ts";
+
+/** Less than this is copied for the socket's queue. More takes its whole buffer along. */
+const COPIED_BYTES = 64 * 1024;
+/** How long a closing client may take to read the rest of its replies. */
+const LINGER_MS = 60_000;
+
+function formatAddress(host: string | undefined, port: number | undefined): string {
+  return host?.includes(":") ? `[${host}]:${port}` : `${host ?? ""}:${port ?? 0}`;
+}
+
+class SocketTransport implements Transport {
+  readonly address: string;
+  readonly localAddress: string;
+  backlogBytes = 0;
+  readonly client: Client;
+
+  /** With `fd` -1, every write goes through the stream. */
+  constructor(
+    engine: Engine,
+    private readonly socket: Socket,
+    private readonly fd: number,
+  ) {
+    this.address = formatAddress(socket.remoteAddress, socket.remotePort);
+    this.localAddress = formatAddress(socket.localAddress, socket.localPort);
+    this.client = engine.connect(this);
+    socket.setNoDelay(true);
+    socket.on("end", () => this.client.endInput());
+    socket.on("error", () => this.client.close());
+    socket.on("close", () => this.client.close());
+  }
+
+  send(output: ByteBuilder): void {
+    const { block, length } = output;
+    output.length = 0;
+    if (this.socket.destroyed) return;
+    const written = this.fd >= 0 && this.backlogBytes === 0 ? this.writeDirectly(block.bytes, length) : 0;
+    if (written === length) return;
+    let rest = block.bytes.subarray(written, length);
+    if (rest.length < COPIED_BYTES) rest = Buffer.from(rest);
+    else output.release();
+    this.backlogBytes += rest.length;
+    this.socket.write(rest, () => {
+      this.backlogBytes -= rest.length;
+      if (this.backlogBytes === 0 && (this.client.inputBytes > 0 || this.client.hasInputEnded)) this.client.wake();
+    });
+  }
+
+  close(discard: boolean): void {
+    if (discard) this.socket.destroy();
+    else
+      this.socket
+        .setTimeout(LINGER_MS, () => this.socket.destroy())
+        .unref()
+        .destroySoon();
+  }
+
+  /** Skips the stream's bookkeeping. On any failure the stream tries again, and then waits or reports it. */
+  private writeDirectly(bytes: Buffer, length: number): number {
+    try {
+      return writeSync(this.fd, bytes, 0, length);
+    } catch {
+      return 0;
+    }
+  }
+}
+
+/** Serves a plain socket that a server with `pauseOnConnect` accepted. */
+export function serveAccepted(engine: Engine, accepted: Socket): Client {
+  const { socket, fd } = readIntoSharedBuffer(accepted, (block, length) =>
+    engine.traffic.receive(client, block, length),
+  );
+  const { client } = new SocketTransport(engine, socket, fd);
+  return client;
+}
+
+/** Serves any socket through its stream events, as TLS needs. */
+export function serveStream(engine: Engine, socket: Socket): Client {
+  const { client } = new SocketTransport(engine, socket, -1);
+  socket.on("data", (chunk: Buffer) => engine.traffic.receive(client, new Block(chunk), chunk.length));
+  return client;
+}
