@@ -1,3 +1,4 @@
+import { bitmaps } from "./commands/bitmaps/index.ts";
 import { connection } from "./commands/connection/index.ts";
 import { keys } from "./commands/keys/index.ts";
 import { administration } from "./commands/server/index.ts";
@@ -18,6 +19,7 @@ export const catalog = new Catalog([
   // Data
   keys,
   strings,
+  bitmaps,
 
   // Programming
   transactions,

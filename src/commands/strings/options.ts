@@ -1,13 +1,15 @@
 import type { Call } from "../../engine/call.ts";
 import { NO_DEADLINE } from "../../keyspace/layout.ts";
 import type { Int64 } from "../../memory/integers.ts";
-import { SYNTAX_ERROR } from "../../protocol/errors.ts";
+import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
 import { type DeadlineForm, readDeadlineMs } from "../deadline.ts";
 
 export type Comparison = "ifeq" | "ifne";
 export type Condition = "nx" | "xx" | Comparison;
 type Lifetime = DeadlineForm | "keepttl" | "persist";
-export type StringOption = Condition | Lifetime | "get";
+export type StringOption = Condition | Lifetime | "get" | "ifdeq" | "ifdne";
+
+export const NO_DIGESTS = new ReplyError("ERR IFDEQ and IFDNE are not supported");
 
 /** The options of SET, GETEX and MSETEX. An option may repeat, but two of one kind conflict. */
 export class StringOptions {
@@ -29,6 +31,9 @@ export class StringOptions {
         case "get":
           this.returnsOld = true;
           break;
+        case "ifdeq":
+        case "ifdne":
+          throw NO_DIGESTS;
         case "nx":
         case "xx":
         case "ifeq":

@@ -3,6 +3,7 @@ import type { Command } from "../../engine/command.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { Str } from "../../types/string.ts";
+import { clampRange } from "./clamp-range.ts";
 import { command } from "./store.ts";
 
 function checkLength({ engine }: Call, length: number): void {
@@ -58,13 +59,11 @@ function substring(name: string): Command {
     flags: ["readonly"],
     keys: [keyAt(1, "RO access")],
     run({ args, db, reply }) {
-      const [from, to] = [args.int64(2), args.int64(3)];
+      const [start, end] = [args.int64(2), args.int64(3)];
       const bytes = db.read(args.at(1), Str)?.bytes;
-      if (!bytes || (to < 0 && from < 0 && from > to)) return reply.text("");
-      const start = Math.max(from < 0 ? bytes.length + Number(from) : Number(from), 0);
-      const end = Math.min(Math.max(to < 0 ? bytes.length + Number(to) : Number(to), 0) + 1, bytes.length);
-      if (start >= end) return reply.text("");
-      reply.bulkRange(bytes.block, bytes.start + (start | 0), (end - start) | 0);
+      if (!bytes || (end < 0 && start < 0 && start > end)) return reply.text("");
+      const { from, to } = clampRange(start, end, bytes.length);
+      reply.bulkRange(bytes.block, bytes.start + (from | 0), (to - from) | 0);
     },
   });
 }

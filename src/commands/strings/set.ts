@@ -10,7 +10,7 @@ import { stringOptions } from "./options.ts";
 import { command, putString, setString } from "./store.ts";
 
 const MSETEX_OPTIONS = ["ex", "px", "nx", "xx", "exat", "pxat", "keepttl"] as const;
-const SET_OPTIONS = [...MSETEX_OPTIONS, "get", "ifeq", "ifne"] as const;
+const SET_OPTIONS = [...MSETEX_OPTIONS, "get", "ifeq", "ifne", "ifdeq", "ifdne"] as const;
 const LIFETIME_SYNTAX =
   "[EX seconds | PX milliseconds | EXAT unix-time-seconds | PXAT unix-time-milliseconds | KEEPTTL]";
 

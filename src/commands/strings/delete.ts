@@ -1,0 +1,48 @@
+import type { Call } from "../../engine/call.ts";
+import { keyAt } from "../../engine/key-spec.ts";
+import { ReplyError, wrongArity } from "../../protocol/errors.ts";
+import { Str } from "../../types/string.ts";
+import { satisfies } from "./compare.ts";
+import { NO_DIGESTS } from "./options.ts";
+import { command } from "./store.ts";
+
+const CONDITIONS = ["ifeq", "ifne", "ifdeq", "ifdne"] as const;
+const BAD_CONDITION = new ReplyError("ERR Invalid condition. Use IFEQ, IFNE, IFDEQ, or IFDNE");
+
+function deleteIf(call: Call, shouldDelete: boolean): void {
+  const key = call.args.at(1);
+  const isDeleted = shouldDelete && call.db.delete(key);
+  if (isDeleted) call.feed(["DEL", key]);
+  call.reply.flag(isDeleted);
+}
+
+export const delex = command({
+  name: "delex",
+  summary: "Deletes a key, optionally only if its string equals or differs from a value.",
+  arguments: "key [IFEQ ifeq-value | IFNE ifne-value]",
+  arity: -2,
+  flags: ["write", "fast"],
+  keys: [keyAt(1, "RW access delete")],
+  run(call) {
+    const { args, db } = call;
+    if (args.count !== 2 && args.count !== 4) throw wrongArity("delex");
+    const entry = db.find(args.at(1));
+    if (!entry || args.count === 2) return deleteIf(call, entry !== undefined);
+    if (entry.type !== Str) throw new ReplyError("ERR Key should be of string type if conditions are specified");
+    const condition = args.option(2, CONDITIONS, BAD_CONDITION);
+    if (condition === "ifdeq" || condition === "ifdne") throw NO_DIGESTS;
+    deleteIf(call, satisfies(db, args.at(1), condition, args.at(3)));
+  },
+});
+
+export const delifeq = command({
+  name: "delifeq",
+  summary: "Deletes a key if its string equals a value.",
+  arguments: "key value",
+  arity: 3,
+  flags: ["write", "fast"],
+  keys: [keyAt(1, "RW access delete")],
+  run(call) {
+    deleteIf(call, satisfies(call.db, call.args.at(1), "ifeq", call.args.at(2)));
+  },
+});
