@@ -1,0 +1,69 @@
+import { basename, dirname, join } from "node:path";
+import type { FileSystem, OpenFile, OpenMode } from "./file-system.ts";
+
+/** Small enough that parsing one chunk keeps clients waiting for only a few milliseconds. */
+const CHUNK_BYTES = 256 * 1024;
+
+export const TEMPORARY_PREFIX = "temp-";
+
+export const temporaryPathOf = (path: string): string => join(dirname(path), TEMPORARY_PREFIX + basename(path));
+
+export async function withFile<T>(
+  fs: FileSystem,
+  path: string,
+  mode: OpenMode,
+  use: (file: OpenFile) => Promise<T>,
+): Promise<T> {
+  const file = await fs.open(path, mode);
+  try {
+    return await use(file);
+  } finally {
+    await file.close();
+  }
+}
+
+/** Has `fill` write the file under another name, then puts it in place. A crash leaves the old file or the new. */
+export async function replaceFile(
+  fs: FileSystem,
+  path: string,
+  fill: (file: OpenFile) => Promise<void>,
+): Promise<void> {
+  const temporary = temporaryPathOf(path);
+  try {
+    await withFile(fs, temporary, "create", async (file) => {
+      await fill(file);
+      await file.sync();
+    });
+    await fs.rename(temporary, path);
+  } catch (error) {
+    await fs.remove(temporary).catch(() => {});
+    throw error;
+  }
+  await fs.syncFolder(dirname(path));
+}
+
+/** The file from `start` on. The next chunk is read while this one is used, and each is valid only until the next. */
+export async function* readChunks(fs: FileSystem, path: string, start = 0): AsyncGenerator<Buffer> {
+  const file = await fs.open(path, "read");
+  let [filling, spare] = [Buffer.allocUnsafeSlow(CHUNK_BYTES), Buffer.allocUnsafeSlow(CHUNK_BYTES)];
+  let reading = file.read(filling, start);
+  try {
+    for (let position = start, count = await reading; count > 0; count = await reading) {
+      position += count;
+      [filling, spare] = [spare, filling];
+      reading = file.read(filling, position);
+      // The failure is thrown where the read is awaited, if the consumer gets that far.
+      reading.catch(() => {});
+      yield spare.subarray(0, count);
+    }
+  } finally {
+    await file.close();
+  }
+}
+
+/** The characters of the result are bytes. */
+export async function readText(fs: FileSystem, path: string): Promise<string> {
+  let text = "";
+  for await (const chunk of readChunks(fs, path)) text += chunk.toString("latin1");
+  return text;
+}

@@ -1,0 +1,75 @@
+import { fdatasyncSync, ftruncateSync, writeSync } from "node:fs";
+import { type FileHandle, mkdir, open, readdir, rename, rm, stat } from "node:fs/promises";
+import type { FileSystem, OpenFile, OpenMode } from "./file-system.ts";
+import { lockFolder } from "./folder-lock.ts";
+
+const OWNER_ONLY_FILE = 0o600;
+const OWNER_ONLY_FOLDER = 0o700;
+const FLAGS: Record<OpenMode, string> = { read: "r", create: "w+", update: "r+" };
+/** Node refuses a single read or write of 2 GiB. */
+const MAX_TRANSFER_BYTES = 1 << 30;
+
+const transferSize = (bytes: Uint8Array, done: number): number => Math.min(bytes.length - done, MAX_TRANSFER_BYTES);
+
+class NodeFile implements OpenFile {
+  constructor(private readonly handle: FileHandle) {}
+
+  async read(into: Uint8Array, position: number): Promise<number> {
+    return (await this.handle.read(into, 0, transferSize(into, 0), position)).bytesRead;
+  }
+
+  async write(bytes: Uint8Array, position: number): Promise<void> {
+    for (let done = 0; done < bytes.length; ) {
+      done += (await this.handle.write(bytes, done, transferSize(bytes, done), position + done)).bytesWritten;
+    }
+  }
+
+  writeNow(bytes: Uint8Array, position: number): void {
+    for (let done = 0; done < bytes.length; ) {
+      done += writeSync(this.handle.fd, bytes, done, transferSize(bytes, done), position + done);
+    }
+  }
+
+  sync(): Promise<void> {
+    return this.handle.datasync();
+  }
+
+  syncNow(): void {
+    fdatasyncSync(this.handle.fd);
+  }
+
+  truncateNow(sizeBytes: number): void {
+    ftruncateSync(this.handle.fd, sizeBytes);
+  }
+
+  close(): Promise<void> {
+    return this.handle.close();
+  }
+}
+
+function ignoreMissing(error: NodeJS.ErrnoException): undefined {
+  if (error.code !== "ENOENT") throw error;
+  return undefined;
+}
+
+/** The real disk. What it creates is readable by its owner only. */
+export const nodeFileSystem: FileSystem = {
+  open: async (path, mode) => new NodeFile(await open(path, FLAGS[mode], OWNER_ONLY_FILE)),
+  async status(path) {
+    const found = await stat(path).catch(ignoreMissing);
+    return found && { sizeBytes: found.size, modifiedMs: found.mtimeMs };
+  },
+  list: async (folder) => (await readdir(folder).catch(ignoreMissing)) ?? [],
+  rename,
+  remove: (path) => rm(path, { force: true }),
+  async makeFolder(path) {
+    await mkdir(path, { recursive: true, mode: OWNER_ONLY_FOLDER });
+  },
+  async syncFolder(path) {
+    // Windows cannot sync a folder.
+    if (process.platform === "win32") return;
+    const handle = await open(path, "r");
+    await handle.sync().finally(() => handle.close());
+  },
+  lock: lockFolder,
+};

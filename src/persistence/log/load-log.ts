@@ -1,0 +1,95 @@
+import { ByteBuilder } from "../../memory/builder.ts";
+import { DamageError, readingFile } from "../damage.ts";
+import type { FileSystem } from "../disk/file-system.ts";
+import { readChunks, replaceFile, withFile } from "../disk/files.ts";
+import { readRdbFile, startsWithRdb } from "../rdb/read-file.ts";
+import type { RdbSink } from "../rdb/sink.ts";
+import { type LogEnd, scanFile } from "./scan-file.ts";
+import type { CommandHandler } from "./scanner.ts";
+import { appendSeal } from "./seal.ts";
+
+/** Where the contents of a log go. */
+export interface LogTarget {
+  /** For the snapshot that a file may start with. */
+  readonly sink: RdbSink;
+  /** Gives `run` a fresh session, and afterwards drops any transaction that it left open. */
+  replay<T>(run: (onCommand: CommandHandler) => Promise<T>): Promise<T>;
+  onProgress(chunkBytes: number): void;
+}
+
+export interface LoadedFile extends LogEnd {
+  readonly path: string;
+}
+
+/** Loads the files of a log in order, and changes none of them. Only the last that has contents may be torn. */
+export async function loadLog(
+  fs: FileSystem,
+  paths: readonly string[],
+  target: LogTarget,
+  allowsTornEnd: boolean,
+): Promise<LoadedFile[]> {
+  const sizes = await sizesOf(fs, paths);
+  const loaded: LoadedFile[] = [];
+  for (const [index, path] of paths.entries()) {
+    const end = await readingFile(path, async () => {
+      const end = await loadFile(fs, path, sizes[index], target);
+      if (end.wholeOffset === end.sizeBytes) return end;
+      if (sizes.slice(index + 1).some((sizeBytes) => sizeBytes > 0)) {
+        throw new DamageError("an unfinished command in a file that is not the last", end.wholeOffset);
+      }
+      if (!allowsTornEnd) throw new DamageError("a torn end, which aof-load-truncated forbids,", end.wholeOffset);
+      return end;
+    });
+    loaded.push({ ...end, path });
+  }
+  return loaded;
+}
+
+export function sizesOf(fs: FileSystem, paths: readonly string[]): Promise<number[]> {
+  const sizeOf = async (path: string): Promise<number> => {
+    const status = await fs.status(path);
+    if (!status) throw new Error(`Cannot load ${path}: the manifest lists it, but it is missing`);
+    return status.sizeBytes;
+  };
+  return Promise.all(paths.map(sizeOf));
+}
+
+async function loadFile(fs: FileSystem, path: string, sizeBytes: number, target: LogTarget): Promise<LogEnd> {
+  const onProgress = (chunkBytes: number): void => target.onProgress(chunkBytes);
+  const isSnapshot = path.endsWith(".rdb") || (await startsWithRdb(fs, path));
+  const startOffset = isSnapshot ? await readRdbFile(fs, path, target.sink, onProgress) : 0;
+  return target.replay((onCommand) => scanFile(fs, { path, sizeBytes, startOffset, onCommand, onProgress }));
+}
+
+/** Moves a torn end into a file beside the log, and returns that file's path. */
+export async function cutTornEnd(fs: FileSystem, { path, wholeOffset }: LoadedFile): Promise<string> {
+  const keptPath = `${path}.torn-${wholeOffset}-${Date.now()}`;
+  await replaceFile(fs, keptPath, async (file) => {
+    let position = 0;
+    for await (const chunk of readChunks(fs, path, wholeOffset)) {
+      await file.write(chunk, position);
+      position += chunk.length;
+    }
+  });
+  await withFile(fs, path, "update", async (file) => {
+    file.truncateNow(wholeOffset);
+    await file.sync();
+  });
+  return keptPath;
+}
+
+/**
+ * Readies a loaded file to be followed by new writes: seals its end if `seals`, and syncs it, since a killed process
+ * may have left it in the system's cache. Returns its size.
+ */
+export function settleFile(fs: FileSystem, loaded: LoadedFile, seals: boolean): Promise<number> {
+  return withFile(fs, loaded.path, "update", async (file) => {
+    const seal = new ByteBuilder();
+    if (seals && loaded.unsealedBytes > 0) {
+      appendSeal(seal, loaded.unsealedBytes, loaded.unsealedCrc);
+      await file.write(seal.block.bytes.subarray(0, seal.length), loaded.wholeOffset);
+    }
+    await file.sync();
+    return loaded.wholeOffset + seal.length;
+  });
+}

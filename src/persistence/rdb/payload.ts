@@ -1,0 +1,77 @@
+// What DUMP, MIGRATE and FUNCTION DUMP produce:
+//
+//   body  version:u16  CRC-64 of both
+//
+// A value's body is its type and its RDB encoding. Redis ignores what follows the value, so a stream's active times
+// go there. FUNCTION DUMP's body is a series of library records.
+import type { Bytes } from "../../memory/bytes.ts";
+import { DamageError } from "../damage.ts";
+import { CRC64_BYTES, Crc64 } from "./crc64.ts";
+import { ACTIVE_TIMES_AUX, isReadableVersion, Opcode } from "./format.ts";
+import { RdbInput } from "./input.ts";
+import { Item } from "./item.ts";
+import type { RdbOutput } from "./output.ts";
+import type { ValueSink } from "./sink.ts";
+import { ValueReader } from "./value-reader.ts";
+
+const FOOTER_BYTES = 2 + CRC64_BYTES;
+
+/** Completes a payload whose body is all that `output` holds. */
+export function writeFooter(output: RdbOutput, version: number): void {
+  output.byte(version).byte(version >>> 8);
+  output.uint64(new Crc64().update(output.block.view, 0, output.length).value, true);
+}
+
+export function hasValidFooter(payload: Bytes): boolean {
+  if (payload.length < FOOTER_BYTES || !isReadableVersion(Math.max(1, versionOf(payload)))) return false;
+  const { view } = payload.block;
+  const crcAt = payload.end - CRC64_BYTES;
+  return view.getBigUint64(crcAt, true) === new Crc64().update(view, payload.start, crcAt).value;
+}
+
+const versionOf = (payload: Bytes): number => payload.block.view.getUint16(payload.end - FOOTER_BYTES, true);
+
+function bodyOf(payload: Bytes): RdbInput {
+  const input = new RdbInput();
+  input.block = payload.block;
+  input.position = payload.start;
+  input.end = payload.end - FOOTER_BYTES;
+  return input;
+}
+
+function runToEnd(input: RdbInput, step: () => boolean): void {
+  if (!input.run(step)) throw new DamageError("an unexpected end of the data");
+}
+
+/** Delivers the value of a payload whose footer is valid. */
+export function readValuePayload(payload: Bytes, sink: ValueSink): void {
+  const input = bodyOf(payload);
+  const values = new ValueReader(input, sink, versionOf(payload));
+  runToEnd(input, () => {
+    if (values.isReading) values.step();
+    else values.begin(input.byte(), () => {});
+    if (!values.isReading) values.finish(readActiveTimes(input));
+    return values.isReading;
+  });
+}
+
+function readActiveTimes(input: RdbInput): string | undefined {
+  if (input.position === input.end || input.byte() !== Opcode.aux) return undefined;
+  const item = new Item();
+  return input.string(item).bytes().is(ACTIVE_TIMES_AUX) ? input.string(item).bytes().toString() : undefined;
+}
+
+/** The code of each library in a payload whose footer is valid. Undefined if it holds anything else. */
+export function readLibrariesPayload(payload: Bytes): Buffer[] | undefined {
+  const input = bodyOf(payload);
+  const item = new Item();
+  const libraries: Buffer[] = [];
+  let holdsOther = false;
+  runToEnd(input, () => {
+    if (input.position === input.end) return false;
+    holdsOther = input.byte() !== Opcode.library;
+    if (!holdsOther) libraries.push(input.string(item).buffer());
+    return !holdsOther;
+  });
+  return holdsOther ? undefined : libraries;
+}

@@ -1,0 +1,105 @@
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync } from "node:fs";
+import { test } from "node:test";
+import { DamageError } from "../../../src/persistence/damage.ts";
+import { Random } from "../../support/random.ts";
+import { sharedPath } from "../../support/shared.ts";
+import { type RecordedKey, readRdb } from "../../unit/persistence/support/recording-sink.ts";
+
+const names = readdirSync(sharedPath("rdb"))
+  .filter((name) => name.endsWith(".rdb"))
+  .map((name) => name.slice(0, -".rdb".length));
+const dumpOf = (name: string) => readFileSync(sharedPath("rdb", `${name}.rdb`));
+
+/** The JSON holds text as UTF-8, with a replacement character for each byte that is not. */
+const asText = (bytes: string) => Buffer.from(bytes, "latin1").toString();
+const idText = (id) => `${id.ms}-${id.sequence}`;
+
+function describeActual({ db, key, deadlineMs, kind, items, state }: RecordedKey) {
+  const contents = {
+    zset: () => items.map(([member, score]) => [asText(member), score]),
+    hash: () => Object.fromEntries(items.map(([field, value, deadline]) => [asText(field), [asText(value), deadline]])),
+    stream: () => ({
+      entries: items.map(([id, words]) => [
+        id,
+        Object.fromEntries(words.flatMap((word, at) => (at % 2 ? [[words[at - 1], word]] : []))),
+      ]),
+      lastId: idText(state.lastId),
+      groups: state.groups.map((group) => ({
+        name: String(group.name),
+        lastId: idText(group.lastId),
+        pending: group.pending.map((entry) => [idText(entry.id), entry.deliveredMs, entry.deliveryCount]),
+        consumers: group.consumers.map((each) => [
+          String(each.name),
+          each.seenMs,
+          each.activeMs,
+          each.pendingIds.map(idText),
+        ]),
+      })),
+    }),
+  };
+  return { db, key: asText(key), deadlineMs, kind, contents: contents[kind]?.() ?? items.map(asText) };
+}
+
+function describeStated(stated) {
+  const contents = {
+    string: () => [stated.value],
+    list: () => stated.values,
+    set: () => stated.members,
+    zset: () => stated.entries.map(({ member, score }) => [member, score]),
+    hash: () =>
+      Object.fromEntries(
+        Object.entries(stated.hash).map(([field, value]) => [field, [value, stated.expire?.[field] ?? 0]]),
+      ),
+    stream: () => ({
+      entries: stated.entries.flatMap((node) =>
+        node.msgs.filter((entry) => !entry.deleted).map((entry) => [entry.id, entry.fields]),
+      ),
+      lastId: stated.lastId,
+      groups: (stated.groups ?? []).map((group) => ({
+        name: group.name,
+        lastId: group.lastId,
+        pending: (group.pending ?? []).map((entry) => [entry.id, entry.deliveryTime, entry.deliveryCount]),
+        consumers: (group.consumers ?? []).map((each) => [
+          each.name,
+          each.seenTime,
+          each.activeTime ?? each.seenTime,
+          each.pending ?? [],
+        ]),
+      })),
+    }),
+  };
+  const deadlineMs = stated.expiration ? Date.parse(stated.expiration) : 0;
+  return { db: stated.db, key: stated.key, deadlineMs, kind: stated.type, contents: contents[stated.type]() };
+}
+
+for (const name of names) {
+  test(`${name}.rdb reads as its stated contents, whole and in small chunks`, () => {
+    const stated = JSON.parse(readFileSync(sharedPath("rdb", `${name}.json`), "utf8"));
+    const whole = readRdb(dumpOf(name));
+    const keys = stated.filter(({ type }) => type !== "aux" && type !== "functions");
+    assert.deepEqual(whole.keys.map(describeActual), keys.map(describeStated));
+    assert.deepEqual(
+      whole.libraries,
+      stated.flatMap((each) => each.functionsLua ?? []),
+    );
+    assert.deepEqual(readRdb(dumpOf(name), 7).keys, whole.keys);
+  });
+}
+
+test("a changed dump is read or refused, and never fails in any other way", () => {
+  const random = new Random(5);
+  for (const dump of names.map(dumpOf).filter((each) => each.length < 6000)) {
+    for (let round = 0; round < 100; round++) {
+      const changed = Buffer.from(dump);
+      for (let left = random.int(1, 3); left > 0; left--) {
+        changed[random.int(9, dump.length - 1)] = random.pick([0, 0x80, 0x81, 0xc3, 0xff, random.int(0, 255)]);
+      }
+      try {
+        readRdb(changed, random.int(50, 500));
+      } catch (error) {
+        if (!(error instanceof DamageError)) throw error;
+      }
+    }
+  }
+});

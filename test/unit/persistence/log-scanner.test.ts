@@ -1,0 +1,133 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Bytes } from "../../../src/memory/bytes.ts";
+import { DamageError } from "../../../src/persistence/damage.ts";
+import { Appender } from "../../../src/persistence/log/appender.ts";
+import { formatManifest, parseManifest } from "../../../src/persistence/log/manifest.ts";
+import { scanFile } from "../../../src/persistence/log/scan-file.ts";
+import { LogScanner } from "../../../src/persistence/log/scanner.ts";
+import { encodeCommand } from "../../support/resp.ts";
+import { SimulatedDisk } from "./support/simulated-disk.ts";
+
+const set = (key: string, value: string) => encodeCommand(["SET", key, value]);
+const transaction = (...commands: string[]) =>
+  [encodeCommand(["MULTI"]), ...commands, encodeCommand(["EXEC"])].join("");
+const UNITS = [set("a", "1"), transaction(set("b", "2"), set("c", "#3\r\n")), set("d", "x".repeat(12)), set("e", "")];
+
+async function logOf(groups: string[]) {
+  const disk = new SimulatedDisk();
+  const appender = new Appender(await disk.open("/log", "create"), 0);
+  for (const group of groups) {
+    appender.append(Bytes.from(group).block, 0, group.length);
+    appender.write();
+  }
+  return disk.get("/log");
+}
+
+async function scan(file: Buffer) {
+  let commands = "";
+  const end = await scanFile(new SimulatedDisk().put("/log", file), {
+    path: "/log",
+    sizeBytes: file.length,
+    startOffset: 0,
+    onCommand: (block, start, stop) => {
+      commands += block.bytes.toString("latin1", start, stop);
+    },
+    onProgress() {},
+  });
+  return { ...end, commands };
+}
+
+test("a group ends with its length and CRC-32", async () => {
+  assert.equal((await logOf(["123456789"])).toString(), "123456789#CRC:9:cbf43926\r\n");
+});
+
+test("chunks of any size give the same commands", async () => {
+  const file = await logOf(UNITS);
+  for (let chunkBytes = 1; chunkBytes < 40; chunkBytes++) {
+    let commands = "";
+    const onCommand = (block, start, end) => (commands += block.bytes.toString("latin1", start, end));
+    const scanner = new LogScanner(onCommand, 0, file.length);
+    for (let at = 0; at < file.length; at += chunkBytes) scanner.push(file.subarray(at, at + chunkBytes));
+    assert.equal(commands, UNITS.join(""));
+    assert.equal(scanner.sealedOffset, file.length);
+  }
+});
+
+test("a log cut anywhere, or zeroed from anywhere, ends at its last whole transaction", async () => {
+  const file = await logOf(UNITS);
+  const text = file.toString("latin1");
+  const boundaries = [
+    0,
+    file.length,
+    ...UNITS.flatMap((unit) => [text.indexOf(unit), text.indexOf(unit) + unit.length]),
+  ];
+  for (let cut = 0; cut <= file.length; cut++) {
+    const expected = Math.max(...boundaries.filter((boundary) => boundary <= cut));
+    assert.equal((await scan(file.subarray(0, cut))).wholeOffset, expected);
+    assert.equal((await scan(Buffer.from(file).fill(0, cut))).wholeOffset, expected);
+  }
+});
+
+test("no change to one byte alters or drops a write unnoticed", async () => {
+  const file = await logOf(UNITS);
+  for (let at = 0; at < file.length; at++) {
+    for (const byte of [0, 0x0a, 0x23, 0x39, file[at] ^ 1]) {
+      const damaged = Buffer.from(file).fill(byte, at, at + 1);
+      const result = await scan(damaged).catch((error) => error);
+      if (result instanceof DamageError) continue;
+      assert.equal(result.commands, UNITS.join(""), `byte ${at} set to ${byte}`);
+      assert.ok(result.wholeOffset >= file.lastIndexOf("#CRC"));
+    }
+  }
+});
+
+test("a length that runs past the end of the file is damage when the group was completed", async () => {
+  const file = await logOf([set("a", "x".repeat(100)), set("b", "2")]);
+  const damaged = Buffer.from(file.toString("latin1").replace("$100", "$900"), "latin1");
+  await assert.rejects(scan(damaged), { name: "DamageError", offset: 0 });
+  await assert.rejects(scan(damaged.subarray(0, -3)), { name: "DamageError", offset: 0 });
+});
+
+test("seals inside a torn value are not taken for real ones", async () => {
+  const inner = (await logOf(UNITS)).toString("latin1");
+  const file = await logOf([set("backup", `${inner}and more`)]);
+  assert.equal((await scan(file.subarray(0, file.indexOf("and more") + 3))).wholeOffset, 0);
+});
+
+test("Redis's unsealed commands and annotations are read, and reported as unsealed", async () => {
+  const foreign = `#TS:1700000000\r\n${transaction("#TS:1700000001\r\n", set("k", "v"))}`;
+  const result = await scan(Buffer.concat([await logOf(UNITS), Buffer.from(foreign)]));
+  assert.equal(result.commands, UNITS.join("") + transaction(set("k", "v")));
+  assert.equal(result.unsealedBytes, foreign.length);
+  assert.equal(result.unsealedCrc.toString(16).padStart(8, "0"), (await logOf([foreign])).toString().slice(-10, -2));
+  await assert.rejects(scan(Buffer.from(`${set("a", "1")}junk${set("b", "2")}`)), { offset: set("a", "1").length });
+});
+
+test("a manifest reads back, also as an editor saves it", () => {
+  const manifest = {
+    base: { name: "my log é.1.base.rdb", sequence: 1 },
+    increments: [{ name: "appendonly.aof.4.incr.aof", sequence: 4 }],
+  };
+  const text = formatManifest(manifest);
+  assert.deepEqual(parseManifest(text), manifest);
+  assert.deepEqual(
+    parseManifest(`\xef\xbb\xbf${text.replaceAll("\n", "\r\n\r\n")}# note\nfile x seq 1 type h`),
+    manifest,
+  );
+});
+
+test("a manifest that cannot be right is refused", () => {
+  const base = "file a seq 1 type b\n";
+  const unordered = "file a seq 2 type i\nfile b seq 1 type i\n";
+  for (const text of [
+    "",
+    "file ../a seq 1 type b\n",
+    "file a seq 1\n",
+    "file a seq x type i\n",
+    base + base,
+    unordered,
+  ]) {
+    assert.throws(() => parseManifest(text), DamageError);
+  }
+});

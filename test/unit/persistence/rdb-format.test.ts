@@ -1,0 +1,121 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import fc from "fast-check";
+import { Bytes } from "../../../src/memory/bytes.ts";
+import { Crc64 } from "../../../src/persistence/rdb/crc64.ts";
+import { Opcode, RdbType } from "../../../src/persistence/rdb/format.ts";
+import { lzfCompress, lzfDecompress } from "../../../src/persistence/rdb/lzf.ts";
+import { writeModuleValue } from "../../../src/persistence/rdb/module-format.ts";
+import { RdbOutput } from "../../../src/persistence/rdb/output.ts";
+import { emptyStreamState } from "../../../src/persistence/rdb/stream-format.ts";
+import { StreamWriter } from "../../../src/persistence/rdb/stream-writer.ts";
+import { readRdb } from "./support/recording-sink.ts";
+
+const SEEDED = { seed: 1, numRuns: 200 };
+const latin1 = (bytes: Uint8Array) => Buffer.from(bytes).toString("latin1");
+const anyString = fc.oneof(
+  fc.uint8Array({ maxLength: 300 }).map(latin1),
+  fc.bigInt(-(2n ** 33n), 2n ** 33n).map(String),
+  fc.integer({ min: -40000, max: 40000 }).map(String),
+  fc.constantFrom("-0", "007", "+1", " 1"),
+  fc.array(fc.tuple(fc.string(), fc.nat(400))).map((runs) => runs.map(([text, count]) => text.repeat(count)).join("")),
+);
+
+function fileOf(write: (output: RdbOutput) => void, header = "REDIS0010") {
+  const output = new RdbOutput();
+  output.appendText(header);
+  write(output);
+  output.byte(Opcode.end);
+  output.uint64(new Crc64().update(output.block.view, 0, output.length).value, true);
+  return output.block.bytes.subarray(0, output.length);
+}
+
+test("CRC-64 has the check value of the Jones polynomial, however the input is split", () => {
+  const { view } = Bytes.from("123456789").block;
+  for (let split = 0; split <= 9; split++) {
+    assert.equal(new Crc64().update(view, 0, split).update(view, split, 9).value, 0xe9c6d914c4b8d9can);
+  }
+});
+
+test("LZF stays inside its output and reads back", () => {
+  const property = fc.property(anyString, fc.nat(2000), (text, room) => {
+    const input = Buffer.from(text, "latin1");
+    const packed = Buffer.alloc(room + 8);
+    const end = lzfCompress(input, 0, input.length, packed, 0, room);
+    assert.ok(end <= room && packed.subarray(room).every((byte) => byte === 0));
+    if (end < 0) return;
+    const output = Buffer.alloc(input.length);
+    assert.ok(lzfDecompress(packed, 0, end, output, output.length));
+    assert.deepEqual(output, input);
+    assert.equal(lzfDecompress(packed, 0, end, output, output.length + 1), false);
+  });
+  fc.assert(property, SEEDED);
+});
+
+test("strings read back in chunks of any size", () => {
+  const property = fc.property(anyString, fc.array(anyString), fc.integer({ min: 1, max: 99 }), (key, items, chunk) => {
+    const file = fileOf((output) => {
+      output.byte(RdbType.list).string(Bytes.from(key)).count(items.length);
+      for (const item of items) output.string(Bytes.from(item));
+    });
+    assert.deepEqual(readRdb(file, chunk).keys, [{ db: 0, key, deadlineMs: 0, kind: "list", items }]);
+  });
+  fc.assert(property, SEEDED);
+});
+
+test("streams read back, with IDs of any size and fields that vary", () => {
+  const part = fc.oneof(fc.bigInt(1n, 5000n), fc.bigInt(1n, 2n ** 64n - 1n));
+  const pairs = fc.array(fc.tuple(fc.constantFrom("a", "b"), fc.string()), { minLength: 1, maxLength: 2 });
+  const entries = fc.uniqueArray(fc.tuple(part, part, pairs), { selector: ([ms]) => ms, maxLength: 250, size: "max" });
+  const property = fc.property(entries, (unordered) => {
+    const ordered = unordered.toSorted(([a], [b]) => (a < b ? -1 : 1));
+    const state = { ...emptyStreamState(), lastId: { ms: 2n ** 64n - 1n, sequence: 2n ** 64n - 1n } };
+    const file = fileOf((output) => {
+      const writer = new StreamWriter(output.byte(RdbType.stream2).text("s"), ordered.length);
+      for (const [ms, sequence, words] of ordered)
+        writer.entry({ ms, sequence }, words.flat().map(Bytes.from), words.length * 2);
+      Array.from(writer.finish(state));
+    });
+    const [stream] = readRdb(file, 100).keys;
+    assert.deepEqual(
+      stream.items,
+      ordered.map(([ms, sequence, words]) => [`${ms}-${sequence}`, words.flat()]),
+    );
+    assert.deepEqual(stream.state, state);
+  });
+  fc.assert(property, { ...SEEDED, numRuns: 20 });
+});
+
+test("a known module's value reads back, and an unknown one is refused by name", () => {
+  const fileWith = (value) => fileOf((output) => writeModuleValue(output.byte(RdbType.module).text("k"), value));
+  const value = { name: "MBbloom--", version: 4, fields: [2n ** 63n, 0.01, Buffer.from("bits")] };
+  assert.deepEqual(readRdb(fileWith(value), 3).keys[0].items, [value]);
+  assert.throws(() => readRdb(fileWith({ ...value, name: "ReJSON-RL" })), /unsupported module type "ReJSON-RL"/);
+});
+
+test("what cannot be read is refused with its reason and offset", () => {
+  const valid = fileOf((output) => output.byte(RdbType.string).text("k").text("value"));
+  const string = (output: RdbOutput) => output.byte(RdbType.string).text("k");
+  const refusals: [Buffer, RegExp, number][] = [
+    [fileOf(() => {}, "REDIS0013"), /unsupported RDB version 13/, 0],
+    [fileOf(() => {}, "VALKEY081"), /unsupported RDB version 81/, 0],
+    [Buffer.from("not a dump at all"), /no RDB signature/, 0],
+    [fileOf((output) => output.byte(99).text("k")), /unknown value type 99/, 9],
+    [valid.subarray(0, 14), /unexpected end/, 9],
+    [Buffer.from(latin1(valid).replace("value", "vaLue"), "latin1"), /wrong checksum/, 18],
+    [fileOf((output) => string(output).count(2 ** 40)), /more than 2 GiB/, 9],
+    [fileOf((output) => string(output).count(2 ** 30)), /unexpected end/, 9],
+    [
+      fileOf((output) =>
+        string(output)
+          .byte(0xc3)
+          .count(2)
+          .count(2 ** 30),
+      ),
+      /damaged compressed string/,
+      9,
+    ],
+    [fileOf((output) => output.byte(RdbType.zset).text("k").count(1).text("m").double(Number.NaN)), /not a number/, 13],
+  ];
+  for (const [file, message, offset] of refusals) assert.throws(() => readRdb(file), { message, offset });
+});

@@ -1,0 +1,83 @@
+import type { Bytes } from "../../../../src/memory/bytes.ts";
+import type { ModuleValue } from "../../../../src/persistence/rdb/module-format.ts";
+import { RdbReader } from "../../../../src/persistence/rdb/reader.ts";
+import type { KeyRecord, RdbSink } from "../../../../src/persistence/rdb/sink.ts";
+import type { StreamId, StreamState } from "../../../../src/persistence/rdb/stream-format.ts";
+
+export interface RecordedKey {
+  db: number;
+  key: string;
+  deadlineMs: number;
+  kind: string;
+  items: unknown[];
+  state?: StreamState;
+}
+
+/** Keeps what a reader delivers as plain data. */
+export class RecordingSink implements RdbSink {
+  readonly keys: RecordedKey[] = [];
+  readonly auxFields: Record<string, string> = {};
+  readonly libraries: string[] = [];
+  current: RecordedKey = { db: 0, key: "", deadlineMs: 0, kind: "", items: [] };
+  private db = 0;
+  private record: KeyRecord | undefined;
+
+  aux(name: string, value: string) {
+    this.auxFields[name] = value;
+  }
+  library(code: Buffer) {
+    this.libraries.push(code.toString("latin1"));
+  }
+  database(index: number) {
+    this.db = index;
+  }
+  databaseSize() {}
+  key(record: KeyRecord) {
+    this.record = record;
+  }
+  string(value: Bytes) {
+    this.begin("string");
+    this.current.items.push(String(value));
+    this.end();
+  }
+  knowsModule(name: string) {
+    return name === "MBbloom--";
+  }
+  module(value: ModuleValue) {
+    this.begin("module");
+    this.current.items.push(value);
+    this.end();
+  }
+  begin(kind: string) {
+    this.current = { db: this.db, key: "", deadlineMs: 0, kind, items: [] };
+  }
+  listItem(item: Bytes) {
+    this.current.items.push(String(item));
+  }
+  setMember(member: Bytes) {
+    this.current.items.push(String(member));
+  }
+  scoredMember(member: Bytes, score: number) {
+    this.current.items.push([String(member), score]);
+  }
+  hashField(field: Bytes, value: Bytes, deadlineMs: number) {
+    this.current.items.push([String(field), String(value), deadlineMs]);
+  }
+  streamEntry(id: StreamId, items: readonly Bytes[], count: number) {
+    this.current.items.push([`${id.ms}-${id.sequence}`, items.slice(0, count).map(String)]);
+  }
+  streamState(state: StreamState) {
+    this.current.state = state;
+  }
+  end() {
+    this.keys.push({ ...this.current, key: String(this.record?.key), deadlineMs: this.record?.deadlineMs ?? 0 });
+  }
+}
+
+export function readRdb(file: Buffer, chunkBytes = file.length) {
+  const sink = new RecordingSink();
+  const reader = new RdbReader(sink);
+  for (let at = 0; at < file.length; at += chunkBytes) reader.push(file.subarray(at, at + chunkBytes));
+  reader.end();
+  return sink;
+}
