@@ -1,6 +1,7 @@
 import { bitmaps } from "./commands/bitmaps/index.ts";
 import { connection } from "./commands/connection/index.ts";
 import { keys } from "./commands/keys/index.ts";
+import { scripting } from "./commands/scripting/index.ts";
 import { administration } from "./commands/server/index.ts";
 import { strings } from "./commands/strings/index.ts";
 import { transactions } from "./commands/transactions.ts";
@@ -23,4 +24,5 @@ export const catalog = new Catalog([
 
   // Programming
   transactions,
+  scripting,
 ]);

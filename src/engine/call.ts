@@ -17,6 +17,10 @@ export class Call {
   command = undefined as unknown as Command;
   /** Set once the handler has described the effects itself, so that the command is not fed as it was given. */
   isFed = false;
+  /** A bit for each `GateOrder` that is not asked, as when a script has begun to write and must be able to finish. */
+  waivedGates = 0;
+  /** Set while a gate is only asked whether it would refuse, so that it records nothing. */
+  isProbe = false;
 
   constructor(
     readonly client: Client,

@@ -60,6 +60,8 @@ export interface CommandDeclaration {
   memberIndex?: number;
   /** Runs at once inside MULTI instead of being queued. */
   controlsTransaction?: boolean;
+  /** For a command whose flags depend on its arguments, as a script's do: the flags that gates judge it by. */
+  flagsFor?(call: Call): number;
   run: Handler;
 }
 
@@ -79,6 +81,7 @@ export class Command {
   readonly run: Handler;
   subcommands: Command[] | undefined = undefined;
   private readonly isSubcommand: boolean;
+  private readonly variants: Record<number, Command> = {};
 
   constructor(
     readonly declaration: CommandDeclaration,
@@ -117,6 +120,17 @@ export class Command {
 
   has(flag: number): boolean {
     return (this.flags & flag) !== 0;
+  }
+
+  /** This command with the flags that it has for the arguments of `call`. */
+  judgedFor(call: Call): Command {
+    const flags = this.declaration.flagsFor?.(call) ?? this.flags;
+    if (flags === this.flags) return this;
+    this.variants[flags] ??= Object.assign(Object.create(Command.prototype), this, {
+      flags,
+      isWrite: (flags & Flag.write) !== 0,
+    });
+    return this.variants[flags];
   }
 
   accepts(wordCount: number): boolean {

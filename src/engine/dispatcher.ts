@@ -7,7 +7,7 @@ import type { Call } from "./call.ts";
 import type { Client } from "./client.ts";
 import { type Command, Flag, type Task } from "./command.ts";
 import type { Engine } from "./engine.ts";
-import { type Gate, POSTPONE, type Tracer } from "./gate.ts";
+import { type Gate, GateOrder, POSTPONE, type Tracer } from "./gate.ts";
 import type { Statistics } from "./statistics.ts";
 
 /** The one path that every command takes: from a socket, a transaction, a script, the log or a primary. */
@@ -15,6 +15,7 @@ export class Dispatcher {
   /** The client whose command is letting the event loop turn. Nothing else may touch the data meanwhile. */
   suspendedClient: Client | undefined = undefined;
   private busyError = "";
+  private isStopped = false;
   private gates: readonly Gate[] = [];
   private tracers: readonly Tracer[] = [];
   private readonly keyspace: Keyspace;
@@ -76,14 +77,28 @@ export class Dispatcher {
     if (!command.accepts(args.count)) return wrongArity(command.name).message;
     call.command = command;
     call.args = args;
-    const { gates } = this;
-    for (let index = 0; index < gates.length; index++) {
-      const refusal = gates[index].check(call);
+    if (this.gates.length > 0) {
+      const refusal = this.askGates(call, command);
       if (refusal !== undefined) return refusal;
     }
     if (this.suspendedClient === undefined || call.origin !== "client" || command.has(Flag.allow_busy))
       return undefined;
     return this.busyError;
+  }
+
+  /** Whether the client's user may run the command. */
+  permits(call: Call, command: Command, args: Args): boolean {
+    call.command = command;
+    call.args = args;
+    call.isProbe = true;
+    const isRefused = this.gates.some((gate) => gate.order === GateOrder.permissions && gate.check(call) !== undefined);
+    call.isProbe = false;
+    return !isRefused;
+  }
+
+  /** Never resumes the suspended command, whose effects are then neither logged nor replicated. */
+  stop(): void {
+    this.isStopped = true;
   }
 
   /** Writes an error reply and counts it. */
@@ -92,12 +107,28 @@ export class Dispatcher {
     this.statistics.countError(message);
   }
 
-  private refuse(call: Call, command: Command | undefined, message: string): void {
+  private askGates(call: Call, command: Command): string | typeof POSTPONE | undefined {
+    const { gates } = this;
+    let judged: Command | undefined;
+    let refusal: string | typeof POSTPONE | undefined;
+    for (let index = 0; index < gates.length && refusal === undefined; index++) {
+      const gate = gates[index];
+      if ((call.waivedGates & (1 << gate.order)) !== 0) continue;
+      if (gate.order > GateOrder.permissions) call.command = judged ??= command.judgedFor(call);
+      refusal = gate.check(call);
+    }
+    call.command = command;
+    return refusal;
+  }
+
+  /** Replies to a command that was not admitted. */
+  refuse(call: Call, command: Command | undefined, message: string): void {
     if (command !== undefined) this.statistics.rejectedCalls[command.id]++;
     this.writeError(call.reply, message);
   }
 
-  private execute(call: Call): Task | undefined {
+  /** Runs a command that was admitted. */
+  execute(call: Call): Task | undefined {
     const { keyspace } = this;
     const { command } = call;
     const replyStart = call.reply.length;
@@ -150,6 +181,7 @@ export class Dispatcher {
   }
 
   private drive(call: Call, task: Task): void {
+    if (this.isStopped) return;
     const { client, args } = call;
     const step = task.next();
     if (!step.done) {

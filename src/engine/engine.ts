@@ -125,6 +125,7 @@ export class Engine {
 
   /** Sends the replies that are due, closes every client, and lets the features finish. */
   async close(): Promise<void> {
+    this.dispatcher.stop();
     this.traffic.flush();
     for (const client of this.clients.values()) client.close();
     try {

@@ -43,7 +43,8 @@ export class Transactions implements KeyspaceObserver {
     });
   }
 
-  enqueue({ client, command, args, reply }: Call): void {
+  enqueue(call: Call): void {
+    const { client, command, args, reply } = call;
     const transaction = client.transaction as Transaction;
     if (command.has(Flag.no_multi)) {
       transaction.isDoomed = true;
@@ -58,7 +59,7 @@ export class Transactions implements KeyspaceObserver {
     }
     transaction.commands.push(command);
     transaction.requests.push(args.copy());
-    transaction.flags |= command.flags;
+    transaction.flags |= command.judgedFor(call).flags;
   }
 
   /** Dooms the transaction of a client whose command was refused. Returns the error to send. */

@@ -40,7 +40,7 @@ export class Keyspace {
   constructor(
     readonly memory: Memory,
     databaseCount: number,
-    isSharded: boolean,
+    readonly isSharded: boolean,
   ) {
     this.databases = Array.from({ length: databaseCount }, (_, index) => new Database(this, index, isSharded));
     this.drafts = new Database(this, -1, false);

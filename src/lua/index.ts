@@ -1,12 +1,19 @@
 // Lua 5.1, compiled to JavaScript. `load` a chunk against a table of globals, then run it in an Execution.
 export { type Chunk, checkSyntax, load } from "./compiler/load.ts";
-export { argumentCount } from "./library/arguments.ts";
 export { createPcall } from "./library/errors.ts";
-export { createGlobals, standardLibrary, strictTable } from "./library/globals.ts";
+export { createGlobals, strictTable } from "./library/globals.ts";
 export { charge } from "./runtime/budget.ts";
 export { Execution, type Host } from "./runtime/execution.ts";
-export { raise } from "./runtime/machine.ts";
+export { raise, spendFuel } from "./runtime/machine.ts";
 export { toInt64, toNumber, toText } from "./runtime/numbers.ts";
 export { LuaTable } from "./runtime/table.ts";
-export { LuaError, type LuaFunction, type LuaValue, NO_VALUES, type Result, untilZeroByte } from "./runtime/values.ts";
+export {
+  LuaError,
+  type LuaFunction,
+  type LuaValue,
+  NO_VALUES,
+  type Result,
+  typeName,
+  untilZeroByte,
+} from "./runtime/values.ts";
 export { LuaSyntaxError } from "./syntax/lexer.ts";

@@ -8,8 +8,7 @@ import { writeChunk } from "./functions.ts";
 import { SUPPORT } from "./support.ts";
 import { ChunkWriter } from "./writer.ts";
 
-/** Compiling takes up to a thousand times the size of the source. */
-export const MAX_SOURCE_BYTES = 4 * 1024 * 1024;
+export const MAX_SOURCE_BYTES = 16 * 1024 * 1024;
 
 export interface Chunk {
   readonly source: string;

@@ -22,7 +22,7 @@ function processorSeconds(): number {
   return (user + system) / 1e6;
 }
 
-export function standardLibrary(): Record<string, LuaValue> {
+function standardLibrary(): Record<string, LuaValue> {
   shared ??= {
     ...baseFunctions(),
     ...errorFunctions(),

@@ -10,9 +10,11 @@ import { callProtected } from "./errors.ts";
 
 const COMPILER_BYTES_PER_SOURCE_BYTE = 100;
 const COMPILER_BASE_BYTES = 50_000;
+/** Tokens are limited, so whatever is beyond this is mostly strings and comments. */
+const MAX_DENSE_SOURCE_BYTES = 1024 * 1024;
 
 function compile(source: string, name: string): Result {
-  charge(COMPILER_BASE_BYTES + Math.min(source.length, MAX_SOURCE_BYTES) * COMPILER_BYTES_PER_SOURCE_BYTE);
+  charge(COMPILER_BASE_BYTES + Math.min(source.length, MAX_DENSE_SOURCE_BYTES) * COMPILER_BYTES_PER_SOURCE_BYTE);
   try {
     return load({ source, name, needsEnvironments: true }, vm.execution.globals);
   } catch (error) {

@@ -1,6 +1,6 @@
 import { keepSavedFrames, NATIVE_SITE, runFrames, SUSPENDED, toLuaError, vm } from "./machine.ts";
 import type { LuaTable } from "./table.ts";
-import { type Frame, firstOf, type LuaFunction, type LuaValue, type Result } from "./values.ts";
+import { type Frame, firstOf, type LuaFunction, type LuaValue, type Result, type Site } from "./values.ts";
 
 /** What a running script needs from the program around it. */
 export interface Host {
@@ -44,6 +44,11 @@ export class Execution {
   resume(): boolean {
     this.takeRegisters();
     return this.settle(runFrames(this.frames, undefined));
+  }
+
+  /** Where the outermost coroutine is paused. */
+  get pausedSite(): Site {
+    return this.frames.findLast(({ site }) => site !== undefined)?.site ?? NATIVE_SITE;
   }
 
   /** Keeps a library's state, such as a random seed. It ends with the run, so no script changes the next one. */

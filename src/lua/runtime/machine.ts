@@ -88,6 +88,11 @@ export function toCatchable(thrown: unknown): LuaError {
   return error;
 }
 
+/** Counts a library function's work as that many operations. */
+export function spendFuel(amount: number): void {
+  vm.fuel -= amount;
+}
+
 /** Called when the fuel is spent. True means that the caller must suspend. */
 export function poll(): boolean {
   vm.fuel = vm.execution.host.fuelPerPoll;

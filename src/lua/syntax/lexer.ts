@@ -30,6 +30,8 @@ const SYMBOL = /\.{1,3}|[=~<>]=|./sy;
 const PLAIN_CHARACTERS = /[^\\\r\n"']*/y;
 const DECIMAL_ESCAPE = /\d{1,3}/y;
 const CHUNK_ID_BYTES = 80;
+/** Compiling takes up to a kilobyte for each token. */
+const MAX_TOKENS = 250_000;
 
 export class Lexer {
   token: Token = { type: "", text: "" };
@@ -38,6 +40,7 @@ export class Lexer {
   /** The line of the last token that was consumed. */
   lastLine = 1;
   private at = 0;
+  private tokenCount = 0;
   private ahead: Token | undefined;
 
   constructor(
@@ -49,6 +52,7 @@ export class Lexer {
 
   /** Moves on, and returns the token that was current. */
   next(): Token {
+    if (this.tokenCount++ > MAX_TOKENS) this.fail(`chunk has more than ${MAX_TOKENS} tokens`, null);
     const consumed = this.token;
     this.lastLine = this.line;
     this.token = this.ahead ?? this.scan();

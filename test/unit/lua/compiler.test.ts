@@ -99,5 +99,6 @@ test("long chunks compile, and chunks that are too deep or too long are refused"
   assert.equal(run(`${"if true then ".repeat(190)} return 7 ${"end ".repeat(190)}`), 7);
   assert.throws(() => run(`return 1 ${"+ 1 ".repeat(50_000)}`), /too complex/);
   assert.throws(() => run(`return ${"{".repeat(50_000)}`), /too many syntax levels/);
-  assert.throws(() => run(" ".repeat(5 * 1024 * 1024)), /chunk is longer/);
+  assert.throws(() => run(" ".repeat(17 * 1024 * 1024)), /chunk is longer/);
+  assert.throws(() => run("f() ".repeat(100_000)), /more than 250000 tokens/);
 });

@@ -1,0 +1,186 @@
+import type { Call } from "../../engine/call.ts";
+import { Flag, type Task } from "../../engine/command.ts";
+import type { Engine } from "../../engine/engine.ts";
+import type { Database } from "../../keyspace/database.ts";
+import { Execution, type Host, LuaError, type LuaFunction, LuaTable } from "../../lua/index.ts";
+import { ReplyError } from "../../protocol/errors.ts";
+import { isCounted, messageOf } from "./errors.ts";
+import type { ScriptFlags } from "./flags.ts";
+import { writeScriptError, writeValue } from "./lua-to-reply.ts";
+import { Session } from "./session.ts";
+import { busyReplyThreshold, luaMemoryLimit } from "./settings.ts";
+import { Span } from "./strings.ts";
+
+/** Once a script is busy, it runs this long between two turns of the event loop. */
+const BUSY_SLICE_MS = 2;
+/** The argument that holds the number of keys. */
+const KEY_COUNT_INDEX = 2;
+const NO_ARGUMENTS = new LuaTable();
+
+/** A script or a function. */
+export interface Program {
+  /** A script's SHA1, or a function's name. */
+  readonly name: string;
+  readonly flags: ScriptFlags | undefined;
+}
+
+/** The command that manages and kills a kind of program. */
+export type Manager = "SCRIPT" | "FUNCTION";
+
+export function busyError(manager: Manager): string {
+  return `BUSY Redis is busy running a script. You can only call ${manager} KILL or SHUTDOWN NOSAVE.`;
+}
+
+export function checkKeyCount({ args }: Call, notAnInteger?: ReplyError): number {
+  const count = args.integer(KEY_COUNT_INDEX, notAnInteger);
+  if (count >= args.count - KEY_COUNT_INDEX)
+    throw new ReplyError("ERR Number of keys can't be greater than number of args");
+  if (count < 0) throw new ReplyError("ERR Number of keys can't be negative");
+  return count;
+}
+
+/** A run that has passed the busy threshold. */
+export interface BusyRun {
+  readonly call: Call;
+  readonly program: Program;
+  readonly manager: Manager;
+  isKilled: boolean;
+}
+
+/** Runs an engine's scripts and functions, one at a time. */
+export class Runner implements Host {
+  readonly fuelPerPoll = 50_000;
+  budgetBytes = 0;
+  readonly session: Session;
+  busyRun: BusyRun | undefined = undefined;
+  /** Set by `prepare`. */
+  keys = NO_ARGUMENTS;
+  values = NO_ARGUMENTS;
+  /** Counted from the first poll, so that a short script never reads the clock. NaN until then. */
+  private startMs = Number.NaN;
+  private sliceStartMs = 0;
+  private thresholdMs = 0;
+  private readonly span = new Span();
+
+  constructor(private readonly engine: Engine) {
+    this.session = new Session(engine);
+    engine.config.watch(busyReplyThreshold, (ms) => {
+      this.thresholdMs = ms;
+    });
+    engine.config.watch(luaMemoryLimit, (bytes) => {
+      this.budgetBytes = bytes;
+    });
+  }
+
+  get durationMs(): number {
+    return Math.floor(this.engine.host.elapsedMs() - this.startMs);
+  }
+
+  shouldPause(): boolean {
+    const nowMs = this.engine.host.elapsedMs();
+    if (this.busyRun !== undefined) return nowMs - this.sliceStartMs >= BUSY_SLICE_MS;
+    if (Number.isNaN(this.startMs)) this.startMs = nowMs;
+    return this.thresholdMs > 0 && nowMs - this.startMs >= this.thresholdMs;
+  }
+
+  collectGarbage(): void {
+    this.engine.host.collectGarbage();
+  }
+
+  random(): number {
+    return (this.engine.host.randomSeed() >>> 0) / 2 ** 32;
+  }
+
+  /** Checks that the program may run, and reads its keys and other arguments. */
+  prepare(call: Call, { flags }: Program, keyCount: number): void {
+    const { args } = call;
+    const isReadonlyCommand = call.command.has(Flag.readonly);
+    if (flags?.["no-cluster"] && this.engine.keyspace.isSharded) {
+      throw new ReplyError("ERR Can not run script on cluster, 'no-cluster' flag is set.");
+    }
+    if (isReadonlyCommand && flags !== undefined && !flags["no-writes"]) {
+      throw new ReplyError("ERR Can not execute a script with write flag using *_ro command.");
+    }
+    this.session.begin(call, flags, isReadonlyCommand || flags?.["no-writes"] === true);
+    const first = KEY_COUNT_INDEX + 1;
+    if (args.count > first + 1) this.span.cover(args.at(first), args.at(args.count - 1).end);
+    else this.span.clear();
+    this.keys = new LuaTable(this.span.readArguments(args, first, first + keyCount));
+    this.values = new LuaTable(this.span.readArguments(args, first + keyCount, args.count));
+  }
+
+  /** Runs what was prepared, and writes the reply. A function is passed its arguments; a script finds them in `globals`. */
+  run(call: Call, program: Program, manager: Manager, main: LuaFunction, globals: LuaTable): Task | undefined {
+    const { db } = call.client;
+    const execution = new Execution(this, globals);
+    this.startMs = Number.NaN;
+    try {
+      const isDone = manager === "SCRIPT" ? execution.start(main) : execution.start(main, this.keys, this.values);
+      if (!isDone) return this.runBusy({ call, program, manager, isKilled: false }, execution, db);
+      writeValue(call, execution.value, this.session.reply.protocol);
+    } catch (error) {
+      this.fail(call, program, db, error);
+    }
+    this.finish(call, db);
+    return undefined;
+  }
+
+  kill(manager: Manager): void {
+    const run = this.busyRun;
+    if (run === undefined) throw new ReplyError("NOTBUSY No scripts in execution right now.");
+    if (run.call.client.isInternal) {
+      throw new ReplyError(
+        "UNKILLABLE The busy script was sent by a master instance in the context of replication and cannot be killed.",
+      );
+    }
+    if (this.session.hasWritten) {
+      throw new ReplyError(
+        "UNKILLABLE Sorry the script already executed write commands against the dataset. You can either wait the script termination or kill the server in a hard way using the SHUTDOWN NOSAVE command.",
+      );
+    }
+    if (run.manager !== manager) throw new ReplyError(busyError(run.manager));
+    run.isKilled = true;
+  }
+
+  private *runBusy(run: BusyRun, execution: Execution, db: Database): Task {
+    const { call, program, manager } = run;
+    const { host } = this.engine;
+    this.busyRun = run;
+    host.log(
+      "warning",
+      `Script ${program.name} is still running after ${this.durationMs} ms. ${manager} KILL may stop it.`,
+    );
+    try {
+      do {
+        yield busyError(manager);
+        this.sliceStartMs = host.elapsedMs();
+      } while (!run.isKilled && !execution.resume());
+      if (run.isKilled) throw new LuaError("Script killed by user with SCRIPT KILL...", execution.pausedSite);
+      writeValue(call, execution.value, this.session.reply.protocol);
+    } catch (error) {
+      this.fail(call, program, db, error);
+    }
+    this.finish(call, db);
+  }
+
+  private fail(call: Call, program: Program, db: Database, error: unknown): void {
+    if (!(error instanceof LuaError)) {
+      this.finish(call, db);
+      throw error;
+    }
+    const { chunkName, line } = error.site;
+    writeScriptError(
+      call,
+      `${messageOf(error)} script: ${program.name}, on ${chunkName}:${line}.`,
+      isCounted(error.value),
+    );
+  }
+
+  private finish(call: Call, db: Database): void {
+    call.client.db = db;
+    this.busyRun = undefined;
+    this.keys = NO_ARGUMENTS;
+    this.values = NO_ARGUMENTS;
+    this.session.end();
+  }
+}
