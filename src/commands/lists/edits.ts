@@ -1,0 +1,88 @@
+import { keyAt } from "../../engine/key-spec.ts";
+import { INT64_MAX } from "../../memory/integers.ts";
+import { NO_SUCH_KEY, ReplyError } from "../../protocol/errors.ts";
+import { List } from "../../types/list/list.ts";
+import { command } from "./family.ts";
+import { indexAt, rangeCount, rangeStart } from "./positions.ts";
+
+const OUT_OF_RANGE = new ReplyError("ERR index out of range");
+const SIDES = ["before", "after"] as const;
+const MIN_COUNT = -INT64_MAX;
+
+export const lset = command({
+  name: "lset",
+  summary: "Replaces the element at a position in a list.",
+  arguments: "key index element",
+  arity: 4,
+  flags: ["write", "denyoom"],
+  keys: [keyAt(1, "RW update")],
+  event: "lset",
+  run({ args, db, reply }) {
+    const list = db.update(args.at(1), List);
+    if (!list) throw NO_SUCH_KEY;
+    const index = indexAt(args.integer(2), list.length);
+    if (index === undefined) throw OUT_OF_RANGE;
+    list.set(index, args.at(3));
+    reply.ok();
+  },
+});
+
+export const linsert = command({
+  name: "linsert",
+  summary: "Adds an element next to the first that equals a pivot.",
+  arguments: "key <BEFORE | AFTER> pivot element",
+  arity: 5,
+  flags: ["write", "denyoom"],
+  keys: [keyAt(1, "RW insert")],
+  event: "linsert",
+  run({ args, db, reply }) {
+    const side = args.option(2, SIDES);
+    const list = db.update(args.at(1), List);
+    if (!list) return reply.integer(0);
+    const passed = list.seek(0).passUntil(args.at(3), true, list.length);
+    if (passed === 0) return reply.integer(-1);
+    list.insert(side === "before" ? passed - 1 : passed, args.at(4));
+    reply.integer(list.length);
+  },
+});
+
+export const lrem = command({
+  name: "lrem",
+  summary: "Removes copies of an element: that many from the start, from the end if negative, or all for 0.",
+  arguments: "key count element",
+  arity: 4,
+  flags: ["write"],
+  keys: [keyAt(1, "RW delete")],
+  event: "lrem",
+  run({ args, db, reply }) {
+    const count = args.integerBetween(2, MIN_COUNT, INT64_MAX);
+    const list = db.update(args.at(1), List);
+    if (!list) return reply.integer(0);
+    const limit = count === 0 ? list.length : Math.min(Math.abs(count), list.length);
+    reply.integer(list.remove(count < 0 ? "right" : "left", args.at(3), limit));
+  },
+});
+
+export const ltrim = command({
+  name: "ltrim",
+  summary: "Keeps only the elements between two positions in a list.",
+  arguments: "key start stop",
+  arity: 4,
+  flags: ["write"],
+  keys: [keyAt(1, "RW delete")],
+  event: "ltrim",
+  run({ args, db, reply }) {
+    const start = args.integer(2);
+    const stop = args.integer(3);
+    const list = db.update(args.at(1), List);
+    if (list) {
+      const { length } = list;
+      const kept = rangeCount(start, stop, length);
+      list.drop("left", kept === 0 ? length : rangeStart(start, length));
+      list.drop("right", list.length - kept);
+      // As in Redis, watchers and subscribers hear of it even when nothing was cut.
+      list.cell.changed();
+    }
+    reply.ok();
+  },
+});

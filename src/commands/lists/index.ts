@@ -1,0 +1,11 @@
+import type { Feature } from "../../engine/feature.ts";
+import * as edits from "./edits.ts";
+import * as moves from "./moves.ts";
+import * as pops from "./pops.ts";
+import * as pushes from "./pushes.ts";
+import * as reads from "./reads.ts";
+import * as unblock from "./unblock.ts";
+
+export const lists: Feature = {
+  commands: Object.values({ ...pushes, ...pops, ...moves, ...reads, ...edits, ...unblock }),
+};

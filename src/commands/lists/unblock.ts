@@ -1,0 +1,27 @@
+import { family } from "../../engine/command.ts";
+import { ReplyError } from "../../protocol/errors.ts";
+
+const command = family("connection", "connection");
+
+const BAD_REASON = new ReplyError("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR");
+
+export const unblock = command({
+  name: "client|unblock",
+  summary: "Ends another client's wait in a blocking command, as a timeout or with an error.",
+  arguments: "client-id [TIMEOUT | ERROR]",
+  arity: -3,
+  flags: ["admin", "noscript", "loading", "stale"],
+  run({ args, engine, reply }) {
+    if (args.count > 4) {
+      throw new ReplyError(
+        `ERR unknown subcommand or wrong number of arguments for '${args.text(1)}'. Try CLIENT HELP.`,
+      );
+    }
+    const reason = args.count === 4 ? args.option(3, ["timeout", "error"], BAD_REASON) : "timeout";
+    const target = engine.clients.get(args.integer(2));
+    if (!target?.waiter) return reply.flag(false);
+    if (reason === "timeout") engine.blocking.timeOut(target);
+    else engine.blocking.fail(target, "UNBLOCKED client unblocked via CLIENT UNBLOCK");
+    reply.flag(true);
+  },
+});

@@ -1,0 +1,283 @@
+/*
+ * A long sequence of byte strings: runs in chunks of its own heap, put in order by a directory.
+ *
+ *   first chunk              middle chunks       last chunk
+ *   | free ... | run |  ...  | run |  ...        | run | ... free |
+ *
+ * The chunks at the ends have room on their outer sides, so pushes and pops move nothing.
+ * An index is found by a binary search of the directory and a walk of at most half a chunk.
+ * No chunk is empty, and an element too big to share one has its own.
+ */
+import { copyBytes, moveBytes } from "../memory/block.ts";
+import type { Bytes } from "../memory/bytes.ts";
+import { capacityOf, Heap, type HeapOwner, offsetOf, type Ref } from "../memory/heap.ts";
+import type { Memory } from "../memory/memory.ts";
+import { ChunkDirectory, Field } from "./chunk-directory.ts";
+import { framedSize, Run, writeFramed } from "./run.ts";
+
+const CHUNK_BYTES = 2048;
+/** Edits in the middle grow a chunk up to this, and then split it. */
+const MAX_CHUNK_BYTES = 2 * CHUNK_BYTES;
+const FIRST_SEGMENT_BYTES = 6 * CHUNK_BYTES;
+/** A chunk that stops being an end is cut to size if it is emptier than this. */
+const SEALED_FILL = 7 / 8;
+const EDITED_FILL = 1 / 2;
+const RELOCATE_STEP_CHUNKS = 64;
+
+export class ChunkList implements HeapOwner {
+  readonly members = undefined;
+  length = 0;
+  /** What the elements would take as one run. */
+  contentBytes = 0;
+  private readonly heap: Heap;
+  private readonly chunks: ChunkDirectory;
+  private readonly run = new Run();
+
+  constructor(memory: Memory, original?: ChunkList) {
+    this.heap = original ? original.heap.clone(memory, this) : new Heap(memory, this, FIRST_SEGMENT_BYTES);
+    this.chunks = original ? original.chunks.clone(this.heap) : new ChunkDirectory(this.heap);
+    this.length = original?.length ?? 0;
+    this.contentBytes = original?.contentBytes ?? 0;
+  }
+
+  get sizeBytes(): number {
+    return this.heap.usedBytes;
+  }
+
+  get chunkCount(): number {
+    return this.chunks.length;
+  }
+
+  clone(memory: Memory): ChunkList {
+    return new ChunkList(memory, this);
+  }
+
+  release(): void {
+    this.heap.release();
+  }
+
+  chunkOf(index: number): number {
+    return this.chunks.find(index);
+  }
+
+  firstIndexOf(chunk: number): number {
+    return this.chunks.firstIndexOf(chunk);
+  }
+
+  runOf(chunk: number, into: Run): Run {
+    const { chunks } = this;
+    const ref = this.refOf(chunk);
+    const base = offsetOf(ref);
+    return into.point(
+      this.heap.blockOf(ref),
+      base + chunks.get(chunk, Field.start),
+      base + chunks.get(chunk, Field.end),
+      chunks.get(chunk, Field.count),
+    );
+  }
+
+  pushFirst(element: Bytes): void {
+    const { chunks } = this;
+    const size = framedSize(element.length);
+    if (chunks.length === 0 || chunks.get(0, Field.start) < size || this.usedBytes(0) > CHUNK_BYTES) {
+      this.addEndChunk(true, size);
+    }
+    chunks.add(0, Field.start, -size);
+    chunks.add(0, Field.ordinal, -1);
+    this.fill(0, chunks.get(0, Field.start), element, size);
+  }
+
+  pushLast(element: Bytes): void {
+    const { chunks } = this;
+    const size = framedSize(element.length);
+    let last = chunks.length - 1;
+    if (last < 0 || this.roomAfter(last) < size || this.usedBytes(last) > CHUNK_BYTES) {
+      this.addEndChunk(false, size);
+      last++;
+    }
+    chunks.add(last, Field.end, size);
+    this.fill(last, chunks.get(last, Field.end) - size, element, size);
+  }
+
+  /** `count` must leave at least one element, as in `dropLast`. */
+  dropFirst(count: number): void {
+    const { chunks } = this;
+    let rest = count;
+    while (rest >= chunks.get(0, Field.count)) rest -= this.dropChunk(0);
+    const run = this.runOf(0, this.run);
+    const sizeBytes = run.offsetOf(rest) - run.start;
+    chunks.add(0, Field.start, sizeBytes);
+    chunks.add(0, Field.ordinal, rest);
+    this.account(0, -rest, -sizeBytes);
+  }
+
+  dropLast(count: number): void {
+    const { chunks } = this;
+    let rest = count;
+    while (rest >= chunks.get(chunks.length - 1, Field.count)) rest -= this.dropChunk(chunks.length - 1);
+    const last = chunks.length - 1;
+    const run = this.runOf(last, this.run);
+    const sizeBytes = run.end - run.offsetOf(run.count - rest);
+    chunks.add(last, Field.end, -sizeBytes);
+    this.account(last, -rest, -sizeBytes);
+  }
+
+  /** Puts `element` before the one at `index`, or in its place. */
+  put(index: number, element: Bytes, replaces: boolean): void {
+    const { chunks, run } = this;
+    const chunk = chunks.find(index);
+    const from = this.runOf(chunk, run).offsetOf(index - chunks.firstIndexOf(chunk));
+    const leadingBytes = from - run.start;
+    const size = framedSize(element.length);
+    const oldSize = replaces ? run.after(from) - from : 0;
+    const growth = size - oldSize;
+    if (growth === 0) return writeFramed(run.block, from, element);
+
+    if (growth > this.roomAfter(chunk)) this.reallocate(chunk, run.sizeBytes + growth);
+    const at = this.runOf(chunk, run).start + leadingBytes;
+    moveBytes(run.block, at + size, at + oldSize, run.end - at - oldSize);
+    writeFramed(run.block, at, element);
+    chunks.add(chunk, Field.end, growth);
+    this.account(chunk, replaces ? 0 : 1, growth);
+    if (!replaces) chunks.renumber(chunk, chunk + 1);
+    this.settle(chunk);
+  }
+
+  /** Removes at most `limit` copies of `element` from `index` on, and tells how many there were. */
+  remove(element: Bytes, index: number, limit: number): number {
+    const { chunks, run } = this;
+    const first = chunks.find(index);
+    let skipped = index - chunks.firstIndexOf(first);
+    let removed = 0;
+    let chunk = first;
+    let kept = first;
+    for (; chunk < chunks.length && removed < limit; chunk++, skipped = 0) {
+      const count = this.runOf(chunk, run).remove(element, skipped, limit - removed);
+      const sizeBytes = count * framedSize(element.length);
+      removed += count;
+      chunks.add(chunk, Field.end, -sizeBytes);
+      this.account(chunk, -count, -sizeBytes);
+      if (run.count === 0) this.freeChunk(chunk);
+      else chunks.move(chunk, chunk + 1, kept++ - chunk);
+    }
+    if (removed === 0) return 0;
+    chunks.delete(kept, chunk);
+    chunks.renumber(first, kept);
+    for (chunk = first; chunk < kept; chunk++) this.fit(chunk, EDITED_FILL);
+    return removed;
+  }
+
+  relocateFrom(cursor: number): number {
+    const { chunks } = this;
+    const end = Math.min(cursor + RELOCATE_STEP_CHUNKS, chunks.length);
+    for (let chunk = cursor; chunk < end; chunk++) {
+      chunks.set(chunk, Field.ref, this.heap.relocate(this.refOf(chunk), chunks.get(chunk, Field.capacity)));
+    }
+    return end < chunks.length ? end : 0;
+  }
+
+  private refOf(chunk: number): Ref {
+    return this.chunks.get(chunk, Field.ref) as Ref;
+  }
+
+  private usedBytes(chunk: number): number {
+    return this.chunks.get(chunk, Field.end) - this.chunks.get(chunk, Field.start);
+  }
+
+  private roomAfter(chunk: number): number {
+    return this.chunks.get(chunk, Field.capacity) - this.chunks.get(chunk, Field.end);
+  }
+
+  private account(chunk: number, count: number, sizeBytes: number): void {
+    this.chunks.add(chunk, Field.count, count);
+    this.length += count;
+    this.contentBytes += sizeBytes;
+  }
+
+  private fill(chunk: number, offset: number, element: Bytes, size: number): void {
+    const ref = this.refOf(chunk);
+    writeFramed(this.heap.blockOf(ref), offsetOf(ref) + offset, element);
+    this.account(chunk, 1, size);
+  }
+
+  private addEndChunk(isFirst: boolean, elementBytes: number): void {
+    const { chunks } = this;
+    const chunk = isFirst ? 0 : chunks.length;
+    if (chunks.length > 0) this.fit(isFirst ? 0 : chunk - 1, SEALED_FILL);
+    const capacity = this.insertChunk(chunk, Math.max(elementBytes, CHUNK_BYTES));
+    this.setBounds(chunk, isFirst ? capacity : 0, 0);
+    chunks.renumber(chunk, chunk + 1);
+  }
+
+  /** Adds a chunk with no elements, and returns its capacity. */
+  private insertChunk(chunk: number, sizeBytes: number): number {
+    const { chunks } = this;
+    const capacity = capacityOf(sizeBytes);
+    chunks.reserve();
+    const ref = this.heap.allocate(capacity);
+    chunks.insert(chunk);
+    chunks.set(chunk, Field.ref, ref);
+    chunks.set(chunk, Field.capacity, capacity);
+    chunks.set(chunk, Field.count, 0);
+    return capacity;
+  }
+
+  private setBounds(chunk: number, start: number, sizeBytes: number): void {
+    this.chunks.set(chunk, Field.start, start);
+    this.chunks.set(chunk, Field.end, start + sizeBytes);
+  }
+
+  /** Drops a chunk at either end, and tells how many elements it held. */
+  private dropChunk(chunk: number): number {
+    const count = this.chunks.get(chunk, Field.count);
+    this.account(chunk, -count, -this.usedBytes(chunk));
+    this.freeChunk(chunk);
+    this.chunks.delete(chunk, chunk + 1);
+    return count;
+  }
+
+  private freeChunk(chunk: number): void {
+    this.heap.free(this.refOf(chunk), this.chunks.get(chunk, Field.capacity));
+  }
+
+  private fit(chunk: number, minFill: number): void {
+    const usedBytes = this.usedBytes(chunk);
+    if (capacityOf(usedBytes) < this.chunks.get(chunk, Field.capacity) * minFill) this.reallocate(chunk, usedBytes);
+  }
+
+  private reallocate(chunk: number, sizeBytes: number): void {
+    const { chunks, heap } = this;
+    const ref = heap.allocate(sizeBytes);
+    const run = this.runOf(chunk, this.run);
+    copyBytes(heap.blockOf(ref), offsetOf(ref), run.block, run.start, run.sizeBytes);
+    this.freeChunk(chunk);
+    chunks.set(chunk, Field.ref, ref);
+    chunks.set(chunk, Field.capacity, capacityOf(sizeBytes));
+    this.setBounds(chunk, 0, run.sizeBytes);
+  }
+
+  /** Brings an edited chunk back to size. A split copies the smaller half, so a huge element stays where it is. */
+  private settle(chunk: number): void {
+    const { chunks, heap } = this;
+    const { block, start, end, count, sizeBytes } = this.runOf(chunk, this.run);
+    if (sizeBytes <= MAX_CHUNK_BYTES || count === 1) return this.fit(chunk, EDITED_FILL);
+    const frontCount = count >>> 1;
+    const middle = this.run.offsetOf(frontCount);
+    const movesFront = middle - start < end - middle;
+    const [added, kept] = movesFront ? [chunk, chunk + 1] : [chunk + 1, chunk];
+    const movedBytes = movesFront ? middle - start : end - middle;
+    const ordinal = chunks.get(chunk, Field.ordinal);
+
+    this.insertChunk(added, movedBytes);
+    const ref = this.refOf(added);
+    copyBytes(heap.blockOf(ref), offsetOf(ref), block, movesFront ? start : middle, movedBytes);
+    this.setBounds(added, 0, movedBytes);
+    this.setBounds(kept, chunks.get(kept, Field.start) + (movesFront ? movedBytes : 0), sizeBytes - movedBytes);
+    chunks.set(chunk, Field.count, frontCount);
+    chunks.set(chunk, Field.ordinal, ordinal);
+    chunks.set(chunk + 1, Field.count, count - frontCount);
+    chunks.set(chunk + 1, Field.ordinal, ordinal + frontCount);
+    this.settle(chunk + 1);
+    this.settle(chunk);
+  }
+}
