@@ -1,6 +1,7 @@
 import { bitmaps } from "./commands/bitmaps/index.ts";
 import { connection } from "./commands/connection/index.ts";
 import { keys } from "./commands/keys/index.ts";
+import { lists } from "./commands/lists/index.ts";
 import { scripting } from "./commands/scripting/index.ts";
 import { administration } from "./commands/server/index.ts";
 import { strings } from "./commands/strings/index.ts";
@@ -20,6 +21,7 @@ export const catalog = new Catalog([
   // Data
   keys,
   strings,
+  lists,
   bitmaps,
 
   // Programming
