@@ -1,5 +1,6 @@
 import { writeLatin1 } from "../memory/block.ts";
 import type { Bytes } from "../memory/bytes.ts";
+import { parseInt64 } from "../memory/integers.ts";
 import type { Args } from "../protocol/args.ts";
 import { ReplyError, SYNTAX_ERROR } from "../protocol/errors.ts";
 import type { Reply } from "../protocol/reply.ts";
@@ -11,8 +12,9 @@ const OPTIONS = ["match", "count", "type", "novalues"] as const;
 /** Reads a cursor. One that we never gave out ends the scan or lands somewhere in it, as in Redis. */
 export function readCursor(args: Args, index: number): number {
   const text = args.at(index).length <= 32 ? args.text(index) : "";
-  if (!/^\s*\+?\d+$/.test(text) || BigInt(text.trim()) >= 2n ** 64n) throw INVALID_CURSOR;
-  return Number(text);
+  const digits = /^\s*[+-]?(\d+)$/.exec(text)?.[1];
+  if (!digits || BigInt(digits) >= 2n ** 64n || (parseInt64(args.at(index)) ?? 0) < 0) throw INVALID_CURSOR;
+  return Number(digits);
 }
 
 /** The options of SCAN, HSCAN, SSCAN and ZSCAN. */
