@@ -44,5 +44,7 @@ export default {
   avoid: {
     BITCOUNT: (command, g) => !g.has("7.4") && !isValidRange(command.slice(2), true),
     BITPOS: (command, g) => !g.has("7.4") && !isValidRange(command.slice(3), false),
+    // Redis's own arithmetic overflows near the lowest integer, and saturates such a value upwards.
+    BITFIELD: (command) => command.some((word) => /^sat$/i.test(word)) && command.some((word) => /^-\d{19}/.test(word)),
   },
 } satisfies Family;

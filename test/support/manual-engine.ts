@@ -1,0 +1,84 @@
+import type { Client } from "../../src/engine/client.ts";
+import { Engine } from "../../src/engine/engine.ts";
+import type { Host } from "../../src/engine/host.ts";
+import { catalog } from "../../src/features.ts";
+import { Block } from "../../src/memory/block.ts";
+import { Hasher } from "../../src/memory/hasher.ts";
+import { Memory } from "../../src/memory/memory.ts";
+import { Random } from "../../src/memory/random.ts";
+import { Config } from "../../src/settings/config.ts";
+
+export const newMemory = (seed = 1) => new Memory(new Hasher(seed, ~seed), new Random(seed, 7));
+
+export const encode = (words: readonly (string | number)[]) =>
+  `*${words.length}\r\n${words.map((word) => `$${String(word).length}\r\n${word}\r\n`).join("")}`;
+
+/** An engine whose clock and event loop move only when the test moves them. */
+export class ManualEngine {
+  readonly engine: Engine;
+  nowMs = 1_800_000_000_000;
+  collections = 0;
+  private deferred: (() => void)[] = [];
+  private readonly timers = new Set<{ dueMs: number; task: () => void }>();
+  private readonly client: Client;
+  private output = "";
+
+  constructor(seed = 1) {
+    const random = new Random(seed, 1);
+    const host: Host = {
+      nowMs: () => this.nowMs,
+      elapsedMs: () => 0,
+      defer: (task) => void this.deferred.push(task),
+      setTimer: (delayMs, task) => {
+        const timer = { dueMs: this.nowMs + delayMs, task };
+        this.timers.add(timer);
+        return { cancel: () => void this.timers.delete(timer) };
+      },
+      randomSeed: () => random.int32(),
+      log: () => {},
+      collectGarbage: () => void this.collections++,
+    };
+    this.engine = new Engine(catalog, new Config(catalog.settingsByName), host);
+    this.client = this.engine.connect({
+      address: "test:0",
+      localAddress: "test:0",
+      backlogBytes: 0,
+      send: (output) => {
+        this.output += output.block.bytes.toString("latin1", 0, output.length);
+        output.length = 0;
+      },
+      close: () => {},
+    });
+  }
+
+  /** The raw reply to one command. */
+  raw(...words: (string | number)[]) {
+    return this.send(encode(words));
+  }
+
+  send(request: string) {
+    const bytes = Buffer.from(request, "latin1");
+    this.output = "";
+    this.engine.traffic.receive(this.client, new Block(bytes), bytes.length);
+    this.turn();
+    return this.output;
+  }
+
+  /** Moves the clock, firing each timer at its time. */
+  advance(ms: number) {
+    const endMs = this.nowMs + ms;
+    for (;;) {
+      const [timer] = [...this.timers].sort((a, b) => a.dueMs - b.dueMs);
+      if (!timer || timer.dueMs > endMs) break;
+      this.timers.delete(timer);
+      this.nowMs = Math.max(this.nowMs, timer.dueMs);
+      timer.task();
+      this.turn();
+    }
+    this.nowMs = endMs;
+  }
+
+  private turn() {
+    while (this.deferred.length > 0) for (const task of this.deferred.splice(0)) task();
+  }
+}

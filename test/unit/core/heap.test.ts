@@ -1,0 +1,102 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import fc from "fast-check";
+import { capacityOf, Heap, offsetOf } from "../../../src/memory/heap.ts";
+import { newMemory } from "../../support/manual-engine.ts";
+
+/** Allocations filled with a mark each, so that an overlap or a bad move shows. */
+class Model {
+  memory = newMemory();
+  heap = new Heap(this.memory, this);
+  chunks = [];
+  marks = 0;
+
+  bytesOf({ ref, size }, heap = this.heap) {
+    return heap.blockOf(ref).bytes.subarray(offsetOf(ref), offsetOf(ref) + size);
+  }
+
+  allocate(size) {
+    const chunk = { ref: this.heap.allocate(size), size, mark: ++this.marks & 0xff };
+    this.bytesOf(chunk).fill(chunk.mark);
+    this.chunks.push(chunk);
+  }
+
+  free(chunk) {
+    this.heap.free(chunk.ref, chunk.size);
+    chunk.ref = 0;
+  }
+
+  relocateFrom(cursor) {
+    for (const chunk of this.chunks.slice(cursor, cursor + 8))
+      if (chunk.ref) chunk.ref = this.heap.relocate(chunk.ref, chunk.size);
+    return cursor + 8 < this.chunks.length ? cursor + 8 : 0;
+  }
+
+  check(heap = this.heap) {
+    const live = this.chunks.filter((chunk) => chunk.ref);
+    for (const chunk of live) assert.ok(this.bytesOf(chunk, heap).equals(Buffer.alloc(chunk.size, chunk.mark)));
+    assert.equal(
+      heap.usedBytes,
+      live.reduce((sum, { size }) => sum + capacityOf(size), 0),
+    );
+  }
+}
+
+const size = fc.oneof(
+  fc.integer({ min: 1, max: 80 }),
+  fc.integer({ min: 1, max: 5000 }),
+  fc.integer({ min: 1, max: 300_000 }),
+);
+
+test("a size class wastes at most an eighth, or seven bytes", () => {
+  fc.assert(
+    fc.property(fc.oneof(size, fc.integer({ min: 1, max: 2 ** 30 })), (bytes) => {
+      const capacity = capacityOf(bytes);
+      return (
+        capacity % 8 === 0 &&
+        capacity >= bytes &&
+        capacity - bytes <= Math.max(7, bytes / 8) &&
+        capacityOf(capacity) === capacity
+      );
+    }),
+    { seed: 1, numRuns: 5000 },
+  );
+});
+
+test("allocations keep their bytes through frees, resizes, compaction and cloning", () => {
+  const step = fc.tuple(fc.constantFrom("allocate", "allocate", "free", "free", "resize", "compact"), size, fc.nat());
+  fc.assert(
+    fc.property(fc.array(step, { minLength: 100, maxLength: 400 }), (steps) => {
+      const model = new Model();
+      for (const [action, bytes, pick] of steps) {
+        const live = model.chunks.filter((each) => each.ref);
+        const chunk = live[pick % live.length];
+        if (action === "compact") model.memory.compactStep();
+        else if (action === "allocate" || !chunk) model.allocate(bytes);
+        else if (action === "free") model.free(chunk);
+        else {
+          chunk.ref = model.heap.resize(chunk.ref, chunk.size, bytes);
+          const kept = Math.min(chunk.size, bytes);
+          chunk.size = bytes;
+          model.bytesOf(chunk).fill(chunk.mark, kept);
+        }
+      }
+      model.check();
+      model.check(model.heap.clone(model.memory, model));
+      assert.equal(model.memory.usedBytes, 2 * model.heap.usedBytes);
+    }),
+    { seed: 1, numRuns: 60 },
+  );
+});
+
+test("compaction gives back what scattered frees leave, and releasing gives back all", () => {
+  const model = new Model();
+  for (let index = 0; index < 200_000; index++) model.allocate(40 + (index % 3) * 30);
+  const before = model.memory.reservedBytes;
+  for (const [index, chunk] of model.chunks.entries()) if (index % 10) model.free(chunk);
+  while (model.memory.compactStep());
+  model.check();
+  assert.ok(model.memory.reservedBytes < before * 0.2, `${model.memory.reservedBytes} of ${before}`);
+  model.heap.release();
+  assert.deepEqual([model.memory.usedBytes, model.memory.reservedBytes], [0, 0]);
+});
