@@ -7,8 +7,8 @@ import { administration } from "./commands/server/index.ts";
 import { strings } from "./commands/strings/index.ts";
 import { transactions } from "./commands/transactions.ts";
 import { Catalog } from "./engine/feature.ts";
+import { persistence } from "./persistence/feature.ts";
 import { network } from "./server/network.ts";
-import { volatile } from "./server/volatile.ts";
 
 /** Everything that a server is made of. Features open in this order, and close in reverse. */
 export const catalog = new Catalog([
@@ -16,7 +16,7 @@ export const catalog = new Catalog([
   administration,
   connection,
   network,
-  volatile,
+  persistence,
 
   // Data
   keys,

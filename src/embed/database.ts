@@ -4,6 +4,8 @@ import { nodeHost } from "../server/node-host.ts";
 import { type Argument, Connection } from "./connection.ts";
 
 export interface OpenOptions {
+  /** The folder to keep the data in. Without one, it stays in memory. */
+  readonly dir?: string;
   /** Settings under their redis.conf names. */
   readonly config?: Readonly<Record<string, string | number>>;
 }
@@ -46,13 +48,16 @@ export class Merzdb {
   }
 }
 
-export async function open({ config = {} }: OpenOptions = {}): Promise<Merzdb> {
-  const directives = Object.entries(config).map(([name, value]) => ({
+export async function open({ dir = "", config = {} }: OpenOptions = {}): Promise<Merzdb> {
+  const directives = Object.entries({ dir, ...config }).map(([name, value]) => ({
     name,
     words: [String(value)],
     source: "open()",
   }));
   const instance = new Instance(catalog, directives, nodeHost);
-  await instance.open();
+  await instance.open().catch(async (error) => {
+    await instance.close();
+    throw error;
+  });
   return new Merzdb(instance);
 }

@@ -87,8 +87,9 @@ export class AppendLog {
   }
 
   /** Replaces the log with a snapshot and the writes after it. A crash at any point leaves the old log or the new. */
-  async rewrite(writeBase: BaseWriter): Promise<void> {
+  async rewrite(claimFolder: () => Promise<void>, writeBase: BaseWriter): Promise<void> {
     try {
+      await claimFolder();
       await this.folder.prepare();
       await this.rewriteInto(await this.folder.nextFile("base"), await this.folder.nextFile("increment"), writeBase);
     } catch (error) {

@@ -10,7 +10,7 @@ import { appendSeal } from "./seal.ts";
 
 /** Where the contents of a log go. */
 export interface LogTarget {
-  /** For the snapshot that a file may start with. */
+  /** For the snapshot that the first file may start with. */
   readonly sink: RdbSink;
   /** Gives `run` a fresh session, and afterwards drops any transaction that it left open. */
   replay<T>(run: (onCommand: CommandHandler) => Promise<T>): Promise<T>;
@@ -32,7 +32,7 @@ export async function loadLog(
   const loaded: LoadedFile[] = [];
   for (const [index, path] of paths.entries()) {
     const end = await readingFile(path, async () => {
-      const end = await loadFile(fs, path, sizes[index], target);
+      const end = await loadFile(fs, path, sizes[index], target, index === 0);
       if (end.wholeOffset === end.sizeBytes) return end;
       if (sizes.slice(index + 1).some((sizeBytes) => sizeBytes > 0)) {
         throw new DamageError("an unfinished command in a file that is not the last", end.wholeOffset);
@@ -54,9 +54,15 @@ export function sizesOf(fs: FileSystem, paths: readonly string[]): Promise<numbe
   return Promise.all(paths.map(sizeOf));
 }
 
-async function loadFile(fs: FileSystem, path: string, sizeBytes: number, target: LogTarget): Promise<LogEnd> {
+async function loadFile(
+  fs: FileSystem,
+  path: string,
+  sizeBytes: number,
+  target: LogTarget,
+  isFirst: boolean,
+): Promise<LogEnd> {
   const onProgress = (chunkBytes: number): void => target.onProgress(chunkBytes);
-  const isSnapshot = path.endsWith(".rdb") || (await startsWithRdb(fs, path));
+  const isSnapshot = isFirst && (path.endsWith(".rdb") || (await startsWithRdb(fs, path)));
   const startOffset = isSnapshot ? await readRdbFile(fs, path, target.sink, onProgress) : 0;
   return target.replay((onCommand) => scanFile(fs, { path, sizeBytes, startOffset, onCommand, onProgress }));
 }

@@ -1,3 +1,4 @@
+import type { Int64 } from "../../memory/integers.ts";
 import { DamageError } from "../damage.ts";
 import { InputWindow } from "../input-window.ts";
 import { Prefix } from "./format.ts";
@@ -56,6 +57,11 @@ export class RdbInput extends InputWindow {
   int64(): number {
     const at = this.take(8);
     return this.block.view.getInt32(at + 4, true) * 2 ** 32 + this.block.view.getUint32(at, true);
+  }
+
+  exactInt64(): Int64 {
+    const rounded = this.int64();
+    return Number.isSafeInteger(rounded) ? rounded : this.block.view.getBigInt64(this.position - 8, true);
   }
 
   double(): number {

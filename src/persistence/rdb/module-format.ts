@@ -25,6 +25,12 @@ export interface ModuleValue {
   readonly fields: readonly ModuleField[];
 }
 
+export class UnknownModuleError extends DamageError {
+  constructor(name: string) {
+    super(`data of the unsupported module type ${printable(name)}`);
+  }
+}
+
 export function moduleNameOf(id: bigint): string {
   const letterAt = (index: number): string => ALPHABET[Number((id >> BigInt(58 - index * 6)) & 63n)];
   return Array.from({ length: NAME_LETTERS }, (_, index) => letterAt(index)).join("");
@@ -50,7 +56,7 @@ export function* readModuleValue(input: RdbInput, sink: ValueSink): Generator<St
   yield () => {
     id = input.bigLength();
     const name = moduleNameOf(id);
-    if (!sink.knowsModule(name)) throw new DamageError(`a value of the unsupported module type ${printable(name)}`);
+    if (!sink.knowsModule(name)) throw new UnknownModuleError(name);
   };
   const fields: ModuleField[] = [];
   const item = new Item();

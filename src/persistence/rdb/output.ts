@@ -1,6 +1,6 @@
 import { ByteBuilder } from "../../memory/builder.ts";
 import type { Bytes } from "../../memory/bytes.ts";
-import { parseInt64 } from "../../memory/integers.ts";
+import { type Int64, parseInt64 } from "../../memory/integers.ts";
 import { Opcode, Prefix } from "./format.ts";
 import { lzfCompress } from "./lzf.ts";
 
@@ -45,13 +45,11 @@ export class RdbOutput extends ByteBuilder {
     return this;
   }
 
-  int64(value: number): this {
+  int64(value: Int64): this {
+    if (typeof value === "bigint") return this.uint64(value, true);
     const at = this.claim(8);
-    const high = Math.floor(value / 2 ** 32);
-    // The greatest deadline rounds up to 2^63 as a double, which would wrap into the past.
-    const overflows = high >= 2 ** 31;
-    this.block.view.setUint32(at, overflows ? 0xffffffff : value - high * 2 ** 32, true);
-    this.block.view.setInt32(at + 4, overflows ? 0x7fffffff : high, true);
+    this.block.view.setInt32(at, value | 0, true);
+    this.block.view.setInt32(at + 4, Math.floor(value / 2 ** 32), true);
     return this;
   }
 

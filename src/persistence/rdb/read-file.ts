@@ -1,8 +1,12 @@
 import type { FileSystem } from "../disk/file-system.ts";
 import { readChunks, withFile } from "../disk/files.ts";
-import { HEADER_BYTES } from "./format.ts";
+import { HEADER_BYTES, Opcode } from "./format.ts";
+import { RdbInput } from "./input.ts";
+import { Item } from "./item.ts";
 import { isRdbHeader, RdbReader } from "./reader.ts";
 import type { RdbSink } from "./sink.ts";
+
+const AUX_SEARCH_BYTES = 4096;
 
 export async function startsWithRdb(fs: FileSystem, path: string): Promise<boolean> {
   const header = Buffer.alloc(HEADER_BYTES);
@@ -26,4 +30,20 @@ export async function readRdbFile(
   }
   reader.end();
   return reader.offset;
+}
+
+/** The auxiliary fields at the very start of a dump. */
+export async function readAuxFields(fs: FileSystem, path: string): Promise<Map<string, string>> {
+  const start = Buffer.alloc(AUX_SEARCH_BYTES);
+  await withFile(fs, path, "read", (file) => file.read(start, 0));
+  const fields = new Map<string, string>();
+  const input = new RdbInput(HEADER_BYTES);
+  const item = new Item();
+  input.append(start.subarray(HEADER_BYTES));
+  input.run(() => {
+    if (input.byte() !== Opcode.aux) return false;
+    fields.set(String(input.string(item).bytes()), String(input.string(item).bytes()));
+    return true;
+  });
+  return fields;
 }

@@ -1,4 +1,6 @@
-import { DamageError, printable } from "../damage.ts";
+import { NO_DEADLINE } from "../../keyspace/layout.ts";
+import type { Int64 } from "../../memory/integers.ts";
+import { DamageError } from "../damage.ts";
 import { CRC64_BYTES, Crc64 } from "./crc64.ts";
 import {
   ACTIVE_TIMES_AUX,
@@ -10,12 +12,15 @@ import {
 } from "./format.ts";
 import { RdbInput } from "./input.ts";
 import { Item } from "./item.ts";
-import { moduleNameOf } from "./module-format.ts";
-import { type KeyRecord, NO_DEADLINE, type RdbSink, UNKNOWN } from "./sink.ts";
+import { moduleNameOf, UnknownModuleError } from "./module-format.ts";
+import { type KeyRecord, type RdbSink, UNKNOWN } from "./sink.ts";
 import { ValueReader } from "./value-reader.ts";
 
 const HEADER = /^(?:REDIS(\d{4})|VALKEY(\d{3}))$/;
 const MAX_AUX_BYTES = 256 << 20;
+
+/** Keeps a deadline long past from being taken for none. */
+const atLeastOne = (deadlineMs: Int64): Int64 => (deadlineMs < 1 ? 1 : deadlineMs);
 
 export const isRdbHeader = (start: Buffer): boolean => HEADER.test(start.toString("latin1", 0, HEADER_BYTES));
 
@@ -48,6 +53,7 @@ export class RdbReader {
     if (this.isComplete) return true;
     this.input.append(chunk);
     this.crcPosition = 0;
+    if (this.values.isReading) this.sink.resume();
     this.isComplete = this.input.run(this.step);
     this.extendCrc(this.input.position);
     if (this.values.isReading && this.record.key.block === this.input.block) this.record.key.detach();
@@ -96,10 +102,10 @@ export class RdbReader {
     const { input, record, sink } = this;
     switch (opcode) {
       case Opcode.deadlineMs:
-        record.deadlineMs = Math.max(1, input.int64());
+        record.deadlineMs = atLeastOne(input.exactInt64());
         break;
       case Opcode.deadlineSeconds:
-        record.deadlineMs = Math.max(1, input.int32() * 1000);
+        record.deadlineMs = atLeastOne(input.int32() * 1000);
         break;
       case Opcode.idle:
         record.idleSeconds = input.length();
@@ -126,7 +132,7 @@ export class RdbReader {
         this.checkCrc();
         return false;
       case Opcode.moduleAux:
-        throw new DamageError(`data of the unsupported module type ${printable(moduleNameOf(input.bigLength()))}`);
+        throw new UnknownModuleError(moduleNameOf(input.bigLength()));
       case Opcode.candidateLibrary:
         throw new DamageError("a function library in the format of Redis 7.0's release candidates");
       default:

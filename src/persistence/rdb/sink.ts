@@ -1,8 +1,8 @@
 import type { Bytes } from "../../memory/bytes.ts";
+import type { Int64 } from "../../memory/integers.ts";
 import type { ModuleValue } from "./module-format.ts";
 import type { StreamId, StreamState } from "./stream-format.ts";
 
-export const NO_DEADLINE = 0;
 export const UNKNOWN = -1;
 
 export type CollectionKind = "list" | "set" | "zset" | "hash" | "stream";
@@ -30,7 +30,7 @@ export interface ValueSink {
 /** Valid until the key's value has been delivered. */
 export interface KeyRecord {
   key: Bytes;
-  deadlineMs: number;
+  deadlineMs: Int64;
   idleSeconds: number;
   frequency: number;
 }
@@ -44,4 +44,6 @@ export interface RdbSink extends ValueSink {
   databaseSize(keyCount: number): void;
   /** The key's value follows. */
   key(record: KeyRecord): void;
+  /** The value goes on in a new chunk. Other work may have run since the last. */
+  resume(): void;
 }

@@ -1,10 +1,11 @@
+import { NO_DEADLINE } from "../../keyspace/layout.ts";
 import { DamageError } from "../damage.ts";
 import { RdbType, VALKEY_TIMED_HASH, VALKEY_VERSION } from "./format.ts";
 import type { RdbInput, Step } from "./input.ts";
 import { Item } from "./item.ts";
 import { readModuleValue } from "./module-format.ts";
 import { IntsetReader, ListpackReader, type PackedReader, ZiplistReader, ZipmapReader } from "./packed.ts";
-import { type CollectionKind, NO_DEADLINE, type ValueSink } from "./sink.ts";
+import type { CollectionKind, ValueSink } from "./sink.ts";
 import { applyActiveTimes, emptyStreamState, type StreamState } from "./stream-format.ts";
 import { readStream } from "./stream-reader.ts";
 
@@ -166,7 +167,8 @@ export class ValueReader {
   private readPackedHash(reader: PackedReader, hasDeadlines: boolean): void {
     for (this.open(reader); reader.next(this.first); ) {
       reader.expect(this.second);
-      this.addField(hasDeadlines ? reader.expect(this.third).number() : NO_DEADLINE);
+      const deadlineMs = hasDeadlines ? reader.expect(this.third).number() : 0;
+      this.addField(deadlineMs === 0 ? NO_DEADLINE : deadlineMs);
     }
   }
 
@@ -185,7 +187,7 @@ export class ValueReader {
   }
 
   private addField(deadlineMs: number): void {
-    if (!(Number.isInteger(deadlineMs) && deadlineMs >= 0 && deadlineMs <= MAX_FIELD_DEADLINE_MS)) {
+    if (!(Number.isInteger(deadlineMs) && deadlineMs >= NO_DEADLINE && deadlineMs <= MAX_FIELD_DEADLINE_MS)) {
       throw new DamageError("a hash field with an impossible deadline");
     }
     this.sink.hashField(this.first.bytes(), this.second.bytes(), deadlineMs);

@@ -32,6 +32,7 @@ export class RecordingSink implements RdbSink {
     this.db = index;
   }
   databaseSize() {}
+  resume() {}
   key(record: KeyRecord) {
     this.record = record;
   }
@@ -61,7 +62,7 @@ export class RecordingSink implements RdbSink {
     this.current.items.push([String(member), score]);
   }
   hashField(field: Bytes, value: Bytes, deadlineMs: number) {
-    this.current.items.push([String(field), String(value), deadlineMs]);
+    this.current.items.push([String(field), String(value), Math.max(deadlineMs, 0)]);
   }
   streamEntry(id: StreamId, items: readonly Bytes[], count: number) {
     this.current.items.push([`${id.ms}-${id.sequence}`, items.slice(0, count).map(String)]);
@@ -70,7 +71,11 @@ export class RecordingSink implements RdbSink {
     this.current.state = state;
   }
   end() {
-    this.keys.push({ ...this.current, key: String(this.record?.key), deadlineMs: this.record?.deadlineMs ?? 0 });
+    this.keys.push({
+      ...this.current,
+      key: String(this.record?.key),
+      deadlineMs: Math.max(Number(this.record?.deadlineMs), 0),
+    });
   }
 }
 

@@ -1,0 +1,91 @@
+import type { Host } from "../engine/host.ts";
+
+/** Runs work one piece at a time, in order. Everything that takes a snapshot or changes the folder goes through one. */
+export class WorkQueue {
+  private tail: Promise<unknown> = Promise.resolve();
+  private controller = new AbortController();
+  private length = 0;
+
+  get isIdle(): boolean {
+    return this.length === 0;
+  }
+
+  run<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const { signal } = this.controller;
+    this.length++;
+    const result = this.tail.then(() => work(signal)).finally(() => this.length--);
+    this.tail = result.catch(() => {});
+    return result;
+  }
+
+  /** Asks all the work that has been added so far to stop. */
+  abort(): void {
+    this.controller.abort(new Error("The server is shutting down"));
+    this.controller = new AbortController();
+  }
+
+  async drained(): Promise<void> {
+    await this.tail;
+  }
+}
+
+/** Background work that recurs, with the record of it that INFO shows. */
+export class Chore {
+  /** Why the last run failed, if it did. */
+  failure: Error | undefined;
+  consecutiveFailures = 0;
+  runs = 0;
+  lastSeconds = -1;
+  endedMs = 0;
+  private startedMs: number | undefined;
+  private scheduled: Promise<void> | undefined;
+
+  constructor(
+    private readonly title: string,
+    private readonly host: Host,
+    private readonly queue: WorkQueue,
+    private readonly work: (signal: AbortSignal) => Promise<void>,
+    private readonly onEnd: () => void,
+  ) {}
+
+  /** Running, or waiting for its turn. */
+  get isPending(): boolean {
+    return this.scheduled !== undefined || this.startedMs !== undefined;
+  }
+
+  get currentSeconds(): number {
+    return this.startedMs === undefined ? -1 : Math.floor((this.host.nowMs() - this.startedMs) / 1000);
+  }
+
+  /** Settles with a run that starts after this call. A failure is logged, so the result may be ignored. */
+  request(): Promise<void> {
+    this.scheduled ??= this.queue.run((signal) => this.run(signal));
+    this.scheduled.catch(() => {});
+    return this.scheduled;
+  }
+
+  private async run(signal: AbortSignal): Promise<void> {
+    const { host, title } = this;
+    this.scheduled = undefined;
+    signal.throwIfAborted();
+    this.startedMs = host.nowMs();
+    this.runs++;
+    try {
+      await this.work(signal);
+      this.failure = undefined;
+      this.consecutiveFailures = 0;
+      host.log("notice", `${title} finished in ${host.nowMs() - this.startedMs} ms`);
+    } catch (error) {
+      if (signal.aborted) throw error;
+      this.failure = error as Error;
+      this.consecutiveFailures++;
+      host.log("warning", `${title} failed: ${this.failure.message}`);
+      throw error;
+    } finally {
+      this.lastSeconds = this.currentSeconds;
+      this.endedMs = host.nowMs();
+      this.startedMs = undefined;
+      this.onEnd();
+    }
+  }
+}

@@ -1,0 +1,36 @@
+import type { Bytes } from "../../memory/bytes.ts";
+import { Str } from "../../types/string.ts";
+import type { ValueType, View } from "../../types/value.ts";
+import { DamageError } from "../damage.ts";
+import type { ValueSink } from "../rdb/sink.ts";
+
+/** Turns what an RDB reader delivers into a value of the engine. */
+export abstract class ValueBuilder implements ValueSink {
+  /** Makes the empty value to fill. */
+  protected abstract open<V extends View>(type: ValueType<V>): V;
+  /** The value is complete. It may be an empty collection. */
+  protected abstract close(): void;
+
+  end(): void {
+    this.close();
+  }
+
+  string(value: Bytes): void {
+    this.open(Str).set(value);
+    this.close();
+  }
+
+  knowsModule(): boolean {
+    return false;
+  }
+  module(): void {}
+  begin(kind: string): void {
+    throw new DamageError(`a ${kind}`);
+  }
+  listItem(): void {}
+  setMember(): void {}
+  scoredMember(): void {}
+  hashField(): void {}
+  streamEntry(): void {}
+  streamState(): void {}
+}

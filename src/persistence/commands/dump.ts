@@ -1,0 +1,156 @@
+import type { Call } from "../../engine/call.ts";
+import { type CommandDeclaration, family } from "../../engine/command.ts";
+import { keyAt } from "../../engine/key-spec.ts";
+import { type Database, entryOf } from "../../keyspace/database.ts";
+import type { Entry } from "../../keyspace/entry.ts";
+import { NO_DEADLINE } from "../../keyspace/layout.ts";
+import { Bytes } from "../../memory/bytes.ts";
+import { addInt64, type Int64 } from "../../memory/integers.ts";
+import type { Args } from "../../protocol/args.ts";
+import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
+import type { ValueType, View } from "../../types/value.ts";
+import { encoderOf, writeWholeValue } from "../codecs/encoders.ts";
+import { ValueBuilder } from "../codecs/value-builder.ts";
+import { DamageError } from "../damage.ts";
+import { restoreAccess } from "../load/access.ts";
+import { ACTIVE_TIMES_AUX, FIELD_DEADLINES_VERSION, PORTABLE_VERSION, RdbType } from "../rdb/format.ts";
+import { UnknownModuleError } from "../rdb/module-format.ts";
+import { RdbOutput } from "../rdb/output.ts";
+import { hasValidFooter, readValuePayload, writeFooter } from "../rdb/payload.ts";
+import { UNKNOWN } from "../rdb/sink.ts";
+import { rdbCompression } from "../settings.ts";
+
+const command = family("generic", "keyspace");
+
+export const BAD_FOOTER = new ReplyError("ERR DUMP payload version or checksum are wrong");
+const BAD_DATA = new ReplyError("ERR Bad data format");
+const BUSY_KEY = new ReplyError("BUSYKEY Target key name already exists.");
+
+export function payloadOf({ engine }: Call, entry: Entry): Bytes {
+  const encoder = encoderOf(entry.typeId);
+  const view = entry.as(entry.type);
+  const type = encoder.rdbType(view);
+  const output = new RdbOutput();
+  output.compresses = engine.config.get(rdbCompression);
+  writeWholeValue(encoder, view, output.byte(type));
+  const activeTimes = encoder.activeTimes?.(view);
+  if (activeTimes !== undefined) output.aux(ACTIVE_TIMES_AUX, activeTimes);
+  writeFooter(output, type === RdbType.timedHash ? FIELD_DEADLINES_VERSION : PORTABLE_VERSION);
+  return new Bytes().point(output.block, 0, output.length);
+}
+
+const dump = command({
+  name: "dump",
+  summary: "Gives a key's value in the form that RESTORE takes.",
+  arguments: "key",
+  arity: 2,
+  flags: ["readonly"],
+  keys: [keyAt(1, "RO access")],
+  tips: ["nondeterministic_output"],
+  run(call) {
+    const entry = call.db.use(call.args.at(1));
+    call.reply.bulkOrNull(entry && payloadOf(call, entry));
+  },
+});
+
+/** Builds a value under no key, so that a damaged payload changes nothing. */
+class DraftBuilder extends ValueBuilder {
+  entry: Entry | undefined;
+
+  constructor(private readonly db: Database) {
+    super();
+  }
+
+  protected open<V extends View>(type: ValueType<V>): V {
+    const view = this.db.draft(type);
+    this.entry = entryOf(view);
+    return view;
+  }
+
+  protected close(): void {
+    const entry = this.entry as Entry;
+    if (entry.type.isEmpty?.(entry.as(entry.type))) throw new DamageError("an empty collection");
+  }
+}
+
+function draftOf(db: Database, payload: Bytes): Entry {
+  if (!hasValidFooter(payload)) throw BAD_FOOTER;
+  const builder = new DraftBuilder(db);
+  try {
+    readValuePayload(payload, builder);
+  } catch (error) {
+    if (error instanceof UnknownModuleError) throw new ReplyError(`${BAD_DATA.message}: ${error.message}`);
+    throw error instanceof DamageError ? BAD_DATA : error;
+  }
+  return builder.entry as Entry;
+}
+
+interface RestoreOptions {
+  replaces: boolean;
+  isAbsolute: boolean;
+  idleSeconds: number;
+  frequency: number;
+}
+
+function readRestoreOptions(args: Args): RestoreOptions {
+  const options = { replaces: false, isAbsolute: false, idleSeconds: UNKNOWN, frequency: UNKNOWN };
+  for (let index = 4; index < args.count; index++) {
+    const option = args.option(index, ["replace", "absttl", "idletime", "freq"]);
+    if (option === "replace") options.replaces = true;
+    else if (option === "absttl") options.isAbsolute = true;
+    else if (option === "idletime" && options.frequency === UNKNOWN) {
+      options.idleSeconds = args.integer(args.require(++index));
+      if (options.idleSeconds < 0) throw new ReplyError("ERR Invalid IDLETIME value, must be >= 0");
+    } else if (option === "freq" && options.idleSeconds === UNKNOWN) {
+      options.frequency = args.integer(args.require(++index));
+      if (options.frequency < 0 || options.frequency > 255) {
+        throw new ReplyError("ERR Invalid FREQ value, must be >= 0 and <= 255");
+      }
+    } else throw SYNTAX_ERROR;
+  }
+  return options;
+}
+
+function readDeadline({ args, nowMs }: Call, isAbsolute: boolean): Int64 {
+  const ttlMs = args.int64(2);
+  if (ttlMs < 0) throw new ReplyError("ERR Invalid TTL value, must be >= 0");
+  if (ttlMs === 0) return NO_DEADLINE;
+  const deadlineMs = isAbsolute ? ttlMs : addInt64(ttlMs, nowMs);
+  if (deadlineMs === undefined) throw new ReplyError("ERR invalid expire time in 'restore' command");
+  return deadlineMs;
+}
+
+const restore: CommandDeclaration = {
+  name: "restore",
+  summary: "Makes a key from what DUMP gave.",
+  arguments: "key ttl serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]",
+  arity: -4,
+  flags: ["write", "denyoom"],
+  keys: [keyAt(1, "OW update")],
+  categories: ["dangerous"],
+  event: "restore",
+  run(call) {
+    const { args, db, engine, reply } = call;
+    const [key, payload] = [args.at(1), args.at(3)];
+    const options = readRestoreOptions(args);
+    if (!options.replaces && db.exists(key)) throw BUSY_KEY;
+    const deadlineMs = readDeadline(call, options.isAbsolute);
+    const draft = draftOf(db, payload);
+    if (deadlineMs !== NO_DEADLINE && engine.keyspace.hasPassed(deadlineMs)) {
+      if (db.delete(key)) call.feed(["DEL", key]);
+    } else {
+      restoreAccess(engine, db.moveIn(key, draft, deadlineMs), options);
+      call.feed(["RESTORE", key, deadlineMs === NO_DEADLINE ? 0 : deadlineMs, payload, "REPLACE", "ABSTTL"]);
+    }
+    reply.ok();
+  },
+};
+
+const restoreAsking: CommandDeclaration = {
+  ...restore,
+  name: "restore-asking",
+  summary: "RESTORE for a key whose cluster slot is being imported.",
+  flags: ["write", "denyoom", "asking"],
+};
+
+export const dumpCommands = [dump, command(restore), command(restoreAsking)];

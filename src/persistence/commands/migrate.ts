@@ -1,0 +1,139 @@
+import type { Call } from "../../engine/call.ts";
+import { family, type Task } from "../../engine/command.ts";
+import { type KeyVisitor, keyAt, keySpec } from "../../engine/key-spec.ts";
+import type { Bytes } from "../../memory/bytes.ts";
+import type { Int64 } from "../../memory/integers.ts";
+import type { Args } from "../../protocol/args.ts";
+import { ReplyError } from "../../protocol/errors.ts";
+import { Reply } from "../../protocol/reply.ts";
+import { Pause } from "../pause.ts";
+import { payloadOf } from "./dump.ts";
+import { type Exchange, MigrationLinks } from "./migration-links.ts";
+
+const command = family("generic", "keyspace");
+
+const KEY_INDEX = 3;
+const FIRST_OPTION_INDEX = 6;
+const DEFAULT_TIMEOUT_MS = 1000;
+const KEY_FLAGS = "RW access delete";
+const OPERAND_COUNTS = { copy: 0, replace: 0, auth: 1, auth2: 2, keys: 0 } as const;
+const OPTIONS = Object.keys(OPERAND_COUNTS) as (keyof typeof OPERAND_COUNTS)[];
+
+const FAILURES = {
+  connecting: new ReplyError("IOERR error or timeout connecting to the client"),
+  reading: new ReplyError("IOERR error or timeout reading to target instance"),
+};
+
+interface Options {
+  copies: boolean;
+  replaces: boolean;
+  credentials: string[];
+  keyIndexes: number[];
+}
+
+function readOptions(args: Args): Options {
+  const options: Options = { copies: false, replaces: false, credentials: [], keyIndexes: [KEY_INDEX] };
+  for (let index = FIRST_OPTION_INDEX; index < args.count; index++) {
+    const option = args.option(index, OPTIONS);
+    const first = index + 1;
+    const indexesFrom = (length: number): number[] => Array.from({ length }, (_, at) => first + at);
+    index = args.require(index + OPERAND_COUNTS[option]);
+    if (option === "copy") options.copies = true;
+    else if (option === "replace") options.replaces = true;
+    else if (option !== "keys") options.credentials = indexesFrom(OPERAND_COUNTS[option]).map((at) => args.text(at));
+    else if (args.at(KEY_INDEX).length > 0) {
+      throw new ReplyError("ERR When using MIGRATE KEYS option, the key argument must be set to the empty string");
+    } else return { ...options, keyIndexes: indexesFrom(args.count - first) };
+  }
+  return options;
+}
+
+function findKeys(args: Args, visit: KeyVisitor): void {
+  let keyIndexes = [KEY_INDEX];
+  try {
+    ({ keyIndexes } = readOptions(args));
+  } catch (error) {
+    // The command itself will refuse these arguments.
+    if (!(error instanceof ReplyError)) throw error;
+  }
+  for (const index of keyIndexes) visit(index, KEY_FLAGS);
+}
+
+/** At least 1, since 0 means no deadline. */
+function remainingMs(deadlineMs: Int64, nowMs: number): Int64 {
+  return typeof deadlineMs === "bigint" ? deadlineMs - BigInt(nowMs) : Math.max(deadlineMs - nowMs, 1);
+}
+
+/** Writes a RESTORE for each key that exists, and returns those keys. */
+function writeRestores(call: Call, options: Options, request: Reply): Bytes[] {
+  const { args, db } = call;
+  const keys: Bytes[] = [];
+  for (const index of options.keyIndexes) {
+    const entry = db.use(args.at(index));
+    if (entry === undefined) continue;
+    request.array(options.replaces ? 5 : 4);
+    request.text(db.store.isSharded ? "RESTORE-ASKING" : "RESTORE");
+    request.bulk(entry.key);
+    request.decimal(entry.hasDeadline ? remainingMs(entry.exactDeadlineMs, call.nowMs) : 0);
+    request.bulk(payloadOf(call, entry));
+    if (options.replaces) request.text("REPLACE");
+    keys.push(entry.key.copy());
+    call.closeKeys();
+  }
+  return keys;
+}
+
+/** Sends the request, and holds every other client until it has been answered, so that the move is atomic. */
+function* exchange(call: Call, request: Reply, count: number, timeoutMs: number): Generator<string, Exchange, void> {
+  const { args, engine } = call;
+  const port = Number(args.text(2));
+  if (!Number.isInteger(port) || port < 1 || port > 0xffff || args.at(1).length === 0) throw FAILURES.connecting;
+  const bytes = request.block.bytes.subarray(0, request.length);
+  const state = engine.service(MigrationLinks).exchange(args.text(1), port, bytes, count, timeoutMs);
+  const pause = new Pause(engine);
+  try {
+    while (!state.isOver) yield "BUSY MIGRATE is waiting for its target";
+  } finally {
+    pause.end();
+  }
+  return state;
+}
+
+function* migrate(call: Call): Task {
+  const { args, db, reply } = call;
+  const options = readOptions(args);
+  const timeoutMs = args.integer(5);
+  const preamble = [["SELECT", String(args.int64(4))]];
+  if (options.credentials.length > 0) preamble.unshift(["AUTH", ...options.credentials]);
+  const request = new Reply();
+  for (const words of preamble) request.texts(words);
+  const keys = writeRestores(call, options, request);
+  if (keys.length === 0) return reply.status("NOKEY");
+
+  const count = preamble.length + keys.length;
+  const { replies, failure } = yield* exchange(call, request, count, timeoutMs > 0 ? timeoutMs : DEFAULT_TIMEOUT_MS);
+  // Only the deletions are replayed.
+  call.isFed = true;
+  if (!options.copies && replies.slice(0, preamble.length).every((line) => line === "+OK")) {
+    const moved = keys.filter((key, at) => replies[preamble.length + at] === "+OK" && db.delete(key));
+    if (moved.length > 0) call.feed(["DEL", ...moved]);
+  }
+  const refusal = replies.find((line) => line !== "+OK");
+  if (refusal) throw new ReplyError(`ERR Target instance replied with error: ${refusal.slice(1)}`);
+  if (failure) throw FAILURES[failure];
+  reply.ok();
+}
+
+export const migrateCommand = command({
+  name: "migrate",
+  summary: "Moves keys to another server, atomically.",
+  arguments:
+    'host port <key | ""> destination-db timeout [COPY] [REPLACE] [AUTH password | AUTH2 username password] [KEYS key [key ...]]',
+  arity: -6,
+  flags: ["write"],
+  keys: [keyAt(KEY_INDEX, KEY_FLAGS), keySpec(`${KEY_FLAGS} incomplete`, -2, { keyword: "keys", last: -1 })],
+  findKeys,
+  categories: ["dangerous"],
+  tips: ["nondeterministic_output"],
+  run: migrate,
+});

@@ -1,0 +1,77 @@
+import type { Call } from "../../engine/call.ts";
+import { family } from "../../engine/command.ts";
+import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
+import { NO_FOLDER, Persistence } from "../persistence.ts";
+
+const command = family("server");
+
+function persistenceOf({ engine }: Call): Persistence {
+  const persistence = engine.service(Persistence);
+  if (!persistence.hasFolder) throw new ReplyError(`ERR ${NO_FOLDER}`);
+  return persistence;
+}
+
+/** Holds the client until the work is done, and then answers OK or the failure. Other clients go on. */
+export function replyWhenDone(call: Call, work: (persistence: Persistence) => Promise<void>): void {
+  const { client, engine } = call;
+  if (call.origin !== "client") throw new ReplyError("ERR Command not allowed inside a transaction");
+  const done = work(persistenceOf(call));
+  client.hold();
+  done
+    .then(
+      () => client.reply.ok(),
+      (error: Error) =>
+        engine.dispatcher.writeError(client.reply, `ERR ${Buffer.from(error.message).toString("latin1")}`),
+    )
+    .then(() => client.release());
+}
+
+const save = command({
+  name: "save",
+  summary: "Saves a snapshot, and answers when it is on the disk.",
+  arity: 1,
+  flags: ["admin", "noscript", "no_async_loading", "no_multi"],
+  run: (call) => replyWhenDone(call, ({ dump }) => dump.saving.request()),
+});
+
+const bgsave = command({
+  name: "bgsave",
+  summary: "Saves a snapshot in the background.",
+  arguments: "[SCHEDULE]",
+  arity: -1,
+  flags: ["admin", "noscript", "no_async_loading"],
+  run(call) {
+    const { args, reply } = call;
+    if (args.count > 1 && !(args.count === 2 && args.is(1, "schedule"))) throw SYNTAX_ERROR;
+    const { dump, queue } = persistenceOf(call);
+    if (dump.saving.isPending) throw new ReplyError("ERR Background save already in progress");
+    reply.status(`Background saving ${queue.isIdle && call.origin === "client" ? "started" : "scheduled"}`);
+    dump.saving.request();
+  },
+});
+
+const bgrewriteaof = command({
+  name: "bgrewriteaof",
+  summary: "Replaces the log with a snapshot, in the background.",
+  arity: 1,
+  flags: ["admin", "noscript", "no_async_loading"],
+  run(call) {
+    const { log, queue } = persistenceOf(call);
+    if (log.rewriting.isPending) throw new ReplyError("ERR Background append only file rewriting already in progress");
+    const state = queue.isIdle && call.origin === "client" ? "started" : "scheduled";
+    call.reply.status(`Background append only file rewriting ${state}`);
+    log.rewriting.request();
+  },
+});
+
+const lastsave = command({
+  name: "lastsave",
+  summary: "Gives the Unix time of the last snapshot that was saved.",
+  arity: 1,
+  flags: ["loading", "stale", "fast"],
+  categories: ["admin", "dangerous"],
+  tips: ["nondeterministic_output"],
+  run: ({ engine, reply }) => reply.integer(Math.floor(engine.service(Persistence).dump.lastSaveMs / 1000)),
+});
+
+export const savingCommands = [save, bgsave, bgrewriteaof, lastsave];

@@ -1,0 +1,44 @@
+import type { Call } from "../engine/call.ts";
+import { Flag } from "../engine/command.ts";
+import type { Engine } from "../engine/engine.ts";
+import { type Gate, GateOrder } from "../engine/gate.ts";
+
+/** Refuses writes while the disk is failing. Reads go on. */
+export class DiskGate implements Gate {
+  readonly order = GateOrder.disk;
+  private refusal: string | undefined;
+  private isLogFailing = false;
+
+  constructor(private readonly engine: Engine) {}
+
+  check({ client, command, origin }: Call): string | undefined {
+    // A transaction is judged whole, at its EXEC.
+    if (client.isInternal || origin === "transaction") return undefined;
+    const flags = command.name === "exec" ? (client.transaction?.flags ?? 0) : command.flags;
+    return flags & Flag.write ? this.refusal : undefined;
+  }
+
+  update(logFailure: Error | undefined, saveRefusal: string | undefined): void {
+    const { engine } = this;
+    const refusal = logFailure ? `MISCONF Errors writing to the AOF file: ${logFailure.message}` : saveRefusal;
+    if ((refusal === undefined) !== (this.refusal === undefined)) {
+      engine.dispatcher.setGate(this, refusal !== undefined);
+    }
+    this.refusal = refusal;
+    if (this.isLogFailing === (logFailure !== undefined)) return;
+    this.isLogFailing = logFailure !== undefined;
+    if (!logFailure) return engine.host.log("warning", "The log no longer holds writes back");
+    engine.host.log("warning", `Refusing writes, because the log cannot be written: ${logFailure.message}`);
+    this.dropUnsentReplies();
+  }
+
+  /** These may acknowledge writes that the log does not have. A lost connection says truly that the outcome is unknown. */
+  private dropUnsentReplies(): void {
+    for (const client of this.engine.clients.values()) {
+      if (client.reply.length === 0 || client.isInternal) continue;
+      // This may be inside a flush of the feed, so the engine's side is closed afterwards.
+      client.transport.close(true);
+      client.closeAfterReply();
+    }
+  }
+}

@@ -1,0 +1,101 @@
+import type { Engine } from "../engine/engine.ts";
+import type { InfoFields } from "../engine/feature.ts";
+import { Chore } from "./chore.ts";
+import { replaceFile } from "./disk/files.ts";
+import type { Persistence } from "./persistence.ts";
+import { save, stopWritesOnBgsaveError } from "./settings.ts";
+
+const RETRY_MS = 5000;
+
+const SAVE_FAILED =
+  "MISCONF Redis is configured to save RDB snapshots, but it's currently unable to persist to disk. Commands that " +
+  "may modify the data set are disabled, because this instance is configured to report errors during writes if RDB " +
+  "snapshotting fails (stop-writes-on-bgsave-error option). Please check the Redis logs for details about the RDB error.";
+
+/** Saves the dump, on request and by the `save` rules. */
+export class DumpKeeper {
+  readonly saving: Chore;
+  lastSaveMs: number;
+  private savedChanges = 0;
+  private savedKeys = false;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly owner: Persistence,
+  ) {
+    const work = (signal: AbortSignal): Promise<void> => this.save(signal);
+    this.saving = new Chore("Saving the snapshot", engine.host, owner.queue, work, () => owner.checkDisk());
+    this.lastSaveMs = engine.host.nowMs();
+  }
+
+  get hasRules(): boolean {
+    return this.engine.config.get(save).length > 0;
+  }
+
+  /** The error for writes, while they must be refused. */
+  get refusal(): string | undefined {
+    const refuses = this.saving.failure && this.hasRules && this.engine.config.get(stopWritesOnBgsaveError);
+    return refuses ? SAVE_FAILED : undefined;
+  }
+
+  private get unsavedChanges(): number {
+    return this.engine.keyspace.changes - this.savedChanges;
+  }
+
+  private get hasKeys(): boolean {
+    return this.engine.keyspace.databases.some(({ store }) => store.size > 0);
+  }
+
+  noteLoaded(): void {
+    this.savedChanges = this.engine.keyspace.changes;
+    this.savedKeys = this.hasKeys;
+  }
+
+  tick(nowMs: number): void {
+    if (this.hasRules && !this.saving.isPending && this.isDue(nowMs)) this.saving.request();
+  }
+
+  info(): InfoFields {
+    const { saving } = this;
+    return {
+      rdb_changes_since_last_save: this.unsavedChanges,
+      rdb_bgsave_in_progress: Number(saving.isPending),
+      rdb_last_save_time: Math.floor(this.lastSaveMs / 1000),
+      rdb_last_bgsave_status: saving.failure ? "err" : "ok",
+      rdb_last_bgsave_time_sec: saving.lastSeconds,
+      rdb_current_bgsave_time_sec: saving.currentSeconds,
+      rdb_saves: saving.runs,
+    };
+  }
+
+  private isDue(nowMs: number): boolean {
+    if (this.saving.failure) return nowMs - this.saving.endedMs >= RETRY_MS;
+    // With no log to record a FLUSHALL, a crash would bring the flushed data back.
+    if (this.savedKeys && !this.hasKeys && !this.owner.log.isEnabled) return true;
+    const seconds = (nowMs - this.lastSaveMs) / 1000;
+    return this.engine.config.get(save).some((rule) => this.unsavedChanges >= rule.changes && seconds > rule.seconds);
+  }
+
+  private async save(signal: AbortSignal): Promise<void> {
+    const { engine, owner } = this;
+    const { folder, log } = owner;
+    let instant = { changes: 0, hasKeys: false, isLogged: false };
+    const atInstant = (): Record<string, string> => {
+      instant = { changes: engine.keyspace.changes, hasKeys: this.hasKeys, isLogged: log.isWhole };
+      return { "aof-base": "0", ...owner.dumpAuxFields() };
+    };
+    await folder.claim();
+    await replaceFile(folder.fs, folder.dumpPath, async (file) => {
+      await owner.snapshotter.write(file, { atInstant, signal });
+      // The next start will prefer the log, so the log must be as durable as the dump.
+      if (instant.isLogged) await log.sync();
+    });
+    if (!instant.isLogged) {
+      await folder.setLegacyLogAside();
+      await folder.log.retire();
+    }
+    this.savedChanges = instant.changes;
+    this.savedKeys = instant.hasKeys;
+    this.lastSaveMs = engine.host.nowMs();
+  }
+}

@@ -1,0 +1,22 @@
+import type { Feature } from "../engine/feature.ts";
+import { dumpCommands } from "./commands/dump.ts";
+import { migrateCommand } from "./commands/migrate.ts";
+import { MigrationLinks } from "./commands/migration-links.ts";
+import { savingCommands } from "./commands/saving.ts";
+import { Persistence } from "./persistence.ts";
+import { persistenceSettings } from "./settings.ts";
+
+export const persistence: Feature = {
+  commands: [...savingCommands, ...dumpCommands, migrateCommand],
+  settings: persistenceSettings,
+  info: {
+    persistence: (engine) => engine.service(Persistence).info(),
+    stats: (engine) => ({ migrate_cached_sockets: engine.service(MigrationLinks).size }),
+  },
+  start: (engine) => void engine.service(Persistence),
+  open: (engine) => engine.service(Persistence).open(),
+  close(engine) {
+    engine.service(MigrationLinks).close();
+    return engine.service(Persistence).close();
+  },
+};

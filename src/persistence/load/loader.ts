@@ -1,0 +1,70 @@
+import type { Engine } from "../../engine/engine.ts";
+import { ExpiryMode } from "../../keyspace/keyspace.ts";
+import type { Store } from "../../keyspace/store.ts";
+import { readingFile } from "../damage.ts";
+import type { FileSystem } from "../disk/file-system.ts";
+import { type LoadedFile, loadLog, sizesOf } from "../log/load-log.ts";
+import type { CommandHandler } from "../log/scanner.ts";
+import { readRdbFile } from "../rdb/read-file.ts";
+import { aofLoadTruncated } from "../settings.ts";
+import type { AuxFields } from "../snapshot/snapshotter.ts";
+import type { Loading } from "./loading.ts";
+import { Replay } from "./replay.ts";
+import { StagedData } from "./staged-data.ts";
+
+/** Replaces an engine's data with the contents of files. Clients must be getting LOADING meanwhile. */
+export class Loader {
+  constructor(
+    private readonly engine: Engine,
+    private readonly fs: FileSystem,
+    private readonly loading: Loading,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  /** If it fails, the old data is whole. */
+  async loadDump(path: string): Promise<AuxFields> {
+    this.loading.totalBytes = (await this.fs.status(path))?.sizeBytes ?? 0;
+    const staged = new StagedData(this.engine);
+    try {
+      await readingFile(path, async () => {
+        await readRdbFile(this.fs, path, staged, this.onProgress);
+        staged.install();
+      });
+    } finally {
+      staged.discard();
+    }
+    return staged.auxFields;
+  }
+
+  /** If it fails, the old data is put back. */
+  async loadLog(paths: readonly string[]): Promise<LoadedFile[]> {
+    const { engine, fs, onProgress } = this;
+    const { keyspace } = engine;
+    this.loading.totalBytes = (await sizesOf(fs, paths)).reduce((sum, sizeBytes) => sum + sizeBytes, 0);
+    const staged = new StagedData(engine);
+    let previous: Store[] | undefined;
+    const replay = async <T>(run: (onCommand: CommandHandler) => Promise<T>): Promise<T> => {
+      previous ??= staged.swapIn();
+      const session = new Replay(engine);
+      return run(session.run).finally(() => session.close());
+    };
+    // A key that has expired since was alive when later commands used it. The log has its own DEL for each expiry.
+    const { expiryMode } = keyspace;
+    keyspace.expiryMode = ExpiryMode.ignore;
+    try {
+      return await loadLog(fs, paths, { sink: staged, replay, onProgress }, engine.config.get(aofLoadTruncated));
+    } catch (error) {
+      previous = previous?.map((store, index) => keyspace.databases[index].replaceStore(store));
+      throw error;
+    } finally {
+      for (const store of previous ?? []) store.release();
+      keyspace.expiryMode = expiryMode;
+      staged.discard();
+    }
+  }
+
+  private readonly onProgress = (chunkBytes: number): void => {
+    this.signal.throwIfAborted();
+    this.loading.advance(chunkBytes);
+  };
+}

@@ -1,0 +1,123 @@
+import type { Engine } from "../../engine/engine.ts";
+import type { InfoFields } from "../../engine/feature.ts";
+import { betweenCommands, finishJob } from "../between-commands.ts";
+import type { Persistence } from "../persistence.ts";
+import { appendOnly } from "../settings.ts";
+import type { AuxFields } from "../snapshot/snapshotter.ts";
+import { Loader } from "./loader.ts";
+
+/** Loads the data folder: at the start, and for DEBUG. */
+export class Recovery {
+  /** The auxiliary fields of the dump that the server started from. Empty if it started from the log or from nothing. */
+  auxFields: AuxFields = {};
+  private loadedKeys = 0;
+  private expiredKeys = 0;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly owner: Persistence,
+  ) {}
+
+  /** Loads the newest data in the folder, and leaves the log whole if it is on. */
+  async recover(): Promise<void> {
+    const { log, queue } = this.owner;
+    await queue.run(async (signal) => {
+      await this.loadNewest(signal);
+      if (this.engine.config.get(appendOnly)) log.enable();
+      await this.dropExpiredKeys();
+      signal.throwIfAborted();
+    });
+    if (log.isEnabled && !log.isWhole) await log.rewriting.request();
+  }
+
+  /** Replaces the data with the dump's, after saving the dump if `savesFirst`. */
+  reloadDump(savesFirst: boolean): Promise<void> {
+    const { dump, folder, log, queue } = this.owner;
+    return this.whileLoading(async () => {
+      if (savesFirst) await dump.saving.request();
+      await queue.run((signal) => this.loaderFor(signal).loadDump(folder.dumpPath));
+      // Keys may have expired or been evicted since the save, and are back now.
+      log.restart();
+      dump.noteLoaded();
+    });
+  }
+
+  /** Replaces the data with the log's. If that fails, the data stays as it was. */
+  reloadLog(): Promise<void> {
+    const { folder, log, queue } = this.owner;
+    return this.whileLoading(() =>
+      queue.run(async (signal) => {
+        const wasEnabled = log.isEnabled;
+        await log.disable();
+        try {
+          const paths = await folder.findLog();
+          if (paths.length === 0) throw new Error("There is no log");
+          await log.adopt(await this.loaderFor(signal).loadLog(paths));
+        } finally {
+          if (wasEnabled) log.enable();
+        }
+      }),
+    );
+  }
+
+  info(): InfoFields {
+    return { rdb_last_load_keys_expired: this.expiredKeys, rdb_last_load_keys_loaded: this.loadedKeys };
+  }
+
+  private async loadNewest(signal: AbortSignal): Promise<void> {
+    const { config, host } = this.engine;
+    const { dump, folder, log } = this.owner;
+    const startedMs = host.elapsedMs();
+    const loader = this.loaderFor(signal);
+    const report = (source: string): void =>
+      host.log(
+        "notice",
+        `Loaded ${this.keyCount} keys from ${source} in ${Math.round(host.elapsedMs() - startedMs)} ms`,
+      );
+
+    if (config.get(appendOnly) || dump.hasRules) await folder.claim();
+    const logPaths = await folder.findLog();
+    if (logPaths.length > 0 && !(await folder.hasNewerForeignDump(logPaths))) {
+      await log.adopt(await loader.loadLog(logPaths));
+      return report("the log");
+    }
+    if (!(await folder.fs.status(folder.dumpPath))) return;
+    this.auxFields = await loader.loadDump(folder.dumpPath);
+    report(folder.dumpPath);
+    if (logPaths.length === 0) return;
+    await folder.setLogAside();
+    host.log("warning", `${folder.dumpPath} is newer than the log, which is kept under a name with '.replaced-' in it`);
+  }
+
+  /** They go the ordinary way, so that the log and the replicas hear of it. */
+  private async dropExpiredKeys(): Promise<void> {
+    const { background } = this.engine;
+    const { keyCount } = this;
+    if (this.engine.keyspace.databases.some(({ store }) => store.deadlineCount > 0)) {
+      // The first pass may have begun before the load.
+      for (let pass = 0; pass < 2; pass++) await finishJob(this.engine, background.expire);
+    }
+    this.loadedKeys = this.keyCount;
+    this.expiredKeys = keyCount - this.loadedKeys;
+  }
+
+  private get keyCount(): number {
+    return this.engine.keyspace.databases.reduce((sum, { store }) => sum + store.size, 0);
+  }
+
+  private loaderFor(signal: AbortSignal): Loader {
+    return new Loader(this.engine, this.owner.folder.fs, this.owner.loading, signal);
+  }
+
+  private async whileLoading(load: () => Promise<void>): Promise<void> {
+    const { loading } = this.owner;
+    if (loading.isActive) throw new Error("A load is already running");
+    loading.begin();
+    try {
+      await betweenCommands(this.engine, () => {});
+      await load();
+    } finally {
+      loading.end();
+    }
+  }
+}

@@ -1,0 +1,105 @@
+import type { Engine } from "../../engine/engine.ts";
+import { Entry } from "../../keyspace/entry.ts";
+import { Store } from "../../keyspace/store.ts";
+import type { Bytes } from "../../memory/bytes.ts";
+import { NO_REF } from "../../memory/heap.ts";
+import { MAX_PACKED_BYTES, TypeId, type ValueType, type View } from "../../types/value.ts";
+import { replaceLibraries } from "../codecs/libraries.ts";
+import { ValueBuilder } from "../codecs/value-builder.ts";
+import { DamageError, printable } from "../damage.ts";
+import { type KeyRecord, type RdbSink, UNKNOWN } from "../rdb/sink.ts";
+import type { AuxFields } from "../snapshot/snapshotter.ts";
+import { restoreAccess } from "./access.ts";
+
+const MAX_AUX_FIELDS = 1024;
+
+/** A dump loaded into stores of its own, which nobody sees until `install`. Keys past their deadlines are kept. */
+export class StagedData extends ValueBuilder implements RdbSink {
+  readonly auxFields: AuxFields = Object.create(null);
+  private readonly libraries: Buffer[] = [];
+  private stores: Store[];
+  private store: Store;
+  private readonly entry: Entry;
+  private record = undefined as unknown as KeyRecord;
+  private isValueOpen = false;
+  private auxCount = 0;
+
+  constructor(private readonly engine: Engine) {
+    super();
+    this.stores = engine.keyspace.databases.map(({ store }) => new Store(engine.memory, store.isSharded));
+    this.store = this.stores[0];
+    this.entry = new Entry(engine.keyspace);
+  }
+
+  /** Replaces all the engine's data and function libraries. If it throws, nothing has changed. */
+  install(): void {
+    for (const store of this.swapIn()) store.release();
+  }
+
+  /** Like `install`, but returns the old stores for the caller to release. */
+  swapIn(): Store[] {
+    if (this.stores.length === 0) throw new Error("The dump has been discarded");
+    replaceLibraries(this.engine, this.libraries);
+    const stores = this.stores.splice(0);
+    return this.engine.keyspace.databases.map((db) => db.replaceStore(stores[db.index]));
+  }
+
+  discard(): void {
+    for (const store of this.stores) store.release();
+    this.stores = [];
+  }
+
+  aux(name: string, value: string): void {
+    // Redis 4 to 6 kept a replica's cached scripts here, one field each.
+    if (name !== "lua" && this.auxCount++ < MAX_AUX_FIELDS) this.auxFields[name] = value;
+  }
+
+  library(code: Buffer): void {
+    this.libraries.push(code);
+  }
+
+  database(index: number): void {
+    const count = this.stores.length;
+    if (index >= count) throw new DamageError(`database ${index}, but this server has ${count} (see 'databases'),`);
+    this.store = this.stores[index];
+  }
+
+  databaseSize(): void {}
+
+  key(record: KeyRecord): void {
+    this.record = record;
+  }
+
+  /** Compaction may have moved the entry. */
+  resume(): void {
+    const { entry } = this;
+    if (this.isValueOpen) entry.load(entry.shard.table.find(entry.key));
+  }
+
+  override string(value: Bytes): void {
+    if (value.length > MAX_PACKED_BYTES) return super.string(value);
+    const { packed } = this.create(TypeId.string, value.length);
+    value.copyTo(packed.block, packed.start);
+    this.close();
+  }
+
+  protected close(): void {
+    const { entry, record } = this;
+    this.isValueOpen = false;
+    if (record.idleSeconds !== UNKNOWN || record.frequency !== UNKNOWN) restoreAccess(this.engine, entry, record);
+    // Old versions of Redis could save an empty collection.
+    if (entry.type.isEmpty?.(entry.as(entry.type))) entry.erase();
+  }
+
+  protected open<V extends View>(type: ValueType<V>): V {
+    this.isValueOpen = true;
+    return this.create(type.id, 0).as(type);
+  }
+
+  private create(typeId: TypeId, length: number): Entry {
+    const { key, deadlineMs } = this.record;
+    const shard = this.store.shardOf(key);
+    if (shard.table.find(key) !== NO_REF) throw new DamageError(`a second value for the key ${printable(String(key))}`);
+    return this.entry.create(shard, key, typeId, length, deadlineMs);
+  }
+}

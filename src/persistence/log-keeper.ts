@@ -1,0 +1,200 @@
+import type { Engine } from "../engine/engine.ts";
+import type { InfoFields } from "../engine/feature.ts";
+import type { FeedSink } from "../keyspace/feed.ts";
+import type { Block } from "../memory/block.ts";
+import { Bytes } from "../memory/bytes.ts";
+import { Chore } from "./chore.ts";
+import { AppendLog } from "./log/append-log.ts";
+import { cutTornEnd, type LoadedFile, settleFile } from "./log/load-log.ts";
+import type { Persistence } from "./persistence.ts";
+import * as settings from "./settings.ts";
+
+const SYNC_EVERY_MS = 1000;
+/** A replica cannot refuse its primary's writes. Past this backlog it drops them, and rewrites the log instead. */
+const MAX_UNWRITTEN_BYTES = 256 << 20;
+const FIRST_RETRY_MS = 500;
+/** Writes may be refused until a gap is closed, while a log that is merely long can wait. */
+const MAX_GAP_RETRY_MS = 5000;
+const MAX_RETRY_MS = 3_600_000;
+
+/** Feeds the engine's changes to the log, and decides when the log is synced and rewritten. */
+export class LogKeeper implements FeedSink {
+  readonly rewriting: Chore;
+  private readonly log: AppendLog;
+  private policy = "";
+  private skipsSyncInSnapshot = false;
+  private writesTimestamps = false;
+  private lastSyncMs = 0;
+  private lastTimestamp = 0;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly owner: Persistence,
+  ) {
+    const { config, host } = engine;
+    const work = (signal: AbortSignal): Promise<void> => this.rewrite(signal);
+    this.log = new AppendLog(owner.folder.log);
+    this.rewriting = new Chore("Rewriting the log", host, owner.queue, work, () => owner.checkDisk());
+    config.watch(settings.appendFsync, (policy) => {
+      this.policy = policy;
+    });
+    config.watch(settings.noAppendFsyncOnRewrite, (skips) => {
+      this.skipsSyncInSnapshot = skips;
+    });
+    config.watch(settings.aofTimestampEnabled, (writes) => {
+      this.writesTimestamps = writes;
+    });
+  }
+
+  get isEnabled(): boolean {
+    return this.log.isEnabled;
+  }
+
+  /** Whether the log's files will add up to the data. */
+  get isWhole(): boolean {
+    return this.log.isWhole;
+  }
+
+  get failure(): Error | undefined {
+    return this.isEnabled ? this.log.failure : undefined;
+  }
+
+  private get maySync(): boolean {
+    return !this.skipsSyncInSnapshot || this.owner.snapshotter.current === undefined;
+  }
+
+  /** Repairs the end of the log that has been loaded, and carries on in it if the log is on. */
+  async adopt(files: readonly LoadedFile[]): Promise<void> {
+    const { fs, log: folder } = this.owner.folder;
+    for (const file of files.filter(({ wholeOffset, sizeBytes }) => wholeOffset < sizeBytes)) {
+      const keptPath = await cutTornEnd(fs, file);
+      const cut = `${file.sizeBytes - file.wholeOffset} bytes from offset ${file.wholeOffset}`;
+      this.engine.host.log("warning", `${file.path} had a torn end. Moved ${cut} to ${keptPath}`);
+    }
+    const last = folder.manifest.increments.at(-1);
+    if (!last || !this.engine.config.get(settings.appendOnly)) return;
+    let [lastBytes, totalBytes] = [0, 0];
+    for (const file of files) {
+      lastBytes = await settleFile(fs, file, file === files.at(-1));
+      totalBytes += lastBytes;
+    }
+    await fs.syncFolder(folder.path);
+    await folder.sweep(folder.manifest);
+    await this.log.resume(last, lastBytes, totalBytes);
+  }
+
+  /** Starts to take changes. Unless the log is whole, they are durable only after the next rewrite. */
+  enable(): void {
+    if (this.isEnabled) return;
+    this.log.isEnabled = true;
+    this.engine.keyspace.feed.subscribe(this);
+  }
+
+  /** Resolves once the files are synced and closed. */
+  disable(): Promise<void> {
+    if (this.isEnabled) this.engine.keyspace.feed.unsubscribe(this);
+    return this.log.disable();
+  }
+
+  /** Says that the data has changed in a way that the feed does not describe. */
+  restart(): void {
+    if (!this.isEnabled) return;
+    this.engine.keyspace.feed.flush();
+    this.log.interrupt();
+    this.rewriting.request();
+  }
+
+  /** Forces every change so far to the disk, and tells whether it is now durable. */
+  async sync(): Promise<boolean> {
+    this.engine.keyspace.feed.flush();
+    const isDurable = await this.log.sync();
+    this.owner.checkDisk();
+    return isDurable;
+  }
+
+  write(block: Block, length: number): void {
+    const { log } = this;
+    if (log.unwrittenBytes > MAX_UNWRITTEN_BYTES) log.interrupt();
+    if (this.writesTimestamps) this.appendTimestamp();
+    log.append(block, 0, length);
+    if (!log.write(this.policy === "always" && this.maySync)) this.owner.checkDisk();
+  }
+
+  /** Tries again what a full disk refused. */
+  retryWrite(): void {
+    this.log.write(this.policy === "always");
+    this.owner.checkDisk();
+  }
+
+  tick(nowMs: number): void {
+    const { log } = this;
+    if (!this.isEnabled) return;
+    if (log.unwrittenBytes > 0) this.retryWrite();
+    // A clock that is set back must not put syncs off.
+    const isSyncDue = Math.abs(nowMs - this.lastSyncMs) >= SYNC_EVERY_MS;
+    if (isSyncDue && this.policy !== "no" && this.maySync && !log.isSyncing) {
+      this.lastSyncMs = nowMs;
+      this.sync();
+    }
+    if (!this.rewriting.isPending && this.isRewriteDue(nowMs)) this.rewriting.request();
+  }
+
+  info(): InfoFields {
+    const { log, rewriting } = this;
+    const fields = {
+      aof_enabled: Number(this.isEnabled),
+      aof_rewrite_in_progress: Number(rewriting.isPending),
+      aof_rewrite_scheduled: Number(rewriting.isPending && rewriting.currentSeconds < 0),
+      aof_last_rewrite_time_sec: rewriting.lastSeconds,
+      aof_current_rewrite_time_sec: rewriting.currentSeconds,
+      aof_last_bgrewrite_status: rewriting.failure ? "err" : "ok",
+      aof_rewrites: rewriting.runs,
+      aof_rewrites_consecutive_failures: rewriting.consecutiveFailures,
+      aof_last_write_status: this.failure ? "err" : "ok",
+    };
+    if (!this.isEnabled) return fields;
+    return {
+      ...fields,
+      aof_current_size: log.sizeBytes,
+      aof_base_size: log.baseSizeBytes,
+      aof_buffer_length: log.unwrittenBytes,
+      aof_pending_bio_fsync: Number(log.isSyncing),
+    };
+  }
+
+  private isRewriteDue(nowMs: number): boolean {
+    const { log, rewriting } = this;
+    const { config } = this.engine;
+    const limitMs = log.isWhole ? MAX_RETRY_MS : MAX_GAP_RETRY_MS;
+    const pauseMs = Math.min(FIRST_RETRY_MS * 2 ** rewriting.consecutiveFailures, limitMs);
+    if (rewriting.failure && Math.abs(nowMs - rewriting.endedMs) < pauseMs) return false;
+    if (!log.isWhole) return true;
+    const percentage = config.get(settings.autoRewritePercentage);
+    if (percentage === 0 || log.failure || log.sizeBytes <= config.get(settings.autoRewriteMinSize)) return false;
+    return log.sizeBytes >= log.baseSizeBytes * (1 + percentage / 100);
+  }
+
+  private async rewrite(signal: AbortSignal): Promise<void> {
+    const { folder, snapshotter } = this.owner;
+    await this.log.rewrite(
+      () => folder.claim(),
+      (file, switchFiles) => {
+        const atInstant = (): Record<string, string> => {
+          switchFiles();
+          this.lastTimestamp = 0;
+          return { "aof-base": "1" };
+        };
+        return snapshotter.write(file, { atInstant, signal });
+      },
+    );
+    await folder.setLegacyLogAside();
+  }
+
+  private appendTimestamp(): void {
+    const timestamp = Math.floor(this.engine.keyspace.nowMs / 1000);
+    if (timestamp <= this.lastTimestamp) return;
+    this.lastTimestamp = timestamp;
+    const line = Bytes.from(`#TS:${timestamp}\r\n`);
+    this.log.append(line.block, 0, line.length);
+  }
+}

@@ -1,0 +1,199 @@
+import { tmpdir } from "node:os";
+import type { Engine } from "../engine/engine.ts";
+import type { InfoFields } from "../engine/feature.ts";
+import { SettingError } from "../settings/kinds.ts";
+import { WorkQueue } from "./chore.ts";
+import { DataFolder } from "./data-folder.ts";
+import type { FileSystem } from "./disk/file-system.ts";
+import { nodeFileSystem } from "./disk/node-file-system.ts";
+import { DiskGate } from "./disk-gate.ts";
+import { DumpKeeper } from "./dump-keeper.ts";
+import { IncomingDump } from "./incoming-dump.ts";
+import { Loading } from "./load/loading.ts";
+import { Recovery } from "./load/recovery.ts";
+import { LogKeeper } from "./log-keeper.ts";
+import { Pause } from "./pause.ts";
+import { appendOnly, dir, save, stopWritesOnBgsaveError } from "./settings.ts";
+import { type AuxFields, type SnapshotOptions, Snapshotter } from "./snapshot/snapshotter.ts";
+import { Spool } from "./snapshot/spool.ts";
+
+export const NO_FOLDER = "this instance has no data folder (see 'dir')";
+
+/** A host may bring a disk of its own, as a simulation does. */
+export interface HostWithDisk {
+  readonly fileSystem?: FileSystem;
+}
+
+/** One engine's files, and all that is done with them: `engine.service(Persistence)`. */
+export class Persistence {
+  readonly queue = new WorkQueue();
+  readonly folder: DataFolder;
+  readonly snapshotter: Snapshotter;
+  readonly loading: Loading;
+  readonly recovery: Recovery;
+  readonly log: LogKeeper;
+  readonly dump: DumpKeeper;
+  /** False keeps everything in memory. */
+  readonly hasFolder: boolean;
+  /** Extra fields for the dump file, asked for at its instant. Replication records its position here. */
+  dumpAuxFields: () => AuxFields = () => ({});
+  private readonly diskGate: DiskGate;
+  /** Until the folder's data has been loaded, nothing may be saved over it. */
+  private isOpen = false;
+  private stopping: Promise<void> | undefined;
+
+  constructor(private readonly engine: Engine) {
+    const { config } = engine;
+    this.hasFolder = config.get(dir) !== "";
+    this.folder = new DataFolder((engine.host as HostWithDisk).fileSystem ?? nodeFileSystem, config);
+    this.snapshotter = new Snapshotter(engine);
+    this.loading = new Loading(engine);
+    this.diskGate = new DiskGate(engine);
+    this.log = new LogKeeper(engine, this);
+    this.dump = new DumpKeeper(engine, this);
+    this.recovery = new Recovery(engine, this);
+    if (this.hasFolder) this.watchSettings();
+    else this.forbidSettings();
+  }
+
+  async open(): Promise<void> {
+    if (!this.hasFolder) return;
+    await this.recovery.recover();
+    this.isOpen = true;
+    this.dump.noteLoaded();
+    this.applyAppendOnly();
+    this.loading.end();
+  }
+
+  /**
+   * Takes a snapshot once any that is running has ended, and gives its bytes in chunks that the reader may keep.
+   * A slow reader costs disk space, and slows nothing. Leaving the loop, or the signal, stops the snapshot.
+   *
+   * @example
+   * const atInstant = () => { offset = backlog.offset; return { "repl-id": id, "repl-offset": String(offset) }; };
+   * for await (const chunk of persistence.streamSnapshot({ atInstant, signal })) await send(chunk);
+   */
+  async *streamSnapshot({ atInstant, signal }: SnapshotOptions): AsyncGenerator<Buffer> {
+    const spool = new Spool(this.folder.fs, this.hasFolder ? this.folder.path : tmpdir());
+    const reader = new AbortController();
+    const filling = this.queue.run((queued) =>
+      this.snapshotter.write(spool, { atInstant, signal: AbortSignal.any([signal, queued, reader.signal]) }),
+    );
+    try {
+      yield* spool.read(filling);
+    } finally {
+      reader.abort();
+      filling.catch(() => {}).then(() => spool.close());
+    }
+  }
+
+  /** Starts to load a dump beside the data. To give clients LOADING meanwhile, use `loading`. */
+  receiveDump(): IncomingDump {
+    return new IncomingDump(this.engine, () => this.log.restart());
+  }
+
+  /** Refuses or accepts writes, by the state of the disk. */
+  checkDisk(): void {
+    this.diskGate.update(this.log.failure, this.dump.refusal);
+  }
+
+  /**
+   * Holds all clients, and makes the data safe for a shutdown. By default it saves the dump if there are save rules.
+   * If it fails, the server goes on as before.
+   */
+  stop(savesDump = this.dump.hasRules): Promise<void> {
+    if (this.stopping) return this.stopping;
+    const pause = new Pause(this.engine);
+    this.stopping = this.finishWriting(savesDump).catch((error) => {
+      this.stopping = undefined;
+      pause.end();
+      throw error;
+    });
+    return this.stopping;
+  }
+
+  /** Has `close` give up on saving, after a `stop` that failed. */
+  giveUp(): void {
+    this.stopping = Promise.resolve();
+  }
+
+  async close(): Promise<void> {
+    try {
+      await this.stop();
+    } finally {
+      this.isOpen = false;
+      this.queue.abort();
+      await this.queue.drained();
+      await this.log.disable();
+      await this.folder.release();
+    }
+  }
+
+  info(): InfoFields {
+    const { loading, snapshotter } = this;
+    return {
+      loading: Number(loading.isActive),
+      async_loading: 0,
+      current_save_keys_processed: snapshotter.current?.savedKeys ?? 0,
+      current_save_keys_total: snapshotter.current?.totalKeys ?? 0,
+      ...this.dump.info(),
+      ...this.recovery.info(),
+      ...this.log.info(),
+      ...loading.info(),
+    };
+  }
+
+  private async finishWriting(savesDump: boolean): Promise<void> {
+    const { log, queue } = this;
+    // No snapshot can be taken in the middle of a script.
+    const isBusy = this.engine.dispatcher.suspendedClient !== undefined;
+    const needsRewrite = (): boolean => this.isOpen && log.isEnabled && !log.isWhole;
+    if (isBusy || !needsRewrite()) queue.abort();
+    await queue.drained();
+    if (!this.isOpen) return;
+    if (log.isEnabled) {
+      log.retryWrite();
+      await log.sync();
+      if (needsRewrite() && !isBusy) await log.rewriting.request();
+      if (log.failure) throw log.failure;
+    }
+    if (!savesDump || (isBusy && log.isWhole)) return;
+    if (isBusy) throw new Error("The data cannot be saved while a script is running");
+    await this.dump.saving.request();
+  }
+
+  private watchSettings(): void {
+    const { config, hooks } = this.engine;
+    this.loading.begin();
+    config.watch(appendOnly, () => this.applyAppendOnly());
+    config.watch(save, () => this.checkDisk());
+    config.watch(stopWritesOnBgsaveError, () => this.checkDisk());
+    hooks.tick.add((nowMs) => {
+      if (!this.isOpen || this.stopping) return;
+      this.log.tick(nowMs);
+      if (!this.loading.isActive) this.dump.tick(nowMs);
+    });
+  }
+
+  private forbidSettings(): void {
+    const { config } = this.engine;
+    const refuseIf = (needsFolder: boolean): void => {
+      if (needsFolder) throw new SettingError(NO_FOLDER);
+    };
+    config.set(appendOnly, false);
+    config.set(save, []);
+    config.watch(appendOnly, refuseIf);
+    config.watch(save, (rules) => refuseIf(rules.length > 0));
+  }
+
+  private applyAppendOnly(): void {
+    const { log } = this;
+    if (!this.isOpen || log.isEnabled === this.engine.config.get(appendOnly)) return;
+    if (log.isEnabled) log.disable();
+    else {
+      log.enable();
+      log.rewriting.request();
+    }
+    this.checkDisk();
+  }
+}

@@ -1,0 +1,166 @@
+import { resolve } from "node:path";
+import { integer, type Kind, memorySize, oneOf, SettingError, yesNo } from "../settings/kinds.ts";
+import { type Setting, setting } from "../settings/setting.ts";
+import { isFileName } from "./log/manifest.ts";
+
+export interface SaveRule {
+  readonly seconds: number;
+  readonly changes: number;
+}
+
+const saveRules: Kind<readonly SaveRule[]> = {
+  parse(text) {
+    const words = text.split(" ").filter(Boolean);
+    if (words.length % 2 !== 0 || !words.every((word, at) => (at % 2 ? /^\d{1,15}$/ : /^[1-9]\d{0,14}$/).test(word))) {
+      throw new SettingError("Invalid save parameters");
+    }
+    return words.flatMap((word, at) => (at % 2 ? [{ seconds: Number(words[at - 1]), changes: Number(word) }] : []));
+  },
+  format: (rules) => rules.map(({ seconds, changes }) => `${seconds} ${changes}`).join(" "),
+  takesWords: true,
+  merge: (earlier, later) => (later.length === 0 ? later : [...earlier, ...later]),
+};
+
+const fileName: Kind<string> = {
+  parse(text) {
+    if (!isFileName(text)) throw new SettingError("must be a file's name, not a path");
+    return text;
+  },
+  format: (name) => name,
+};
+
+const folderPath: Kind<string> = { parse: (text) => text && resolve(text), format: (path) => path };
+
+export const dir = setting({
+  name: "dir",
+  summary: "The folder that holds the data. It is made if missing. An empty name keeps everything in memory.",
+  kind: folderPath,
+  default: ".",
+  isFixed: true,
+});
+
+export const dbFilename = setting({
+  name: "dbfilename",
+  summary: "The snapshot's file, inside dir.",
+  kind: fileName,
+  default: "dump.rdb",
+  isFixed: true,
+});
+
+export const save = setting({
+  name: "save",
+  summary: "Pairs of seconds and changes. A snapshot is saved when both have passed since the last, and at shutdown.",
+  kind: saveRules,
+  default: "3600 1 300 100 60 10000",
+});
+
+export const stopWritesOnBgsaveError = setting({
+  name: "stop-writes-on-bgsave-error",
+  summary: "Refuses writes while there are save rules and the last snapshot failed.",
+  kind: yesNo,
+  default: "yes",
+});
+
+export const rdbCompression = setting({
+  name: "rdbcompression",
+  summary: "Compresses strings in snapshots.",
+  kind: yesNo,
+  default: "yes",
+});
+
+export const appendOnly = setting({
+  name: "appendonly",
+  summary: "Logs every write before its reply is sent.",
+  kind: yesNo,
+  default: "yes",
+});
+
+export const appendFsync = setting({
+  name: "appendfsync",
+  summary: "When the log is forced to the disk: before each reply, once a second, or when the system chooses.",
+  kind: oneOf("always", "everysec", "no"),
+  default: "everysec",
+});
+
+export const noAppendFsyncOnRewrite = setting({
+  name: "no-appendfsync-on-rewrite",
+  summary: "Does not force the log to the disk while a snapshot is being written.",
+  kind: yesNo,
+  default: "no",
+});
+
+export const appendFilename = setting({
+  name: "appendfilename",
+  summary: "What the names of the log's files start with.",
+  kind: fileName,
+  default: "appendonly.aof",
+  isFixed: true,
+});
+
+export const appendDirname = setting({
+  name: "appenddirname",
+  summary: "The log's folder, inside dir.",
+  kind: fileName,
+  default: "appendonlydir",
+  isFixed: true,
+});
+
+export const autoRewritePercentage = setting({
+  name: "auto-aof-rewrite-percentage",
+  summary: "Rewrites the log when it has grown by this much since the last rewrite. 0 never does.",
+  kind: integer(),
+  default: "100",
+});
+
+export const autoRewriteMinSize = setting({
+  name: "auto-aof-rewrite-min-size",
+  summary: "A smaller log is not rewritten automatically.",
+  kind: memorySize(),
+  default: "64mb",
+});
+
+export const aofLoadTruncated = setting({
+  name: "aof-load-truncated",
+  summary: "Starts from a log whose end is torn, keeping the cut bytes beside it.",
+  kind: yesNo,
+  default: "yes",
+});
+
+export const aofTimestampEnabled = setting({
+  name: "aof-timestamp-enabled",
+  summary: "Notes each second in the log, for redis-check-aof --truncate-to-timestamp.",
+  kind: yesNo,
+  default: "no",
+});
+
+/** Redis's example configuration names these, so the one value that is true here is accepted. */
+const always = (name: string, value: string, summary: string): Setting =>
+  setting({ name, summary, kind: oneOf(value), default: value });
+
+const inert = <Value>(name: string, kind: Kind<Value>, value: string, summary: string): Setting =>
+  setting({ name, summary, kind, default: value, isInert: true });
+
+export const persistenceSettings: Setting[] = [
+  dir,
+  dbFilename,
+  save,
+  stopWritesOnBgsaveError,
+  rdbCompression,
+  appendOnly,
+  appendFsync,
+  noAppendFsyncOnRewrite,
+  appendFilename,
+  appendDirname,
+  autoRewritePercentage,
+  autoRewriteMinSize,
+  aofLoadTruncated,
+  aofTimestampEnabled,
+  always("aof-use-rdb-preamble", "yes", "A rewritten log always starts with a snapshot."),
+  always("rdbchecksum", "yes", "Snapshots always have a checksum."),
+  inert("rdb-del-sync-files", yesNo, "no", "A full sync never leaves a file."),
+  inert("aof-rewrite-incremental-fsync", yesNo, "yes", "A rewrite is always synced as it goes."),
+  inert("rdb-save-incremental-fsync", yesNo, "yes", "A snapshot is always synced as it goes."),
+  inert("sanitize-dump-payload", oneOf("no", "yes", "clients"), "no", "Dumps and payloads are always fully checked."),
+  inert("rdb-key-save-delay", integer(-(2 ** 31)), "0", "Slows snapshots for Redis's own tests."),
+  inert("key-load-delay", integer(-(2 ** 31)), "0", "Slows loading for Redis's own tests."),
+];

@@ -1,0 +1,86 @@
+import { type Block, EMPTY_BLOCK } from "../../memory/block.ts";
+import type { OpenFile } from "../disk/file-system.ts";
+import { Crc64 } from "../rdb/crc64.ts";
+import { Opcode } from "../rdb/format.ts";
+import type { RdbOutput } from "../rdb/output.ts";
+
+/** Where a snapshot goes. Writes are asked for in order, and their bytes are valid until they finish. */
+export type SnapshotTarget = Pick<OpenFile, "write" | "writeNow" | "sync">;
+
+export const CHUNK_BYTES = 256 * 1024;
+/** With this much on its way to the target, the walk waits. */
+const BUSY_BYTES = 2 << 20;
+/** Keys that are about to change cannot wait, so past this they make their writers wait for the disk. */
+const MAX_PENDING_BYTES = 32 << 20;
+/** One sync of a whole snapshot would hold up the log's syncs for seconds. */
+const SYNC_EVERY_BYTES = 16 << 20;
+
+/** Sends a snapshot's bytes to its target in the background, and keeps their checksum. */
+export class ChunkWriter {
+  private readonly crc = new Crc64();
+  private readonly pending = new Set<Promise<void>>();
+  private readonly spareBlocks: Block[] = [];
+  private pendingBytes = 0;
+  private position = 0;
+  private syncPosition = 0;
+  private isSyncing = false;
+
+  constructor(
+    private readonly target: SnapshotTarget,
+    private readonly onWritten: () => void,
+    private readonly onFailure: (error: unknown) => void,
+  ) {}
+
+  get isBusy(): boolean {
+    return this.pendingBytes >= BUSY_BYTES;
+  }
+
+  /** Takes all that `output` holds. */
+  send(output: RdbOutput): void {
+    const { block, length } = output;
+    if (length === 0) return;
+    this.crc.update(block.view, 0, length);
+    const bytes = block.bytes.subarray(0, length);
+    const { position } = this;
+    this.position += length;
+    output.length = 0;
+    if (this.pendingBytes > MAX_PENDING_BYTES) return this.target.writeNow(bytes, position);
+    output.block = this.spareBlocks.pop() ?? EMPTY_BLOCK;
+    output.capacity = output.block.bytes.length;
+    this.pendingBytes += length;
+    this.track(this.target.write(bytes, position), () => {
+      this.pendingBytes -= length;
+      if (this.spareBlocks.length * CHUNK_BYTES < BUSY_BYTES) this.spareBlocks.push(block);
+      this.syncIfDue();
+      this.onWritten();
+    });
+  }
+
+  /** Sends the rest, and the end of the file. */
+  end(output: RdbOutput): void {
+    this.send(output.byte(Opcode.end));
+    this.send(output.uint64(this.crc.value, true));
+  }
+
+  /** Resolves when nothing is under way. */
+  async settled(): Promise<void> {
+    while (this.pending.size > 0) await Promise.all(this.pending);
+  }
+
+  private syncIfDue(): void {
+    if (this.isSyncing || this.position - this.syncPosition < SYNC_EVERY_BYTES) return;
+    this.isSyncing = true;
+    this.syncPosition = this.position;
+    this.track(this.target.sync(), () => {
+      this.isSyncing = false;
+    });
+  }
+
+  private track(operation: Promise<void>, onDone: () => void): void {
+    const tracked: Promise<void> = operation
+      .then(onDone)
+      .catch(this.onFailure)
+      .finally(() => this.pending.delete(tracked));
+    this.pending.add(tracked);
+  }
+}

@@ -1,0 +1,190 @@
+/*
+ * A snapshot without fork. At its instant every store's epoch flips, so every entry is "unsaved". A walk then saves
+ * them in short steps, and an entry that is about to change is saved first. Saving an entry flips its epoch bit, and
+ * new entries are born with the new epoch, so each key of that instant is written exactly once.
+ *
+ * A large value is written over many steps. The records of other keys cannot go in the middle of it, and wait.
+ */
+import { Entry } from "../../keyspace/entry.ts";
+import type { Keyspace } from "../../keyspace/keyspace.ts";
+import { EntryFlag } from "../../keyspace/layout.ts";
+import type { Shard, Store } from "../../keyspace/store.ts";
+import type { Bytes } from "../../memory/bytes.ts";
+import { NO_REF, offsetOf, type Ref } from "../../memory/heap.ts";
+import { Memory } from "../../memory/memory.ts";
+import type { LargeValue } from "../../types/value.ts";
+import { Opcode } from "../rdb/format.ts";
+import { RdbOutput } from "../rdb/output.ts";
+import { CHUNK_BYTES, type ChunkWriter } from "./chunk-writer.ts";
+import { LargeRecord, RecordWriter } from "./record-writer.ts";
+
+const STEP_KEYS = 64;
+const WALKED = -1;
+/** A larger value is written in steps. */
+const LARGE_BYTES = 128 * 1024;
+
+interface Source {
+  readonly store: Store;
+  readonly dbIndex: number;
+  unsavedKeys: number;
+}
+
+/** A large value that the walk has reached, and that stays unsaved in its store while it is being written. */
+interface Borrowed {
+  readonly value: LargeValue;
+  readonly record: LargeRecord;
+  readonly shard: Shard;
+  readonly key: Bytes;
+}
+
+function isUnsaved({ shard, packed, ref }: Entry): boolean {
+  return (packed.block.bytes[offsetOf(ref)] & EntryFlag.epoch) !== shard.store.epoch;
+}
+
+export class Snapshot {
+  readonly totalKeys: number;
+  savedKeys = 0;
+  /** Keeps the loads of the look-ahead alive. */
+  touched = 0;
+  private readonly sources: Source[] = [];
+  private readonly records: RecordWriter;
+  private readonly largeOutput = new RdbOutput();
+  /** The first is being written. */
+  private largeRecords: LargeRecord[] = [];
+  private isInsideLargeRecord = false;
+  private borrowed: Borrowed | undefined;
+  /** Clones are kept off the engine's books: under maxmemory, evicting a key must free its memory. */
+  private readonly cloneMemory: Memory;
+  private readonly entry: Entry;
+  private readonly found: Ref[] = [];
+  private cursor = 0;
+  private isAbandoned = false;
+
+  /** Takes the instant. `head` holds the start of the file. */
+  constructor(
+    private readonly keyspace: Keyspace,
+    head: RdbOutput,
+    private readonly chunks: ChunkWriter,
+    private readonly onFailure: (error: unknown) => void,
+  ) {
+    this.records = new RecordWriter(head.compresses);
+    this.largeOutput.compresses = head.compresses;
+    this.cloneMemory = new Memory(keyspace.memory.hasher, keyspace.memory.random);
+    this.entry = new Entry(keyspace);
+    chunks.send(head);
+    for (const { store, index } of keyspace.databases) if (store.size > 0) this.addSource(store, index);
+    this.totalKeys = this.sources.reduce((sum, source) => sum + source.unsavedKeys, 0);
+  }
+
+  get isWalked(): boolean {
+    return this.sources.length === 0 && this.largeRecords.length === 0;
+  }
+
+  /** Writes nothing more. The walk must still be finished, so that every entry has the new epoch. */
+  abandon(): void {
+    this.isAbandoned = true;
+    this.largeRecords = [];
+    this.borrowed = undefined;
+  }
+
+  step(): void {
+    try {
+      if (this.largeRecords.length > 0) this.stepLargeRecord(this.largeRecords[0]);
+      else if (this.sources.length > 0) this.stepWalk(this.sources[0]);
+      if (this.isWalked && !this.isAbandoned) this.chunks.end(this.records.output);
+    } catch (error) {
+      this.onFailure(error);
+    }
+  }
+
+  private addSource(store: Store, dbIndex: number): void {
+    const source: Source = { store, dbIndex, unsavedKeys: store.size };
+    this.sources.push(source);
+    this.records.select(dbIndex).byte(Opcode.databaseSize).count(store.size).count(store.deadlineCount);
+    store.beginSnapshot({ save: (entry) => this.save(source, entry) });
+  }
+
+  private stepWalk(source: Source): void {
+    const { store } = source;
+    if (source.unsavedKeys > 0 && this.cursor !== WALKED) {
+      const next = store.walk(this.cursor, this.walkShard);
+      if (this.borrowed === undefined) this.cursor = next === 0 ? WALKED : next;
+      return;
+    }
+    store.snapshot = undefined;
+    this.sources.shift();
+    this.cursor = 0;
+    if (source.unsavedKeys !== 0) throw new Error(`the snapshot missed ${source.unsavedKeys} keys`);
+  }
+
+  private readonly walkShard = (shard: Shard, position: number): number => {
+    const { found, entry } = this;
+    const { heap } = shard.store;
+    found.length = 0;
+    const next = shard.table.scan(position, STEP_KEYS, found);
+    // Hash order is random in memory. Touching all the entries first lets their cache misses overlap.
+    let touched = 0;
+    for (const ref of found) touched += heap.blockOf(ref).bytes[offsetOf(ref)];
+    this.touched = touched;
+    for (const ref of found) {
+      entry.visit(shard, ref);
+      if (entry.large !== undefined && this.tryBorrow(entry, entry.large)) break;
+      entry.preserve();
+    }
+    return next;
+  };
+
+  /** The walk comes back to the same keys once the value has been written. */
+  private tryBorrow(entry: Entry, value: LargeValue): boolean {
+    if (value.sizeBytes <= LARGE_BYTES || this.isAbandoned || !isUnsaved(entry)) return false;
+    const record = new LargeRecord(this.keyspace, this.sources[0].dbIndex, entry);
+    this.borrowed = { value, record, shard: entry.shard, key: entry.key.copy() };
+    this.largeRecords.push(record);
+    return true;
+  }
+
+  /** It may run inside a command, which must not fail with it. */
+  private save(source: Source, entry: Entry): void {
+    source.unsavedKeys--;
+    this.savedKeys++;
+    if (this.isAbandoned) return;
+    try {
+      const { large } = entry;
+      if (large !== undefined && (large.sizeBytes > LARGE_BYTES || large === this.borrowed?.value)) {
+        return this.saveLarge(source, entry, large);
+      }
+      this.records.write(source.dbIndex, entry);
+      if (this.records.output.length >= CHUNK_BYTES && !this.isInsideLargeRecord) this.chunks.send(this.records.output);
+    } catch (error) {
+      this.onFailure(error);
+    }
+  }
+
+  private saveLarge(source: Source, entry: Entry, value: LargeValue): void {
+    let record = this.borrowed?.value === value ? this.borrowed.record : undefined;
+    if (record === undefined) {
+      record = new LargeRecord(this.keyspace, source.dbIndex, entry);
+      this.largeRecords.push(record);
+    } else this.borrowed = undefined;
+    if (record.isComplete) return;
+    record.freeze(this.cloneMemory);
+    this.keyspace.memory.garbageBytes += value.sizeBytes;
+  }
+
+  private stepLargeRecord(record: LargeRecord): void {
+    const { chunks, largeOutput, borrowed } = this;
+    if (!this.isInsideLargeRecord) {
+      chunks.send(this.records.output);
+      this.records.forgetDatabase();
+      this.isInsideLargeRecord = true;
+    }
+    record.writeStep(largeOutput);
+    if (record.isComplete || largeOutput.length >= CHUNK_BYTES) chunks.send(largeOutput);
+    if (!record.isComplete) return;
+    this.largeRecords.shift();
+    this.isInsideLargeRecord = false;
+    if (borrowed?.record !== record) return;
+    const ref = borrowed.shard.table.find(borrowed.key);
+    if (ref !== NO_REF) this.entry.visit(borrowed.shard, ref).preserve();
+  }
+}

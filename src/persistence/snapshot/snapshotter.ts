@@ -1,0 +1,100 @@
+import type { Engine } from "../../engine/engine.ts";
+import { MERZDB_VERSION } from "../../version.ts";
+import { betweenCommands } from "../between-commands.ts";
+import { hasFieldDeadlines } from "../codecs/encoders.ts";
+import { writeLibraries } from "../codecs/libraries.ts";
+import { FIELD_DEADLINES_VERSION, PORTABLE_VERSION } from "../rdb/format.ts";
+import { RdbOutput } from "../rdb/output.ts";
+import { rdbCompression } from "../settings.ts";
+import { ChunkWriter, type SnapshotTarget } from "./chunk-writer.ts";
+import { Snapshot } from "./snapshot.ts";
+
+export type AuxFields = Record<string, string>;
+
+/** Marks a file as ours. */
+export const VERSION_AUX = "merzdb-ver";
+
+export interface SnapshotOptions {
+  /**
+   * Runs at the instant that the snapshot shows: between commands, with the feed just cut. Every change that the feed
+   * delivers afterwards is missing from the snapshot. It returns the auxiliary fields to write.
+   */
+  atInstant(): AuxFields;
+  readonly signal: AbortSignal;
+}
+
+/** Takes an engine's snapshots. The caller asks for one at a time. */
+export class Snapshotter {
+  /** The snapshot whose walk is not finished. */
+  current: Snapshot | undefined;
+  private walked: Promise<void> = Promise.resolve();
+
+  constructor(private readonly engine: Engine) {}
+
+  /** Resolves once the target has all the bytes. Either way, nothing is written to it afterwards. */
+  async write(target: SnapshotTarget, { atInstant, signal }: SnapshotOptions): Promise<void> {
+    const { engine } = this;
+    signal.throwIfAborted();
+    let failure: { error: unknown } | undefined;
+    let snapshot: Snapshot | undefined;
+    let wake = (): void => {};
+    let onWalked = (): void => {};
+    const stopped = new Promise<void>((resolve) => {
+      wake = resolve;
+    });
+    const fail = (error: unknown): void => {
+      if (failure) return;
+      failure = { error };
+      snapshot?.abandon();
+      resume();
+      wake();
+    };
+    const step = (): boolean => {
+      if (snapshot === undefined || snapshot !== this.current) return false;
+      snapshot.step();
+      if (!snapshot.isWalked) return failure !== undefined || !chunks.isBusy;
+      this.current = undefined;
+      onWalked();
+      wake();
+      return false;
+    };
+    const resume = (): void => engine.background.run(step);
+    const chunks = new ChunkWriter(target, resume, fail);
+    const begin = (): void => {
+      if (failure) return;
+      engine.keyspace.feed.cut();
+      snapshot = this.current = new Snapshot(engine.keyspace, this.headOf(atInstant()), chunks, fail);
+      this.walked = new Promise((resolve) => {
+        onWalked = resolve;
+      });
+      resume();
+    };
+    const abort = (): void => fail(signal.reason);
+
+    signal.addEventListener("abort", abort);
+    // An abandoned snapshot may still be finishing its walk.
+    this.walked.then(() => betweenCommands(engine, begin)).catch(fail);
+    await stopped;
+    await chunks.settled();
+    signal.removeEventListener("abort", abort);
+    if (failure) throw failure.error;
+  }
+
+  private headOf(aux: AuxFields): RdbOutput {
+    const { engine } = this;
+    const isTimed = engine.keyspace.databases.some(({ store }) => hasFieldDeadlines(store));
+    const head = new RdbOutput();
+    head.compresses = engine.config.get(rdbCompression);
+    head.appendText(`REDIS${String(isTimed ? FIELD_DEADLINES_VERSION : PORTABLE_VERSION).padStart(4, "0")}`);
+    const ctime = String(Math.floor(engine.keyspace.nowMs / 1000));
+    const fields = {
+      [VERSION_AUX]: MERZDB_VERSION,
+      "redis-bits": "64",
+      ctime,
+      "used-mem": String(engine.memory.usedBytes),
+    };
+    for (const [name, value] of Object.entries({ ...fields, ...aux })) head.aux(name, value);
+    writeLibraries(engine, head);
+    return head;
+  }
+}
