@@ -2,7 +2,7 @@
 export { type Chunk, checkSyntax, load } from "./compiler/load.ts";
 export { createPcall } from "./library/errors.ts";
 export { createGlobals, strictTable } from "./library/globals.ts";
-export { charge } from "./runtime/budget.ts";
+export { charge, latin1Of } from "./runtime/budget.ts";
 export { Execution, type Host } from "./runtime/execution.ts";
 export { raise, spendFuel } from "./runtime/machine.ts";
 export { toInt64, toNumber, toText } from "./runtime/numbers.ts";

@@ -112,7 +112,7 @@ export class Runner implements Host {
   /** Runs what was prepared, and writes the reply. A function is passed its arguments; a script finds them in `globals`. */
   run(call: Call, program: Program, manager: Manager, main: LuaFunction, globals: LuaTable): Task | undefined {
     const { db } = call.client;
-    const execution = new Execution(this, globals);
+    const execution = new Execution(this, globals, manager === "FUNCTION");
     this.startMs = Number.NaN;
     try {
       const isDone = manager === "SCRIPT" ? execution.start(main) : execution.start(main, this.keys, this.values);
@@ -169,11 +169,8 @@ export class Runner implements Host {
       throw error;
     }
     const { chunkName, line } = error.site;
-    writeScriptError(
-      call,
-      `${messageOf(error)} script: ${program.name}, on ${chunkName}:${line}.`,
-      isCounted(error.value),
-    );
+    const place = line < 0 ? "" : `, on ${chunkName}:${line}`;
+    writeScriptError(call, `${messageOf(error)} script: ${program.name}${place}.`, isCounted(error.value));
   }
 
   private finish(call: Call, db: Database): void {

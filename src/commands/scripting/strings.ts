@@ -1,5 +1,5 @@
 // Bytes as Lua strings. A call into Node to make one costs as much as copying about 16 characters by hand.
-import type { LuaValue } from "../../lua/index.ts";
+import { type LuaValue, latin1Of } from "../../lua/index.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import type { Args } from "../../protocol/args.ts";
 
@@ -12,8 +12,8 @@ const codeLists = Array.from({ length: MAX_SHORT_LENGTH + 1 }, (_, length) => Ar
 
 export function toLuaString(source: Bytes): string {
   const { length, start } = source;
-  if (length > MAX_SHORT_LENGTH) return source.toString();
   const { bytes } = source.block;
+  if (length > MAX_SHORT_LENGTH) return latin1Of(bytes, start, start + length);
   if (length === 1) return String.fromCharCode(bytes[start]);
   const codes = codeLists[length];
   for (let at = 0; at < length; at++) codes[at] = bytes[start + at];

@@ -33,7 +33,7 @@ export abstract class ExpressionCompiler {
   protected readonly places = new Map<Variable, Operand>();
 
   constructor(protected readonly chunk: ChunkWriter) {
-    this.out = new FunctionWriter(chunk.isResumable);
+    this.out = new FunctionWriter(chunk);
     this.operations = new Operations(chunk, this.out);
   }
 

@@ -66,7 +66,8 @@ class FunctionCompiler extends StatementCompiler {
 
   private writeBody(parameters: string[]): void {
     const { node, out } = this;
-    out.suspendIf("interrupt()", this.chunk.site(node.line));
+    const site = this.chunk.site(node.line);
+    out.suspendIf(`interrupt(${this.chunk.pooled(site)})`, site);
     for (const [at, variable] of node.parameters.entries()) this.bind(variable, { code: parameters[at] });
     if (node.legacyArguments?.isRead) {
       this.bind(node.legacyArguments, { code: out.push(node.usesVararg ? "undefined" : "packArguments(varargs)") });

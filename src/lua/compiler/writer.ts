@@ -69,7 +69,11 @@ export class FunctionWriter {
   registerCount = 0;
   private labelCount = 0;
 
-  constructor(private readonly isResumable: boolean) {}
+  private readonly isResumable: boolean;
+
+  constructor(private readonly chunk: ChunkWriter) {
+    this.isResumable = chunk.isResumable;
+  }
 
   write(code: string): void {
     this.lines.push(code);
@@ -108,7 +112,7 @@ export class FunctionWriter {
       const start = this.labelCount++;
       this.write(this.isResumable ? `case ${start}:` : "for(;;){");
       const check = this.lines.length;
-      this.suspendIf("poll()", site);
+      this.suspendIf(`poll(${this.chunk.pooled(site)})`, site);
       body(end);
       this.lines[check] = `if((vm.fuel-=${this.lines.length - check})<0)${this.lines[check]}`;
       this.write(this.isResumable ? this.jump(start) : "}");

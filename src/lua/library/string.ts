@@ -1,4 +1,4 @@
-import { charge, chargeString } from "../runtime/budget.ts";
+import { charge, chargeString, latin1Of } from "../runtime/budget.ts";
 import { fail } from "../runtime/machine.ts";
 import { stringMetatable } from "../runtime/operators.ts";
 import { LuaTable } from "../runtime/table.ts";
@@ -16,6 +16,8 @@ import {
 import { format } from "./string-format.ts";
 import { find, fromEnd, gmatch, gsub, match } from "./string-search.ts";
 
+const CASE_BIT = 0x20;
+const LETTER_COUNT = 26;
 const NON_ASCII = /[\x80-\xff]/;
 /** Redis refuses to load binary chunks, so a dump is of no use beyond its signature. */
 const BINARY_CHUNK_SIGNATURE = "\x1bLuaQ";
@@ -55,19 +57,21 @@ function rep(subject: LuaValue, times: LuaValue): Result {
 }
 
 /** Only ASCII letters have a case, whereas JavaScript would change other bytes too. */
-function changeCase(subject: LuaValue, letters: RegExp, convert: (text: string) => string): Result {
+function changeCase(subject: LuaValue, firstLetter: string, convert: (text: string) => string): Result {
   const text = checkString(subject, 1);
   charge(text.length);
   if (!NON_ASCII.test(text)) return convert(text);
   const bytes = Buffer.from(text, "latin1");
-  const isConverted = Array.from({ length: 256 }, (_, code) => letters.test(String.fromCharCode(code)));
-  return Buffer.from(bytes.map((code) => (isConverted[code] ? code ^ 0x20 : code)).buffer).toString("latin1");
+  const first = firstLetter.charCodeAt(0);
+  for (let at = 0; at < bytes.length; at++)
+    if (bytes[at] >= first && bytes[at] < first + LETTER_COUNT) bytes[at] ^= CASE_BIT;
+  return latin1Of(bytes);
 }
 
 function reverse(subject: LuaValue): Result {
   const text = checkString(subject, 1);
   charge(text.length);
-  return Buffer.from(text, "latin1").reverse().toString("latin1");
+  return latin1Of(Buffer.from(text, "latin1").reverse());
 }
 
 export function stringLibrary(): LuaTable {
@@ -84,8 +88,8 @@ export function stringLibrary(): LuaTable {
     rep,
     reverse,
     len: (subject) => checkString(subject, 1).length,
-    lower: (subject) => changeCase(subject, /[A-Z]/, (text) => text.toLowerCase()),
-    upper: (subject) => changeCase(subject, /[a-z]/, (text) => text.toUpperCase()),
+    lower: (subject) => changeCase(subject, "A", (text) => text.toLowerCase()),
+    upper: (subject) => changeCase(subject, "a", (text) => text.toUpperCase()),
     dump: (subject) => checkFunction(subject, 1) && BINARY_CHUNK_SIGNATURE,
   });
   stringMetatable.set("__index", library);

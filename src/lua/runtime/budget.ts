@@ -10,6 +10,10 @@ const BYTES_PER_FUEL = 32;
 const USABLE_SHARE_OF_FREE_HEAP = 1 / 3;
 /** Bounds what functions keep in their upvalues from one call to the next. */
 const USABLE_SHARE_OF_HEAP = 0.7;
+/** V8's limit includes this, but what lives on cannot stay there. */
+const YOUNG_GENERATION_BYTES = 48 * 1024 * 1024;
+/** Node keeps a string of about a megabyte outside the heap, where it would not be measured. */
+const MAX_PIECE_BYTES = 512 * 1024;
 /** Without this margin a script near its limit would force one collection after another. */
 const SHARE_LEFT_AFTER_COLLECTION = 0.9;
 /** V8 joins strings lazily. Longer results are joined at once, so that they take their memory when charged. */
@@ -35,9 +39,17 @@ export function chargeString(text: string): string {
   return text;
 }
 
+/** A Lua string of the bytes, on the heap. */
+export function latin1Of(bytes: Buffer, start = 0, end = bytes.length): string {
+  let text = "";
+  for (let at = start; at < end; at += MAX_PIECE_BYTES)
+    text += bytes.toString("latin1", at, Math.min(at + MAX_PIECE_BYTES, end));
+  return text;
+}
+
 function measureHeap(): { usedBytes: number; limitBytes: number } {
   const statistics = process.getBuiltinModule("node:v8").getHeapStatistics();
-  return { usedBytes: statistics.used_heap_size, limitBytes: statistics.heap_size_limit };
+  return { usedBytes: statistics.used_heap_size, limitBytes: statistics.heap_size_limit - YOUNG_GENERATION_BYTES };
 }
 
 /** How far the heap has grown since the running script was first measured. */
@@ -47,14 +59,14 @@ export function heapGrowthBytes(): number {
   return usedBytes - vm.execution.heapBaseBytes;
 }
 
-export function checkHeap(comingBytes: number): void {
+export function checkHeap(comingBytes: number, site = vm.site): void {
   bytesUntilSample = BYTES_PER_SAMPLE;
   const { execution } = vm;
   const { usedBytes, limitBytes } = measureHeap();
   const baseBytes = Math.min(execution.heapBaseBytes, usedBytes);
   execution.heapBaseBytes = baseBytes;
   const budgetBytes = Math.min(execution.host.budgetBytes, (limitBytes - baseBytes) * USABLE_SHARE_OF_FREE_HEAP);
-  const ceilingBytes = limitBytes * USABLE_SHARE_OF_HEAP;
+  const ceilingBytes = execution.mayRetain ? limitBytes * USABLE_SHARE_OF_HEAP : Number.POSITIVE_INFINITY;
   if (usedBytes + comingBytes <= Math.min(baseBytes + budgetBytes, ceilingBytes)) return;
   if (comingBytes <= execution.host.budgetBytes) {
     execution.host.collectGarbage();
@@ -62,5 +74,7 @@ export function checkHeap(comingBytes: number): void {
     const allowedBytes = Math.min(budgetBytes, ceilingBytes - baseBytes) * SHARE_LEFT_AFTER_COLLECTION;
     if (neededBytes <= baseBytes + allowedBytes) return;
   }
-  throw new LuaError("not enough memory", vm.site, true);
+  // The next run is measured at once, or functions could go on growing between samples.
+  vm.fuel = -1;
+  throw new LuaError("not enough memory", site, true);
 }

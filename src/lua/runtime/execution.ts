@@ -26,6 +26,8 @@ export class Execution {
   constructor(
     readonly host: Host,
     readonly globals: LuaTable,
+    /** Whether the function can keep values after the run, as in upvalues. The size of the whole heap then limits it too. */
+    readonly mayRetain = false,
   ) {}
 
   /** Returns whether the function finished; if not, it is paused. Throws a LuaError if it failed. */
@@ -65,7 +67,8 @@ export class Execution {
     vm.execution = this;
     vm.coroutine = undefined;
     vm.site = NATIVE_SITE;
-    vm.fuel = this.host.fuelPerPoll;
+    // Fuel is not refilled, so that many short runs are polled like one long one.
+    if (vm.fuel > this.host.fuelPerPoll) vm.fuel = this.host.fuelPerPoll;
     vm.depth = 0;
   }
 

@@ -33,7 +33,7 @@ export const NATIVE_SITE = new Site("=[C]", -1, []);
 /** Why the stack is being suspended. After "restack" and "inspect" the script goes on at once. */
 type Suspension = "pause" | "restack" | "inspect" | "yield";
 
-/** The registers of whichever script is running. They mean nothing between two calls into an Execution. */
+/** The registers of whichever script is running. Only the fuel lasts from one run to the next. */
 class Registers {
   fuel = 0;
   depth = 0;
@@ -94,16 +94,16 @@ export function spendFuel(amount: number): void {
 }
 
 /** Called when the fuel is spent. True means that the caller must suspend. */
-export function poll(): boolean {
+export function poll(site = vm.site): boolean {
   vm.fuel = vm.execution.host.fuelPerPoll;
-  checkHeap(0);
+  checkHeap(0, site);
   vm.suspension = "pause";
   return vm.execution.host.shouldPause();
 }
 
 /** Called by a function that starts too deep or without fuel. True means that it must suspend. */
-export function interrupt(): boolean {
-  if (vm.fuel < 0 && poll()) return true;
+export function interrupt(site: Site): boolean {
+  if (vm.fuel < 0 && poll(site)) return true;
   vm.suspension = "restack";
   return vm.depth > MAX_DEPTH;
 }
