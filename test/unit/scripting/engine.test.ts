@@ -1,14 +1,20 @@
 import assert from "node:assert/strict";
 import { type TestContext, test } from "node:test";
+import { connection as connectionFeature } from "../../../src/commands/connection/index.ts";
+import { keys } from "../../../src/commands/keys/index.ts";
+import { scripting } from "../../../src/commands/scripting/index.ts";
 import { Libraries } from "../../../src/commands/scripting/libraries.ts";
+import { strings } from "../../../src/commands/strings/index.ts";
 import { Connection } from "../../../src/embed/connection.ts";
 import { Flag } from "../../../src/engine/command.ts";
 import { Engine } from "../../../src/engine/engine.ts";
+import { Catalog } from "../../../src/engine/feature.ts";
 import { GateOrder } from "../../../src/engine/gate.ts";
-import { catalog } from "../../../src/features.ts";
 import { nodeHost } from "../../../src/server/node-host.ts";
 import { Config } from "../../../src/settings/config.ts";
 import { FrameParser, toValue } from "../../support/resp.ts";
+
+const catalog = new Catalog([connectionFeature, keys, strings, scripting]);
 
 function start(t: TestContext, isSharded = false) {
   const engine = new Engine(catalog, new Config(catalog.settingsByName), nodeHost, { isSharded });

@@ -58,16 +58,17 @@ test("a busy script inside a transaction ends with the right reply", async (t) =
   assert.equal(replies[4].raw, "*3\r\n:1\r\n:11\r\n:12\r\n");
 });
 
-test("a script that has written cannot be killed, but the server can still be shut down", async (t) => {
+test("a script that has written cannot be killed, but SHUTDOWN NOSAVE ends the server", async (t) => {
   const { server, caller, other } = await start(t);
   caller.send("EVAL", "redis.call('SET', 'k', 1) while true do end", 0);
   await untilBusy(other);
   assert.match(await other.raw("SCRIPT", "KILL"), /^-UNKILLABLE /);
-  assert.equal(await server.kill("SIGTERM"), 0);
+  other.send("SHUTDOWN", "NOSAVE");
+  assert.equal(await server.exited(), 0);
 });
 
 test("the server outlives runaway scripts on a small heap", async (t) => {
-  const { caller } = await start(t, ["--max-old-space-size=96"]);
+  const { caller } = await start(t, ["--max-old-space-size=64"]);
   for (const [script, error] of [
     ["local t = {} for i = 1, 1e9 do t[i] = i end", /not enough memory/],
     ["local t = {} for i = 1, 1e9 do t['k' .. i] = {} end", /not enough memory/],
@@ -83,8 +84,8 @@ test("the server outlives runaway scripts on a small heap", async (t) => {
   }
   const hoard = "local t redis.register_function('hoard', function() for i = 1, 3000 do t = {t} end end)";
   await caller.call("FUNCTION", "LOAD", `#!lua name=l\n${hoard}`);
-  const replies = await caller.pipeline(Array(200).fill(["FCALL", "hoard", 0]));
-  assert.ok(replies.some(({ raw }) => raw.includes("not enough memory")));
+  while ((await caller.raw("FCALL", "hoard", 0)) === "$-1\r\n");
+  for (let count = 0; count < 2; count++) assert.match(await caller.raw("FCALL", "hoard", 0), /not enough memory/);
   await caller.call("FUNCTION", "FLUSH");
   assert.equal(await caller.call("EVAL", "return #string.rep('x', 1e7)", 0), 1e7);
 });
