@@ -9,6 +9,7 @@ import { transactions } from "./commands/transactions.ts";
 import { Catalog } from "./engine/feature.ts";
 import { persistence } from "./persistence/feature.ts";
 import { network } from "./server/network.ts";
+import { processInfo } from "./server/process-info.ts";
 
 /** Everything that a server is made of. Features open in this order, and close in reverse. */
 export const catalog = new Catalog([
@@ -16,6 +17,7 @@ export const catalog = new Catalog([
   administration,
   connection,
   network,
+  processInfo,
   persistence,
 
   // Data

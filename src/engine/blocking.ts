@@ -99,13 +99,13 @@ export class Blocking implements KeyspaceObserver {
   timeOut(client: Client): void {
     const onTimeout = client.waiter?.wait.onTimeout;
     if (onTimeout) onTimeout(client);
-    else client.reply.nullArray();
+    else client.call.reply.nullArray();
     this.end(client);
   }
 
   fail(client: Client, message: string): void {
     this.engine.statistics.failedCalls[(client.waiter as Waiter).command.id]++;
-    this.engine.dispatcher.writeError(client.reply, message);
+    this.engine.dispatcher.writeError(client.call.reply, message);
     this.end(client);
   }
 

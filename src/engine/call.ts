@@ -17,6 +17,8 @@ export class Call {
   command = undefined as unknown as Command;
   /** Set once the handler has described the effects itself, so that the command is not fed as it was given. */
   isFed = false;
+  /** Kept by `Timing`. */
+  startedMs = Number.NaN;
   /** A bit for each `GateOrder` that is not asked, as when a script has begun to write and must be able to finish. */
   waivedGates = 0;
   /** Set while a gate is only asked whether it would refuse, so that it records nothing. */
@@ -25,7 +27,7 @@ export class Call {
   constructor(
     readonly client: Client,
     readonly origin: Origin,
-    readonly reply: Reply = client.reply,
+    public reply: Reply = client.reply,
   ) {
     this.engine = client.engine;
   }

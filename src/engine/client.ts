@@ -6,6 +6,7 @@ import type { Waiter } from "./blocking.ts";
 import { Call } from "./call.ts";
 import type { Command } from "./command.ts";
 import type { Engine } from "./engine.ts";
+import type { Muting } from "./muting.ts";
 import type { Transaction } from "./transactions.ts";
 
 /** A client with this much unsent output runs no more commands until it has been sent. */
@@ -15,6 +16,7 @@ const OUTPUT_PAUSE_BYTES = 256 * 1024;
 export interface Transport {
   readonly address: string;
   readonly localAddress: string;
+  readonly fd?: number;
   /** Bytes that were sent but that the peer has not taken. When they drain, the transport calls `Client.wake`. */
   readonly backlogBytes: number;
   /** Sends all of `output` and empties it. A transport that keeps the memory calls `output.release()`. */
@@ -45,6 +47,12 @@ export class Client {
   isInternal = false;
   /** Waiting for something: its input is kept but not run. */
   isHeld = false;
+  /** Held by a gate. */
+  isPostponed = false;
+  /** Set while its replies are off. */
+  muting: Muting | undefined = undefined;
+  /** Cleared by CLIENT NO-EVICT. */
+  isEvictable = true;
   /** Runs nothing more, and closes once its replies are sent. */
   isClosing = false;
   isClosed = false;
@@ -60,6 +68,11 @@ export class Client {
     this.call = new Call(this, "client");
     this.createdMs = engine.host.nowMs();
     this.lastActiveMs = this.createdMs;
+  }
+
+  /** Whether it comes over loopback, a Unix socket or from this process. Only TCP has a port. */
+  get isLocal(): boolean {
+    return /^(127\.|\[::1\]|\[::ffff:127\.)|.:0$/.test(this.transport.address);
   }
 
   get inputBytes(): number {
@@ -84,7 +97,7 @@ export class Client {
   }
 
   release(): void {
-    this.isHeld = false;
+    this.isHeld = this.isPostponed = false;
     this.wake();
   }
 

@@ -60,6 +60,8 @@ export interface CommandDeclaration {
   memberIndex?: number;
   /** Runs at once inside MULTI instead of being queued. */
   controlsTransaction?: boolean;
+  /** Whether an argument is hidden from MONITOR and the slow log, as a password is. The request may be invalid. */
+  isSecret?(call: Call, index: number): boolean;
   /** For a command whose flags depend on its arguments, as a script's do: the flags that gates judge it by. */
   flagsFor?(call: Call): number;
   run: Handler;

@@ -9,11 +9,13 @@ import { type Command, Flag, type Task } from "./command.ts";
 import type { Engine } from "./engine.ts";
 import { type Gate, GateOrder, POSTPONE, type Tracer } from "./gate.ts";
 import type { Statistics } from "./statistics.ts";
+import { Timing } from "./timing.ts";
 
 /** The one path that every command takes: from a socket, a transaction, a script, the log or a primary. */
 export class Dispatcher {
   /** The client whose command is letting the event loop turn. Nothing else may touch the data meanwhile. */
   suspendedClient: Client | undefined = undefined;
+  readonly timing: Timing;
   private busyError = "";
   private isStopped = false;
   private gates: readonly Gate[] = [];
@@ -24,6 +26,7 @@ export class Dispatcher {
   constructor(private readonly engine: Engine) {
     this.keyspace = engine.keyspace;
     this.statistics = engine.statistics;
+    this.timing = new Timing(engine);
   }
 
   setGate(gate: Gate, isInstalled: boolean): void {
@@ -40,9 +43,10 @@ export class Dispatcher {
   submit(client: Client, command: Command | undefined, args: Args): boolean {
     const { call } = client;
     client.lastCommand = command;
+    client.muting?.beforeCommand();
     const refusal = this.admit(call, command, args);
     if (refusal !== undefined) {
-      if (refusal === POSTPONE) client.hold();
+      if (refusal === POSTPONE) this.postpone(client);
       else this.refuse(call, command, this.engine.transactions.noteRefusal(client, command, refusal));
       return refusal !== POSTPONE;
     }
@@ -107,6 +111,12 @@ export class Dispatcher {
     this.statistics.countError(message);
   }
 
+  private postpone(client: Client): void {
+    client.hold();
+    client.isPostponed = true;
+    if (client.muting) client.muting.commandsLeft++;
+  }
+
   private askGates(call: Call, command: Command): string | typeof POSTPONE | undefined {
     const { gates } = this;
     let judged: Command | undefined;
@@ -136,13 +146,14 @@ export class Dispatcher {
     call.isFed = false;
     keyspace.countsHits = !command.isWrite;
     if (this.tracers.length > 0) for (const tracer of this.tracers) tracer.before?.(call);
+    this.timing.begin(call);
     try {
       const task = command.run(call);
       if (task !== undefined) return this.finishLater(call, task, replyStart, changes);
     } catch (error) {
       this.fail(call, error, replyStart);
     }
-    this.finish(call, changes);
+    this.finish(call, replyStart, changes);
     return undefined;
   }
 
@@ -152,10 +163,10 @@ export class Dispatcher {
     } catch (error) {
       this.fail(call, error, replyStart);
     }
-    this.finish(call, changes);
+    this.finish(call, replyStart, changes);
   }
 
-  private finish(call: Call, changesBefore: number): void {
+  private finish(call: Call, replyStart: number, changesBefore: number): void {
     const { keyspace } = this;
     const { command } = call;
     call.closeKeys();
@@ -163,6 +174,7 @@ export class Dispatcher {
       keyspace.feed.command(call.db.index, call.args);
     }
     this.statistics.calls[command.id]++;
+    this.timing.end(call, call.reply.length - replyStart);
     if (this.tracers.length > 0) for (const tracer of this.tracers) tracer.after?.(call);
   }
 

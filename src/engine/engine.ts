@@ -37,6 +37,8 @@ export class Engine {
   readonly clients = new Map<number, Client>();
   readonly startedMs: number;
   readonly runId: string;
+  /** As HELLO and INFO report it. */
+  role: "master" | "replica" = "master";
   readonly hooks = {
     /** Ten times a second, with the time. */
     tick: new Hook<number>(),
@@ -109,6 +111,8 @@ export class Engine {
   /** Returns a client to the state of a new one. */
   resetClient(client: Client): void {
     this.transactions.discard(client);
+    client.muting?.end();
+    client.isEvictable = true;
     this.hooks.clientReset.run(client);
   }
 

@@ -1,10 +1,25 @@
 import type { Setting } from "../settings/setting.ts";
-import type { Command } from "./command.ts";
+import type { Client } from "./client.ts";
+import type { Command, CommandDeclaration } from "./command.ts";
 import { CommandTable } from "./command-table.ts";
 import type { Engine } from "./engine.ts";
 import { engineSettings } from "./settings.ts";
 
 export type InfoFields = Record<string, string | number | bigint>;
+
+export type ClientType = "normal" | "master" | "replica" | "pubsub";
+
+/** What a feature adds to a client's line in CLIENT LIST. */
+export interface ClientFacts {
+  readonly type?: ClientType;
+  /** Redis's letters, such as "P". */
+  readonly flags?: string;
+  /** They replace the defaults, such as `sub=0` and `user=default`. */
+  readonly fields?: InfoFields;
+}
+
+/** A subcommand of DEBUG. Its arity counts DEBUG too. */
+export type DebugCommand = Pick<CommandDeclaration, "name" | "summary" | "arguments" | "arity" | "run">;
 
 /** A part of the product. `features.ts` lists them all. */
 export interface Feature {
@@ -12,6 +27,10 @@ export interface Feature {
   readonly settings?: readonly Setting[];
   /** Fields for INFO, by section name in lower case. Several features may add to one section. */
   readonly info?: Readonly<Record<string, (engine: Engine) => InfoFields>>;
+  readonly debugCommands?: readonly DebugCommand[];
+  describeClient?(client: Client): ClientFacts | undefined;
+  /** Whether it has a user of this name, for CLIENT KILL. */
+  hasUser?(engine: Engine, name: string): boolean;
   /** Runs as the engine is made. Keep it cheap: a test suite opens hundreds of engines. */
   start?(engine: Engine): void;
   /** Runs once the server listens, in the order of the list. The instance is ready when all have resolved. */
@@ -24,13 +43,18 @@ export interface Feature {
 export class Catalog {
   readonly commands: CommandTable;
   readonly commandIdCount: number;
+  readonly debugCommands: readonly DebugCommand[];
   readonly settings: readonly Setting[];
   readonly settingsByName = new Map<string, Setting>();
 
   constructor(readonly features: readonly Feature[]) {
     this.commands = new CommandTable(features.flatMap((feature) => feature.commands ?? []));
     this.commandIdCount = this.commands.idCount;
-    this.settings = [...engineSettings, ...features.flatMap((feature) => feature.settings ?? [])];
+    this.debugCommands = features.flatMap((feature) => feature.debugCommands ?? []);
+    const declared = [...engineSettings, ...features.flatMap((feature) => feature.settings ?? [])];
+    // The last declaration of a name replaces an inert one.
+    const lastByName = new Map(declared.map((setting) => [setting.name, setting]));
+    this.settings = declared.filter((setting) => !setting.isInert || lastByName.get(setting.name) === setting);
     for (const setting of this.settings) {
       for (const name of [setting.name, ...(setting.aliases ?? [])]) {
         if (this.settingsByName.has(name)) throw new Error(`the setting ${name} is declared twice`);

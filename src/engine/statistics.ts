@@ -17,6 +17,10 @@ export class Statistics {
     this.failedCalls = new Float64Array(commandIdCount);
   }
 
+  get totalCalls(): number {
+    return this.calls.reduce((sum, calls) => sum + calls);
+  }
+
   countError(message: string): void {
     const code = /^[^ ]{1,32}(?= )/.exec(message)?.[0] ?? "ERR";
     const count = this.errorsByCode.get(code) ?? 0;

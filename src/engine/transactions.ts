@@ -84,7 +84,7 @@ export class Transactions implements KeyspaceObserver {
       return undefined;
     }
     reply.array(transaction.commands.length);
-    const call = new Call(client, "transaction");
+    const call = new Call(client, "transaction", reply);
     for (let index = 0; index < transaction.commands.length; index++) {
       const task = this.runQueued(call, transaction, index);
       if (task) return this.execRest(call, transaction, index + 1, task);

@@ -6,13 +6,15 @@ const CLOCK_RANGE = 1 << 24;
 export class AccessClock {
   /** What a new entry starts with. */
   initial = 0;
+  /** Set during a command of a CLIENT NO-TOUCH connection. */
+  isFrozen = false;
 
   advance(nowMs: number): void {
     this.initial = Math.floor(nowMs / 1000) & (CLOCK_RANGE - 1);
   }
 
   touch(entry: Entry): void {
-    entry.clock = this.initial;
+    if (!this.isFrozen) entry.clock = this.initial;
   }
 
   idleSeconds(entry: Entry): number {

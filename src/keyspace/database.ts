@@ -168,7 +168,7 @@ export class Database {
     if (!entry.isExpired) return true;
     const { expiryMode } = this.keyspace;
     if (expiryMode === ExpiryMode.ignore) return true;
-    if (expiryMode === ExpiryMode.delete || !mayHide) this.discard(entry, "expired");
+    if (this.keyspace.deletesExpired || !mayHide) this.discard(entry, "expired");
     return false;
   }
 

@@ -1,6 +1,6 @@
 import type { Ref } from "../memory/heap.ts";
 import type { Database } from "./database.ts";
-import { ExpiryMode, type Keyspace } from "./keyspace.ts";
+import type { Keyspace } from "./keyspace.ts";
 import type { Shard } from "./store.ts";
 
 /** Deletes keys that are past their deadlines and that nobody looks up. */
@@ -12,8 +12,8 @@ export class ActiveExpiry {
 
   /** Sweeps one group of keys. Returns false once a pass over all the databases has ended. */
   step(): boolean {
-    const { databases, expiryMode } = this.keyspace;
-    if (expiryMode !== ExpiryMode.delete) return false;
+    const { databases, deletesExpired, expiresActively } = this.keyspace;
+    if (!deletesExpired || !expiresActively) return false;
     for (; this.dbIndex < databases.length; this.dbIndex++, this.shardIndex = 0) {
       const db = databases[this.dbIndex];
       const { shards, size } = db.store;

@@ -27,6 +27,10 @@ export class Keyspace {
   readonly access = new AccessClock();
   observers: readonly KeyspaceObserver[] = [];
   expiryMode = ExpiryMode.delete;
+  /** While clients are paused, nothing is expired or evicted. */
+  isPaused = false;
+  /** Cleared by DEBUG SET-ACTIVE-EXPIRE. */
+  expiresActively = true;
   /** The time, which stands still during a command, a transaction or a script. */
   nowMs = Number.NaN;
   /** Counts the changes that commands have made. */
@@ -44,6 +48,11 @@ export class Keyspace {
   ) {
     this.databases = Array.from({ length: databaseCount }, (_, index) => new Database(this, index, isSharded));
     this.drafts = new Database(this, -1, false);
+  }
+
+  /** Whether what is past its deadline may be deleted now. */
+  get deletesExpired(): boolean {
+    return this.expiryMode === ExpiryMode.delete && !this.isPaused;
   }
 
   setTime(nowMs: number): void {

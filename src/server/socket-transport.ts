@@ -25,7 +25,7 @@ class SocketTransport implements Transport {
   constructor(
     engine: Engine,
     private readonly socket: Socket,
-    private readonly fd: number,
+    readonly fd: number,
   ) {
     this.address = formatAddress(socket.remoteAddress, socket.remotePort);
     this.localAddress = formatAddress(socket.localAddress, socket.localPort);

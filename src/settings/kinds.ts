@@ -40,6 +40,18 @@ export function oneOf<const Choice extends string>(...choices: Choice[]): Kind<C
   };
 }
 
+/** For a setting of Redis's that is true of merzdb only at these values. */
+export function only(values: readonly string[], reason: string): Kind<string> {
+  return {
+    parse(text) {
+      const value = values.find((each) => each.toLowerCase() === text.toLowerCase());
+      if (value !== undefined) return value;
+      throw new SettingError(`merzdb supports only ${values.map((each) => `"${each}"`).join(" or ")}. ${reason}`);
+    },
+    format: (value) => value,
+  };
+}
+
 export function integer(min = 0, max = 2 ** 31 - 1): Kind<number> {
   return {
     parse(text) {

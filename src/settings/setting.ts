@@ -13,6 +13,10 @@ export interface Setting<Value = unknown> {
   readonly isFixed?: boolean;
   /** Tunes Redis's internals: accepted, and has no effect. */
   readonly isInert?: boolean;
+  /** CONFIG SET changes it only as `enable-protected-configs` allows. */
+  readonly isProtected?: boolean;
+  /** Its value never appears in a log or the slow log. */
+  readonly isSecret?: boolean;
 }
 
 export function setting<Value>(declaration: Setting<Value>): Setting<Value> {

@@ -37,7 +37,7 @@ export const hello = command({
   arguments: "[protover [SETNAME clientname]]",
   arity: -1,
   flags: [...ALWAYS_ALLOWED],
-  run({ args, client, db, reply }) {
+  run({ args, client, db, engine, reply }) {
     const badVersion = new ReplyError("ERR Protocol version is not an integer or out of range");
     const protocol = args.count > 1 ? args.integer(1, badVersion) : reply.protocol;
     if (protocol !== 2 && protocol !== 3) throw new ReplyError("NOPROTO unsupported protocol version");
@@ -47,7 +47,7 @@ export const hello = command({
       else throw new ReplyError(`ERR Syntax error in HELLO option '${args.text(index)}'`);
     }
     client.name = name;
-    reply.protocol = protocol;
+    client.reply.protocol = reply.protocol = protocol;
     const mode = db.store.isSharded ? "cluster" : "standalone";
     reply.value({
       server: "redis",
@@ -55,7 +55,7 @@ export const hello = command({
       proto: protocol,
       id: client.id,
       mode,
-      role: "master",
+      role: engine.role,
       modules: [],
     });
   },
@@ -67,7 +67,8 @@ export const reset = command({
   arity: 1,
   flags: [...ALWAYS_ALLOWED],
   controlsTransaction: true,
-  run({ client, engine, reply }) {
+  run({ client, engine }) {
+    const { reply } = client;
     engine.resetClient(client);
     client.db = engine.keyspace.databases[0];
     client.name = "";

@@ -1,6 +1,5 @@
 import type { Call } from "../../engine/call.ts";
 import type { Entry } from "../../keyspace/entry.ts";
-import { ExpiryMode } from "../../keyspace/keyspace.ts";
 import type { Ref } from "../../memory/heap.ts";
 import { matchesGlob } from "../../structures/glob.ts";
 import { beginScanReply, endScanReply, readCursor, ScanOptions } from "../scan.ts";
@@ -94,7 +93,7 @@ export const randomkey = command({
     for (let picks = 1; db.store.size > 0; picks++) {
       const shard = db.store.randomShard();
       const entry = db.visit(shard, shard.table.random());
-      const isLastPick = picks === MAX_HIDDEN_PICKS && db.keyspace.expiryMode === ExpiryMode.hide;
+      const isLastPick = picks === MAX_HIDDEN_PICKS && !db.keyspace.deletesExpired;
       if (isLastPick || db.isLive(entry)) return reply.bulk(entry.key);
       call.closeKeys();
     }

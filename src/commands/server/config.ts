@@ -4,7 +4,9 @@ import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
 import type { Config } from "../../settings/config.ts";
 import { SettingError } from "../../settings/kinds.ts";
 import type { Setting } from "../../settings/setting.ts";
+import { bytesOfText, textOfBytes } from "../../settings/text.ts";
 import { matchesGlob } from "../../structures/glob.ts";
+import { enableProtectedConfigs, isOpenTo } from "./protection.ts";
 
 const command = family("server");
 const FLAGS = ["admin", "noscript", "loading", "stale"] as const;
@@ -21,12 +23,12 @@ export const get = command({
     const found = [...config.byName].filter(([name]) =>
       patterns.some((pattern) => matchesGlob(pattern, Bytes.from(name))),
     );
-    reply.value(Object.fromEntries(found.map(([name, setting]) => [name, config.text(setting)])));
+    reply.value(Object.fromEntries(found.map(([name, setting]) => [name, bytesOfText(config.text(setting))])));
   },
 });
 
 function refusal(name: string, reason: string): ReplyError {
-  return new ReplyError(`ERR CONFIG SET failed (possibly related to argument '${name}') - ${reason}`);
+  return new ReplyError(`ERR CONFIG SET failed (possibly related to argument '${name}') - ${bytesOfText(reason)}`);
 }
 
 function refusingAs<Result>(name: string, action: () => Result): Result {
@@ -58,7 +60,9 @@ export const set = command({
   arity: -4,
   flags: [...FLAGS],
   tips: ON_ALL_NODES,
-  run({ args, engine: { config }, reply }) {
+  isSecret: ({ args, engine }, index) =>
+    index % 2 === 1 && engine.config.byName.get(args.text(index - 1).toLowerCase())?.isSecret === true,
+  run({ args, client, engine: { config }, reply }) {
     if (args.count % 2 === 1) throw SYNTAX_ERROR;
     const changes = new Map<Setting, unknown>();
     for (let index = 2; index < args.count; index += 2) {
@@ -66,10 +70,12 @@ export const set = command({
       const setting = config.byName.get(name.toLowerCase());
       if (!setting) throw new ReplyError(`ERR Unknown option or number of arguments for CONFIG SET - '${name}'`);
       if (setting.isFixed) throw refusal(name, "can't set immutable config");
+      if (setting.isProtected && !isOpenTo(client, enableProtectedConfigs))
+        throw refusal(name, "can't set protected config");
       if (changes.has(setting)) throw refusal(name, "duplicate parameter");
       changes.set(
         setting,
-        refusingAs(name, () => setting.kind.parse(args.text(index + 1))),
+        refusingAs(name, () => setting.kind.parse(textOfBytes(args.text(index + 1)))),
       );
     }
     applyAll(config, changes);
@@ -85,6 +91,7 @@ export const resetstat = command({
   tips: ON_ALL_NODES,
   run({ engine, reply }) {
     engine.statistics.reset();
+    engine.dispatcher.timing.reset();
     engine.hooks.statisticsReset.run();
     reply.ok();
   },

@@ -20,12 +20,14 @@ const SECTIONS = [
 ];
 const ON_REQUEST_ONLY = ["commandstats", "latencystats"];
 
+/** The fields of a section, named in lower case. A later feature's field replaces an earlier one's. */
+export function infoFields(engine: Engine, section: string): InfoFields {
+  return Object.assign({}, ...engine.catalog.features.map((feature) => feature.info?.[section]?.(engine)));
+}
+
 function sectionText(engine: Engine, heading: string): string {
-  const fields: InfoFields = {};
-  for (const feature of engine.catalog.features) Object.assign(fields, feature.info?.[heading.toLowerCase()]?.(engine));
-  return `# ${heading}\r\n${Object.entries(fields)
-    .map(([name, value]) => `${name}:${value}\r\n`)
-    .join("")}`;
+  const lines = Object.entries(infoFields(engine, heading.toLowerCase())).map(([name, value]) => `${name}:${value}`);
+  return [`# ${heading}`, ...lines].map((line) => `${line.replace(/[\r\n]/g, " ")}\r\n`).join("");
 }
 
 export const info = family("server")({

@@ -1,0 +1,79 @@
+import type { Client } from "../../engine/client.ts";
+import type { ClientFacts, ClientType, InfoFields } from "../../engine/feature.ts";
+
+/** The order of Redis's letters. */
+const FLAG_ORDER = "OSMPxbtRBdcuAUreT";
+
+function factsOf(client: Client): ClientFacts[] {
+  return client.engine.catalog.features.flatMap((feature) => feature.describeClient?.(client) ?? []);
+}
+
+export function clientType(client: Client): ClientType {
+  return factsOf(client).findLast(({ type }) => type)?.type ?? "normal";
+}
+
+/** What its buffers and queued commands take. */
+export function clientMemoryBytes({ input, reply, transport, transaction }: Client): number {
+  return input.capacity + reply.capacity + transport.backlogBytes + (transaction?.sizeBytes ?? 0);
+}
+
+function flagsOf(client: Client, facts: readonly ClientFacts[]): string {
+  const own = {
+    x: client.transaction !== undefined,
+    b: client.waiter !== undefined || client.isPostponed,
+    d: client.engine.transactions.watches.get(client)?.isBroken,
+    c: client.isClosing,
+    e: !client.isEvictable,
+  };
+  const letters = Object.entries(own).flatMap(([letter, isSet]) => (isSet ? letter : []));
+  letters.push(...facts.flatMap(({ flags = "" }) => [...flags]));
+  return letters.sort((a, b) => FLAG_ORDER.indexOf(a) - FLAG_ORDER.indexOf(b)).join("") || "N";
+}
+
+/** The fields of a client's line in CLIENT LIST, in Redis's order. */
+export function clientFields(client: Client): InfoFields {
+  const { engine, transport, transaction, reply, input, call } = client;
+  const facts = factsOf(client);
+  const secondsSince = (thenMs: number): number => Math.max(Math.floor((engine.keyspace.nowMs - thenMs) / 1000), 0);
+  const fields: InfoFields = {
+    id: client.id,
+    addr: transport.address,
+    laddr: transport.localAddress,
+    fd: transport.fd ?? -1,
+    name: client.name,
+    age: secondsSince(client.createdMs),
+    idle: secondsSince(client.lastActiveMs),
+    flags: flagsOf(client, facts),
+    db: call.db.index,
+    sub: 0,
+    psub: 0,
+    ssub: 0,
+    multi: transaction?.commands.length ?? -1,
+    watch: engine.transactions.watches.get(client)?.subscriptions.size ?? 0,
+    qbuf: client.inputBytes,
+    "qbuf-free": input.capacity - input.length,
+    "argv-mem": client.waiter?.args.sizeBytes ?? 0,
+    "multi-mem": transaction?.sizeBytes ?? 0,
+    rbs: reply.capacity,
+    rbp: reply.capacity,
+    obl: reply.length,
+    oll: transport.backlogBytes > 0 ? 1 : 0,
+    omem: transport.backlogBytes,
+    "tot-mem": clientMemoryBytes(client),
+    events: transport.backlogBytes > 0 ? "rw" : "r",
+    cmd: client.lastCommand?.name ?? "NULL",
+    user: "default",
+    redir: -1,
+    resp: reply.protocol,
+    "lib-name": client.libraryName,
+    "lib-ver": client.libraryVersion,
+  };
+  return Object.assign(fields, ...facts.map((each) => each.fields));
+}
+
+/** A client's line in CLIENT LIST, without its end. */
+export function describeClient(client: Client): string {
+  return Object.entries(clientFields(client))
+    .map(([name, value]) => `${name}=${value}`)
+    .join(" ");
+}

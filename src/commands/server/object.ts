@@ -1,0 +1,40 @@
+import type { Call } from "../../engine/call.ts";
+import { type Command, family } from "../../engine/command.ts";
+import { keyAt } from "../../engine/key-spec.ts";
+import type { Entry } from "../../keyspace/entry.ts";
+import { ReplyError } from "../../protocol/errors.ts";
+
+function inspection(name: string, summary: string, answer: (entry: Entry, call: Call) => string | number): Command {
+  return family(
+    "generic",
+    "keyspace",
+  )({
+    name: `object|${name}`,
+    summary,
+    arguments: "key",
+    arity: 3,
+    flags: ["readonly"],
+    keys: [keyAt(2, "RO")],
+    tips: ["nondeterministic_output"],
+    run(call) {
+      const entry = call.db.find(call.args.at(2));
+      call.reply.value(entry ? answer(entry, call) : null);
+    },
+  });
+}
+
+export const encoding = inspection("encoding", "Returns Redis's name for the way that a value is stored.", (entry) =>
+  entry.type.encoding(entry.as(entry.type)),
+);
+
+export const refcount = inspection("refcount", "Returns 1, since no value is shared.", () => 1);
+
+export const idletime = inspection("idletime", "Returns the seconds since a key was last used.", (entry, { engine }) =>
+  engine.keyspace.access.idleSeconds(entry),
+);
+
+export const freq = inspection("freq", "Returns how often a key is used, under an LFU policy.", () => {
+  throw new ReplyError(
+    "ERR An LFU maxmemory policy is not selected, access frequency not tracked. Please note that when switching between policies at runtime LRU and LFU data will take some time to adjust.",
+  );
+});

@@ -1,0 +1,37 @@
+import { machine, release, totalmem, type } from "node:os";
+import { ratio, sizeFields } from "../commands/server/units.ts";
+import type { Feature } from "../engine/feature.ts";
+import { bytesOfText } from "../settings/text.ts";
+
+/** INFO's figures on the process, which an embedded engine shares with its host. */
+export const processInfo: Feature = {
+  info: {
+    server: () => ({
+      os: `${type()} ${release()} ${machine()}`,
+      arch_bits: /64|s390x/.test(process.arch) ? 64 : 32,
+      multiplexing_api: "libuv",
+      node_version: process.versions.node,
+      executable: bytesOfText(process.argv[1] ?? process.execPath),
+    }),
+    memory({ memory }) {
+      const { rss, heapUsed } = process.memoryUsage();
+      return {
+        ...sizeFields("used_memory_rss", rss),
+        ...sizeFields("used_memory_js_heap", heapUsed),
+        ...sizeFields("total_system_memory", totalmem()),
+        mem_fragmentation_ratio: ratio(rss, memory.usedBytes + heapUsed),
+        mem_fragmentation_bytes: rss - memory.usedBytes - heapUsed,
+      };
+    },
+    cpu() {
+      const { system, user } = process.cpuUsage();
+      const seconds = (microseconds: number): string => (microseconds / 1e6).toFixed(6);
+      return {
+        used_cpu_sys: seconds(system),
+        used_cpu_user: seconds(user),
+        used_cpu_sys_children: seconds(0),
+        used_cpu_user_children: seconds(0),
+      };
+    },
+  },
+};

@@ -1,0 +1,21 @@
+/*
+ * A setting's value is Unicode text, as flags and paths are. Config files and commands carry bytes.
+ * Bytes that are not UTF-8, as a password may be, stand in the text as the lone surrogates U+DC80 to U+DCFF.
+ */
+import { isUtf8 } from "node:buffer";
+
+const ESCAPE_BASE = 0xdc00;
+
+/** `bytes` has one byte in each character. */
+export function textOfBytes(bytes: string): string {
+  const buffer = Buffer.from(bytes, "latin1");
+  if (isUtf8(buffer)) return buffer.toString();
+  return bytes.replace(/[\x80-\xff]/g, (byte) => String.fromCharCode(ESCAPE_BASE + byte.charCodeAt(0)));
+}
+
+/** The result has one byte in each character. */
+export function bytesOfText(text: string): string {
+  return text.replace(/([\udc80-\udcff])|[^\0-\x7f]/gu, (character, escaped: string | undefined) =>
+    escaped ? String.fromCharCode(escaped.charCodeAt(0) - ESCAPE_BASE) : Buffer.from(character).toString("latin1"),
+  );
+}
