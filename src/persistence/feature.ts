@@ -1,5 +1,6 @@
 import type { Feature } from "../engine/feature.ts";
 import { dumpCommands } from "./commands/dump.ts";
+import { functionCommands } from "./commands/functions.ts";
 import { migrateCommand } from "./commands/migrate.ts";
 import { MigrationLinks } from "./commands/migration-links.ts";
 import { savingCommands } from "./commands/saving.ts";
@@ -7,7 +8,7 @@ import { Persistence } from "./persistence.ts";
 import { persistenceSettings } from "./settings.ts";
 
 export const persistence: Feature = {
-  commands: [...savingCommands, ...dumpCommands, migrateCommand],
+  commands: [...savingCommands, ...dumpCommands, ...functionCommands, migrateCommand],
   settings: persistenceSettings,
   info: {
     persistence: (engine) => engine.service(Persistence).info(),

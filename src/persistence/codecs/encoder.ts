@@ -1,8 +1,8 @@
 import type { View } from "../../types/value.ts";
 import type { RdbOutput } from "../rdb/output.ts";
 
-/** About how many elements one call of `resume` writes. */
-export const STEP_ELEMENTS = 256;
+/** About how much one call of `resume` writes. */
+export const STEP_BYTES = 16 * 1024;
 
 /**
  * Writes the values of one type in steps, so that a large one never keeps clients waiting. Between steps the view may

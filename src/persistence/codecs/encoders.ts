@@ -2,10 +2,12 @@ import type { Store } from "../../keyspace/store.ts";
 import { TypeId, type View } from "../../types/value.ts";
 import type { RdbOutput } from "../rdb/output.ts";
 import type { Encoder } from "./encoder.ts";
+import { listEncoder } from "./list.ts";
 import { stringEncoder } from "./string.ts";
 
 const ENCODERS: Partial<Record<TypeId, Encoder>> = {
   [TypeId.string]: stringEncoder,
+  [TypeId.list]: listEncoder,
 };
 
 export function encoderOf(typeId: TypeId): Encoder {

@@ -1,9 +1,20 @@
+import { Libraries } from "../../commands/scripting/libraries.ts";
 import type { Engine } from "../../engine/engine.ts";
-import { DamageError } from "../damage.ts";
+import { ReplyError } from "../../protocol/errors.ts";
+import { DamageError, printable } from "../damage.ts";
+import { Opcode } from "../rdb/format.ts";
 import type { RdbOutput } from "../rdb/output.ts";
 
-export function writeLibraries(_engine: Engine, _output: RdbOutput): void {}
+export function writeLibraries(engine: Engine, output: RdbOutput): void {
+  for (const source of engine.service(Libraries).sources) output.byte(Opcode.library).text(source);
+}
 
-export function replaceLibraries(_engine: Engine, codes: readonly Buffer[]): void {
-  if (codes.length > 0) throw new DamageError("a function library");
+export function replaceLibraries(engine: Engine, sources: readonly string[]): void {
+  try {
+    engine.service(Libraries).restore(sources, "flush");
+  } catch (error) {
+    throw error instanceof ReplyError
+      ? new DamageError(`a library that fails with ${printable(error.message)}`)
+      : error;
+  }
 }

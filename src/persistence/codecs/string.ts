@@ -2,17 +2,17 @@ import type { StringValue } from "../../types/string.ts";
 import { RdbType } from "../rdb/format.ts";
 import type { Encoder } from "./encoder.ts";
 
-const STEP_BYTES = 256 * 1024;
+const PIECE_BYTES = 256 * 1024;
 
 export const stringEncoder: Encoder<StringValue, number> = {
   rdbType: () => RdbType.string,
   begin({ bytes }, output) {
-    if (bytes.length <= STEP_BYTES) return void output.string(bytes);
+    if (bytes.length <= PIECE_BYTES) return void output.string(bytes);
     output.count(bytes.length);
     return 0;
   },
   resume({ bytes }, output, offset) {
-    const end = Math.min(offset + STEP_BYTES, bytes.length);
+    const end = Math.min(offset + PIECE_BYTES, bytes.length);
     output.append(bytes.block, bytes.start + offset, end - offset);
     return end < bytes.length ? end : undefined;
   },

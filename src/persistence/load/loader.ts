@@ -1,6 +1,8 @@
+import { Libraries } from "../../commands/scripting/libraries.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { ExpiryMode } from "../../keyspace/keyspace.ts";
 import type { Store } from "../../keyspace/store.ts";
+import { replaceLibraries } from "../codecs/libraries.ts";
 import { readingFile } from "../damage.ts";
 import type { FileSystem } from "../disk/file-system.ts";
 import { type LoadedFile, loadLog, sizesOf } from "../log/load-log.ts";
@@ -42,6 +44,7 @@ export class Loader {
     const { keyspace } = engine;
     this.loading.totalBytes = (await sizesOf(fs, paths)).reduce((sum, sizeBytes) => sum + sizeBytes, 0);
     const staged = new StagedData(engine);
+    const { sources } = engine.service(Libraries);
     let previous: Store[] | undefined;
     const replay = async <T>(run: (onCommand: CommandHandler) => Promise<T>): Promise<T> => {
       previous ??= staged.swapIn();
@@ -55,6 +58,7 @@ export class Loader {
       return await loadLog(fs, paths, { sink: staged, replay, onProgress }, engine.config.get(aofLoadTruncated));
     } catch (error) {
       previous = previous?.map((store, index) => keyspace.databases[index].replaceStore(store));
+      replaceLibraries(engine, sources);
       throw error;
     } finally {
       for (const store of previous ?? []) store.release();

@@ -16,7 +16,7 @@ const MAX_AUX_FIELDS = 1024;
 /** A dump loaded into stores of its own, which nobody sees until `install`. Keys past their deadlines are kept. */
 export class StagedData extends ValueBuilder implements RdbSink {
   readonly auxFields: AuxFields = Object.create(null);
-  private readonly libraries: Buffer[] = [];
+  private readonly libraries: string[] = [];
   private stores: Store[];
   private store: Store;
   private readonly entry: Entry;
@@ -54,8 +54,8 @@ export class StagedData extends ValueBuilder implements RdbSink {
     if (name !== "lua" && this.auxCount++ < MAX_AUX_FIELDS) this.auxFields[name] = value;
   }
 
-  library(code: Buffer): void {
-    this.libraries.push(code);
+  library(source: string): void {
+    this.libraries.push(source);
   }
 
   database(index: number): void {

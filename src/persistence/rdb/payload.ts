@@ -62,15 +62,15 @@ function readActiveTimes(input: RdbInput): string | undefined {
 }
 
 /** The code of each library in a payload whose footer is valid. Undefined if it holds anything else. */
-export function readLibrariesPayload(payload: Bytes): Buffer[] | undefined {
+export function readLibrariesPayload(payload: Bytes): string[] | undefined {
   const input = bodyOf(payload);
   const item = new Item();
-  const libraries: Buffer[] = [];
+  const libraries: string[] = [];
   let holdsOther = false;
   runToEnd(input, () => {
     if (input.position === input.end) return false;
     holdsOther = input.byte() !== Opcode.library;
-    if (!holdsOther) libraries.push(input.string(item).buffer());
+    if (!holdsOther) libraries.push(input.string(item).bytes().toString());
     return !holdsOther;
   });
   return holdsOther ? undefined : libraries;

@@ -17,7 +17,7 @@ import { type KeyRecord, type RdbSink, UNKNOWN } from "./sink.ts";
 import { ValueReader } from "./value-reader.ts";
 
 const HEADER = /^(?:REDIS(\d{4})|VALKEY(\d{3}))$/;
-const MAX_AUX_BYTES = 256 << 20;
+const MAX_TEXT_BYTES = 256 << 20;
 
 /** Keeps a deadline long past from being taken for none. */
 const atLeastOne = (deadlineMs: Int64): Int64 => (deadlineMs < 1 ? 1 : deadlineMs);
@@ -126,7 +126,7 @@ export class RdbReader {
         this.readAux();
         break;
       case Opcode.library:
-        sink.library(input.string(this.text).buffer());
+        sink.library(this.readText());
         break;
       case Opcode.end:
         this.checkCrc();
@@ -148,13 +148,14 @@ export class RdbReader {
   }
 
   private readAux(): void {
-    const [name, value] = [this.readAuxText(), this.readAuxText()];
+    const [name, value] = [this.readText(), this.readText()];
     if (name === ACTIVE_TIMES_AUX) this.activeTimes = value;
     else this.sink.aux(name, value);
   }
 
-  private readAuxText(): string {
-    if (this.input.string(this.text).bytes().length > MAX_AUX_BYTES) throw new DamageError("a huge auxiliary field");
+  private readText(): string {
+    if (this.input.string(this.text).bytes().length > MAX_TEXT_BYTES)
+      throw new DamageError("a huge library or auxiliary field");
     return this.text.bytes().toString();
   }
 

@@ -38,7 +38,7 @@ export interface KeyRecord {
 /** Receives a whole file. */
 export interface RdbSink extends ValueSink {
   aux(name: string, value: string): void;
-  library(code: Buffer): void;
+  library(source: string): void;
   database(index: number): void;
   /** A claim that nothing has checked. */
   databaseSize(keyCount: number): void;

@@ -25,8 +25,8 @@ export class RecordingSink implements RdbSink {
   aux(name: string, value: string) {
     this.auxFields[name] = value;
   }
-  library(code: Buffer) {
-    this.libraries.push(code.toString("latin1"));
+  library(source: string) {
+    this.libraries.push(source);
   }
   database(index: number) {
     this.db = index;

@@ -1,0 +1,61 @@
+import { loadTimeoutMs } from "../../commands/scripting/function.ts";
+import { Libraries } from "../../commands/scripting/libraries.ts";
+import { family } from "../../engine/command.ts";
+import type { Bytes } from "../../memory/bytes.ts";
+import { ReplyError } from "../../protocol/errors.ts";
+import { writeLibraries } from "../codecs/libraries.ts";
+import { DamageError } from "../damage.ts";
+import { PORTABLE_VERSION } from "../rdb/format.ts";
+import { RdbOutput } from "../rdb/output.ts";
+import { hasValidFooter, readLibrariesPayload, writeFooter } from "../rdb/payload.ts";
+import { BAD_FOOTER } from "./dump.ts";
+
+const command = family("scripting", "scripting");
+
+const BAD_POLICY = new ReplyError("ERR Wrong restore policy given, value should be either FLUSH, APPEND or REPLACE.");
+
+function sourcesOf(payload: Bytes): string[] {
+  if (!hasValidFooter(payload)) throw BAD_FOOTER;
+  try {
+    const sources = readLibrariesPayload(payload);
+    if (sources === undefined) throw new ReplyError("ERR given type is not a function");
+    return sources;
+  } catch (error) {
+    throw error instanceof DamageError ? new ReplyError("ERR Failed loading library payload") : error;
+  }
+}
+
+export const functionCommands = [
+  command({
+    name: "function|dump",
+    summary: "Gives all the libraries in the form that FUNCTION RESTORE takes.",
+    arity: 2,
+    flags: ["noscript"],
+    run({ engine, reply }) {
+      const output = new RdbOutput();
+      writeLibraries(engine, output);
+      writeFooter(output, PORTABLE_VERSION);
+      reply.bulkRange(output.block, 0, output.length);
+    },
+  }),
+  command({
+    name: "function|restore",
+    summary: "Loads the libraries that FUNCTION DUMP gave.",
+    arguments: "serialized-value [FLUSH | APPEND | REPLACE]",
+    arity: -3,
+    flags: ["write", "denyoom", "noscript"],
+    tips: ["request_policy:all_shards", "response_policy:all_succeeded"],
+    run(call) {
+      const { args, engine, reply } = call;
+      if (args.count > 4) {
+        throw new ReplyError(
+          `ERR unknown subcommand or wrong number of arguments for '${args.text(1)}'. Try FUNCTION HELP.`,
+        );
+      }
+      const policy = args.count === 4 ? args.option(3, ["append", "replace", "flush"], BAD_POLICY) : "append";
+      engine.service(Libraries).restore(sourcesOf(args.at(2)), policy, loadTimeoutMs(call));
+      engine.keyspace.changes++;
+      reply.ok();
+    },
+  }),
+];
