@@ -6,6 +6,7 @@ import { scripting } from "./commands/scripting/index.ts";
 import { administration } from "./commands/server/index.ts";
 import { strings } from "./commands/strings/index.ts";
 import { transactions } from "./commands/transactions.ts";
+import { zsets } from "./commands/zsets/index.ts";
 import { Catalog } from "./engine/feature.ts";
 import { persistence } from "./persistence/feature.ts";
 import { network } from "./server/network.ts";
@@ -23,6 +24,7 @@ export const catalog = new Catalog([
   // Data
   keys,
   strings,
+  zsets,
   lists,
   bitmaps,
 

@@ -1,7 +1,7 @@
-import { type Block, copyBytes, writeLatin1 } from "../memory/block.ts";
+import { allocateBlock, type Block, copyBytes, writeLatin1 } from "../memory/block.ts";
 import { ByteBuilder } from "../memory/builder.ts";
 import type { Bytes } from "../memory/bytes.ts";
-import { formatDouble } from "../memory/doubles.ts";
+import { MAX_DOUBLE_CHARS, writeDouble } from "../memory/doubles.ts";
 import { type Int64, MAX_INTEGER_CHARS, writeInteger } from "../memory/integers.ts";
 import { Marker } from "./markers.ts";
 
@@ -17,6 +17,8 @@ const MAX_HEADER_BYTES = 1 + MAX_INTEGER_CHARS + 2;
 const SHORT_HEADER_BYTES = 4;
 /** "+OK\r" as a little-endian word. */
 const OK_WORD = 0x0d4b4f2b;
+
+const doubleText = allocateBlock(MAX_DOUBLE_CHARS);
 
 /** Writes RESP. Each method gives the RESP3 form or its RESP2 stand-in. Strings hold one byte in each character. */
 export class Reply extends ByteBuilder {
@@ -88,12 +90,18 @@ export class Reply extends ByteBuilder {
   }
 
   double(value: number): void {
-    const isPlainInteger = Number.isSafeInteger(value) && !Object.is(value, -0);
-    if (this.protocol === 2) {
-      if (isPlainInteger) this.decimal(value);
-      else this.text(formatDouble(value));
-    } else if (isPlainInteger) this.header(Marker.double, value);
-    else this.line(Marker.double, formatDouble(value));
+    if (this.protocol === 2) return this.bulkDouble(value);
+    const at = this.reserve(MAX_DOUBLE_CHARS + 3);
+    const { block } = this;
+    const end = writeDouble(block, at + 1, value);
+    block.bytes[at] = Marker.double;
+    block.view.setUint16(end, CRLF, true);
+    this.length = end + 2;
+  }
+
+  /** A double as a bulk string, in both protocols. */
+  bulkDouble(value: number): void {
+    this.bulkRange(doubleText, 0, writeDouble(doubleText, 0, value));
   }
 
   /** A double that the caller has formatted. */

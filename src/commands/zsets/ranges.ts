@@ -1,0 +1,190 @@
+import type { Call } from "../../engine/call.ts";
+import type { Command } from "../../engine/command.ts";
+import { keyAt } from "../../engine/key-spec.ts";
+import type { Args } from "../../protocol/args.ts";
+import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
+import { ZSet } from "../../types/zset/zset.ts";
+import { command, layoutFor, replyMembers, storeResult } from "./family.ts";
+import { type RangeKind, Selection } from "./selection.ts";
+
+const OPTIONS = ["withscores", "limit", "rev", "byscore", "bylex"] as const;
+const LIMIT_BY_RANK = new ReplyError(
+  "ERR syntax error, LIMIT is only supported in combination with either BYSCORE or BYLEX",
+);
+const SCORES_BY_LEX = new ReplyError("ERR syntax error, WITHSCORES not supported in combination with BYLEX");
+
+const selection = new Selection();
+
+interface RangeOptions {
+  withScores: boolean;
+  offset: number;
+  limit: number;
+}
+
+/** What a command's name says of its range. ZRANGE and ZRANGESTORE leave that to their options. */
+interface Form {
+  readonly kind: RangeKind | undefined;
+  readonly isReversed: boolean | undefined;
+  readonly takesScores: boolean;
+}
+
+/** Reads the range at `index` into `selection`, and the options after it. */
+function readRange(args: Args, index: number, { kind, isReversed, takesScores }: Form): RangeOptions {
+  const options = { withScores: false, offset: 0, limit: -1 };
+  for (let at = index + 2; at < args.count; at++) {
+    const option = args.option(at, OPTIONS);
+    if (option === "withscores" && takesScores) options.withScores = true;
+    else if (option === "limit" && at + 2 < args.count) {
+      options.offset = args.integer(++at);
+      options.limit = args.integer(++at);
+    } else if (option === "rev" && isReversed === undefined) isReversed = true;
+    else if ((option === "byscore" || option === "bylex") && kind === undefined) kind = option;
+    else throw SYNTAX_ERROR;
+  }
+  kind ??= "rank";
+  if (kind === "rank" && options.limit !== -1) throw LIMIT_BY_RANK;
+  if (kind === "bylex" && options.withScores) throw SCORES_BY_LEX;
+  selection.read(args, index, kind, isReversed ?? false);
+  return options;
+}
+
+function replyRange({ args, db, reply }: Call, form: Form): void {
+  const { withScores, offset, limit } = readRange(args, 2, form);
+  const zset = db.read(args.at(1), ZSet);
+  if (zset === undefined) return reply.array(0);
+  const { rank, count, isReversed } = selection.locate(zset, offset, limit);
+  replyMembers(reply, zset, rank, count, isReversed, layoutFor(reply, withScores));
+}
+
+function rangeCommand(name: string, summary: string, syntax: string, kind?: RangeKind, isReversed?: boolean): Command {
+  const form: Form = { kind, isReversed, takesScores: true };
+  return command({
+    name,
+    summary,
+    arguments: `key ${syntax}`,
+    arity: -4,
+    flags: ["readonly"],
+    keys: [keyAt(1, "RO access")],
+    run: (call) => replyRange(call, form),
+  });
+}
+
+export const zrange = rangeCommand(
+  "zrange",
+  "Lists the members in a range of positions, scores or names.",
+  "start stop [BYSCORE | BYLEX] [REV] [LIMIT offset count] [WITHSCORES]",
+);
+
+export const zrevrange = rangeCommand(
+  "zrevrange",
+  "Lists the members in a range of positions, from the highest score.",
+  "start stop [WITHSCORES]",
+  "rank",
+  true,
+);
+
+export const zrangebyscore = rangeCommand(
+  "zrangebyscore",
+  "Lists the members in a range of scores.",
+  "min max [WITHSCORES] [LIMIT offset count]",
+  "byscore",
+  false,
+);
+
+export const zrevrangebyscore = rangeCommand(
+  "zrevrangebyscore",
+  "Lists the members in a range of scores, from the highest.",
+  "max min [WITHSCORES] [LIMIT offset count]",
+  "byscore",
+  true,
+);
+
+export const zrangebylex = rangeCommand(
+  "zrangebylex",
+  "Lists the members in a range of names, when all scores are equal.",
+  "min max [LIMIT offset count]",
+  "bylex",
+  false,
+);
+
+export const zrevrangebylex = rangeCommand(
+  "zrevrangebylex",
+  "Lists the members in a range of names from the last, when all scores are equal.",
+  "max min [LIMIT offset count]",
+  "bylex",
+  true,
+);
+
+const STORING: Form = { kind: undefined, isReversed: undefined, takesScores: false };
+
+export const zrangestore = command({
+  name: "zrangestore",
+  summary: "Stores a range of a sorted set under another key.",
+  arguments: "dst src min max [BYSCORE | BYLEX] [REV] [LIMIT offset count]",
+  arity: -5,
+  flags: ["write", "denyoom"],
+  keys: [keyAt(1, "OW update"), keyAt(2, "RO access")],
+  event: "zrangestore",
+  run(call) {
+    const { args, db } = call;
+    const { offset, limit } = readRange(args, 3, STORING);
+    const source = db.read(args.at(2), ZSet);
+    const result = db.draft(ZSet);
+    if (source !== undefined) {
+      const { rank, count } = selection.locate(source, offset, limit);
+      result.reserve(count);
+      for (const walk = source.walk(rank, count); walk.next(); ) result.set(walk.member, walk.score);
+    }
+    storeResult(call, args.at(1), result);
+  },
+});
+
+function countCommand(name: string, summary: string, kind: RangeKind): Command {
+  return command({
+    name,
+    summary,
+    arguments: "key min max",
+    arity: 4,
+    flags: ["readonly", "fast"],
+    keys: [keyAt(1, "RO access")],
+    run({ args, db, reply }) {
+      selection.read(args, 2, kind, false);
+      const zset = db.read(args.at(1), ZSet);
+      reply.integer(zset === undefined ? 0 : selection.locate(zset).count);
+    },
+  });
+}
+
+export const zcount = countCommand("zcount", "Counts the members in a range of scores.", "byscore");
+
+export const zlexcount = countCommand("zlexcount", "Counts the members in a range of names.", "bylex");
+
+function removeCommand(name: string, summary: string, kind: RangeKind): Command {
+  return command({
+    name,
+    summary,
+    arguments: kind === "rank" ? "key start stop" : "key min max",
+    arity: 4,
+    flags: ["write"],
+    keys: [keyAt(1, "RW delete")],
+    event: name,
+    run({ args, db, reply }) {
+      selection.read(args, 2, kind, false);
+      const zset = db.update(args.at(1), ZSet);
+      if (zset === undefined) return reply.integer(0);
+      const { rank, count } = selection.locate(zset);
+      zset.deleteRange(rank, count);
+      reply.integer(count);
+    },
+  });
+}
+
+export const zremrangebyrank = removeCommand("zremrangebyrank", "Removes the members in a range of positions.", "rank");
+
+export const zremrangebyscore = removeCommand(
+  "zremrangebyscore",
+  "Removes the members in a range of scores.",
+  "byscore",
+);
+
+export const zremrangebylex = removeCommand("zremrangebylex", "Removes the members in a range of names.", "bylex");

@@ -1,0 +1,225 @@
+/*
+ * The nodes of a `RankTree`.
+ *
+ *   node:           | count: 4 | base: 8 | entries |
+ *   leaf entry:     | item: 4 | hint: 4 |
+ *   branch entry:   | first item below: 4 | its score: 8 | child: 4 | items below: 4 |
+ *
+ * A hint is the item's score less the leaf's base, in single precision. Rounding keeps the order, so
+ * only equal hints send a search to the items themselves, and a leaf is a third smaller than with scores.
+ */
+import { type Block, copyBytes, EMPTY_BLOCK, moveBytes } from "../memory/block.ts";
+import { type Heap, NO_REF, offsetOf, type Ref } from "../memory/heap.ts";
+import { type Boundary, scoreAt } from "./scored.ts";
+
+const BASE = 4;
+const HEADER_BYTES = 12;
+const LEAF_BYTES = 512;
+const LEAF_ENTRY_BYTES = 8;
+const HINT = 4;
+const BRANCH_BYTES = 1024;
+const BRANCH_ENTRY_BYTES = 20;
+const SCORE = 4;
+const CHILD = 12;
+const SIZE = 16;
+
+export const LEAF_CAPACITY = Math.floor((LEAF_BYTES - HEADER_BYTES) / LEAF_ENTRY_BYTES);
+const BRANCH_CAPACITY = Math.floor((BRANCH_BYTES - HEADER_BYTES) / BRANCH_ENTRY_BYTES);
+
+/** A reused view of a node, with a position in it. */
+export class TreeNode {
+  ref = NO_REF;
+  index = 0;
+  readonly capacity: number;
+  readonly sizeBytes: number;
+  private readonly entryBytes: number;
+  private block: Block = EMPTY_BLOCK;
+  private start = 0;
+
+  constructor(readonly isLeaf: boolean) {
+    this.capacity = isLeaf ? LEAF_CAPACITY : BRANCH_CAPACITY;
+    this.sizeBytes = isLeaf ? LEAF_BYTES : BRANCH_BYTES;
+    this.entryBytes = isLeaf ? LEAF_ENTRY_BYTES : BRANCH_ENTRY_BYTES;
+  }
+
+  open(heap: Heap, ref: Ref): this {
+    this.ref = ref;
+    this.block = heap.blockOf(ref);
+    this.start = offsetOf(ref);
+    return this;
+  }
+
+  create(heap: Heap): this {
+    this.open(heap, heap.allocate(this.sizeBytes));
+    this.count = 0;
+    this.block.view.setFloat64(this.start + BASE, 0, true);
+    return this;
+  }
+
+  get count(): number {
+    return this.block.view.getInt32(this.start, true);
+  }
+
+  private set count(count: number) {
+    this.block.view.setInt32(this.start, count, true);
+  }
+
+  /** The number of items in or below it. */
+  get size(): number {
+    return this.isLeaf ? this.count : this.sizeBefore(this.count);
+  }
+
+  itemAt(index: number): Ref {
+    return this.block.view.getInt32(this.offsetAt(index), true) as Ref;
+  }
+
+  /** Replaces `removed` entries at `index` by `inserted` unspecified ones. */
+  splice(index: number, removed: number, inserted: number): void {
+    const { count } = this;
+    const tailBytes = (count - index - removed) * this.entryBytes;
+    moveBytes(this.block, this.offsetAt(index + inserted), this.offsetAt(index + removed), tailBytes);
+    this.count = count + inserted - removed;
+  }
+
+  /** Trades entries with the next node until this one has `count`. */
+  shareWith(next: TreeNode, count: number, heap: Heap): void {
+    const surplus = this.count - count;
+    if (surplus > 0) next.take(0, this, count, surplus);
+    else this.take(this.count, next, 0, -surplus);
+    if (!this.isLeaf) return;
+    this.rebase(heap);
+    next.rebase(heap);
+  }
+
+  // Leaves
+
+  setItem(index: number, item: Ref, score: number): void {
+    const { view } = this.block;
+    const at = this.offsetAt(index);
+    view.setInt32(at, item, true);
+    view.setFloat32(at + HINT, score - view.getFloat64(this.start + BASE, true), true);
+  }
+
+  /** The item must be here. */
+  indexOf(item: Ref): number {
+    const { view } = this.block;
+    const first = this.start + HEADER_BYTES;
+    let at = first;
+    while (view.getInt32(at, true) !== item) at += LEAF_ENTRY_BYTES;
+    return ((at - first) / LEAF_ENTRY_BYTES) | 0;
+  }
+
+  /** A leaf is seldom in the cache, and reading it in order lets the processor load it ahead. */
+  countItemsBefore(boundary: Boundary, heap: Heap): number {
+    const { view } = this.block;
+    const { count } = this;
+    const hints = this.start + HEADER_BYTES + HINT;
+    const hint = Math.fround(boundary.score - view.getFloat64(this.start + BASE, true));
+    let low = 0;
+    while (low < count && view.getFloat32(hints + low * LEAF_ENTRY_BYTES, true) < hint) low++;
+    let high = low;
+    while (high < count && !(view.getFloat32(hints + high * LEAF_ENTRY_BYTES, true) > hint)) high++;
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      const item = this.itemAt(middle);
+      if (boundary.isAfter(heap.blockOf(item), offsetOf(item))) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+
+  // Branches
+
+  childAt(index: number): Ref {
+    return this.block.view.getInt32(this.offsetAt(index) + CHILD, true) as Ref;
+  }
+
+  setChild(index: number, child: Ref): void {
+    this.block.view.setInt32(this.offsetAt(index) + CHILD, child, true);
+  }
+
+  setFirst(index: number, item: Ref, heap: Heap): void {
+    const at = this.offsetAt(index);
+    this.block.view.setInt32(at, item, true);
+    this.block.view.setFloat64(at + SCORE, scoreAt(heap.blockOf(item), offsetOf(item)), true);
+  }
+
+  /** Fills an entry in from its child, which is not empty. */
+  describe(index: number, child: TreeNode, heap: Heap): void {
+    this.setChild(index, child.ref);
+    this.setFirst(index, child.itemAt(0), heap);
+    this.block.view.setInt32(this.offsetAt(index) + SIZE, child.size, true);
+  }
+
+  addToSize(growth: number): void {
+    const { view } = this.block;
+    const at = this.offsetAt(this.index) + SIZE;
+    view.setInt32(at, view.getInt32(at, true) + growth, true);
+  }
+
+  sizeBefore(index: number): number {
+    const { view } = this.block;
+    const first = this.start + HEADER_BYTES + SIZE;
+    const end = first + index * BRANCH_ENTRY_BYTES;
+    let size = 0;
+    for (let at = first; at < end; at += BRANCH_ENTRY_BYTES) size = (size + view.getInt32(at, true)) | 0;
+    return size;
+  }
+
+  /** Moves to the child that holds `rank`, and returns the rank within that child. */
+  seekRank(rank: number): number {
+    const { view } = this.block;
+    let rest = rank;
+    let index = 0;
+    for (let at = this.start + HEADER_BYTES + SIZE; ; at += BRANCH_ENTRY_BYTES, index++) {
+      const size = view.getInt32(at, true);
+      if (rest < size) break;
+      rest -= size;
+    }
+    this.index = index;
+    return rest;
+  }
+
+  /** Moves to the last child that starts before `boundary` or with `known`, an item that is not read. */
+  seekBoundary(boundary: Boundary, known: Ref, heap: Heap): void {
+    const { view } = this.block;
+    const scores = this.start + HEADER_BYTES + SCORE;
+    const { score } = boundary;
+    let low = 1;
+    let high = this.count;
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      const first = view.getFloat64(scores + middle * BRANCH_ENTRY_BYTES, true);
+      if (first < score || (!(first > score) && this.startsBefore(middle, boundary, known, heap))) low = middle + 1;
+      else high = middle;
+    }
+    this.index = low - 1;
+  }
+
+  private startsBefore(index: number, boundary: Boundary, known: Ref, heap: Heap): boolean {
+    const item = this.itemAt(index);
+    return item === known || boundary.isAfter(heap.blockOf(item), offsetOf(item));
+  }
+
+  private offsetAt(index: number): number {
+    return this.start + HEADER_BYTES + index * this.entryBytes;
+  }
+
+  private take(index: number, source: TreeNode, from: number, count: number): void {
+    this.splice(index, 0, count);
+    copyBytes(this.block, this.offsetAt(index), source.block, source.offsetAt(from), count * this.entryBytes);
+    source.splice(from, count, 0);
+  }
+
+  private rebase(heap: Heap): void {
+    const { count } = this;
+    if (count === 0) return;
+    const middle = this.itemAt(count >>> 1);
+    const base = scoreAt(heap.blockOf(middle), offsetOf(middle));
+    this.block.view.setFloat64(this.start + BASE, Number.isFinite(base) ? base : 0, true);
+    for (let index = 0; index < count; index++) {
+      const item = this.itemAt(index);
+      this.setItem(index, item, scoreAt(heap.blockOf(item), offsetOf(item)));
+    }
+  }
+}

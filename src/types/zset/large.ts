@@ -1,0 +1,92 @@
+import { Bytes } from "../../memory/bytes.ts";
+import { Heap, type HeapOwner, NO_REF, offsetOf, type Ref } from "../../memory/heap.ts";
+import type { Memory } from "../../memory/memory.ts";
+import { RankTree } from "../../structures/rank-tree.ts";
+import { LEAF_CAPACITY } from "../../structures/rank-tree-node.ts";
+import { SCORE_BYTES, scoreAt, scoredSize, skipScored, writeScore } from "../../structures/scored.ts";
+import { POSITION_COUNT, Table } from "../../structures/table.ts";
+import type { LargeValue } from "../value.ts";
+
+const removedItems = new Int32Array(LEAF_CAPACITY);
+
+/** A table finds each scored item by its member, and a tree keeps the same items in order. */
+export class LargeZSet implements LargeValue, HeapOwner {
+  readonly heap: Heap;
+  readonly members: Table;
+  readonly order: RankTree;
+  private readonly member = new Bytes();
+
+  constructor(memory: Memory, expectedMembers: number, original?: LargeZSet) {
+    this.heap = original?.heap.clone(memory, this) ?? new Heap(memory, this);
+    this.members = original?.members.clone(this.heap) ?? new Table(this.heap, SCORE_BYTES, expectedMembers);
+    this.order = new RankTree(this.heap, original?.order);
+  }
+
+  get sizeBytes(): number {
+    return this.heap.usedBytes;
+  }
+
+  clone(memory: Memory): LargeZSet {
+    return new LargeZSet(memory, 0, this);
+  }
+
+  release(): void {
+    this.heap.release();
+  }
+
+  scoreOf(item: Ref): number {
+    return scoreAt(this.heap.blockOf(item), offsetOf(item));
+  }
+
+  /** The member must be absent. */
+  add(member: Bytes, score: number): void {
+    this.rank(this.members.add(member, scoredSize(member)), score);
+  }
+
+  rescore(item: Ref, score: number): void {
+    this.order.remove(item);
+    this.rank(item, score);
+  }
+
+  delete(member: Bytes): boolean {
+    const item = this.members.find(member);
+    if (item === NO_REF) return false;
+    this.order.remove(item);
+    this.members.remove(member, item, scoredSize(member));
+    return true;
+  }
+
+  deleteRange(rank: number, count: number): void {
+    for (let left = count; left > 0; ) {
+      const removed = this.order.removeRun(rank, left, removedItems);
+      for (let at = 0; at < removed; at++) this.forget(removedItems[at] as Ref);
+      left -= removed;
+    }
+  }
+
+  /** Cursors go through the table's positions, and then on through the tree's ranks. */
+  relocateFrom(cursor: number): number {
+    if (cursor >= POSITION_COUNT) {
+      const rank = this.order.relocateFrom(cursor - POSITION_COUNT);
+      return rank === 0 ? 0 : POSITION_COUNT + rank;
+    }
+    const sizeOf = (item: Ref): number => skipScored(this.heap.blockOf(item), offsetOf(item)) - offsetOf(item);
+    return this.members.relocateFrom(cursor, sizeOf, (from, to) => this.order.replace(from, to)) || POSITION_COUNT;
+  }
+
+  private rank(item: Ref, score: number): void {
+    writeScore(this.heap.blockOf(item), offsetOf(item), score);
+    try {
+      this.order.insert(item);
+    } catch (error) {
+      // Out of memory. The table must not keep an item that the tree lacks.
+      this.forget(item);
+      throw error;
+    }
+  }
+
+  private forget(item: Ref): void {
+    const member = this.members.keyOf(item, this.member);
+    this.members.remove(member, item, scoredSize(member));
+  }
+}

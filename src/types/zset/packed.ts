@@ -1,0 +1,102 @@
+/*
+ * A small sorted set, inside its key's entry. An empty one has no bytes at all.
+ *
+ *   | count: 1 byte | scored items, in order |
+ *
+ * An "offset" here is in the entry's block, and holds until the next change.
+ */
+import { equalBytes, moveBytes } from "../../memory/block.ts";
+import type { Bytes } from "../../memory/bytes.ts";
+import { writePrefixed } from "../../memory/prefixed.ts";
+import { Boundary, SCORE_BYTES, scoredSize, skipScored, writeScore } from "../../structures/scored.ts";
+import type { Cell } from "../value.ts";
+
+export const MAX_PACKED_MEMBERS = 128;
+const MAX_PACKED_ZSET_BYTES = 10_240;
+const COUNT_BYTES = 1;
+export const NOT_FOUND = -1;
+
+const place = new Boundary();
+
+export function countOf(packed: Bytes): number {
+  return packed.length === 0 ? 0 : packed.at(0);
+}
+
+export function hasRoom(packed: Bytes, member: Bytes): boolean {
+  return countOf(packed) < MAX_PACKED_MEMBERS && packed.length + scoredSize(member) <= MAX_PACKED_ZSET_BYTES;
+}
+
+/** The offset of the member's item, or NOT_FOUND. */
+export function find({ block, start, end }: Bytes, member: Bytes): number {
+  const { length } = member;
+  const sizeBytes = scoredSize(member);
+  // Members tend to share their beginnings, so the last byte tells most of them apart.
+  const lastByte = length === 0 ? 0 : member.at(length - 1);
+  for (let at = start + COUNT_BYTES; at < end; ) {
+    const next = skipScored(block, at);
+    const isLikely = next - at === sizeBytes && block.bytes[next - 1] === lastByte;
+    if (isLikely && equalBytes(block, next - length, member.block, member.start, length)) return at;
+    at = next;
+  }
+  return NOT_FOUND;
+}
+
+export function offsetOfRank({ block, start }: Bytes, rank: number): number {
+  let at = start + COUNT_BYTES;
+  for (let skipped = 0; skipped < rank; skipped++) at = skipScored(block, at);
+  return at;
+}
+
+export function rankOfOffset({ block, start }: Bytes, offset: number): number {
+  let rank = 0;
+  for (let at = start + COUNT_BYTES; at < offset; at = skipScored(block, at)) rank++;
+  return rank;
+}
+
+export function countBefore({ block, start, end }: Bytes, boundary: Boundary): number {
+  let count = 0;
+  for (let at = start + COUNT_BYTES; at < end && boundary.isAfter(block, at); at = skipScored(block, at)) count++;
+  return count;
+}
+
+/** The member must be absent, and have room. */
+export function add(cell: Cell, member: Bytes, score: number): void {
+  const { packed } = cell;
+  const count = countOf(packed);
+  if (count === 0) cell.resize(COUNT_BYTES + scoredSize(member));
+  const at =
+    count === 0
+      ? packed.start + COUNT_BYTES
+      : cell.splice(offsetFor(packed, member, score) - packed.start, 0, scoredSize(member));
+  writeItem(packed, at, member, score);
+  packed.block.bytes[packed.start] = count + 1;
+}
+
+/** Slides the items between the member's old place and its new one, so the entry stays where it is. */
+export function rescore(packed: Bytes, offset: number, member: Bytes, score: number): void {
+  const sizeBytes = scoredSize(member);
+  const target = offsetFor(packed, member, score);
+  if (target > offset) moveBytes(packed.block, offset, offset + sizeBytes, target - offset - sizeBytes);
+  else moveBytes(packed.block, target + sizeBytes, target, offset - target);
+  writeItem(packed, target > offset ? target - sizeBytes : target, member, score);
+}
+
+export function remove(cell: Cell, offset: number, count: number): void {
+  const { packed } = cell;
+  let end = offset;
+  for (let skipped = 0; skipped < count; skipped++) end = skipScored(packed.block, end);
+  packed.block.bytes[packed.start] -= count;
+  cell.splice(offset - packed.start, end - offset, 0);
+}
+
+function offsetFor({ block, start, end }: Bytes, member: Bytes, score: number): number {
+  place.place(score, member, false);
+  let at = start + COUNT_BYTES;
+  while (at < end && place.isAfter(block, at)) at = skipScored(block, at);
+  return at;
+}
+
+function writeItem({ block }: Bytes, at: number, member: Bytes, score: number): void {
+  writeScore(block, at, score);
+  writePrefixed(block, at + SCORE_BYTES, member);
+}

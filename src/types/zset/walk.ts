@@ -1,0 +1,73 @@
+import { type Block, EMPTY_BLOCK } from "../../memory/block.ts";
+import { Bytes } from "../../memory/bytes.ts";
+import { offsetOf, type Ref } from "../../memory/heap.ts";
+import { readPrefixed } from "../../memory/prefixed.ts";
+import { SCORE_BYTES, scoreAt, skipScored } from "../../structures/scored.ts";
+import type { LargeZSet } from "./large.ts";
+import { MAX_PACKED_MEMBERS, offsetOfRank } from "./packed.ts";
+
+/** Reads members in order: `while (walk.next()) use(walk.member, walk.score)`. The set must not change meanwhile. */
+export class Walk {
+  readonly member = new Bytes();
+  score = Number.NaN;
+  /** Uses what was loaded ahead, so that the compiler keeps the loads. */
+  checksum = 0;
+  /** The items at hand: offsets in `block` if the set is packed, and otherwise one leaf's references. */
+  private readonly run = new Int32Array(MAX_PACKED_MEMBERS);
+  private runLength = 0;
+  private index = 0;
+  private block: Block = EMPTY_BLOCK;
+  private large: LargeZSet | undefined = undefined;
+  private nextRank = 0;
+  private unread = 0;
+  private step: 1 | -1 = 1;
+
+  overPacked(packed: Bytes, rank: number, count: number, isReversed: boolean): this {
+    const { block } = packed;
+    for (let index = 0, at = offsetOfRank(packed, rank); index < count; index++, at = skipScored(block, at)) {
+      this.run[isReversed ? count - 1 - index : index] = at;
+    }
+    this.block = block;
+    this.large = undefined;
+    this.runLength = count;
+    this.index = this.unread = 0;
+    return this;
+  }
+
+  overLarge(large: LargeZSet, rank: number, count: number, isReversed: boolean): this {
+    this.large = large;
+    this.nextRank = isReversed ? rank + count - 1 : rank;
+    this.step = isReversed ? -1 : 1;
+    this.unread = count;
+    this.index = this.runLength = 0;
+    return this;
+  }
+
+  next(): boolean {
+    if (this.index === this.runLength) {
+      if (this.unread === 0) return false;
+      this.readRun(this.large as LargeZSet);
+    }
+    const { large } = this;
+    const item = this.run[this.index++] as Ref;
+    const block = large === undefined ? this.block : large.heap.blockOf(item);
+    const at = large === undefined ? item : offsetOf(item);
+    this.score = scoreAt(block, at);
+    readPrefixed(block, at + SCORE_BYTES, this.member);
+    return true;
+  }
+
+  private readRun({ order, heap }: LargeZSet): void {
+    const { run } = this;
+    const count = order.readRun(this.nextRank, this.unread, this.step, run);
+    this.nextRank += count * this.step;
+    this.unread -= count;
+    this.runLength = count;
+    this.index = 0;
+    // Neighbours in order are far apart in memory. Touching them all first overlaps the cache misses.
+    let checksum = 0;
+    for (let at = 0; at < count; at++)
+      checksum ^= heap.blockOf(run[at] as Ref).bytes[offsetOf(run[at] as Ref) + SCORE_BYTES];
+    this.checksum = checksum;
+  }
+}

@@ -1,0 +1,151 @@
+import { Bytes } from "../../memory/bytes.ts";
+import { NO_REF, type Ref } from "../../memory/heap.ts";
+import { type Boundary, scoreAt } from "../../structures/scored.ts";
+import { type Cell, TypeId, ValueType, type View } from "../value.ts";
+import { LargeZSet } from "./large.ts";
+import * as Packed from "./packed.ts";
+import { Walk } from "./walk.ts";
+
+export enum Outcome {
+  unchanged,
+  added,
+  updated,
+}
+
+/** Members with scores, ordered by score and then by their bytes. Ranks count from 0. No score is NaN. */
+export class ZSetValue implements View {
+  private readonly reader = new Walk();
+
+  constructor(readonly cell: Cell) {}
+
+  get size(): number {
+    const { large } = this;
+    return large === undefined ? Packed.countOf(this.cell.packed) : large.members.size;
+  }
+
+  scoreOf(member: Bytes): number | undefined {
+    const { large } = this;
+    if (large !== undefined) {
+      const item = large.members.find(member);
+      return item === NO_REF ? undefined : large.scoreOf(item);
+    }
+    const { packed } = this.cell;
+    const at = Packed.find(packed, member);
+    return at === Packed.NOT_FOUND ? undefined : scoreAt(packed.block, at);
+  }
+
+  rankOf(member: Bytes): number | undefined {
+    const { large } = this;
+    if (large !== undefined) {
+      const item = large.members.find(member);
+      return item === NO_REF ? undefined : large.order.rankOf(item);
+    }
+    const { packed } = this.cell;
+    const at = Packed.find(packed, member);
+    return at === Packed.NOT_FOUND ? undefined : Packed.rankOfOffset(packed, at);
+  }
+
+  countBefore(boundary: Boundary): number {
+    const { large } = this;
+    return large === undefined ? Packed.countBefore(this.cell.packed, boundary) : large.order.countBefore(boundary);
+  }
+
+  /** Reads the `count` members that start at `rank`, which must all exist. The view has one walk at a time. */
+  walk(rank = 0, count = this.size, isReversed = false): Walk {
+    const { large, reader } = this;
+    if (large === undefined) return reader.overPacked(this.cell.packed, rank, count, isReversed);
+    return reader.overLarge(large, rank, count, isReversed);
+  }
+
+  /** Visits about `count` members, or all of a packed set. Returns the next cursor, which is 0 at the end. */
+  scan(cursor: number, count: number, visit: (member: Bytes, score: number) => void): number {
+    const { large } = this;
+    if (large === undefined) {
+      for (const walk = this.walk(); walk.next(); ) visit(walk.member, walk.score);
+      return 0;
+    }
+    const items: Ref[] = [];
+    const member = new Bytes();
+    const next = large.members.scan(cursor, count, items);
+    for (const item of items) visit(large.members.keyOf(item, member), large.scoreOf(item));
+    return next;
+  }
+
+  /** `member` must not be a view of this set. */
+  set(member: Bytes, score: number): Outcome {
+    const { large } = this;
+    const outcome = large === undefined ? this.setPacked(member, score) : setLarge(large, member, score);
+    if (outcome !== Outcome.unchanged) this.cell.changed();
+    return outcome;
+  }
+
+  delete(member: Bytes): boolean {
+    const { cell, large } = this;
+    if (large === undefined) {
+      const at = Packed.find(cell.packed, member);
+      if (at === Packed.NOT_FOUND) return false;
+      Packed.remove(cell, at, 1);
+    } else if (!large.delete(member)) return false;
+    cell.changed();
+    return true;
+  }
+
+  /** Deletes the `count` members that start at `rank`, which must all exist. */
+  deleteRange(rank: number, count: number): void {
+    if (count === 0) return;
+    const { cell, large } = this;
+    if (count === this.size) cell.resize(0);
+    else if (large === undefined) Packed.remove(cell, Packed.offsetOfRank(cell.packed, rank), count);
+    else large.deleteRange(rank, count);
+    cell.changed();
+  }
+
+  /** Prepares for that many members in all, to spare a set of known size its growth. */
+  reserve(memberCount: number): void {
+    if (this.large === undefined && memberCount > Packed.MAX_PACKED_MEMBERS) this.unpack(memberCount);
+  }
+
+  private get large(): LargeZSet | undefined {
+    return this.cell.large as LargeZSet | undefined;
+  }
+
+  private setPacked(member: Bytes, score: number): Outcome {
+    const { cell } = this;
+    const { packed } = cell;
+    const at = Packed.find(packed, member);
+    if (at !== Packed.NOT_FOUND) {
+      if (scoreAt(packed.block, at) === score) return Outcome.unchanged;
+      Packed.rescore(packed, at, member, score);
+      return Outcome.updated;
+    }
+    if (Packed.hasRoom(packed, member)) Packed.add(cell, member, score);
+    else this.unpack(this.size + 1).add(member, score);
+    return Outcome.added;
+  }
+
+  private unpack(expectedMembers: number): LargeZSet {
+    const large = new LargeZSet(this.cell.memory, expectedMembers);
+    for (const walk = this.walk(); walk.next(); ) large.add(walk.member, walk.score);
+    this.cell.setLarge(large);
+    return large;
+  }
+}
+
+function setLarge(large: LargeZSet, member: Bytes, score: number): Outcome {
+  const item = large.members.find(member);
+  if (item === NO_REF) {
+    large.add(member, score);
+    return Outcome.added;
+  }
+  if (large.scoreOf(item) === score) return Outcome.unchanged;
+  large.rescore(item, score);
+  return Outcome.updated;
+}
+
+export const ZSet = new ValueType<ZSetValue>({
+  id: TypeId.zset,
+  name: "zset",
+  createView: (cell) => new ZSetValue(cell),
+  encoding: ({ cell }) => (cell.large === undefined ? "listpack" : "skiplist"),
+  isEmpty: (zset) => zset.size === 0,
+});
