@@ -1,9 +1,11 @@
 import { bitmaps } from "./commands/bitmaps/index.ts";
 import { connection } from "./commands/connection/index.ts";
+import { hashes } from "./commands/hashes/index.ts";
 import { keys } from "./commands/keys/index.ts";
 import { lists } from "./commands/lists/index.ts";
 import { scripting } from "./commands/scripting/index.ts";
 import { administration } from "./commands/server/index.ts";
+import { sets } from "./commands/sets/index.ts";
 import { strings } from "./commands/strings/index.ts";
 import { transactions } from "./commands/transactions.ts";
 import { zsets } from "./commands/zsets/index.ts";
@@ -26,6 +28,8 @@ export const catalog = new Catalog([
   strings,
   zsets,
   lists,
+  hashes,
+  sets,
   bitmaps,
 
   // Programming

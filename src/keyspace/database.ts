@@ -3,6 +3,7 @@ import { NO_REF, type Ref } from "../memory/heap.ts";
 import type { Int64 } from "../memory/integers.ts";
 import { type LargeValue, TypeId, type ValueType, type View } from "../types/value.ts";
 import { type Entry, Pending } from "./entry.ts";
+import { earliestFieldDeadlineMs } from "./field-expiry.ts";
 import { ExpiryMode, type Keyspace } from "./keyspace.ts";
 import { LARGE_INDEX_BYTES, NO_DEADLINE } from "./layout.ts";
 import { type Shard, Store } from "./store.ts";
@@ -239,6 +240,7 @@ export class Database {
     const target = entryOf(view);
     if (!large) packed.copyTo(target.packed.block, target.packed.start);
     target.variant = source.variant;
+    target.noteDeadline(earliestFieldDeadlineMs(target));
     return target;
   }
 

@@ -58,6 +58,10 @@ export class Entry implements Cell {
     return this.keyspace.nowMs;
   }
 
+  get expiredBeforeMs(): number {
+    return this.keyspace.expiredBeforeMs;
+  }
+
   get typeId(): TypeId {
     return this.flags & EntryFlag.typeMask;
   }
@@ -204,6 +208,10 @@ export class Entry implements Cell {
     this.changed();
   }
 
+  noteDeadline(deadlineMs: number): void {
+    this.shard.deadlines.note(this.shard.table.positionOf(this.key), deadlineMs);
+  }
+
   resize(length: number): void {
     const { large } = this;
     if (large === undefined && length === this.packed.length) return;
@@ -284,7 +292,7 @@ export class Entry implements Cell {
     writeDeadline(this.packed.block, this.packed.start - DEADLINE_BYTES, deadlineMs);
     const roundedMs = this.deadlineMs;
     this.countDeadline(roundedMs, 1);
-    this.shard.deadlines.note(this.shard.table.positionOf(this.key), roundedMs);
+    this.noteDeadline(roundedMs);
   }
 
   private countDeadline(deadlineMs: number, sign: 1 | -1): void {

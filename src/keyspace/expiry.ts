@@ -1,12 +1,20 @@
 import type { Ref } from "../memory/heap.ts";
+import { Hash } from "../types/hash.ts";
+import type { Place } from "../types/members/members.ts";
 import type { Database } from "./database.ts";
+import type { Entry } from "./entry.ts";
+import { discardFields } from "./field-expiry.ts";
 import type { Keyspace } from "./keyspace.ts";
 import type { Shard } from "./store.ts";
 
-/** Deletes keys that are past their deadlines and that nobody looks up. */
+/** About how many fields one step looks at. Hashes with more to do stay due. */
+const FIELDS_PER_STEP = 512;
+
+/** Deletes keys and fields that are past their deadlines and that nobody looks up. */
 export class ActiveExpiry {
   private dbIndex = 0;
   private shardIndex = 0;
+  private fieldBudget = 0;
 
   constructor(private readonly keyspace: Keyspace) {}
 
@@ -32,12 +40,26 @@ export class ActiveExpiry {
     const found: Ref[] = [];
     const position = shard.deadlines.takeDue(nowMs, found);
     const { depth } = entries;
+    this.fieldBudget = FIELDS_PER_STEP;
     for (const ref of found) {
       const entry = db.visit(shard, ref);
       if (entry.isExpired) db.discard(entry, "expired");
-      else if (entry.hasDeadline) shard.deadlines.note(position, entry.deadlineMs);
+      else {
+        if (entry.hasDeadline) shard.deadlines.note(position, entry.deadlineMs);
+        if (entry.typeId === Hash.id && entry.variant) this.sweepFields(entry);
+      }
       entries.settle(depth, undefined);
     }
     return position >= 0;
+  }
+
+  private sweepFields(entry: Entry): void {
+    const { nowMs } = this.keyspace;
+    const hash = entry.as(Hash);
+    const expired: Place[] = [];
+    if (this.fieldBudget > 0 && hash.mayHaveExpired) {
+      this.fieldBudget -= hash.takeExpired(nowMs, this.fieldBudget, expired);
+    }
+    if (discardFields(entry, expired)) entry.noteDeadline(hash.earliestDeadlineMs);
   }
 }

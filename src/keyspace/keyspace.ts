@@ -40,6 +40,7 @@ export class Keyspace {
   hits = 0;
   misses = 0;
   expiredKeys = 0;
+  expiredFields = 0;
 
   constructor(
     readonly memory: Memory,
@@ -53,6 +54,10 @@ export class Keyspace {
   /** Whether what is past its deadline may be deleted now. */
   get deletesExpired(): boolean {
     return this.expiryMode === ExpiryMode.delete && !this.isPaused;
+  }
+
+  get expiredBeforeMs(): number {
+    return this.expiryMode === ExpiryMode.ignore ? -Infinity : this.nowMs;
   }
 
   setTime(nowMs: number): void {

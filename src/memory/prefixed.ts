@@ -1,13 +1,15 @@
 /*
  * A byte string stored behind its length, as keys and packed members are.
  *
- *   | length: 1 byte | bytes |            below 255 bytes
- *   | 255 | length: 4 bytes | bytes |     otherwise
+ *   | length: 1 byte | bytes |            below 254 bytes
+ *   | 254 | length: 4 bytes | bytes |     otherwise
  */
 import { type Block, equalBytes } from "./block.ts";
 import type { Bytes } from "./bytes.ts";
 
-const LONG = 255;
+/** No prefixed string starts with this byte, so it can mark something else in a row of them. */
+export const ESCAPE = 255;
+const LONG = 254;
 const LONG_PREFIX_BYTES = 5;
 
 export function prefixedSize(length: number): number {

@@ -20,6 +20,8 @@ export interface LargeValue {
 export interface Cell {
   readonly memory: Memory;
   readonly nowMs: number;
+  /** A part of the value whose deadline is before this has expired. Nothing has while a log is replayed. */
+  readonly expiredBeforeMs: number;
   /** The packed bytes, empty for a new value. The view follows the entry when it moves; its `block` and `start` do not. */
   readonly packed: Bytes;
   readonly large: LargeValue | undefined;
@@ -31,6 +33,8 @@ export interface Cell {
   splice(index: number, removed: number, inserted: number): number;
   /** Drops what the cell held, and holds `value` instead. */
   setLarge(value: LargeValue): void;
+  /** Has active expiry look at the value once this time has passed. */
+  noteDeadline(deadlineMs: number): void;
   /** Reports an actual change. Without it nothing is logged, replicated or announced, and a new key is dropped. */
   changed(): void;
 }

@@ -1,0 +1,16 @@
+import type { Feature } from "../../engine/feature.ts";
+import * as basics from "./basics.ts";
+import * as combined from "./combined.ts";
+import * as counters from "./counters.ts";
+import * as expiry from "./expiry.ts";
+import * as listing from "./listing.ts";
+
+export const hashes: Feature = {
+  commands: Object.values({ ...basics, ...counters, ...listing, ...expiry, ...combined }),
+  info: { stats: ({ keyspace }) => ({ expired_subkeys: keyspace.expiredFields }) },
+  start({ hooks, keyspace }) {
+    hooks.statisticsReset.add(() => {
+      keyspace.expiredFields = 0;
+    });
+  },
+};

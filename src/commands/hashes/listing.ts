@@ -1,0 +1,103 @@
+import type { Call } from "../../engine/call.ts";
+import type { Command } from "../../engine/command.ts";
+import { keyAt } from "../../engine/key-spec.ts";
+import { entryOf } from "../../keyspace/database.ts";
+import { discardFields } from "../../keyspace/field-expiry.ts";
+import { ExpiryMode } from "../../keyspace/keyspace.ts";
+import { Hash, type HashValue } from "../../types/hash.ts";
+import type { Place } from "../../types/members/members.ts";
+import { replyWithEmptyScan, replyWithScan } from "../member-scan.ts";
+import { type Population, readSampleRequest, replyWithSample } from "../sampling.ts";
+import { readCursor, ScanOptions } from "../scan.ts";
+import { command } from "./family.ts";
+
+const livePlaces = (hash: HashValue): Place[] => hash.members.list().filter((place) => !hash.isExpiredAt(place));
+
+function listing(name: string, summary: string, withFields: boolean, withValues: boolean): Command {
+  return command({
+    name,
+    summary,
+    arguments: "key",
+    arity: 2,
+    flags: ["readonly"],
+    keys: [keyAt(1, "RO access")],
+    tips: ["nondeterministic_output_order"],
+    run({ args, db, reply }) {
+      const hash = db.read(args.at(1), Hash);
+      const live = hash?.mayHaveExpired ? livePlaces(hash) : undefined;
+      const count = live?.length ?? hash?.size ?? 0;
+      if (withFields && withValues) reply.map(count);
+      else reply.array(count);
+      if (!hash) return;
+      const write = (place: Place): void => {
+        if (withFields) reply.bulk(hash.members.nameAt(place));
+        if (withValues) reply.bulk(hash.valueAt(place));
+      };
+      if (live) live.forEach(write);
+      else hash.members.walk(write);
+    },
+  });
+}
+
+export const hgetall = listing("hgetall", "Returns all the fields of a hash, with their values.", true, true);
+
+export const hkeys = listing("hkeys", "Returns the names of all the fields of a hash.", true, false);
+
+export const hvals = listing("hvals", "Returns all the values of a hash.", false, true);
+
+export const hscan = command({
+  name: "hscan",
+  summary: "Returns some fields of a hash, and a cursor to go on from.",
+  arguments: "key cursor [MATCH pattern] [COUNT count] [NOVALUES]",
+  arity: -3,
+  flags: ["readonly"],
+  keys: [keyAt(1, "RO access")],
+  tips: ["nondeterministic_output"],
+  run(call) {
+    const { args, db, reply } = call;
+    const cursor = readCursor(args, 2);
+    const hash = db.read(args.at(1), Hash);
+    if (!hash) return replyWithEmptyScan(call);
+    const options = new ScanOptions(args, 3, "novalues");
+    replyWithScan(call, hash.members, cursor, options, (place) => {
+      if (hash.isExpiredAt(place)) return 0;
+      reply.bulk(hash.members.nameAt(place));
+      if (!options.withValues) return 1;
+      reply.bulk(hash.valueAt(place));
+      return 2;
+    });
+  },
+});
+
+/** The fields that have not expired, if there are any. The others are deleted, or on a replica left out. */
+function liveFields({ db, engine, nowMs }: Call, hash: HashValue): Population<Place> | undefined {
+  if (!hash.mayHaveExpired) return hash.members;
+  if (db.keyspace.expiryMode === ExpiryMode.delete) {
+    const expired: Place[] = [];
+    hash.takeExpired(nowMs, Infinity, expired);
+    return discardFields(entryOf(hash), expired) ? hash.members : undefined;
+  }
+  const live = livePlaces(hash);
+  const random = (): Place => live[engine.memory.random.below(live.length)];
+  return live.length === 0 ? undefined : { size: live.length, isPacked: false, random, list: () => live.slice() };
+}
+
+export const hrandfield = command({
+  name: "hrandfield",
+  summary: "Returns random fields of a hash. A negative count allows repeats.",
+  arguments: "key [count [WITHVALUES]]",
+  arity: -2,
+  flags: ["readonly"],
+  keys: [keyAt(1, "RO access")],
+  tips: ["nondeterministic_output"],
+  run(call) {
+    const { args, db, reply } = call;
+    const request = args.count > 2 ? readSampleRequest(args, "withvalues") : undefined;
+    const hash = db.read(args.at(1), Hash);
+    const fields = hash && liveFields(call, hash);
+    if (!hash || !fields) return request ? reply.array(0) : reply.null();
+    if (!request) return reply.bulk(hash.members.nameAt(fields.random()));
+    const writeField = (place: Place): void => reply.bulk(hash.members.nameAt(place));
+    replyWithSample(call, fields, request, writeField, (place) => reply.bulk(hash.valueAt(place)));
+  },
+});

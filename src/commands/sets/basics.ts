@@ -1,0 +1,139 @@
+import { keyAt } from "../../engine/key-spec.ts";
+import { entryOf } from "../../keyspace/database.ts";
+import { SetType } from "../../types/set.ts";
+import { replyWithEmptyScan, replyWithScan } from "../member-scan.ts";
+import { readCursor, ScanOptions } from "../scan.ts";
+import { command } from "./family.ts";
+import { replyWithSet } from "./reply.ts";
+
+export const sadd = command({
+  name: "sadd",
+  summary: "Adds members to a set, and counts the new ones.",
+  arguments: "key member [member ...]",
+  arity: -3,
+  flags: ["write", "denyoom", "fast"],
+  keys: [keyAt(1, "RW insert")],
+  event: "sadd",
+  memberIndex: 2,
+  run({ args, db, reply }) {
+    const set = db.write(args.at(1), SetType);
+    let added = 0;
+    for (let index = 2; index < args.count; index++) if (set.add(args.at(index))) added++;
+    reply.integer(added);
+  },
+});
+
+export const srem = command({
+  name: "srem",
+  summary: "Removes members from a set, and counts those that were there.",
+  arguments: "key member [member ...]",
+  arity: -3,
+  flags: ["write", "fast"],
+  keys: [keyAt(1, "RW delete")],
+  event: "srem",
+  memberIndex: 2,
+  run({ args, db, reply }) {
+    const set = db.update(args.at(1), SetType);
+    let removed = 0;
+    for (let index = 2; set && index < args.count; index++) if (set.delete(args.at(index))) removed++;
+    reply.integer(removed);
+  },
+});
+
+export const smove = command({
+  name: "smove",
+  summary: "Moves a member from one set to another.",
+  arguments: "source destination member",
+  arity: 4,
+  flags: ["write", "fast"],
+  keys: [keyAt(1, "RW access delete"), keyAt(2, "RW insert")],
+  event: "srem",
+  memberIndex: 3,
+  run(call) {
+    const { args, db, reply } = call;
+    const member = args.at(3);
+    const source = db.update(args.at(1), SetType);
+    if (!source) return reply.integer(0);
+    // Only for its type check, which must come before any change.
+    db.read(args.at(2), SetType);
+    if (args.at(1).equals(args.at(2))) return reply.flag(source.has(member));
+    if (!source.delete(member)) return reply.integer(0);
+    call.closeKeys();
+    const target = db.write(args.at(2), SetType);
+    if (target.add(member)) db.announce(entryOf(target), "sadd");
+    reply.integer(1);
+  },
+});
+
+export const sismember = command({
+  name: "sismember",
+  summary: "Tells whether a set has a member.",
+  arguments: "key member",
+  arity: 3,
+  flags: ["readonly", "fast"],
+  keys: [keyAt(1, "RO")],
+  memberIndex: 2,
+  run({ args, db, reply }) {
+    reply.flag(db.read(args.at(1), SetType)?.has(args.at(2)) ?? false);
+  },
+});
+
+export const smismember = command({
+  name: "smismember",
+  summary: "Tells which of several members a set has.",
+  arguments: "key member [member ...]",
+  arity: -3,
+  flags: ["readonly", "fast"],
+  keys: [keyAt(1, "RO access")],
+  memberIndex: 2,
+  run({ args, db, reply }) {
+    const set = db.read(args.at(1), SetType);
+    reply.array(args.count - 2);
+    for (let index = 2; index < args.count; index++) reply.flag(set?.has(args.at(index)) ?? false);
+  },
+});
+
+export const scard = command({
+  name: "scard",
+  summary: "Counts the members of a set.",
+  arguments: "key",
+  arity: 2,
+  flags: ["readonly", "fast"],
+  keys: [keyAt(1, "RO")],
+  run({ args, db, reply }) {
+    reply.integer(db.read(args.at(1), SetType)?.size ?? 0);
+  },
+});
+
+export const smembers = command({
+  name: "smembers",
+  summary: "Returns all the members of a set.",
+  arguments: "key",
+  arity: 2,
+  flags: ["readonly"],
+  keys: [keyAt(1, "RO access")],
+  tips: ["nondeterministic_output_order"],
+  run({ args, db, reply }) {
+    replyWithSet(reply, db.read(args.at(1), SetType));
+  },
+});
+
+export const sscan = command({
+  name: "sscan",
+  summary: "Returns some members of a set, and a cursor to go on from.",
+  arguments: "key cursor [MATCH pattern] [COUNT count]",
+  arity: -3,
+  flags: ["readonly"],
+  keys: [keyAt(1, "RO access")],
+  tips: ["nondeterministic_output"],
+  run(call) {
+    const { args, db, reply } = call;
+    const cursor = readCursor(args, 2);
+    const members = db.read(args.at(1), SetType)?.members;
+    if (!members) return replyWithEmptyScan(call);
+    replyWithScan(call, members, cursor, new ScanOptions(args, 3), (place) => {
+      reply.bulk(members.nameAt(place));
+      return 1;
+    });
+  },
+});

@@ -1,0 +1,178 @@
+/*
+ * A hash. While it is packed, its fields keep the order in which they were added.
+ * The cell's variant bit says that a field has had a deadline.
+ *
+ * Reads skip a field that is past its deadline. Changes do not: deleting such a field must be fed
+ * to the log and the replicas, so the keyspace does that first (see keyspace/field-expiry.ts).
+ */
+import { Bytes } from "../memory/bytes.ts";
+import type { Ref } from "../memory/heap.ts";
+import { prefixedSize, readPrefixed, skipPrefixed, writePrefixed } from "../memory/prefixed.ts";
+import { Members, NOWHERE, type Place } from "./members/members.ts";
+import { FIELD_DEADLINE_BYTES, NEVER, readFieldDeadline, skipDeadline, writeFieldDeadline } from "./members/record.ts";
+import { type Cell, TypeId, ValueType, type View } from "./value.ts";
+
+export { NEVER };
+
+const MAX_PACKED_FIELDS = 512;
+
+export class HashValue implements View {
+  readonly members: Members;
+  private readonly value = new Bytes();
+
+  constructor(readonly cell: Cell) {
+    this.members = new Members(cell, true);
+  }
+
+  /** It counts expired fields until they are deleted, as Redis does. */
+  get size(): number {
+    return this.members.size;
+  }
+
+  /** False means that no field has one. */
+  get mayHaveDeadlines(): boolean {
+    return this.cell.variant;
+  }
+
+  /** No field's deadline is before this. */
+  get earliestDeadlineMs(): number {
+    const { members } = this;
+    if (!this.mayHaveDeadlines || !members.isPacked) return members.table?.deadlines?.earliest ?? NEVER;
+    let earliestMs = NEVER;
+    members.walk((place) => {
+      earliestMs = Math.min(earliestMs, this.deadlineAt(place));
+    });
+    return earliestMs;
+  }
+
+  get mayHaveExpired(): boolean {
+    return this.mayHaveDeadlines && this.earliestDeadlineMs < this.cell.expiredBeforeMs;
+  }
+
+  /** The place of a field that has not expired. */
+  find(field: Bytes): Place {
+    const place = this.members.find(field);
+    return this.isExpiredAt(place) ? NOWHERE : place;
+  }
+
+  has(field: Bytes): boolean {
+    return this.find(field) !== NOWHERE;
+  }
+
+  /** A view that the next call reuses, as with `valueAt`. */
+  get(field: Bytes): Bytes | undefined {
+    const place = this.find(field);
+    return place === NOWHERE ? undefined : this.valueAt(place);
+  }
+
+  valueAt(place: Place): Bytes {
+    const block = this.members.blockOf(place);
+    return readPrefixed(block, skipDeadline(block, this.nameEnd(place)), this.value);
+  }
+
+  /** NEVER for a field without one, and for NOWHERE. */
+  deadlineAt(place: Place): number {
+    if (place === NOWHERE || !this.mayHaveDeadlines) return NEVER;
+    return readFieldDeadline(this.members.blockOf(place), this.nameEnd(place));
+  }
+
+  isExpiredAt(place: Place): boolean {
+    return this.mayHaveDeadlines && this.deadlineAt(place) < this.cell.expiredBeforeMs;
+  }
+
+  /** Visits every field, expired or not. `visit` must not change this hash, and its arguments are reused. */
+  walk(visit: (field: Bytes, value: Bytes, deadlineMs: number) => unknown): void {
+    const { members } = this;
+    members.walk((place) => visit(members.nameAt(place), this.valueAt(place), this.deadlineAt(place)));
+  }
+
+  /** Sets a field and its deadline, and tells whether the field is new. Neither argument may be a view of this hash. */
+  set(field: Bytes, value: Bytes, deadlineMs = NEVER): boolean {
+    const place = this.members.find(field);
+    this.setAt(place, field, value, deadlineMs);
+    return place === NOWHERE;
+  }
+
+  /** As `set`, for a field that has been looked up. */
+  setAt(found: Place, field: Bytes, value: Bytes, deadlineMs: number): void {
+    const { members } = this;
+    const nameBytes = prefixedSize(field.length);
+    const payloadBytes = deadlineBytes(deadlineMs) + prefixedSize(value.length);
+    const place =
+      found === NOWHERE
+        ? members.add(field, payloadBytes, MAX_PACKED_FIELDS)
+        : members.splice(found, field, nameBytes, this.valueAt(found).end - this.nameEnd(found), payloadBytes);
+    writePrefixed(members.blockOf(place), members.offsetOf(place) + nameBytes + deadlineBytes(deadlineMs), value);
+    if (deadlineMs !== NEVER) this.storeDeadline(place, field, deadlineMs);
+    this.cell.changed();
+  }
+
+  /** NEVER removes the deadline. `field` must not be a view of this hash. */
+  setDeadlineAt(found: Place, field: Bytes, deadlineMs: number): void {
+    const oldBytes = deadlineBytes(this.deadlineAt(found));
+    const place = this.members.splice(found, field, prefixedSize(field.length), oldBytes, deadlineBytes(deadlineMs));
+    if (deadlineMs !== NEVER) this.storeDeadline(place, field, deadlineMs);
+    this.cell.changed();
+  }
+
+  /** Tells whether the field was there. */
+  delete(field: Bytes): boolean {
+    const place = this.members.find(field);
+    if (place !== NOWHERE) this.deleteAt(place, field);
+    return place !== NOWHERE;
+  }
+
+  deleteAt(place: Place, field: Bytes): void {
+    this.members.remove(place, field);
+    this.cell.changed();
+  }
+
+  /**
+   * Appends the fields with deadlines before `nowMs`, which the caller must delete. In a large hash it stops
+   * after looking at about `limit` fields. Returns how many it looked at.
+   */
+  takeExpired(nowMs: number, limit: number, expired: Place[]): number {
+    const deadlines = this.members.table?.deadlines;
+    if (deadlines === undefined) {
+      if (!this.members.isPacked) return 0;
+      this.members.walk((place) => this.deadlineAt(place) < nowMs && expired.push(place));
+      return this.size;
+    }
+    let seen = 0;
+    while (seen < limit && deadlines.earliest < nowMs) {
+      const group: Place[] = [];
+      const position = deadlines.takeDue(nowMs, group as number[] as Ref[]);
+      for (const place of group) {
+        const deadlineMs = this.deadlineAt(place);
+        if (deadlineMs < nowMs) expired.push(place);
+        else deadlines.note(position, deadlineMs);
+      }
+      seen += group.length + 1;
+    }
+    return seen;
+  }
+
+  private nameEnd(place: Place): number {
+    return skipPrefixed(this.members.blockOf(place), this.members.offsetOf(place));
+  }
+
+  private storeDeadline(place: Place, field: Bytes, deadlineMs: number): void {
+    const { cell, members } = this;
+    writeFieldDeadline(members.blockOf(place), this.nameEnd(place), deadlineMs);
+    members.table?.noteDeadline(field, deadlineMs);
+    cell.variant = true;
+    cell.noteDeadline(deadlineMs);
+  }
+}
+
+function deadlineBytes(deadlineMs: number): number {
+  return deadlineMs === NEVER ? 0 : FIELD_DEADLINE_BYTES;
+}
+
+export const Hash = new ValueType<HashValue>({
+  id: TypeId.hash,
+  name: "hash",
+  createView: (cell) => new HashValue(cell),
+  encoding: (hash) => (!hash.members.isPacked ? "hashtable" : hash.mayHaveDeadlines ? "listpackex" : "listpack"),
+  isEmpty: (hash) => hash.size === 0,
+});

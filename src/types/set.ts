@@ -1,0 +1,110 @@
+/*
+ * A set. While it is packed and has only ever held integers, they are kept in numeric order, as
+ * in Redis. The cell's variant bit says that it has held something else.
+ */
+import { compareBytes } from "../memory/block.ts";
+import type { Bytes } from "../memory/bytes.ts";
+import { MAX_INTEGER_CHARS, parseInt64 } from "../memory/integers.ts";
+import { HEADER_BYTES, Members, NOWHERE, type Place } from "./members/members.ts";
+import { type Cell, TypeId, ValueType, type View } from "./value.ts";
+
+const MAX_PACKED_MEMBERS = 128;
+const MAX_PACKED_INTEGERS = 512;
+const MINUS = 0x2d;
+
+export class SetValue implements View {
+  readonly members: Members;
+
+  constructor(readonly cell: Cell) {
+    this.members = new Members(cell, false);
+  }
+
+  get size(): number {
+    return this.members.size;
+  }
+
+  get isSorted(): boolean {
+    return this.cell.large === undefined && !this.cell.variant;
+  }
+
+  has(member: Bytes): boolean {
+    return this.find(member) !== NOWHERE;
+  }
+
+  /** Tells whether the member is new. It must not be a view of this set. */
+  add(member: Bytes): boolean {
+    const { cell, members } = this;
+    if (this.isSorted && parseInt64(member) !== undefined) {
+      const found = searchIntegers(cell.packed, member);
+      if (found > 0) return false;
+      members.add(member, 0, MAX_PACKED_INTEGERS, -found as Place);
+    } else {
+      if (this.has(member)) return false;
+      members.add(member, 0, MAX_PACKED_MEMBERS);
+      cell.variant = true;
+    }
+    cell.changed();
+    return true;
+  }
+
+  /** Tells whether the member was there. */
+  delete(member: Bytes): boolean {
+    const place = this.find(member);
+    if (place !== NOWHERE) this.deleteAt(place, member);
+    return place !== NOWHERE;
+  }
+
+  deleteAt(place: Place, member: Bytes): void {
+    this.members.remove(place, member);
+    this.cell.changed();
+  }
+
+  deleteAll(places: readonly Place[]): void {
+    this.members.removeAll(places);
+    if (places.length > 0) this.cell.changed();
+  }
+
+  /** Visits the members until `visit` returns true. It must not change this set, and its argument is reused. */
+  walk(visit: (member: Bytes) => unknown): void {
+    const { members } = this;
+    members.walk((place) => visit(members.nameAt(place)));
+  }
+
+  private find(member: Bytes): Place {
+    if (!this.isSorted) return this.members.find(member);
+    return Math.max(searchIntegers(this.cell.packed, member), NOWHERE) as Place;
+  }
+}
+
+/**
+ * Returns the place of `member` among sorted integers, or minus the place where it belongs.
+ * Digits and the sign are larger bytes than any integer's length, so a record's start is found from anywhere inside it.
+ */
+function searchIntegers({ block, start, end }: Bytes, member: Bytes): number {
+  const { bytes } = block;
+  const isNegative = member.length > 0 && member.at(0) === MINUS;
+  let low = start + HEADER_BYTES;
+  let high = end;
+  while (low < high) {
+    let at = (low + high) >>> 1;
+    while (bytes[at] > MAX_INTEGER_CHARS) at--;
+    const length = bytes[at];
+    // Positive when the stored integer lies beyond the member, on the same side of zero.
+    const excess =
+      (bytes[at + 1] === MINUS) !== isNegative
+        ? -1
+        : length - member.length || compareBytes(block, at + 1, length, member.block, member.start, length);
+    if (excess === 0) return at - start;
+    if (excess > 0 === isNegative) low = at + 1 + length;
+    else high = at;
+  }
+  return start - low;
+}
+
+export const SetType = new ValueType<SetValue>({
+  id: TypeId.set,
+  name: "set",
+  createView: (cell) => new SetValue(cell),
+  encoding: (set) => (set.isSorted ? "intset" : set.members.isPacked ? "listpack" : "hashtable"),
+  isEmpty: (set) => set.size === 0,
+});
