@@ -3,7 +3,6 @@ import type { Command } from "../../engine/command.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import { entryOf } from "../../keyspace/database.ts";
 import { discardFields } from "../../keyspace/field-expiry.ts";
-import { ExpiryMode } from "../../keyspace/keyspace.ts";
 import { Hash, type HashValue } from "../../types/hash.ts";
 import type { Place } from "../../types/members/members.ts";
 import { replyWithEmptyScan, replyWithScan } from "../member-scan.ts";
@@ -72,7 +71,7 @@ export const hscan = command({
 /** The fields that have not expired, if there are any. The others are deleted, or on a replica left out. */
 function liveFields({ db, engine, nowMs }: Call, hash: HashValue): Population<Place> | undefined {
   if (!hash.mayHaveExpired) return hash.members;
-  if (db.keyspace.expiryMode === ExpiryMode.delete) {
+  if (db.keyspace.deletesExpired) {
     const expired: Place[] = [];
     hash.takeExpired(nowMs, Infinity, expired);
     return discardFields(entryOf(hash), expired) ? hash.members : undefined;

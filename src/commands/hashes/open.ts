@@ -3,7 +3,6 @@
 import type { Call } from "../../engine/call.ts";
 import { entryOf } from "../../keyspace/database.ts";
 import { discardFields } from "../../keyspace/field-expiry.ts";
-import { ExpiryMode } from "../../keyspace/keyspace.ts";
 import type { Args } from "../../protocol/args.ts";
 import { Hash, type HashValue } from "../../types/hash.ts";
 import type { Place } from "../../types/members/members.ts";
@@ -23,7 +22,7 @@ function discardNamed(hash: HashValue, args: Args, first: number, step: number):
 /** A replica only hides expired fields from a read. */
 export function readHash({ args, db }: Call, first: number): HashValue | undefined {
   const hash = db.read(args.at(1), Hash);
-  if (!hash?.mayHaveDeadlines || db.keyspace.expiryMode !== ExpiryMode.delete) return hash;
+  if (!hash?.mayHaveDeadlines || !db.keyspace.deletesExpired) return hash;
   return discardNamed(hash, args, first, 1) ? hash : undefined;
 }
 
