@@ -1,3 +1,4 @@
+import { accessControl } from "./commands/acl/index.ts";
 import { bitmaps } from "./commands/bitmaps/index.ts";
 import { connection } from "./commands/connection/index.ts";
 import { hashes } from "./commands/hashes/index.ts";
@@ -11,6 +12,7 @@ import { transactions } from "./commands/transactions.ts";
 import { zsets } from "./commands/zsets/index.ts";
 import { Catalog } from "./engine/feature.ts";
 import { persistence } from "./persistence/feature.ts";
+import { declaredUsers } from "./server/acl-file.ts";
 import { network } from "./server/network.ts";
 import { processInfo } from "./server/process-info.ts";
 
@@ -19,6 +21,8 @@ export const catalog = new Catalog([
   // The server itself
   administration,
   connection,
+  accessControl,
+  declaredUsers,
   network,
   processInfo,
   persistence,

@@ -2,6 +2,7 @@ import type { Database } from "../keyspace/database.ts";
 import { ByteBuilder } from "../memory/builder.ts";
 import { Reply } from "../protocol/reply.ts";
 import { ParserState } from "../protocol/request-parser.ts";
+import type { User } from "./acl/user.ts";
 import type { Waiter } from "./blocking.ts";
 import { Call } from "./call.ts";
 import type { Command } from "./command.ts";
@@ -43,8 +44,11 @@ export class Client {
   transaction: Transaction | undefined = undefined;
   /** Set while it waits in a blocking command. */
   waiter: Waiter | undefined = undefined;
-  /** A log being replayed or a primary's stream: it never blocks. */
-  isInternal = false;
+  /** Whose rules its commands are held to. A client that the engine makes for itself has none. */
+  user: User | undefined = undefined;
+  /** It has logged in, or connected while no password was needed. */
+  isAuthenticated = false;
+  private isTrusted = false;
   /** Waiting for something: its input is kept but not run. */
   isHeld = false;
   /** Held by a gate. */
@@ -68,6 +72,16 @@ export class Client {
     this.call = new Call(this, "client");
     this.createdMs = engine.host.nowMs();
     this.lastActiveMs = this.createdMs;
+  }
+
+  /** A log being replayed or a primary's stream: it never blocks, and access control does not apply. */
+  get isInternal(): boolean {
+    return this.isTrusted;
+  }
+
+  set isInternal(value: boolean) {
+    this.isTrusted = value;
+    if (value) this.parserState.unauthenticated = false;
   }
 
   /** Whether it comes over loopback, a Unix socket or from this process. Only TCP has a port. */

@@ -8,6 +8,7 @@ import { clientQueryBufferLimit, protoMaxBulkLen } from "./settings.ts";
 
 /** A client keeps a buffer up to this size for as long as it is busy. */
 const KEPT_BUFFER_BYTES = 1024 * 1024;
+const UNAUTHENTICATED_INPUT_BYTES = 1024 * 1024;
 const IDLE_MS = 2000;
 
 /** Turns received bytes into commands, and sends all replies once in each turn of the event loop. */
@@ -115,8 +116,8 @@ export class Traffic {
   private keep(client: Client, block: Block, start: number, end: number): void {
     if (client.isClosing) return;
     try {
-      if (client.inputBytes + (end - start) > this.maxInputBytes)
-        throw new OutOfMemoryError("client-query-buffer-limit");
+      const limitBytes = client.parserState.unauthenticated ? UNAUTHENTICATED_INPUT_BYTES : this.maxInputBytes;
+      if (client.inputBytes + (end - start) > limitBytes) throw new OutOfMemoryError("client-query-buffer-limit");
       client.input.append(block, start, end - start);
     } catch (error) {
       if (!(error instanceof OutOfMemoryError)) throw error;

@@ -46,7 +46,7 @@ export class Config {
       const { kind } = setting;
       try {
         if (words.length !== 1 && !kind.takesWords) throw new SettingError("wrong number of arguments");
-        const value = kind.parse(words.join(" "));
+        const value = kind.parseLine ? kind.parseLine(words, source) : kind.parse(words.join(" "));
         this.set(setting, kind.merge && seen.has(setting) ? kind.merge(this.get(setting), value) : value);
       } catch (error) {
         throw error instanceof SettingError ? new SettingError(`${source}: '${name}': ${error.message}`) : error;

@@ -5,6 +5,8 @@ export class SettingError extends Error {}
 export interface Kind<Value> {
   /** `text` is CONFIG SET's argument, or the words of a config line joined by spaces. Throws `SettingError`. */
   parse(text: string): Value;
+  /** Reads a config line in place of `parse`, where a quoted word may hold spaces. */
+  parseLine?(words: readonly string[], source: string): Value;
   format(value: Value): string;
   /** Whether a config line may give several words. */
   takesWords?: boolean;

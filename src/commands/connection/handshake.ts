@@ -1,3 +1,4 @@
+import { Access } from "../../engine/acl/access.ts";
 import { family } from "../../engine/command.ts";
 import { ReplyError, wrongArity } from "../../protocol/errors.ts";
 import { REDIS_VERSION } from "../../version.ts";
@@ -5,6 +6,9 @@ import { checkClientName } from "./client-name.ts";
 
 const command = family("connection", "connection");
 const ALWAYS_ALLOWED = ["noscript", "loading", "stale", "fast", "no_auth", "allow_busy"] as const;
+const HELLO_BEFORE_AUTH = new ReplyError(
+  "NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO <proto> AUTH <user> <pass> option can be used to authenticate the client and select the RESP protocol version at the same time",
+);
 
 export const ping = command({
   name: "ping",
@@ -34,18 +38,24 @@ export const echo = command({
 export const hello = command({
   name: "hello",
   summary: "Chooses the protocol version, and describes the server.",
-  arguments: "[protover [SETNAME clientname]]",
+  arguments: "[protover [AUTH username password] [SETNAME clientname]]",
   arity: -1,
   flags: [...ALWAYS_ALLOWED],
-  run({ args, client, db, engine, reply }) {
+  isSecret: ({ args }, index) => index > 2 && (args.is(index - 1, "auth") || args.is(index - 2, "auth")),
+  run(call) {
+    const { args, client, db, engine, reply } = call;
     const badVersion = new ReplyError("ERR Protocol version is not an integer or out of range");
     const protocol = args.count > 1 ? args.integer(1, badVersion) : reply.protocol;
     if (protocol !== 2 && protocol !== 3) throw new ReplyError("NOPROTO unsupported protocol version");
     let { name } = client;
+    let login: [name: string, password: string] | undefined;
     for (let index = 2; index < args.count; index++) {
       if (args.is(index, "setname") && index + 1 < args.count) name = checkClientName(args.text(++index));
+      else if (args.is(index, "auth") && index + 2 < args.count) login = [args.text(++index), args.text(++index)];
       else throw new ReplyError(`ERR Syntax error in HELLO option '${args.text(index)}'`);
     }
+    if (login) engine.service(Access).authenticate(call, ...login);
+    if (client.parserState.unauthenticated) throw HELLO_BEFORE_AUTH;
     client.name = name;
     client.reply.protocol = reply.protocol = protocol;
     const mode = db.store.isSharded ? "cluster" : "standalone";

@@ -1,10 +1,7 @@
+import { CATEGORY_NAMES } from "../../engine/acl/command-rules.ts";
 import { type Command, FLAG_NAMES, Flag } from "../../engine/command.ts";
 import type { KeySpec } from "../../engine/key-spec.ts";
 import type { Reply, ReplyValue } from "../../protocol/reply.ts";
-
-/** Redis's ACL categories in its order, then those of the built-in modules. */
-export const CATEGORY_NAMES = `keyspace read write set sortedset list hash string bitmap hyperloglog geo stream pubsub
-  admin fast slow blocking dangerous connection transaction scripting bloom`.split(/\s+/);
 
 export function writeStatusSet(reply: Reply, words: readonly string[]): void {
   reply.set(words.length);
