@@ -7,6 +7,7 @@ import { lists } from "./commands/lists/index.ts";
 import { scripting } from "./commands/scripting/index.ts";
 import { administration } from "./commands/server/index.ts";
 import { sets } from "./commands/sets/index.ts";
+import { streams } from "./commands/streams/index.ts";
 import { strings } from "./commands/strings/index.ts";
 import { transactions } from "./commands/transactions.ts";
 import { zsets } from "./commands/zsets/index.ts";
@@ -35,6 +36,7 @@ export const catalog = new Catalog([
   hashes,
   sets,
   bitmaps,
+  streams,
 
   // Programming
   transactions,

@@ -39,8 +39,6 @@ export const inertSettings: Setting[] = [
   inert("set-max-listpack-value", count, "64"),
   inert("zset-max-listpack-entries zset-max-ziplist-entries", count, "128"),
   inert("zset-max-listpack-value zset-max-ziplist-value", memorySize(), "64"),
-  inert("stream-node-max-bytes", memorySize(), "4096"),
-  inert("stream-node-max-entries", count, "100"),
   inert("hll-sparse-max-bytes", memorySize(), "3000"),
   inert("sanitize-dump-payload", oneOf("no", "yes", "clients"), "no"),
 

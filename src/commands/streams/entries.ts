@@ -1,0 +1,31 @@
+import type { Reply } from "../../protocol/reply.ts";
+import type { EntryCursor } from "../../types/stream/cursor.ts";
+import type { StreamId } from "../../types/stream/id.ts";
+
+/** Writes the entry that the cursor is on. */
+export function replyEntry(reply: Reply, cursor: EntryCursor): void {
+  reply.array(2);
+  reply.bulk(cursor.id.format());
+  const pairs = cursor.openFields();
+  reply.array(pairs * 2);
+  for (let pair = 0; pair < pairs; pair++) {
+    reply.bulk(cursor.nextName());
+    reply.bulk(cursor.nextValue());
+  }
+}
+
+/** Writes an array of at most `limit` entries, going from `from` to `to` in `direction`. */
+export function replyRange(
+  reply: Reply,
+  cursor: EntryCursor,
+  from: StreamId,
+  to: StreamId,
+  direction: 1 | -1,
+  limit: number,
+): void {
+  const begun = reply.begin();
+  let count = 0;
+  cursor.seek(from, direction);
+  for (; count < limit && cursor.next() && cursor.id.compare(to) !== direction; count++) replyEntry(reply, cursor);
+  reply.endArray(begun, count);
+}

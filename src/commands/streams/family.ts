@@ -1,0 +1,3 @@
+import { family } from "../../engine/command.ts";
+
+export const command = family("stream", "stream");

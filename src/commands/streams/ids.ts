@@ -1,0 +1,92 @@
+import type { Bytes } from "../../memory/bytes.ts";
+import type { Int64 } from "../../memory/integers.ts";
+import type { Args } from "../../protocol/args.ts";
+import { ReplyError } from "../../protocol/errors.ts";
+import { MAX_ID, MIN_ID, StreamId } from "../../types/stream/id.ts";
+
+export const INVALID_ID = new ReplyError("ERR Invalid stream ID specified as stream command argument");
+const BAD_START = new ReplyError("ERR invalid start ID for the interval");
+const BAD_END = new ReplyError("ERR invalid end ID for the interval");
+
+const [ZERO, DASH, OPEN, STAR] = Buffer.from("0-(*");
+const MAX_ID_CHARS = 127;
+const MAX_SAFE_DIGITS = 15;
+const MAX_HALF = 2n ** 64n - 1n;
+
+const probe = new StreamId();
+
+function parseHalf(bytes: Buffer, start: number, end: number): Int64 | undefined {
+  if (start === end || end - start > MAX_SAFE_DIGITS) return parseUnusualHalf(bytes.toString("latin1", start, end));
+  let value = 0;
+  for (let at = start; at < end; at++) {
+    const digit = bytes[at] - ZERO;
+    if (digit >>> 0 > 9) return parseUnusualHalf(bytes.toString("latin1", start, end));
+    value = value * 10 + digit;
+  }
+  return value;
+}
+
+/** Redis takes leading spaces and a sign here, unlike in other integers. */
+function parseUnusualHalf(text: string): bigint | undefined {
+  const match = /^[ \t-\r]*(?:\+?(\d+)|-0+)$/.exec(text);
+  const value = match ? BigInt(match[1] ?? 0) : undefined;
+  return value !== undefined && value <= MAX_HALF ? value : undefined;
+}
+
+function parseBetween(text: Bytes, start: number, end: number, into: StreamId, missingSequence: StreamId): boolean {
+  const { bytes } = text.block;
+  if (end - start > MAX_ID_CHARS) return false;
+  let dash = start;
+  while (dash < end && bytes[dash] !== DASH) dash++;
+  const ms = parseHalf(bytes, start, dash);
+  const sequence = dash < end ? parseHalf(bytes, dash + 1, end) : 0;
+  if (ms === undefined || sequence === undefined) return false;
+  into.set(ms, sequence);
+  if (dash === end) into.setWords(into.msHigh, into.msLow, missingSequence.sequenceHigh, missingSequence.sequenceLow);
+  return true;
+}
+
+/** Parses "ms-sequence", or "ms" for its first ID. */
+export function parseId(text: Bytes, into: StreamId): boolean {
+  return parseBetween(text, text.start, text.end, into, MIN_ID);
+}
+
+export function readId(text: Bytes, into: StreamId): StreamId {
+  if (!parseId(text, into)) throw INVALID_ID;
+  return into;
+}
+
+/** Parses XADD's "ms-*" as the first ID of that millisecond. */
+export function parseOpenId(text: Bytes, into: StreamId): boolean {
+  if (text.length < 3 || text.at(text.length - 1) !== STAR || text.at(text.length - 2) !== DASH) return false;
+  const ms = parseHalf(text.block.bytes, text.start, text.end - 2);
+  if (ms !== undefined) into.set(ms, 0);
+  return ms !== undefined;
+}
+
+/** Throws unless the arguments from `from` to before `to` are all IDs. */
+export function checkIds(args: Args, from: number, to: number): void {
+  for (let index = from; index < to; index++) readId(args.at(index), probe);
+}
+
+/** As `readId`, but "-" and "+" are the lowest and highest IDs. */
+export function readIdOrEdge(text: Bytes, into: StreamId): StreamId {
+  if (text.is("-")) return into.assign(MIN_ID);
+  return text.is("+") ? into.assign(MAX_ID) : readId(text, into);
+}
+
+/** Reads one end of a range, which "(" makes exclusive, as the outermost ID inside the range. */
+export function readBound(text: Bytes, side: "start" | "end", into: StreamId): StreamId {
+  if (text.is("-") || text.is("+")) return readIdOrEdge(text, into);
+  const isStart = side === "start";
+  const isExclusive = text.length > 1 && text.at(0) === OPEN;
+  if (!parseBetween(text, text.start + (isExclusive ? 1 : 0), text.end, into, isStart ? MIN_ID : MAX_ID))
+    throw INVALID_ID;
+  if (isExclusive && !into.step(isStart ? 1 : -1)) throw isStart ? BAD_START : BAD_END;
+  return into;
+}
+
+/** Reads a count that a stream keeps. One too large for a number to hold exactly is lowered. */
+export function readCounter(args: Args, index: number, error?: ReplyError): number {
+  return Math.min(args.integer(index, error), Number.MAX_SAFE_INTEGER);
+}

@@ -1,0 +1,15 @@
+import type { Feature } from "../../engine/feature.ts";
+import * as add from "./add.ts";
+import * as claim from "./claim.ts";
+import * as deletion from "./delete.ts";
+import { xgroup } from "./groups.ts";
+import * as info from "./info.ts";
+import * as pending from "./pending.ts";
+import * as range from "./range.ts";
+import * as read from "./read.ts";
+import { streamNodeMaxBytes, streamNodeMaxEntries } from "./settings.ts";
+
+export const streams: Feature = {
+  commands: [...Object.values({ ...add, ...range, ...read, ...deletion, ...pending, ...claim, ...info }), ...xgroup],
+  settings: [streamNodeMaxBytes, streamNodeMaxEntries],
+};

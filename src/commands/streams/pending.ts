@@ -1,0 +1,75 @@
+import type { Call } from "../../engine/call.ts";
+import { keyAt } from "../../engine/key-spec.ts";
+import { SYNTAX_ERROR } from "../../protocol/errors.ts";
+import type { Reply } from "../../protocol/reply.ts";
+import type { Group } from "../../types/stream/group.ts";
+import { MIN_ID, StreamId } from "../../types/stream/id.ts";
+import { Stream } from "../../types/stream/index.ts";
+import { noKeyOrGroup } from "./changes.ts";
+import { command } from "./family.ts";
+import { readBound } from "./ids.ts";
+
+const id = new StreamId();
+const end = new StreamId();
+
+function findGroup({ args, db }: Call): Group {
+  const group = db.read(args.at(1), Stream)?.log.groups.get(args.at(2));
+  if (!group) throw noKeyOrGroup(args.at(1), args.at(2));
+  return group;
+}
+
+function summarise(reply: Reply, { pending, consumers }: Group): void {
+  reply.array(4);
+  reply.integer(pending.size);
+  if (!pending.seek(MIN_ID)) {
+    reply.null();
+    reply.null();
+    return reply.nullArray();
+  }
+  reply.bulk(pending.readId(id).format());
+  pending.seekLast();
+  reply.bulk(pending.readId(id).format());
+  const busy = consumers.items.filter((consumer) => consumer.pending.size > 0);
+  reply.value(busy.map((consumer) => [String(consumer.name), String(consumer.pending.size)]));
+}
+
+function list(call: Call): void {
+  const { args, nowMs, reply } = call;
+  if (args.count < 6 || args.count > 9) throw SYNTAX_ERROR;
+  const hasIdle = args.is(3, "idle");
+  const minIdleMs = hasIdle ? args.integer(4) : 0;
+  const rangeIndex = hasIdle ? 5 : 3;
+  const limit = args.integer(args.require(rangeIndex + 2));
+  readBound(args.at(rangeIndex), "start", id);
+  readBound(args.at(rangeIndex + 1), "end", end);
+  const group = findGroup(call);
+  const { pending } = group;
+  const walked = rangeIndex + 3 < args.count ? group.consumers.get(args.at(rangeIndex + 3))?.pending : pending;
+  if (!walked) return reply.array(0);
+  const begun = reply.begin();
+  let count = 0;
+  for (let hasMore = walked.seek(id); hasMore && count < limit; hasMore = walked.next()) {
+    if (walked.readId(id).compare(end) > 0) break;
+    if (walked !== pending) pending.find(id);
+    const idleMs = Math.max(nowMs - pending.deliveredMs, 0);
+    if (idleMs < minIdleMs) continue;
+    reply.array(4);
+    reply.bulk(id.format());
+    reply.bulk(group.owner.name);
+    reply.integer(idleMs);
+    reply.integer(pending.deliveryCount);
+    count++;
+  }
+  reply.endArray(begun, count);
+}
+
+export const xpending = command({
+  name: "xpending",
+  summary: "Describes the entries that a group has delivered and that are not yet acknowledged.",
+  arguments: "key group [[IDLE min-idle-time] start end count [consumer]]",
+  arity: -3,
+  flags: ["readonly"],
+  keys: [keyAt(1, "RO access")],
+  tips: ["nondeterministic_output"],
+  run: (call) => (call.args.count === 3 ? summarise(call.reply, findGroup(call)) : list(call)),
+});

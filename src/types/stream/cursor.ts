@@ -1,0 +1,78 @@
+import { EMPTY_BLOCK } from "../../memory/block.ts";
+import { Bytes } from "../../memory/bytes.ts";
+import { StreamId } from "./id.ts";
+import { Node } from "./node.ts";
+import type { Pages } from "./pages.ts";
+
+/**
+ * Walks a stream's entries, either way. It is valid until the stream changes.
+ *
+ *   for (cursor.seek(MIN_ID, 1); cursor.next(); )
+ *     for (let pairs = cursor.openFields(); pairs > 0; pairs--) use(cursor.nextName(), cursor.nextValue());
+ */
+export class EntryCursor {
+  readonly id = new StreamId();
+  readonly node = new Node();
+  nodeIndex = 0;
+  slot = 0;
+  private direction = 1;
+  private readonly name = new Bytes();
+  private readonly value = new Bytes();
+
+  constructor(private readonly nodes: Pages) {}
+
+  /** After this, `next` gives the entries from `id` on, or with -1 from `id` back. */
+  seek(id: StreamId, direction: 1 | -1): this {
+    this.direction = direction;
+    if (this.nodes.count === 0) return this;
+    this.nodeIndex = this.nodes.indexFor(id);
+    const node = this.node.open(this.nodes, this.nodeIndex);
+    if (direction < 0) this.slot = node.countBefore(id, true);
+    else this.slot = Math.max(id.isZero ? 0 : node.countBefore(id, false), node.firstLiveSlot) - 1;
+    return this;
+  }
+
+  next(): boolean {
+    const { nodes, node, direction } = this;
+    if (nodes.count === 0) return false;
+    for (let slot = this.slot + direction; ; slot += direction) {
+      if (slot < 0 || slot >= node.slotCount) {
+        const index = this.nodeIndex + direction;
+        if (index < 0 || index >= nodes.count) return false;
+        this.nodeIndex = index;
+        node.open(nodes, index);
+        slot = direction > 0 ? 0 : node.slotCount - 1;
+      }
+      if (!node.isLive(slot)) continue;
+      this.slot = slot;
+      node.readId(slot, this.id);
+      return true;
+    }
+  }
+
+  /** Moves to the entry with this ID, if there is one. */
+  find(id: StreamId): boolean {
+    return this.seek(id, 1).next() && this.id.compare(id) === 0;
+  }
+
+  /** Returns the number of the entry's fields. Call `nextName` and `nextValue` in turn that many times. */
+  openFields(): number {
+    this.node.openEntry(this.slot);
+    return this.node.pairCount;
+  }
+
+  nextName(): Bytes {
+    return this.node.nextName(this.name);
+  }
+
+  nextValue(): Bytes {
+    return this.node.nextValue(this.value);
+  }
+
+  /** Lets go of memory that the stream may have dropped. */
+  release(): void {
+    this.node.block = EMPTY_BLOCK;
+    this.name.release();
+    this.value.release();
+  }
+}

@@ -1,0 +1,251 @@
+/*
+ * A run of consecutive entries in one page. The page's ID and the shared names are those of its first entry.
+ *
+ *   node:   | page header | top: 4 | slots: 2 | live: 2 | first live slot: 2 | shared | entries ... free ... offsets |
+ *   shared: | pairs: 4 | prefixed names |
+ *   entry:  | ms above the page's: 29 bits, flags: 3 bits | sequence: 2, or if wide the ID: 16 | body |
+ *   body:   | prefixed values |   or with names of its own   | pairs: 4 | prefixed names and values in turn |
+ *
+ * Each slot has a 2-byte offset, counted back from the page's end, for binary search and for reading backwards.
+ * A short sequence is relative to the page's while the milliseconds are the same. A deleted entry keeps its bytes.
+ */
+import { type Block, EMPTY_BLOCK, moveBytes } from "../../memory/block.ts";
+import type { Bytes } from "../../memory/bytes.ts";
+import { prefixedEquals, prefixedSize, readPrefixed, writePrefixed } from "../../memory/prefixed.ts";
+import type { Args } from "../../protocol/args.ts";
+import { ID_BYTES, StreamId } from "./id.ts";
+import { PAGE_HEADER_BYTES, type Pages } from "./pages.ts";
+
+const TOP = PAGE_HEADER_BYTES;
+const SLOTS = TOP + 4;
+const LIVE = SLOTS + 2;
+const FIRST_LIVE = LIVE + 2;
+const SHARED = FIRST_LIVE + 2;
+const PAIRS_BYTES = 4;
+const TAG_BYTES = 4;
+const SHORT_ID_BYTES = 2;
+const OFFSET_BYTES = 2;
+const MAX_OFFSET = 0xffff;
+const MAX_SHORT_SEQUENCE = 0xffff;
+
+const DELETED = 1;
+const WIDE = 2;
+const OWN_NAMES = 4;
+const FLAG_BITS = 3;
+const MAX_SHORT_MS = 2 ** (32 - FLAG_BITS) - 1;
+
+/** How full a node may get; 0 is no limit. */
+export interface NodeLimits {
+  readonly maxEntries: number;
+  readonly maxBytes: number;
+}
+
+const probe = new StreamId();
+
+/** The size of every `step`th item from `from` on. */
+function packedBytes(items: Args, from: number, step: number): number {
+  let total = 0;
+  for (let index = from; index < items.count; index += step) total += prefixedSize(items.at(index).length);
+  return total;
+}
+
+/** A reused view of one node, and the only code that knows its layout. */
+export class Node {
+  block: Block = EMPTY_BLOCK;
+  readonly baseId = new StreamId();
+  /** Of the entry that `openEntry` chose. */
+  pairCount = 0;
+  private start = 0;
+  private end = 0;
+  private nameAt = 0;
+  private valueAt = 0;
+
+  /** Slots, deleted entries among them. */
+  get slotCount(): number {
+    return this.block.view.getUint16(this.start + SLOTS, true);
+  }
+
+  get liveCount(): number {
+    return this.block.view.getUint16(this.start + LIVE, true);
+  }
+
+  get firstLiveSlot(): number {
+    return this.block.view.getUint16(this.start + FIRST_LIVE, true);
+  }
+
+  get usedBytes(): number {
+    return this.top + this.slotCount * OFFSET_BYTES;
+  }
+
+  private get top(): number {
+    return this.block.view.getInt32(this.start + TOP, true);
+  }
+
+  open(pages: Pages, index: number): this {
+    this.block = pages.blockOf(index);
+    this.start = pages.startOf(index);
+    this.end = this.start + pages.sizeOf(index);
+    this.baseId.read(this.block, this.start);
+    return this;
+  }
+
+  isLive(slot: number): boolean {
+    return (this.block.bytes[this.entryAt(slot)] & DELETED) === 0;
+  }
+
+  readId(slot: number, into: StreamId): StreamId {
+    const { block, baseId } = this;
+    const at = this.entryAt(slot);
+    const tag = block.view.getInt32(at, true);
+    if (tag & WIDE) return into.read(block, at + TAG_BYTES);
+    const ms = tag >>> FLAG_BITS;
+    const sequence = block.view.getUint16(at + TAG_BYTES, true);
+    if (ms === 0)
+      return into.setWords(baseId.msHigh, baseId.msLow, baseId.sequenceHigh, (baseId.sequenceLow + sequence) | 0);
+    return into.setWords(baseId.msHigh, (baseId.msLow + ms) | 0, 0, sequence);
+  }
+
+  /** The number of slots before `id`, and with `orEqual` at it too. */
+  countBefore(id: StreamId, orEqual: boolean): number {
+    const bound = orEqual ? 1 : 0;
+    let low = 0;
+    let high = this.slotCount;
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if (this.readId(middle, probe).compare(id) < bound) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+
+  /** Prepares `nextName` and `nextValue`, which are then called in turn. */
+  openEntry(slot: number): void {
+    const { bytes, view } = this.block;
+    const at = this.entryAt(slot);
+    const body = at + TAG_BYTES + (bytes[at] & WIDE ? ID_BYTES : SHORT_ID_BYTES);
+    const hasOwnNames = (bytes[at] & OWN_NAMES) !== 0;
+    this.pairCount = view.getInt32(hasOwnNames ? body : this.start + SHARED, true);
+    this.nameAt = hasOwnNames ? 0 : this.start + SHARED + PAIRS_BYTES;
+    this.valueAt = hasOwnNames ? body + PAIRS_BYTES : body;
+  }
+
+  nextName(into: Bytes): Bytes {
+    if (this.nameAt === 0) return this.nextValue(into);
+    this.nameAt = readPrefixed(this.block, this.nameAt, into).end;
+    return into;
+  }
+
+  nextValue(into: Bytes): Bytes {
+    this.valueAt = readPrefixed(this.block, this.valueAt, into).end;
+    return into;
+  }
+
+  /** The slot must be live. */
+  markDeleted(slot: number): void {
+    const { bytes, view } = this.block;
+    bytes[this.entryAt(slot)] |= DELETED;
+    view.setUint16(this.start + LIVE, this.liveCount - 1, true);
+    let first = this.firstLiveSlot;
+    while (first < this.slotCount && !this.isLive(first)) first++;
+    view.setUint16(this.start + FIRST_LIVE, first, true);
+  }
+
+  /** Adds an entry after all others, with names and values in turn from `items.at(from)` on. */
+  append(pages: Pages, id: StreamId, items: Args, from: number, limits: NodeLimits): void {
+    if (pages.count === 0) this.begin(pages, id, items, from, 0);
+    else this.open(pages, pages.count - 1);
+    const sequence = this.shortSequence(id);
+    const hasOwnNames = !this.sharesNames(items, from);
+    const bodyBytes = hasOwnNames ? PAIRS_BYTES + packedBytes(items, from, 1) : packedBytes(items, from + 1, 2);
+    const idBytes = sequence < 0 ? ID_BYTES : SHORT_ID_BYTES;
+    const neededBytes = this.usedBytes + TAG_BYTES + idBytes + bodyBytes + OFFSET_BYTES;
+    const capacity = this.end - this.start;
+    if (this.isFull(neededBytes, limits)) {
+      this.resizeLast(pages, this.usedBytes);
+      this.begin(pages, id, items, from, capacity <= MAX_OFFSET ? capacity : 0);
+      return this.append(pages, id, items, from, limits);
+    }
+    if (neededBytes > capacity) this.resizeLast(pages, Math.max(neededBytes, Math.min(capacity * 2, MAX_OFFSET)));
+
+    const { block, start, top, slotCount } = this;
+    const { view } = block;
+    let at = start + top;
+    const tag = sequence < 0 ? WIDE : (id.msLow - this.baseId.msLow) << FLAG_BITS;
+    view.setInt32(at, hasOwnNames ? tag | OWN_NAMES : tag, true);
+    if (sequence < 0) id.write(block, at + TAG_BYTES);
+    else view.setUint16(at + TAG_BYTES, sequence, true);
+    at += TAG_BYTES + idBytes;
+    at = hasOwnNames ? this.writeCounted(at, items, from, 1) : this.writeItems(at, items, from + 1, 2);
+    view.setUint16(this.end - (slotCount + 1) * OFFSET_BYTES, top, true);
+    view.setInt32(start + TOP, at - start, true);
+    view.setUint16(start + SLOTS, slotCount + 1, true);
+    view.setUint16(start + LIVE, this.liveCount + 1, true);
+  }
+
+  private entryAt(slot: number): number {
+    return this.start + this.block.view.getUint16(this.end - (slot + 1) * OFFSET_BYTES, true);
+  }
+
+  private isFull(neededBytes: number, { maxEntries, maxBytes }: NodeLimits): boolean {
+    const { slotCount } = this;
+    if (slotCount === 0) return false;
+    return (
+      neededBytes > (maxBytes > 0 && maxBytes < MAX_OFFSET ? maxBytes : MAX_OFFSET) ||
+      (maxEntries > 0 && slotCount >= maxEntries)
+    );
+  }
+
+  /** Starts a node with no slots. Names too long for an offset to reach past them are not shared. */
+  private begin(pages: Pages, id: StreamId, items: Args, from: number, capacity: number): void {
+    const namesBytes = packedBytes(items, from, 2);
+    const isShared = SHARED + PAIRS_BYTES + namesBytes <= MAX_OFFSET;
+    pages.insert(pages.count, id, Math.max(capacity, SHARED + PAIRS_BYTES + (isShared ? namesBytes : 0)));
+    const { block, start } = this.open(pages, pages.count - 1);
+    const end = this.writeCounted(start + SHARED, items, isShared ? from : items.count, 2);
+    block.view.setInt32(start + TOP, end - start, true);
+    block.view.setInt32(start + SLOTS, 0, true);
+    block.view.setUint16(start + FIRST_LIVE, 0, true);
+  }
+
+  private resizeLast(pages: Pages, sizeBytes: number): void {
+    const offsetsBytes = this.slotCount * OFFSET_BYTES;
+    const from = this.end - this.start - offsetsBytes;
+    const to = sizeBytes - offsetsBytes;
+    if (to < from) moveBytes(this.block, this.start + to, this.start + from, offsetsBytes);
+    pages.resize(pages.count - 1, sizeBytes);
+    this.open(pages, pages.count - 1);
+    if (to > from) moveBytes(this.block, this.start + to, this.start + from, offsetsBytes);
+  }
+
+  /** What stands for the sequence of `id`, or -1 if it must be stored wide. */
+  private shortSequence(id: StreamId): number {
+    const { baseId } = this;
+    const ms = (id.msLow - baseId.msLow) >>> 0;
+    if (id.msHigh !== baseId.msHigh || ms > MAX_SHORT_MS) return -1;
+    if (id.sequenceHigh !== (ms === 0 ? baseId.sequenceHigh : 0)) return -1;
+    const sequence = (id.sequenceLow - (ms === 0 ? baseId.sequenceLow : 0)) | 0;
+    return sequence >>> 0 <= MAX_SHORT_SEQUENCE ? sequence : -1;
+  }
+
+  private sharesNames(items: Args, from: number): boolean {
+    const { block } = this;
+    if (block.view.getInt32(this.start + SHARED, true) * 2 !== items.count - from) return false;
+    for (let index = from, at = this.start + SHARED + PAIRS_BYTES; index < items.count; index += 2) {
+      const name = items.at(index);
+      if (!prefixedEquals(block, at, name)) return false;
+      at += prefixedSize(name.length);
+    }
+    return true;
+  }
+
+  private writeCounted(at: number, items: Args, from: number, step: number): number {
+    this.block.view.setInt32(at, (items.count - from) >>> 1, true);
+    return this.writeItems(at + PAIRS_BYTES, items, from, step);
+  }
+
+  private writeItems(start: number, items: Args, from: number, step: number): number {
+    let at = start;
+    for (let index = from; index < items.count; index += step) at = writePrefixed(this.block, at, items.at(index));
+    return at;
+  }
+}
