@@ -9,7 +9,7 @@ import type { Bytes } from "./bytes.ts";
 
 /** No prefixed string starts with this byte, so it can mark something else in a row of them. */
 export const ESCAPE = 255;
-const LONG = 254;
+export const LONG = 254;
 const LONG_PREFIX_BYTES = 5;
 
 export function prefixedSize(length: number): number {

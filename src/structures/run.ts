@@ -1,14 +1,13 @@
 /*
  * A run is byte strings side by side. Each has its length at both ends, so a run reads in both directions.
  *
- *   | length: 1 byte | bytes | length: 1 byte |                    below 255 bytes
- *   | 255 | length: 4 bytes | bytes | length: 4 bytes | 255 |      otherwise
+ *   | length: 1 byte | bytes | length: 1 byte |                    below 254 bytes
+ *   | 254 | length: 4 bytes | bytes | length: 4 bytes | 254 |      otherwise
  */
 import { type Block, EMPTY_BLOCK, equalBytes, moveBytes } from "../memory/block.ts";
 import type { Bytes } from "../memory/bytes.ts";
-import { readPrefixed, writePrefixed } from "../memory/prefixed.ts";
+import { LONG, readPrefixed, writePrefixed } from "../memory/prefixed.ts";
 
-const LONG = 255;
 const LONG_FRAME_BYTES = 5;
 
 function frameBytes(length: number): number {
