@@ -77,6 +77,8 @@ export class Command {
   readonly flags: number;
   readonly isWrite: boolean;
   readonly keys: readonly KeySpec[];
+  /** The first key spec, if its keys are at fixed places. */
+  readonly leadingKeys: KeySpec | undefined;
   readonly event: string | undefined;
   readonly memberIndex: number;
   readonly controlsTransaction: boolean;
@@ -96,6 +98,7 @@ export class Command {
     this.flags = declaration.flags.reduce((bits, name) => bits | Flag[name], 0);
     this.isWrite = this.has(Flag.write);
     this.keys = declaration.keys ?? [];
+    this.leadingKeys = this.keys[0]?.shape === "range" && !this.keys[0].keyword ? this.keys[0] : undefined;
     this.event = declaration.event;
     this.memberIndex = declaration.memberIndex ?? 0;
     this.controlsTransaction = declaration.controlsTransaction ?? false;

@@ -24,10 +24,9 @@ export class LookAhead {
   private readonly members: (Bytes | undefined)[] = [];
 
   add(store: Store, command: Command, args: Args): void {
-    const { keys, memberIndex } = command;
-    if (keys.length === 0) return;
-    const { index, step, shape, last, keyword } = keys[0];
-    if (shape !== "range" || keyword !== undefined) return;
+    const { leadingKeys, memberIndex } = command;
+    if (leadingKeys === undefined) return;
+    const { index, step, last } = leadingKeys;
     const end = last < 0 ? args.count + last : Math.min(index + last, args.count - 1);
     const member = memberIndex > 0 && memberIndex < args.count ? args.at(memberIndex) : undefined;
     if (member !== undefined) this.hasMembers = true;

@@ -47,8 +47,13 @@ export class Store implements HeapOwner {
 
   shardOf(key: Bytes): Shard {
     const index = this.isSharded ? slotOfKey(key) : 0;
-    this.shards[index] ??= new Shard(this);
-    return this.shards[index];
+    return this.shards[index] ?? this.addShard(index);
+  }
+
+  private addShard(index: number): Shard {
+    const shard = new Shard(this);
+    this.shards[index] = shard;
+    return shard;
   }
 
   /** From here on, every existing entry goes to `writer` before it changes. The walk must `preserve` all the others. */

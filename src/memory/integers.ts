@@ -11,7 +11,6 @@ export const MAX_INTEGER_CHARS = 20;
 
 const ZERO = 0x30;
 const MINUS = 0x2d;
-const MAX_SAFE_DIGITS = 15;
 const INT32_MAX = 0x7fffffff;
 
 /** Returns undefined outside the 64-bit range. */
@@ -41,7 +40,7 @@ export function parseInt64(text: Bytes): Int64 | undefined {
     if (digit >>> 0 > 9) return undefined;
     value = value * 10 + digit;
   }
-  if (end - first > MAX_SAFE_DIGITS) return toInt64(BigInt(text.toString()));
+  if (value > Number.MAX_SAFE_INTEGER) return toInt64(BigInt(text.toString()));
   return negative ? -value : value;
 }
 

@@ -12,6 +12,7 @@ export type ReplyValue =
   string | Int64 | null | readonly ReplyValue[] | Set<ReplyValue> | { readonly [name: string]: ReplyValue };
 
 const CRLF = 0x0a0d;
+const ZERO = 0x30;
 const MAX_HEADER_BYTES = 1 + MAX_INTEGER_CHARS + 2;
 /** A marker, one digit and CRLF. */
 const SHORT_HEADER_BYTES = 4;
@@ -214,8 +215,21 @@ export class Reply extends ByteBuilder {
 }
 
 function writeHeader(block: Block, at: number, marker: number, value: Int64): number {
-  block.bytes[at] = marker;
+  const { view } = block;
+  // Most headers have one or two digits, and take one or two stores.
+  if (typeof value === "number" && value >= 0 && value < 100) {
+    const small = value | 0;
+    if (small < 10) {
+      view.setInt32(at, marker | ((ZERO + small) << 8) | (CRLF << 16), true);
+      return at + 4;
+    }
+    const tens = (small / 10) | 0;
+    view.setUint8(at, marker);
+    view.setInt32(at + 1, (ZERO + tens) | ((ZERO + small - tens * 10) << 8) | (CRLF << 16), true);
+    return at + 5;
+  }
+  view.setUint8(at, marker);
   const end = writeInteger(block, at + 1, value);
-  block.view.setUint16(end, CRLF, true);
+  view.setUint16(end, CRLF, true);
   return end + 2;
 }

@@ -126,6 +126,24 @@ export class RequestParser {
 
   /** Reads a number and its line ending into `this.number`. */
   private readNumber(block: Block, start: number, end: number, kind: string): number {
+    if (start + 4 <= end) {
+      // One load covers a number of one or two digits and its CR.
+      const word = block.view.getInt32(start, true);
+      const first = (word & 0xff) - ZERO;
+      const second = ((word >>> 8) & 0xff) - ZERO;
+      if (first >>> 0 <= 9 && second === CR - ZERO) {
+        this.number = first;
+        return start + 3;
+      }
+      if ((first - 1) >>> 0 < 9 && second >>> 0 <= 9 && ((word >>> 16) & 0xff) === CR) {
+        this.number = first * 10 + second;
+        return start + 4;
+      }
+    }
+    return this.readLongNumber(block, start, end, kind);
+  }
+
+  private readLongNumber(block: Block, start: number, end: number, kind: string): number {
     const { bytes } = block;
     const limit = Math.min(end - 1, start + 9);
     let value = 0;

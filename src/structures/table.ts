@@ -11,6 +11,7 @@
  * another would fill the target from one end, in quadratic time.
  */
 import { Bytes } from "../memory/bytes.ts";
+import type { Hasher } from "../memory/hasher.ts";
 import { type Heap, NO_REF, offsetOf, type Ref } from "../memory/heap.ts";
 import { prefixedEquals, readPrefixed, writePrefixed } from "../memory/prefixed.ts";
 import { Piece, SLOT_BYTES, type Slot } from "./table-piece.ts";
@@ -31,6 +32,7 @@ export class Table {
   size = 0;
   private directory: Piece[];
   private depth = 0;
+  private readonly hasher: Hasher;
 
   constructor(
     readonly heap: Heap,
@@ -38,12 +40,13 @@ export class Table {
     expectedKeys = 0,
     private readonly multiplier = heap.memory.random.int32() | 1,
   ) {
+    this.hasher = heap.memory.hasher;
     this.directory = [new Piece(slotsFor(expectedKeys), 0)];
     heap.charge(this.directory[0].capacity * SLOT_BYTES);
   }
 
   positionOf(key: Bytes): number {
-    return Math.imul(this.heap.memory.hasher.hash(key), this.multiplier);
+    return Math.imul(this.hasher.hash(key), this.multiplier);
   }
 
   find(key: Bytes): Ref {
