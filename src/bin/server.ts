@@ -7,6 +7,7 @@ import { Instance } from "../server/instance.ts";
 import { nodeHost } from "../server/node-host.ts";
 import { SettingError } from "../settings/kinds.ts";
 import { MERZDB_VERSION } from "../version.ts";
+import { raiseInliningBudget } from "./v8-tuning.ts";
 
 const USAGE = `Usage: merzdb [file.conf] [--setting value ...]   run a server
        merzdb cli [options] [command]              a command line
@@ -37,6 +38,7 @@ const serverHost: Host = {
 };
 
 async function serve(argv: string[]): Promise<void> {
+  raiseInliningBudget();
   const instance = new Instance(catalog, readCommandLine(argv), serverHost);
   const { network } = instance;
   for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => instance.engine.hooks.shutdown.run());
