@@ -1,3 +1,5 @@
+import type { Command } from "../../engine/command.ts";
+import type { CommandTable } from "../../engine/command-table.ts";
 import type { LuaValue } from "../../lua/index.ts";
 import { ByteBuilder } from "../../memory/builder.ts";
 import { Bytes } from "../../memory/bytes.ts";
@@ -7,16 +9,40 @@ import { Args } from "../../protocol/args.ts";
 
 export const KEPT_BUFFER_BYTES = 256 * 1024;
 
+const NAME_SLOTS = 512;
+
+/** A command's name as a script spelled it. That is nearly always a constant, which V8 compares by address. */
+interface KnownName {
+  readonly text: LuaValue;
+  readonly bytes: Bytes;
+  readonly command: Command;
+}
+
+function slotOf(name: string): number {
+  const { length } = name;
+  return (name.charCodeAt(0) * 61 + name.charCodeAt(1) * 23 + name.charCodeAt(length - 1) * 7 + length) % NAME_SLOTS;
+}
+
 /** Turns the arguments of `redis.call` into a request, in memory that the next one reuses. */
 export class RequestBuilder {
   private readonly bytes = new ByteBuilder();
-  private readonly args = new Args([], 0, 0);
+  private readonly args = new Args([new Bytes()], 0, 0);
+  private readonly knownNames = new Array<KnownName | undefined>(NAME_SLOTS).fill(undefined);
+  /** The command that the latest request names. */
+  command: Command | undefined = undefined;
+
+  constructor(private readonly commands: CommandTable) {}
 
   /** Undefined if a value is neither a string nor a number. */
   build(values: LuaValue[]): Args | undefined {
     const { bytes, args } = this;
+    const name = values[0];
+    const slot = typeof name === "string" && name.length > 1 ? slotOf(name) : 0;
+    const known = this.knownNames[slot];
+    const isKnown = known !== undefined && known.text === name;
+    if (isKnown) args.items[0].point(known.bytes.block, known.bytes.start, known.bytes.length);
     bytes.length = 0;
-    for (let index = 0; index < values.length; index++) {
+    for (let index = isKnown ? 1 : 0; index < values.length; index++) {
       const value = values[index];
       const start = bytes.length;
       if (typeof value === "string") bytes.appendText(value);
@@ -30,6 +56,9 @@ export class RequestBuilder {
       args.items[index].point(bytes.block, start, bytes.length - start);
     }
     args.count = values.length;
+    const command = isKnown ? known.command : this.commands.resolve(args);
+    if (!isKnown && command?.isPlain) this.knownNames[slot] = { text: name, bytes: args.at(0).copy(), command };
+    this.command = command;
     return args;
   }
 
@@ -37,6 +66,6 @@ export class RequestBuilder {
   shrink(): void {
     if (this.bytes.capacity <= KEPT_BUFFER_BYTES) return;
     this.bytes.release();
-    this.args.items = [];
+    this.args.items = [new Bytes()];
   }
 }

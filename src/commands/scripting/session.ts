@@ -31,10 +31,12 @@ export class Session {
   private isReadonly = false;
   private keepsToOneSlot = false;
   private slot: number | undefined = undefined;
-  private readonly requests = new RequestBuilder();
+  private readonly requests: RequestBuilder;
   private readonly replies = new ReplyToLua();
 
-  constructor(private readonly engine: Engine) {}
+  constructor(private readonly engine: Engine) {
+    this.requests = new RequestBuilder(engine.commands);
+  }
 
   begin({ client, command, args }: Call, flags: ScriptFlags | undefined, isReadonly: boolean): void {
     this.call = new Call(client, "script", this.reply);
@@ -61,7 +63,7 @@ export class Session {
       return raisesErrors ? raise(error) : error;
     }
     const { reply, engine } = this;
-    const command = engine.commands.resolve(args);
+    const { command } = this.requests;
     const refusal = this.refusalOf(command, args);
     reply.length = 0;
     if (refusal === undefined) this.dispatch(command as Command);
@@ -74,7 +76,7 @@ export class Session {
   isPermitted(values: LuaValue[]): boolean {
     if (values.length === 0) raiseError(NO_ARGUMENTS);
     const args = this.requests.build(values) ?? raiseError(BAD_ARGUMENT);
-    const command = this.engine.commands.resolve(args) ?? raiseError("Invalid command passed to redis.acl_check_cmd()");
+    const command = this.requests.command ?? raiseError("Invalid command passed to redis.acl_check_cmd()");
     if (!command.accepts(args.count)) raiseError("Wrong number of args for redis.acl_check_cmd()");
     return this.engine.dispatcher.permits(this.call, command, args);
   }

@@ -208,7 +208,8 @@ export abstract class ExpressionCompiler {
     let target = this.hold(callee);
     const self = method === undefined ? [] : [target.code];
     if (method !== undefined) {
-      const found = this.operations.index(target, this.constant(method.name), this.siteOf(method.line, callee));
+      const owner = { code: this.out.push(`typeof ${target.code}==="string"?stringMethods:${target.code}`) };
+      const found = this.operations.index(owner, this.constant(method.name), this.siteOf(method.line, callee));
       target = { code: this.out.push(found.code) };
     }
     const site = this.chunk.site(line, method === undefined ? originOf(callee) : { kind: "method", name: method.name });

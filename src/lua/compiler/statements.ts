@@ -1,3 +1,4 @@
+import { SUSPENDED } from "../runtime/machine.ts";
 import type { Expression, GenericFor, NumericFor, Statement, Target, Variable } from "../syntax/tree.ts";
 import { ExpressionCompiler, isBoxed } from "./expressions.ts";
 import type { Operand } from "./operations.ts";
@@ -70,7 +71,7 @@ export abstract class StatementCompiler extends ExpressionCompiler {
     if (nodes.length === 1 && first.kind === "call") {
       // A tail call saves no frame, so the caller is gone once the stack has been moved to the heap.
       this.out.write(`r=${this.prepareCall(first)[0]};`);
-      result = `r===SUSPENDED?saveTailCall(${this.chunk.hasEnvironments ? "environment" : ""}):r`;
+      result = `r===${SUSPENDED}?saveTailCall(${this.chunk.hasEnvironments ? "environment" : ""}):r`;
     } else if (nodes.length === 1 && first.kind !== "vararg") result = this.evaluate(first).code;
     else if (nodes.length === 0) result = "NO_VALUES";
     else {

@@ -15,6 +15,7 @@ import {
   lessOrEqual,
   lessThan,
   setChecked,
+  stringMethods,
 } from "../runtime/operators.ts";
 import { LuaTable } from "../runtime/table.ts";
 import { type Environment, joinValues, type LuaValue, NO_VALUES, type Result, type Site } from "../runtime/values.ts";
@@ -46,7 +47,6 @@ function saveTailCall(environment?: Environment): Result {
 export const SUPPORT = {
   vm,
   LuaTable,
-  SUSPENDED,
   NO_VALUES,
   arithmetic,
   assign,
@@ -68,6 +68,7 @@ export const SUPPORT = {
   power,
   saveTailCall,
   setChecked,
+  stringMethods,
   toLoopBound,
   traversalOf,
 };

@@ -17,6 +17,7 @@
 //
 // Every value lives in a numbered register, so nothing is half evaluated where a call can be suspended. `r` holds
 // the latest result and `x` is scratch. No text of the script is ever written: strings come from the pool, `K`.
+import { SUSPENDED } from "../runtime/machine.ts";
 import { intern, type Origin, Site } from "../runtime/values.ts";
 
 export type Label = number;
@@ -128,6 +129,6 @@ export class FunctionWriter {
 
   /** Leaves the result of `call`, which may be suspended, in `r`. */
   attempt(call: string, site: Site, prefix = ""): void {
-    this.suspendIf(`(r=${call})===SUSPENDED`, site, prefix);
+    this.suspendIf(`(r=${call})===${SUSPENDED}`, site, prefix);
   }
 }

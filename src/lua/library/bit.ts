@@ -10,10 +10,18 @@ const HEX_DIGITS = 8;
 const scratch = new DataView(new ArrayBuffer(8));
 
 function checkBits(value: LuaValue, position: number): number {
-  const number = checkNumber(value, position);
+  return typeof value === "number" && (value | 0) === value ? value | 0 : roundToBits(checkNumber(value, position));
+}
+
+function roundToBits(number: number): number {
   if (Math.abs(number) < MAX_ROUNDED && Number.isInteger(number)) return number | 0;
   scratch.setFloat64(0, number + ROUNDER, true);
   return scratch.getInt32(0, true);
+}
+
+function fold(values: LuaValue[], combine: (left: number, right: number) => number): number {
+  const operands = values.slice(0, Math.max(argumentCount(), 1));
+  return operands.map((value, at) => checkBits(value, at + 1)).reduce(combine);
 }
 
 function rotateLeft(bits: number, count: number): number {
@@ -31,21 +39,18 @@ export function bitLibrary(): LuaTable {
   return LuaTable.readonlyOf({
     tobit: (value) => checkBits(value, 1),
     bnot: (value) => ~checkBits(value, 1),
-    band(...values) {
-      let bits = checkBits(values[0], 1);
-      for (let at = values.length - 1; at > 0; at--) bits &= checkBits(values[at], at + 1);
-      return bits;
-    },
-    bor(...values) {
-      let bits = checkBits(values[0], 1);
-      for (let at = values.length - 1; at > 0; at--) bits |= checkBits(values[at], at + 1);
-      return bits;
-    },
-    bxor(...values) {
-      let bits = checkBits(values[0], 1);
-      for (let at = values.length - 1; at > 0; at--) bits ^= checkBits(values[at], at + 1);
-      return bits;
-    },
+    band: (first, second, ...rest) =>
+      argumentCount() === 2
+        ? checkBits(first, 1) & checkBits(second, 2)
+        : fold([first, second, ...rest], (a, b) => a & b),
+    bor: (first, second, ...rest) =>
+      argumentCount() === 2
+        ? checkBits(first, 1) | checkBits(second, 2)
+        : fold([first, second, ...rest], (a, b) => a | b),
+    bxor: (first, second, ...rest) =>
+      argumentCount() === 2
+        ? checkBits(first, 1) ^ checkBits(second, 2)
+        : fold([first, second, ...rest], (a, b) => a ^ b),
     lshift: (value, count) => checkBits(value, 1) << checkBits(count, 2),
     rshift: (value, count) => (checkBits(value, 1) >>> checkBits(count, 2)) | 0,
     arshift: (value, count) => checkBits(value, 1) >> checkBits(count, 2),

@@ -2,15 +2,12 @@ import { charge } from "../runtime/budget.ts";
 import { fail } from "../runtime/machine.ts";
 import { parseShortDecimal, scanNumber } from "../runtime/numbers.ts";
 import { LuaTable } from "../runtime/table.ts";
-import type { LuaValue } from "../runtime/values.ts";
+import { intern, type LuaValue } from "../runtime/values.ts";
 import { NULL } from "./base.ts";
 import type { JsonSettings } from "./cjson.ts";
+import { Json } from "./cjson-syntax.ts";
 import { TextBuilder } from "./text-builder.ts";
 
-const [TAB, LINE_FEED, RETURN, SPACE, QUOTE, COMMA, MINUS] = [9, 10, 13, 32, 34, 44, 45];
-const [ZERO, NINE, COLON, OPEN_ARRAY, BACKSLASH, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = [
-  48, 57, 58, 91, 92, 93, 123, 125,
-];
 const BYTES_PER_VALUE = 64;
 const ESCAPES = new Map(
   Object.entries({ '"': '"', "\\": "\\", "/": "/", b: "\b", t: "\t", n: "\n", f: "\f", r: "\r" }),
@@ -35,6 +32,23 @@ const PUNCTUATION = new Map(
   }),
 );
 
+const LAYOUT_SLOTS = 64;
+const MAX_LAYOUT_KEYS = 32;
+const MISSES_PER_LESSON = 16;
+/** Short, and spelled in JSON as it is. */
+const PLAIN_KEY = /^[^"\\\0]{0,40}$/;
+
+/** The keys of objects decoded lately. The next object that starts alike probably has the same, and shares them. */
+const layouts = Array.from({ length: LAYOUT_SLOTS }, (): string[] => []);
+let missCount = 0;
+
+/** Learning costs more than decoding, so objects that never repeat must not pay for it each time. */
+function learnLayout(slot: number, keys: string[]): void {
+  if (layouts[slot].length > 0 && ++missCount % MISSES_PER_LESSON !== 0) return;
+  const leading = keys.slice(0, MAX_LAYOUT_KEYS);
+  if (leading.every((key) => PLAIN_KEY.test(key))) layouts[slot] = leading.map(intern);
+}
+
 export function decodeJson(text: string, settings: JsonSettings): LuaValue {
   if (text.length >= 2 && (text.charCodeAt(0) === 0 || text.charCodeAt(1) === 0)) {
     fail("JSON parser does not support UTF-16 or UTF-32");
@@ -43,7 +57,7 @@ export function decodeJson(text: string, settings: JsonSettings): LuaValue {
 }
 
 function endsValue(code: number): boolean {
-  return code <= SPACE || code === COMMA || code === CLOSE_ARRAY || code === CLOSE_OBJECT;
+  return code <= Json.space || code === Json.comma || code === Json.closeArray || code === Json.closeObject;
 }
 
 class JsonDecoder {
@@ -65,7 +79,8 @@ class JsonDecoder {
   private peek(): number {
     for (const { text } = this; this.at < text.length; this.at++) {
       const code = text.charCodeAt(this.at);
-      if (code !== SPACE && code !== LINE_FEED && code !== TAB && code !== RETURN) return code;
+      if (code !== Json.space && code !== Json.lineFeed && code !== Json.tab && code !== Json.carriageReturn)
+        return code;
     }
     return 0;
   }
@@ -91,14 +106,14 @@ class JsonDecoder {
 
   private value(depth: number): LuaValue {
     const code = this.peek();
-    if (code === QUOTE) return this.string();
-    if (code === MINUS || (code >= ZERO && code <= NINE)) return this.number();
-    if (code === OPEN_OBJECT || code === OPEN_ARRAY) {
+    if (code === Json.quote) return this.string();
+    if (code === Json.minus || (code >= Json.zero && code <= Json.nine)) return this.number();
+    if (code === Json.openObject || code === Json.openArray) {
       this.at++;
       if (depth >= this.settings.decodeMaxDepth) {
         fail(`Found too many nested data structures (${depth + 1}) at character ${this.at}`);
       }
-      return code === OPEN_OBJECT ? this.object(depth + 1) : this.array(depth + 1);
+      return code === Json.openObject ? this.object(depth + 1) : this.array(depth + 1);
     }
     for (const [word, value] of WORDS) {
       if (!this.text.startsWith(word, this.at)) continue;
@@ -110,28 +125,59 @@ class JsonDecoder {
   }
 
   private object(depth: number): LuaTable {
-    const table = new LuaTable();
-    if (this.accept(CLOSE_OBJECT)) return table;
-    do {
-      charge(BYTES_PER_VALUE);
-      if (this.peek() !== QUOTE) this.failOnToken("object key string");
-      this.expected = "object key string";
-      const key = this.string();
-      this.expected = "value";
-      if (!this.accept(COLON)) this.failOnToken("colon");
-      table.set(key, this.value(depth));
-    } while (this.accept(COMMA));
-    return this.accept(CLOSE_OBJECT) ? table : this.failOnToken("comma or object end");
+    if (this.accept(Json.closeObject)) return new LuaTable();
+    const slot = this.layoutSlot(depth);
+    const layout = layouts[slot];
+    const values: LuaValue[] = [];
+    let hasMore = true;
+    while (hasMore && values.length < layout.length && this.acceptKey(layout[values.length])) {
+      values.push(this.member(depth));
+      hasMore = this.accept(Json.comma);
+    }
+    const isAsGuessed = !hasMore && values.length === layout.length;
+    const table = new LuaTable([], values.length === layout.length ? layout : layout.slice(0, values.length), values);
+    for (; hasMore; hasMore = this.accept(Json.comma)) table.set(this.key(), this.member(depth));
+    if (!isAsGuessed) learnLayout(slot, table.hashKeys as string[]);
+    return this.accept(Json.closeObject) ? table : this.failOnToken("comma or object end");
+  }
+
+  private layoutSlot(depth: number): number {
+    const { text, at } = this;
+    return at + 2 < text.length ? (text.charCodeAt(at + 1) * 5 + text.charCodeAt(at + 2) + depth) % LAYOUT_SLOTS : 0;
+  }
+
+  private acceptKey(key: string): boolean {
+    if (this.peek() !== Json.quote) return false;
+    const { text } = this;
+    const start = this.at + 1;
+    const end = start + key.length;
+    if (end >= text.length || text.charCodeAt(end) !== Json.quote) return false;
+    for (let at = 0; at < key.length; at++) if (text.charCodeAt(start + at) !== key.charCodeAt(at)) return false;
+    this.at = end + 1;
+    return true;
+  }
+
+  private key(): string {
+    if (this.peek() !== Json.quote) this.failOnToken("object key string");
+    this.expected = "object key string";
+    const key = this.string();
+    this.expected = "value";
+    return key;
+  }
+
+  private member(depth: number): LuaValue {
+    charge(BYTES_PER_VALUE);
+    return this.accept(Json.colon) ? this.value(depth) : this.failOnToken("colon");
   }
 
   private array(depth: number): LuaTable {
     const items: LuaValue[] = [];
-    if (this.accept(CLOSE_ARRAY)) return new LuaTable(items);
+    if (this.accept(Json.closeArray)) return new LuaTable(items);
     do {
       charge(BYTES_PER_VALUE);
       items.push(this.value(depth));
-    } while (this.accept(COMMA));
-    return this.accept(CLOSE_ARRAY) ? new LuaTable(items) : this.failOnToken("comma or array end");
+    } while (this.accept(Json.comma));
+    return this.accept(Json.closeArray) ? new LuaTable(items) : this.failOnToken("comma or array end");
   }
 
   private string(): string {
@@ -140,14 +186,14 @@ class JsonDecoder {
     let start = this.at + 1;
     for (let at = start; ; at++) {
       const code = at < text.length ? text.charCodeAt(at) : 0;
-      if (code === QUOTE) {
+      if (code === Json.quote) {
         this.at = at + 1;
         if (out === undefined) return text.slice(start, at);
         out.add(text.slice(start, at));
         return out.finish();
       }
       if (code === 0) this.failOn("unexpected end of string", at);
-      if (code !== BACKSLASH) continue;
+      if (code !== Json.backslash) continue;
       this.at = at;
       out ??= new TextBuilder();
       out.add(text.slice(start, at) + this.escape());
@@ -173,7 +219,7 @@ class JsonDecoder {
   private number(): number {
     const { text } = this;
     if (!this.settings.decodesInvalidNumbers && this.seesLenientNumber()) this.failOn("invalid number", this.at);
-    const isMinus = text.charCodeAt(this.at) === MINUS;
+    const isMinus = text.charCodeAt(this.at) === Json.minus;
     const start = isMinus ? this.at + 1 : this.at;
     let end = start;
     while (end < text.length && !endsValue(text.charCodeAt(end))) end++;

@@ -4,17 +4,21 @@ import { isArrayIndex, LuaTable } from "../runtime/table.ts";
 import { type LuaValue, typeName } from "../runtime/values.ts";
 import { NULL } from "./base.ts";
 import type { JsonSettings } from "./cjson.ts";
+import { Json } from "./cjson-syntax.ts";
 import { replaceBytes, TextBuilder } from "./text-builder.ts";
 
 const NEEDS_ESCAPE = /[^ !#-.0-[\]-~\x80-\xff]/g;
 /** Up to here a loop beats calling the regular expression. */
-const MAX_SCANNED_LENGTH = 24;
-const [SPACE, QUOTE, SLASH, BACKSLASH, DELETE] = [0x20, 0x22, 0x2f, 0x5c, 0x7f];
+const MAX_COPIED_LENGTH = 128;
+const SCRATCH_BYTES = 8192;
+/** Enough for what is written between two checks: a key, a value and their punctuation. */
+const SCRATCH_MARGIN_BYTES = 4 * MAX_COPIED_LENGTH;
+
+/** Writing bytes and making one string of them is twice as fast as joining many small strings. */
+const scratch = Buffer.allocUnsafeSlow(SCRATCH_BYTES);
 
 export function encodeJson(value: LuaValue, settings: JsonSettings): string {
-  const out = new TextBuilder();
-  new JsonEncoder(out, settings).write("", value, 0);
-  return out.finish();
+  return new JsonEncoder(settings).document(value);
 }
 
 function escapeByte(byte: string): string {
@@ -22,64 +26,118 @@ function escapeByte(byte: string): string {
   return byte === "\x7f" ? "\\u007f" : JSON.stringify(byte).slice(1, -1);
 }
 
-function escapeText(text: string): string {
-  if (text.length > MAX_SCANNED_LENGTH) return replaceBytes(text, NEEDS_ESCAPE, escapeByte);
-  for (let at = 0; at < text.length; at++) {
-    const code = text.charCodeAt(at);
-    if (code < SPACE || code === QUOTE || code === SLASH || code === BACKSLASH || code === DELETE) {
-      return replaceBytes(text, NEEDS_ESCAPE, escapeByte);
-    }
-  }
-  return text;
-}
-
 function refuse(value: LuaValue, reason: string): never {
   fail(`Cannot serialise ${typeName(value)}: ${reason}`);
 }
 
 class JsonEncoder {
-  constructor(
-    private readonly out: TextBuilder,
-    private readonly settings: JsonSettings,
-  ) {}
+  /** What came before the `length` bytes in the scratch buffer. */
+  private earlier: TextBuilder | undefined = undefined;
+  private length = 0;
 
-  /** Writes `prefix` and then `value`. */
-  write(prefix: string, value: LuaValue, depth: number): void {
-    const { out } = this;
-    if (typeof value === "string") out.add(`${prefix}"${escapeText(value)}"`);
-    else if (typeof value === "number") out.add(prefix + this.number(value));
-    else if (value instanceof LuaTable) this.table(prefix, value, depth + 1);
-    else if (typeof value === "boolean") out.add(prefix + (value ? "true" : "false"));
-    else if (value === undefined || value === NULL) out.add(`${prefix}null`);
+  constructor(private readonly settings: JsonSettings) {}
+
+  document(value: LuaValue): string {
+    this.value(value, 0);
+    return this.earlier === undefined ? scratch.toString("latin1", 0, this.length) : this.spill().finish();
+  }
+
+  private spill(): TextBuilder {
+    this.earlier ??= new TextBuilder();
+    this.earlier.add(scratch.toString("latin1", 0, this.length));
+    this.length = 0;
+    return this.earlier;
+  }
+
+  private makeRoom(): void {
+    if (this.length > SCRATCH_BYTES - SCRATCH_MARGIN_BYTES) this.spill();
+  }
+
+  private byte(code: number): void {
+    scratch[this.length++] = code;
+  }
+
+  private shortText(text: string): void {
+    const start = this.length;
+    for (let at = 0; at < text.length; at++) scratch[start + at] = text.charCodeAt(at);
+    this.length = start + text.length;
+  }
+
+  private string(text: string): void {
+    this.byte(Json.quote);
+    if (!this.copyPlain(text)) {
+      const escaped = replaceBytes(text, NEEDS_ESCAPE, escapeByte);
+      if (escaped.length <= MAX_COPIED_LENGTH) this.shortText(escaped);
+      else this.spill().add(escaped);
+    }
+    this.byte(Json.quote);
+  }
+
+  /** Returns false, having written nothing, if the text is long or needs escapes. */
+  private copyPlain(text: string): boolean {
+    if (text.length > MAX_COPIED_LENGTH) return false;
+    const start = this.length;
+    for (let at = 0; at < text.length; at++) {
+      const code = text.charCodeAt(at);
+      if (
+        code < Json.space ||
+        code === Json.quote ||
+        code === Json.slash ||
+        code === Json.backslash ||
+        code === Json.delete
+      ) {
+        return false;
+      }
+      scratch[start + at] = code;
+    }
+    this.length = start + text.length;
+    return true;
+  }
+
+  private value(value: LuaValue, depth: number): void {
+    this.makeRoom();
+    if (typeof value === "string") this.string(value);
+    else if (typeof value === "number") this.number(value);
+    else if (value instanceof LuaTable) this.table(value, depth + 1);
+    else if (typeof value === "boolean") this.shortText(value ? "true" : "false");
+    else if (value === undefined || value === NULL) this.shortText("null");
     else refuse(value, "type not supported");
   }
 
-  private number(value: number): string {
+  private number(value: number): void {
     const { encodesInvalidNumbers, precision } = this.settings;
-    if (Number.isFinite(value) || encodesInvalidNumbers === true) return formatNumber(value, precision);
-    return encodesInvalidNumbers === "null" ? "null" : refuse(value, "must not be NaN or Inf");
+    if (Number.isFinite(value) || encodesInvalidNumbers === true) this.shortText(formatNumber(value, precision));
+    else if (encodesInvalidNumbers === "null") this.shortText("null");
+    else refuse(value, "must not be NaN or Inf");
   }
 
-  private table(prefix: string, table: LuaTable, depth: number): void {
+  private table(table: LuaTable, depth: number): void {
     if (depth > this.settings.encodeMaxDepth) fail(`Cannot serialise, excessive nesting (${depth})`);
     const length = this.arrayLength(table);
-    if (length > 0) {
-      for (let index = 1; index <= length; index++)
-        this.write(index === 1 ? `${prefix}[` : ",", table.at(index), depth);
-      this.out.add("]");
-      return;
+    if (length === 0) this.object(table, depth);
+    for (let index = 1; index <= length; index++) {
+      this.byte(index === 1 ? Json.openArray : Json.comma);
+      this.value(table.at(index), depth);
     }
-    let cursor = table.advance(0);
-    if (cursor === 0) this.out.add(`${prefix}{`);
-    for (let opener = `${prefix}{"`; cursor !== 0; cursor = table.advance(cursor), opener = ',"') {
-      this.write(`${opener}${this.key(table.keyAt(cursor))}":`, table.valueAt(cursor), depth);
-    }
-    this.out.add("}");
+    this.makeRoom();
+    this.byte(length === 0 ? Json.closeObject : Json.closeArray);
   }
 
-  private key(key: LuaValue): string {
-    if (typeof key === "string") return escapeText(key);
-    return typeof key === "number" ? this.number(key) : refuse(key, "table key must be a number or string");
+  private object(table: LuaTable, depth: number): void {
+    this.byte(Json.openObject);
+    const first = table.advance(0);
+    for (let cursor = first; cursor !== 0; cursor = table.advance(cursor)) {
+      if (cursor !== first) this.byte(Json.comma);
+      const key = table.keyAt(cursor);
+      if (typeof key === "string") this.string(key);
+      else if (typeof key === "number") {
+        this.byte(Json.quote);
+        this.number(key);
+        this.byte(Json.quote);
+      } else refuse(key, "table key must be a number or string");
+      this.byte(Json.colon);
+      this.value(table.valueAt(cursor), depth);
+    }
   }
 
   /** Zero for a table that is to be an object. */

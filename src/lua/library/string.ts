@@ -1,6 +1,6 @@
 import { charge, chargeString, latin1Of } from "../runtime/budget.ts";
 import { fail } from "../runtime/machine.ts";
-import { stringMetatable } from "../runtime/operators.ts";
+import { stringMethods } from "../runtime/operators.ts";
 import { LuaTable } from "../runtime/table.ts";
 import type { LuaValue, Result } from "../runtime/values.ts";
 import {
@@ -30,10 +30,14 @@ function sub(subject: LuaValue, from: LuaValue, to: LuaValue): Result {
 
 function byte(subject: LuaValue, from: LuaValue, to: LuaValue): Result {
   const text = checkString(subject, 1);
+  const isOneByte = to === undefined && typeof from === "number" && from >= 1 && from <= text.length;
+  return isOneByte ? text.charCodeAt(from - 1) : byteRange(text, from, to);
+}
+
+function byteRange(text: string, from: LuaValue, to: LuaValue): Result {
   const position = fromEnd(optionalInteger(from, 2, 1), text);
   const first = Math.max(position, 1);
   const last = Math.min(fromEnd(optionalInteger(to, 3, position), text), text.length);
-  if (first === last) return text.charCodeAt(first - 1);
   if (last - first + 1 + argumentCount() > MAX_RESULTS) fail("stack overflow (string slice too long)");
   charge(Math.max(last - first, 0) * 8);
   const codes: LuaValue[] = [];
@@ -92,6 +96,6 @@ export function stringLibrary(): LuaTable {
     upper: (subject) => changeCase(subject, "a", (text) => text.toUpperCase()),
     dump: (subject) => checkFunction(subject, 1) && BINARY_CHUNK_SIGNATURE,
   });
-  stringMetatable.set("__index", library);
-  return library;
+  stringMethods.mirror(library);
+  return stringMethods;
 }

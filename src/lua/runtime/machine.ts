@@ -15,7 +15,8 @@ import {
   untilZeroByte,
 } from "./values.ts";
 
-export const SUSPENDED: LuaValue[] = [];
+/** No Lua value is null, and V8 tests for it in one instruction. Compiled code spells it out. */
+export const SUSPENDED = null as unknown as LuaValue[];
 
 /** In units of about 250 bytes of JavaScript stack. Deeper calls move the stack to the heap. */
 export const MAX_DEPTH = 600;

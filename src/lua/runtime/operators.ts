@@ -19,7 +19,8 @@ const MAX_METATABLE_CHAIN = 100;
 export const READONLY_MESSAGE = "Attempt to modify a readonly table";
 
 /** The string library fills it in. */
-export const stringMetatable = LuaTable.readonlyOf({ __index: undefined });
+export const stringMethods = LuaTable.readonlyOf({});
+const stringMetatable = LuaTable.readonlyOf({ __index: stringMethods });
 
 export function metatableOf(value: LuaValue): LuaTable | undefined {
   if (value instanceof LuaTable || value instanceof Userdata) return value.metatable;
