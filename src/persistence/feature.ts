@@ -1,14 +1,17 @@
 import type { Feature } from "../engine/feature.ts";
+import { debugCommands } from "./commands/debug.ts";
 import { dumpCommands } from "./commands/dump.ts";
 import { functionCommands } from "./commands/functions.ts";
 import { migrateCommand } from "./commands/migrate.ts";
 import { MigrationLinks } from "./commands/migration-links.ts";
 import { savingCommands } from "./commands/saving.ts";
+import { shutdownCommand } from "./commands/shutdown.ts";
 import { Persistence } from "./persistence.ts";
 import { persistenceSettings } from "./settings.ts";
 
 export const persistence: Feature = {
-  commands: [...savingCommands, ...dumpCommands, ...functionCommands, migrateCommand],
+  commands: [...savingCommands, ...dumpCommands, ...functionCommands, migrateCommand, shutdownCommand],
+  debugCommands,
   settings: persistenceSettings,
   info: {
     persistence: (engine) => engine.service(Persistence).info(),

@@ -1,0 +1,49 @@
+import { family } from "../../engine/command.ts";
+import type { Engine } from "../../engine/engine.ts";
+import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
+import { Persistence } from "../persistence.ts";
+
+const OPTIONS = ["nosave", "save", "now", "force", "abort"] as const;
+
+interface ShutdownOptions {
+  /** By default, the dump is saved if there are save rules. */
+  readonly savesDump?: boolean;
+  /** Exits even if the data cannot be made safe. */
+  readonly isForced?: boolean;
+}
+
+/** Makes the data safe, and then has the engine closed. If the data would be lost, it gives false and serves on. */
+export async function shutDown(engine: Engine, { savesDump, isForced }: ShutdownOptions = {}): Promise<boolean> {
+  const persistence = engine.service(Persistence);
+  try {
+    await persistence.stop(savesDump);
+  } catch (error) {
+    engine.host.log("warning", `${isForced ? "Shutting down in spite of" : "Not shutting down, because of"} ${error}`);
+    if (!isForced) return false;
+    persistence.giveUp();
+  }
+  engine.hooks.shutdown.run();
+  return true;
+}
+
+export const shutdownCommand = family("server")({
+  name: "shutdown",
+  summary: "Makes the data safe, and stops the server.",
+  arguments: "[NOSAVE | SAVE] [NOW] [FORCE] [ABORT]",
+  arity: -1,
+  flags: ["admin", "noscript", "loading", "stale", "no_multi", "allow_busy"],
+  run({ args, client, engine }) {
+    const options = new Set(Array.from({ length: args.count - 1 }, (_, at) => args.option(at + 1, OPTIONS)));
+    if (options.has("abort") ? options.size > 1 : options.has("save") && options.has("nosave")) throw SYNTAX_ERROR;
+    if (options.has("abort")) throw new ReplyError("ERR No shutdown in progress.");
+    const { dispatcher } = engine;
+    if (dispatcher.suspendedClient && !options.has("nosave")) throw new ReplyError(dispatcher.busyError);
+    const savesDump = options.has("nosave") ? false : options.has("save") || undefined;
+    client.hold();
+    shutDown(engine, { savesDump, isForced: options.has("force") }).then((isStopping) => {
+      if (isStopping) return;
+      dispatcher.writeError(client.reply, "ERR Errors trying to SHUTDOWN. Check logs.");
+      client.release();
+    });
+  },
+});

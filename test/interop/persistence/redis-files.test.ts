@@ -1,0 +1,150 @@
+// Real Redis is the partner: each side opens what the other wrote.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { copyFileSync, readdirSync, utimesSync } from "node:fs";
+import { join } from "node:path";
+import { type TestContext, test } from "node:test";
+import type { Client } from "../../support/client.ts";
+import { eventually } from "../../support/eventually.ts";
+import { info, redisVersion } from "../../support/info.ts";
+import { type ServerArguments, startMerzdb, startRedis } from "../../support/servers.ts";
+import { assertSameData, dumpDataset } from "../differential/dataset.ts";
+import { CommandStream } from "../differential/stream.ts";
+
+const LOGGED = ["--appendonly", "yes"];
+const LIBRARY = "#!lua name=lib\nredis.register_function('answer', function() return 42 end)";
+const SEED = Number(process.env.SEED ?? 1);
+
+async function started(t: TestContext, start: typeof startRedis, args: ServerArguments = []) {
+  const server = await start(args);
+  t.after(() => server.stop("SIGKILL"));
+  return { server, client: await server.connect() };
+}
+
+const many = (count: number, make: (index: number) => (string | number)[]) =>
+  Array.from({ length: count }, (_, index) => make(index)).flat();
+
+/** Values of every type and size, in a database that the random commands leave alone. */
+async function plant(client: Client) {
+  await client.call("FUNCTION", "LOAD", "REPLACE", LIBRARY);
+  await client.call("SELECT", 9);
+  for (const size of [3, 100, 6000]) {
+    const word = (index: number) => (index % 3 ? `word:${index}`.repeat(index % 11) + index : (index - 50) ** 3);
+    await client.call("SET", `string:${size}`, "ab\0\xff".repeat(size * 20), "PXAT", 2n ** 63n - 1n);
+    await client.call("RPUSH", `list:${size}`, ...many(size, (index) => [word(index)]));
+    //TYPES
+  }
+  await client.call("SELECT", 0);
+}
+
+async function writeAtRandom(client: Client, seed: number, oracleVersion: string) {
+  await client.pipeline(new CommandStream({ seed, oracleVersion }).take(1500));
+  await client.call("RESET");
+}
+
+/** Leaves a log that has a base with data, and writes after it. */
+async function fillLog(client: Client, oracleVersion: string) {
+  await writeAtRandom(client, SEED, oracleVersion);
+  await plant(client);
+  await client.call("BGREWRITEAOF");
+  await eventually(async () => (await info(client, "persistence")).aof_rewrite_in_progress === "0");
+  await writeAtRandom(client, SEED + 1, oracleVersion);
+}
+
+test("a log and a dump pass from merzdb to Redis and back", async (t) => {
+  const version = await redisVersion((await started(t, startRedis)).client);
+  const ours = await started(t, startMerzdb, [...LOGGED, "--aof-timestamp-enabled", "yes"]);
+  const { dir } = ours.server;
+  await fillLog(ours.client, version);
+  await ours.client.call("SAVE");
+  const data = await dumpDataset(ours.client);
+  await ours.server.kill();
+
+  const tool = (name: string) => (process.env.REDIS_SERVER ?? "redis-server").replace(/server$/, name);
+  assert.match(String(execFileSync(tool("check-rdb"), [join(dir, "dump.rdb")])), /RDB looks OK/);
+  const manifest = join(dir, "appendonlydir", "appendonly.aof.manifest");
+  assert.match(String(execFileSync(tool("check-aof"), [manifest])), /All AOF files and manifest are valid/);
+  await assertSameData((await started(t, startRedis, ["--dir", dir])).client, data);
+  const theirs = await started(t, startRedis, ["--dir", dir, ...LOGGED]);
+  await assertSameData(theirs.client, data);
+  assert.equal(await theirs.client.call("FCALL", "answer", 0), 42);
+
+  // Redis adds unsealed commands to our file, and we add sealed ones after them.
+  await writeAtRandom(theirs.client, SEED + 2, version);
+  let expected = await dumpDataset(theirs.client);
+  await theirs.server.kill("SIGTERM");
+  for (const seed of [SEED + 3, SEED + 4]) {
+    await ours.server.restart();
+    const client = await ours.server.connect();
+    await assertSameData(client, expected);
+    await writeAtRandom(client, seed, "99");
+    expected = await dumpDataset(client);
+    await ours.server.kill();
+  }
+});
+
+for (const preamble of ["yes", "no"]) {
+  test(`Redis's log opens, with aof-use-rdb-preamble ${preamble}`, async (t) => {
+    const theirs = await started(t, startRedis, [...LOGGED, "--aof-use-rdb-preamble", preamble]);
+    await fillLog(theirs.client, await redisVersion(theirs.client));
+    const data = await dumpDataset(theirs.client);
+    await theirs.server.kill("SIGTERM");
+    const { client } = await started(t, startMerzdb, ["--dir", theirs.server.dir, ...LOGGED]);
+    await assertSameData(client, data);
+    assert.equal(await client.call("FCALL", "answer", 0), 42);
+  });
+}
+
+test("Redis's dump opens, also beside a log that Redis had stopped writing", async (t) => {
+  const theirs = await started(t, startRedis, LOGGED);
+  const { dir } = theirs.server;
+  await theirs.client.call("CONFIG", "SET", "appendonly", "no");
+  for (const name of readdirSync(join(dir, "appendonlydir"))) utimesSync(join(dir, "appendonlydir", name), 1e9, 1e9);
+  await plant(theirs.client);
+  await theirs.client.call("SAVE");
+
+  const ours = await started(t, startMerzdb, ["--dir", dir, ...LOGGED, "--enable-debug-command", "yes"]);
+  await assertSameData(ours.client, theirs.client);
+  assert.equal(readdirSync(dir).filter((name) => name.startsWith("appendonlydir.replaced-")).length, 1);
+  for (const subcommand of ["LOADAOF", "RELOAD", "LOADAOF"]) await ours.client.call("DEBUG", subcommand);
+  await assertSameData(ours.client, theirs.client);
+
+  const alone = await started(t, startMerzdb);
+  await theirs.client.call("SAVE");
+  copyFileSync(join(dir, "dump.rdb"), join(alone.server.dir, "dump.rdb"));
+  await alone.server.restart(LOGGED);
+  await assertSameData(await alone.server.connect(), theirs.client);
+});
+
+test("MIGRATE and FUNCTION DUMP carry everything to Redis and back", async (t) => {
+  const ours = await started(t, startMerzdb, LOGGED);
+  const theirs = await started(t, startRedis);
+  await plant(ours.client);
+  const data = await dumpDataset(ours.client);
+  for (const [from, to] of [
+    [ours, theirs],
+    [theirs, ours],
+  ]) {
+    await from.client.call("SELECT", 9);
+    const keys = (await from.client.call("KEYS", "*")) as string[];
+    // A deadline travels as a time to live, and the greatest would overflow.
+    for (const key of keys) await from.client.call("PEXPIREAT", key, 4e12, "LT");
+    const before = await dumpDataset(from.client);
+    await from.client.call("SELECT", 9);
+    assert.equal(
+      await from.client.call("MIGRATE", "127.0.0.1", to.server.port, "", 9, 30_000, "KEYS", ...keys, "none"),
+      "OK",
+    );
+    assert.equal(await from.client.call("DBSIZE"), 0);
+    assert.equal(before.size, data.size);
+    await assertSameData(to.client, before, 30_000);
+    await to.client.call("FUNCTION", "RESTORE", await from.client.call("FUNCTION", "DUMP"), "FLUSH");
+    await from.client.call("FUNCTION", "FLUSH");
+  }
+  const moved = await dumpDataset(ours.client);
+  await ours.server.kill();
+  await ours.server.restart();
+  const client = await ours.server.connect();
+  await assertSameData(client, moved);
+  assert.equal(await client.call("FCALL", "answer", 0), 42);
+});

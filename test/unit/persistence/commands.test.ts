@@ -1,0 +1,120 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { createServer } from "node:net";
+import { type TestContext, test } from "node:test";
+import { open } from "../../../src/index.ts";
+import { Crc64 } from "../../../src/persistence/rdb/crc64.ts";
+import { Random } from "../../support/random.ts";
+import { DUMP, recovered, Simulated } from "./support/instances.ts";
+import { SimulatedDisk } from "./support/simulated-disk.ts";
+
+async function listening(t: TestContext) {
+  const db = await open();
+  t.after(() => db.close());
+  return { db, port: new URL(await db.listen()).port };
+}
+
+test("MIGRATE moves the keys that the target took, and logs only their deletion", async (t) => {
+  const target = await listening(t);
+  const server = await Simulated.open(new SimulatedDisk());
+  t.after(() => server.close());
+  await server.call("MSET", "a", "1", "b", "2", "c", "3");
+  await server.call("PEXPIRE", "a", 500_000);
+  await target.db.call("SET", "b", "theirs");
+  const migrate = (key: string, db: number, ...options: string[]) =>
+    server.call("MIGRATE", "127.0.0.1", target.port, key, db, 30_000, ...options);
+
+  assert.equal(await migrate("none", 0), "NOKEY");
+  await assert.rejects(migrate("", 0, "KEYS", "a", "b"), /Target instance replied with error: BUSYKEY/);
+  assert.equal(await migrate("b", 0, "COPY", "REPLACE"), "OK");
+  await assert.rejects(migrate("c", 99), /DB index is out of range/);
+  assert.deepEqual(await target.db.call("MGET", "a", "b"), ["1", "2"]);
+  assert.ok(Number(await target.db.call("PTTL", "a")) > 400_000);
+  assert.deepEqual(await recovered(server.disk.afterKill()), { "0/b": "2", "0/c": "3" });
+});
+
+test("MIGRATE holds other clients, and keeps the key if the target is silent, closes or is no Redis", async (t) => {
+  const { db } = await listening(t);
+  await db.call("SET", "k", "v");
+  for (const answer of [undefined, "", "+OK\r\n", "HTTP/1.1 400\r\n\r\n"]) {
+    const target = createServer((socket) =>
+      socket.on("error", () => {}).once("data", () => answer === undefined || socket.end(answer)),
+    );
+    await once(target.listen(0, "127.0.0.1"), "listening");
+    const migration = db.call(
+      "MIGRATE",
+      "127.0.0.1",
+      target.address().port,
+      "k",
+      0,
+      answer === undefined ? 50 : 30_000,
+    );
+    const refused = assert.rejects(migration, /^Error: IOERR/);
+    assert.equal(await db.connect().call("GET", "k"), "v");
+    await refused;
+    assert.equal(await db.call("GET", "k"), "v");
+    target.close();
+  }
+});
+
+test("RESTORE of a changed payload with a right checksum gives a sound value or an error, and leaks nothing", async () => {
+  const server = await Simulated.open(new SimulatedDisk(), { appendonly: "no" });
+  await server.call("SET", "string", "abc".repeat(40));
+  await server.call("RPUSH", "list", "a", 1, 70_000, "b".repeat(90));
+  //TYPES
+  const random = new Random(Number(process.env.SEED ?? 1));
+  const { memory } = server.instance.engine;
+  let usedBytes = 0;
+  for (const key of (await server.call("KEYS", "*")) as string[]) {
+    const payload = (await server.callBuffer("DUMP", key)) as Buffer;
+    for (let round = 0; round < 300; round++) {
+      const changed = Buffer.from(payload);
+      const end = changed.length - 8;
+      for (let left = random.int(1, 2); left > 0; left--) {
+        changed[random.int(0, end - 3)] = random.pick([0, 1, 0x80, 0xff, random.int(0, 26), random.int(0, 255)]);
+      }
+      changed.writeBigUInt64LE(new Crc64().update(new DataView(changed.buffer, changed.byteOffset), 0, end).value, end);
+      const reply = await server.call("RESTORE", "copy", 0, changed).catch((error) => error.message);
+      if (reply === "OK") await server.call("RESTORE", "copy", 0, await server.callBuffer("DUMP", "copy"), "REPLACE");
+      else assert.match(reply, /^ERR Bad data format/);
+      assert.equal(await server.call("DEL", "copy"), Number(reply === "OK"));
+      usedBytes ||= memory.usedBytes;
+      assert.equal(memory.usedBytes, usedBytes);
+    }
+  }
+});
+
+for (const [words, save, isSaved] of [
+  [[], "1000 1", true],
+  [[], "", false],
+  [["SAVE"], "", true],
+  [["NOSAVE"], "1000 1", false],
+] as const) {
+  test(`SHUTDOWN ${words} with save "${save}" syncs the log, and saves ${isSaved ? "the" : "no"} dump`, async () => {
+    const server = await Simulated.open(new SimulatedDisk(), { save });
+    await server.call("SET", "a", "1");
+    await assert.rejects(server.call("SHUTDOWN", ...words), /closed/);
+    await server.instance.closed;
+    assert.equal(server.disk.contents().has(DUMP), isSaved);
+    for (let cut = 0; cut < 5; cut++) assert.deepEqual(await recovered(server.disk.afterPowerCut()), { "0/a": "1" });
+  });
+}
+
+test("SHUTDOWN does not stop a server that cannot save, unless it is forced", async () => {
+  const server = await Simulated.open(new SimulatedDisk(), { appendonly: "no" });
+  await server.call("SET", "a", "1");
+  server.disk.onOperation = (operation) => (operation === "write" ? "ENOSPC" : undefined);
+  const refused = assert.rejects(server.call("SHUTDOWN", "SAVE"), /Errors trying to SHUTDOWN/);
+  assert.equal(await server.connect().call("INCR", "a"), 2);
+  await refused;
+  await assert.rejects(server.call("SHUTDOWN", "SAVE", "FORCE"), /closed/);
+  await server.instance.closed;
+});
+
+test("a shutdown just after the log was turned on finishes the log first", async () => {
+  const server = await Simulated.open(new SimulatedDisk(), { appendonly: "no" });
+  await server.call("SET", "a", "1");
+  await server.call("CONFIG", "SET", "appendonly", "yes");
+  await server.close();
+  assert.deepEqual(await recovered(server.disk.afterPowerCut()), { "0/a": "1" });
+});
