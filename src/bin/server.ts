@@ -2,6 +2,7 @@ import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import type { Host, LogLevel } from "../engine/host.ts";
 import { catalog } from "../features.ts";
+import { shutDown } from "../persistence/commands/shutdown.ts";
 import { readCommandLine } from "../server/command-line.ts";
 import { Instance } from "../server/instance.ts";
 import { nodeHost } from "../server/node-host.ts";
@@ -41,7 +42,7 @@ async function serve(argv: string[]): Promise<void> {
   raiseInliningBudget();
   const instance = new Instance(catalog, readCommandLine(argv), serverHost);
   const { network } = instance;
-  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => instance.engine.hooks.shutdown.run());
+  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => shutDown(instance.engine));
   try {
     await network.listenAsConfigured();
     if (!network.isListening) throw new SettingError("the settings give nowhere to listen");

@@ -6,7 +6,7 @@ import type { Memory } from "../memory/memory.ts";
 import { skipPrefixed } from "../memory/prefixed.ts";
 import { WRONG_TYPE } from "../protocol/errors.ts";
 import { SLOT_BYTES } from "../structures/table-piece.ts";
-import { type Cell, type LargeValue, type TypeId, VALUE_TYPES, type ValueType, type View } from "../types/value.ts";
+import { type Cell, type LargeValue, TypeId, VALUE_TYPES, type ValueType, type View } from "../types/value.ts";
 import type { Database } from "./database.ts";
 import type { Keyspace } from "./keyspace.ts";
 import {
@@ -102,6 +102,7 @@ export class Entry implements Cell {
   }
 
   set variant(value: boolean) {
+    if (value && this.typeId === TypeId.hash) this.shard.store.hasHadFieldDeadlines = true;
     this.writeFlags(value ? this.flags | EntryFlag.variant : this.flags & ~EntryFlag.variant);
   }
 
@@ -184,11 +185,22 @@ export class Entry implements Cell {
     this.keyspace.entries.follow(this, ref);
   }
 
+  /** Whether a running snapshot has no more need of the entry. */
+  get isPreserved(): boolean {
+    return (this.flags & EntryFlag.epoch) === this.shard.store.epoch;
+  }
+
+  /** Makes this a cell for reading the large value of `source`, which stays right whatever becomes of that entry. */
+  viewLarge(source: Entry): this {
+    this.flags = source.flags;
+    this.large = source.large;
+    return this;
+  }
+
   /** The first step of any change: a running snapshot saves the entry if it has not yet. */
   preserve(): void {
-    const { store } = this.shard;
-    if ((this.flags & EntryFlag.epoch) === store.epoch) return;
-    store.snapshot?.save(this);
+    if (this.isPreserved) return;
+    this.shard.store.snapshot?.save(this);
     this.writeFlags(this.flags ^ EntryFlag.epoch);
   }
 

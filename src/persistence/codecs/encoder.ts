@@ -1,8 +1,8 @@
 import type { View } from "../../types/value.ts";
 import type { RdbOutput } from "../rdb/output.ts";
 
-/** About how much one call of `resume` writes. */
-export const STEP_BYTES = 16 * 1024;
+/** About how many elements one call of `resume` writes. */
+export const STEP_ELEMENTS = 128;
 
 /**
  * Writes the values of one type in steps, so that a large one never keeps clients waiting. Between steps the view may
@@ -13,6 +13,6 @@ export interface Encoder<V extends View = View, Cursor = unknown> {
   /** The auxiliary field that goes with the value, if it needs one. */
   activeTimes?(view: V): string | undefined;
   /** Writes the start of the value. Like `resume`, it returns undefined once the value is complete. */
-  begin(view: V, output: RdbOutput): Cursor | undefined;
+  begin(view: V, output: RdbOutput, rdbType: number): Cursor | undefined;
   resume(view: V, output: RdbOutput, cursor: Cursor): Cursor | undefined;
 }

@@ -1,13 +1,17 @@
-import type { Store } from "../../keyspace/store.ts";
 import { TypeId, type View } from "../../types/value.ts";
 import type { RdbOutput } from "../rdb/output.ts";
 import type { Encoder } from "./encoder.ts";
 import { listEncoder } from "./list.ts";
+import { hashEncoder, setEncoder } from "./members.ts";
 import { stringEncoder } from "./string.ts";
+import { zsetEncoder } from "./zset.ts";
 
 const ENCODERS: Partial<Record<TypeId, Encoder>> = {
   [TypeId.string]: stringEncoder,
   [TypeId.list]: listEncoder,
+  [TypeId.set]: setEncoder,
+  [TypeId.zset]: zsetEncoder,
+  [TypeId.hash]: hashEncoder,
 };
 
 export function encoderOf(typeId: TypeId): Encoder {
@@ -16,10 +20,7 @@ export function encoderOf(typeId: TypeId): Encoder {
   return encoder;
 }
 
-export function writeWholeValue(encoder: Encoder, view: View, output: RdbOutput): void {
-  for (let cursor = encoder.begin(view, output); cursor !== undefined; ) cursor = encoder.resume(view, output, cursor);
-}
-
-export function hasFieldDeadlines(_store: Store): boolean {
-  return false;
+export function writeWholeValue(encoder: Encoder, view: View, output: RdbOutput, rdbType: number): void {
+  let cursor = encoder.begin(view, output, rdbType);
+  while (cursor !== undefined) cursor = encoder.resume(view, output, cursor);
 }

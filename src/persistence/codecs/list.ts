@@ -1,6 +1,9 @@
 import type { ListValue } from "../../types/list/list.ts";
 import { RdbType } from "../rdb/format.ts";
-import { type Encoder, STEP_BYTES } from "./encoder.ts";
+import type { Encoder } from "./encoder.ts";
+
+/** Finding an index takes a walk along its chunk, so the steps are long. */
+const STEP_BYTES = 16 * 1024;
 
 export const listEncoder: Encoder<ListValue, number> = {
   rdbType: () => RdbType.list,

@@ -1,9 +1,18 @@
+import { NO_DEADLINE } from "../../keyspace/layout.ts";
 import type { Bytes } from "../../memory/bytes.ts";
+import { Hash, type HashValue, NEVER } from "../../types/hash.ts";
 import { List, type ListValue } from "../../types/list/list.ts";
+import { SetType, type SetValue } from "../../types/set.ts";
 import { Str } from "../../types/string.ts";
 import type { ValueType, View } from "../../types/value.ts";
-import { DamageError } from "../damage.ts";
+import { Outcome, ZSet, type ZSetValue } from "../../types/zset/zset.ts";
+import { DamageError, printable } from "../damage.ts";
 import type { CollectionKind, ValueSink } from "../rdb/sink.ts";
+
+const TYPES = { list: List, set: SetType, zset: ZSet, hash: Hash };
+
+const repeated = (name: Bytes): DamageError =>
+  new DamageError(`a collection that holds ${printable(String(name))} twice`);
 
 /** Turns what an RDB reader delivers into a value of the engine. */
 export abstract class ValueBuilder implements ValueSink {
@@ -25,16 +34,27 @@ export abstract class ValueBuilder implements ValueSink {
   module(): void {}
 
   begin(kind: CollectionKind): void {
-    if (kind !== "list") throw new DamageError(`a ${kind}`);
-    this.view = this.open(List);
+    if (kind === "stream") throw new DamageError(`a ${kind}`);
+    this.view = this.open<View>(TYPES[kind]);
   }
 
   listItem(item: Bytes): void {
     (this.view as ListValue).push("right", item);
   }
-  setMember(): void {}
-  scoredMember(): void {}
-  hashField(): void {}
+
+  setMember(member: Bytes): void {
+    if (!(this.view as SetValue).add(member)) throw repeated(member);
+  }
+
+  scoredMember(member: Bytes, score: number): void {
+    if ((this.view as ZSetValue).set(member, score) !== Outcome.added) throw repeated(member);
+  }
+
+  hashField(field: Bytes, value: Bytes, deadlineMs: number): void {
+    if (!(this.view as HashValue).set(field, value, deadlineMs === NO_DEADLINE ? NEVER : deadlineMs))
+      throw repeated(field);
+  }
+
   streamEntry(): void {}
   streamState(): void {}
 

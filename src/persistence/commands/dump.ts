@@ -32,7 +32,7 @@ export function payloadOf({ engine }: Call, entry: Entry): Bytes {
   const type = encoder.rdbType(view);
   const output = new RdbOutput();
   output.compresses = engine.config.get(rdbCompression);
-  writeWholeValue(encoder, view, output.byte(type));
+  writeWholeValue(encoder, view, output.byte(type), type);
   const activeTimes = encoder.activeTimes?.(view);
   if (activeTimes !== undefined) output.aux(ACTIVE_TIMES_AUX, activeTimes);
   writeFooter(output, type === RdbType.timedHash ? FIELD_DEADLINES_VERSION : PORTABLE_VERSION);

@@ -1,3 +1,4 @@
+import { busyError, Runner } from "../../commands/scripting/runner.ts";
 import { family } from "../../engine/command.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
@@ -37,7 +38,8 @@ export const shutdownCommand = family("server")({
     if (options.has("abort") ? options.size > 1 : options.has("save") && options.has("nosave")) throw SYNTAX_ERROR;
     if (options.has("abort")) throw new ReplyError("ERR No shutdown in progress.");
     const { dispatcher } = engine;
-    if (dispatcher.suspendedClient && !options.has("nosave")) throw new ReplyError(dispatcher.busyError);
+    if (dispatcher.suspendedClient && !options.has("nosave"))
+      throw new ReplyError(busyError(engine.service(Runner).busyRun?.manager ?? "SCRIPT"));
     const savesDump = options.has("nosave") ? false : options.has("save") || undefined;
     client.hold();
     shutDown(engine, { savesDump, isForced: options.has("force") }).then((isStopping) => {

@@ -58,3 +58,25 @@ export class Crc64 {
     return (BigInt(this.halves[1] >>> 0) << 32n) | BigInt(this.halves[0] >>> 0);
   }
 }
+
+const POLYNOMIAL = (BigInt(POLYNOMIAL_HIGH >>> 0) << 32n) | BigInt(POLYNOMIAL_LOW >>> 0);
+/** In the reflected form the top bit is x^0, so this is x^8: what one more byte multiplies a CRC by. */
+const ONE_BYTE_SHIFT = 1n << 55n;
+
+function multiply(a: bigint, b: bigint): bigint {
+  let product = 0n;
+  for (let bit = 1n << 63n, term = b; bit > 0n; bit >>= 1n, term = (term >> 1n) ^ (term & 1n ? POLYNOMIAL : 0n)) {
+    if (a & bit) product ^= term;
+  }
+  return product;
+}
+
+/** The CRC of two runs of bytes, one after the other, from the CRC of each. */
+export function joinCrc64(first: bigint, second: bigint, secondLength: number): bigint {
+  let shifted = first;
+  for (let rest = secondLength, shift = ONE_BYTE_SHIFT; rest > 0; rest = Math.floor(rest / 2)) {
+    if (rest % 2 === 1) shifted = multiply(shifted, shift);
+    shift = multiply(shift, shift);
+  }
+  return shifted ^ second;
+}

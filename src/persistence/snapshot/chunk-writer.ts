@@ -1,10 +1,10 @@
-import { type Block, EMPTY_BLOCK } from "../../memory/block.ts";
+import { Block, EMPTY_BLOCK } from "../../memory/block.ts";
 import type { OpenFile } from "../disk/file-system.ts";
-import { Crc64 } from "../rdb/crc64.ts";
-import { Opcode } from "../rdb/format.ts";
+import { Crc64, joinCrc64 } from "../rdb/crc64.ts";
+import { HEADER_BYTES, Opcode, PORTABLE_VERSION } from "../rdb/format.ts";
 import type { RdbOutput } from "../rdb/output.ts";
 
-/** Where a snapshot goes. Writes are asked for in order, and their bytes are valid until they finish. */
+/** Where a snapshot goes. Writes come in order, but for the header. Their bytes are valid until they finish. */
 export type SnapshotTarget = Pick<OpenFile, "write" | "writeNow" | "sync">;
 
 export const CHUNK_BYTES = 256 * 1024;
@@ -15,13 +15,16 @@ const MAX_PENDING_BYTES = 32 << 20;
 /** One sync of a whole snapshot would hold up the log's syncs for seconds. */
 const SYNC_EVERY_BYTES = 16 << 20;
 
+const headerOf = (version: number): Block => new Block(Buffer.from(`REDIS${String(version).padStart(4, "0")}`));
+
 /** Sends a snapshot's bytes to its target in the background, and keeps their checksum. */
 export class ChunkWriter {
   private readonly crc = new Crc64();
   private readonly pending = new Set<Promise<void>>();
   private readonly spareBlocks: Block[] = [];
   private pendingBytes = 0;
-  private position = 0;
+  private position = HEADER_BYTES;
+  private version = 0;
   private syncPosition = 0;
   private isSyncing = false;
 
@@ -33,6 +36,14 @@ export class ChunkWriter {
 
   get isBusy(): boolean {
     return this.pendingBytes >= BUSY_BYTES;
+  }
+
+  /** Writes the header. It can wait until the walk has shown which version the data needs. */
+  chooseVersion(version: number): void {
+    if (this.version >= version) return;
+    if (this.version !== 0) throw new Error(`a value needs RDB version ${version}, but the header has been written`);
+    this.version = version;
+    this.track(this.target.write(headerOf(version).bytes, 0), this.onWritten);
   }
 
   /** Takes all that `output` holds. */
@@ -59,7 +70,9 @@ export class ChunkWriter {
   /** Sends the rest, and the end of the file. */
   end(output: RdbOutput): void {
     this.send(output.byte(Opcode.end));
-    this.send(output.uint64(this.crc.value, true));
+    this.chooseVersion(PORTABLE_VERSION);
+    const headerCrc = new Crc64().update(headerOf(this.version).view, 0, HEADER_BYTES).value;
+    this.send(output.uint64(joinCrc64(headerCrc, this.crc.value, this.position - HEADER_BYTES), true));
   }
 
   /** Resolves when nothing is under way. */

@@ -4,15 +4,19 @@ import type { Memory } from "../../memory/memory.ts";
 import type { LargeValue, View } from "../../types/value.ts";
 import type { Encoder } from "../codecs/encoder.ts";
 import { encoderOf, writeWholeValue } from "../codecs/encoders.ts";
-import { ACTIVE_TIMES_AUX, Opcode } from "../rdb/format.ts";
+import { ACTIVE_TIMES_AUX, FIELD_DEADLINES_VERSION, Opcode, RdbType } from "../rdb/format.ts";
 import { RdbOutput } from "../rdb/output.ts";
+import type { ChunkWriter } from "./chunk-writer.ts";
 
 /** Writes the records of keys. Keys saved early come from any database, so a database may be selected many times. */
 export class RecordWriter {
   readonly output = new RdbOutput();
   private selectedDb = -1;
 
-  constructor(compresses: boolean) {
+  constructor(
+    private readonly chunks: ChunkWriter,
+    compresses: boolean,
+  ) {
     this.output.compresses = compresses;
   }
 
@@ -30,35 +34,38 @@ export class RecordWriter {
   write(dbIndex: number, entry: Entry): void {
     const encoder = encoderOf(entry.typeId);
     const view = entry.as(entry.type);
-    this.writeKey(dbIndex, entry, encoder, view);
-    writeWholeValue(encoder, view, this.output);
+    writeWholeValue(encoder, view, this.output, this.writeKey(dbIndex, entry, encoder, view));
   }
 
-  /** Writes all of a record but its value. */
-  writeKey(dbIndex: number, entry: Entry, encoder: Encoder, view: View): void {
+  /** Writes all of a record but its value, and returns the type that it chose. */
+  writeKey(dbIndex: number, entry: Entry, encoder: Encoder, view: View): number {
     const output = this.select(dbIndex);
     const activeTimes = encoder.activeTimes?.(view);
     if (activeTimes !== undefined) output.aux(ACTIVE_TIMES_AUX, activeTimes);
     if (entry.hasDeadline) output.byte(Opcode.deadlineMs).int64(entry.exactDeadlineMs);
-    output.byte(encoder.rdbType(view)).string(entry.key);
+    const rdbType = encoder.rdbType(view);
+    if (rdbType === RdbType.timedHash) this.chunks.chooseVersion(FIELD_DEADLINES_VERSION);
+    output.byte(rdbType).string(entry.key);
+    return rdbType;
   }
 }
 
 /** A record too large to write at once. It reads the live value until that is about to change, and then a clone. */
 export class LargeRecord {
   isComplete = false;
-  private readonly head = new RecordWriter(false);
+  private readonly head: RecordWriter;
+  private readonly rdbType: number;
   private readonly cell: Entry;
   private readonly view: View;
   private readonly encoder: Encoder;
   private cursor: unknown;
 
-  constructor(keyspace: Keyspace, dbIndex: number, entry: Entry) {
-    this.cell = new Entry(keyspace);
-    this.cell.large = entry.large;
+  constructor(keyspace: Keyspace, chunks: ChunkWriter, dbIndex: number, entry: Entry) {
+    this.cell = new Entry(keyspace).viewLarge(entry);
+    this.head = new RecordWriter(chunks, false);
     this.view = entry.type.createView(this.cell);
     this.encoder = encoderOf(entry.typeId);
-    this.head.writeKey(dbIndex, entry, this.encoder, this.view);
+    this.rdbType = this.head.writeKey(dbIndex, entry, this.encoder, this.view);
   }
 
   freeze(memory: Memory): void {
@@ -68,7 +75,8 @@ export class LargeRecord {
   writeStep(output: RdbOutput): void {
     const { encoder, view, cursor } = this;
     if (cursor === undefined) output.append(this.head.output.block, 0, this.head.output.length);
-    this.cursor = cursor === undefined ? encoder.begin(view, output) : encoder.resume(view, output, cursor);
+    this.cursor =
+      cursor === undefined ? encoder.begin(view, output, this.rdbType) : encoder.resume(view, output, cursor);
     this.isComplete = this.cursor === undefined;
   }
 }

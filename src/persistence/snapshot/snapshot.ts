@@ -7,13 +7,12 @@
  */
 import { Entry } from "../../keyspace/entry.ts";
 import type { Keyspace } from "../../keyspace/keyspace.ts";
-import { EntryFlag } from "../../keyspace/layout.ts";
 import type { Shard, Store } from "../../keyspace/store.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import { NO_REF, offsetOf, type Ref } from "../../memory/heap.ts";
 import { Memory } from "../../memory/memory.ts";
 import type { LargeValue } from "../../types/value.ts";
-import { Opcode } from "../rdb/format.ts";
+import { Opcode, PORTABLE_VERSION } from "../rdb/format.ts";
 import { RdbOutput } from "../rdb/output.ts";
 import { CHUNK_BYTES, type ChunkWriter } from "./chunk-writer.ts";
 import { LargeRecord, RecordWriter } from "./record-writer.ts";
@@ -37,10 +36,6 @@ interface Borrowed {
   readonly key: Bytes;
 }
 
-function isUnsaved({ shard, packed, ref }: Entry): boolean {
-  return (packed.block.bytes[offsetOf(ref)] & EntryFlag.epoch) !== shard.store.epoch;
-}
-
 export class Snapshot {
   readonly totalKeys: number;
   savedKeys = 0;
@@ -60,17 +55,18 @@ export class Snapshot {
   private cursor = 0;
   private isAbandoned = false;
 
-  /** Takes the instant. `head` holds the start of the file. */
+  /** Takes the instant. `head` holds the records that come before the keys. */
   constructor(
     private readonly keyspace: Keyspace,
     head: RdbOutput,
     private readonly chunks: ChunkWriter,
     private readonly onFailure: (error: unknown) => void,
   ) {
-    this.records = new RecordWriter(head.compresses);
+    this.records = new RecordWriter(chunks, head.compresses);
     this.largeOutput.compresses = head.compresses;
     this.cloneMemory = new Memory(keyspace.memory.hasher, keyspace.memory.random);
     this.entry = new Entry(keyspace);
+    if (!keyspace.databases.some(({ store }) => store.hasHadFieldDeadlines)) chunks.chooseVersion(PORTABLE_VERSION);
     chunks.send(head);
     for (const { store, index } of keyspace.databases) if (store.size > 0) this.addSource(store, index);
     this.totalKeys = this.sources.reduce((sum, source) => sum + source.unsavedKeys, 0);
@@ -136,8 +132,8 @@ export class Snapshot {
 
   /** The walk comes back to the same keys once the value has been written. */
   private tryBorrow(entry: Entry, value: LargeValue): boolean {
-    if (value.sizeBytes <= LARGE_BYTES || this.isAbandoned || !isUnsaved(entry)) return false;
-    const record = new LargeRecord(this.keyspace, this.sources[0].dbIndex, entry);
+    if (value.sizeBytes <= LARGE_BYTES || this.isAbandoned || entry.isPreserved) return false;
+    const record = new LargeRecord(this.keyspace, this.chunks, this.sources[0].dbIndex, entry);
     this.borrowed = { value, record, shard: entry.shard, key: entry.key.copy() };
     this.largeRecords.push(record);
     return true;
@@ -163,7 +159,7 @@ export class Snapshot {
   private saveLarge(source: Source, entry: Entry, value: LargeValue): void {
     let record = this.borrowed?.value === value ? this.borrowed.record : undefined;
     if (record === undefined) {
-      record = new LargeRecord(this.keyspace, source.dbIndex, entry);
+      record = new LargeRecord(this.keyspace, this.chunks, source.dbIndex, entry);
       this.largeRecords.push(record);
     } else this.borrowed = undefined;
     if (record.isComplete) return;

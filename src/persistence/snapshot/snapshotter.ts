@@ -1,9 +1,7 @@
 import type { Engine } from "../../engine/engine.ts";
 import { MERZDB_VERSION } from "../../version.ts";
 import { betweenCommands } from "../between-commands.ts";
-import { hasFieldDeadlines } from "../codecs/encoders.ts";
 import { writeLibraries } from "../codecs/libraries.ts";
-import { FIELD_DEADLINES_VERSION, PORTABLE_VERSION } from "../rdb/format.ts";
 import { RdbOutput } from "../rdb/output.ts";
 import { rdbCompression } from "../settings.ts";
 import { ChunkWriter, type SnapshotTarget } from "./chunk-writer.ts";
@@ -82,10 +80,8 @@ export class Snapshotter {
 
   private headOf(aux: AuxFields): RdbOutput {
     const { engine } = this;
-    const isTimed = engine.keyspace.databases.some(({ store }) => hasFieldDeadlines(store));
     const head = new RdbOutput();
     head.compresses = engine.config.get(rdbCompression);
-    head.appendText(`REDIS${String(isTimed ? FIELD_DEADLINES_VERSION : PORTABLE_VERSION).padStart(4, "0")}`);
     const ctime = String(Math.floor(engine.keyspace.nowMs / 1000));
     const fields = {
       [VERSION_AUX]: MERZDB_VERSION,

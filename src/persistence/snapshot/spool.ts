@@ -12,6 +12,7 @@ type Chunk = Buffer | (() => Promise<Buffer>);
 /** Stands between a snapshot and a reader that may be slow. What the reader is not ready for goes to a nameless file. */
 export class Spool implements SnapshotTarget {
   private readonly chunks: Chunk[] = [];
+  private hasHeader = false;
   private heldBytes = 0;
   private spill: Promise<OpenFile> | undefined;
   private spilledBytes = 0;
@@ -22,7 +23,8 @@ export class Spool implements SnapshotTarget {
     private readonly folder: string,
   ) {}
 
-  async write(bytes: Uint8Array): Promise<void> {
+  async write(bytes: Uint8Array, offset: number): Promise<void> {
+    if (offset === 0) return this.takeHeader(bytes);
     if (this.heldBytes < MAX_HELD_BYTES) return this.writeNow(bytes);
     const { length } = bytes;
     const position = this.spilledBytes;
@@ -31,6 +33,7 @@ export class Spool implements SnapshotTarget {
     const written = this.spill.then((file) => file.write(bytes, position).then(() => file));
     this.chunks.push(async () => readBack(await written, position, length));
     await written;
+    this.wakeReader();
   }
 
   writeNow(bytes: Uint8Array): void {
@@ -54,7 +57,7 @@ export class Spool implements SnapshotTarget {
     );
     const isOver = (): boolean => outcome === "failed" || (outcome === "filled" && this.chunks.length === 0);
     while (!isOver()) {
-      const chunk = this.chunks.shift();
+      const chunk = this.hasHeader ? this.chunks.shift() : undefined;
       if (chunk === undefined) {
         await new Promise<void>((resolve) => {
           this.wakeReader = resolve;
@@ -70,6 +73,12 @@ export class Spool implements SnapshotTarget {
 
   async close(): Promise<void> {
     await this.spill?.then((file) => file.close()).catch(() => {});
+  }
+
+  private takeHeader(bytes: Uint8Array): void {
+    this.writeNow(bytes);
+    this.chunks.unshift(this.chunks.pop() as Chunk);
+    this.hasHeader = true;
   }
 
   private async openSpill(): Promise<OpenFile> {

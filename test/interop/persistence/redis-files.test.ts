@@ -32,6 +32,10 @@ async function plant(client: Client) {
     const word = (index: number) => (index % 3 ? `word:${index}`.repeat(index % 11) + index : (index - 50) ** 3);
     await client.call("SET", `string:${size}`, "ab\0\xff".repeat(size * 20), "PXAT", 2n ** 63n - 1n);
     await client.call("RPUSH", `list:${size}`, ...many(size, (index) => [word(index)]));
+    await client.call("SADD", `set:${size}`, ...many(size, (index) => [word(index)]));
+    await client.call("SADD", `integers:${size}`, ...many(size, (index) => [(-7) ** (index % 18) + index]));
+    await client.call("HSET", `hash:${size}`, ...many(size, (index) => [`f${index}`, word(index)]));
+    await client.call("ZADD", `zset:${size}`, "-inf", "lowest", ...many(size, (index) => [index / 7, word(index)]));
     //TYPES
   }
   await client.call("SELECT", 0);

@@ -61,6 +61,10 @@ test("RESTORE of a changed payload with a right checksum gives a sound value or 
   const server = await Simulated.open(new SimulatedDisk(), { appendonly: "no" });
   await server.call("SET", "string", "abc".repeat(40));
   await server.call("RPUSH", "list", "a", 1, 70_000, "b".repeat(90));
+  await server.call("SADD", "set", "a", "b", 5);
+  await server.call("ZADD", "zset", 1, "a", "inf", "b");
+  await server.call("HSET", "hash", "a", 1, "b", "two");
+  await server.call("HEXPIRE", "hash", 1000, "FIELDS", 1, "a");
   //TYPES
   const random = new Random(Number(process.env.SEED ?? 1));
   const { memory } = server.instance.engine;

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { Bytes } from "../../../src/memory/bytes.ts";
-import { Crc64 } from "../../../src/persistence/rdb/crc64.ts";
+import { Crc64, joinCrc64 } from "../../../src/persistence/rdb/crc64.ts";
 import { Opcode, RdbType } from "../../../src/persistence/rdb/format.ts";
 import { lzfCompress, lzfDecompress } from "../../../src/persistence/rdb/lzf.ts";
 import { writeModuleValue } from "../../../src/persistence/rdb/module-format.ts";
@@ -34,6 +34,8 @@ test("CRC-64 has the check value of the Jones polynomial, however the input is s
   const { view } = Bytes.from("123456789").block;
   for (let split = 0; split <= 9; split++) {
     assert.equal(new Crc64().update(view, 0, split).update(view, split, 9).value, 0xe9c6d914c4b8d9can);
+    const [first, second] = [new Crc64().update(view, 0, split), new Crc64().update(view, split, 9)];
+    assert.equal(joinCrc64(first.value, second.value, 9 - split), 0xe9c6d914c4b8d9can);
   }
 });
 

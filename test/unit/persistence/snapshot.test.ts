@@ -29,7 +29,7 @@ function contentsOf(file: Buffer) {
   return contents;
 }
 
-const LARGE_COUNT = 12_000;
+const LARGE_COUNT = 6000;
 const many = (make: (index: number) => (string | number)[]) =>
   Array.from({ length: LARGE_COUNT }, (_, index) => make(index)).flat();
 
@@ -38,13 +38,17 @@ async function fill(server: Simulated) {
     await server.call("SELECT", db);
     await server.call("MSET", ...Array.from({ length: 1500 }, (_, index) => [`k${index}`, `${db}:${index}`]).flat());
     await server.call("SETRANGE", "string", 600_000, "end");
-    await server.call("RPUSH", "list", ...many((index) => [`element:${index}`]));
+    await server.call("RPUSH", "list", ...many((index) => [`a longer element:${index}`]));
+    await server.call("SADD", "set", ...many((index) => [`m${index}`]));
+    await server.call("HSET", "hash", ...many((index) => [`f${index}`, index]));
+    await server.call("HPEXPIRE", "hash", 150, "FIELDS", 2, "f1", "f2");
+    await server.call("ZADD", "zset", ...many((index) => [index % 100, `m${index}`]));
   }
 }
 
 function randomWrite(random: Random): (string | number)[] {
   const key = () => `k${random.int(0, 2000)}`;
-  const large = random.pick(["string", "list"]);
+  const large = random.pick(["string", "list", "set", "hash", "zset"]);
   if (random.chance(0.004)) return random.pick([["FLUSHDB"], ["SWAPDB", 0, 1], ["SWAPDB", 1, 2]]);
   if (random.chance(0.01))
     return random.pick([
@@ -53,10 +57,13 @@ function randomWrite(random: Random): (string | number)[] {
       ["MOVE", large, 2],
       ["COPY", large, key()],
     ]);
-  if (random.chance(0.02)) {
+  if (random.chance(0.04)) {
     return random.pick([
       ["SETRANGE", "string", random.int(0, 600_000), "changed"],
       ["LPOP", "list", 3],
+      ["SPOP", "set", 3],
+      ["HDEL", "hash", `f${random.int(0, LARGE_COUNT)}`],
+      ["ZPOPMAX", "zset", 3],
       ["PEXPIRE", large, 500_000],
     ]);
   }
@@ -156,4 +163,26 @@ test("a received dump replaces the data only if it is whole, and the log follows
   assert.deepEqual(await recovered(server.disk.afterKill()), { "0/old": "1" });
   await server.idle();
   assert.deepEqual(await recovered(server.disk.afterKill()), { "0/a": "2", "0/b": "2" });
+});
+
+test("a snapshot has version 12 only while a hash field has a deadline", async () => {
+  const server = await Simulated.open(new SimulatedDisk(), VOLATILE);
+  const check = async (header: string, deadlineMs: number) => {
+    await server.call("SAVE");
+    for (const file of [server.disk.get(DUMP), await snapshotOf(server)]) {
+      assert.equal(file.toString("latin1", 0, 9), header);
+      assert.deepEqual(readRdb(file).keys[0].items, [
+        ["a", "1", deadlineMs],
+        ["b", "2", 0],
+      ]);
+    }
+    const loaded = await Simulated.open(server.disk.afterKill());
+    assert.deepEqual(await loaded.call("HPEXPIRETIME", "h", "FIELDS", 2, "a", "b"), [deadlineMs || -1, -1]);
+  };
+  await server.call("HSET", "h", "a", 1, "b", 2);
+  await check("REDIS0010", 0);
+  await server.call("HPEXPIREAT", "h", 4e12, "FIELDS", 1, "a");
+  await check("REDIS0012", 4e12);
+  await server.call("HPERSIST", "h", "FIELDS", 1, "a");
+  await check("REDIS0010", 0);
 });

@@ -1,0 +1,63 @@
+import { type HashValue, NEVER } from "../../types/hash.ts";
+import type { Members, Place } from "../../types/members/members.ts";
+import type { SetValue } from "../../types/set.ts";
+import { RdbType } from "../rdb/format.ts";
+import { type Encoder, STEP_ELEMENTS } from "./encoder.ts";
+
+const found: Place[] = [];
+/** Keeps the loads of the look-ahead alive. */
+const touched = new Int32Array(1);
+
+/** Fills `found` with the next records, and returns the cursor after them. */
+function findNext(members: Members, cursor: number): number | undefined {
+  found.length = 0;
+  const next = members.scan(cursor, STEP_ELEMENTS, found);
+  if (members.isPacked) return undefined;
+  // A table's order is random in memory. Touching all the records first lets their cache misses overlap.
+  for (const place of found) touched[0] ^= members.blockOf(place).bytes[members.offsetOf(place)];
+  return next === 0 ? undefined : next;
+}
+
+export const setEncoder: Encoder<SetValue, number> = {
+  rdbType: () => RdbType.set,
+  begin(set, output) {
+    output.count(set.size);
+    return 0;
+  },
+  resume({ members }, output, cursor) {
+    const next = findNext(members, cursor);
+    for (const place of found) output.string(members.nameAt(place));
+    return next;
+  },
+};
+
+/** Deadlines are written as distances from `baseMs`. */
+interface TimedCursor {
+  readonly baseMs: number;
+  readonly position: number;
+}
+
+export const hashEncoder: Encoder<HashValue, number | TimedCursor> = {
+  rdbType: (hash) => (hash.mayHaveDeadlines && hash.earliestDeadlineMs !== NEVER ? RdbType.timedHash : RdbType.hash),
+  begin(hash, output, rdbType) {
+    if (rdbType === RdbType.hash) {
+      output.count(hash.size);
+      return 0;
+    }
+    // A large hash knows only a lower bound, which may have been lifted since the type was chosen.
+    const baseMs = hash.earliestDeadlineMs === NEVER ? 1 : Math.max(hash.earliestDeadlineMs, 1);
+    output.int64(baseMs).count(hash.size);
+    return { baseMs, position: 0 };
+  },
+  resume(hash, output, cursor) {
+    const { members } = hash;
+    const isTimed = typeof cursor === "object";
+    const position = findNext(members, isTimed ? cursor.position : cursor);
+    for (const place of found) {
+      const deadlineMs = hash.deadlineAt(place);
+      if (isTimed) output.count(deadlineMs === NEVER ? 0 : Math.max(deadlineMs - cursor.baseMs, 0) + 1);
+      output.string(members.nameAt(place)).string(hash.valueAt(place));
+    }
+    return isTimed && position !== undefined ? { baseMs: cursor.baseMs, position } : position;
+  },
+};
