@@ -1,0 +1,103 @@
+import type { Call } from "../../engine/call.ts";
+import { keyAt, keysFrom } from "../../engine/key-spec.ts";
+import { entryOf } from "../../keyspace/database.ts";
+import { Outcome, REGISTER_COUNT } from "../../types/hyperloglog/format.ts";
+import {
+  addElement,
+  cachedCount,
+  countRegisters,
+  initialise,
+  isDense,
+  mergeInto,
+  recount,
+  storeMerged,
+} from "../../types/hyperloglog/hyperloglog.ts";
+import { Str, type StringValue } from "../../types/string.ts";
+import { CORRUPT, checked, command, hllSparseMaxBytes } from "./family.ts";
+
+const union = new Uint8Array(REGISTER_COUNT);
+
+function create({ args, db }: Call): StringValue {
+  const string = db.write(args.at(1), Str);
+  initialise(string);
+  return string;
+}
+
+/** Fills `union` from every key given, and tells whether any was dense. */
+function unite(call: Call): boolean {
+  const { args, db } = call;
+  let hasDense = false;
+  union.fill(0);
+  for (let index = 1; index < args.count; index++) {
+    const string = checked(db.read(args.at(index), Str));
+    if (!string) continue;
+    if (!mergeInto(union, string)) throw CORRUPT;
+    hasDense ||= isDense(string);
+    call.closeKeys();
+  }
+  return hasDense;
+}
+
+export const pfadd = command({
+  name: "pfadd",
+  summary: "Adds elements to a HyperLogLog, and tells whether its estimate may have changed.",
+  arguments: "key [element [element ...]]",
+  arity: -2,
+  flags: ["write", "denyoom", "fast"],
+  keys: [keyAt(1, "RW insert")],
+  event: "pfadd",
+  run(call) {
+    const { args, db, engine, reply } = call;
+    const existing = checked(db.update(args.at(1), Str));
+    const string = existing ?? create(call);
+    const sparseMaxBytes = isDense(string) ? 0 : engine.config.get(hllSparseMaxBytes);
+    let isChanged = existing === undefined;
+    for (let index = 2; index < args.count; index++) {
+      const outcome = addElement(string, args.at(index), sparseMaxBytes);
+      if (outcome === Outcome.corrupt) throw CORRUPT;
+      isChanged ||= outcome === Outcome.raised;
+    }
+    reply.flag(isChanged);
+  },
+});
+
+export const pfcount = command({
+  name: "pfcount",
+  summary: "Estimates how many distinct elements were added to any of the HyperLogLogs.",
+  arguments: "key [key ...]",
+  arity: -2,
+  flags: ["readonly", "may_replicate"],
+  keys: [keysFrom(1, "RW access")],
+  run(call) {
+    const { args, db, reply } = call;
+    if (args.count > 2) {
+      unite(call);
+      return reply.integer(countRegisters(union));
+    }
+    const string = checked(db.read(args.at(1), Str));
+    const cached = string ? cachedCount(string) : 0;
+    if (!string || cached !== undefined) return reply.integer(cached ?? 0);
+    // The cache is part of the value, so filling it is a change like any other.
+    entryOf(string).preserve();
+    const count = recount(string);
+    if (count === undefined) throw CORRUPT;
+    if (call.isFeeding) call.feed(["PFCOUNT", args.at(1)]);
+    reply.integer(count);
+  },
+});
+
+export const pfmerge = command({
+  name: "pfmerge",
+  summary: "Adds the elements of other HyperLogLogs to one.",
+  arguments: "destkey [sourcekey [sourcekey ...]]",
+  arity: -2,
+  flags: ["write", "denyoom"],
+  keys: [keyAt(1, "RW access insert"), keysFrom(2, "RO access")],
+  event: "pfadd",
+  run(call) {
+    const { args, db, engine, reply } = call;
+    const hasDense = unite(call);
+    storeMerged(db.update(args.at(1), Str) ?? create(call), union, hasDense, engine.config.get(hllSparseMaxBytes));
+    reply.ok();
+  },
+});

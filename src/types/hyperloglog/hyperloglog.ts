@@ -1,0 +1,146 @@
+// A HyperLogLog is no type of its own, so these are operations on a string. Any valid one is short enough to be packed.
+import type { Bytes } from "../../memory/bytes.ts";
+import { type Int64, toInt64 } from "../../memory/integers.ts";
+import { Murmur64 } from "../../memory/murmur.ts";
+import type { StringValue } from "../string.ts";
+import { DENSE_BYTES, mergeDense, raiseDense, tallyDense, writeDense } from "./dense.ts";
+import { estimate } from "./estimate.ts";
+import {
+  COUNT_OFFSET,
+  ENCODING_OFFSET,
+  Encoding,
+  HEADER_BYTES,
+  INDEX_BITS,
+  MAGIC,
+  Outcome,
+  RANK_BITS,
+  REGISTER_COUNT,
+  REGISTER_VALUES,
+  STALE_BIT,
+  STALE_OFFSET,
+} from "./format.ts";
+import { EMPTY_SPARSE_BYTES, mergeSparse, raiseSparse, tallySparse, writeRun } from "./sparse.ts";
+
+const SEED = 0xadc83b19 | 0;
+const LOW_RANK_BITS = 32 - INDEX_BITS;
+/** A count is a safe integer while its high half is below this. */
+const SAFE_HIGH_HALF = 2 ** 21;
+
+const murmur = new Murmur64();
+const tally = new Int32Array(REGISTER_VALUES);
+const unpacked = new Uint8Array(REGISTER_COUNT);
+
+/** Whether the header is right. Damage to sparse registers shows only when they are read. */
+export function isHyperLogLog({ bytes }: StringValue): boolean {
+  if (bytes.length < HEADER_BYTES || bytes.block.view.getInt32(bytes.start) !== MAGIC) return false;
+  const encoding = bytes.at(ENCODING_OFFSET);
+  return encoding === Encoding.sparse || (encoding === Encoding.dense && bytes.length === HEADER_BYTES + DENSE_BYTES);
+}
+
+export function isDense({ bytes }: StringValue): boolean {
+  return bytes.at(ENCODING_OFFSET) === Encoding.dense;
+}
+
+/** Makes a HyperLogLog of an empty string. */
+export function initialise(string: StringValue): void {
+  const { block, start } = string.extend(HEADER_BYTES + EMPTY_SPARSE_BYTES);
+  block.view.setInt32(start, MAGIC);
+  block.bytes[start + ENCODING_OFFSET] = Encoding.sparse;
+  writeRun(block.bytes, start + HEADER_BYTES, 0, REGISTER_COUNT);
+  markStale(string);
+}
+
+function trailingZeros(word: number): number {
+  return 31 - Math.clz32(word & -word);
+}
+
+/** The outcome is never `needsDense`: past `sparseMaxBytes` the value becomes dense. */
+export function addElement(string: StringValue, element: Bytes, sparseMaxBytes: number): Outcome {
+  const { high, low } = murmur.hash(element, 0, SEED);
+  const lowBits = low >>> INDEX_BITS;
+  const zeros = lowBits !== 0 ? trailingZeros(lowBits) : high !== 0 ? LOW_RANK_BITS + trailingZeros(high) : RANK_BITS;
+  return raise(string, low & (REGISTER_COUNT - 1), zeros + 1, sparseMaxBytes);
+}
+
+function raise(string: StringValue, index: number, rank: number, sparseMaxBytes: number): Outcome {
+  const { cell } = string;
+  if (!isDense(string)) {
+    const outcome = cell.large === undefined ? raiseSparse(cell, index, rank, sparseMaxBytes) : Outcome.corrupt;
+    if (outcome === Outcome.raised) markStale(string);
+    if (outcome !== Outcome.needsDense) return outcome;
+    if (!makeDense(string)) return Outcome.corrupt;
+  }
+  if (!raiseDense(cell.packed.block.bytes, cell.packed.start + HEADER_BYTES, index, rank)) return Outcome.unchanged;
+  markStale(string);
+  return Outcome.raised;
+}
+
+/** Returns false, and changes nothing, if the value is corrupt. */
+export function makeDense(string: StringValue): boolean {
+  if (!mergeInto(unpacked.fill(0), string)) return false;
+  storeDense(string, unpacked);
+  return true;
+}
+
+/** Raises each of `registers`, which take a byte each, to the value's. Returns false if the value is corrupt. */
+export function mergeInto(registers: Uint8Array, string: StringValue): boolean {
+  const { bytes } = string;
+  if (!isDense(string)) return mergeSparse(bytes, registers);
+  mergeDense(bytes.block.bytes, bytes.start + HEADER_BYTES, registers);
+  return true;
+}
+
+/** Gives a value the registers that it has been merged into. */
+export function storeMerged(
+  string: StringValue,
+  registers: Uint8Array,
+  asDense: boolean,
+  sparseMaxBytes: number,
+): void {
+  if (asDense) storeDense(string, registers);
+  else {
+    for (let index = 0; index < REGISTER_COUNT; index++) {
+      if (registers[index] > 0) raise(string, index, registers[index], sparseMaxBytes);
+    }
+  }
+  markStale(string);
+}
+
+export function countRegisters(registers: Uint8Array): Int64 {
+  tally.fill(0);
+  for (let index = 0; index < REGISTER_COUNT; index++) tally[registers[index]]++;
+  return estimate(tally);
+}
+
+/** Undefined if it is out of date. */
+export function cachedCount({ bytes: { block, start } }: StringValue): Int64 | undefined {
+  const high = block.view.getInt32(start + COUNT_OFFSET + 4, true);
+  if (high < 0) return undefined;
+  if (high >= SAFE_HIGH_HALF) return toInt64(block.view.getBigInt64(start + COUNT_OFFSET, true));
+  return high * 2 ** 32 + block.view.getUint32(start + COUNT_OFFSET, true);
+}
+
+/** Counts anew and caches the result. Undefined if the value is corrupt. */
+export function recount(string: StringValue): Int64 | undefined {
+  const { block, start } = string.bytes;
+  tally.fill(0);
+  if (isDense(string)) tallyDense(block.bytes, start + HEADER_BYTES, tally);
+  else if (!tallySparse(string.bytes, tally)) return undefined;
+  const count = estimate(tally);
+  block.view.setBigInt64(start + COUNT_OFFSET, BigInt(count), true);
+  string.cell.changed();
+  return count;
+}
+
+function storeDense({ cell }: StringValue, registers: Uint8Array): void {
+  cell.resize(HEADER_BYTES + DENSE_BYTES);
+  const { block, start } = cell.packed;
+  block.bytes[start + ENCODING_OFFSET] = Encoding.dense;
+  writeDense(block.bytes, start + HEADER_BYTES, registers);
+  cell.changed();
+}
+
+function markStale({ cell }: StringValue): void {
+  cell.packed.block.bytes[cell.packed.start + STALE_OFFSET] |= STALE_BIT;
+  cell.changed();
+}

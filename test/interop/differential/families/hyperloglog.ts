@@ -1,0 +1,22 @@
+import { exact, type Family, weighted } from "../family.ts";
+import type { Generator } from "../generator.ts";
+
+const elements = (g: Generator, max: number): string[] =>
+  g.many(0, max, () => (g.chance(0.2) ? g.value() : `e${g.int(0, 50_000)}`));
+
+export default {
+  plant: (key, g) => ["PFADD", key, g.value()],
+  forms: [
+    weighted(5, (g) => ["PFADD", g.key(), ...elements(g, g.pick([3, 3, 40, 600]))]),
+    weighted(3, (g) => ["PFCOUNT", g.key()]),
+    (g) => ["PFCOUNT", ...g.someKeys()],
+    (g) => ["PFMERGE", ...g.someKeys()],
+    weighted(2, (g) => ["GET", g.key()]),
+    (g) => ["DEL", g.key()],
+    (g) => ["PFDEBUG", g.pick(["DECODE", "ENCODING"]), g.key()],
+    weighted(0.1, (g) => ["PFDEBUG", g.pick(["GETREG", "TODENSE"]), g.key()]),
+    // Damage to the header, and runs that no longer add up.
+    weighted(0.1, (g) => exact("SETRANGE", g.key(), g.int(0, 7), g.pick(["\0", "\x02", "x"]))),
+    weighted(0.1, (g) => exact("APPEND", g.key(), g.pick(["\0", "\x81", "hello!"]))),
+  ],
+} satisfies Family;
