@@ -1,0 +1,61 @@
+// A filter travels as its header, under the iterator 1, and then its bits. Their iterator is 1 more than where a chunk ends.
+import { keyAt } from "../../engine/key-spec.ts";
+import { Bytes } from "../../memory/bytes.ts";
+import { ReplyError } from "../../protocol/errors.ts";
+import { Bloom } from "../../types/bloom/bloom.ts";
+import { isValidHeader } from "../../types/bloom/header.ts";
+import { command, NOT_FOUND } from "./family.ts";
+
+const HEADER_ITERATOR = 1;
+const MAX_CHUNK_BYTES = 16 * 1024 * 1024;
+const BAD_DATA = new ReplyError("ERR received bad data");
+
+export const scandump = command({
+  name: "bf.scandump",
+  summary: "Returns the next chunk of a Bloom filter, for BF.LOADCHUNK. Start at 0, and stop when 0 comes back.",
+  arguments: "key iterator",
+  arity: 3,
+  flags: ["readonly", "fast"],
+  keys: [keyAt(1, "RO access")],
+  run({ args, db, reply }) {
+    const bloom = db.read(args.at(1), Bloom);
+    if (!bloom) throw NOT_FOUND;
+    const iterator = args.integer(2, new ReplyError("Second argument must be numeric"));
+    reply.array(2);
+    if (iterator === 0) {
+      reply.integer(HEADER_ITERATOR);
+      return reply.bulk(bloom.header);
+    }
+    const bits = bloom.bitsFrom(iterator - HEADER_ITERATOR, new Bytes());
+    const length = Math.min(bits.length, MAX_CHUNK_BYTES);
+    reply.integer(length === 0 ? 0 : iterator + length);
+    reply.bulkRange(bits.block, bits.start, length);
+  },
+});
+
+export const loadchunk = command({
+  name: "bf.loadchunk",
+  summary: "Restores a chunk of a Bloom filter from BF.SCANDUMP.",
+  arguments: "key iterator data",
+  arity: 4,
+  flags: ["write", "denyoom"],
+  keys: [keyAt(1, "RW update")],
+  run({ args, db, reply }) {
+    const iterator = args.integer(2, new ReplyError("ERR Second argument must be numeric"));
+    const data = args.at(3);
+    const bloom = db.update(args.at(1), Bloom);
+    if (!bloom) {
+      if (iterator !== HEADER_ITERATOR) throw NOT_FOUND;
+      if (!isValidHeader(data)) throw BAD_DATA;
+      db.write(args.at(1), Bloom).createFrom(data);
+      return reply.ok();
+    }
+    if (iterator <= 0 || iterator < data.length) throw BAD_DATA;
+    const bits = bloom.bitsFrom(iterator - data.length - HEADER_ITERATOR, new Bytes());
+    if (bits.length === 0) throw new ReplyError("ERR invalid offset - no link found");
+    if (data.length > bits.length) throw new ReplyError("ERR invalid chunk - Too big for current filter");
+    data.copyTo(bits.block, bits.start);
+    bloom.cell.changed();
+    reply.ok();
+  },
+});

@@ -1,0 +1,6 @@
+import type { Feature } from "../../engine/feature.ts";
+import * as chunks from "./chunks.ts";
+import * as reads from "./reads.ts";
+import * as writes from "./writes.ts";
+
+export const bloom: Feature = { commands: Object.values({ ...writes, ...reads, ...chunks }) };

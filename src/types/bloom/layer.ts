@@ -1,0 +1,164 @@
+/*
+ * One layer of a Bloom filter: a bit array, and a record that describes it. The record is that of
+ * RedisBloom's BF.SCANDUMP, in little-endian order:
+ *
+ *   | bytes: 8 | bits: 8 | items: 8 | error rate: double | bits per item: double | hashes: 4 | capacity: 8 | log2 of bits: 1 |
+ *
+ * The last field is 0 unless the size is a power of two by design. An item sets the bits
+ * (a + i * b) mod 2^64 mod bits, for its two hashes a and b and each i below `hashes`.
+ */
+import { type Block, EMPTY_BLOCK } from "../../memory/block.ts";
+import type { Bytes } from "../../memory/bytes.ts";
+import { Murmur64 } from "../../memory/murmur.ts";
+
+export const RECORD_BYTES = 53;
+export enum Offset {
+  bytes = 0,
+  bits = 8,
+  items = 16,
+  errorRate = 24,
+  bitsPerItem = 32,
+  hashes = 40,
+  capacity = 44,
+  log2Bits = 52,
+}
+
+/** Keeps every offset a small integer. */
+export const MAX_LAYER_BYTES = 2 ** 31 - 8;
+/** What the smallest positive error rate asks for. */
+const MAX_BITS_PER_ITEM = 1550;
+/** RedisBloom's roundings of ln 2 and its square, on which the sizes depend. */
+const LN2 = Number(Math.LN2.toFixed(15));
+const LN2_SQUARED = 0.480453013918201;
+const SEED_HIGH = 0xc6a4a793 | 0;
+const SEED_LOW = 0x5bd1e995;
+
+/** Rounded beyond 2^53, which no valid field reaches. */
+export function readUint64(block: Block, at: number): number {
+  return block.view.getUint32(at + 4, true) * 2 ** 32 + block.view.getUint32(at, true);
+}
+
+export function writeUint64(block: Block, at: number, value: number): void {
+  block.view.setUint32(at, value, true);
+  block.view.setUint32(at + 4, value / 2 ** 32, true);
+}
+
+function bitsPerItemFor(errorRate: number): number {
+  return -Math.log(errorRate) / LN2_SQUARED;
+}
+
+/** The size of a new layer's bit array, in whole 64-bit words. It is infinite for an error rate of 0. */
+export function layerBytesFor(capacity: number, errorRate: number): number {
+  return Math.ceil(Math.max(Math.floor(capacity * bitsPerItemFor(errorRate)), 1) / 64) * 8;
+}
+
+/** Exact for values below 2^51, and much quicker than `%` on doubles. */
+function remainder(value: number, divisor: number): number {
+  return value - Math.floor(value / divisor) * divisor;
+}
+
+/** The two hashes of an item. */
+export class Fingerprint {
+  readonly first = new Murmur64();
+  readonly step = new Murmur64();
+
+  of(item: Bytes): this {
+    const { high, low } = this.first.hash(item, SEED_HIGH, SEED_LOW);
+    this.step.hash(item, high, low);
+    return this;
+  }
+}
+
+/** A reused view of a layer. */
+export class Layer {
+  record = EMPTY_BLOCK;
+  recordStart = 0;
+  block = EMPTY_BLOCK;
+  start = 0;
+
+  get sizeBytes(): number {
+    return this.integer(Offset.bytes);
+  }
+
+  get items(): number {
+    return this.integer(Offset.items);
+  }
+
+  set items(count: number) {
+    writeUint64(this.record, this.recordStart + Offset.items, count);
+  }
+
+  get capacity(): number {
+    return this.integer(Offset.capacity);
+  }
+
+  get errorRate(): number {
+    return this.record.view.getFloat64(this.recordStart + Offset.errorRate, true);
+  }
+
+  get bitsPerItem(): number {
+    return this.record.view.getFloat64(this.recordStart + Offset.bitsPerItem, true);
+  }
+
+  get hashes(): number {
+    return this.record.view.getUint32(this.recordStart + Offset.hashes, true);
+  }
+
+  get log2Bits(): number {
+    return this.record.bytes[this.recordStart + Offset.log2Bits];
+  }
+
+  /** Whether a record from outside describes a layer that can be used. */
+  get isValid(): boolean {
+    const { sizeBytes, errorRate, bitsPerItem, capacity } = this;
+    const bits = this.integer(Offset.bits);
+    const hasSize =
+      sizeBytes > 0 && sizeBytes <= MAX_LAYER_BYTES && bits === sizeBytes * 8 && 2 ** this.log2Bits <= bits;
+    const hasHashes =
+      bitsPerItem > 0 && bitsPerItem <= MAX_BITS_PER_ITEM && this.hashes === Math.ceil(LN2 * bitsPerItem);
+    const hasCounts = capacity > 0 && capacity <= Number.MAX_SAFE_INTEGER && this.items <= capacity;
+    return hasSize && hasHashes && hasCounts && errorRate > 0 && errorRate < 1;
+  }
+
+  /** Fills in a zeroed record. */
+  describe(capacity: number, errorRate: number): void {
+    const { record, recordStart } = this;
+    const sizeBytes = layerBytesFor(capacity, errorRate);
+    const bitsPerItem = bitsPerItemFor(errorRate);
+    writeUint64(record, recordStart + Offset.bytes, sizeBytes);
+    writeUint64(record, recordStart + Offset.bits, sizeBytes * 8);
+    writeUint64(record, recordStart + Offset.capacity, capacity);
+    record.view.setFloat64(recordStart + Offset.errorRate, errorRate, true);
+    record.view.setFloat64(recordStart + Offset.bitsPerItem, bitsPerItem, true);
+    record.view.setUint32(recordStart + Offset.hashes, Math.ceil(LN2 * bitsPerItem), true);
+  }
+
+  /** Tells whether all of the item's bits were set, and with `isAdding` sets them. */
+  probe({ first, step }: Fingerprint, isAdding: boolean): boolean {
+    const { bytes } = this.block;
+    const { start, log2Bits } = this;
+    const bits = log2Bits > 0 ? 2 ** log2Bits : this.integer(Offset.bits);
+    let { high, low } = first;
+    let wasSet = true;
+    for (let left = this.hashes; left > 0; left--) {
+      const upper = remainder((high >>> 0) * 0x10000 + (low >>> 16), bits);
+      const bit = remainder(upper * 0x10000 + (low & 0xffff), bits);
+      const at = start + ((bit / 8) | 0);
+      const mask = 1 << (bit & 7);
+      if ((bytes[at] & mask) === 0) {
+        if (!isAdding) return false;
+        bytes[at] |= mask;
+        wasSet = false;
+      }
+      const sum = (low + step.low) | 0;
+      const carry = ((low & step.low) | ((low | step.low) & ~sum)) >>> 31;
+      high = (high + step.high + carry) | 0;
+      low = sum;
+    }
+    return wasSet;
+  }
+
+  private integer(offset: Offset): number {
+    return readUint64(this.record, this.recordStart + offset);
+  }
+}
