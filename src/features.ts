@@ -1,7 +1,9 @@
 import { accessControl } from "./commands/acl/index.ts";
 import { bitmaps } from "./commands/bitmaps/index.ts";
+import { bloom } from "./commands/bloom/index.ts";
 import { connection } from "./commands/connection/index.ts";
 import { hashes } from "./commands/hashes/index.ts";
+import { hyperloglog } from "./commands/hyperloglog/index.ts";
 import { keys } from "./commands/keys/index.ts";
 import { lists } from "./commands/lists/index.ts";
 import { scripting } from "./commands/scripting/index.ts";
@@ -9,6 +11,7 @@ import { administration } from "./commands/server/index.ts";
 import { sets } from "./commands/sets/index.ts";
 import { streams } from "./commands/streams/index.ts";
 import { strings } from "./commands/strings/index.ts";
+import { throttle } from "./commands/throttle.ts";
 import { transactions } from "./commands/transactions.ts";
 import { zsets } from "./commands/zsets/index.ts";
 import { Catalog } from "./engine/feature.ts";
@@ -31,6 +34,9 @@ export const catalog = new Catalog([
   // Data
   keys,
   strings,
+  hyperloglog,
+  bloom,
+  throttle,
   zsets,
   lists,
   hashes,
