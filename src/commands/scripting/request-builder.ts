@@ -9,7 +9,8 @@ import { Args } from "../../protocol/args.ts";
 
 export const KEPT_BUFFER_BYTES = 256 * 1024;
 
-const NAME_SLOTS = 512;
+const NAME_SLOTS = 509;
+const HASHED_NAME_LENGTH = 4;
 
 /** A command's name as a script spelled it. That is nearly always a constant, which V8 compares by address. */
 interface KnownName {
@@ -19,8 +20,9 @@ interface KnownName {
 }
 
 function slotOf(name: string): number {
-  const { length } = name;
-  return (name.charCodeAt(0) * 61 + name.charCodeAt(1) * 23 + name.charCodeAt(length - 1) * 7 + length) % NAME_SLOTS;
+  let hash = name.length;
+  for (let at = 0; at < name.length && at < HASHED_NAME_LENGTH; at++) hash = hash * 31 + name.charCodeAt(at);
+  return hash % NAME_SLOTS;
 }
 
 /** Turns the arguments of `redis.call` into a request, in memory that the next one reuses. */
@@ -37,7 +39,7 @@ export class RequestBuilder {
   build(values: LuaValue[]): Args | undefined {
     const { bytes, args } = this;
     const name = values[0];
-    const slot = typeof name === "string" && name.length > 1 ? slotOf(name) : 0;
+    const slot = typeof name === "string" ? slotOf(name) : 0;
     const known = this.knownNames[slot];
     const isKnown = known !== undefined && known.text === name;
     if (isKnown) args.items[0].point(known.bytes.block, known.bytes.start, known.bytes.length);
@@ -57,7 +59,8 @@ export class RequestBuilder {
     }
     args.count = values.length;
     const command = isKnown ? known.command : this.commands.resolve(args);
-    if (!isKnown && command?.isPlain) this.knownNames[slot] = { text: name, bytes: args.at(0).copy(), command };
+    // A slot is never taken over, so two names that share one cost no more than a look-up.
+    if (known === undefined && command?.isPlain) this.knownNames[slot] = { text: name, bytes: args.at(0).copy(), command };
     this.command = command;
     return args;
   }
