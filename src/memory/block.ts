@@ -92,9 +92,13 @@ export function compareBytes(
   return aLength - bLength;
 }
 
+/** Looking the method up on each string is four times slower, once the code has met all of V8's kinds of string. */
+const { charCodeAt } = String.prototype;
+
 /** Writes a string whose characters are bytes. */
 export function writeLatin1(target: Block, to: number, text: string): void {
   const { bytes } = target;
-  if (text.length > 48) bytes.write(text, to, "latin1");
-  else for (let at = 0; at < text.length; at++) bytes[to + at] = text.charCodeAt(at);
+  const { length } = text;
+  if (length > 32) bytes.write(text, to, "latin1");
+  else for (let at = 0; at < length; at++) bytes[to + at] = charCodeAt.call(text, at);
 }

@@ -60,7 +60,8 @@ export class RequestBuilder {
     args.count = values.length;
     const command = isKnown ? known.command : this.commands.resolve(args);
     // A slot is never taken over, so two names that share one cost no more than a look-up.
-    if (known === undefined && command?.isPlain) this.knownNames[slot] = { text: name, bytes: args.at(0).copy(), command };
+    if (known === undefined && command?.isPlain)
+      this.knownNames[slot] = { text: name, bytes: args.at(0).copy(), command };
     this.command = command;
     return args;
   }

@@ -59,7 +59,9 @@ export class Operations {
   }
 
   length({ code }: Operand, site: Site): Operand {
-    return { code: this.guarded(`${code}?.items!==undefined`, `${code}.length()`, `lengthOf(${code}`, site) };
+    const isString = `typeof ${code}==="string"`;
+    const fast = `${isString}?${code}.length:${code}.length()`;
+    return { code: this.guarded(`${isString}||${code}?.items!==undefined`, fast, `lengthOf(${code}`, site) };
   }
 
   compare(operator: ComparisonOperator, left: Operand, right: Operand, site: Site): Operand {

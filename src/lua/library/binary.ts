@@ -1,4 +1,5 @@
 // Fixed-size numbers as the bytes of a Lua string.
+import { byteAt } from "../runtime/values.ts";
 
 const scratch = new DataView(new ArrayBuffer(8));
 
@@ -15,7 +16,7 @@ export function packFloat(value: number, sizeBytes: number, isLittleEndian: bool
 }
 
 export function unpackFloat(text: string, start: number, sizeBytes: number, isLittleEndian: boolean): number {
-  for (let at = 0; at < sizeBytes; at++) scratch.setUint8(at, text.charCodeAt(start + at));
+  for (let at = 0; at < sizeBytes; at++) scratch.setUint8(at, byteAt(text, start + at));
   return sizeBytes === 4 ? scratch.getFloat32(0, isLittleEndian) : scratch.getFloat64(0, isLittleEndian);
 }
 
@@ -42,7 +43,7 @@ export function unpackInteger(
   let value = 0;
   let low = 0;
   for (let rank = usedBytes - 1; rank >= 0; rank--) {
-    let byte = text.charCodeAt(start + (isLittleEndian ? rank : sizeBytes - 1 - rank));
+    let byte = byteAt(text, start + (isLittleEndian ? rank : sizeBytes - 1 - rank));
     if (isSigned && rank === usedBytes - 1 && byte >= 0x80) byte -= 0x100;
     // In two halves, so that a value beyond 2^53 is rounded once.
     if (rank >= 4) value = value * 256 + byte;

@@ -2,7 +2,7 @@ import { charge } from "../runtime/budget.ts";
 import { fail } from "../runtime/machine.ts";
 import { parseShortDecimal, scanNumber } from "../runtime/numbers.ts";
 import { LuaTable } from "../runtime/table.ts";
-import { intern, type LuaValue } from "../runtime/values.ts";
+import { byteAt, intern, type LuaValue } from "../runtime/values.ts";
 import { NULL } from "./base.ts";
 import type { JsonSettings } from "./cjson.ts";
 import { Json } from "./cjson-syntax.ts";
@@ -50,7 +50,7 @@ function learnLayout(slot: number, keys: string[]): void {
 }
 
 export function decodeJson(text: string, settings: JsonSettings): LuaValue {
-  if (text.length >= 2 && (text.charCodeAt(0) === 0 || text.charCodeAt(1) === 0)) {
+  if (text.length >= 2 && (byteAt(text, 0) === 0 || byteAt(text, 1) === 0)) {
     fail("JSON parser does not support UTF-16 or UTF-32");
   }
   return new JsonDecoder(text, settings).document();
@@ -62,13 +62,16 @@ function endsValue(code: number): boolean {
 
 class JsonDecoder {
   private at = 0;
+  private readonly length: number;
   /** What the grammar wants at this point, for the message if a token is broken. */
   private expected = "value";
 
   constructor(
     private readonly text: string,
     private readonly settings: JsonSettings,
-  ) {}
+  ) {
+    this.length = text.length;
+  }
 
   document(): LuaValue {
     const value = this.value(0);
@@ -77,8 +80,8 @@ class JsonDecoder {
 
   /** Skips white space. Zero stands for the end. */
   private peek(): number {
-    for (const { text } = this; this.at < text.length; this.at++) {
-      const code = text.charCodeAt(this.at);
+    for (const { text } = this; this.at < this.length; this.at++) {
+      const code = byteAt(text, this.at);
       if (code !== Json.space && code !== Json.lineFeed && code !== Json.tab && code !== Json.carriageReturn)
         return code;
     }
@@ -143,7 +146,7 @@ class JsonDecoder {
 
   private layoutSlot(depth: number): number {
     const { text, at } = this;
-    return at + 2 < text.length ? (text.charCodeAt(at + 1) * 5 + text.charCodeAt(at + 2) + depth) % LAYOUT_SLOTS : 0;
+    return at + 2 < this.length ? (byteAt(text, at + 1) * 5 + byteAt(text, at + 2) + depth) % LAYOUT_SLOTS : 0;
   }
 
   private acceptKey(key: string): boolean {
@@ -151,8 +154,8 @@ class JsonDecoder {
     const { text } = this;
     const start = this.at + 1;
     const end = start + key.length;
-    if (end >= text.length || text.charCodeAt(end) !== Json.quote) return false;
-    for (let at = 0; at < key.length; at++) if (text.charCodeAt(start + at) !== key.charCodeAt(at)) return false;
+    if (end >= this.length || byteAt(text, end) !== Json.quote) return false;
+    for (let at = 0; at < key.length; at++) if (byteAt(text, start + at) !== byteAt(key, at)) return false;
     this.at = end + 1;
     return true;
   }
@@ -185,7 +188,7 @@ class JsonDecoder {
     let out: TextBuilder | undefined;
     let start = this.at + 1;
     for (let at = start; ; at++) {
-      const code = at < text.length ? text.charCodeAt(at) : 0;
+      const code = at < this.length ? byteAt(text, at) : 0;
       if (code === Json.quote) {
         this.at = at + 1;
         if (out === undefined) return text.slice(start, at);
@@ -219,10 +222,10 @@ class JsonDecoder {
   private number(): number {
     const { text } = this;
     if (!this.settings.decodesInvalidNumbers && this.seesLenientNumber()) this.failOn("invalid number", this.at);
-    const isMinus = text.charCodeAt(this.at) === Json.minus;
+    const isMinus = byteAt(text, this.at) === Json.minus;
     const start = isMinus ? this.at + 1 : this.at;
     let end = start;
-    while (end < text.length && !endsValue(text.charCodeAt(end))) end++;
+    while (end < this.length && !endsValue(byteAt(text, end))) end++;
     const magnitude = parseShortDecimal(text, start, end);
     if (Number.isNaN(magnitude)) return this.anyNumber();
     this.at = end;

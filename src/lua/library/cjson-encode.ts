@@ -1,7 +1,7 @@
 import { fail } from "../runtime/machine.ts";
 import { formatNumber } from "../runtime/numbers.ts";
 import { isArrayIndex, LuaTable } from "../runtime/table.ts";
-import { type LuaValue, typeName } from "../runtime/values.ts";
+import { byteAt, type LuaValue, typeName } from "../runtime/values.ts";
 import { NULL } from "./base.ts";
 import type { JsonSettings } from "./cjson.ts";
 import { Json } from "./cjson-syntax.ts";
@@ -59,7 +59,7 @@ class JsonEncoder {
 
   private shortText(text: string): void {
     const start = this.length;
-    for (let at = 0; at < text.length; at++) scratch[start + at] = text.charCodeAt(at);
+    for (let at = 0, end = text.length; at < end; at++) scratch[start + at] = byteAt(text, at);
     this.length = start + text.length;
   }
 
@@ -77,8 +77,8 @@ class JsonEncoder {
   private copyPlain(text: string): boolean {
     if (text.length > MAX_COPIED_LENGTH) return false;
     const start = this.length;
-    for (let at = 0; at < text.length; at++) {
-      const code = text.charCodeAt(at);
+    for (let at = 0, end = text.length; at < end; at++) {
+      const code = byteAt(text, at);
       if (
         code < Json.space ||
         code === Json.quote ||

@@ -2,7 +2,7 @@ import { charge } from "../runtime/budget.ts";
 import { fail } from "../runtime/machine.ts";
 import { setChecked } from "../runtime/operators.ts";
 import { isArrayIndex, LuaTable } from "../runtime/table.ts";
-import type { LuaValue, Result } from "../runtime/values.ts";
+import { byteAt, type LuaValue, type Result } from "../runtime/values.ts";
 import { checkInt32, checkString, failOnArgument, MAX_RESULTS, optionalInt32 } from "./arguments.ts";
 import { packFloat, packInteger, unpackFloat, unpackInteger } from "./binary.ts";
 import { TextBuilder } from "./text-builder.ts";
@@ -118,7 +118,7 @@ class Unpacker {
   }
 
   private value(): LuaValue {
-    const tag = this.text.charCodeAt(this.take(1));
+    const tag = byteAt(this.text, this.take(1));
     if (tag < Tag.fixedMap) return tag;
     if (tag < Tag.fixedArray) return this.map(tag - Tag.fixedMap);
     if (tag < Tag.fixedString) return this.array(tag - Tag.fixedArray);

@@ -1,5 +1,5 @@
 import { fail, poll, vm } from "../runtime/machine.ts";
-import type { LuaValue } from "../runtime/values.ts";
+import { byteAt, type LuaValue } from "../runtime/values.ts";
 import { compilePattern, Kind, type Pattern } from "./pattern.ts";
 
 const NO_MATCH = -1;
@@ -11,6 +11,7 @@ export class Matcher {
   start = 0;
   end = 0;
   readonly isAnchored: boolean;
+  private readonly length: number;
   private readonly pattern: Pattern;
   /** The start and end of each capture. */
   private readonly bounds: number[] = [];
@@ -23,6 +24,7 @@ export class Matcher {
     pattern: string,
     mayBeAnchored: boolean,
   ) {
+    this.length = subject.length;
     this.isAnchored = mayBeAnchored && pattern.startsWith("^");
     this.pattern = compilePattern(this.isAnchored ? pattern.slice(1) : pattern);
   }
@@ -32,12 +34,12 @@ export class Matcher {
     const { subject } = this;
     const [first] = this.pattern.items;
     const skips = first.kind === Kind.one && !this.isAnchored;
-    while (this.start <= subject.length) {
+    while (this.start <= this.length) {
       if (--vm.fuel < 0 && poll()) return undefined;
       if (this.choicesTop > 0) this.end = this.retry();
       else {
         let start = this.start;
-        if (skips) while (start < subject.length && first.set[subject.charCodeAt(start)] === 0) start++;
+        if (skips) while (start < this.length && first.set[byteAt(subject, start)] === 0) start++;
         this.start = start;
         this.end = this.advance(0, start);
       }
@@ -103,18 +105,18 @@ export class Matcher {
       const origin = at;
       switch (item.kind) {
         case Kind.one:
-          at = at < subject.length && set[subject.charCodeAt(at)] === 1 ? at + 1 : NO_MATCH;
+          at = at < this.length && set[byteAt(subject, at)] === 1 ? at + 1 : NO_MATCH;
           break;
         case Kind.optional:
-          if (at < subject.length && set[subject.charCodeAt(at)] === 1) this.remember(index, ++at, origin);
+          if (at < this.length && set[byteAt(subject, at)] === 1) this.remember(index, ++at, origin);
           break;
         case Kind.greedy:
-          while (at < subject.length && set[subject.charCodeAt(at)] === 1) at++;
+          while (at < this.length && set[byteAt(subject, at)] === 1) at++;
           vm.fuel -= (at - origin) >> BYTES_PER_FUEL_SHIFT;
           if (at > origin) this.remember(index, at, origin);
           break;
         case Kind.lazy:
-          if (at < subject.length && set[subject.charCodeAt(at)] === 1) this.remember(index, at, origin);
+          if (at < this.length && set[byteAt(subject, at)] === 1) this.remember(index, at, origin);
           break;
         case Kind.captureStart:
           bounds[2 * item.capture] = at;
@@ -127,7 +129,7 @@ export class Matcher {
           at = this.skipBalanced(at, item.text);
           break;
         case Kind.frontier:
-          if (set[subject.charCodeAt(at - 1) || 0] === 1 || set[subject.charCodeAt(at) || 0] === 0) at = NO_MATCH;
+          if (set[byteAt(subject, at - 1) || 0] === 1 || set[byteAt(subject, at) || 0] === 0) at = NO_MATCH;
           break;
         case Kind.backReference: {
           const text = this.capture(item.capture);
@@ -135,7 +137,7 @@ export class Matcher {
           break;
         }
         case Kind.subjectEnd:
-          if (at !== subject.length) at = NO_MATCH;
+          if (at !== this.length) at = NO_MATCH;
           break;
         case Kind.accept:
           return at;
@@ -149,12 +151,12 @@ export class Matcher {
   private skipBalanced(from: number, [opener, closer]: string): number {
     const { subject } = this;
     if (subject[from] !== opener) return NO_MATCH;
-    for (let at = from + 1, depth = 1; at < subject.length; at++) {
+    for (let at = from + 1, depth = 1; at < this.length; at++) {
       if (subject[at] === closer) {
         if (--depth === 0) return at + 1;
       } else if (subject[at] === opener) depth++;
     }
-    vm.fuel -= (subject.length - from) >> BYTES_PER_FUEL_SHIFT;
+    vm.fuel -= (this.length - from) >> BYTES_PER_FUEL_SHIFT;
     return NO_MATCH;
   }
 }

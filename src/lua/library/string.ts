@@ -2,7 +2,7 @@ import { charge, chargeString, latin1Of } from "../runtime/budget.ts";
 import { fail } from "../runtime/machine.ts";
 import { stringMethods } from "../runtime/operators.ts";
 import { LuaTable } from "../runtime/table.ts";
-import type { LuaValue, Result } from "../runtime/values.ts";
+import { byteAt, type LuaValue, type Result } from "../runtime/values.ts";
 import {
   argumentCount,
   checkFunction,
@@ -31,7 +31,7 @@ function sub(subject: LuaValue, from: LuaValue, to: LuaValue): Result {
 function byte(subject: LuaValue, from: LuaValue, to: LuaValue): Result {
   const text = checkString(subject, 1);
   const isOneByte = to === undefined && typeof from === "number" && from >= 1 && from <= text.length;
-  return isOneByte ? text.charCodeAt(from - 1) : byteRange(text, from, to);
+  return isOneByte ? byteAt(text, from - 1) : byteRange(text, from, to);
 }
 
 function byteRange(text: string, from: LuaValue, to: LuaValue): Result {
@@ -41,7 +41,7 @@ function byteRange(text: string, from: LuaValue, to: LuaValue): Result {
   if (last - first + 1 + argumentCount() > MAX_RESULTS) fail("stack overflow (string slice too long)");
   charge(Math.max(last - first, 0) * 8);
   const codes: LuaValue[] = [];
-  for (let at = first - 1; at < last; at++) codes.push(text.charCodeAt(at));
+  for (let at = first - 1; at < last; at++) codes.push(byteAt(text, at));
   return codes;
 }
 

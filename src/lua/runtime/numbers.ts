@@ -1,5 +1,5 @@
 // Numbers to text and back, as C's strtod and printf do it.
-import { type LuaValue, untilZeroByte } from "./values.ts";
+import { byteAt, type LuaValue, untilZeroByte } from "./values.ts";
 
 const DEFAULT_PRECISION = 14;
 const MAX_PLAIN_INTEGER = 1e14;
@@ -38,7 +38,7 @@ export function parseShortDecimal(text: string, start: number, end: number): num
   let digits = 0;
   let point = -1;
   for (let at = start; at < end; at++) {
-    const code = text.charCodeAt(at);
+    const code = byteAt(text, at);
     if (code >= ZERO && code <= ZERO + 9) digits = digits * 10 + (code - ZERO);
     else if (code === DOT && point < 0) point = at;
     else return Number.NaN;

@@ -164,9 +164,8 @@ export function concatenate(values: LuaValue[], site: Site): Result {
   return right;
 }
 
+/** For what is neither a string nor a table. */
 export function lengthOf(value: LuaValue, site: Site): Result {
-  if (typeof value === "string") return value.length;
-  if (value instanceof LuaTable) return value.length();
   const handler = metamethod(value, "__len");
   if (handler === undefined) failOnType("get length of", value, site, 0);
   return callMetamethod(handler, [value, undefined], site);
