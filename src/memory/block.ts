@@ -92,13 +92,11 @@ export function compareBytes(
   return aLength - bLength;
 }
 
-/** Looking the method up on each string is four times slower, once the code has met all of V8's kinds of string. */
-const { charCodeAt } = String.prototype;
-
 /** Writes a string whose characters are bytes. */
 export function writeLatin1(target: Block, to: number, text: string): void {
   const { bytes } = target;
   const { length } = text;
   if (length > 32) bytes.write(text, to, "latin1");
-  else for (let at = 0; at < length; at++) bytes[to + at] = charCodeAt.call(text, at);
+  // `text.charCodeAt` is four times slower, once this has met all of V8's kinds of string.
+  else for (let at = 0; at < length; at++) bytes[to + at] = String.prototype.charCodeAt.call(text, at);
 }

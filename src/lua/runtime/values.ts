@@ -95,11 +95,9 @@ export function joinValues(leading: LuaValue[], result: Result): LuaValue[] {
   return leading;
 }
 
-const { charCodeAt } = String.prototype;
-
 /** Four times as fast as `text.charCodeAt` in code that meets all of V8's kinds of string. */
 export function byteAt(text: string, at: number): number {
-  return charCodeAt.call(text, at);
+  return String.prototype.charCodeAt.call(text, at);
 }
 
 /** The one copy of `text` that V8 compares by address. */
