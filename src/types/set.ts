@@ -47,6 +47,20 @@ export class SetValue implements View {
     return true;
   }
 
+  /** `source` must be another set. */
+  addAll(source: SetValue): void {
+    if (this.size > 0 || !source.isInPlainestForm) return source.walk((member) => void this.add(member));
+    const { cell } = this;
+    const { large, packed, variant } = source.cell;
+    if (large) cell.setLarge(large.clone(cell.memory));
+    else {
+      cell.resize(packed.length);
+      packed.copyTo(cell.packed.block, cell.packed.start);
+    }
+    cell.variant = variant;
+    cell.changed();
+  }
+
   /** Tells whether the member was there. */
   delete(member: Bytes): boolean {
     const place = this.find(member);
@@ -68,6 +82,13 @@ export class SetValue implements View {
   walk(visit: (member: Bytes) => unknown): void {
     const { members } = this;
     members.walk((place) => visit(members.nameAt(place)));
+  }
+
+  /** Whether adding its members one by one would give the same form. Deletes leave a set in the form it had. */
+  private get isInPlainestForm(): boolean {
+    const { members } = this;
+    if (!members.isPacked) return this.size > MAX_PACKED_INTEGERS;
+    return this.isSorted || (this.size > 0 && parseInt64(members.nameAt(HEADER_BYTES as Place)) === undefined);
   }
 
   private find(member: Bytes): Place {

@@ -37,7 +37,7 @@ function walkCommon(operands: Operands, visit: (member: Bytes) => unknown): void
 const intersect: Operation = (operands, result) => walkCommon(operands, (member) => void result.add(member));
 
 const unite: Operation = (operands, result) => {
-  for (const set of operands) set?.walk((member) => void result.add(member));
+  for (const set of operands) if (set) result.addAll(set);
 };
 
 const subtract: Operation = ([first, ...rest], result) => {
