@@ -6,6 +6,7 @@ import { Block } from "../../src/memory/block.ts";
 import { Hasher } from "../../src/memory/hasher.ts";
 import { Memory } from "../../src/memory/memory.ts";
 import { Random } from "../../src/memory/random.ts";
+import { Persistence } from "../../src/persistence/persistence.ts";
 import { Config } from "../../src/settings/config.ts";
 
 export const newMemory = (seed = 1) => new Memory(new Hasher(seed, ~seed), new Random(seed, 7));
@@ -39,6 +40,8 @@ export class ManualEngine {
       collectGarbage: () => void this.collections++,
     };
     this.engine = new Engine(catalog, new Config(catalog.settingsByName), host);
+    // It is never opened, so no files will be loaded.
+    this.engine.service(Persistence).loading.end();
     this.client = this.engine.connect({
       address: "test:0",
       localAddress: "test:0",
