@@ -102,8 +102,14 @@ export class Entry implements Cell {
   }
 
   set variant(value: boolean) {
-    if (value && this.typeId === TypeId.hash) this.shard.store.hasHadFieldDeadlines = true;
+    this.countTimedHash(-1);
     this.writeFlags(value ? this.flags | EntryFlag.variant : this.flags & ~EntryFlag.variant);
+    this.countTimedHash(1);
+  }
+
+  /** Whether it is a hash whose fields may have deadlines. */
+  get isTimedHash(): boolean {
+    return this.variant && this.typeId === TypeId.hash;
   }
 
   /** All the memory that the key takes. */
@@ -171,6 +177,7 @@ export class Entry implements Cell {
     const moved = this.resizeRecord(entrySize(this.key.length, deadlineMs !== NO_DEADLINE, length));
     this.dropLarge(large, largeIndex);
     this.countDeadline(oldDeadlineMs, -1);
+    this.countTimedHash(-1);
     this.format(moved, typeId, clock, length, deadlineMs);
     this.keyspace.entries.follow(this, ref);
   }
@@ -179,6 +186,7 @@ export class Entry implements Cell {
     const { ref, shard } = this;
     this.dropLarge(this.large, this.largeIndex);
     this.countDeadline(this.deadlineMs, -1);
+    this.countTimedHash(-1);
     shard.table.remove(this.key, ref, this.recordBytes);
     shard.store.size--;
     this.ref = NO_REF;
@@ -313,6 +321,10 @@ export class Entry implements Cell {
     store.deadlineCount += sign;
     store.deadlineSumMs =
       store.deadlineCount === 0 ? 0 : store.deadlineSumMs + sign * Math.min(deadlineMs, MAX_SUMMED_DEADLINE_MS);
+  }
+
+  private countTimedHash(sign: 1 | -1): void {
+    if (this.isTimedHash) this.shard.store.timedHashCount += sign;
   }
 
   private writeFlags(flags: number): void {

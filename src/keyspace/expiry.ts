@@ -46,7 +46,7 @@ export class ActiveExpiry {
       if (entry.isExpired) db.discard(entry, "expired");
       else {
         if (entry.hasDeadline) shard.deadlines.note(position, entry.deadlineMs);
-        if (entry.typeId === Hash.id && entry.variant) this.sweepFields(entry);
+        if (entry.isTimedHash) this.sweepFields(entry);
       }
       entries.settle(depth, undefined);
     }
@@ -60,6 +60,6 @@ export class ActiveExpiry {
     if (this.fieldBudget > 0 && hash.mayHaveExpired) {
       this.fieldBudget -= hash.takeExpired(nowMs, this.fieldBudget, expired);
     }
-    if (discardFields(entry, expired)) entry.noteDeadline(hash.earliestDeadlineMs);
+    if (discardFields(entry, expired)) hash.noteEarliestDeadline();
   }
 }

@@ -7,7 +7,7 @@ const MAX_NAMES_PER_EFFECT = 1024;
 
 /** No field of the entry has a deadline before this. */
 export function earliestFieldDeadlineMs(entry: Entry): number {
-  return entry.typeId === Hash.id ? entry.as(Hash).earliestDeadlineMs : NEVER;
+  return entry.isTimedHash ? entry.as(Hash).earliestDeadlineMs : NEVER;
 }
 
 /** Feeds the HDEL or SREM for members that are about to be deleted. */

@@ -31,8 +31,8 @@ export class Store implements HeapOwner {
   size = 0;
   deadlineCount = 0;
   deadlineSumMs = 0;
-  /** While this is false, a snapshot knows from its start that Redis 7.0 can read it. */
-  hasHadFieldDeadlines = false;
+  /** Hashes whose fields may have deadlines. Without any, a snapshot knows from its start that Redis 7.0 can read it. */
+  timedHashCount = 0;
   /** An entry whose epoch bit differs from this has yet to be saved by `snapshot`. */
   epoch = 0;
   snapshot: SnapshotWriter | undefined = undefined;
@@ -128,7 +128,7 @@ export class Store implements HeapOwner {
     copy.size = this.size;
     copy.deadlineCount = this.deadlineCount;
     copy.deadlineSumMs = this.deadlineSumMs;
-    copy.hasHadFieldDeadlines = this.hasHadFieldDeadlines;
+    copy.timedHashCount = this.timedHashCount;
     copy.epoch = this.epoch;
     return copy;
   }

@@ -1,6 +1,6 @@
 /*
  * A hash. While it is packed, its fields keep the order in which they were added.
- * The cell's variant bit says that a field has had a deadline.
+ * The cell's variant bit says that a field may have a deadline.
  *
  * Reads skip a field that is past its deadline. Changes do not: deleting such a field must be fed
  * to the log and the replicas, so the keyspace does that first (see keyspace/field-expiry.ts).
@@ -150,6 +150,13 @@ export class HashValue implements View {
       seen += group.length + 1;
     }
     return seen;
+  }
+
+  /** Has active expiry come back for the next field, if any still has a deadline. */
+  noteEarliestDeadline(): void {
+    const { cell, earliestDeadlineMs } = this;
+    if (earliestDeadlineMs === NEVER) cell.variant = false;
+    else cell.noteDeadline(earliestDeadlineMs);
   }
 
   private nameEnd(place: Place): number {

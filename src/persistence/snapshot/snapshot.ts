@@ -66,7 +66,7 @@ export class Snapshot {
     this.largeOutput.compresses = head.compresses;
     this.cloneMemory = new Memory(keyspace.memory.hasher, keyspace.memory.random);
     this.entry = new Entry(keyspace);
-    if (!keyspace.databases.some(({ store }) => store.hasHadFieldDeadlines)) chunks.chooseVersion(PORTABLE_VERSION);
+    if (keyspace.databases.every(({ store }) => store.timedHashCount === 0)) chunks.chooseVersion(PORTABLE_VERSION);
     chunks.send(head);
     for (const { store, index } of keyspace.databases) if (store.size > 0) this.addSource(store, index);
     this.totalKeys = this.sources.reduce((sum, source) => sum + source.unsavedKeys, 0);

@@ -67,6 +67,7 @@ for (const [form, size] of Object.entries(SIZES)) {
     server.call("COPY", "c", "copied", "DB", 2);
     assert.equal(server.call("RESTORE", "restored", 0, server.call("DUMP", "c")), "OK");
     const keyCount = () => server.engine.keyspace.databases.reduce((sum, db) => sum + db.store.size, 0);
+    assert.match(server.call("INFO", "keyspace"), /db0:.*subexpiry=3\r\ndb1:.*subexpiry=1\r\ndb2:.*subexpiry=1\r/);
     server.advance(499);
     assert.equal(keyCount(), 2999 + 5);
     server.advance(101);
