@@ -8,6 +8,7 @@ import { keys } from "./commands/keys/index.ts";
 import { lists } from "./commands/lists/index.ts";
 import { scripting } from "./commands/scripting/index.ts";
 import { administration } from "./commands/server/index.ts";
+import { memoryLimit } from "./commands/server/maxmemory.ts";
 import { sets } from "./commands/sets/index.ts";
 import { streams } from "./commands/streams/index.ts";
 import { strings } from "./commands/strings/index.ts";
@@ -27,6 +28,7 @@ export const catalog = new Catalog([
   connection,
   accessControl,
   declaredUsers,
+  memoryLimit,
   network,
   processInfo,
   persistence,

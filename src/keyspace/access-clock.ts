@@ -1,23 +1,73 @@
+/*
+ * The 24 bits in each entry that say how it has been used. They are Redis's:
+ *
+ *   by time:       | second of the last use: 24 |
+ *   by frequency:  | minute of the last use: 16 | logarithmic count: 8 |
+ */
+import type { Random } from "../memory/random.ts";
 import type { Entry } from "./entry.ts";
 
-const CLOCK_RANGE = 1 << 24;
+const SECOND_MASK = (1 << 24) - 1;
+const MINUTE_MASK = (1 << 16) - 1;
+const COUNT_BITS = 8;
+const MAX_COUNT = (1 << COUNT_BITS) - 1;
+/** Above zero, so that a new key outlives those that have gone unused. */
+const NEW_KEY_COUNT = 5;
 
-/** Keeps the 24 bits in each entry that say when it was last used. */
 export class AccessClock {
   /** What a new entry starts with. */
   initial = 0;
   /** Set during a command of a CLIENT NO-TOUCH connection. */
   isFrozen = false;
+  /** Set under an LFU policy. Entries keep their bits when it changes, and are misjudged until their next use. */
+  isByFrequency = false;
+  logFactor = 0;
+  /** A count loses one in this time. 0 is never. */
+  decayMinutes = 0;
+  private second = 0;
+  private minute = 0;
+
+  constructor(private readonly random: Random) {}
 
   advance(nowMs: number): void {
-    this.initial = Math.floor(nowMs / 1000) & (CLOCK_RANGE - 1);
+    this.initial = this.second = Math.floor(nowMs / 1000) & SECOND_MASK;
+    if (!this.isByFrequency) return;
+    this.minute = Math.floor(nowMs / 60_000) & MINUTE_MASK;
+    this.initial = this.withCount(NEW_KEY_COUNT);
   }
 
   touch(entry: Entry): void {
-    if (!this.isFrozen) entry.clock = this.initial;
+    if (!this.isFrozen) entry.clock = this.isByFrequency ? this.afterUse(entry) : this.second;
   }
 
   idleSeconds(entry: Entry): number {
-    return (this.initial - entry.clock) & (CLOCK_RANGE - 1);
+    return (this.second - entry.clock) & SECOND_MASK;
+  }
+
+  frequency(entry: Entry): number {
+    const periods = this.decayMinutes === 0 ? 0 : Math.floor(this.idleMinutes(entry) / this.decayMinutes);
+    return Math.max((entry.clock & MAX_COUNT) - periods, 0);
+  }
+
+  /** Gives an entry the one of the two that is being kept, unless that is negative. */
+  restore(entry: Entry, idleSeconds: number, frequency: number): void {
+    if (this.isByFrequency) {
+      if (frequency >= 0) entry.clock = this.withCount(frequency);
+    } else if (idleSeconds >= 0) entry.clock = (this.second - Math.min(idleSeconds, SECOND_MASK)) & SECOND_MASK;
+  }
+
+  private idleMinutes(entry: Entry): number {
+    return (this.minute - (entry.clock >>> COUNT_BITS)) & MINUTE_MASK;
+  }
+
+  /** The higher the count, the less likely a use adds to it. */
+  private afterUse(entry: Entry): number {
+    const count = this.frequency(entry);
+    const odds = Math.max(count - NEW_KEY_COUNT, 0) * this.logFactor + 1;
+    return this.withCount(count < MAX_COUNT && this.random.fraction() * odds < 1 ? count + 1 : count);
+  }
+
+  private withCount(count: number): number {
+    return (this.minute << COUNT_BITS) | count;
   }
 }

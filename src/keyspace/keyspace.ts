@@ -24,7 +24,7 @@ export class Keyspace {
   readonly drafts: Database;
   readonly entries = new EntryStack(this);
   readonly feed = new Feed();
-  readonly access = new AccessClock();
+  readonly access: AccessClock;
   observers: readonly KeyspaceObserver[] = [];
   expiryMode = ExpiryMode.delete;
   /** While clients are paused, nothing is expired or evicted. */
@@ -47,6 +47,7 @@ export class Keyspace {
     databaseCount: number,
     readonly isSharded: boolean,
   ) {
+    this.access = new AccessClock(memory.random);
     this.databases = Array.from({ length: databaseCount }, (_, index) => new Database(this, index, isSharded));
     this.drafts = new Database(this, -1, false);
   }

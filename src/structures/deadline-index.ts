@@ -22,6 +22,8 @@ export class DeadlineIndex {
   constructor(private readonly table: Table) {}
 
   note(position: number, deadlineMs: number): void {
+    // A group that is split later passes its bound to both halves, so it is split before it gets one.
+    if (this.table.size > MAX_KEYS_PER_GROUP * this.groups.length) this.regroup(this.fittingBits(), this.table.heap);
     const group = (position >>> 1) >>> (31 - this.groupBits);
     if (deadlineMs >= this.groups[group]) return;
     this.groups[group] = deadlineMs;
@@ -51,12 +53,26 @@ export class DeadlineIndex {
     return -1;
   }
 
-  /** A position in the group with the lowest bound, as a cursor. It helps to find rare keys with deadlines. */
-  soonestCursor(): number {
-    const section = this.sections.indexOf(lowest(this.sections, 0, this.sections.length));
-    const groups = this.groups.subarray(section << SECTION_BITS, (section + 1) << SECTION_BITS);
-    const group = (section << SECTION_BITS) + groups.indexOf(lowest(groups, 0, groups.length));
-    return group * (POSITION_COUNT / this.groups.length);
+  /**
+   * As `takeDue`, for the next group from `cursor` on that may hold any deadline. The caller must `note` each
+   * deadline at its own position. Returns the cursor after the group, which is 0 at the end.
+   */
+  takeNext(cursor: number, found: Ref[]): number {
+    this.fit();
+    const { groups, sections } = this;
+    const span = POSITION_COUNT / groups.length;
+    for (let group = Math.floor(cursor / span); group < groups.length; ) {
+      const section = group >>> SECTION_BITS;
+      const end = Math.min((section + 1) << SECTION_BITS, groups.length);
+      if (sections[section] !== Infinity) {
+        for (; group < end; group++) {
+          if (groups[group] !== Infinity) return (this.take(group, found) + span) % POSITION_COUNT;
+        }
+        sections[section] = lowest(groups, section << SECTION_BITS, end);
+      }
+      group = end;
+    }
+    return 0;
   }
 
   /** The same index over `table`, a clone of this one's. */
@@ -78,11 +94,16 @@ export class DeadlineIndex {
 
   /** Keeps the number of groups in step with the table. */
   private fit(): void {
-    const { size, heap } = this.table;
+    const bits = this.fittingBits();
+    if (bits !== this.groupBits && this.earliest !== Infinity) this.regroup(bits, this.table.heap);
+  }
+
+  private fittingBits(): number {
+    const { size } = this.table;
     let bits = this.groupBits;
     while (size > MAX_KEYS_PER_GROUP * 2 ** bits) bits++;
     while (bits > 0 && size < MIN_KEYS_PER_GROUP * 2 ** bits) bits--;
-    if (bits !== this.groupBits && this.earliest !== Infinity) this.regroup(bits, heap);
+    return bits;
   }
 
   private regroup(bits: number, heap: Heap): void {

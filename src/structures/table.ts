@@ -97,6 +97,16 @@ export class Table {
     return moved;
   }
 
+  /** Whether a record that was seen earlier is still there. */
+  holds(position: number, ref: Ref): boolean {
+    const piece = this.pieceAt(position);
+    const { slots } = piece;
+    for (let slot = piece.home(position); slots[slot + 1] !== NO_REF; slot = piece.next(slot)) {
+      if (slots[slot + 1] === ref) return slots[slot] === position;
+    }
+    return false;
+  }
+
   keyOf(ref: Ref, into: Bytes): Bytes {
     return readPrefixed(this.heap.blockOf(ref), offsetOf(ref) + this.keyOffset, into);
   }

@@ -1,10 +1,9 @@
-import type { Call } from "../../engine/call.ts";
 import { type Command, family } from "../../engine/command.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import type { Entry } from "../../keyspace/entry.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 
-function inspection(name: string, summary: string, answer: (entry: Entry, call: Call) => string | number): Command {
+function inspection(name: string, summary: string, answer: (entry: Entry) => string | number): Command {
   return family(
     "generic",
     "keyspace",
@@ -18,7 +17,7 @@ function inspection(name: string, summary: string, answer: (entry: Entry, call: 
     tips: ["nondeterministic_output"],
     run(call) {
       const entry = call.db.find(call.args.at(2));
-      call.reply.value(entry ? answer(entry, call) : null);
+      call.reply.value(entry ? answer(entry) : null);
     },
   });
 }
@@ -29,12 +28,17 @@ export const encoding = inspection("encoding", "Returns Redis's name for the way
 
 export const refcount = inspection("refcount", "Returns 1, since no value is shared.", () => 1);
 
-export const idletime = inspection("idletime", "Returns the seconds since a key was last used.", (entry, { engine }) =>
-  engine.keyspace.access.idleSeconds(entry),
-);
+const POLICY_NOTE =
+  "Please note that when switching between policies at runtime LRU and LFU data will take some time to adjust.";
 
-export const freq = inspection("freq", "Returns how often a key is used, under an LFU policy.", () => {
-  throw new ReplyError(
-    "ERR An LFU maxmemory policy is not selected, access frequency not tracked. Please note that when switching between policies at runtime LRU and LFU data will take some time to adjust.",
-  );
+export const idletime = inspection("idletime", "Returns the seconds since a key was last used.", (entry) => {
+  const { access } = entry.db.keyspace;
+  if (!access.isByFrequency) return access.idleSeconds(entry);
+  throw new ReplyError(`ERR An LFU maxmemory policy is selected, idle time not tracked. ${POLICY_NOTE}`);
+});
+
+export const freq = inspection("freq", "Returns how often a key is used, under an LFU policy.", (entry) => {
+  const { access } = entry.db.keyspace;
+  if (access.isByFrequency) return access.frequency(entry);
+  throw new ReplyError(`ERR An LFU maxmemory policy is not selected, access frequency not tracked. ${POLICY_NOTE}`);
 });

@@ -1,0 +1,22 @@
+import type { Feature } from "../../engine/feature.ts";
+import { MemoryLimit, maxMemory, maxMemoryPolicy, memoryLimitSettings } from "../../engine/memory-limit.ts";
+import { sizeFields } from "./units.ts";
+
+export const memoryLimit: Feature = {
+  settings: memoryLimitSettings,
+  info: {
+    memory: ({ config }) => ({
+      ...sizeFields("maxmemory", config.get(maxMemory)),
+      maxmemory_policy: config.get(maxMemoryPolicy),
+    }),
+    stats(engine) {
+      const limit = engine.service(MemoryLimit);
+      return {
+        evicted_keys: limit.eviction.evictedKeys,
+        total_eviction_exceeded_time: limit.totalExceededMs,
+        current_eviction_exceeded_time: limit.currentExceededMs,
+      };
+    },
+  },
+  start: (engine) => void engine.service(MemoryLimit),
+};

@@ -1,0 +1,128 @@
+/*
+ * Chooses keys to evict. Each database has a hand that goes round its tables, as SCAN does, and
+ * offers a few keys to a pool for each eviction. Unlike random samples, a hand sees every key once
+ * in a round, and reads neighbouring slots.
+ */
+import type { Ref } from "../memory/heap.ts";
+import { POSITION_COUNT } from "../structures/table.ts";
+import type { Database } from "./database.ts";
+import type { Entry } from "./entry.ts";
+import { type Candidate, EvictionPool } from "./eviction-pool.ts";
+import type { Keyspace } from "./keyspace.ts";
+import type { Shard } from "./store.ts";
+
+export const EVICTION_POLICIES = [
+  "volatile-lru",
+  "volatile-lfu",
+  "volatile-random",
+  "volatile-ttl",
+  "allkeys-lru",
+  "allkeys-lfu",
+  "allkeys-random",
+  "noeviction",
+] as const;
+export type EvictionPolicy = (typeof EVICTION_POLICIES)[number];
+
+/** When fewer than one key in this many has a deadline, the hand skips to the groups that hold some. */
+const RARE_DEADLINE_RATIO = 16;
+/** One step gives up on filling its sample after this many moves of the hand for each key wanted. */
+const MOVES_PER_SAMPLE = 4;
+
+export class Eviction {
+  evictedKeys = 0;
+  sampleCount = 1;
+  private policy: EvictionPolicy = "noeviction";
+  private isVolatileOnly = false;
+  private order = "";
+  private readonly pool = new EvictionPool();
+  /** A cursor for each database. */
+  private readonly hands: Float64Array;
+  private readonly found: Ref[] = [];
+  /** The state of `moveHand`. */
+  private db: Database;
+  private wanted = 0;
+
+  constructor(private readonly keyspace: Keyspace) {
+    this.hands = new Float64Array(keyspace.databases.length);
+    this.db = keyspace.databases[0];
+  }
+
+  setPolicy(policy: EvictionPolicy): void {
+    this.policy = policy;
+    this.isVolatileOnly = policy.startsWith("volatile");
+    this.order = ["lru", "lfu", "ttl"].find((order) => policy.endsWith(order)) ?? "random";
+    this.keyspace.access.isByFrequency = this.order === "lfu";
+    this.keyspace.access.advance(this.keyspace.nowMs);
+    this.pool.clear();
+  }
+
+  /** Evicts at most one key, in bounded time. Returns false when the policy leaves none to evict. */
+  step(): boolean {
+    if (this.policy === "noeviction") return false;
+    let hasCandidates = false;
+    for (const db of this.keyspace.databases) {
+      const count = this.isVolatileOnly ? db.store.deadlineCount : db.store.size;
+      if (count === 0) continue;
+      hasCandidates = true;
+      this.sample(db, Math.min(this.sampleCount, count));
+    }
+    for (let best = this.pool.takeBest(); best !== undefined && !this.evict(best); ) best = this.pool.takeBest();
+    return hasCandidates;
+  }
+
+  private sample(db: Database, count: number): void {
+    const { hands } = this;
+    this.db = db;
+    this.wanted = count;
+    for (let moves = count * MOVES_PER_SAMPLE; moves > 0 && this.wanted > 0; moves--) {
+      hands[db.index] = db.store.walk(hands[db.index], this.moveHand);
+    }
+  }
+
+  private readonly moveHand = (shard: Shard, from: number): number => {
+    const { db, found, isVolatileOnly, keyspace } = this;
+    const { size, deadlineCount } = db.store;
+    const skips = isVolatileOnly && deadlineCount * RARE_DEADLINE_RATIO < size;
+    const count = isVolatileOnly ? Math.ceil((this.wanted * size) / deadlineCount) : this.wanted;
+    const next = skips ? shard.deadlines.takeNext(from, found) : shard.table.scan(from, count, found);
+    const shardIndex = Math.floor(this.hands[db.index] / POSITION_COUNT);
+    const { depth } = keyspace.entries;
+    for (let ref = found.pop(); ref !== undefined; ref = found.pop()) {
+      const entry = db.visit(shard, ref);
+      if (!isVolatileOnly || entry.hasDeadline) {
+        if (skips) shard.deadlines.note(shard.table.positionOf(entry.key), entry.deadlineMs);
+        const rank = this.rankOf(entry);
+        if (this.pool.wants(rank)) this.pool.add(rank, db.index, shardIndex, shard.table.positionOf(entry.key), ref);
+        this.wanted--;
+      }
+      keyspace.entries.settle(depth, undefined);
+    }
+    return next;
+  };
+
+  /** It does not rise with time alone, so ranks taken at different times compare. */
+  private rankOf(entry: Entry): number {
+    const { access, nowMs, memory } = this.keyspace;
+    if (this.order === "lru") return Math.floor(nowMs / 1000) - access.idleSeconds(entry);
+    if (this.order === "lfu") return access.frequency(entry);
+    return this.order === "ttl" ? entry.deadlineMs : memory.random.fraction();
+  }
+
+  /** Spares a key that has been used, or has lost its deadline, since it was seen. */
+  private evict({ rank, dbIndex, shardIndex, position, ref }: Candidate): boolean {
+    const { databases, entries } = this.keyspace;
+    const db = databases[dbIndex];
+    const shard = db.store.shards[shardIndex];
+    if (!shard?.table.holds(position, ref)) return false;
+    const { depth } = entries;
+    const entry = db.visit(shard, ref);
+    const isStillDue =
+      (entry.hasDeadline || !this.isVolatileOnly) && (this.order === "random" || this.rankOf(entry) <= rank);
+    if (isStillDue) {
+      db.discard(entry, "evicted");
+      this.evictedKeys++;
+    }
+    entries.settle(depth, undefined);
+    return isStillDue;
+  }
+}
