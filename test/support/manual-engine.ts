@@ -39,7 +39,9 @@ export class ManualEngine {
       log: () => {},
       collectGarbage: () => void this.collections++,
     };
-    this.engine = new Engine(catalog, new Config(catalog.settingsByName), host);
+    const config = new Config(catalog.settingsByName);
+    config.load([{ name: "dir", words: [""], source: "the test" }]);
+    this.engine = new Engine(catalog, config, host);
     // It is never opened, so no files will be loaded.
     this.engine.service(Persistence).loading.end();
     this.client = this.engine.connect({
