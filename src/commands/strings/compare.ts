@@ -5,7 +5,7 @@ import type { Condition } from "./options.ts";
 
 /** Whether a key meets the condition of a SET or a DELEX. Only a comparison reads `operand`. */
 export function satisfies(db: Database, key: Bytes, condition: Condition, operand: Bytes): boolean {
-  if (condition === "nx" || condition === "xx") return db.exists(key) === (condition === "xx");
+  if (condition === "nx" || condition === "xx") return (db.use(key) === undefined) === (condition === "nx");
   const isEqual = db.read(key, Str)?.bytes.equals(operand) ?? false;
   return isEqual === (condition === "ifeq");
 }

@@ -51,7 +51,7 @@ export const setnx = command({
   keys: [keyAt(1, "OW insert")],
   event: "set",
   run({ args, db, reply }) {
-    if (db.exists(args.at(1))) return reply.integer(0);
+    if (db.use(args.at(1))) return reply.integer(0);
     putString(db, args.at(1), args.at(2));
     reply.integer(1);
   },
