@@ -3,6 +3,8 @@ import type { RdbOutput } from "../rdb/output.ts";
 
 /** About how many elements one call of `resume` writes. */
 export const STEP_ELEMENTS = 128;
+/** How much of a plain run of bytes it copies. */
+export const STEP_COPY_BYTES = 256 * 1024;
 
 /**
  * Writes the values of one type in steps, so that a large one never keeps clients waiting. Between steps the view may

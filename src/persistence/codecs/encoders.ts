@@ -1,24 +1,24 @@
 import { TypeId, type View } from "../../types/value.ts";
 import type { RdbOutput } from "../rdb/output.ts";
+import { bloomEncoder } from "./bloom.ts";
 import type { Encoder } from "./encoder.ts";
 import { listEncoder } from "./list.ts";
 import { hashEncoder, setEncoder } from "./members.ts";
+import { streamEncoder } from "./stream.ts";
 import { stringEncoder } from "./string.ts";
 import { zsetEncoder } from "./zset.ts";
 
-const ENCODERS: Partial<Record<TypeId, Encoder>> = {
+const ENCODERS: Record<TypeId, Encoder> = {
   [TypeId.string]: stringEncoder,
   [TypeId.list]: listEncoder,
   [TypeId.set]: setEncoder,
   [TypeId.zset]: zsetEncoder,
   [TypeId.hash]: hashEncoder,
+  [TypeId.stream]: streamEncoder,
+  [TypeId.bloom]: bloomEncoder,
 };
 
-export function encoderOf(typeId: TypeId): Encoder {
-  const encoder = ENCODERS[typeId];
-  if (encoder === undefined) throw new Error(`a value of type ${TypeId[typeId]} cannot be saved`);
-  return encoder;
-}
+export const encoderOf = (typeId: TypeId): Encoder => ENCODERS[typeId];
 
 export function writeWholeValue(encoder: Encoder, view: View, output: RdbOutput, rdbType: number): void {
   let cursor = encoder.begin(view, output, rdbType);

@@ -1,13 +1,18 @@
 import { NO_DEADLINE } from "../../keyspace/layout.ts";
 import type { Bytes } from "../../memory/bytes.ts";
+import { Bloom } from "../../types/bloom/bloom.ts";
+import { bloomFromFields } from "../../types/bloom/module-fields.ts";
 import { Hash, type HashValue, NEVER } from "../../types/hash.ts";
 import { List, type ListValue } from "../../types/list/list.ts";
 import { SetType, type SetValue } from "../../types/set.ts";
+import { Stream } from "../../types/stream/index.ts";
 import { Str } from "../../types/string.ts";
 import type { ValueType, View } from "../../types/value.ts";
 import { Outcome, ZSet, type ZSetValue } from "../../types/zset/zset.ts";
 import { DamageError, printable } from "../damage.ts";
-import type { CollectionKind, ValueSink } from "../rdb/sink.ts";
+import type { ModuleValue } from "../rdb/module-format.ts";
+import type { CollectionKind, StreamSink, ValueSink } from "../rdb/sink.ts";
+import { StreamBuilder } from "./stream-builder.ts";
 
 const TYPES = { list: List, set: SetType, zset: ZSet, hash: Hash };
 
@@ -28,13 +33,18 @@ export abstract class ValueBuilder implements ValueSink {
     this.close();
   }
 
-  knowsModule(): boolean {
-    return false;
+  knowsModule(name: string): boolean {
+    return name === Bloom.name;
   }
-  module(): void {}
+
+  module({ version, fields }: ModuleValue): void {
+    if (!bloomFromFields(this.open(Bloom), version, fields)) {
+      throw new DamageError(`a Bloom filter of encoding version ${version} that cannot be used`);
+    }
+    this.close();
+  }
 
   begin(kind: CollectionKind): void {
-    if (kind === "stream") throw new DamageError(`a ${kind}`);
     this.view = this.open<View>(TYPES[kind]);
   }
 
@@ -55,8 +65,9 @@ export abstract class ValueBuilder implements ValueSink {
       throw repeated(field);
   }
 
-  streamEntry(): void {}
-  streamState(): void {}
+  beginStream(): StreamSink {
+    return new StreamBuilder(this.open(Stream).log);
+  }
 
   end(): void {
     this.close();

@@ -7,10 +7,6 @@ export class ListpackWriter {
   private readonly items = new RdbOutput();
   private count = 0;
 
-  get sizeBytes(): number {
-    return this.items.length;
-  }
-
   string(value: Bytes): void {
     const { items } = this;
     const start = items.length;
@@ -33,18 +29,16 @@ export class ListpackWriter {
     this.endItem(start);
   }
 
-  /** Writes one RDB string: a listpack of the items of all `parts`, which are emptied. */
-  static flush(output: RdbOutput, ...parts: ListpackWriter[]): void {
-    const sizeBytes = parts.reduce((sum, part) => sum + part.sizeBytes, LISTPACK_HEADER_BYTES + 1);
-    const count = parts.reduce((sum, part) => sum + part.count, 0);
+  /** Writes the listpack as an RDB string, and starts anew. */
+  flush(output: RdbOutput): void {
+    const { items } = this;
+    const sizeBytes = LISTPACK_HEADER_BYTES + items.length + 1;
     const at = output.count(sizeBytes).claim(LISTPACK_HEADER_BYTES);
     output.block.view.setUint32(at, sizeBytes, true);
-    output.block.view.setUint16(at + 4, Math.min(count, UNKNOWN_COUNT), true);
-    for (const part of parts) {
-      output.append(part.items.block, 0, part.sizeBytes);
-      part.items.length = part.count = 0;
-    }
+    output.block.view.setUint16(at + 4, Math.min(this.count, UNKNOWN_COUNT), true);
+    output.append(items.block, 0, items.length);
     output.byte(END_MARK);
+    items.length = this.count = 0;
   }
 
   private int32(tag: number, value: number): void {

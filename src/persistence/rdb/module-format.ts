@@ -41,13 +41,14 @@ export function writeModuleId(output: RdbOutput, name: string, version: number):
   output.bigCount((letters << VERSION_BITS) | BigInt(version));
 }
 
-export function writeModuleValue(output: RdbOutput, value: ModuleValue): void {
-  writeModuleId(output, value.name, value.version);
-  for (const field of value.fields) {
-    if (typeof field === "bigint") output.byte(Tag.unsigned).bigCount(field);
-    else if (typeof field === "number") output.byte(Tag.double).double(field);
-    else output.byte(Tag.string).count(field.length).raw(field);
-  }
+/** Writes a number whole, and of a string all but its bytes. */
+export function writeModuleFieldStart(output: RdbOutput, field: ModuleField): void {
+  if (typeof field === "bigint") output.byte(Tag.unsigned).bigCount(field);
+  else if (typeof field === "number") output.byte(Tag.double).double(field);
+  else output.byte(Tag.string).count(field.length);
+}
+
+export function writeModuleEnd(output: RdbOutput): void {
   output.byte(Tag.end);
 }
 

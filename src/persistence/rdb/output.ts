@@ -1,6 +1,6 @@
 import { ByteBuilder } from "../../memory/builder.ts";
 import type { Bytes } from "../../memory/bytes.ts";
-import { type Int64, parseInt64 } from "../../memory/integers.ts";
+import { INT64_MAX, type Int64, parseInt64 } from "../../memory/integers.ts";
 import { Opcode, Prefix } from "./format.ts";
 import { lzfCompress } from "./lzf.ts";
 
@@ -11,6 +11,9 @@ const MAX_LENGTH_BYTES = 5;
 const MIN_COMPRESSED_BYTES = 64;
 const MAX_COMPRESSED_BYTES = 256 * 1024;
 const MIN_SAVING_BYTES = 8;
+
+/** The greatest 64-bit integer rounds up as a double, and would wrap. */
+const clampedToInt64 = (value: number): bigint => (value >= 2 ** 63 ? INT64_MAX : BigInt(value));
 
 /** Writes RDB's numbers and strings. */
 export class RdbOutput extends ByteBuilder {
@@ -25,9 +28,9 @@ export class RdbOutput extends ByteBuilder {
 
   /** RDB's variable-length form of a length, or of any other whole number. */
   count(value: number): this {
+    if (value < 0 || value >= 2 ** 32) return this.bigCount(clampedToInt64(value));
     if (value < Prefix.length14) return this.byte(value);
     if (value < 2 ** 14) return this.byte(Prefix.length14 | (value >>> 8)).byte(value);
-    if (value >= 2 ** 32) return this.bigCount(BigInt(value));
     const at = this.byte(Prefix.length32).claim(4);
     this.block.view.setUint32(at, value);
     return this;
@@ -47,6 +50,7 @@ export class RdbOutput extends ByteBuilder {
 
   int64(value: Int64): this {
     if (typeof value === "bigint") return this.uint64(value, true);
+    if (value > Number.MAX_SAFE_INTEGER) return this.uint64(clampedToInt64(value), true);
     const at = this.claim(8);
     this.block.view.setInt32(at, value | 0, true);
     this.block.view.setInt32(at + 4, Math.floor(value / 2 ** 32), true);

@@ -1,11 +1,27 @@
 import type { Bytes } from "../../memory/bytes.ts";
 import type { Int64 } from "../../memory/integers.ts";
+import type { Args } from "../../protocol/args.ts";
+import type { StreamId } from "../../types/stream/id.ts";
 import type { ModuleValue } from "./module-format.ts";
-import type { StreamId, StreamState } from "./stream-format.ts";
 
 export const UNKNOWN = -1;
 
-export type CollectionKind = "list" | "set" | "zset" | "hash" | "stream";
+export type CollectionKind = "list" | "set" | "zset" | "hash";
+
+/** Receives a stream's parts in this order. Every argument is valid only during the call. */
+export interface StreamSink {
+  /** `items` are fields and values in turn. */
+  entry(id: StreamId, items: Args): void;
+  counters(lastId: StreamId, maxDeletedId: StreamId, entriesAdded: number): void;
+  /** The oldest format has no `entriesRead`. The group's pending entries and consumers follow. */
+  group(name: Bytes, lastId: StreamId, entriesRead: number | undefined): void;
+  pendingEntry(id: StreamId, deliveredMs: number, deliveryCount: number): void;
+  /** The IDs of the consumer's pending entries follow. */
+  consumer(name: Bytes, seenMs: number, activeMs: number): void;
+  ownedEntry(id: StreamId): void;
+  /** `activeTimes` is the auxiliary field that came with the stream. */
+  end(activeTimes: string | undefined): void;
+}
 
 /**
  * Receives one value: a string, a module's value, or a collection's elements between `begin` and `end`.
@@ -21,9 +37,8 @@ export interface ValueSink {
   setMember(member: Bytes): void;
   scoredMember(member: Bytes, score: number): void;
   hashField(field: Bytes, value: Bytes, deadlineMs: number): void;
-  /** Entries come in order. The first `count` of `items` are fields and values in turn. */
-  streamEntry(id: StreamId, items: readonly Bytes[], count: number): void;
-  streamState(state: StreamState): void;
+  /** In place of `begin`. */
+  beginStream(): StreamSink;
   end(): void;
 }
 

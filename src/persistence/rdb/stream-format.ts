@@ -7,76 +7,35 @@
 //
 //   live count, deleted count, n, n shared fields, 0
 //   (flags, ms, sequence, then n values or else a count and that many fields and values, items in this entry)*
-import { DamageError } from "../damage.ts";
+import type { Block } from "../../memory/block.ts";
+import { type Int64, toInt64 } from "../../memory/integers.ts";
+import { ID_BYTES, type StreamId } from "../../types/stream/id.ts";
+import type { RdbOutput } from "./output.ts";
 
-export const ID_BYTES = 16;
 export const EntryFlag = { deleted: 1, sameFields: 2 } as const;
-export const UNKNOWN_ENTRIES_READ = -1n;
 
-export interface StreamId {
-  readonly ms: bigint;
-  readonly sequence: bigint;
+/** A raw ID is big-endian. */
+export function readRawId({ view }: Block, at: number, into: StreamId): StreamId {
+  return into.setWords(view.getInt32(at), view.getInt32(at + 4), view.getInt32(at + 8), view.getInt32(at + 12));
 }
 
-export interface PendingState {
-  readonly id: StreamId;
-  readonly deliveredMs: number;
-  readonly deliveryCount: number;
+export function writeRawId(output: RdbOutput, id: StreamId): RdbOutput {
+  const at = output.claim(ID_BYTES);
+  const { view } = output.block;
+  view.setInt32(at, id.msHigh);
+  view.setInt32(at + 4, id.msLow);
+  view.setInt32(at + 8, id.sequenceHigh);
+  view.setInt32(at + 12, id.sequenceLow);
+  return output;
 }
 
-export interface ConsumerState {
-  readonly name: Buffer;
-  readonly seenMs: number;
-  activeMs: number;
-  /** In order. */
-  readonly pendingIds: StreamId[];
+/** The difference of two halves of IDs, which wraps as 64 bits do. */
+export function distanceOf(half: Int64, base: Int64): Int64 {
+  if (typeof half === "number" && typeof base === "number") return half - base;
+  return toInt64(BigInt.asIntN(64, BigInt(half) - BigInt(base))) as Int64;
 }
 
-export interface GroupState {
-  readonly name: Buffer;
-  readonly lastId: StreamId;
-  readonly entriesRead: bigint;
-  /** In order. Each belongs to exactly one consumer. */
-  readonly pending: PendingState[];
-  readonly consumers: ConsumerState[];
-}
-
-/** All of a stream but its entries. */
-export interface StreamState {
-  lastId: StreamId;
-  maxDeletedId: StreamId;
-  entriesAdded: bigint;
-  readonly groups: GroupState[];
-}
-
-export const ZERO_ID: StreamId = { ms: 0n, sequence: 0n };
-
-export const isBefore = (a: StreamId, b: StreamId): boolean =>
-  a.ms < b.ms || (a.ms === b.ms && a.sequence < b.sequence);
-
-export const emptyStreamState = (): StreamState => ({
-  lastId: ZERO_ID,
-  maxDeletedId: ZERO_ID,
-  entriesAdded: 0n,
-  groups: [],
-});
-
-const consumersOf = (state: StreamState): ConsumerState[] => state.groups.flatMap((group) => group.consumers);
-
-/** The auxiliary field for a stream, or undefined when a reader's default, the seen time, is right for everyone. */
-export function activeTimesOf(state: StreamState): string | undefined {
-  const consumers = consumersOf(state);
-  if (consumers.every((consumer) => consumer.activeMs === consumer.seenMs)) return undefined;
-  return consumers.map((consumer) => consumer.activeMs).join(" ");
-}
-
-export function applyActiveTimes(state: StreamState, activeTimes: string): void {
-  const consumers = consumersOf(state);
-  const times = activeTimes.split(" ", consumers.length + 1).map(Number);
-  if (times.length !== consumers.length || !times.every(Number.isInteger)) {
-    throw new DamageError("active times that do not match the stream's consumers");
-  }
-  consumers.forEach((consumer, index) => {
-    consumer.activeMs = times[index];
-  });
+export function addDistance(base: Int64, distance: Int64): Int64 {
+  const sum = typeof base === "number" && typeof distance === "number" ? base + distance : -1;
+  return sum >= 0 && sum <= Number.MAX_SAFE_INTEGER ? sum : BigInt.asUintN(64, BigInt(base) + BigInt(distance));
 }

@@ -5,8 +5,7 @@ import type { RdbInput, Step } from "./input.ts";
 import { Item } from "./item.ts";
 import { readModuleValue } from "./module-format.ts";
 import { IntsetReader, ListpackReader, type PackedReader, ZiplistReader, ZipmapReader } from "./packed.ts";
-import type { CollectionKind, ValueSink } from "./sink.ts";
-import { applyActiveTimes, emptyStreamState, type StreamState } from "./stream-format.ts";
+import type { CollectionKind, StreamSink, ValueSink } from "./sink.ts";
 import { readStream } from "./stream-reader.ts";
 
 const PLAIN_NODE = 1;
@@ -38,7 +37,7 @@ export class ValueReader {
   /** Streams and module values have too many kinds of part for a layout, and come as a series of steps. */
   private steps: Iterator<Step, undefined> | undefined;
   private nextStep: Step | undefined;
-  private stream: StreamState | undefined;
+  private stream: StreamSink | undefined;
 
   constructor(
     private readonly input: RdbInput,
@@ -71,9 +70,8 @@ export class ValueReader {
       sink.begin(layout.kind);
     } else if (type === RdbType.stream1 || type === RdbType.stream2 || type === RdbType.stream3) {
       announce();
-      sink.begin("stream");
-      this.stream = emptyStreamState();
-      this.follow(readStream(input, type, sink, this.stream));
+      this.stream = sink.beginStream();
+      this.follow(readStream(input, type, this.stream));
     } else if (type === RdbType.module) {
       announce();
       this.follow(readModuleValue(input, sink));
@@ -93,8 +91,7 @@ export class ValueReader {
   /** Completes a value that has been read. `activeTimes` is the auxiliary field that goes with a stream. */
   finish(activeTimes: string | undefined): void {
     if (this.stream !== undefined) {
-      if (activeTimes !== undefined) applyActiveTimes(this.stream, activeTimes);
-      this.sink.streamState(this.stream);
+      this.stream.end(activeTimes);
       this.stream = undefined;
       this.sink.end();
     } else if (this.layout !== undefined) this.sink.end();

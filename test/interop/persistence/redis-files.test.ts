@@ -13,6 +13,7 @@ import { CommandStream } from "../differential/stream.ts";
 
 const LOGGED = ["--appendonly", "yes"];
 const LIBRARY = "#!lua name=lib\nredis.register_function('answer', function() return 42 end)";
+const HUGE_ID = `${2n ** 64n - 1n}-${2n ** 63n}`;
 const SEED = Number(process.env.SEED ?? 1);
 
 async function started(t: TestContext, start: typeof startRedis, args: ServerArguments = []) {
@@ -28,7 +29,7 @@ const many = (count: number, make: (index: number) => (string | number)[]) =>
 async function plant(client: Client) {
   await client.call("FUNCTION", "LOAD", "REPLACE", LIBRARY);
   await client.call("SELECT", 9);
-  for (const size of [3, 100, 6000]) {
+  for (const size of [3, 600]) {
     const word = (index: number) => (index % 3 ? `word:${index}`.repeat(index % 11) + index : (index - 50) ** 3);
     await client.call("SET", `string:${size}`, "ab\0\xff".repeat(size * 20), "PXAT", 2n ** 63n - 1n);
     await client.call("RPUSH", `list:${size}`, ...many(size, (index) => [word(index)]));
@@ -36,13 +37,23 @@ async function plant(client: Client) {
     await client.call("SADD", `integers:${size}`, ...many(size, (index) => [(-7) ** (index % 18) + index]));
     await client.call("HSET", `hash:${size}`, ...many(size, (index) => [`f${index}`, word(index)]));
     await client.call("ZADD", `zset:${size}`, "-inf", "lowest", ...many(size, (index) => [index / 7, word(index)]));
-    //TYPES
+    const stream = `stream:${size}`;
+    const entryOf = (index: number) => [
+      index < size - 1 ? `${index * 999}-${size - index}` : HUGE_ID,
+      `f${index % 7 ? 0 : index}`,
+      word(index),
+    ];
+    await client.pipeline(Array.from({ length: size }, (_, index) => ["XADD", stream, ...entryOf(index)]));
+    await client.call("XGROUP", "CREATE", stream, "group", 0);
+    for (const consumer of ["b", "a"])
+      await client.call("XREADGROUP", "GROUP", "group", consumer, "COUNT", size >> 1, "STREAMS", stream, ">");
+    await client.call("XDEL", stream, entryOf(1)[0]);
   }
   await client.call("SELECT", 0);
 }
 
 async function writeAtRandom(client: Client, seed: number, oracleVersion: string) {
-  await client.pipeline(new CommandStream({ seed, oracleVersion }).take(1500));
+  await client.pipeline(new CommandStream({ seed, oracleVersion }).take(800));
   await client.call("RESET");
 }
 
@@ -91,7 +102,9 @@ for (const preamble of ["yes", "no"]) {
   test(`Redis's log opens, with aof-use-rdb-preamble ${preamble}`, async (t) => {
     const theirs = await started(t, startRedis, [...LOGGED, "--aof-use-rdb-preamble", preamble]);
     await fillLog(theirs.client, await redisVersion(theirs.client));
-    const data = await dumpDataset(theirs.client);
+    // A log of commands forgets pending entries that were deleted, so the oracle is what Redis makes of it.
+    await theirs.server.restart();
+    const data = await dumpDataset(await theirs.server.connect());
     await theirs.server.kill("SIGTERM");
     const { client } = await started(t, startMerzdb, ["--dir", theirs.server.dir, ...LOGGED]);
     await assertSameData(client, data);

@@ -4,7 +4,9 @@ import { test } from "node:test";
 import { DamageError } from "../../../src/persistence/damage.ts";
 import { Random } from "../../support/random.ts";
 import { sharedPath } from "../../support/shared.ts";
+import { DUMP, Simulated } from "../../unit/persistence/support/instances.ts";
 import { type RecordedKey, readRdb } from "../../unit/persistence/support/recording-sink.ts";
+import { SimulatedDisk } from "../../unit/persistence/support/simulated-disk.ts";
 
 const names = readdirSync(sharedPath("rdb"))
   .filter((name) => name.endsWith(".rdb"))
@@ -13,9 +15,8 @@ const dumpOf = (name: string) => readFileSync(sharedPath("rdb", `${name}.rdb`));
 
 /** The JSON holds text as UTF-8, with a replacement character for each byte that is not. */
 const asText = (bytes: string) => Buffer.from(bytes, "latin1").toString();
-const idText = (id) => `${id.ms}-${id.sequence}`;
 
-function describeActual({ db, key, deadlineMs, kind, items, state }: RecordedKey) {
+function describeActual({ db, key, deadlineMs, kind, items, stream }: RecordedKey) {
   const contents = {
     zset: () => items.map(([member, score]) => [asText(member), score]),
     hash: () => Object.fromEntries(items.map(([field, value, deadline]) => [asText(field), [asText(value), deadline]])),
@@ -24,18 +25,8 @@ function describeActual({ db, key, deadlineMs, kind, items, state }: RecordedKey
         id,
         Object.fromEntries(words.flatMap((word, at) => (at % 2 ? [[words[at - 1], word]] : []))),
       ]),
-      lastId: idText(state.lastId),
-      groups: state.groups.map((group) => ({
-        name: String(group.name),
-        lastId: idText(group.lastId),
-        pending: group.pending.map((entry) => [idText(entry.id), entry.deliveredMs, entry.deliveryCount]),
-        consumers: group.consumers.map((each) => [
-          String(each.name),
-          each.seenMs,
-          each.activeMs,
-          each.pendingIds.map(idText),
-        ]),
-      })),
+      lastId: stream.counters[0],
+      groups: stream.groups,
     }),
   };
   return { db, key: asText(key), deadlineMs, kind, contents: contents[kind]?.() ?? items.map(asText) };
@@ -73,8 +64,19 @@ function describeStated(stated) {
   return { db: stated.db, key: stated.key, deadlineMs, kind: stated.type, contents: contents[stated.type]() };
 }
 
+/** Orders what has no order of its own. */
+function inOneOrder(keys: RecordedKey[]) {
+  const byText = (a: unknown, b: unknown) => (JSON.stringify(a) < JSON.stringify(b) ? -1 : 1);
+  const ordered = ({ items, stream, ...rest }: RecordedKey) => ({
+    ...rest,
+    items: rest.kind === "list" ? items : items.toSorted(byText),
+    stream: stream && [stream.counters, stream.groups],
+  });
+  return keys.map(ordered).sort(byText);
+}
+
 for (const name of names) {
-  test(`${name}.rdb reads as its stated contents, whole and in small chunks`, () => {
+  test(`${name}.rdb reads as its stated contents, whole and in small chunks, and loads`, async () => {
     const stated = JSON.parse(readFileSync(sharedPath("rdb", `${name}.json`), "utf8"));
     const whole = readRdb(dumpOf(name));
     const keys = stated.filter(({ type }) => type !== "aux" && type !== "functions");
@@ -84,6 +86,13 @@ for (const name of names) {
       stated.flatMap((each) => each.functionsLua ?? []),
     );
     assert.deepEqual(readRdb(dumpOf(name), 7).keys, whole.keys);
+
+    // Through the engine and out again, at a time before any of the deadlines.
+    const server = await Simulated.open(new SimulatedDisk().put(DUMP, dumpOf(name)), {}, 1000);
+    await server.call("SAVE");
+    const saved = readRdb(server.disk.get(DUMP));
+    assert.deepEqual(inOneOrder(saved.keys), inOneOrder(whole.keys));
+    assert.deepEqual(saved.libraries, whole.libraries);
   });
 }
 

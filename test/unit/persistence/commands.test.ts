@@ -65,7 +65,11 @@ test("RESTORE of a changed payload with a right checksum gives a sound value or 
   await server.call("ZADD", "zset", 1, "a", "inf", "b");
   await server.call("HSET", "hash", "a", 1, "b", "two");
   await server.call("HEXPIRE", "hash", 1000, "FIELDS", 1, "a");
-  //TYPES
+  for (const id of ["1-1", "1-2", "9-0"]) await server.call("XADD", "stream", id, id === "9-0" ? "g" : "f", "v");
+  await server.call("XGROUP", "CREATE", "stream", "group", 0);
+  await server.call("XREADGROUP", "GROUP", "group", "reader", "STREAMS", "stream", ">");
+  await server.call("BF.RESERVE", "bloom", 0.1, 2);
+  await server.call("BF.MADD", "bloom", "a", "b", "c", "d");
   const random = new Random(Number(process.env.SEED ?? 1));
   const { memory } = server.instance.engine;
   let usedBytes = 0;
@@ -121,4 +125,50 @@ test("a shutdown just after the log was turned on finishes the log first", async
   await server.call("CONFIG", "SET", "appendonly", "yes");
   await server.close();
   assert.deepEqual(await recovered(server.disk.afterPowerCut()), { "0/a": "1" });
+});
+
+test("a stream keeps all its state through DUMP and a snapshot, its consumers' active times too", async () => {
+  const server = await Simulated.open(new SimulatedDisk(), { appendonly: "no" });
+  const random = new Random(Number(process.env.SEED ?? 1));
+  const halves = [1n, 5000n, 2n ** 31n, 2n ** 53n, 2n ** 63n, 2n ** 64n - 400n];
+  const ids = halves.flatMap((ms) => halves.flatMap((base) => [0n, 1n, 300n].map((more) => `${ms}-${base + more}`)));
+  for (const id of ids)
+    await server.call(
+      "XADD",
+      "s",
+      id,
+      ...random.many(1, 2, () => [random.pick(["a", "b"]), random.bytes(random.pick([0, 70, 5000]))]).flat(),
+    );
+  await server.call("XGROUP", "CREATE", "s", "group", 0);
+  await server.call("XGROUP", "CREATE", "s", "new", "$");
+  await server.call("XGROUP", "CREATECONSUMER", "s", "group", "never");
+  await server.call("XREADGROUP", "GROUP", "group", "reader", "STREAMS", "s", ">");
+  server.advance(5000);
+  await server.call("XREADGROUP", "GROUP", "group", "reader", "STREAMS", "s", ">");
+  await server.call("XDEL", "s", ...ids.filter(() => random.chance(0.3)));
+  // The counts of nodes are left out.
+  const stateOf = async (each: Simulated, key: string) =>
+    ((await each.call("XINFO", "STREAM", key, "FULL", "COUNT", 0)) as unknown[]).toSpliced(2, 4);
+
+  await server.call("RESTORE", "copy", 0, await server.callBuffer("DUMP", "s"));
+  await server.call("SAVE");
+  assert.deepEqual(await stateOf(server, "copy"), await stateOf(server, "s"));
+  assert.deepEqual(await stateOf(await Simulated.open(server.disk.afterKill()), "s"), await stateOf(server, "s"));
+});
+
+test("a Bloom filter keeps its layers and bits through DUMP and a snapshot", async () => {
+  const server = await Simulated.open(new SimulatedDisk(), { appendonly: "no" });
+  const items = Array.from({ length: 200 }, (_, index) => `item${index}`);
+  const stateOf = async (each: Simulated, key: string) => [
+    await each.call("BF.INFO", key),
+    await each.call("BF.MEXISTS", key, ...items),
+  ];
+  for (const capacity of [10, 400_000]) {
+    await server.call("FLUSHALL");
+    await server.call("BF.INSERT", "b", "CAPACITY", capacity, "ITEMS", ...items.slice(100));
+    await server.call("RESTORE", "copy", 0, await server.callBuffer("DUMP", "b"));
+    await server.call("SAVE");
+    assert.deepEqual(await stateOf(server, "copy"), await stateOf(server, "b"));
+    assert.deepEqual(await stateOf(await Simulated.open(server.disk.afterKill()), "b"), await stateOf(server, "b"));
+  }
 });

@@ -5,10 +5,8 @@ import { Bytes } from "../../../src/memory/bytes.ts";
 import { Crc64, joinCrc64 } from "../../../src/persistence/rdb/crc64.ts";
 import { Opcode, RdbType } from "../../../src/persistence/rdb/format.ts";
 import { lzfCompress, lzfDecompress } from "../../../src/persistence/rdb/lzf.ts";
-import { writeModuleValue } from "../../../src/persistence/rdb/module-format.ts";
+import { writeModuleId } from "../../../src/persistence/rdb/module-format.ts";
 import { RdbOutput } from "../../../src/persistence/rdb/output.ts";
-import { emptyStreamState } from "../../../src/persistence/rdb/stream-format.ts";
-import { StreamWriter } from "../../../src/persistence/rdb/stream-writer.ts";
 import { readRdb } from "./support/recording-sink.ts";
 
 const SEEDED = { seed: 1, numRuns: 200 };
@@ -65,36 +63,6 @@ test("strings read back in chunks of any size", () => {
   fc.assert(property, SEEDED);
 });
 
-test("streams read back, with IDs of any size and fields that vary", () => {
-  const part = fc.oneof(fc.bigInt(1n, 5000n), fc.bigInt(1n, 2n ** 64n - 1n));
-  const pairs = fc.array(fc.tuple(fc.constantFrom("a", "b"), fc.string()), { minLength: 1, maxLength: 2 });
-  const entries = fc.uniqueArray(fc.tuple(part, part, pairs), { selector: ([ms]) => ms, maxLength: 250, size: "max" });
-  const property = fc.property(entries, (unordered) => {
-    const ordered = unordered.toSorted(([a], [b]) => (a < b ? -1 : 1));
-    const state = { ...emptyStreamState(), lastId: { ms: 2n ** 64n - 1n, sequence: 2n ** 64n - 1n } };
-    const file = fileOf((output) => {
-      const writer = new StreamWriter(output.byte(RdbType.stream2).text("s"), ordered.length);
-      for (const [ms, sequence, words] of ordered)
-        writer.entry({ ms, sequence }, words.flat().map(Bytes.from), words.length * 2);
-      Array.from(writer.finish(state));
-    });
-    const [stream] = readRdb(file, 100).keys;
-    assert.deepEqual(
-      stream.items,
-      ordered.map(([ms, sequence, words]) => [`${ms}-${sequence}`, words.flat()]),
-    );
-    assert.deepEqual(stream.state, state);
-  });
-  fc.assert(property, { ...SEEDED, numRuns: 20 });
-});
-
-test("a known module's value reads back, and an unknown one is refused by name", () => {
-  const fileWith = (value) => fileOf((output) => writeModuleValue(output.byte(RdbType.module).text("k"), value));
-  const value = { name: "MBbloom--", version: 4, fields: [2n ** 63n, 0.01, Buffer.from("bits")] };
-  assert.deepEqual(readRdb(fileWith(value), 3).keys[0].items, [value]);
-  assert.throws(() => readRdb(fileWith({ ...value, name: "ReJSON-RL" })), /unsupported module type "ReJSON-RL"/);
-});
-
 test("what cannot be read is refused with its reason and offset", () => {
   const valid = fileOf((output) => output.byte(RdbType.string).text("k").text("value"));
   const string = (output: RdbOutput) => output.byte(RdbType.string).text("k");
@@ -103,6 +71,12 @@ test("what cannot be read is refused with its reason and offset", () => {
     [fileOf(() => {}, "VALKEY081"), /unsupported RDB version 81/, 0],
     [Buffer.from("not a dump at all"), /no RDB signature/, 0],
     [fileOf((output) => output.byte(99).text("k")), /unknown value type 99/, 9],
+    [
+      fileOf((output) => writeModuleId(output.byte(RdbType.module).text("k"), "ReJSON-RL", 3)),
+      /module type "ReJSON-RL"/,
+      12,
+    ],
+    [fileOf((output) => writeModuleId(output.byte(Opcode.moduleAux), "ft_index0", 3)), /module type "ft_index0"/, 9],
     [valid.subarray(0, 14), /unexpected end/, 9],
     [Buffer.from(latin1(valid).replace("value", "vaLue"), "latin1"), /wrong checksum/, 18],
     [fileOf((output) => string(output).count(2 ** 40)), /more than 2 GiB/, 9],

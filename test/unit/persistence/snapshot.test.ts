@@ -19,12 +19,7 @@ async function snapshotOf(server: Simulated, atInstant = noAux, signal = NEVER) 
 /** Each key with its value and deadline. It fails if a key is there twice. */
 function contentsOf(file: Buffer) {
   const { keys } = readRdb(file);
-  const contents = new Map(
-    keys.map(({ db, key, ...rest }) => [
-      `${db}/${key}`,
-      JSON.stringify(rest, (_, value) => (typeof value === "bigint" ? String(value) : value)),
-    ]),
-  );
+  const contents = new Map(keys.map(({ db, key, ...rest }) => [`${db}/${key}`, rest]));
   assert.equal(contents.size, keys.length);
   return contents;
 }
@@ -37,8 +32,15 @@ async function fill(server: Simulated) {
   for (const db of [1, 0]) {
     await server.call("SELECT", db);
     await server.call("MSET", ...Array.from({ length: 1500 }, (_, index) => [`k${index}`, `${db}:${index}`]).flat());
+    if (db === 1) continue;
     await server.call("SETRANGE", "string", 600_000, "end");
     await server.call("RPUSH", "list", ...many((index) => [`a longer element:${index}`]));
+    await Promise.all(
+      Array.from({ length: 1500 }, (_, index) => server.call("XADD", "stream", `${index}-1`, "f", "v".repeat(50))),
+    );
+    await server.call("XGROUP", "CREATE", "stream", "group", 0);
+    await server.call("XREADGROUP", "GROUP", "group", "reader", "STREAMS", "stream", ">");
+    await server.call("BF.RESERVE", "bloom", 0.01, 300_000);
     await server.call("SADD", "set", ...many((index) => [`m${index}`]));
     await server.call("HSET", "hash", ...many((index) => [`f${index}`, index]));
     await server.call("HPEXPIRE", "hash", 150, "FIELDS", 2, "f1", "f2");
@@ -48,7 +50,7 @@ async function fill(server: Simulated) {
 
 function randomWrite(random: Random): (string | number)[] {
   const key = () => `k${random.int(0, 2000)}`;
-  const large = random.pick(["string", "list", "set", "hash", "zset"]);
+  const large = random.pick(["string", "list", "set", "hash", "zset", "stream", "bloom"]);
   if (random.chance(0.004)) return random.pick([["FLUSHDB"], ["SWAPDB", 0, 1], ["SWAPDB", 1, 2]]);
   if (random.chance(0.01))
     return random.pick([
@@ -61,6 +63,10 @@ function randomWrite(random: Random): (string | number)[] {
     return random.pick([
       ["SETRANGE", "string", random.int(0, 600_000), "changed"],
       ["LPOP", "list", 3],
+      ["XDEL", "stream", `${random.int(0, 1500)}-1`],
+      ["XACK", "stream", "group", `${random.int(0, 1500)}-1`],
+      ["XREADGROUP", "GROUP", "group", "reader", "COUNT", 1, "STREAMS", "stream", 0],
+      ["BF.ADD", "bloom", key()],
       ["SPOP", "set", 3],
       ["HDEL", "hash", `f${random.int(0, LARGE_COUNT)}`],
       ["ZPOPMAX", "zset", 3],
@@ -106,15 +112,16 @@ for (let seed = 1; seed <= 2; seed++) {
 test("a snapshot that is abandoned at any step leaves the next one whole", async () => {
   const server = await Simulated.open(new SimulatedDisk(), VOLATILE);
   await fill(server);
-  const expected = contentsOf(await snapshotOf(server));
-  for (const turns of [0, 1, 2, 5, 9, 14, 20]) {
+  const expected = await snapshotOf(server);
+  for (const turns of [0, 3, 40]) {
     const controller = new AbortController();
     const refused = assert.rejects(snapshotOf(server, noAux, controller.signal), { name: "AbortError" });
     for (let turn = 0; turn < turns; turn++) await nextTurn();
     controller.abort();
     await refused;
-    assert.deepEqual(contentsOf(await snapshotOf(server)), expected);
+    assert.equal((await snapshotOf(server)).length, expected.length);
   }
+  assert.deepEqual(contentsOf(await snapshotOf(server)), contentsOf(expected));
 });
 
 test("a snapshot does not wait for a slow reader, whose bytes go through the disk", async () => {

@@ -1,8 +1,7 @@
 import type { Bytes } from "../../../../src/memory/bytes.ts";
 import type { ModuleValue } from "../../../../src/persistence/rdb/module-format.ts";
 import { RdbReader } from "../../../../src/persistence/rdb/reader.ts";
-import type { KeyRecord, RdbSink } from "../../../../src/persistence/rdb/sink.ts";
-import type { StreamId, StreamState } from "../../../../src/persistence/rdb/stream-format.ts";
+import type { KeyRecord, RdbSink, StreamSink } from "../../../../src/persistence/rdb/sink.ts";
 
 export interface RecordedKey {
   db: number;
@@ -10,7 +9,11 @@ export interface RecordedKey {
   deadlineMs: number;
   kind: string;
   items: unknown[];
-  state?: StreamState;
+  stream?: {
+    counters: unknown[];
+    groups: { name: string; lastId: string; pending: unknown[]; consumers: unknown[] }[];
+    activeTimes?: string;
+  };
 }
 
 /** Keeps what a reader delivers as plain data. */
@@ -64,11 +67,24 @@ export class RecordingSink implements RdbSink {
   hashField(field: Bytes, value: Bytes, deadlineMs: number) {
     this.current.items.push([String(field), String(value), Math.max(deadlineMs, 0)]);
   }
-  streamEntry(id: StreamId, items: readonly Bytes[], count: number) {
-    this.current.items.push([`${id.ms}-${id.sequence}`, items.slice(0, count).map(String)]);
-  }
-  streamState(state: StreamState) {
-    this.current.state = state;
+  beginStream(): StreamSink {
+    this.begin("stream");
+    const stream: RecordedKey["stream"] = { counters: [], groups: [] };
+    let ownedIds: string[] = [];
+    this.current.stream = stream;
+    return {
+      entry: (id, items) => this.current.items.push([String(id), items.texts(0)]),
+      counters: (...counters) => stream.counters.push(...counters.map(String)),
+      group: (name, lastId) =>
+        stream.groups.push({ name: String(name), lastId: String(lastId), pending: [], consumers: [] }),
+      pendingEntry: (id, ...rest) => stream.groups.at(-1).pending.push([String(id), ...rest]),
+      consumer(name, seenMs, activeMs) {
+        ownedIds = [];
+        stream.groups.at(-1).consumers.push([String(name), seenMs, activeMs, ownedIds]);
+      },
+      ownedEntry: (id) => ownedIds.push(String(id)),
+      end: (activeTimes) => Object.assign(stream, { activeTimes }),
+    };
   }
   end() {
     this.keys.push({

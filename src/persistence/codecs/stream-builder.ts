@@ -1,0 +1,72 @@
+import type { Bytes } from "../../memory/bytes.ts";
+import type { Args } from "../../protocol/args.ts";
+import { type Consumer, type Group, UNKNOWN } from "../../types/stream/group.ts";
+import type { StreamId } from "../../types/stream/id.ts";
+import type { StreamLog } from "../../types/stream/log.ts";
+import { entriesUpTo } from "../../types/stream/progress.ts";
+import { DamageError } from "../damage.ts";
+import type { StreamSink } from "../rdb/sink.ts";
+
+const NO_OWNER = -1;
+
+const damaged = (what: string): DamageError => new DamageError(`a stream with ${what}`);
+
+/** Fills an empty stream, and refuses what would break the rules that its commands rely on. */
+export class StreamBuilder implements StreamSink {
+  private lastGroup = undefined as unknown as Group;
+  private readonly consumers: Consumer[] = [];
+  private unownedCount = 0;
+
+  constructor(private readonly log: StreamLog) {}
+
+  entry(id: StreamId, items: Args): void {
+    if (id.compare(this.log.lastId) <= 0) throw damaged("entries out of order");
+    this.log.append(id, items, 0);
+  }
+
+  counters(lastId: StreamId, maxDeletedId: StreamId, entriesAdded: number): void {
+    const { log } = this;
+    if (lastId.compare(log.lastId) < 0) throw damaged("entries after its last ID");
+    log.lastId.assign(lastId);
+    log.maxDeletedId.assign(maxDeletedId);
+    log.entriesAdded = entriesAdded;
+  }
+
+  group(name: Bytes, lastId: StreamId, entriesRead: number | undefined): void {
+    const { log } = this;
+    if (log.groups.get(name)) throw damaged("two groups of one name");
+    this.lastGroup = log.addGroup(name, lastId, Math.max(entriesRead ?? entriesUpTo(log, lastId), UNKNOWN));
+  }
+
+  pendingEntry(id: StreamId, deliveredMs: number, deliveryCount: number): void {
+    const { pending } = this.lastGroup;
+    if (!pending.add(id)) throw damaged("an entry that is pending twice");
+    pending.store(NO_OWNER, deliveredMs, deliveryCount);
+    this.unownedCount++;
+  }
+
+  consumer(name: Bytes, seenMs: number, activeMs: number): void {
+    if (this.lastGroup.consumers.get(name)) throw damaged("two consumers of one name");
+    const consumer = this.lastGroup.addConsumer(name, seenMs);
+    consumer.activeMs = activeMs;
+    this.consumers.push(consumer);
+  }
+
+  ownedEntry(id: StreamId): void {
+    const { pending } = this.lastGroup;
+    const consumer = this.consumers.at(-1) as Consumer;
+    if (!pending.find(id) || pending.ownerNumber !== NO_OWNER) throw damaged("a consumer's entry that is not pending");
+    pending.store(consumer.number, pending.deliveredMs, pending.deliveryCount);
+    consumer.pending.add(id);
+    this.unownedCount--;
+  }
+
+  end(activeTimes: string | undefined): void {
+    const { consumers } = this;
+    if (this.unownedCount > 0) throw damaged("a pending entry that has no consumer");
+    if (activeTimes === undefined) return;
+    const times = activeTimes.split(" ", consumers.length + 1).map(Number);
+    if (times.length !== consumers.length || !times.every(Number.isInteger)) throw damaged("wrong active times");
+    for (const [index, consumer] of consumers.entries()) consumer.activeMs = times[index];
+  }
+}

@@ -1,0 +1,132 @@
+// The layout is drawn in rdb/stream-format.ts. `stream.log` is read anew after every yield, as it may be a clone by then.
+import type { Bytes } from "../../memory/bytes.ts";
+import type { EntryCursor } from "../../types/stream/cursor.ts";
+import type { Group } from "../../types/stream/group.ts";
+import { ID_BYTES, StreamId } from "../../types/stream/id.ts";
+import type { IdList } from "../../types/stream/id-list.ts";
+import type { StreamValue } from "../../types/stream/index.ts";
+import { RdbType } from "../rdb/format.ts";
+import { ListpackWriter } from "../rdb/listpack-writer.ts";
+import type { RdbOutput } from "../rdb/output.ts";
+import { distanceOf, EntryFlag, writeRawId } from "../rdb/stream-format.ts";
+import { type Encoder, STEP_ELEMENTS } from "./encoder.ts";
+
+type Steps = Generator<undefined, void>;
+
+export const streamEncoder: Encoder<StreamValue, Steps> = {
+  rdbType: () => RdbType.stream2,
+  activeTimes({ log }) {
+    const consumers = log.groups.items.flatMap((group) => group.consumers.items);
+    // A reader of version 10 takes the seen time for the active time.
+    if (consumers.every(({ activeMs, seenMs }) => activeMs === seenMs)) return undefined;
+    return consumers.map(({ activeMs }) => activeMs).join(" ");
+  },
+  begin: (stream, output) => writeStream(stream, output),
+  resume: (_stream, _output, steps) => (steps.next().done ? undefined : steps),
+};
+
+function* writeStream(stream: StreamValue, output: RdbOutput): Steps {
+  let nodeCount = 0;
+  yield* eachNode(stream, () => nodeCount++);
+  output.count(nodeCount);
+  const listpack = new ListpackWriter();
+  yield* eachNode(stream, (cursor) => writeNode(cursor, listpack, output));
+
+  const { length, lastId, firstId, maxDeletedId, entriesAdded, groups } = stream.log;
+  output.count(length);
+  for (const id of [lastId, firstId, maxDeletedId]) writeId(output, id);
+  output.count(entriesAdded).count(groups.items.length);
+  const groupCount = groups.items.length;
+  for (let index = 0; index < groupCount; index++) yield* writeGroup(stream, index, output);
+}
+
+const writeId = (output: RdbOutput, id: StreamId): RdbOutput =>
+  output.bigCount(BigInt(id.ms)).bigCount(BigInt(id.sequence));
+
+/** Visits each node that has live entries, with the cursor on the first. */
+function* eachNode(stream: StreamValue, visit: (cursor: EntryCursor) => unknown): Steps {
+  const from = new StreamId();
+  for (let hasMore = true; hasMore && stream.log.cursor.seek(from, 1).next(); yield) {
+    const { cursor } = stream.log;
+    hasMore = cursor.node.readId(cursor.node.slotCount - 1, from).step(1);
+    visit(cursor);
+  }
+}
+
+function writeNode(cursor: EntryCursor, listpack: ListpackWriter, output: RdbOutput): void {
+  const { liveCount } = cursor.node;
+  const { ms, sequence } = cursor.id;
+  writeRawId(output.count(ID_BYTES), cursor.id);
+  const sharedNames = Array.from({ length: cursor.openFields() }, () => {
+    const name = cursor.nextName().copy();
+    cursor.nextValue();
+    return name;
+  });
+  for (const count of [liveCount, 0, sharedNames.length]) listpack.integer(count);
+  for (const name of sharedNames) listpack.string(name);
+  listpack.integer(0);
+  for (let left = liveCount; left > 0; left--) {
+    const isShared = hasNames(cursor, sharedNames);
+    const pairs = cursor.openFields();
+    listpack.integer(isShared ? EntryFlag.sameFields : 0);
+    listpack.integer(distanceOf(cursor.id.ms, ms));
+    listpack.integer(distanceOf(cursor.id.sequence, sequence));
+    if (!isShared) listpack.integer(pairs);
+    for (let pair = 0; pair < pairs; pair++) {
+      const name = cursor.nextName();
+      if (!isShared) listpack.string(name);
+      listpack.string(cursor.nextValue());
+    }
+    listpack.integer(isShared ? 3 + pairs : 4 + pairs * 2);
+    cursor.next();
+  }
+  listpack.flush(output);
+}
+
+function hasNames(cursor: EntryCursor, names: readonly Bytes[]): boolean {
+  if (cursor.openFields() !== names.length) return false;
+  for (const name of names) {
+    if (!cursor.nextName().equals(name)) return false;
+    cursor.nextValue();
+  }
+  return true;
+}
+
+function* writeGroup(stream: StreamValue, index: number, output: RdbOutput): Steps {
+  const group = (): Group => stream.log.groups.items[index];
+  writeId(output.string(group().name), group().lastId).count(group().entriesRead);
+  yield* writeIds(
+    () => group().pending,
+    output,
+    (pending) => output.int64(pending.deliveredMs).count(pending.deliveryCount),
+  );
+  const consumerCount = group().consumers.items.length;
+  output.count(consumerCount);
+  for (let at = 0; at < consumerCount; at++) {
+    const { name, seenMs } = group().consumers.items[at];
+    yield* writeIds(
+      () => group().consumers.items[at].pending,
+      output.string(name).int64(seenMs),
+      () => {},
+    );
+  }
+}
+
+function* writeIds<List extends IdList>(
+  listOf: () => List,
+  output: RdbOutput,
+  writeRest: (list: List) => unknown,
+): Steps {
+  const id = new StreamId();
+  output.count(listOf().size);
+  for (let hasMore = true; hasMore; yield) {
+    const list = listOf();
+    hasMore = list.seek(id);
+    for (let left = STEP_ELEMENTS; hasMore && left > 0; left--) {
+      writeRawId(output, list.readId(id));
+      writeRest(list);
+      hasMore = list.next();
+    }
+    if (hasMore) list.readId(id);
+  }
+}
