@@ -6,6 +6,7 @@ import { hashes } from "./commands/hashes/index.ts";
 import { hyperloglog } from "./commands/hyperloglog/index.ts";
 import { keys } from "./commands/keys/index.ts";
 import { lists } from "./commands/lists/index.ts";
+import { clientSideCaching, pubsub } from "./commands/messaging/index.ts";
 import { scripting } from "./commands/scripting/index.ts";
 import { administration } from "./commands/server/index.ts";
 import { memoryLimit } from "./commands/server/maxmemory.ts";
@@ -45,6 +46,10 @@ export const catalog = new Catalog([
   sets,
   bitmaps,
   streams,
+
+  // Messaging
+  pubsub,
+  clientSideCaching,
 
   // Programming
   transactions,

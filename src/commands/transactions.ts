@@ -1,7 +1,6 @@
 import { family } from "../engine/command.ts";
 import type { Feature } from "../engine/feature.ts";
 import { keysFrom } from "../engine/key-spec.ts";
-import { Transaction } from "../engine/transactions.ts";
 import { ReplyError } from "../protocol/errors.ts";
 
 const command = family("transactions", "transaction");
@@ -13,9 +12,9 @@ const multi = command({
   arity: 1,
   flags: [...CONTROL_FLAGS],
   controlsTransaction: true,
-  run({ client, reply }) {
+  run({ client, engine, reply }) {
     if (client.transaction) throw new ReplyError("ERR MULTI calls can not be nested");
-    client.transaction = new Transaction();
+    engine.transactions.begin(client);
     reply.ok();
   },
 });

@@ -7,11 +7,13 @@ import type { Waiter } from "./blocking.ts";
 import { Call } from "./call.ts";
 import type { Command } from "./command.ts";
 import type { Engine } from "./engine.ts";
+import type { Subscriptions } from "./messaging/pubsub.ts";
 import type { Muting } from "./muting.ts";
-import type { Transaction } from "./transactions.ts";
+import type { Transaction } from "./transaction.ts";
 
 /** A client with this much unsent output runs no more commands until it has been sent. */
 const OUTPUT_PAUSE_BYTES = 256 * 1024;
+const PUSH_CHECK_BYTES = 256 * 1024;
 
 /** The engine's side of a socket or an in-process connection. */
 export interface Transport {
@@ -44,6 +46,13 @@ export class Client {
   transaction: Transaction | undefined = undefined;
   /** Set while it waits in a blocking command. */
   waiter: Waiter | undefined = undefined;
+  /** Set while it is subscribed to anything. */
+  subscriptions: Subscriptions | undefined = undefined;
+  /** Set while its top-level command runs, whose reply may be half written. */
+  isRunning = false;
+  private heldPushes: Reply | undefined = undefined;
+  /** How much output it had when a push last checked its limit. */
+  private checkedBytes = 0;
   /** Whose rules its commands are held to. A client that the engine makes for itself has none. */
   user: User | undefined = undefined;
   /** It has logged in, or connected while no password was needed. */
@@ -106,6 +115,26 @@ export class Client {
     this.engine.traffic.schedule(this);
   }
 
+  /**
+   * Where to write one message that it did not ask for, or undefined if it takes no more.
+   * A message never lands inside a reply: while its own command runs, it waits for that to end.
+   */
+  beginPush(): Reply | undefined {
+    if (this.isClosing) return undefined;
+    this.wake();
+    const output = this.isRunning ? this.holdPushes() : this.reply;
+    return output.length < PUSH_CHECK_BYTES || this.hasRoomAfter(output) ? output : undefined;
+  }
+
+  /** Its top-level command has ended. */
+  endRunning(): void {
+    const { heldPushes } = this;
+    this.isRunning = false;
+    if (heldPushes === undefined) return;
+    this.heldPushes = undefined;
+    this.reply.append(heldPushes.block, 0, heldPushes.length);
+  }
+
   hold(): void {
     this.isHeld = true;
   }
@@ -130,5 +159,19 @@ export class Client {
   /** Closes at once, dropping unsent output. */
   close(): void {
     this.engine.disconnect(this, true);
+  }
+
+  private holdPushes(): Reply {
+    this.heldPushes ??= new Reply();
+    this.heldPushes.protocol = this.reply.protocol;
+    return this.heldPushes;
+  }
+
+  /** The limits are enforced when output is sent. This stops one turn of the loop from piling up much more first. */
+  private hasRoomAfter({ length }: Reply): boolean {
+    if (Math.abs(length - this.checkedBytes) < PUSH_CHECK_BYTES) return true;
+    this.checkedBytes = length;
+    if (this.engine.outputLimits.isFull(this, length + this.transport.backlogBytes)) this.closeAfterReply();
+    return !this.isClosing;
   }
 }

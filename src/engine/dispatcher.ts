@@ -70,8 +70,9 @@ export class Dispatcher {
   runUnit(call: Call): void {
     const { feed } = this.keyspace;
     feed.beginUnit();
+    call.client.isRunning = true;
     const task = this.execute(call);
-    if (task === undefined) feed.endUnit();
+    if (task === undefined) this.endUnit(call.client);
     else this.drive(call, task);
   }
 
@@ -109,6 +110,11 @@ export class Dispatcher {
   writeError(reply: Reply, message: string): void {
     reply.error(message);
     this.statistics.countError(message);
+  }
+
+  private endUnit(client: Client): void {
+    this.keyspace.feed.endUnit();
+    client.endRunning();
   }
 
   private postpone(client: Client): void {
@@ -207,7 +213,7 @@ export class Dispatcher {
       this.engine.host.defer(() => this.drive(call, task));
       return;
     }
-    this.keyspace.feed.endUnit();
+    this.endUnit(client);
     if (this.suspendedClient !== client) return;
     this.suspendedClient = undefined;
     client.release();

@@ -11,6 +11,7 @@ import { Dispatcher } from "./dispatcher.ts";
 import type { Catalog } from "./feature.ts";
 import { Hook } from "./hook.ts";
 import type { Host } from "./host.ts";
+import { OutputLimits } from "./output-limits.ts";
 import { databases } from "./settings.ts";
 import { Statistics } from "./statistics.ts";
 import { Traffic } from "./traffic.ts";
@@ -31,6 +32,7 @@ export class Engine {
   readonly statistics: Statistics;
   readonly dispatcher: Dispatcher;
   readonly traffic: Traffic;
+  readonly outputLimits: OutputLimits;
   readonly blocking: Blocking;
   readonly transactions: Transactions;
   readonly background: Background;
@@ -71,6 +73,7 @@ export class Engine {
     this.statistics = new Statistics(catalog.commandIdCount);
     this.dispatcher = new Dispatcher(this);
     this.traffic = new Traffic(this);
+    this.outputLimits = new OutputLimits(this);
     this.blocking = new Blocking(this);
     this.transactions = new Transactions(this);
     this.background = new Background(this);

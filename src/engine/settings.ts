@@ -1,5 +1,6 @@
 import { integer, memorySize } from "../settings/kinds.ts";
 import { type Setting, setting } from "../settings/setting.ts";
+import { clientOutputBufferLimit } from "./output-limit-setting.ts";
 
 const MEBIBYTE = 1024 * 1024;
 
@@ -25,4 +26,4 @@ export const clientQueryBufferLimit = setting({
   default: "1gb",
 });
 
-export const engineSettings: Setting[] = [databases, protoMaxBulkLen, clientQueryBufferLimit];
+export const engineSettings: Setting[] = [databases, protoMaxBulkLen, clientQueryBufferLimit, clientOutputBufferLimit];

@@ -9,6 +9,7 @@ import { clientQueryBufferLimit, protoMaxBulkLen } from "./settings.ts";
 /** A client keeps a buffer up to this size for as long as it is busy. */
 const KEPT_BUFFER_BYTES = 1024 * 1024;
 const UNAUTHENTICATED_INPUT_BYTES = 1024 * 1024;
+const GATHERED_BYTES = 16 * 1024;
 const IDLE_MS = 2000;
 
 /** Turns received bytes into commands, and sends all replies once in each turn of the event loop. */
@@ -100,8 +101,12 @@ export class Traffic {
     const { reply } = client;
     // A suspended command's reply is unfinished.
     if (client.isClosed || client === this.engine.dispatcher.suspendedClient) return;
+    if (client.outputBytes >= this.engine.outputLimits.lowestBytes) this.engine.outputLimits.enforce(client);
     const couldRun = client.canRun;
-    if (reply.length > 0) {
+    // A queue of many tiny writes would take far more memory than the bytes that count against the limits.
+    const isGathering =
+      client.transport.backlogBytes > 0 && reply.length < GATHERED_BYTES && !client.isClosing && !client.hasInputEnded;
+    if (reply.length > 0 && !isGathering) {
       this.sentBytes += reply.length;
       client.transport.send(reply);
       if (reply.capacity > KEPT_BUFFER_BYTES) this.dropBuffer(client.reply);

@@ -3,7 +3,6 @@ import type { KeyspaceObserver } from "../keyspace/observer.ts";
 import type { Store } from "../keyspace/store.ts";
 import type { Bytes } from "../memory/bytes.ts";
 import { NO_REF } from "../memory/heap.ts";
-import type { Args } from "../protocol/args.ts";
 import { ReplyError } from "../protocol/errors.ts";
 import { Call } from "./call.ts";
 import type { Client } from "./client.ts";
@@ -11,20 +10,13 @@ import { type Command, Flag, type Task } from "./command.ts";
 import type { Engine } from "./engine.ts";
 import { KeySubscriptions, type Subscription } from "./key-subscriptions.ts";
 import { clientQueryBufferLimit } from "./settings.ts";
+import { Transaction } from "./transaction.ts";
 
-/** About what a queued argument costs on V8's heap, so that many tiny ones meet the limit too. */
-const WORD_OVERHEAD_BYTES = 80;
-
-/** The commands queued since MULTI. */
-export class Transaction {
-  readonly commands: Command[] = [];
-  readonly requests: Args[] = [];
-  /** The flags of all the queued commands, for gates that judge EXEC by them. */
-  flags = 0;
-  sizeBytes = 0;
-  /** A command was refused while queueing, so EXEC must fail. */
-  isDoomed = false;
-}
+/** Finished transactions are kept for reuse: this many, of at most this size. */
+const MAX_SPARES = 64;
+const MAX_SPARE_BYTES = 8 * 1024;
+/** Whatever the setting says, the queue is one buffer. */
+const MAX_QUEUE_BYTES = 2 ** 31 - 2 ** 27;
 
 interface Watch {
   readonly subscriptions: Set<Subscription<Watch>>;
@@ -36,11 +28,16 @@ export class Transactions implements KeyspaceObserver {
   readonly watches = new Map<Client, Watch>();
   readonly keys = new KeySubscriptions<Watch>((isActive) => this.engine.keyspace.setObserving(this, isActive));
   private maxQueueBytes = 0;
+  private readonly spares: Transaction[] = [];
 
   constructor(private readonly engine: Engine) {
     engine.config.watch(clientQueryBufferLimit, (bytes) => {
-      this.maxQueueBytes = bytes;
+      this.maxQueueBytes = Math.min(bytes, MAX_QUEUE_BYTES);
     });
+  }
+
+  begin(client: Client): void {
+    client.transaction = this.spares.pop() ?? new Transaction();
   }
 
   enqueue(call: Call): void {
@@ -52,13 +49,11 @@ export class Transactions implements KeyspaceObserver {
     }
     reply.status("QUEUED");
     if (transaction.isDoomed) return;
-    transaction.sizeBytes += args.sizeBytes + args.count * WORD_OVERHEAD_BYTES;
-    if (transaction.sizeBytes > this.maxQueueBytes) {
+    if (transaction.sizeBytes + args.sizeBytes > this.maxQueueBytes) {
       this.engine.host.log("warning", `Closing client ${client.id}: its transaction exceeds client-query-buffer-limit`);
       return client.close();
     }
-    transaction.commands.push(command);
-    transaction.requests.push(args.copy());
+    transaction.add(command, args);
     transaction.flags |= command.judgedFor(call).flags;
   }
 
@@ -83,12 +78,13 @@ export class Transactions implements KeyspaceObserver {
       reply.nullArray();
       return undefined;
     }
-    reply.array(transaction.commands.length);
+    reply.array(transaction.count);
     const call = new Call(client, "transaction", reply);
-    for (let index = 0; index < transaction.commands.length; index++) {
+    for (let index = 0; index < transaction.count; index++) {
       const task = this.runQueued(call, transaction, index);
       if (task) return this.execRest(call, transaction, index + 1, task);
     }
+    this.recycle(transaction);
     return undefined;
   }
 
@@ -101,7 +97,7 @@ export class Transactions implements KeyspaceObserver {
   }
 
   unwatch(client: Client): void {
-    const watch = this.watches.get(client);
+    const watch = this.watches.size > 0 ? this.watches.get(client) : undefined;
     if (!watch) return;
     for (const subscription of watch.subscriptions) this.keys.remove(subscription, watch);
     this.watches.delete(client);
@@ -119,20 +115,25 @@ export class Transactions implements KeyspaceObserver {
   }
 
   private isWatchBroken(client: Client): boolean {
-    const watch = this.watches.get(client);
+    const watch = this.watches.size > 0 ? this.watches.get(client) : undefined;
     if (!watch) return false;
     // Looking a key up expires it if it is due.
     for (const { db, key } of watch.subscriptions) db.peekType(key);
     return watch.isBroken;
   }
 
-  private runQueued(call: Call, { commands, requests }: Transaction, index: number): Task | undefined {
-    return this.engine.dispatcher.runNested(call, commands[index], requests[index]);
+  private runQueued(call: Call, transaction: Transaction, index: number): Task | undefined {
+    return this.engine.dispatcher.runNested(call, transaction.commandAt(index), transaction.requestAt(index));
+  }
+
+  private recycle(transaction: Transaction): void {
+    if (this.spares.length === MAX_SPARES || transaction.sizeBytes > MAX_SPARE_BYTES) return;
+    transaction.clear();
+    this.spares.push(transaction);
   }
 
   private *execRest(call: Call, transaction: Transaction, next: number, running: Task): Task {
     yield* running;
-    for (let index = next; index < transaction.commands.length; index++)
-      yield* this.runQueued(call, transaction, index) ?? [];
+    for (let index = next; index < transaction.count; index++) yield* this.runQueued(call, transaction, index) ?? [];
   }
 }

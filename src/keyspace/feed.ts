@@ -1,4 +1,4 @@
-import { type Block, writeLatin1 } from "../memory/block.ts";
+import { type Block, moveBytes, writeLatin1 } from "../memory/block.ts";
 import type { Bytes } from "../memory/bytes.ts";
 import type { Int64 } from "../memory/integers.ts";
 import type { Args } from "../protocol/args.ts";
@@ -8,6 +8,8 @@ import { Reply } from "../protocol/reply.ts";
 export type Word = Bytes | string | Int64;
 
 export interface FeedSink {
+  /** Whether it gets published messages too, in their place among the effects. Replicas do; the log does not. */
+  readonly takesMessages?: boolean;
   /** Receives whole commands and whole transactions. The bytes are valid only during the call. */
   write(block: Block, length: number): void;
 }
@@ -29,6 +31,9 @@ export class Feed {
   private unitDepth = 0;
   private unitStart = 0;
   private unitEffects = 0;
+  private hasMessageSink = false;
+  /** Where the messages are in `output`. */
+  private readonly messages: { start: number; end: number }[] = [];
 
   /** Bytes that the sinks have yet to receive. */
   get pendingBytes(): number {
@@ -39,12 +44,14 @@ export class Feed {
     this.cut();
     this.sinks = [...this.sinks, sink];
     this.isActive = true;
+    this.hasMessageSink ||= sink.takesMessages === true;
   }
 
   unsubscribe(sink: FeedSink): void {
     this.flush();
     this.sinks = this.sinks.filter((each) => each !== sink);
     this.isActive = this.sinks.length > 0;
+    this.hasMessageSink = this.sinks.some((each) => each.takesMessages);
   }
 
   beginUnit(): void {
@@ -63,6 +70,17 @@ export class Feed {
     for (let index = 0; index < args.count; index++) output.bulk(args.at(index));
   }
 
+  /** Feeds a PUBLISH or SPUBLISH to the sinks that take messages. */
+  message(args: Args): void {
+    if (!this.hasMessageSink) return;
+    this.wrapUnit();
+    const start = this.output.length;
+    if (this.unitDepth > 0 && this.unitEffects++ === 0) this.unitStart = start;
+    this.output.array(args.count);
+    for (let index = 0; index < args.count; index++) this.output.bulk(args.at(index));
+    this.messages.push({ start, end: this.output.length });
+  }
+
   effect(dbIndex: number, words: readonly Word[]): void {
     const output = this.beginEffect(dbIndex, words.length);
     for (const word of words) {
@@ -75,10 +93,7 @@ export class Feed {
   /** Starts a command of `wordCount` words, which the caller writes as bulk strings. */
   beginEffect(dbIndex: number, wordCount: number): Reply {
     const { output } = this;
-    if (this.unitEffects === 1) {
-      output.insertGap(this.unitStart, MULTI.length);
-      writeLatin1(output.block, this.unitStart, MULTI);
-    }
+    this.wrapUnit();
     if (dbIndex !== this.selectedDb) {
       this.selectedDb = dbIndex;
       output.texts(["SELECT", String(dbIndex)]);
@@ -93,7 +108,9 @@ export class Feed {
     const { output } = this;
     const length = this.unitEffects > 0 ? this.unitStart : output.length;
     if (length === 0) return;
-    for (const sink of this.sinks) sink.write(output.block, length);
+    for (const sink of this.sinks) if (sink.takesMessages) sink.write(output.block, length);
+    const effectBytes = this.messages.length > 0 ? this.cutOutMessages(length) : length;
+    for (const sink of this.sinks) if (!sink.takesMessages && effectBytes > 0) sink.write(output.block, effectBytes);
     output.dropFront(length);
     this.unitStart = 0;
     if (output.length === 0 && output.capacity > KEPT_BUFFER_BYTES) output.release();
@@ -103,5 +120,35 @@ export class Feed {
   cut(): void {
     this.flush();
     this.selectedDb = -1;
+  }
+
+  /** Puts MULTI before a unit's first command when its second comes. */
+  private wrapUnit(): void {
+    if (this.unitEffects !== 1) return;
+    this.output.insertGap(this.unitStart, MULTI.length);
+    writeLatin1(this.output.block, this.unitStart, MULTI);
+    this.shiftMessages(this.unitStart, MULTI.length);
+  }
+
+  /** Closes the gaps that the messages in the first `length` bytes leave, and returns how many bytes remain. */
+  private cutOutMessages(length: number): number {
+    const { messages } = this;
+    const due = messages.splice(0, messages.findLastIndex(({ start }) => start < length) + 1);
+    let kept = due[0]?.start ?? length;
+    for (const [index, { end }] of due.entries()) {
+      const runBytes = (due[index + 1]?.start ?? length) - end;
+      moveBytes(this.output.block, kept, end, runBytes);
+      kept += runBytes;
+    }
+    this.shiftMessages(length, -length);
+    return kept;
+  }
+
+  private shiftMessages(from: number, by: number): void {
+    const { messages } = this;
+    for (let index = messages.length - 1; index >= 0 && messages[index].start >= from; index--) {
+      messages[index].start += by;
+      messages[index].end += by;
+    }
   }
 }

@@ -48,7 +48,7 @@ class SocketTransport implements Transport {
     this.backlogBytes += rest.length;
     this.socket.write(rest, () => {
       this.backlogBytes -= rest.length;
-      if (this.backlogBytes === 0 && (this.client.inputBytes > 0 || this.client.hasInputEnded)) this.client.wake();
+      if (this.backlogBytes === 0) this.client.wake();
     });
   }
 

@@ -32,7 +32,8 @@ export class Config {
     apply(this.get(setting));
   }
 
-  set<Value>(setting: Setting<Value>, value: Value): void {
+  set<Value>(setting: Setting<Value>, given: Value): void {
+    const value = setting.kind.amend ? setting.kind.amend(this.get(setting), given) : given;
     this.values.set(setting, value);
     for (const apply of this.watchers.get(setting) ?? []) apply(value);
   }

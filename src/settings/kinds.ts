@@ -10,6 +10,8 @@ export interface Kind<Value> {
   format(value: Value): string;
   /** Whether a config line may give several words. */
   takesWords?: boolean;
+  /** For a value with parts that can be set one at a time: the value after `given` is applied to it. */
+  amend?(current: Value, given: Value): Value;
   /** Combines a repeated config line with the earlier ones. Without it, the last line wins. */
   merge?(earlier: Value, later: Value): Value;
 }

@@ -1,10 +1,11 @@
 import type { Call } from "../../engine/call.ts";
 import type { Client } from "../../engine/client.ts";
+import { clientType } from "../../engine/client-facts.ts";
 import { family } from "../../engine/command.ts";
 import type { ClientType } from "../../engine/feature.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
-import { clientFields, clientType, describeClient } from "./description.ts";
+import { clientFields, describeClient } from "./description.ts";
 
 const command = family("connection", "connection");
 

@@ -1,16 +1,9 @@
 import type { Client } from "../../engine/client.ts";
-import type { ClientFacts, ClientType, InfoFields } from "../../engine/feature.ts";
+import { factsOf } from "../../engine/client-facts.ts";
+import type { ClientFacts, InfoFields } from "../../engine/feature.ts";
 
 /** The order of Redis's letters. */
 const FLAG_ORDER = "OSMPxbtRBdcuAUreT";
-
-function factsOf(client: Client): ClientFacts[] {
-  return client.engine.catalog.features.flatMap((feature) => feature.describeClient?.(client) ?? []);
-}
-
-export function clientType(client: Client): ClientType {
-  return factsOf(client).findLast(({ type }) => type)?.type ?? "normal";
-}
 
 /** What its buffers and queued commands take. */
 export function clientMemoryBytes({ input, reply, transport, transaction }: Client): number {
@@ -48,7 +41,7 @@ export function clientFields(client: Client): InfoFields {
     sub: 0,
     psub: 0,
     ssub: 0,
-    multi: transaction?.commands.length ?? -1,
+    multi: transaction?.count ?? -1,
     watch: engine.transactions.watches.get(client)?.subscriptions.size ?? 0,
     qbuf: client.inputBytes,
     "qbuf-free": input.capacity - input.length,

@@ -1,5 +1,6 @@
 import { Access } from "../../engine/acl/access.ts";
 import { family } from "../../engine/command.ts";
+import { isInSubscriberMode } from "../../engine/messaging/pubsub.ts";
 import { ReplyError, wrongArity } from "../../protocol/errors.ts";
 import { REDIS_VERSION } from "../../version.ts";
 import { checkClientName } from "./client-name.ts";
@@ -17,9 +18,10 @@ export const ping = command({
   arity: -1,
   flags: ["fast"],
   tips: ["request_policy:all_shards", "response_policy:all_succeeded"],
-  run({ args, reply }) {
+  run({ args, client, reply }) {
     if (args.count > 2) throw wrongArity("ping");
-    if (args.count === 2) reply.bulk(args.at(1));
+    if (isInSubscriberMode(client)) reply.texts(["pong", args.count === 2 ? args.text(1) : ""]);
+    else if (args.count === 2) reply.bulk(args.at(1));
     else reply.status("PONG");
   },
 });

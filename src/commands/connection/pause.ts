@@ -1,12 +1,12 @@
 import { readTimeoutMs } from "../../engine/blocking.ts";
 import type { Call } from "../../engine/call.ts";
 import type { Client } from "../../engine/client.ts";
+import { clientType } from "../../engine/client-facts.ts";
 import { Flag, family } from "../../engine/command.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { type Gate, GateOrder, POSTPONE } from "../../engine/gate.ts";
 import type { Timer } from "../../engine/host.ts";
 import { ReplyError } from "../../protocol/errors.ts";
-import { clientType } from "./description.ts";
 
 const command = family("connection", "connection");
 

@@ -1,8 +1,9 @@
 import type { Client } from "../../engine/client.ts";
+import { clientType } from "../../engine/client-facts.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { InfoFields } from "../../engine/feature.ts";
 import { MERZDB_VERSION, REDIS_VERSION } from "../../version.ts";
-import { clientMemoryBytes, clientType } from "../connection/description.ts";
+import { clientMemoryBytes } from "../connection/description.ts";
 import { Meters } from "./meters.ts";
 import { ratio, sizeFields } from "./units.ts";
 
@@ -95,6 +96,7 @@ function stats(engine: Engine): InfoFields {
     latest_fork_usec: 0,
     total_forks: 0,
     total_error_replies: statistics.errorReplies,
+    client_output_buffer_limit_disconnections: engine.outputLimits.disconnections,
   };
 }
 

@@ -5,6 +5,7 @@ import { ReplyError } from "../../protocol/errors.ts";
 import { type Group, UNKNOWN } from "../../types/stream/group.ts";
 import { StreamId } from "../../types/stream/id.ts";
 import { Stream, type StreamValue } from "../../types/stream/index.ts";
+import { subcommandSyntaxError } from "../subcommand-error.ts";
 import { meetConsumer, noGroup, noteChange } from "./changes.ts";
 import { command } from "./family.ts";
 import { readCounter, readId, readIdOrEdge } from "./ids.ts";
@@ -12,11 +13,6 @@ import { readCounter, readId, readIdOrEdge } from "./ids.ts";
 const NO_KEY = new ReplyError(
   "ERR The XGROUP subcommand requires the key to exist. Note that for CREATE you may want to use the MKSTREAM option to create an empty stream automatically.",
 );
-
-export function subcommandSyntaxError(args: Args): ReplyError {
-  const [container, name] = [args.text(0).toUpperCase(), args.text(1)];
-  return new ReplyError(`ERR unknown subcommand or wrong number of arguments for '${name}'. Try ${container} HELP.`);
-}
 
 function parseOptions(args: Args, isCreating: boolean): { makesStream: boolean; entriesRead: number } {
   const options = { makesStream: false, entriesRead: UNKNOWN };

@@ -8,10 +8,10 @@ import type { IdList } from "../../types/stream/id-list.ts";
 import { Stream } from "../../types/stream/index.ts";
 import type { StreamLog } from "../../types/stream/log.ts";
 import { lagOf } from "../../types/stream/progress.ts";
+import { subcommandSyntaxError } from "../subcommand-error.ts";
 import { noGroup } from "./changes.ts";
 import { replyEntry, replyRange } from "./entries.ts";
 import { command } from "./family.ts";
-import { subcommandSyntaxError } from "./groups.ts";
 
 const DEFAULT_FULL_COUNT = 10;
 
