@@ -1,5 +1,5 @@
-// Bundles `merzdb cli`, `merzdb console` and the console's page, apart from the server so that it never loads them.
-import { readFileSync, writeFileSync } from "node:fs";
+// Bundles `merzdb cli`, `merzdb console`, its page and the metrics endpoint, apart from the server so that it starts without them.
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
@@ -9,13 +9,18 @@ const ROOT = fileURLToPath(new URL("..", import.meta.url));
 /** Packages that are published without their licence file. */
 const LICENCE_COPIES = { "@redis/client": "scripts/licences/node-redis.txt" };
 
+/** What the server's own bundle includes. */
+const SERVER_LIBRARIES = ["node_modules/fastest-levenshtein"];
+
 function licenceNotices(inputs) {
   const packages = new Set(inputs.flatMap((path) => /node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(path)?.[1] ?? []));
   const notices = [...packages].sort().map((name) => {
-    const text = readFileSync(join(ROOT, LICENCE_COPIES[name] ?? `node_modules/${name}/LICENSE`), "utf8");
+    const folder = `node_modules/${name}`;
+    const file = readdirSync(join(ROOT, folder)).find((each) => /^licen[cs]e/i.test(each));
+    const text = readFileSync(join(ROOT, LICENCE_COPIES[name] ?? `${folder}/${file}`), "utf8");
     return `${name}\n\n${text.trim()}\n`;
   });
-  return `The command line and the console include these libraries.\n\n${notices.join("\n----\n\n")}`;
+  return `merzdb includes these libraries.\n\n${notices.join("\n----\n\n")}`;
 }
 
 export async function buildTools(outdir = join(ROOT, "dist")) {
@@ -23,7 +28,7 @@ export async function buildTools(outdir = join(ROOT, "dist")) {
   const results = await Promise.all([
     build({
       ...common,
-      entryPoints: { cli: "src/cli/main.ts", console: "src/console/main.ts" },
+      entryPoints: { cli: "src/cli/main.ts", console: "src/console/main.ts", metrics: "src/server/metrics.ts" },
       outdir,
       outExtension: { ".js": ".cjs" },
       platform: "node",
@@ -40,5 +45,5 @@ export async function buildTools(outdir = join(ROOT, "dist")) {
     }),
   ]);
   const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));
-  writeFileSync(join(outdir, "tools.LICENSES.txt"), licenceNotices(inputs));
+  writeFileSync(join(outdir, "tools.LICENSES.txt"), licenceNotices([...inputs, ...SERVER_LIBRARIES]));
 }

@@ -10,6 +10,8 @@ import { clientSideCaching, pubsub } from "./commands/messaging/index.ts";
 import { scripting } from "./commands/scripting/index.ts";
 import { administration } from "./commands/server/index.ts";
 import { memoryLimit } from "./commands/server/maxmemory.ts";
+import { monitoring } from "./commands/server/monitoring.ts";
+import { renaming } from "./commands/server/renaming.ts";
 import { sets } from "./commands/sets/index.ts";
 import { streams } from "./commands/streams/index.ts";
 import { strings } from "./commands/strings/index.ts";
@@ -19,13 +21,19 @@ import { zsets } from "./commands/zsets/index.ts";
 import { Catalog } from "./engine/feature.ts";
 import { persistence } from "./persistence/feature.ts";
 import { declaredUsers } from "./server/acl-file.ts";
+import { configFile } from "./server/config-rewrite.ts";
 import { network } from "./server/network.ts";
 import { processInfo } from "./server/process-info.ts";
+import { program } from "./server/program.ts";
 
 /** Everything that a server is made of. Features open in this order, and close in reverse. */
 export const catalog = new Catalog([
   // The server itself
   administration,
+  monitoring,
+  renaming,
+  configFile,
+  program,
   connection,
   accessControl,
   declaredUsers,

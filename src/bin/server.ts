@@ -1,19 +1,28 @@
+import type { Server } from "node:http";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
-import type { Host, LogLevel } from "../engine/host.ts";
+import { infoFields } from "../commands/server/info.ts";
+import type { Engine } from "../engine/engine.ts";
 import { catalog } from "../features.ts";
 import { shutDown } from "../persistence/commands/shutdown.ts";
-import { readCommandLine } from "../server/command-line.ts";
+import { type CommandLine, readCommandLine } from "../server/command-line.ts";
 import { Instance } from "../server/instance.ts";
 import { nodeHost } from "../server/node-host.ts";
+import { daemonize, isUnderSystemd, logFile, metricsPort, Program } from "../server/program.ts";
+import { Config } from "../settings/config.ts";
 import { SettingError } from "../settings/kinds.ts";
 import { MERZDB_VERSION } from "../version.ts";
+import { DAEMON_FLAG, receiveCommandLine, reportToParent, startDaemon } from "./daemon.ts";
+import { escapeUnsafe, Log } from "./log.ts";
+import { followTitle, keepPidFile, notifyReady } from "./supervision.ts";
 import { raiseInliningBudget } from "./v8-tuning.ts";
 
 const USAGE = `Usage: merzdb [file.conf] [--setting value ...]   run a server
        merzdb cli [options] [command]              a command line
        merzdb console [options]                    a web console
        merzdb --version
+
+A lone - reads more of the config from standard input.
 
 Example: merzdb --port 7000 --dir ./data
 
@@ -28,41 +37,75 @@ function help(): string {
 
 let collect: (() => void) | undefined;
 
-const serverHost: Host = {
-  ...nodeHost,
-  log: (level: LogLevel, message: string) => console.log(`${new Date().toISOString()} ${level} ${message}`),
-  collectGarbage() {
-    if (!collect) setFlagsFromString("--expose-gc");
-    collect ??= runInNewContext("gc") as () => void;
-    collect();
-  },
-};
+function collectGarbage(): void {
+  if (!collect) setFlagsFromString("--expose-gc");
+  collect ??= runInNewContext("gc") as () => void;
+  collect();
+}
 
-async function serve(argv: string[]): Promise<void> {
+async function startMetrics(engine: Engine): Promise<Server | undefined> {
+  const port = engine.config.get(metricsPort);
+  if (port === 0) return undefined;
+  const { serveMetrics }: typeof import("../server/metrics.ts") = require(`${__dirname}/metrics.cjs`);
+  const warn = (message: string): void => engine.host.log("warning", message);
+  return serveMetrics(port, (section) => infoFields(engine, section), warn);
+}
+
+async function serve(commandLine: CommandLine, log: Log): Promise<void> {
   raiseInliningBudget();
-  const instance = new Instance(catalog, readCommandLine(argv), serverHost);
-  const { network } = instance;
-  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => shutDown(instance.engine));
+  const instance = new Instance(catalog, commandLine.directives, { ...nodeHost, log: log.write, collectGarbage });
+  const { engine, network } = instance;
+  engine.config.filePath = commandLine.filePath;
+  engine.service(Program).ownsProcess = true;
+  log.follow(engine);
+  followTitle(engine, commandLine);
+  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => shutDown(engine));
+  let metrics: Server | undefined;
   try {
     await network.listenAsConfigured();
     if (!network.isListening) throw new SettingError("the settings give nowhere to listen");
+    metrics = await startMetrics(engine);
     await instance.open();
-  } catch (error) {
+    // Only now is it sure that no other server has this port or folder, and with them this file.
+    keepPidFile(engine);
+    log.write("notice", `merzdb ${MERZDB_VERSION} on port ${network.port}. Ready to accept connections`);
+    notifyReady(engine);
+    reportToParent({});
+    await instance.closed;
+  } finally {
+    metrics?.close().closeAllConnections();
     await instance.close();
+  }
+  log.write("notice", "Stopped");
+}
+
+async function start(argv: string[]): Promise<void> {
+  const isDaemon = argv[0] === DAEMON_FLAG;
+  const commandLine = isDaemon ? await receiveCommandLine() : readCommandLine(argv);
+  const config = new Config(catalog.settingsByName);
+  config.load(commandLine.directives);
+  if (config.get(daemonize) && !isDaemon && !isUnderSystemd(config)) return startDaemon(commandLine);
+  const log = new Log(config);
+  try {
+    await serve(commandLine, log);
+  } catch (error) {
+    if (config.get(logFile)) log.write("warning", messageOf(error));
     throw error;
   }
-  serverHost.log("notice", `merzdb ${MERZDB_VERSION} on port ${network.port}. Ready to accept connections`);
-  await instance.closed;
-  serverHost.log("notice", "Stopped");
+}
+
+function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
 }
 
 export async function main(argv: string[]): Promise<number> {
   try {
     if (argv[0] === "--help" || argv[0] === "-h") console.log(help());
-    else await serve(argv);
+    else await start(argv);
     return 0;
   } catch (error) {
-    console.error(`merzdb: ${error instanceof Error ? error.message : error}`);
+    console.error(`merzdb: ${messageOf(error).split("\n").map(escapeUnsafe).join("\n")}`);
+    reportToParent({ error: messageOf(error) });
     return 1;
   }
 }

@@ -12,6 +12,8 @@ export class CommandTable {
   readonly commands: Command[] = [];
   /** By full name, subcommands too. */
   readonly byName = new Map<string, Command>();
+  /** False once `rename-command` has been used. */
+  hasOwnNames = true;
   private readonly slots = new Array<Command | undefined>(SLOT_COUNT).fill(undefined);
 
   constructor(declared: readonly Command[]) {

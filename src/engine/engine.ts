@@ -26,7 +26,8 @@ export interface EngineOptions {
 
 /** A whole database server without I/O: bytes go in and come out. Engines share no state. */
 export class Engine {
-  readonly commands: CommandTable;
+  /** By the names that clients use. */
+  commands: CommandTable;
   readonly memory: Memory;
   readonly keyspace: Keyspace;
   readonly statistics: Statistics;
@@ -50,6 +51,8 @@ export class Engine {
     clientClosed: new Hook<Client>(),
     /** CONFIG RESETSTAT. */
     statisticsReset: new Hook(),
+    /** Before CONFIG REWRITE: bring settings in line with what other commands have changed. */
+    configRewrite: new Hook(),
     /** SHUTDOWN has been accepted. Whoever runs the engine closes it. */
     shutdown: new Hook(),
   };

@@ -175,7 +175,7 @@ export class Traffic {
 
   private prepare(client: Client, parser: RequestParser): void {
     const { commands, lookAhead } = this;
-    const table = this.engine.commands;
+    const table = client.isInternal ? this.engine.catalog.commands : this.engine.commands;
     const { store } = client.db;
     let previous = client.lastCommand;
     for (let index = 0; index < parser.count; index++) {
@@ -185,7 +185,7 @@ export class Traffic {
         continue;
       }
       // Pipelines tend to repeat a command.
-      const isRepeat = previous?.isPlain === true && args.at(0).is(previous.name);
+      const isRepeat = previous?.isPlain === true && table.hasOwnNames && args.at(0).is(previous.name);
       const command: Command | undefined = isRepeat ? previous : table.resolve(args);
       commands[index] = command;
       previous = command;

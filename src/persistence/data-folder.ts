@@ -17,7 +17,6 @@ const CLOCK_SLACK_MS = 2000;
  */
 export class DataFolder {
   readonly path: string;
-  readonly dumpPath: string;
   readonly log: LogFolder;
   /** The log of Redis 6 and earlier, which is a single file. */
   private readonly legacyLogPath: string;
@@ -25,12 +24,15 @@ export class DataFolder {
 
   constructor(
     readonly fs: FileSystem,
-    config: Config,
+    private readonly config: Config,
   ) {
     this.path = config.get(dir);
-    this.dumpPath = join(this.path, config.get(dbFilename));
     this.legacyLogPath = join(this.path, config.get(appendFilename));
     this.log = new LogFolder(fs, join(this.path, config.get(appendDirname)), config.get(appendFilename));
+  }
+
+  get dumpPath(): string {
+    return join(this.path, this.config.get(dbFilename));
   }
 
   /** Comes before any change to the folder. A server that keeps nothing never claims it. */

@@ -44,7 +44,7 @@ export const dbFilename = setting({
   summary: "The snapshot's file, inside dir.",
   kind: fileName,
   default: "dump.rdb",
-  isFixed: true,
+  isProtected: true,
 });
 
 export const save = setting({

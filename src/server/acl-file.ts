@@ -23,7 +23,8 @@ interface UserLine {
 const userLineList: Kind<UserLine[]> = {
   parse: () => [],
   parseLine: (words, source) => [{ words: words.map(bytesOfText), source }],
-  format: () => "",
+  format: (lines) => lines.map(({ words }) => words.join(" ")).join("\n"),
+  formatLines: (lines) => lines.map(({ words }) => words.map(textOfBytes)),
   takesWords: true,
   merge: (earlier, later) => [...earlier, ...later],
 };
@@ -35,6 +36,7 @@ export const userLines = setting({
   default: "",
   isFixed: true,
   isSecret: true,
+  isHidden: true,
 });
 
 const aclFile = setting({
@@ -89,6 +91,16 @@ function installUsers(engine: Engine, lines: readonly UserLine[]): void {
   access.replaceAll([...users.values()]);
 }
 
+/** A default user that `requirepass` alone describes gets no line, so that editing the password still works. */
+function declareUsers(engine: Engine): void {
+  const access = engine.service(Access);
+  const described = access.all.map(String).filter((text) => text !== String(access.buildDefaultUser()));
+  engine.config.set(
+    userLines,
+    described.map((text) => ({ words: text.split(" "), source: "CONFIG REWRITE" })),
+  );
+}
+
 const load = family("server")({
   name: "acl|load",
   summary: "Replaces the users with those of the ACL file, unless it has a mistake.",
@@ -141,5 +153,6 @@ export const declaredUsers: Feature = {
       throw new SettingError(`${lines[0].source}: declare users either with 'user' or in the aclfile, not both`);
     }
     if (hasFile || lines.length > 0) installUsers(engine, hasFile ? readAclFile(aclPath(engine)) : lines);
+    if (!hasFile) engine.hooks.configRewrite.add(() => declareUsers(engine));
   },
 };

@@ -1,16 +1,46 @@
+import { resolve } from "node:path";
 import type { Directive } from "../settings/config.ts";
 import { SettingError } from "../settings/kinds.ts";
-import { readConfigFile } from "./config-file.ts";
+import { bytesOfText } from "../settings/text.ts";
+import { ConfigReader, wordsOfLine } from "./config-file.ts";
 
-/** Reads redis-server's arguments: an optional config file, then `--name value ...` for any setting. */
-export function readCommandLine(argv: readonly string[]): Directive[] {
-  const hasFile = argv.length > 0 && !argv[0].startsWith("--");
+export const COMMAND_LINE = "the command line";
+
+export interface CommandLine {
+  readonly directives: readonly Directive[];
+  /** Absolute. */
+  readonly filePath: string | undefined;
+}
+
+/** One argument may hold a name and its value, as "port=7000" or "port 7000". */
+function splitFlag(text: string): string[] {
+  return /^([\w-]+)=(.*)$/s.exec(text)?.slice(1) ?? wordsOfLine(bytesOfText(text), COMMAND_LINE);
+}
+
+function readFlags(argv: readonly string[]): Directive[] {
   const flags: { name: string; words: string[]; source: string }[] = [];
-  for (const word of argv.slice(hasFile ? 1 : 0)) {
+  for (const word of argv) {
     const flag = flags.at(-1);
-    if (word.startsWith("--")) flags.push({ name: word.slice(2), words: [], source: "the command line" });
-    else if (flag) flag.words.push(word);
-    else throw new SettingError(`the command line: expected a setting such as --port, not '${word}'`);
+    // A flag's first value may itself start with "--", but a bare --save turns saving off.
+    const needsValue = flag?.words.length === 0 && flag.name.toLowerCase() !== "save";
+    if (word.startsWith("--") && !needsValue) {
+      const [name = "", ...words] = splitFlag(word.slice(2));
+      flags.push({ name, words, source: COMMAND_LINE });
+    } else if (flag) flag.words.push(word);
+    else throw new SettingError(`${COMMAND_LINE}: expected a setting such as --port, not '${word}'`);
   }
-  return [...(hasFile ? readConfigFile(argv[0]) : []), ...flags];
+  for (const { name, words } of flags) if (name.toLowerCase() === "save" && words.length === 0) words.push("");
+  return flags;
+}
+
+/** Reads redis-server's arguments: an optional config file, `--name value ...` for any setting, and `-` for standard input. */
+export function readCommandLine(argv: readonly string[]): CommandLine {
+  const words = [...argv];
+  const readsInput = words[0] === "-" ? words.shift() : words.at(-1) === "-" && words.pop();
+  const path = words.length > 0 && !words[0].startsWith("-") ? words.shift() : undefined;
+  const reader = new ConfigReader();
+  if (path !== undefined) reader.addFile(path, COMMAND_LINE);
+  if (readsInput) reader.addStandardInput();
+  for (const flag of readFlags(words)) reader.add(flag);
+  return { directives: reader.directives, filePath: path && resolve(path) };
 }

@@ -1,5 +1,8 @@
+import { closest, distance } from "fastest-levenshtein";
 import { SettingError } from "./kinds.ts";
 import type { Setting } from "./setting.ts";
+
+const MAX_NAME_CHARS = 64;
 
 /** A setting with the words given for it, and where they were given, such as "redis.conf, line 3". */
 export interface Directive {
@@ -10,6 +13,8 @@ export interface Directive {
 
 /** The values of one engine's settings. */
 export class Config {
+  /** The config file that the server was started with, as an absolute path. */
+  filePath: string | undefined = undefined;
   private readonly values = new Map<Setting, unknown>();
   private readonly watchers = new Map<Setting, ((value: unknown) => void)[]>();
 
@@ -43,10 +48,11 @@ export class Config {
     const seen = new Set<Setting>();
     for (const { name, words, source } of directives) {
       const setting = this.byName.get(name.toLowerCase());
-      if (!setting) throw new SettingError(`${source}: unknown setting '${name}'`);
+      if (!setting) throw new SettingError(`${source}: ${this.describeUnknown(name)}`);
       const { kind } = setting;
       try {
-        if (words.length !== 1 && !kind.takesWords) throw new SettingError("wrong number of arguments");
+        const fits = words.length === 1 || (words.length > 1 && kind.takesWords) || kind.parseLine;
+        if (!fits) throw new SettingError("wrong number of arguments");
         const value = kind.parseLine ? kind.parseLine(words, source) : kind.parse(words.join(" "));
         this.set(setting, kind.merge && seen.has(setting) ? kind.merge(this.get(setting), value) : value);
       } catch (error) {
@@ -54,5 +60,12 @@ export class Config {
       }
       seen.add(setting);
     }
+  }
+
+  private describeUnknown(name: string): string {
+    const typed = name.slice(0, MAX_NAME_CHARS);
+    const nearest = closest(typed.toLowerCase(), [...this.byName.keys(), "include"]);
+    const isNear = distance(typed.toLowerCase(), nearest) <= nearest.length / 2;
+    return `unknown setting '${typed}'${isNear ? `. Did you mean '${nearest}'?` : ""}`;
   }
 }

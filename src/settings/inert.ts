@@ -33,6 +33,8 @@ export const inertSettings: Setting[] = [
   inert("hash-max-listpack-entries hash-max-ziplist-entries", count, "512"),
   inert("hash-max-listpack-value hash-max-ziplist-value", memorySize(), "64"),
   inert("list-max-listpack-size list-max-ziplist-size", integer(INT_MIN), "-2"),
+  inert("list-max-ziplist-entries", count, "512"),
+  inert("list-max-ziplist-value", memorySize(), "64"),
   inert("list-compress-depth", integer(), "0"),
   inert("set-max-intset-entries", count, "512"),
   inert("set-max-listpack-entries", count, "128"),
@@ -40,6 +42,7 @@ export const inertSettings: Setting[] = [
   inert("zset-max-listpack-entries zset-max-ziplist-entries", count, "128"),
   inert("zset-max-listpack-value zset-max-ziplist-value", memorySize(), "64"),
   inert("hll-sparse-max-bytes", memorySize(), "3000"),
+  inert("lua-replicate-commands", yesNo, "yes"),
   inert("sanitize-dump-payload", oneOf("no", "yes", "clients"), "no"),
 
   // Background work
@@ -104,5 +107,10 @@ export const limitedSettings: Setting[] = [
   limited("server-cpulist server_cpulist", [""], "The process is not pinned: use taskset or the service manager."),
   limited("socket-mark-id", ["0"], "Sockets are not marked."),
   limited("locale-collate", ["", "C", "POSIX"], "Strings are compared byte by byte.", false),
+  {
+    ...limited("loadmodule", [""], "Modules cannot be loaded. Bloom filters and CL.THROTTLE are built in."),
+    isHidden: true,
+  },
+  limited("dual-channel-replication-enabled", ["no"], "A replica syncs over one connection.", false),
   limited("enable-module-command", ["no"], "Modules cannot be loaded."),
 ];

@@ -12,6 +12,8 @@ export interface Kind<Value> {
   takesWords?: boolean;
   /** For a value with parts that can be set one at a time: the value after `given` is applied to it. */
   amend?(current: Value, given: Value): Value;
+  /** The words of each line that CONFIG REWRITE writes, when one line of `format`'s words will not do. */
+  formatLines?(value: Value): string[][];
   /** Combines a repeated config line with the earlier ones. Without it, the last line wins. */
   merge?(earlier: Value, later: Value): Value;
 }
@@ -53,6 +55,7 @@ export function only(values: readonly string[], reason: string): Kind<string> {
       throw new SettingError(`merzdb supports only ${values.map((each) => `"${each}"`).join(" or ")}. ${reason}`);
     },
     format: (value) => value,
+    takesWords: true,
   };
 }
 

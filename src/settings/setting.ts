@@ -15,6 +15,8 @@ export interface Setting<Value = unknown> {
   readonly isInert?: boolean;
   /** CONFIG SET changes it only as `enable-protected-configs` allows. */
   readonly isProtected?: boolean;
+  /** A directive of the config file, which CONFIG GET does not show. */
+  readonly isHidden?: boolean;
   /** Its value never appears in a log or the slow log. */
   readonly isSecret?: boolean;
 }

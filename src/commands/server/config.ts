@@ -20,8 +20,8 @@ export const get = command({
   flags: [...FLAGS],
   run({ args, engine: { config }, reply }) {
     const patterns = args.texts(2).map((pattern) => Bytes.from(pattern.toLowerCase()));
-    const found = [...config.byName].filter(([name]) =>
-      patterns.some((pattern) => matchesGlob(pattern, Bytes.from(name))),
+    const found = [...config.byName].filter(
+      ([name, { isHidden }]) => !isHidden && patterns.some((pattern) => matchesGlob(pattern, Bytes.from(name))),
     );
     reply.value(Object.fromEntries(found.map(([name, setting]) => [name, bytesOfText(config.text(setting))])));
   },

@@ -4,6 +4,7 @@ import { NO_DEADLINE } from "../../keyspace/layout.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import { NO_SUCH_KEY, NOT_POSITIVE, ReplyError } from "../../protocol/errors.ts";
 import { Str } from "../../types/string.ts";
+import { digest, digestValue } from "./debug-digest.ts";
 import { protocol } from "./debug-protocol.ts";
 import { enableDebugCommand, isOpenTo } from "./protection.ts";
 
@@ -110,4 +111,4 @@ const log: DebugCommand = {
   },
 };
 
-export const debugCommands = [help, log, object, populate, protocol, setActiveExpire, sleep];
+export const debugCommands = [digest, digestValue, help, log, object, populate, protocol, setActiveExpire, sleep];

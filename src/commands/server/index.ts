@@ -1,5 +1,6 @@
 import type { Feature } from "../../engine/feature.ts";
 import { inertSettings, limitedSettings } from "../../settings/inert.ts";
+import * as about from "./about.ts";
 import * as command from "./command.ts";
 import * as config from "./config.ts";
 import { debug, debugCommands } from "./debug.ts";
@@ -12,7 +13,7 @@ import { sections } from "./sections.ts";
 import { time } from "./time.ts";
 
 export const administration: Feature = {
-  commands: [info, time, debug, ...[command, config, memory, object].flatMap((file) => Object.values(file))],
+  commands: [info, time, debug, ...[about, command, config, memory, object].flatMap((file) => Object.values(file))],
   debugCommands,
   settings: [enableDebugCommand, enableProtectedConfigs, ...limitedSettings, ...inertSettings],
   info: sections,

@@ -70,6 +70,11 @@ export class Access {
     return (base ?? new User(name, this.engine.catalog, channelRule)).with(rules, channelRule);
   }
 
+  /** One that may do everything, with the password of `requirepass`. */
+  buildDefaultUser(): User {
+    return this.build(DEFAULT_USER, ["on", "~*", "&*", "+@all", ...passwordRules(this.engine.config.get(requirePass))]);
+  }
+
   /** Applies all of the rules, or throws a `RuleError` and applies none. */
   setUser(name: string, rules: readonly string[]): void {
     this.put(this.build(name, rules, this.users.get(name)));
@@ -88,9 +93,7 @@ export class Access {
   replaceAll(users: readonly User[]): void {
     this.users.clear();
     this.restrictedNames.clear();
-    this.put(
-      this.build(DEFAULT_USER, ["on", "~*", "&*", "+@all", ...passwordRules(this.engine.config.get(requirePass))]),
-    );
+    this.put(this.buildDefaultUser());
     for (const user of users) this.put(user);
     this.enforce();
   }

@@ -21,12 +21,13 @@ export class Replay {
 
   readonly run = (block: Block, start: number, end: number): void => {
     const { client, parser } = this;
-    const { statistics, dispatcher, commands } = this.engine;
+    const { statistics, dispatcher, commands, catalog } = this.engine;
     parser.parse(block, start, end, client.parserState);
     if (parser.count !== 1) throw new DamageError(`a command that cannot be read (${parser.error})`);
     const args = parser.requests[0];
     const { errorReplies } = statistics;
-    dispatcher.submit(client, commands.resolve(args), args);
+    // Redis logs a renamed command under its new name.
+    dispatcher.submit(client, catalog.commands.resolve(args) ?? commands.resolve(args), args);
     if (statistics.errorReplies !== errorReplies || client.isHeld || client.isClosing) throw this.failure();
     client.reply.length = 0;
   };

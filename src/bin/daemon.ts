@@ -1,0 +1,38 @@
+/*
+ * Node cannot fork, so `daemonize yes` starts the program again, detached. The settings go to it
+ * over a channel, since standard input can be read only once and a command line is public.
+ */
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import type { CommandLine } from "../server/command-line.ts";
+
+export const DAEMON_FLAG = "--run-as-the-daemon-of-a-parent";
+
+interface Outcome {
+  readonly error?: string;
+}
+
+/** Resolves when the daemon is ready, and rejects with its error if it cannot start. */
+export async function startDaemon(commandLine: CommandLine): Promise<void> {
+  const argv = [...process.execArgv, process.argv[1], DAEMON_FLAG];
+  const child = spawn(process.execPath, argv, { detached: true, stdio: ["ignore", "ignore", "ignore", "ipc"] });
+  child.send(commandLine);
+  const { error } = await new Promise<Outcome>((resolve, reject) => {
+    child.once("message", resolve);
+    child.once("error", reject);
+    child.once("disconnect", () => resolve({ error: "the server stopped before it was ready" }));
+  });
+  if (child.connected) child.disconnect();
+  child.unref();
+  if (error !== undefined) throw new Error(error);
+}
+
+export async function receiveCommandLine(): Promise<CommandLine> {
+  const [commandLine] = await once(process, "message");
+  return commandLine;
+}
+
+/** In the daemon: lets the waiting parent return. */
+export function reportToParent(outcome: Outcome): void {
+  if (process.argv.includes(DAEMON_FLAG) && process.connected) process.send?.(outcome, () => {});
+}

@@ -1,0 +1,73 @@
+import { appendFileSync } from "node:fs";
+import type { Engine } from "../engine/engine.ts";
+import type { LogLevel } from "../engine/host.ts";
+import { logFile, logFormat, logLevel, pathOf } from "../server/program.ts";
+import type { Config } from "../settings/config.ts";
+import { SettingError } from "../settings/kinds.ts";
+
+/** Redis's mark for each level, least important first. */
+const MARKS = { debug: ".", verbose: "-", notice: "*", warning: "#", nothing: "" };
+const LEVELS = Object.keys(MARKS);
+/** What could start a forged line, drive a terminal or reorder the text around it. */
+const UNSAFE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
+
+const hex = (character: string, digits: number): string => character.charCodeAt(0).toString(16).padStart(digits, "0");
+
+export function escapeUnsafe(text: string): string {
+  return text.replace(UNSAFE, (character) =>
+    character < "\u0100" ? `\\x${hex(character, 2)}` : `\\u${hex(character, 4)}`,
+  );
+}
+
+/** Local time, as in "03 Jan 2027 15:04:05.678". */
+function legacyTime(now: Date): string {
+  const [, month, day, year, time] = now.toString().split(" ");
+  return `${day} ${month} ${year} ${time}.${String(now.getMilliseconds()).padStart(3, "0")}`;
+}
+
+/** The server's messages, one a line. */
+export class Log {
+  private config: Config;
+  private engine: Engine | undefined = undefined;
+  private readonly path: string;
+
+  constructor(config: Config) {
+    this.config = config;
+    this.path = pathOf(config, logFile);
+    // A reader that has gone must not take the server with it.
+    process.stdout.on("error", () => {});
+    try {
+      if (this.path) appendFileSync(this.path, "");
+    } catch (error) {
+      throw new SettingError(`'logfile': ${(error as Error).message}`);
+    }
+  }
+
+  /** From here on it follows the engine's role and CONFIG SET. */
+  follow(engine: Engine): void {
+    this.engine = engine;
+    this.config = engine.config;
+  }
+
+  readonly write = (level: LogLevel, message: string): void => {
+    if (LEVELS.indexOf(level) < LEVELS.indexOf(this.config.get(logLevel))) return;
+    const line = `${this.format(level, message)}\n`;
+    try {
+      // Opening the file for each line lets logrotate move it at any time.
+      if (this.path) appendFileSync(this.path, line);
+      else process.stdout.write(line);
+    } catch {
+      // A full disk must not stop the server.
+    }
+  };
+
+  private format(level: LogLevel, message: string): string {
+    const now = new Date();
+    const role = this.engine?.role ?? "master";
+    if (this.config.get(logFormat) === "legacy") {
+      return `${process.pid}:${role === "master" ? "M" : "S"} ${legacyTime(now)} ${MARKS[level]} ${escapeUnsafe(message)}`;
+    }
+    const json = JSON.stringify({ pid: process.pid, role, timestamp: now.toISOString(), level, message });
+    return json.replace(UNSAFE, (character) => `\\u${hex(character, 4)}`);
+  }
+}
