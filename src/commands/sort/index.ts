@@ -1,0 +1,104 @@
+import type { Call } from "../../engine/call.ts";
+import { family } from "../../engine/command.ts";
+import type { Feature } from "../../engine/feature.ts";
+import { keyAt, keySpec } from "../../engine/key-spec.ts";
+import { entryOf } from "../../keyspace/database.ts";
+import { NO_DEADLINE } from "../../keyspace/layout.ts";
+import { Bytes } from "../../memory/bytes.ts";
+import { StringPool } from "../../structures/string-pool.ts";
+import { List } from "../../types/list/list.ts";
+import type { Pattern } from "./pattern.ts";
+import { destinationIndex, SortRequest } from "./request.ts";
+import { Selection } from "./selection.ts";
+
+const command = family("generic");
+
+const SOURCE = "RO access";
+const DESTINATION = "OW update";
+const CATEGORIES = ["set", "sortedset", "list", "dangerous"];
+const ARGUMENTS = "key [BY pattern] [LIMIT offset count] [GET pattern [GET pattern ...]] [ASC | DESC] [ALPHA]";
+const FED_ELEMENTS_PER_PUSH = 1024;
+const EMPTY = new Bytes();
+
+const selection = new Selection();
+const results = new StringPool();
+
+function visitResults(call: Call, gets: readonly Pattern[], visit: (result: Bytes | undefined) => void): void {
+  for (let index = 0; index < selection.count; index++) {
+    const element = selection.at(index);
+    if (gets.length === 0) visit(element);
+    else for (const pattern of gets) visit(pattern.lookUp(call, element));
+  }
+}
+
+/** Ties between weights, and fields that have expired, could give a replay another result. So the result itself is fed. */
+function feedResults(call: Call, destination: Bytes): void {
+  call.feed(["DEL", destination]);
+  for (let first = 0; first < results.count; first += FED_ELEMENTS_PER_PUSH) {
+    const length = Math.min(results.count - first, FED_ELEMENTS_PER_PUSH);
+    call.feed(["RPUSH", destination, ...Array.from({ length }, (_, index) => results.at(first + index, new Bytes()))]);
+  }
+}
+
+function store(call: Call, { by, gets }: SortRequest, destination: Bytes): void {
+  const { db } = call;
+  visitResults(call, gets, (result) => results.add(result ?? EMPTY));
+  call.closeKeys();
+  if (results.count > 0) {
+    const list = db.draft(List);
+    const result = new Bytes();
+    for (let index = 0; index < results.count; index++) list.push("right", results.at(index, result));
+    db.moveIn(destination, entryOf(list), NO_DEADLINE);
+  } else if (!db.delete(destination)) return;
+  if (call.isFeeding && (by || gets.length > 0)) feedResults(call, destination);
+}
+
+function run(call: Call): void {
+  const { reply } = call;
+  const request = new SortRequest(call);
+  try {
+    selection.choose(call, request);
+    const count = selection.count * Math.max(request.gets.length, 1);
+    if (request.destination) {
+      store(call, request, request.destination);
+      reply.integer(count);
+    } else {
+      reply.array(count);
+      visitResults(call, request.gets, (result) => reply.bulkOrNull(result));
+    }
+  } finally {
+    selection.clear();
+    results.clear();
+  }
+}
+
+const sort = command({
+  name: "sort",
+  summary: "Sorts a list, set or sorted set, by its elements or by other keys, and returns or stores the result.",
+  arguments: `${ARGUMENTS} [STORE destination]`,
+  arity: -2,
+  flags: ["write", "denyoom"],
+  keys: [keyAt(1, SOURCE), keySpec(SOURCE, 0, { shape: "unknown" }), keySpec(DESTINATION, 0, { shape: "unknown" })],
+  findKeys(args, visit) {
+    visit(1, SOURCE);
+    const index = destinationIndex(args);
+    if (index > 0) visit(index, DESTINATION);
+  },
+  categories: CATEGORIES,
+  event: "sortstore",
+  run,
+});
+
+const sortRo = command({
+  name: "sort_ro",
+  summary: "Returns a list, set or sorted set in order of its elements or of other keys.",
+  arguments: ARGUMENTS,
+  arity: -2,
+  flags: ["readonly"],
+  keys: [keyAt(1, SOURCE), keySpec(SOURCE, 0, { shape: "unknown" })],
+  findKeys: (_, visit) => visit(1, SOURCE),
+  categories: CATEGORIES,
+  run,
+});
+
+export const sorting: Feature = { commands: [sort, sortRo] };

@@ -1,0 +1,108 @@
+import type { Call } from "../../engine/call.ts";
+import type { Entry } from "../../keyspace/entry.ts";
+import { Bytes } from "../../memory/bytes.ts";
+import { parseDouble, parseDoubleText } from "../../memory/doubles.ts";
+import { ReplyError } from "../../protocol/errors.ts";
+import { Ranking } from "../../structures/ranking.ts";
+import { StringPool } from "../../structures/string-pool.ts";
+import { List } from "../../types/list/list.ts";
+import { SetType } from "../../types/set.ts";
+import { ZSet } from "../../types/zset/zset.ts";
+import type { Pattern } from "./pattern.ts";
+import type { SortRequest } from "./request.ts";
+
+const NOT_A_SCORE = new ReplyError("ERR One or more scores can't be converted into double");
+const EMPTY = new Bytes();
+/** Below the prefix of any string. */
+const MISSING_WEIGHT = -1;
+
+/** As C's `strtod` reads a C string: it ends at a zero byte, may start with white space, and is 0 if empty. */
+function scoreOf(text: Bytes): number {
+  const plain = parseDouble(text);
+  if (!Number.isNaN(plain)) return plain;
+  const [visible] = text.toString().split("\0", 1);
+  const score = visible === "" ? 0 : parseDoubleText(visible.replace(/^[ \t-\r]+/, ""));
+  if (Number.isNaN(score)) throw NOT_A_SCORE;
+  return score;
+}
+
+/** The elements that a SORT chooses, in their order. They are copies, so other keys can be opened and closed meanwhile. */
+export class Selection {
+  count = 0;
+  private first = 0;
+  private ranking: Ranking | undefined = undefined;
+  private readonly elements = new StringPool();
+  private readonly weights = new StringPool();
+  private readonly tiesByElement = new Ranking(this.elements);
+  private readonly tiesByWeight = new Ranking(this.weights);
+  private readonly element = new Bytes();
+
+  /** Throws WRONGTYPE unless the key is missing or holds a list, a set or a sorted set. */
+  choose(call: Call, request: SortRequest): void {
+    const entry = call.db.use(call.args.at(1));
+    if (entry === undefined) return;
+    const isSet = entry.type === SetType;
+    if (request.keepsOrder && !isSet) {
+      this.copyOrdered(entry, request);
+      this.count = this.elements.count;
+      return;
+    }
+    if (isSet) entry.as(SetType).walk((member) => this.elements.add(member));
+    else this.copyOrdered(entry, undefined);
+    this.first = request.offset;
+    this.count = request.countOf(this.elements.count);
+    if (!request.keepsOrder) this.rank(call, request.by, request.isAlphabetic, request.isDescending);
+    // A set's own order differs between servers, so it may not reach the data or a script.
+    else if (request.destination || call.origin === "script") this.rank(call, undefined, true, request.isDescending);
+  }
+
+  /** The view is valid until the next call. */
+  at(index: number): Bytes {
+    const position = this.first + index;
+    return this.elements.at(this.ranking?.itemAt(position) ?? position, this.element);
+  }
+
+  clear(): void {
+    this.count = this.first = 0;
+    this.ranking?.clear();
+    this.ranking = undefined;
+    this.elements.clear();
+    this.weights.clear();
+    this.element.release();
+  }
+
+  /** Copies a list or a sorted set: all of it, or just what `window` asks for, in its direction. */
+  private copyOrdered(entry: Entry, window: SortRequest | undefined): void {
+    const { elements } = this;
+    const size = entry.type === List ? entry.as(List).length : entry.as(ZSet).size;
+    const count = window?.countOf(size) ?? size;
+    if (count === 0) return;
+    const offset = window?.offset ?? 0;
+    const isReversed = window?.isDescending ?? false;
+    if (entry.type === List) {
+      const cursor = entry.as(List).seek(isReversed ? size - offset : offset);
+      for (let left = count; left > 0; left--) elements.add(cursor.step(!isReversed));
+    } else {
+      const walk = entry.as(ZSet).walk(isReversed ? size - offset - count : offset, count, isReversed);
+      while (walk.next()) elements.add(walk.member);
+    }
+  }
+
+  private rank(call: Call, by: Pattern | undefined, isAlphabetic: boolean, isDescending: boolean): void {
+    const { elements, weights } = this;
+    const ranking = by && isAlphabetic ? this.tiesByWeight : this.tiesByElement;
+    this.ranking = ranking;
+    ranking.begin(elements.count, isDescending);
+    for (let index = 0; index < elements.count; index++) {
+      const element = elements.at(index, this.element);
+      const weight = by ? by.lookUp(call, element) : element;
+      if (!isAlphabetic) ranking.add(weight ? scoreOf(weight) : 0);
+      else if (!by) ranking.add(elements.prefixOf(index));
+      else {
+        weights.add(weight ?? EMPTY);
+        ranking.add(weight ? weights.prefixOf(index) : MISSING_WEIGHT);
+      }
+    }
+    if (this.count > 0) ranking.sort(this.first + this.count);
+  }
+}

@@ -1,0 +1,60 @@
+import { compareBytes } from "../memory/block.ts";
+import { ByteBuilder } from "../memory/builder.ts";
+import type { Bytes } from "../memory/bytes.ts";
+
+const KEPT_BYTES = 256 * 1024;
+const END_BYTES = 4;
+/** As many bytes as a double holds exactly. */
+const PREFIX_BYTES = 6;
+
+/** Numbered copies of byte strings, off the V8 heap. */
+export class StringPool {
+  count = 0;
+  private readonly contents = new ByteBuilder();
+  private readonly ends = new ByteBuilder();
+
+  add(string: Bytes): void {
+    const { contents, ends } = this;
+    contents.append(string.block, string.start, string.length);
+    const at = ends.reserve(END_BYTES);
+    ends.block.view.setInt32(at, contents.length, true);
+    ends.length += END_BYTES;
+    this.count++;
+  }
+
+  /** The view is valid until the next `add`. */
+  at(index: number, into: Bytes): Bytes {
+    const start = this.startOf(index);
+    return into.point(this.contents.block, start, this.startOf(index + 1) - start);
+  }
+
+  compare(a: number, b: number): number {
+    const { block } = this.contents;
+    const aStart = this.startOf(a);
+    const bStart = this.startOf(b);
+    return compareBytes(block, aStart, this.startOf(a + 1) - aStart, block, bStart, this.startOf(b + 1) - bStart);
+  }
+
+  /** A number that never orders two strings otherwise than `compare`, though it may tie them. */
+  prefixOf(index: number): number {
+    const { bytes } = this.contents.block;
+    const start = this.startOf(index);
+    const end = this.startOf(index + 1);
+    let prefix = 0;
+    for (let at = start; at < start + PREFIX_BYTES; at++) prefix = prefix * 256 + (at < end ? bytes[at] : 0);
+    return prefix;
+  }
+
+  /** Empties the pool, and keeps its memory only if that is little. */
+  clear(): void {
+    this.count = 0;
+    for (const builder of [this.contents, this.ends]) {
+      if (builder.capacity > KEPT_BYTES) builder.release();
+      else builder.length = 0;
+    }
+  }
+
+  private startOf(index: number): number {
+    return index === 0 ? 0 : this.ends.block.view.getInt32((index - 1) * END_BYTES, true);
+  }
+}

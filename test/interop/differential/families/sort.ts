@@ -1,0 +1,49 @@
+import type { Argument, Command } from "../../../support/resp.ts";
+import { exact, type Family, weighted } from "../family.ts";
+import type { Generator } from "../generator.ts";
+
+// Redis leaves the order of a set and of equal ALPHA weights open, and without STORE compares text as C strings.
+// So most forms sort keys of their own, whose members are digits and whose names all differ.
+const LIST = "sort:list";
+const SOURCES = [LIST, "sort:set", "sort:zset"];
+const MAX_ID = 400;
+
+const id = (g: Generator): number => g.int(0, g.pick([9, MAX_ID]));
+const ids = (g: Generator): number[] => g.many(1, g.pick([3, 200]), () => id(g));
+const weight = (g: Generator): string =>
+  g.chance(0.9) ? g.exactFloat() : g.pick(["", " 1", "1e3", "-inf", "0x10", "2\0x", "+.5"]);
+const limit = (g: Generator): Argument[] => g.maybe("LIMIT", g.index(), g.index());
+
+function options(g: Generator, ...given: Argument[][]): Argument[] {
+  const gets = g.many(0, 3, () => ["GET", g.pick(["#", "w:*", "h:*->f", "h:*->", "h:*", "w:*->f", "*", "none"])]);
+  return g.shuffled([...given, ...gets, g.maybeOneOf("ASC", "DESC")]).flat();
+}
+
+const sort = (g: Generator, key: string, ...given: Argument[][]): Command =>
+  g.chance(0.3)
+    ? exact("SORT_RO", key, ...options(g, ...given))
+    : exact("SORT", key, ...options(g, ...given, g.maybe("STORE", g.key())));
+
+export default {
+  setUp: [["MSET", ...Array.from({ length: MAX_ID + 1 }, (_, n) => [`name:${n}`, `name ${(n * 37) % 401}`]).flat()]],
+  forms: [
+    (g) => exact("RPUSH", LIST, ...ids(g)),
+    (g) => exact("SADD", "sort:set", ...ids(g)),
+    (g) => exact("ZADD", "sort:zset", ...ids(g).flatMap((member) => [g.int(0, 9), member])),
+    weighted(0.5, (g) => exact("DEL", g.pick(SOURCES))),
+    weighted(2, (g) => exact("SET", `w:${id(g)}`, weight(g))),
+    weighted(2, (g) => exact("HSET", `h:${id(g)}`, "f", weight(g))),
+    weighted(2, (g) => sort(g, g.pick(SOURCES), limit(g), g.maybe("ALPHA"))),
+    weighted(3, (g) => sort(g, g.pick(SOURCES), limit(g), ["BY", g.pick(["w:*", "h:*->f", "missing:*", "name:*"])])),
+    (g) => exact("SORT", g.pick(SOURCES), "BY", "name:*", "ALPHA", ...limit(g), "STORE", g.key()),
+    weighted(2, (g) => sort(g, g.pick([LIST, "sort:zset"]), limit(g), ["BY", "nosort"])),
+    (g) => exact("SORT", g.key(), ...options(g, g.pick([["ALPHA"], ["BY", "nosort"]]), ["STORE", g.key()])),
+    (g) => [g.pick(["SORT", "SORT_RO"]), g.key(), ...g.maybe("LIMIT", g.int(-2, 3), g.int(-2, 3)), ...g.maybe("DESC")],
+    (g) => ["SORT_RO", g.key(), "STORE", g.key()],
+  ],
+  avoid: {
+    // Redis 7.0 overflows on a huge LIMIT.
+    SORT: (command, g) => !g.has("7.2") && command.some((word) => /^-?\d{19}$/.test(word)),
+    SORT_RO: (command, g) => !g.has("7.2") && command.some((word) => /^-?\d{19}$/.test(word)),
+  },
+} satisfies Family;
