@@ -13,6 +13,7 @@ import { memoryLimit } from "./commands/server/maxmemory.ts";
 import { monitoring } from "./commands/server/monitoring.ts";
 import { renaming } from "./commands/server/renaming.ts";
 import { sets } from "./commands/sets/index.ts";
+import { sorting } from "./commands/sort/index.ts";
 import { streams } from "./commands/streams/index.ts";
 import { strings } from "./commands/strings/index.ts";
 import { throttle } from "./commands/throttle.ts";
@@ -45,6 +46,7 @@ export const catalog = new Catalog([
   // Data
   keys,
   strings,
+  sorting,
   hyperloglog,
   bloom,
   throttle,
