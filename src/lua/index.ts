@@ -1,5 +1,5 @@
 // Lua 5.1, compiled to JavaScript. `load` a chunk against a table of globals, then run it in an Execution.
-export { type Chunk, checkSyntax, load } from "./compiler/load.ts";
+export { type Chunk, checkSyntax, compilingBytes, load } from "./compiler/load.ts";
 export { createPcall } from "./library/errors.ts";
 export { createGlobals, strictTable } from "./library/globals.ts";
 export { charge, latin1Of } from "./runtime/budget.ts";

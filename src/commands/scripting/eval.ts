@@ -33,7 +33,10 @@ class Evaluator {
     runner.prepare(call, script, keyCount);
     globals.hashValues[KEYS_SLOT] = runner.keys;
     globals.hashValues[ARGV_SLOT] = runner.values;
-    return runner.run(call, script, "SCRIPT", main, globals);
+    const task = runner.run(call, script, "SCRIPT", main, globals);
+    // Large arguments must not stay until the next script.
+    if (task === undefined) globals.hashValues[KEYS_SLOT] = globals.hashValues[ARGV_SLOT] = undefined;
+    return task;
   }
 }
 

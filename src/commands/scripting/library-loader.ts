@@ -1,6 +1,7 @@
 import type { Engine } from "../../engine/engine.ts";
 import {
   charge,
+  compilingBytes,
   createGlobals,
   Execution,
   type Host,
@@ -42,6 +43,7 @@ export class LibraryLoader {
   }
 
   load(code: string, timeoutMs: number): LibraryFunction[] {
+    this.runner.checkRoom(compilingBytes(code.length));
     const registered = new Map<string, LibraryFunction>();
     this.registered = registered;
     this.globals.mirror(this.loadingGlobals);

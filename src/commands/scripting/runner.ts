@@ -15,6 +15,8 @@ import { Span } from "./strings.ts";
 const BUSY_SLICE_MS = 2;
 /** The argument that holds the number of keys. */
 const KEY_COUNT_INDEX = 2;
+const MIN_CHECKED_BYTES = 1024 * 1024;
+const BYTES_PER_STRING = 40;
 const NO_ARGUMENTS = new LuaTable();
 
 /** A script or a function. */
@@ -91,6 +93,16 @@ export class Runner implements Host {
     return (this.engine.host.randomSeed() >>> 0) / 2 ** 32;
   }
 
+  /** Refuses a command that needs more of the heap than a script may take. */
+  checkRoom(sizeBytes: number): void {
+    if (sizeBytes < MIN_CHECKED_BYTES) return;
+    try {
+      new Execution(this, NO_ARGUMENTS).checkRoom(sizeBytes);
+    } catch (error) {
+      throw error instanceof LuaError ? new ReplyError(messageOf(error)) : error;
+    }
+  }
+
   /** Checks that the program may run, and reads its keys and other arguments. */
   prepare(call: Call, { flags }: Program, keyCount: number): void {
     const { args } = call;
@@ -102,6 +114,7 @@ export class Runner implements Host {
       throw new ReplyError("ERR Can not execute a script with write flag using *_ro command.");
     }
     this.session.begin(call, flags, isReadonlyCommand || flags?.["no-writes"] === true);
+    this.checkRoom(args.sizeBytes + args.count * BYTES_PER_STRING);
     const first = KEY_COUNT_INDEX + 1;
     if (args.count > first + 1) this.span.cover(args.at(first), args.at(args.count - 1).end);
     else this.span.clear();

@@ -1,8 +1,17 @@
 import type { Engine } from "../../engine/engine.ts";
-import { type Chunk, checkSyntax, type LuaFunction, LuaSyntaxError, type LuaTable, load } from "../../lua/index.ts";
+import {
+  type Chunk,
+  checkSyntax,
+  compilingBytes,
+  type LuaFunction,
+  LuaSyntaxError,
+  type LuaTable,
+  load,
+} from "../../lua/index.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { readScriptHeader, type ScriptFlags } from "./flags.ts";
+import { Runner } from "./runner.ts";
 import { sha1Hex } from "./sha1.ts";
 
 export const SHA_LENGTH = 40;
@@ -73,7 +82,7 @@ export class ScriptCache {
   private readonly recentSources = new RecentScripts();
   private useCount = 0;
 
-  constructor(engine: Engine) {
+  constructor(private readonly engine: Engine) {
     engine.hooks.statisticsReset.add(() => {
       this.evictedCount = 0;
     });
@@ -139,6 +148,7 @@ export class ScriptCache {
     if (known !== undefined) return known;
     const { code, flags } = readScriptHeader(source);
     const script = new Script(sha, code, flags);
+    this.engine.service(Runner).checkRoom(compilingBytes(code.length));
     try {
       checkSyntax(script.chunk);
     } catch (error) {

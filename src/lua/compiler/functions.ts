@@ -44,7 +44,8 @@ class FunctionCompiler extends StatementCompiler {
     const parameters = node.parameters.map(() => out.push());
     const hasVarargs = node.usesVararg || node.legacyArguments?.isRead === true;
     this.writeBody(parameters);
-    const weight = 1 + Math.floor(out.registerCount / REGISTERS_PER_DEPTH_UNIT);
+    // V8 lists a call's arguments in the caller's frame, and then pushes them again.
+    const weight = 1 + Math.floor((out.registerCount + 2 * out.maxArgumentCount) / REGISTERS_PER_DEPTH_UNIT);
     const registers = Array.from({ length: out.registerCount }, (_, at) => `v${at}`);
     const state = [...upvalues, "f", ...registers, ...(hasVarargs ? ["varargs"] : [])];
     const enter = `const depth=vm.depth;vm.depth=depth+${weight};`;

@@ -10,6 +10,16 @@ import { ChunkWriter } from "./writer.ts";
 
 export const MAX_SOURCE_BYTES = 16 * 1024 * 1024;
 
+const COMPILER_BASE_BYTES = 50_000;
+const COMPILER_BYTES_PER_SOURCE_BYTE = 300;
+/** Tokens are limited, so whatever is beyond this is mostly strings and comments. */
+const MAX_DENSE_SOURCE_BYTES = 512 * 1024;
+
+/** How much of the heap compiling a source may need. */
+export function compilingBytes(sourceBytes: number): number {
+  return COMPILER_BASE_BYTES + Math.min(sourceBytes, MAX_DENSE_SOURCE_BYTES) * COMPILER_BYTES_PER_SOURCE_BYTE;
+}
+
 export interface Chunk {
   readonly source: string;
   /** As in Lua: "@name" or "=name" shows as that name in messages, and any other as [string "..."]. */

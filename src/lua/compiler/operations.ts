@@ -126,6 +126,7 @@ export class Operations {
     const target = isKnown ? f : `(typeof ${f}==="function"?${f}:callable(${f},${siteCode},${calleeOperand}))`;
     const listed = rest === undefined ? values : [...values, rest];
     site.argumentCount = listed.length;
+    this.out.maxArgumentCount = Math.max(this.out.maxArgumentCount, listed.length);
     const direct = `(${isKnown ? "" : `vm.site=${siteCode},`}${target}(${listed}))`;
     if (rest === undefined) return direct;
     // `callAt` changes its site's argument count, so it gets a site of its own.

@@ -68,6 +68,7 @@ export class FunctionWriter {
   /** Registers are taken and given back like a stack. */
   top = 0;
   registerCount = 0;
+  maxArgumentCount = 0;
   private labelCount = 0;
 
   private readonly isResumable: boolean;

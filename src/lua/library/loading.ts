@@ -1,5 +1,5 @@
 // Compiling chunks at run time, and the environments of functions.
-import { load, MAX_SOURCE_BYTES } from "../compiler/load.ts";
+import { compilingBytes, load, MAX_SOURCE_BYTES } from "../compiler/load.ts";
 import { charge } from "../runtime/budget.ts";
 import { fail, inspectCaller, positionOf, runSteps, type Steps, SUSPENDED, vm } from "../runtime/machine.ts";
 import { toText } from "../runtime/numbers.ts";
@@ -8,13 +8,8 @@ import { LuaSyntaxError } from "../syntax/lexer.ts";
 import { checkFunction, checkString, checkTable, failOnArgument, optionalInt32 } from "./arguments.ts";
 import { callProtected } from "./errors.ts";
 
-const COMPILER_BYTES_PER_SOURCE_BYTE = 100;
-const COMPILER_BASE_BYTES = 50_000;
-/** Tokens are limited, so whatever is beyond this is mostly strings and comments. */
-const MAX_DENSE_SOURCE_BYTES = 1024 * 1024;
-
 function compile(source: string, name: string): Result {
-  charge(COMPILER_BASE_BYTES + Math.min(source.length, MAX_DENSE_SOURCE_BYTES) * COMPILER_BYTES_PER_SOURCE_BYTE);
+  charge(compilingBytes(source.length));
   try {
     return load({ source, name, needsEnvironments: true }, vm.execution.globals);
   } catch (error) {

@@ -1,3 +1,4 @@
+import { checkHeap } from "./budget.ts";
 import { keepSavedFrames, NATIVE_SITE, runFrames, SUSPENDED, toLuaError, vm } from "./machine.ts";
 import type { LuaTable } from "./table.ts";
 import { type Frame, firstOf, type LuaFunction, type LuaValue, type Result, type Site } from "./values.ts";
@@ -40,6 +41,12 @@ export class Execution {
     } catch (thrown) {
       throw toLuaError(thrown);
     }
+  }
+
+  /** Throws a LuaError unless the heap has room for that much more, as for large arguments. */
+  checkRoom(sizeBytes: number): void {
+    this.takeRegisters();
+    checkHeap(sizeBytes);
   }
 
   /** Carries on after a pause, with the same outcomes as `start`. */

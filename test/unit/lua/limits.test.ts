@@ -48,6 +48,13 @@ test("runaway recursion is an error", () => {
   }
 });
 
+test("wide calls recurse as deeply as narrow ones", () => {
+  assert.equal(
+    run(`local function f(n) if n == 0 then return 0 end return 1 + f(n - 1${", 0".repeat(240)}) end return f(2000)`),
+    2000,
+  );
+});
+
 test("runaway allocation ends the script, whatever it catches", () => {
   for (const body of [
     "local t = {} while true do t[#t + 1] = {} end",

@@ -81,6 +81,8 @@ test("the server outlives runaway scripts on a small heap", async (t) => {
   ] as const) {
     assert.match(await caller.raw("EVAL", script, 0), error);
   }
+  assert.match(await caller.raw("EVAL", "return 1", 0, "x".repeat(30e6)), /not enough memory/);
+  assert.match(await caller.raw("SCRIPT", "LOAD", "a=a.a ".repeat(45_000)), /not enough memory/);
   const hoard = "local t redis.register_function('hoard', function() for i = 1, 3000 do t = {t} end end)";
   await caller.call("FUNCTION", "LOAD", `#!lua name=l\n${hoard}`);
   while ((await caller.raw("FCALL", "hoard", 0)) === "$-1\r\n");
