@@ -12,6 +12,7 @@ const LAYERS = [
   ["engine"],
   ["commands"],
   ["persistence"],
+  ["tls"],
   ["replication"],
   ["cluster"],
   ["server"],

@@ -1,5 +1,5 @@
 import { type Block, OutOfMemoryError } from "../memory/block.ts";
-import { RequestParser } from "../protocol/request-parser.ts";
+import { HTTP_REQUEST, RequestParser } from "../protocol/request-parser.ts";
 import type { Client } from "./client.ts";
 import type { Command } from "./command.ts";
 import type { Engine } from "./engine.ts";
@@ -10,6 +10,7 @@ import { clientQueryBufferLimit, protoMaxBulkLen } from "./settings.ts";
 const KEPT_BUFFER_BYTES = 1024 * 1024;
 const UNAUTHENTICATED_INPUT_BYTES = 1024 * 1024;
 const GATHERED_BYTES = 16 * 1024;
+const HTTP_WARNING_EVERY_MS = 60_000;
 const IDLE_MS = 2000;
 
 /** Turns received bytes into commands, and sends all replies once in each turn of the event loop. */
@@ -21,6 +22,7 @@ export class Traffic {
   private readonly lookAhead = new LookAhead();
   private scheduled: Client[] = [];
   private isFlushDeferred = false;
+  private httpWarnedMs = -Infinity;
   private maxInputBytes = 0;
   maxBulkBytes = 0;
 
@@ -157,10 +159,7 @@ export class Traffic {
       const { parser } = this;
       parser.maxBulkBytes = this.maxBulkBytes;
       parser.parse(block, at, end, client.parserState);
-      if (parser.error !== undefined) {
-        dispatcher.writeError(client.reply, parser.error);
-        client.closeAfterReply();
-      }
+      if (parser.error !== undefined) this.refuseInput(client, parser.error);
       if (parser.count === 0) break;
       client.lastActiveMs = engine.refreshTime();
       this.prepare(client, parser);
@@ -171,6 +170,18 @@ export class Traffic {
       }
     }
     return at;
+  }
+
+  private refuseInput(client: Client, error: string): void {
+    const { dispatcher, host } = this.engine;
+    client.closeAfterReply();
+    if (error !== HTTP_REQUEST) return dispatcher.writeError(client.reply, error);
+    if (host.nowMs() - this.httpWarnedMs < HTTP_WARNING_EVERY_MS) return;
+    this.httpWarnedMs = host.nowMs();
+    host.log(
+      "warning",
+      `Dropped an HTTP request from ${client.transport.address}. A web page may be probing this server`,
+    );
   }
 
   private prepare(client: Client, parser: RequestParser): void {

@@ -14,6 +14,11 @@ export const MAX_ARGUMENTS = 8 * 1024 * 1024;
 const UNAUTHENTICATED_ARGUMENTS = 10;
 const UNAUTHENTICATED_BULK_BYTES = 16384;
 
+/** A web page can make a browser send a request here, whose later lines would run as commands. */
+const HTTP_LINE = /^(?:(?:post|host:)(?:\s|$)|\S+ (?:[/*]|https?:)\S* HTTP\/\d\.\d\r?$)/i;
+/** The parser's error for one. It gets no reply. */
+export const HTTP_REQUEST = "HTTP";
+
 const CR = 0x0d;
 const LF = 0x0a;
 const ZERO = 0x30;
@@ -169,7 +174,12 @@ export class RequestParser {
   private readInline(block: Block, start: number, end: number): number {
     const length = block.bytes.subarray(start, Math.min(end, start + MAX_LINE_BYTES + 1)).indexOf(LF);
     if (length < 0) return end - start > MAX_LINE_BYTES ? this.fail("too big inline request") : INCOMPLETE;
-    const words = splitWords(block.bytes.toString("latin1", start, start + length));
+    const line = block.bytes.toString("latin1", start, start + length);
+    if (HTTP_LINE.test(line)) {
+      if (this.count === 0) this.error = HTTP_REQUEST;
+      return INCOMPLETE;
+    }
+    const words = splitWords(line);
     if (!words) return this.fail("unbalanced quotes in request");
     const unquoted = new Block(Buffer.from(words.join(""), "latin1"));
     let at = 0;

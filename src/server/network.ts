@@ -1,81 +1,223 @@
 import { once } from "node:events";
-import { type AddressInfo, createServer, type Server } from "node:net";
+import { type AddressInfo, createServer, isIP, type Server, type Socket } from "node:net";
+import { getSystemErrorName } from "node:util";
 import type { Engine } from "../engine/engine.ts";
 import type { Feature } from "../engine/feature.ts";
-import { integer, wordList } from "../settings/kinds.ts";
-import { setting } from "../settings/setting.ts";
-import { serveAccepted } from "./socket-transport.ts";
+import { SettingError } from "../settings/kinds.ts";
+import { bytesOfText } from "../settings/text.ts";
+import { tlsSettings } from "../tls/settings.ts";
+import { Admission } from "./admission.ts";
+import { listenNow } from "./bind-now.ts";
+import { ClientLimits } from "./client-limits.ts";
+import {
+  bind,
+  maxClients,
+  networkSettings,
+  port,
+  tcpBacklog,
+  tcpKeepAlive,
+  tlsPort,
+  unixSocket,
+  unixSocketPerm,
+} from "./network-settings.ts";
+import { pathOf } from "./program.ts";
+import { type SocketTransport, serveAccepted, serveStream } from "./socket-transport.ts";
+import { TlsAcceptor } from "./tls-acceptor.ts";
+import { listenOnPath } from "./unix-socket.ts";
 
-export const port = setting({
-  name: "port",
-  summary: "The TCP port. 0 turns TCP off.",
-  kind: integer(0, 65535),
-  default: "6379",
-  isFixed: true,
-});
-
-export const bind = setting({
-  name: "bind",
-  summary: "The addresses to listen on. One that starts with `-` is skipped if the machine lacks it.",
-  kind: wordList,
-  default: "127.0.0.1 -::1",
-  isFixed: true,
-});
-
-const tcpBacklog = setting({
-  name: "tcp-backlog",
-  summary: "How many connections may wait to be accepted.",
-  kind: integer(),
-  default: "511",
-  isFixed: true,
-});
-
-const WILDCARDS: Record<string, string> = { "*": "0.0.0.0", "::*": "::" };
+const WILDCARDS = new Map([
+  ["*", "0.0.0.0"],
+  ["::*", "::"],
+]);
 const MISSING_ADDRESS_CODES = ["EADDRNOTAVAIL", "EAFNOSUPPORT", "EPROTONOSUPPORT"];
+/** The most that Linux takes. */
+const MAX_KEEPALIVE_SECONDS = 32767;
+
+/** A place that the settings say to listen at. */
+interface Endpoint {
+  readonly host: string;
+  readonly port: number;
+  readonly isTls: boolean;
+  readonly isOptional: boolean;
+}
 
 /** The listening sockets of one engine. */
 export class Network {
-  /** The first TCP port that it listens on, or 0. */
+  /** The plain TCP port that it listens on, or 0. With several, the first. */
   port = 0;
-  private readonly servers: Server[] = [];
+  private readonly servers = new Set<Server>();
+  private readonly configured = new Map<string, Server>();
+  /** The addresses of the host names in `bind`, as they were at start. */
+  private readonly addresses = new Map<string, string>();
+  private readonly admission: Admission;
+  private tls: TlsAcceptor | undefined = undefined;
+  private followsSettings = false;
 
-  constructor(private readonly engine: Engine) {}
+  constructor(private readonly engine: Engine) {
+    const { config } = engine;
+    this.admission = engine.service(Admission);
+    const initial = JSON.stringify(this.endpoints());
+    for (const setting of [port, tlsPort, bind]) {
+      config.watch<unknown>(setting, () => {
+        if (this.followsSettings) this.rebind();
+        else if (JSON.stringify(this.endpoints()) !== initial) {
+          throw new SettingError("this server listens only where its program tells it to");
+        }
+      });
+    }
+    for (const setting of tlsSettings) config.watch(setting, () => this.followsSettings && this.loadTls());
+  }
 
-  /** Port 0 takes a free one. */
+  get isListening(): boolean {
+    return this.servers.size > 0;
+  }
+
+  /** Listens whatever the settings say. Port 0 takes a free one. */
   async listen(host: string, tcpPort: number): Promise<AddressInfo> {
-    const { engine } = this;
-    const server = createServer({ pauseOnConnect: true }, (socket) => serveAccepted(engine, socket));
-    server.listen({ host, port: tcpPort, backlog: engine.config.get(tcpBacklog), ipv6Only: true });
-    await once(server, "listening");
-    server.on("error", (error) => engine.host.log("warning", `Cannot accept a connection: ${error.message}`));
-    this.servers.push(server);
-    const address = server.address() as AddressInfo;
+    const address = (
+      await this.open({ host, port: tcpPort, isTls: false, isOptional: false })
+    ).address() as AddressInfo;
     this.port ||= address.port;
     return address;
   }
 
-  /** Listens where the settings say. */
+  /** Listens where the settings say, now and as they change. */
   async listenAsConfigured(): Promise<void> {
     const { config } = this.engine;
-    if (config.get(port) === 0) return;
-    for (const word of config.get(bind)) {
-      const address = word.replace(/^-/, "");
-      await this.listen(WILDCARDS[address] ?? address, config.get(port)).catch((error: NodeJS.ErrnoException) => {
-        if (word === address || !MISSING_ADDRESS_CODES.includes(error.code ?? "")) throw error;
-      });
+    this.loadTls();
+    for (const [key, endpoint] of this.endpointsByKey()) {
+      try {
+        const server = await this.open(endpoint);
+        this.configured.set(key, server);
+        this.addresses.set(endpoint.host, (server.address() as AddressInfo).address);
+      } catch (error) {
+        if (!isExcused(endpoint, (error as NodeJS.ErrnoException).code)) throw error;
+      }
     }
-  }
-
-  get isListening(): boolean {
-    return this.servers.length > 0;
+    if (config.get(unixSocket) !== "") {
+      const path = pathOf(config, unixSocket);
+      const server = this.createServer((socket) => this.welcome(serveAccepted(this.engine, socket, bytesOfText(path))));
+      await listenOnPath(server, path, config.get(unixSocketPerm), config.get(tcpBacklog));
+      this.servers.add(server);
+    }
+    this.port = config.get(port);
+    this.followsSettings = true;
   }
 
   stopListening(): void {
-    for (const server of this.servers.splice(0)) server.close();
+    this.followsSettings = false;
+    for (const server of this.servers) this.close(server);
+  }
+
+  private endpoints(): Endpoint[] {
+    const { config } = this.engine;
+    const ports = [port, tlsPort].filter((setting) => config.get(setting) !== 0);
+    return ports.flatMap((setting) =>
+      config.get(bind).map((word) => {
+        const host = word.replace(/^-/, "");
+        const isTls = setting === tlsPort;
+        return { host: WILDCARDS.get(host) ?? host, port: config.get(setting), isTls, isOptional: host !== word };
+      }),
+    );
+  }
+
+  private endpointsByKey(): Map<string, Endpoint> {
+    return new Map(this.endpoints().map((each) => [`${each.isTls} ${each.port} ${each.host}`, each]));
+  }
+
+  private async open(endpoint: Endpoint): Promise<Server> {
+    const { host, port: tcpPort } = endpoint;
+    // An empty host would mean every address.
+    if (host === "") throw new SettingError("an address to listen on is empty");
+    const server = this.createTcpServer(endpoint);
+    server.listen({ host, port: tcpPort, backlog: this.engine.config.get(tcpBacklog), ipv6Only: true });
+    await once(server, "listening");
+    this.servers.add(server);
+    return server;
+  }
+
+  /** After a failure, CONFIG SET restores the settings, and so the earlier listeners. */
+  private rebind(): void {
+    const { config } = this.engine;
+    const wanted = this.endpointsByKey();
+    this.loadTls();
+    for (const [key, server] of this.configured) {
+      if (wanted.has(key)) continue;
+      this.close(server);
+      this.configured.delete(key);
+    }
+    for (const [key, endpoint] of wanted) {
+      if (this.configured.has(key)) continue;
+      const address = this.addresses.get(endpoint.host) ?? endpoint.host;
+      if (!isIP(address)) throw new SettingError(`'${address}' is not an IP address`);
+      const server = this.createTcpServer(endpoint);
+      const failure = listenNow(server, address, endpoint.port, config.get(tcpBacklog));
+      if (failure === 0) {
+        this.configured.set(key, server);
+        this.servers.add(server);
+      } else if (!isExcused(endpoint, getSystemErrorName(failure))) {
+        throw new SettingError(`Unable to listen on this port. ${address}:${endpoint.port} is not available.`);
+      }
+    }
+    this.port = config.get(port);
+  }
+
+  private loadTls(): void {
+    const { engine, admission } = this;
+    if (engine.config.get(tlsPort) === 0) return;
+    this.tls = new TlsAcceptor(engine, (socket) => admission.admit(serveStream(engine, socket)));
+  }
+
+  private createTcpServer({ isTls }: Endpoint): Server {
+    return this.createServer((socket) => {
+      const seconds = Math.min(this.engine.config.get(tcpKeepAlive), MAX_KEEPALIVE_SECONDS);
+      if (seconds > 0) socket.setKeepAlive(true, seconds * 1000);
+      if (!isTls) return this.welcome(serveAccepted(this.engine, socket));
+      this.admission.track(socket);
+      this.tls?.accept(socket);
+    });
+  }
+
+  private createServer(accept: (socket: Socket) => void): Server {
+    const { admission, engine } = this;
+    admission.fitDescriptors();
+    const server = createServer({ pauseOnConnect: true, allowHalfOpen: true }, (socket) =>
+      admission.hasRoom() ? accept(socket) : socket.destroy(),
+    );
+    return server.on("error", (error) => {
+      if (server.listening) engine.host.log("warning", `Cannot accept a connection: ${error.message}`);
+    });
+  }
+
+  private welcome({ socket, client }: SocketTransport): void {
+    this.admission.track(socket);
+    this.admission.admit(client);
+  }
+
+  private close(server: Server): void {
+    server.close();
+    this.servers.delete(server);
   }
 }
 
+function isExcused({ isOptional }: Endpoint, code = ""): boolean {
+  return isOptional && MISSING_ADDRESS_CODES.includes(code);
+}
+
 export const network: Feature = {
-  settings: [port, bind, tcpBacklog],
-  info: { server: (engine) => ({ process_id: process.pid, tcp_port: engine.service(Network).port }) },
+  settings: [...networkSettings, ...tlsSettings],
+  info: {
+    server: (engine) => ({
+      process_id: process.pid,
+      tcp_port: engine.service(Network).port || engine.config.get(tlsPort),
+    }),
+    clients: ({ config }) => ({ maxclients: config.get(maxClients) }),
+    stats: (engine) => ({
+      rejected_connections: engine.service(Admission).rejectedConnections,
+      evicted_clients: engine.service(ClientLimits).evictedClients,
+    }),
+  },
+  describeClient: ({ transport }) => (transport.address.startsWith("/") ? { flags: "U" } : undefined),
+  start: (engine) => void engine.service(ClientLimits),
+  close: async (engine) => engine.service(Admission).destroySockets(),
 };

@@ -15,7 +15,7 @@ function formatAddress(host: string | undefined, port: number | undefined): stri
   return host?.includes(":") ? `[${host}]:${port}` : `${host ?? ""}:${port ?? 0}`;
 }
 
-class SocketTransport implements Transport {
+export class SocketTransport implements Transport {
   readonly address: string;
   readonly localAddress: string;
   backlogBytes = 0;
@@ -24,11 +24,12 @@ class SocketTransport implements Transport {
   /** With `fd` -1, every write goes through the stream. */
   constructor(
     engine: Engine,
-    private readonly socket: Socket,
+    readonly socket: Socket,
     readonly fd: number,
+    unixPath?: string,
   ) {
-    this.address = formatAddress(socket.remoteAddress, socket.remotePort);
-    this.localAddress = formatAddress(socket.localAddress, socket.localPort);
+    this.address = unixPath ? `${unixPath}:0` : formatAddress(socket.remoteAddress, socket.remotePort);
+    this.localAddress = unixPath ? this.address : formatAddress(socket.localAddress, socket.localPort);
     this.client = engine.connect(this);
     socket.setNoDelay(true);
     socket.on("end", () => this.client.endInput());
@@ -72,12 +73,12 @@ class SocketTransport implements Transport {
 }
 
 /** Serves a plain socket that a server with `pauseOnConnect` accepted. */
-export function serveAccepted(engine: Engine, accepted: Socket): Client {
+export function serveAccepted(engine: Engine, accepted: Socket, unixPath?: string): SocketTransport {
   const { socket, fd } = readIntoSharedBuffer(accepted, (block, length) =>
-    engine.traffic.receive(client, block, length),
+    engine.traffic.receive(transport.client, block, length),
   );
-  const { client } = new SocketTransport(engine, socket, fd);
-  return client;
+  const transport = new SocketTransport(engine, socket, fd, unixPath);
+  return transport;
 }
 
 /** Serves any socket through its stream events, as TLS needs. */

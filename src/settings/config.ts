@@ -43,6 +43,11 @@ export class Config {
     for (const apply of this.watchers.get(setting) ?? []) apply(value);
   }
 
+  /** Stores values without telling the watchers, so that settings which go together are seen together. `set` must follow. */
+  stage(values: ReadonlyMap<Setting, unknown>): void {
+    for (const [setting, value] of values) this.values.set(setting, value);
+  }
+
   /** Reads the settings given at start. Throws a `SettingError` that names the place of a mistake. */
   load(directives: readonly Directive[]): void {
     const seen = new Set<Setting>();

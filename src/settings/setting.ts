@@ -17,6 +17,8 @@ export interface Setting<Value = unknown> {
   readonly isProtected?: boolean;
   /** A directive of the config file, which CONFIG GET does not show. */
   readonly isHidden?: boolean;
+  /** Setting the old value again would not undo a change, so CONFIG SET applies it after the others. */
+  readonly isIrreversible?: boolean;
   /** Its value never appears in a log or the slow log. */
   readonly isSecret?: boolean;
 }

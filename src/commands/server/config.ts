@@ -41,14 +41,18 @@ function refusingAs<Result>(name: string, action: () => Result): Result {
 
 /** Applies all of the changes, or none. */
 function applyAll(config: Config, changes: Map<Setting, unknown>): void {
-  const undo: [Setting, unknown][] = [];
+  const settings = [...changes.keys()].sort((a, b) => Number(a.isIrreversible ?? 0) - Number(b.isIrreversible ?? 0));
+  const before = new Map(settings.map((setting) => [setting, config.get(setting)]));
+  const applied: Setting[] = [];
+  config.stage(changes);
   try {
-    for (const [setting, value] of changes) {
-      undo.unshift([setting, config.get(setting)]);
-      refusingAs(setting.name, () => config.set(setting, value));
+    for (const setting of settings) {
+      applied.unshift(setting);
+      refusingAs(setting.name, () => config.set(setting, changes.get(setting)));
     }
   } catch (error) {
-    for (const [setting, value] of undo) config.set(setting, value);
+    config.stage(before);
+    for (const setting of applied) config.set(setting, before.get(setting));
     throw error;
   }
 }

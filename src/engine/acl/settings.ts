@@ -7,6 +7,7 @@ export const requirePass = setting({
   kind: anyText,
   default: "",
   isSecret: true,
+  isIrreversible: true,
 });
 
 export const aclPubsubDefault = setting({

@@ -1,0 +1,26 @@
+import { once } from "node:events";
+import { chmodSync, lstatSync, rmSync } from "node:fs";
+import { connect, type Server } from "node:net";
+import { SettingError } from "../settings/kinds.ts";
+
+/** Node would cut a longer path short without a word. */
+const MAX_PATH_BYTES = process.platform === "linux" ? 107 : 103;
+
+/** Whether the file is a socket that a killed server left behind. */
+async function isStale(path: string): Promise<boolean> {
+  if (!lstatSync(path, { throwIfNoEntry: false })?.isSocket()) return false;
+  const probe = connect(path);
+  const error = await once(probe, "connect").catch((failure: NodeJS.ErrnoException) => failure);
+  probe.destroy();
+  return "code" in error && error.code === "ECONNREFUSED";
+}
+
+/** A `mode` of 0 leaves the permissions to the umask. Closing the server removes the file. */
+export async function listenOnPath(server: Server, path: string, mode: number, backlog: number): Promise<void> {
+  if (Buffer.byteLength(path) > MAX_PATH_BYTES) {
+    throw new SettingError(`unixsocket: '${path}' is longer than ${MAX_PATH_BYTES} bytes`);
+  }
+  if (await isStale(path)) rmSync(path);
+  await once(server.listen({ path, backlog }), "listening");
+  if (mode !== 0) chmodSync(path, mode);
+}
