@@ -58,6 +58,8 @@ export class ActiveExpiry {
     const hash = entry.as(Hash);
     const expired: Place[] = [];
     if (this.fieldBudget > 0 && hash.mayHaveExpired) {
+      // Taking fields changes the index of deadlines, which a snapshot reads.
+      entry.preserve();
       this.fieldBudget -= hash.takeExpired(nowMs, this.fieldBudget, expired);
     }
     if (discardFields(entry, expired)) hash.noteEarliestDeadline();

@@ -73,6 +73,7 @@ function liveFields({ db, engine, nowMs }: Call, hash: HashValue): Population<Pl
   if (!hash.mayHaveExpired) return hash.members;
   if (db.keyspace.deletesExpired) {
     const expired: Place[] = [];
+    entryOf(hash).preserve();
     hash.takeExpired(nowMs, Infinity, expired);
     return discardFields(entryOf(hash), expired) ? hash.members : undefined;
   }

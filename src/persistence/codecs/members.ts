@@ -44,8 +44,8 @@ export const hashEncoder: Encoder<HashValue, number | TimedCursor> = {
       output.count(hash.size);
       return 0;
     }
-    // A large hash knows only a lower bound, which may have been lifted since the type was chosen.
-    const baseMs = hash.earliestDeadlineMs === NEVER ? 1 : Math.max(hash.earliestDeadlineMs, 1);
+    // Zero would read as no deadline.
+    const baseMs = Math.max(hash.earliestDeadlineMs, 1);
     output.int64(baseMs).count(hash.size);
     return { baseMs, position: 0 };
   },
@@ -54,8 +54,9 @@ export const hashEncoder: Encoder<HashValue, number | TimedCursor> = {
     const isTimed = typeof cursor === "object";
     const position = findNext(members, isTimed ? cursor.position : cursor);
     for (const place of found) {
-      const deadlineMs = hash.deadlineAt(place);
-      if (isTimed) output.count(deadlineMs === NEVER ? 0 : Math.max(deadlineMs - cursor.baseMs, 0) + 1);
+      const deadlineMs = Math.max(hash.deadlineAt(place), 1);
+      if (deadlineMs < (isTimed ? cursor.baseMs : NEVER)) throw new Error("a hash has lost track of its deadlines");
+      if (isTimed) output.count(deadlineMs === NEVER ? 0 : deadlineMs - cursor.baseMs + 1);
       output.string(members.nameAt(place)).string(hash.valueAt(place));
     }
     return isTimed && position !== undefined ? { baseMs: cursor.baseMs, position } : position;

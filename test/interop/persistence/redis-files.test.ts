@@ -44,10 +44,10 @@ async function plant(client: Client) {
       word(index),
     ];
     await client.pipeline(Array.from({ length: size }, (_, index) => ["XADD", stream, ...entryOf(index)]));
+    await client.call("XDEL", stream, entryOf(1)[0]);
     await client.call("XGROUP", "CREATE", stream, "group", 0);
     for (const consumer of ["b", "a"])
       await client.call("XREADGROUP", "GROUP", "group", consumer, "COUNT", size >> 1, "STREAMS", stream, ">");
-    await client.call("XDEL", stream, entryOf(1)[0]);
   }
   await client.call("SELECT", 0);
 }
