@@ -58,12 +58,13 @@ test("a busy script inside a transaction ends with the right reply", async (t) =
   assert.equal(replies[4].raw, "*3\r\n:1\r\n:11\r\n:12\r\n");
 });
 
-test("a script that has written cannot be killed, but the server can still be shut down", async (t) => {
+test("a script that has written cannot be killed, but SHUTDOWN NOSAVE ends the server", async (t) => {
   const { server, caller, other } = await start(t);
   caller.send("EVAL", "redis.call('SET', 'k', 1) while true do end", 0);
   await untilBusy(other);
   assert.match(await other.raw("SCRIPT", "KILL"), /^-UNKILLABLE /);
-  assert.equal(await server.kill("SIGTERM"), 0);
+  other.send("SHUTDOWN", "NOSAVE");
+  assert.equal(await server.exited(), 0);
 });
 
 test("the server outlives runaway scripts on a small heap", async (t) => {
