@@ -2,6 +2,7 @@ import { accessControl } from "./commands/acl/index.ts";
 import { bitmaps } from "./commands/bitmaps/index.ts";
 import { bloom } from "./commands/bloom/index.ts";
 import { connection } from "./commands/connection/index.ts";
+import { geo } from "./commands/geo/index.ts";
 import { hashes } from "./commands/hashes/index.ts";
 import { hyperloglog } from "./commands/hyperloglog/index.ts";
 import { keys } from "./commands/keys/index.ts";
@@ -51,6 +52,7 @@ export const catalog = new Catalog([
   bloom,
   throttle,
   zsets,
+  geo,
   lists,
   hashes,
   sets,

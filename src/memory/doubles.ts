@@ -1,5 +1,6 @@
 import { allocateBlock, type Block, writeLatin1 } from "./block.ts";
 import type { Bytes } from "./bytes.ts";
+import { productError } from "./exact.ts";
 import { Digits } from "./grisu.ts";
 import { writeInteger } from "./integers.ts";
 
@@ -103,18 +104,6 @@ function divideWide(head: number, scale: number, tail: number, divisor: number):
   const margin = quotient * 2 ** -80;
   const low = quotient + (correction - margin);
   return low === quotient + (correction + margin) ? low : Number.NaN;
-}
-
-/** What rounding takes from a product, exactly (Dekker's method). */
-function productError(a: number, b: number): number {
-  const aHigh = highHalf(a);
-  const bHigh = highHalf(b);
-  return aHigh * bHigh - a * b + aHigh * (b - bHigh) + (a - aHigh) * bHigh + (a - aHigh) * (b - bHigh);
-}
-
-function highHalf(value: number): number {
-  const spread = value * (2 ** 27 + 1);
-  return spread - (spread - value);
 }
 
 /** Text that reads back as `value`, the same as Redis 7.4 gives for a score. */

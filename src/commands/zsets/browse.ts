@@ -1,5 +1,7 @@
 import { keyAt } from "../../engine/key-spec.ts";
-import { ZSet } from "../../types/zset/zset.ts";
+import type { Item } from "../../types/zset/walk.ts";
+import { ZSet, type ZSetValue } from "../../types/zset/zset.ts";
+import { type Population, readSampleRequest, replyWithSample } from "../sampling.ts";
 import { beginScanReply, endScanReply, readCursor, ScanOptions } from "../scan.ts";
 import { command } from "./family.ts";
 
@@ -17,13 +19,53 @@ export const zscan = command({
     const begun = beginScanReply(reply);
     if (zset === undefined) return endScanReply(reply, begun, 0, 0);
     const options = new ScanOptions(args, 3);
-    let itemCount = 0;
-    const next = zset.scan(cursor, options.count, (member, score) => {
-      if (!options.matches(member)) return;
+    const items: Item[] = [];
+    const next = zset.scan(cursor, options.count, items);
+    let count = 0;
+    for (const item of items) {
+      const member = zset.memberAt(item);
+      if (!options.matches(member)) continue;
       reply.bulk(member);
-      reply.bulkDouble(score);
-      itemCount += 2;
-    });
-    endScanReply(reply, begun, next, itemCount);
+      reply.bulkDouble(zset.scoreAt(item));
+      count += 2;
+    }
+    endScanReply(reply, begun, next, count);
+  },
+});
+
+function populationOf(zset: ZSetValue): Population<Item> {
+  return {
+    size: zset.size,
+    isPacked: zset.cell.large === undefined,
+    random: () => zset.randomItem(),
+    list() {
+      const items: Item[] = [];
+      zset.scan(0, Infinity, items);
+      return items;
+    },
+  };
+}
+
+export const zrandmember = command({
+  name: "zrandmember",
+  summary: "Gives members of a sorted set at random. A negative count allows repeats.",
+  arguments: "key [count [WITHSCORES]]",
+  arity: -2,
+  flags: ["readonly"],
+  keys: [keyAt(1, "RO access")],
+  tips: ["nondeterministic_output"],
+  run(call) {
+    const { args, db, reply } = call;
+    const request = args.count > 2 ? readSampleRequest(args, "withscores") : undefined;
+    const zset = db.read(args.at(1), ZSet);
+    if (request === undefined) return reply.bulkOrNull(zset?.memberAt(zset.randomItem()));
+    if (zset === undefined) return reply.array(0);
+    replyWithSample(
+      call,
+      populationOf(zset),
+      request,
+      (item) => reply.bulk(zset.memberAt(item)),
+      (item) => reply.double(zset.scoreAt(item)),
+    );
   },
 });

@@ -6,13 +6,16 @@ import { SCORE_BYTES, scoreAt, skipScored } from "../../structures/scored.ts";
 import type { LargeZSet } from "./large.ts";
 import { MAX_PACKED_MEMBERS, offsetOfRank } from "./packed.ts";
 
+/** Where a member is, until its set next changes: its offset if the set is packed, and otherwise its reference. */
+export type Item = number & { readonly brand: "Item" };
+
 /** Reads members in order: `while (walk.next()) use(walk.member, walk.score)`. The set must not change meanwhile. */
 export class Walk {
   readonly member = new Bytes();
   score = Number.NaN;
   /** Uses what was loaded ahead, so that the compiler keeps the loads. */
   checksum = 0;
-  /** The items at hand: offsets in `block` if the set is packed, and otherwise one leaf's references. */
+  /** The items at hand: all that are wanted of a packed set, or those of one leaf. */
   private readonly run = new Int32Array(MAX_PACKED_MEMBERS);
   private runLength = 0;
   private index = 0;
@@ -21,6 +24,10 @@ export class Walk {
   private nextRank = 0;
   private unread = 0;
   private step: 1 | -1 = 1;
+
+  get item(): Item {
+    return this.run[this.index - 1] as Item;
+  }
 
   overPacked(packed: Bytes, rank: number, count: number, isReversed: boolean): this {
     const { block } = packed;

@@ -1,10 +1,11 @@
 import { Bytes } from "../../memory/bytes.ts";
 import { NO_REF, type Ref } from "../../memory/heap.ts";
-import { type Boundary, scoreAt } from "../../structures/scored.ts";
+import { readPrefixed } from "../../memory/prefixed.ts";
+import { type Boundary, SCORE_BYTES, scoreAt } from "../../structures/scored.ts";
 import { type Cell, TypeId, ValueType, type View } from "../value.ts";
 import { LargeZSet } from "./large.ts";
 import * as Packed from "./packed.ts";
-import { Walk } from "./walk.ts";
+import { type Item, Walk } from "./walk.ts";
 
 export enum Outcome {
   unchanged,
@@ -15,6 +16,7 @@ export enum Outcome {
 /** Members with scores, ordered by score and then by their bytes. Ranks count from 0. No score is NaN. */
 export class ZSetValue implements View {
   private readonly reader = new Walk();
+  private readonly member = new Bytes();
 
   constructor(readonly cell: Cell) {}
 
@@ -57,18 +59,31 @@ export class ZSetValue implements View {
     return reader.overLarge(large, rank, count, isReversed);
   }
 
-  /** Visits about `count` members, or all of a packed set. Returns the next cursor, which is 0 at the end. */
-  scan(cursor: number, count: number, visit: (member: Bytes, score: number) => void): number {
+  /** Appends about `count` items from `cursor` on, or all of a packed set. Returns the next cursor, or 0 at the end. */
+  scan(cursor: number, count: number, found: Item[]): number {
     const { large } = this;
-    if (large === undefined) {
-      for (const walk = this.walk(); walk.next(); ) visit(walk.member, walk.score);
-      return 0;
-    }
-    const items: Ref[] = [];
-    const member = new Bytes();
-    const next = large.members.scan(cursor, count, items);
-    for (const item of items) visit(large.members.keyOf(item, member), large.scoreOf(item));
-    return next;
+    if (large !== undefined) return large.members.scan(cursor, count, found as number[] as Ref[]);
+    for (const walk = this.walk(); walk.next(); ) found.push(walk.item);
+    return 0;
+  }
+
+  /** The set must not be empty. */
+  randomItem(): Item {
+    const { cell, large } = this;
+    if (large !== undefined) return large.members.random() as number as Item;
+    return Packed.offsetOfRank(cell.packed, cell.memory.random.below(this.size)) as Item;
+  }
+
+  /** A view that the next call reuses. */
+  memberAt(item: Item): Bytes {
+    const { cell, large, member } = this;
+    if (large !== undefined) return large.members.keyOf(item as number as Ref, member);
+    return readPrefixed(cell.packed.block, item + SCORE_BYTES, member);
+  }
+
+  scoreAt(item: Item): number {
+    const { cell, large } = this;
+    return large === undefined ? scoreAt(cell.packed.block, item) : large.scoreOf(item as number as Ref);
   }
 
   /** `member` must not be a view of this set. */

@@ -1,7 +1,7 @@
 import type { Argument } from "../../../support/resp.ts";
 import { exact, type Family, hasWord, since, weighted } from "../family.ts";
 import type { Generator } from "../generator.ts";
-import { chain, doubles, SCAN_ALL, scanned, unorderedPairs } from "../normalisers.ts";
+import { chain, doubles, SCAN_ALL, scanned, shapeOnly, unorderedPairs } from "../normalisers.ts";
 
 const ODD_SCORES = [
   "inf",
@@ -40,13 +40,24 @@ function counted(g: Generator): Argument[] {
   return [keys.length, ...keys];
 }
 
+function weighed(g: Generator): Argument[] {
+  const keys = g.someKeys();
+  const weights = keys.map(() => g.pick([1, 2, 0.5, 3, "inf"]));
+  return [
+    keys.length,
+    ...keys,
+    ...g.maybe("WEIGHTS", ...weights),
+    ...g.maybe("AGGREGATE", g.pick(["SUM", "MIN", "MAX"])),
+  ];
+}
+
 function range(g: Generator): Argument[] {
   const ends = g.chance(0.5) ? [g.index(), g.index()] : [bound(g), bound(g), "BYSCORE", ...limit(g)];
   return [...ends, ...g.maybe("REV")];
 }
 
 const SCORED =
-  "ZADD ZINCRBY ZSCORE ZMSCORE ZRANGE ZREVRANGE ZRANGEBYSCORE ZREVRANGEBYSCORE ZPOPMIN ZPOPMAX ZMPOP BZPOPMIN BZPOPMAX BZMPOP";
+  "ZADD ZINCRBY ZSCORE ZMSCORE ZRANGE ZREVRANGE ZRANGEBYSCORE ZREVRANGEBYSCORE ZPOPMIN ZPOPMAX ZMPOP BZPOPMIN BZPOPMAX BZMPOP ZUNION ZINTER ZDIFF";
 const LIMITED = "ZRANGE ZRANGESTORE ZRANGEBYSCORE ZREVRANGEBYSCORE";
 const forEach = <T>(names: string, value: T) => Object.fromEntries(names.split(" ").map((name) => [name, value]));
 
@@ -88,6 +99,12 @@ export default {
       return [exact("ZADD", key, 1, member(g)), pop];
     },
     (g) => ["ZSCAN", g.key(), 0, "COUNT", SCAN_ALL, ...g.maybe("MATCH", g.glob())],
+    (g) => ["ZRANDMEMBER", g.key(), ...g.maybe(g.int(-20, 20), ...g.maybe("WITHSCORES"))],
+    weighted(2, (g) => [g.pick(["ZUNION", "ZINTER"]), ...weighed(g), ...g.maybe("WITHSCORES")]),
+    (g) => [g.pick(["ZUNIONSTORE", "ZINTERSTORE"]), g.key(), ...weighed(g)],
+    (g) => ["ZDIFF", ...counted(g), ...g.maybe("WITHSCORES")],
+    weighted(0.5, (g) => ["ZDIFFSTORE", g.key(), ...counted(g)]),
+    (g) => ["ZINTERCARD", ...counted(g), ...g.maybe("LIMIT", g.int(0, 4))],
 
     weighted(2, (g) => [
       exact("ZADD", LEX_KEY, ...g.many(1, g.pick([10, 400]), () => [0, member(g)]).flat()),
@@ -104,10 +121,14 @@ export default {
     ...forEach("ZADD ZINCRBY", (command: string[]) => command.includes("-0")),
     ...forEach(LIMITED, hasNegativeOffset),
     ...forEach("ZRANK ZREVRANK", (command: string[], g: Generator) => command.length > 3 && !g.has("7.2")),
+    // Redis would try to send billions of members.
+    ZRANDMEMBER: ([, , count = ""]) => /^-\d{5}/.test(count),
+    ...forEach("ZUNIONSTORE ZINTERSTORE", (command: string[]) => command.some((word) => /^(-|0$)/.test(word))),
     ZSCAN: ([, , cursor = "0"], g) => !g.has("7.4") && !/^\d+$/.test(cursor),
   },
   normalise: {
     ...forEach(SCORED, doubles),
+    ZRANDMEMBER: shapeOnly,
     // Redis 7.4 prints the scores of a large set with 17 digits here, as 7.0 does everywhere.
     ZSCAN: scanned(
       2,

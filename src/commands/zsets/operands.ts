@@ -1,0 +1,34 @@
+// The inputs of ZUNION, ZINTER and ZDIFF, which may be sorted sets, plain sets or missing keys.
+import type { Database } from "../../keyspace/database.ts";
+import type { Bytes } from "../../memory/bytes.ts";
+import { SetType, type SetValue } from "../../types/set.ts";
+import { TypeId } from "../../types/value.ts";
+import { ZSet, type ZSetValue } from "../../types/zset/zset.ts";
+
+/** The score of every member of a plain set. */
+const PLAIN_SCORE = 1;
+
+export class Operand {
+  weight = 1;
+  readonly size: number;
+  private readonly sorted: ZSetValue | undefined;
+  private readonly plain: SetValue | undefined;
+
+  constructor(db: Database, key: Bytes) {
+    const entry = db.use(key);
+    this.plain = entry?.typeId === TypeId.set ? entry.as(SetType) : undefined;
+    this.sorted = this.plain === undefined ? entry?.as(ZSet) : undefined;
+    this.size = this.sorted?.size ?? this.plain?.size ?? 0;
+  }
+
+  scoreOf(member: Bytes): number | undefined {
+    return this.plain?.has(member) ? PLAIN_SCORE : this.sorted?.scoreOf(member);
+  }
+
+  /** Visits the members until `visit` returns true. */
+  walk(visit: (member: Bytes, score: number) => unknown): void {
+    this.plain?.walk((member) => visit(member, PLAIN_SCORE));
+    if (this.sorted === undefined) return;
+    for (const walk = this.sorted.walk(); walk.next(); ) if (visit(walk.member, walk.score) === true) return;
+  }
+}
