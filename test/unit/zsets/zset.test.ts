@@ -1,0 +1,150 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import fc from "fast-check";
+import { entryOf } from "../../../src/keyspace/database.ts";
+import { Bytes } from "../../../src/memory/bytes.ts";
+import { NO_REF } from "../../../src/memory/heap.ts";
+import { Boundary } from "../../../src/structures/scored.ts";
+import { LargeZSet } from "../../../src/types/zset/large.ts";
+import { Walk } from "../../../src/types/zset/walk.ts";
+import { Outcome, ZSet } from "../../../src/types/zset/zset.ts";
+import { ManualEngine, newMemory } from "../../support/manual-engine.ts";
+import { Random } from "../../support/random.ts";
+
+const sorted = (model) => [...model].sort(([a, x], [b, y]) => (x === y ? (a < b ? -1 : 1) : x < y ? -1 : 1));
+
+function read(walk) {
+  const pairs = [];
+  while (walk.next()) pairs.push([walk.member.toString(), walk.score]);
+  return pairs;
+}
+
+/** Ways to give scores that strain the tree differently. */
+const SCORES = {
+  scattered: (random) => random.float() * 1e6,
+  equal: () => 7,
+  rising: (_, step) => 1.8e12 + step,
+  falling: (_, step) => -step,
+  "too close for a hint": (random) => random.pick([0, 1e15]) + random.int(0, 400) / 8,
+  extreme: (random) => random.pick([-Infinity, -1.7e308, -1, 5e-324, 1e-300, 1.7e308, Infinity]),
+};
+
+test("a sorted set agrees with a sorted Map, packed and large", () => {
+  const property = (seed, scoreName, memberCount, padding) => {
+    const random = new Random(seed);
+    const zset = new ManualEngine().engine.keyspace.databases[0].write(Bytes.from("z"), ZSet);
+    const model = new Map();
+    for (let step = 0; step < 700; step++) {
+      const number = random.int(0, memberCount);
+      const name = number === 0 ? "" : `${"\xff".repeat((number % 3) * padding)}${number}`;
+      const member = Bytes.from(name);
+      const score = SCORES[scoreName](random, step) + 0;
+      if (random.chance(0.8)) {
+        const outcome = !model.has(name) ? "added" : model.get(name) === score ? "unchanged" : "updated";
+        assert.equal(Outcome[zset.set(member, score)], outcome);
+        model.set(name, score);
+      } else if (random.chance(0.3)) assert.equal(zset.delete(member), model.delete(name));
+      else {
+        const pairs = sorted(model);
+        const rank = random.int(0, pairs.length);
+        const run = pairs.slice(rank, rank + random.int(0, 90));
+        assert.equal(zset.scoreOf(member), model.get(name));
+        assert.equal(zset.rankOf(member) ?? -1, pairs.map(([each]) => each).indexOf(name));
+        assert.deepEqual(read(zset.walk(rank, run.length, true)), run.toReversed());
+        for (const bound of [score, run[0]?.[1] ?? 0]) {
+          const countBefore = (isAfterTies) => zset.countBefore(new Boundary().place(bound, undefined, isAfterTies));
+          assert.equal(countBefore(false), pairs.filter(([, each]) => each < bound).length);
+          assert.equal(countBefore(true), pairs.filter(([, each]) => each <= bound).length);
+        }
+        if (random.chance(0.95)) continue;
+        zset.deleteRange(rank, run.length);
+        for (const [each] of run) model.delete(each);
+      }
+      assert.equal(zset.size, model.size);
+    }
+    assert.deepEqual(read(zset.walk()), sorted(model));
+    encodings.add(entryOf(zset).type.encoding(zset));
+  };
+  const encodings = new Set();
+  const inputs = [
+    fc.nat(),
+    fc.constantFrom(...Object.keys(SCORES)),
+    fc.constantFrom(5, 120, 900),
+    fc.constantFrom(0, 1, 127),
+  ];
+  fc.assert(fc.property(...inputs, property), { seed: 1, numRuns: 40 });
+  assert.equal(encodings.size, 2);
+});
+
+function assertHolds(large, model) {
+  const pairs = sorted(model);
+  assert.equal(large.order.size, pairs.length);
+  assert.equal(read(new Walk().overLarge(large, 0, pairs.length, false)).join(), pairs.join());
+  for (const [rank, [name, score]] of pairs.entries()) {
+    const member = Bytes.from(name);
+    assert.equal(large.order.rankOf(large.members.find(member)), rank);
+    assert.equal(large.order.countBefore(new Boundary().place(score, member, true)), rank + 1);
+  }
+}
+
+for (const [scoreName, scoreFor] of Object.entries(SCORES)) {
+  test(`a tree of ${scoreName} scores grows, is copied, shrinks and is compacted while in use`, () => {
+    const random = new Random(3);
+    const memory = newMemory();
+    const large = new LargeZSet(memory, 0);
+    const model = new Map();
+    let step = 0;
+    const put = (name) => {
+      const member = Bytes.from(name);
+      const item = large.members.find(member);
+      model.set(name, scoreFor(random, ++step));
+      if (item === NO_REF) large.add(member, model.get(name));
+      else large.rescore(item, model.get(name));
+    };
+    const remove = (name) => assert.equal(large.delete(Bytes.from(name)), model.delete(name));
+
+    for (let count = 0; count < 9000; count++) put(`m${random.int(0, 20_000)}`);
+    assertHolds(large, model);
+    const copy = large.clone(memory);
+    const copied = new Map(model);
+    const fullBytes = memory.reservedBytes - copy.sizeBytes;
+
+    for (const [name] of sorted(model).slice(500, 4000)) model.delete(name);
+    large.deleteRange(500, 3500);
+    for (const name of [...model.keys()]) if (random.chance(0.8)) remove(name);
+    assert.ok(memory.fragmented.size > 0);
+    while (memory.compactStep()) {
+      put(`m${random.int(0, 20_000)}`);
+      remove(random.pick([...model.keys()]));
+    }
+    assertHolds(large, model);
+    assertHolds(copy, copied);
+    copy.release();
+    assert.ok(memory.reservedBytes < fullBytes / 3, `${memory.reservedBytes} of ${fullBytes} bytes are kept`);
+
+    for (const name of [...model.keys()]) remove(name);
+    assert.ok(large.sizeBytes < 1024);
+    large.release();
+    assert.deepEqual([memory.usedBytes, memory.reservedBytes], [0, 0]);
+  });
+}
+
+test("a tree of four levels keeps its ranks while it is drained from both ends", () => {
+  const count = 200_000;
+  const large = new LargeZSet(newMemory(), count);
+  const member = Bytes.from(Buffer.alloc(4));
+  const memberFor = (score) => {
+    member.block.view.setInt32(0, score);
+    return member.point(member.block, 0, 4);
+  };
+  for (let step = 0; step < count; step++) large.add(memberFor((step * 7919) % count), (step * 7919) % count);
+  assert.ok(large.sizeBytes / count < 50);
+  for (let low = 0, high = count; low < high; low += 1000, high -= 1500) {
+    for (let score = low; score < high; score += 997) {
+      assert.equal(large.order.rankOf(large.members.find(memberFor(score))), score - low);
+    }
+    large.deleteRange(0, 1000);
+    large.deleteRange(large.order.size - 1500, 1500);
+  }
+  assert.equal(large.members.size, 0);
+});
