@@ -3,6 +3,7 @@ import type { Fill, Suite } from "../suite.ts";
 import { between, random, sequence, shuffled } from "../template.ts";
 
 const KEYS = 200_000;
+const WIDE_KEYS = 1000;
 const MEMBERS = 1_000_000;
 const VALUE = "0123456789abcdef";
 const NAMES = Array.from({ length: 10 }, (_, index) => `field${index}`);
@@ -15,6 +16,11 @@ const largeName = `m:${random(MEMBERS)}`;
 
 const smallHashes: Fill[] = [{ send: ["HSET", `hash:${sequence(KEYS)}`, ...PAIRS, "count", 0], count: KEYS }];
 const smallSets: Fill[] = [{ send: ["SADD", `set:${sequence(KEYS)}`, ...NAMES], count: KEYS }];
+const ids = Array.from({ length: 500 }, (_, index) => 100 + index);
+const wide: Fill[] = [
+  { send: ["HSET", `wide:${sequence(WIDE_KEYS)}`, ...ids.flatMap((id) => [`f${id}`, VALUE])], count: WIDE_KEYS },
+  { send: ["SADD", `ids:${sequence(WIDE_KEYS)}`, ...ids], count: WIDE_KEYS },
+];
 const largeHash: Fill = { send: ["HSET", "hash", `m:${sequence(MEMBERS)}`, "1000000000000000"], count: MEMBERS };
 const largeSet: Fill = { send: ["SADD", "set", `m:${sequence(MEMBERS)}`], count: MEMBERS };
 
@@ -43,6 +49,18 @@ export default {
         [1, ["SREM", smallSet, smallName]],
       ],
       ...onSets,
+    },
+    {
+      name: "HGET of 500 fields",
+      send: ["HGET", `wide:${random(WIDE_KEYS)}`, `f${between(100, 599)}`],
+      preload: wide,
+      mustHit,
+    },
+    {
+      name: "SISMEMBER of 500 integers",
+      send: ["SISMEMBER", `ids:${random(WIDE_KEYS)}`, between(100, 599)],
+      preload: wide,
+      mustHit,
     },
     { name: "HGET large", send: ["HGET", "hash", largeName], ...onHash, mustHit },
     { name: "HSET large", send: ["HSET", "hash", largeName, "1000000000000000"], ...onHash },
