@@ -165,11 +165,12 @@ export class Members {
     const nameBytes = prefixedSize(length);
     // Names tend to differ at their ends. An empty one ends with its prefix, which is 0.
     const lastByte = length === 0 ? 0 : name.at(length - 1);
+    const { hasValues } = this;
     for (let at = start + HEADER_BYTES; at < end; ) {
       const nameEnd = skipPrefixed(block, at);
       const isLikely = nameEnd - at === nameBytes && block.bytes[nameEnd - 1] === lastByte;
       if (isLikely && equalBytes(block, nameEnd - length, name.block, name.start, length)) return (at - start) as Place;
-      at = skipPayload(block, nameEnd, this.hasValues);
+      at = skipPayload(block, nameEnd, hasValues);
     }
     return NOWHERE;
   }

@@ -5,7 +5,7 @@
  *   hash:  | prefixed field | ESCAPE, deadline: 6, if it has one | prefixed value |
  */
 import type { Block } from "../../memory/block.ts";
-import { ESCAPE, skipPrefixed } from "../../memory/prefixed.ts";
+import { ESCAPE, LONG, skipPrefixed } from "../../memory/prefixed.ts";
 
 export const FIELD_DEADLINE_BYTES = 7;
 const DEADLINE_DIGIT_BYTES = FIELD_DEADLINE_BYTES - 1;
@@ -30,7 +30,10 @@ export function writeFieldDeadline({ bytes }: Block, at: number, deadlineMs: num
 
 /** Returns the offset after the record whose name ends at `at`. */
 export function skipPayload(block: Block, at: number, hasValues: boolean): number {
-  return hasValues ? skipPrefixed(block, skipDeadline(block, at)) : at;
+  if (!hasValues) return at;
+  // One test finds the usual case: a short value without a deadline.
+  const length = block.bytes[at];
+  return length < LONG ? at + 1 + length : skipPrefixed(block, skipDeadline(block, at));
 }
 
 export function skipRecord(block: Block, at: number, hasValues: boolean): number {
