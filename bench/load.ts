@@ -18,6 +18,8 @@ export interface Load {
   connections?: number;
   /** Fails on a null or a 0 in any reply, to prove that the keys were there. */
   mustHit?: boolean;
+  /** Sent once on each connection, before the load, such as AUTH. */
+  greeting?: Command;
   /** Where to connect instead of the server's plain port. */
   target?: Target;
 }
@@ -76,6 +78,7 @@ export class LoadGenerator {
     while (generator.connections.length < connections) {
       await generator.add(new Connection(Array.from({ length: batchCount }, makeBatch)), target);
     }
+    if (load.greeting) await generator.greet(load.greeting);
     return generator;
   }
 
@@ -106,6 +109,14 @@ export class LoadGenerator {
 
   close(): void {
     for (const { socket } of this.connections) socket.destroy();
+  }
+
+  private async greet(greeting: Command): Promise<void> {
+    const batches = this.connections.map((each) =>
+      each.batches.splice(0, Infinity, new Batch([new Template([greeting])])),
+    );
+    await this.run({ count: this.connections.length });
+    for (const [index, connection] of this.connections.entries()) connection.batches.splice(0, 1, ...batches[index]);
   }
 
   private async add(connection: Connection, target: Target): Promise<void> {
