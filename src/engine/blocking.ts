@@ -8,6 +8,7 @@ import type { Call } from "./call.ts";
 import type { Client } from "./client.ts";
 import type { Command } from "./command.ts";
 import type { Engine } from "./engine.ts";
+import { POSTPONE } from "./gate.ts";
 import type { Timer } from "./host.ts";
 import { KeySubscriptions, type Subscription } from "./key-subscriptions.ts";
 
@@ -41,10 +42,16 @@ const NEGATIVE_TIMEOUT = new ReplyError("ERR timeout is negative");
 const HUGE_TIMEOUT = new ReplyError("ERR timeout is out of range");
 const NON_INTEGER_TIMEOUT = new ReplyError("ERR timeout is not an integer or out of range");
 
+/** Rounds up, but not for the error of binary fractions: 2.007 * 1000 is a little over 2007. */
+function toWholeMs(seconds: number): number {
+  const nearestMs = Math.round(seconds * 1000);
+  return nearestMs / 1000 === seconds ? nearestMs : Math.ceil(seconds * 1000);
+}
+
 /** Reads a blocking command's timeout, in milliseconds. */
 export function readTimeoutMs({ args, nowMs }: Call, index: number, unit: "seconds" | "milliseconds"): number {
   const timeoutMs =
-    unit === "seconds" ? Math.ceil(args.float(index, BAD_TIMEOUT) * 1000) : args.integer(index, NON_INTEGER_TIMEOUT);
+    unit === "seconds" ? toWholeMs(args.float(index, BAD_TIMEOUT)) : args.integer(index, NON_INTEGER_TIMEOUT);
   if (timeoutMs < 0) throw NEGATIVE_TIMEOUT;
   if (timeoutMs + nowMs >= 2 ** 63) throw HUGE_TIMEOUT;
   return timeoutMs;
@@ -136,6 +143,7 @@ export class Blocking implements KeyspaceObserver {
   }
 
   private serveAll(): void {
+    let postponed: Subscription<Waiter>[] | undefined;
     // Serving one key can make another ready, and the loop then reaches that too.
     for (const subscription of this.ready) {
       this.ready.delete(subscription);
@@ -144,25 +152,33 @@ export class Blocking implements KeyspaceObserver {
       for (const waiter of subscribers) {
         if (type === undefined && this.lossWaiterCount === 0) break;
         if (type !== waiter.wait.type && !waiter.wait.wakesOnLoss) continue;
-        this.runAgain(waiter);
+        if (!this.runAgain(waiter)) {
+          postponed ??= [];
+          postponed.push(subscription);
+          break;
+        }
         type = db.peekType(key);
       }
     }
     this.hasReady = false;
+    // They are tried again after each command and each tick.
+    if (postponed) for (const subscription of postponed) this.markReady(subscription);
   }
 
-  private runAgain(waiter: Waiter): void {
+  /** Returns false if a gate postponed it. */
+  private runAgain(waiter: Waiter): boolean {
     const { client, command, args } = waiter;
     const { dispatcher, statistics } = this.engine;
     const refusal = dispatcher.admit(client.call, command, args);
     if (refusal !== undefined) {
       if (typeof refusal === "string") this.fail(client, refusal);
-      return;
+      return refusal !== POSTPONE;
     }
     waiter.isWaiting = false;
     // It was counted when it first ran.
     statistics.calls[command.id] = Math.max(statistics.calls[command.id] - 1, 0);
     dispatcher.runUnit(client.call);
     if (!waiter.isWaiting) this.end(client);
+    return true;
   }
 }

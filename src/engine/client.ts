@@ -141,7 +141,7 @@ export class Client {
 
   release(): void {
     this.isHeld = this.isPostponed = false;
-    this.wake();
+    this.engine.traffic.resume(this);
   }
 
   closeAfterReply(): void {

@@ -21,6 +21,7 @@ export class Traffic {
   private readonly commands: (Command | undefined)[] = [];
   private readonly lookAhead = new LookAhead();
   private scheduled: Client[] = [];
+  private readonly resumed: Client[] = [];
   private isFlushDeferred = false;
   private httpWarnedMs = -Infinity;
   private maxInputBytes = 0;
@@ -56,6 +57,12 @@ export class Traffic {
     this.deferFlush();
   }
 
+  /** As `schedule`, for a client that was held. Its waiting input may have been passed over already in this turn. */
+  resume(client: Client): void {
+    if (client.inputBytes > 0) this.resumed.push(client);
+    this.schedule(client);
+  }
+
   deferFlush(): void {
     if (this.isFlushDeferred) return;
     this.isFlushDeferred = true;
@@ -65,6 +72,10 @@ export class Traffic {
   /** Runs what woken clients have waiting, then writes the log, and only then sends replies. */
   flush(): void {
     for (let index = 0; index < this.scheduled.length; index++) this.runKept(this.scheduled[index]);
+    if (this.resumed.length > 0) {
+      for (const client of this.resumed) this.runKept(client);
+      this.resumed.length = 0;
+    }
     const clients = this.scheduled;
     this.scheduled = [];
     this.engine.keyspace.feed.flush();
