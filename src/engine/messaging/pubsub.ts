@@ -123,7 +123,9 @@ export class PubSub {
     let count = topic ? this.deliver(topic, isShard ? "smessage" : "message", channel, message) : 0;
     if (isShard || this.patterns.size === 0) return count;
     for (const pattern of this.patterns) {
-      if (matchesGlob(pattern.name, channel)) count += this.deliver(pattern, "pmessage", channel, message);
+      // Here, unlike among keys, Redis lets not even "*" match an empty name.
+      const isMatch = channel.length === 0 ? pattern.name.length === 0 : matchesGlob(pattern.name, channel);
+      if (isMatch) count += this.deliver(pattern, "pmessage", channel, message);
     }
     return count;
   }
