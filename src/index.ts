@@ -1,2 +1,5 @@
-export type { Argument, Connection } from "./embed/connection.ts";
-export { type ListenOptions, type Merzdb, type OpenOptions, open } from "./embed/database.ts";
+export type { Connection } from "./embed/connection.ts";
+export { type ListenOptions, type Merzdb, type NodeRedisOptions, open } from "./embed/database.ts";
+export type { OpenOptions } from "./embed/guest.ts";
+export type { IoredisOptions } from "./embed/ioredis.ts";
+export { type Argument, CommandError } from "./embed/values.ts";

@@ -1,97 +1,122 @@
-import type { Client, Transport } from "../engine/client.ts";
+import type { Client } from "../engine/client.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { ByteBuilder } from "../memory/builder.ts";
-import { Bytes } from "../memory/bytes.ts";
-import { parseDouble } from "../memory/doubles.ts";
 import { Marker } from "../protocol/markers.ts";
 import { Reply } from "../protocol/reply.ts";
 import { ReplyReader } from "../protocol/reply-reader.ts";
+import { LocalClients } from "./local-clients.ts";
+import { type Argument, type CommandError, readValue, writeArgument } from "./values.ts";
 
-export type Argument = string | number | bigint | Buffer;
+export const LOCAL_ADDRESS = "embedded:0";
 
-interface PendingCall {
-  readonly wantsBuffers: boolean;
-  resolve(value: unknown): void;
-  reject(error: Error): void;
+const KEPT_REQUEST_BYTES = 1024 * 1024;
+/** These do not give one reply for one call. */
+const STREAMING = /^(?:[ps]?(?:un)?subscribe|monitor|p?sync|replconf|client reply)$/i;
+const MAX_REMEMBERED_NAMES = 1024;
+const ordinaryNames = new Set<Argument>();
+
+class PendingCall {
+  next: PendingCall | undefined = undefined;
+
+  constructor(
+    readonly wantsBuffers: boolean,
+    readonly resolve: (value: never) => void,
+    readonly reject: (error: Error) => void,
+  ) {}
 }
 
-/** A connection with no socket. */
+/** A connection with no socket. Its calls run in order, so one that blocks holds up those after it. */
 export class Connection {
   private readonly client: Client;
+  private readonly locals: LocalClients;
   private readonly request = new Reply();
   private readonly reader = new ReplyReader();
-  private readonly pending: PendingCall[] = [];
+  private first: PendingCall | undefined = undefined;
+  private last: PendingCall | undefined = undefined;
 
+  /** @internal */
   constructor(engine: Engine) {
-    const transport: Transport = {
-      address: "embedded:0",
-      localAddress: "embedded:0",
+    this.locals = engine.service(LocalClients);
+    this.client = engine.connect({
+      address: LOCAL_ADDRESS,
+      localAddress: LOCAL_ADDRESS,
       backlogBytes: 0,
       send: (output) => this.settle(output),
-      close: () => {
-        for (const call of this.pending.splice(0)) call.reject(new Error("The connection is closed"));
-      },
-    };
-    this.client = engine.connect(transport);
-  }
-
-  /** Runs a command. Strings in the reply are read as UTF-8, and an error reply rejects. */
-  call(...words: Argument[]): Promise<unknown> {
-    return this.send(words, false);
-  }
-
-  /** As `call`, with Buffers for strings. */
-  callBuffer(...words: Argument[]): Promise<unknown> {
-    return this.send(words, true);
-  }
-
-  close(): void {
-    this.client.close();
-  }
-
-  private send(words: Argument[], wantsBuffers: boolean): Promise<unknown> {
-    return new Promise((resolve, reject) => {
-      const { client, request } = this;
-      if (client.isClosed) throw new Error("The connection is closed");
-      request.length = 0;
-      request.array(words.length);
-      for (const word of words) request.bulk(Bytes.from(Buffer.isBuffer(word) ? word : Buffer.from(String(word))));
-      this.pending.push({ wantsBuffers, resolve, reject });
-      client.engine.traffic.receive(client, request.block, request.length);
+      close: () => this.rejectPending(),
     });
   }
 
-  private settle(output: ByteBuilder): void {
-    for (this.reader.open(output.block, 0); this.reader.offset < output.length; ) {
-      const call = this.pending.shift();
-      const value = this.decode(call?.wantsBuffers ?? false);
-      if (value instanceof Error) call?.reject(value);
-      else call?.resolve(value);
-    }
-    output.length = 0;
+  /**
+   * Runs a command. Strings come back as UTF-8, integers as numbers (as bigints beyond 2^53), and
+   * an error reply rejects with a `CommandError`.
+   *
+   * @example
+   * await connection.call("SET", "greeting", "hello", "EX", 60);
+   */
+  call<Result = unknown>(...words: Argument[]): Promise<Result> {
+    return this.send(words, false);
   }
 
-  private decode(wantsBuffers: boolean): unknown {
-    const { reader } = this;
-    const marker = reader.next();
-    switch (marker) {
-      case Marker.null:
-        return null;
-      case Marker.integer:
-        return reader.number;
-      case Marker.double:
-        return parseDouble(reader.payload);
-      case Marker.error:
-        return new Error(reader.payload.asBuffer().toString());
-      case Marker.array:
-      case Marker.set:
-      case Marker.push:
-      case Marker.map:
-        return Array.from({ length: Number(reader.number) * (marker === Marker.map ? 2 : 1) }, () =>
-          this.decode(wantsBuffers),
-        );
-      default:
-        return wantsBuffers ? Buffer.from(reader.payload.asBuffer()) : reader.payload.asBuffer().toString();
+  /** As `call`, with Buffers in place of strings. */
+  callBuffer<Result = unknown>(...words: Argument[]): Promise<Result> {
+    return this.send(words, true);
+  }
+
+  /** Rejects the calls that are still waiting, and all later ones. */
+  close(): void {
+    this.client.engine.traffic.flush();
+    this.client.close();
+  }
+
+  /** @internal */
+  send<Result>(words: readonly Argument[], wantsBuffers: boolean): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      const { client, request } = this;
+      if (client.isClosing) throw new Error("The connection is closed");
+      this.checkCommand(words);
+      request.length = 0;
+      request.array(words.length);
+      for (let index = 0; index < words.length; index++) writeArgument(request, words[index]);
+      const call = new PendingCall(wantsBuffers, resolve, reject);
+      if (this.last) this.last.next = call;
+      else this.first = call;
+      this.last = call;
+      this.locals.receive(client, request.block, request.length);
+      if (request.capacity > KEPT_REQUEST_BYTES) request.release();
+    });
+  }
+
+  private checkCommand(words: readonly Argument[]): void {
+    if (words.length === 0) throw new TypeError("A call needs a command");
+    if (ordinaryNames.has(words[0])) return;
+    const name = String(words[0]);
+    const isContainer = name.toLowerCase() === "client";
+    const fullName = isContainer ? `${name} ${words[1]}` : name;
+    if (STREAMING.test(fullName)) throw new Error(`${fullName} needs a client library: see ioredisOptions()`);
+    if (!isContainer && ordinaryNames.size < MAX_REMEMBERED_NAMES) ordinaryNames.add(name);
+  }
+
+  private takeCall(): PendingCall | undefined {
+    const call = this.first;
+    this.first = call?.next;
+    if (this.first === undefined) this.last = undefined;
+    return call;
+  }
+
+  private settle(output: ByteBuilder): void {
+    const reader = this.reader.open(output.block, 0);
+    while (reader.offset < output.length) {
+      const marker = reader.next();
+      const call = marker === Marker.push ? undefined : this.takeCall();
+      const value = readValue(reader, marker, call?.wantsBuffers ?? false);
+      if (marker === Marker.error) call?.reject(value as CommandError);
+      else call?.resolve(value as never);
     }
+    output.length = 0;
+    this.locals.follow(this.client);
+  }
+
+  private rejectPending(): void {
+    for (let call = this.takeCall(); call; call = this.takeCall()) call.reject(new Error("The connection is closed"));
   }
 }

@@ -1,63 +1,164 @@
-import { catalog } from "../features.ts";
-import { Instance } from "../server/instance.ts";
-import { nodeHost } from "../server/node-host.ts";
-import { type Argument, Connection } from "./connection.ts";
-
-export interface OpenOptions {
-  /** The folder to keep the data in. Without one, it stays in memory. */
-  readonly dir?: string;
-  /** Settings under their redis.conf names. */
-  readonly config?: Readonly<Record<string, string | number>>;
-}
+import { betweenCommands } from "../persistence/between-commands.ts";
+import { Connection } from "./connection.ts";
+import { copyEngine } from "./copy.ts";
+import { type Guest, type OpenOptions, startGuest } from "./guest.ts";
+import { type IoredisOptions, ioredisOptionsFor } from "./ioredis.ts";
+import { listenPrivately, type PrivateSocket } from "./private-socket.ts";
+import type { Argument } from "./values.ts";
 
 export interface ListenOptions {
   /** 0, the default, takes a free port. */
   readonly port?: number;
+  /** 127.0.0.1 by default. */
   readonly host?: string;
 }
 
-/** A server inside this process. */
-export class Merzdb {
+export interface NodeRedisOptions {
+  readonly socket: { readonly path: string; readonly tls: false; reconnectStrategy(attempts: number): number | false };
+}
+
+/** A server inside this process. Get one from `open`. */
+export class Merzdb implements AsyncDisposable {
+  private readonly guest: Guest;
   private readonly connection: Connection;
+  private privateSocket: Promise<PrivateSocket> | undefined = undefined;
+  private isClosed = false;
 
-  constructor(private readonly instance: Instance) {
+  /** @internal */
+  constructor(guest: Guest) {
+    this.guest = guest;
     this.connection = this.connect();
+    guest.instance.engine.hooks.shutdown.add(() => void this.close().catch(() => {}));
   }
 
-  call(...words: Argument[]): Promise<unknown> {
-    return this.connection.call(...words);
+  /**
+   * Runs a command on the instance's own connection. Strings come back as UTF-8, integers as
+   * numbers (as bigints beyond 2^53), and an error reply rejects with a `CommandError`.
+   *
+   * @example
+   * const visits = await db.call<number>("INCR", "visits");
+   */
+  call<Result = unknown>(...words: Argument[]): Promise<Result> {
+    return this.connection.send(words, false);
   }
 
-  callBuffer(...words: Argument[]): Promise<unknown> {
-    return this.connection.callBuffer(...words);
+  /**
+   * As `call`, with Buffers in place of strings.
+   *
+   * @example
+   * const image = await db.callBuffer<Buffer | null>("GET", "logo");
+   */
+  callBuffer<Result = unknown>(...words: Argument[]): Promise<Result> {
+    return this.connection.send(words, true);
   }
 
-  /** A further connection, for WATCH and blocking commands. */
+  /**
+   * A further connection, for blocking commands and WATCH.
+   *
+   * @example
+   * const job = await db.connect().call("BLPOP", "jobs", 0);
+   */
   connect(): Connection {
-    return new Connection(this.instance.engine);
+    return new Connection(this.openGuest.instance.engine);
   }
 
-  /** Serves TCP too, and gives the URL. */
+  /**
+   * Serves TCP too, and gives the URL. The process then stays alive until `close`.
+   *
+   * @example
+   * const url = await db.listen({ port: 0 }); // "redis://127.0.0.1:41234"
+   */
   async listen({ port = 0, host = "127.0.0.1" }: ListenOptions = {}): Promise<string> {
-    const { address, family, port: boundPort } = await this.instance.network.listen(host, port);
+    const { address, family, port: boundPort } = await this.openGuest.instance.network.listen(host, port);
     return `redis://${family === "IPv6" ? `[${address}]` : address}:${boundPort}`;
   }
 
-  close(): Promise<void> {
-    return this.instance.close();
+  /**
+   * Options that connect ioredis, and BullMQ through it, with no socket.
+   *
+   * @example
+   * const redis = new Redis(db.ioredisOptions());
+   */
+  ioredisOptions(): IoredisOptions {
+    return ioredisOptionsFor(this.guest.instance.engine, () => this.isClosed);
+  }
+
+  /**
+   * Options that connect node-redis through a private local socket.
+   *
+   * @example
+   * const client = await createClient(await db.nodeRedisOptions()).connect();
+   */
+  async nodeRedisOptions(): Promise<NodeRedisOptions> {
+    const { engine } = this.openGuest.instance;
+    this.privateSocket ??= listenPrivately(engine);
+    const reconnectStrategy = (attempts: number): number | false => !this.isClosed && Math.min(attempts * 50, 2000);
+    return { socket: { path: (await this.privateSocket).path, tls: false, reconnectStrategy } };
+  }
+
+  /**
+   * Moves the instance's clock forward: keys expire, notifications fire and blocked clients time out.
+   *
+   * @example
+   * await db.advance(61_000);
+   */
+  async advance(durationMs: number): Promise<void> {
+    if (!Number.isSafeInteger(durationMs) || durationMs < 0) {
+      throw new RangeError(`The clock advances by a whole number of milliseconds, not by ${durationMs}`);
+    }
+    const { clock, instance } = this.openGuest;
+    const { engine } = instance;
+    clock.advance(durationMs);
+    await betweenCommands(engine, () => {
+      // A key lives through the millisecond of its deadline, but advancing by its TTL should end it.
+      engine.keyspace.setTime(clock.nowMs() + 1);
+      // The first pass may have been under way before the clock moved.
+      for (let pass = 0; pass < 2; pass++) while (engine.background.expire());
+      engine.refreshTime();
+    });
+    engine.traffic.flush();
+    await new Promise<void>((resolve) => engine.host.defer(resolve));
+  }
+
+  /**
+   * An independent copy in memory, with the same data, scripts, functions, settings and clock.
+   *
+   * @example
+   * await using db = await seeded.clone();
+   */
+  async clone(): Promise<Merzdb> {
+    const { options, clock, instance } = this.openGuest;
+    const copy = await startGuest({ ...options, dir: undefined }, { clock, hasher: instance.engine.memory.hasher });
+    await copyEngine(instance.engine, copy.instance.engine);
+    return new Merzdb(copy);
+  }
+
+  /** Closes every client and socket. With a folder, it resolves once the data is on disk. */
+  async close(): Promise<void> {
+    this.isClosed = true;
+    try {
+      await this.guest.instance.close();
+    } finally {
+      await this.privateSocket?.then((socket) => socket.close());
+    }
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  private get openGuest(): Guest {
+    if (this.isClosed) throw new Error("The merzdb instance is closed");
+    return this.guest;
   }
 }
 
-export async function open({ dir = "", config = {} }: OpenOptions = {}): Promise<Merzdb> {
-  const directives = Object.entries({ dir, ...config }).map(([name, value]) => ({
-    name,
-    words: [String(value)],
-    source: "open()",
-  }));
-  const instance = new Instance(catalog, directives, nodeHost);
-  await instance.open().catch(async (error) => {
-    await instance.close();
-    throw error;
-  });
-  return new Merzdb(instance);
+/**
+ * Opens an instance: in memory, or durable with `dir`.
+ *
+ * @example
+ * await using db = await open({ dir: "./data" });
+ */
+export async function open(options: OpenOptions = {}): Promise<Merzdb> {
+  return new Merzdb(await startGuest(options));
 }

@@ -137,6 +137,15 @@ export class ScriptCache {
     return main;
   }
 
+  /** Takes on the scripts of another engine, as if SCRIPT LOAD had loaded them. */
+  copyFrom(other: ScriptCache): void {
+    for (const [sha, { name, code, flags }] of other.bySha) {
+      const script = new Script(name, code, flags);
+      this.bySha.set(sha, script);
+      this.grow(script.sizeBytes, script);
+    }
+  }
+
   flush(): void {
     for (const collection of [this.bySha, this.evaluated, this.recentShas, this.recentSources]) collection.clear();
     this.sizeBytes = 0;

@@ -1,0 +1,66 @@
+import type { Client } from "../engine/client.ts";
+import type { Engine } from "../engine/engine.ts";
+import type { Block } from "../memory/block.ts";
+
+// Captured now, so that fake timers cannot replace them.
+const { setInterval, clearInterval } = globalThis;
+
+/** Replies through microtasks alone would starve the host's timers and sockets. */
+const MAX_MICROTASK_MS = 1;
+const RESOLVED = Promise.resolve();
+
+/** Runs `task` as a microtask. Unlike `queueMicrotask`, this is never faked. */
+export function soon(task: () => void): void {
+  void RESOLVED.then(task);
+}
+
+/** Serves the clients that live in this process, without waiting for the event loop where it can. */
+export class LocalClients {
+  private readonly waiting = new Set<Client>();
+  private keepAlive: NodeJS.Timeout | undefined = undefined;
+  private isFlushQueued = false;
+  private hasTurnStarted = false;
+  private turnEndsMs = 0;
+
+  constructor(private readonly engine: Engine) {
+    engine.hooks.clientClosed.add((client) => this.follow(client));
+  }
+
+  receive(client: Client, block: Block, length: number): void {
+    const { host, traffic } = this.engine;
+    const nowMs = host.elapsedMs();
+    if (!this.hasTurnStarted) {
+      this.hasTurnStarted = true;
+      this.turnEndsMs = nowMs + MAX_MICROTASK_MS;
+      host.defer(this.endTurn);
+    }
+    traffic.receive(client, block, length);
+    this.follow(client);
+    // Otherwise the engine's own flush answers, at the end of this turn of the loop.
+    if (this.isFlushQueued || nowMs > this.turnEndsMs) return;
+    this.isFlushQueued = true;
+    soon(this.flush);
+  }
+
+  /** Keeps the process alive while a client waits for a reply. Call it whenever that may have changed. */
+  follow(client: Client): void {
+    const isWaiting = client.isHeld && !client.isClosed;
+    if (!isWaiting && this.keepAlive === undefined) return;
+    if (isWaiting) this.waiting.add(client);
+    else this.waiting.delete(client);
+    if (this.waiting.size > 0) this.keepAlive ??= setInterval(() => {}, 2 ** 30);
+    else {
+      clearInterval(this.keepAlive);
+      this.keepAlive = undefined;
+    }
+  }
+
+  private readonly endTurn = (): void => {
+    this.hasTurnStarted = false;
+  };
+
+  private readonly flush = (): void => {
+    this.isFlushQueued = false;
+    this.engine.traffic.flush();
+  };
+}

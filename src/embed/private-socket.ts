@@ -1,0 +1,28 @@
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Engine } from "../engine/engine.ts";
+import { serveAccepted } from "../server/socket-transport.ts";
+
+export interface PrivateSocket {
+  readonly path: string;
+  close(): void;
+}
+
+/** A local socket in a folder that only this user can enter. It keeps the process alive only through its clients. */
+export async function listenPrivately(engine: Engine): Promise<PrivateSocket> {
+  const folder = mkdtempSync(join(tmpdir(), "merzdb-"));
+  const path = process.platform === "win32" ? `\\\\.\\pipe\\merzdb-${randomUUID()}` : join(folder, "socket");
+  const server = createServer({ pauseOnConnect: true }, (socket) => serveAccepted(engine, socket)).unref();
+  await once(server.listen(path), "listening");
+  return {
+    path,
+    close() {
+      server.close();
+      rmSync(folder, { recursive: true, force: true });
+    },
+  };
+}
