@@ -1,19 +1,17 @@
-import type { Server } from "node:http";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
-import { infoFields } from "../commands/server/info.ts";
-import type { Engine } from "../engine/engine.ts";
 import { catalog } from "../features.ts";
 import { shutDown } from "../persistence/commands/shutdown.ts";
 import { type CommandLine, readCommandLine } from "../server/command-line.ts";
 import { Instance } from "../server/instance.ts";
 import { nodeHost } from "../server/node-host.ts";
-import { daemonize, isUnderSystemd, logFile, metricsPort, Program } from "../server/program.ts";
+import { daemonize, isUnderSystemd, logFile, Program } from "../server/program.ts";
 import { Config } from "../settings/config.ts";
 import { SettingError } from "../settings/kinds.ts";
 import { MERZDB_VERSION } from "../version.ts";
 import { DAEMON_FLAG, receiveCommandLine, reportToParent, startDaemon } from "./daemon.ts";
 import { escapeUnsafe, Log } from "./log.ts";
+import { MetricsSwitch } from "./metrics-switch.ts";
 import { followTitle, keepPidFile, notifyReady } from "./supervision.ts";
 import { raiseInliningBudget } from "./v8-tuning.ts";
 
@@ -43,14 +41,6 @@ function collectGarbage(): void {
   collect();
 }
 
-async function startMetrics(engine: Engine): Promise<Server | undefined> {
-  const port = engine.config.get(metricsPort);
-  if (port === 0) return undefined;
-  const { serveMetrics }: typeof import("../server/metrics.ts") = require(`${__dirname}/metrics.cjs`);
-  const warn = (message: string): void => engine.host.log("warning", message);
-  return serveMetrics(port, (section) => infoFields(engine, section), warn);
-}
-
 async function serve(commandLine: CommandLine, log: Log): Promise<void> {
   raiseInliningBudget();
   const instance = new Instance(catalog, commandLine.directives, { ...nodeHost, log: log.write, collectGarbage });
@@ -60,11 +50,11 @@ async function serve(commandLine: CommandLine, log: Log): Promise<void> {
   log.follow(engine);
   followTitle(engine, commandLine);
   for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => shutDown(engine));
-  let metrics: Server | undefined;
+  const metrics = new MetricsSwitch(engine);
   try {
     await network.listenAsConfigured();
     if (!network.isListening) throw new SettingError("the settings give nowhere to listen");
-    metrics = await startMetrics(engine);
+    await metrics.start();
     await instance.open();
     // Only now is it sure that no other server has this port or folder, and with them this file.
     keepPidFile(engine);
@@ -73,7 +63,7 @@ async function serve(commandLine: CommandLine, log: Log): Promise<void> {
     reportToParent({});
     await instance.closed;
   } finally {
-    metrics?.close().closeAllConnections();
+    await metrics.stop();
     await instance.close();
   }
   log.write("notice", "Stopped");

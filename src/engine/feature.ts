@@ -51,10 +51,7 @@ export class Catalog {
     this.commands = new CommandTable(features.flatMap((feature) => feature.commands ?? []));
     this.commandIdCount = this.commands.idCount;
     this.debugCommands = features.flatMap((feature) => feature.debugCommands ?? []);
-    const declared = [...engineSettings, ...features.flatMap((feature) => feature.settings ?? [])];
-    // The last declaration of a name replaces an inert one.
-    const lastByName = new Map(declared.map((setting) => [setting.name, setting]));
-    this.settings = declared.filter((setting) => !setting.isInert || lastByName.get(setting.name) === setting);
+    this.settings = [...engineSettings, ...features.flatMap((feature) => feature.settings ?? [])];
     for (const setting of this.settings) {
       for (const name of [setting.name, ...(setting.aliases ?? [])]) {
         if (this.settingsByName.has(name)) throw new Error(`the setting ${name} is declared twice`);

@@ -137,9 +137,6 @@ export const aofTimestampEnabled = setting({
 const always = (name: string, value: string, summary: string): Setting =>
   setting({ name, summary, kind: oneOf(value), default: value });
 
-const inert = <Value>(name: string, kind: Kind<Value>, value: string, summary: string): Setting =>
-  setting({ name, summary, kind, default: value, isInert: true });
-
 export const persistenceSettings: Setting[] = [
   dir,
   dbFilename,
@@ -157,10 +154,4 @@ export const persistenceSettings: Setting[] = [
   aofTimestampEnabled,
   always("aof-use-rdb-preamble", "yes", "A rewritten log always starts with a snapshot."),
   always("rdbchecksum", "yes", "Snapshots always have a checksum."),
-  inert("rdb-del-sync-files", yesNo, "no", "A full sync never leaves a file."),
-  inert("aof-rewrite-incremental-fsync", yesNo, "yes", "A rewrite is always synced as it goes."),
-  inert("rdb-save-incremental-fsync", yesNo, "yes", "A snapshot is always synced as it goes."),
-  inert("sanitize-dump-payload", oneOf("no", "yes", "clients"), "no", "Dumps and payloads are always fully checked."),
-  inert("rdb-key-save-delay", integer(-(2 ** 31)), "0", "Slows snapshots for Redis's own tests."),
-  inert("key-load-delay", integer(-(2 ** 31)), "0", "Slows loading for Redis's own tests."),
 ];

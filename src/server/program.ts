@@ -82,7 +82,6 @@ export const metricsPort = setting({
   summary: "Serves Prometheus metrics at `/metrics` on this port of 127.0.0.1. 0 turns that off.",
   kind: integer(0, 65535),
   default: "0",
-  isFixed: true,
 });
 
 /** A path among the settings is relative to `dir`, as in Redis. Empty stays empty. */

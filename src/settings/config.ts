@@ -38,14 +38,13 @@ export class Config {
   }
 
   set<Value>(setting: Setting<Value>, given: Value): void {
-    const value = setting.kind.amend ? setting.kind.amend(this.get(setting), given) : given;
-    this.values.set(setting, value);
+    const value = this.store(setting, given);
     for (const apply of this.watchers.get(setting) ?? []) apply(value);
   }
 
   /** Stores values without telling the watchers, so that settings which go together are seen together. `set` must follow. */
   stage(values: ReadonlyMap<Setting, unknown>): void {
-    for (const [setting, value] of values) this.values.set(setting, value);
+    for (const [setting, value] of values) this.store(setting, value);
   }
 
   /** Reads the settings given at start. Throws a `SettingError` that names the place of a mistake. */
@@ -65,6 +64,12 @@ export class Config {
       }
       seen.add(setting);
     }
+  }
+
+  private store<Value>(setting: Setting<Value>, given: Value): Value {
+    const value = setting.kind.amend ? setting.kind.amend(this.get(setting), given) : given;
+    this.values.set(setting, value);
+    return value;
   }
 
   private describeUnknown(name: string): string {

@@ -41,7 +41,6 @@ export const inertSettings: Setting[] = [
   inert("set-max-listpack-value", count, "64"),
   inert("zset-max-listpack-entries zset-max-ziplist-entries", count, "128"),
   inert("zset-max-listpack-value zset-max-ziplist-value", memorySize(), "64"),
-  inert("hll-sparse-max-bytes", memorySize(), "3000"),
   inert("lua-replicate-commands", yesNo, "yes"),
   inert("sanitize-dump-payload", oneOf("no", "yes", "clients"), "no"),
 
@@ -56,6 +55,7 @@ export const inertSettings: Setting[] = [
   inert("lazyfree-lazy-user-del", yesNo, "no"),
   inert("lazyfree-lazy-user-flush", yesNo, "no"),
   inert("replica-lazy-flush slave-lazy-flush", yesNo, "no"),
+  inert("rdb-del-sync-files", yesNo, "no"),
   inert("aof-rewrite-incremental-fsync", yesNo, "yes"),
   inert("rdb-save-incremental-fsync", yesNo, "yes"),
   inert("loading-process-events-interval-bytes", integer(1024), "2097152"),
@@ -88,6 +88,14 @@ export const inertSettings: Setting[] = [
   inert("crash-log-enabled", yesNo, "yes"),
   inert("crash-memcheck-enabled", yesNo, "yes"),
   inert("hide-user-data-from-log", yesNo, "no"),
+
+  // Aids for testing Redis itself
+  ...[
+    inert("rdb-key-save-delay", integer(INT_MIN), "0"),
+    inert("key-load-delay", integer(INT_MIN), "0"),
+    inert("watchdog-period", integer(), "0"),
+    inert("use-exit-on-panic", yesNo, "no"),
+  ].map((setting) => ({ ...setting, isHidden: true })),
 
   // These matter only beside a setting that merzdb refuses
   inert("oom-score-adj-values", threeScores, "0 200 800"),

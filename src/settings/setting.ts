@@ -15,7 +15,7 @@ export interface Setting<Value = unknown> {
   readonly isInert?: boolean;
   /** CONFIG SET changes it only as `enable-protected-configs` allows. */
   readonly isProtected?: boolean;
-  /** A directive of the config file, which CONFIG GET does not show. */
+  /** CONFIG GET shows it only when asked by its exact name, and never if it is secret too. */
   readonly isHidden?: boolean;
   /** Setting the old value again would not undo a change, so CONFIG SET applies it after the others. */
   readonly isIrreversible?: boolean;

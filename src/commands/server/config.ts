@@ -19,9 +19,10 @@ export const get = command({
   arity: -3,
   flags: [...FLAGS],
   run({ args, engine: { config }, reply }) {
-    const patterns = args.texts(2).map((pattern) => Bytes.from(pattern.toLowerCase()));
-    const found = [...config.byName].filter(
-      ([name, { isHidden }]) => !isHidden && patterns.some((pattern) => matchesGlob(pattern, Bytes.from(name))),
+    const names = args.texts(2).map((name) => name.toLowerCase());
+    const patterns = names.map((name) => Bytes.from(name));
+    const found = [...config.byName].filter(([name, { isHidden, isSecret }]) =>
+      isHidden ? !isSecret && names.includes(name) : patterns.some((pattern) => matchesGlob(pattern, Bytes.from(name))),
     );
     reply.value(Object.fromEntries(found.map(([name, setting]) => [name, bytesOfText(config.text(setting))])));
   },
