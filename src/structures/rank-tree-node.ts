@@ -84,20 +84,26 @@ export class TreeNode {
   /** Trades entries with the next node until this one has `count`. */
   shareWith(next: TreeNode, count: number, heap: Heap): void {
     const surplus = this.count - count;
-    if (surplus > 0) next.take(0, this, count, surplus);
-    else this.take(this.count, next, 0, -surplus);
-    if (!this.isLeaf) return;
-    this.rebase(heap);
-    next.rebase(heap);
+    if (surplus > 0) next.take(0, this, count, surplus, heap);
+    else this.take(this.count, next, 0, -surplus, heap);
   }
 
   // Leaves
 
-  setItem(index: number, item: Ref, score: number): void {
+  setItem(index: number, item: Ref, heap: Heap): void {
+    const score = scoreAt(heap.blockOf(item), offsetOf(item));
     const { view } = this.block;
     const at = this.offsetAt(index);
     view.setInt32(at, item, true);
     view.setFloat32(at + HINT, score - view.getFloat64(this.start + BASE, true), true);
+  }
+
+  /** Brings the base among the scores, where the hints are finest. */
+  rebase(heap: Heap): void {
+    const middle = this.itemAt(this.count >>> 1);
+    const base = scoreAt(heap.blockOf(middle), offsetOf(middle));
+    this.block.view.setFloat64(this.start + BASE, Number.isFinite(base) ? base : 0, true);
+    this.refreshHints(0, this.count, heap);
   }
 
   /** The item must be here. */
@@ -157,6 +163,10 @@ export class TreeNode {
     view.setInt32(at, view.getInt32(at, true) + growth, true);
   }
 
+  sizeAt(index: number): number {
+    return this.block.view.getInt32(this.offsetAt(index) + SIZE, true);
+  }
+
   sizeBefore(index: number): number {
     const { view } = this.block;
     const first = this.start + HEADER_BYTES + SIZE;
@@ -205,21 +215,16 @@ export class TreeNode {
     return this.start + HEADER_BYTES + index * this.entryBytes;
   }
 
-  private take(index: number, source: TreeNode, from: number, count: number): void {
+  private take(index: number, source: TreeNode, from: number, count: number, heap: Heap): void {
     this.splice(index, 0, count);
     copyBytes(this.block, this.offsetAt(index), source.block, source.offsetAt(from), count * this.entryBytes);
     source.splice(from, count, 0);
+    if (!this.isLeaf || count === 0) return;
+    if (count === this.count) this.rebase(heap);
+    else this.refreshHints(index, index + count, heap);
   }
 
-  private rebase(heap: Heap): void {
-    const { count } = this;
-    if (count === 0) return;
-    const middle = this.itemAt(count >>> 1);
-    const base = scoreAt(heap.blockOf(middle), offsetOf(middle));
-    this.block.view.setFloat64(this.start + BASE, Number.isFinite(base) ? base : 0, true);
-    for (let index = 0; index < count; index++) {
-      const item = this.itemAt(index);
-      this.setItem(index, item, scoreAt(heap.blockOf(item), offsetOf(item)));
-    }
+  private refreshHints(from: number, to: number, heap: Heap): void {
+    for (let index = from; index < to; index++) this.setItem(index, this.itemAt(index), heap);
   }
 }

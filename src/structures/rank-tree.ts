@@ -12,6 +12,7 @@ import { TreeNode } from "./rank-tree-node.ts";
 import { Boundary, SCORE_BYTES, scoreAt } from "./scored.ts";
 
 const RELOCATE_STEP_LEAVES = 64;
+const MIN_ROOM_TO_LEND = 4;
 
 const place = new Boundary();
 const placeMember = new Bytes();
@@ -41,11 +42,16 @@ export class RankTree {
   insert(item: Ref): void {
     const { leaf } = this;
     this.placeAt(item);
-    for (this.seekBoundary(place); leaf.count === leaf.capacity; this.seekBoundary(place)) this.splitOne();
-    leaf.splice(leaf.index, 0, 1);
-    leaf.setItem(leaf.index, item, place.score);
-    this.addToSizes(1);
-    if (leaf.index === 0) this.noteFirst(0);
+    this.seekBoundary(place);
+    if (leaf.count === leaf.capacity && this.lendToNeighbour()) this.seekBoundary(place);
+    for (; leaf.count === leaf.capacity; this.seekBoundary(place)) this.splitOne();
+    this.insertHere(item);
+  }
+
+  /** Inserts an item that comes after all the others. */
+  append(item: Ref): void {
+    for (this.seekEnd(); this.leaf.count === this.leaf.capacity; this.seekEnd()) this.splitOne();
+    this.insertHere(item);
   }
 
   remove(item: Ref): void {
@@ -82,7 +88,7 @@ export class RankTree {
   /** Follows an item that its owner has moved. */
   replace(from: Ref, to: Ref): void {
     this.seekItem(from, to);
-    this.leaf.setItem(this.leaf.index, to, place.score);
+    this.leaf.setItem(this.leaf.index, to, this.heap);
     if (this.leaf.index === 0) this.noteFirst(0);
   }
 
@@ -144,6 +150,24 @@ export class RankTree {
     this.leaf.index = rest;
   }
 
+  private seekEnd(): void {
+    const { heap, path } = this;
+    for (let level = path.length - 1; level > 0; level--) {
+      const branch = path[level];
+      branch.index = branch.count - 1;
+      path[level - 1].open(heap, branch.childAt(branch.index));
+    }
+    this.leaf.index = this.leaf.count;
+  }
+
+  private insertHere(item: Ref): void {
+    const { leaf } = this;
+    leaf.splice(leaf.index, 0, 1);
+    leaf.setItem(leaf.index, item, this.heap);
+    this.addToSizes(1);
+    if (leaf.index === 0) this.noteFirst(0);
+  }
+
   private rankHere(): number {
     const { path } = this;
     let rank = this.leaf.index;
@@ -168,6 +192,18 @@ export class RankTree {
     }
   }
 
+  /** Evens the full leaf out with a neighbour that has room. Leaves are then five sixths full, where splits alone leave two thirds. */
+  private lendToNeighbour(): boolean {
+    const { path, leaf } = this;
+    if (leaf === this.root) return false;
+    const parent = path[1];
+    const before = parent.index > 0 ? parent.sizeAt(parent.index - 1) : leaf.capacity;
+    const after = parent.index + 1 < parent.count ? parent.sizeAt(parent.index + 1) : leaf.capacity;
+    if (Math.min(before, after) > leaf.capacity - MIN_ROOM_TO_LEND) return false;
+    this.balance(0, before < after ? parent.index - 1 : parent.index);
+    return true;
+  }
+
   /** Splits the lowest full node on the path whose parent has room, or else adds a root. Seek again afterwards. */
   private splitOne(): void {
     const { heap, path } = this;
@@ -184,6 +220,7 @@ export class RankTree {
     }
     const parent = path[level + 1];
     node.shareWith(next, keptCount, heap);
+    if (node.isLeaf) node.rebase(heap);
     parent.splice(parent.index + 1, 0, 1);
     parent.describe(parent.index, node, heap);
     parent.describe(parent.index + 1, next, heap);
@@ -202,7 +239,7 @@ export class RankTree {
     this.addToSizes(-count);
     if (leaf.index === 0 && leaf.count > 0) this.noteFirst(0);
     for (let level = 0; level + 1 < path.length && path[level].count < path[level].capacity >>> 2; level++) {
-      this.refill(level);
+      this.balance(level, Math.max(path[level + 1].index - 1, 0));
     }
     const { root } = this;
     if (root === leaf || root.count > 1) return;
@@ -211,11 +248,10 @@ export class RankTree {
     path.pop();
   }
 
-  /** Merges a sparse node with its neighbour, or evens the two out. */
-  private refill(level: number): void {
+  /** Merges the node at `index` in its parent with the next one, or evens the two out. */
+  private balance(level: number, index: number): void {
     const { heap, path } = this;
     const parent = path[level + 1];
-    const index = Math.max(parent.index - 1, 0);
     const left = path[level].open(heap, parent.childAt(index));
     const right = (left.isLeaf ? siblingLeaf : siblingBranch).open(heap, parent.childAt(index + 1));
     const total = left.count + right.count;

@@ -5,7 +5,7 @@
  */
 import type { Block } from "../memory/block.ts";
 import { Bytes } from "../memory/bytes.ts";
-import { prefixedSize, readPrefixed, skipPrefixed } from "../memory/prefixed.ts";
+import { prefixedSize, readPrefixed, skipPrefixed, writePrefixed } from "../memory/prefixed.ts";
 
 export const SCORE_BYTES = 8;
 
@@ -24,8 +24,21 @@ export function writeScore(block: Block, at: number, score: number): void {
 }
 
 /** Returns the offset after the item. */
+export function writeScored(block: Block, at: number, member: Bytes, score: number): number {
+  writeScore(block, at, score);
+  return writePrefixed(block, at + SCORE_BYTES, member);
+}
+
+/** Returns the offset after the item. */
 export function skipScored(block: Block, at: number): number {
   return skipPrefixed(block, at + SCORE_BYTES);
+}
+
+/** Gives items in order: `while (source.next()) use(source.member, source.score)`. */
+export interface ScoredSource {
+  readonly member: Bytes;
+  readonly score: number;
+  next(): boolean;
 }
 
 /** A place in the order, between two items. */

@@ -5,7 +5,7 @@ import type { Reply } from "../../protocol/reply.ts";
 import { Area } from "../../types/geo/area.ts";
 import { type Hit, search } from "../../types/geo/search.ts";
 import { ZSet, type ZSetValue } from "../../types/zset/zset.ts";
-import { storeResult } from "../zsets/family.ts";
+import { beginResult, storeResult } from "../zsets/results.ts";
 import { command, replyDistance, replyPlace, UNIT_SYNTAX } from "./family.ts";
 import { type Option, Query } from "./query.ts";
 
@@ -27,10 +27,9 @@ function answer(call: Call, query: Query): void {
   // Without a set there are no hits.
   const source = zset as ZSetValue;
   if (destination === undefined) return replyHits(call.reply, source, hits, query);
-  const result = call.db.draft(ZSet);
-  result.reserve(hits.length);
+  const result = beginResult();
   for (const { item, metres } of hits) {
-    result.set(source.memberAt(item), query.storesDistance ? metres / query.unitMetres : source.scoreAt(item));
+    result.add(source.memberAt(item), query.storesDistance ? metres / query.unitMetres : source.scoreAt(item));
   }
   storeResult(call, destination, result);
 }

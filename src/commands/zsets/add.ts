@@ -3,7 +3,6 @@ import type { Call } from "../../engine/call.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import type { Args } from "../../protocol/args.ts";
 import { Outcome, ZSet, type ZSetValue } from "../../types/zset/zset.ts";
-import { storable } from "./family.ts";
 
 export enum AddOption {
   nx = 1,
@@ -46,5 +45,5 @@ export function addGroups(
 
 function addOne(zset: ZSetValue, options: number, member: Bytes, score: number): Outcome {
   if (options & CONDITIONS && !permits(options, zset.scoreOf(member), score)) return Outcome.unchanged;
-  return zset.set(member, storable(score));
+  return zset.set(member, score);
 }

@@ -1,12 +1,14 @@
 import type { Call } from "../../engine/call.ts";
 import type { Command } from "../../engine/command.ts";
 import { countedKeys, keyAt } from "../../engine/key-spec.ts";
+import type { Hasher } from "../../memory/hasher.ts";
 import { INT64_MAX } from "../../memory/integers.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
-import { ZSet, type ZSetValue } from "../../types/zset/zset.ts";
-import { command, layoutFor, replyMembers, storable, storeResult } from "./family.ts";
+import { ABSENT, type ScoredBatch } from "../../structures/scored-batch.ts";
+import { command } from "./family.ts";
 import { Operand } from "./operands.ts";
+import { beginResult, replyResult, storeResult } from "./results.ts";
 
 type Option = "weights" | "aggregate" | "withscores" | "limit";
 
@@ -32,7 +34,9 @@ class Request {
 
   /** The order decides how a sum is rounded, and this is Redis's. */
   smallestFirst(): Operand[] {
-    return this.operands.sort((a, b) => a.size - b.size);
+    const { operands } = this;
+    const isSorted = operands.every((operand, at) => at === 0 || operands[at - 1].size <= operand.size);
+    return isSorted ? operands : operands.sort((a, b) => a.size - b.size);
   }
 
   combine(total: number, score: number): number {
@@ -57,43 +61,49 @@ class Request {
 
 const zeroIfNaN = (score: number): number => (Number.isNaN(score) ? 0 : score);
 
-/** Fills `result`. `finish` gives the form in which a score is kept. */
-type Operation = (request: Request, result: ZSetValue, finish: (score: number) => number) => void;
+type Operation = (request: Request, result: ScoredBatch, hasher: Hasher) => void;
 
-const unite: Operation = (request, result, finish) => {
-  const operands = request.smallestFirst();
-  result.reserve(operands[operands.length - 1].size);
-  for (const operand of operands) {
-    const isFirst = result.size === 0;
+const unite: Operation = (request, result, hasher) => {
+  for (const operand of request.smallestFirst()) {
     operand.walk((member, score) => {
       const weighted = zeroIfNaN(score * operand.weight);
-      const total = isFirst ? undefined : result.scoreOf(member);
-      result.set(member, finish(total === undefined ? weighted : request.combine(total, weighted)));
+      const item = result.find(member, hasher);
+      if (item === ABSENT) result.addIndexed(member, weighted, hasher);
+      else result.rescore(item, request.combine(result.scoreAt(item), weighted));
     });
   }
 };
 
-const intersect: Operation = (request, result, finish) => {
-  const [first, ...others] = request.smallestFirst();
+const intersect: Operation = (request, result) => {
+  const operands = request.smallestFirst();
+  const first = operands[0];
   first.walk((member, score) => {
     let total = zeroIfNaN(score * first.weight);
-    for (const other of others) {
-      const otherScore = other.scoreOf(member);
+    for (let at = 1; at < operands.length; at++) {
+      const otherScore = operands[at].scoreOf(member);
       if (otherScore === undefined) return;
-      total = request.combine(total, otherScore * other.weight);
+      total = request.combine(total, otherScore * operands[at].weight);
     }
-    result.set(member, finish(total));
+    result.add(member, total);
   });
 };
 
-const subtract: Operation = ({ operands }, result) => {
+const subtract: Operation = ({ operands }, result, hasher) => {
   const [first, ...others] = operands;
-  // Copying and deleting takes a step for each member of each set. Filtering takes one for each set, for each member kept.
-  const copies = others.reduce((sum, other) => sum + other.size, first.size) * 2 < first.size * others.length;
-  first.walk((member, score) => {
-    if (copies || others.every((other) => other.scoreOf(member) === undefined)) result.set(member, score);
-  });
-  if (copies) for (const other of others) other.walk((member) => void result.delete(member));
+  const filterSteps = first.size * others.length;
+  const withdrawSteps = others.reduce((sum, other) => sum + other.size, first.size);
+  if (filterSteps <= withdrawSteps * 2) {
+    return first.walk((member, score) => {
+      if (others.every((other) => other.scoreOf(member) === undefined)) result.add(member, score);
+    });
+  }
+  first.walk((member, score) => result.addIndexed(member, score, hasher));
+  for (const other of others) {
+    other.walk((member) => {
+      const item = result.find(member, hasher);
+      if (item !== ABSENT) result.rescore(item, Number.NaN);
+    });
+  }
 };
 
 const WEIGHING: readonly Option[] = ["weights", "aggregate"];
@@ -110,9 +120,9 @@ function listing(name: string, result: string, operation: Operation, isWeighed: 
     keys: [countedKeys(1, "RO access")],
     run(call) {
       const request = new Request(call, 1, options);
-      const draft = call.db.draft(ZSet);
-      operation(request, draft, (score) => score);
-      replyMembers(call.reply, draft, 0, draft.size, false, layoutFor(call.reply, request.withScores));
+      const batch = beginResult();
+      operation(request, batch, call.engine.memory.hasher);
+      replyResult(call.reply, batch, request.withScores);
     },
   });
 }
@@ -128,9 +138,9 @@ function storing(name: string, result: string, operation: Operation, isWeighed: 
     event: name,
     run(call) {
       const request = new Request(call, 2, isWeighed ? WEIGHING : []);
-      const draft = call.db.draft(ZSet);
-      operation(request, draft, storable);
-      storeResult(call, call.args.at(1), draft);
+      const batch = beginResult();
+      operation(request, batch, call.engine.memory.hasher);
+      storeResult(call, call.args.at(1), batch);
     },
   });
 }

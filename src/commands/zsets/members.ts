@@ -6,7 +6,7 @@ import type { Args } from "../../protocol/args.ts";
 import { ReplyError, SYNTAX_ERROR, wrongArity } from "../../protocol/errors.ts";
 import { Outcome, ZSet } from "../../types/zset/zset.ts";
 import { AddOption, addGroups, permits } from "./add.ts";
-import { command, replyScore, storable } from "./family.ts";
+import { command, replyScore } from "./family.ts";
 
 const OPTIONS = ["nx", "xx", "ch", "gt", "lt", "incr"] as const;
 const NX_WITH_XX = new ReplyError("ERR XX and NX options at the same time are not compatible");
@@ -44,7 +44,7 @@ function increment({ args, db, reply }: Call, options: number, index: number): v
   const score = current === undefined ? amount : current + amount;
   if (Number.isNaN(score) && (options & AddOption.nx) === 0) throw NAN_RESULT;
   if (!permits(options, current, score)) return reply.null();
-  if (zset.set(member, storable(score)) !== Outcome.unchanged) db.announce(entryOf(zset), "zincr");
+  if (zset.set(member, score) !== Outcome.unchanged) db.announce(entryOf(zset), "zincr");
   reply.double(score);
 }
 

@@ -22,7 +22,7 @@ function firstRank(zset: ZSetValue, end: End, count: number): number {
 function pop({ reply }: Call, zset: ZSetValue, end: End, limit: number, layout: Layout): number {
   const count = Math.min(limit, zset.size) | 0;
   const rank = firstRank(zset, end, count);
-  replyMembers(reply, zset, rank, count, end === "max", layout);
+  replyMembers(reply, zset.walk(rank, count, end === "max"), count, layout);
   zset.deleteRange(rank, count);
   return count;
 }

@@ -4,7 +4,8 @@ import { keyAt } from "../../engine/key-spec.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
 import { ZSet } from "../../types/zset/zset.ts";
-import { command, layoutFor, replyMembers, storeResult } from "./family.ts";
+import { command, layoutFor, replyMembers } from "./family.ts";
+import { beginResult, storeResult } from "./results.ts";
 import { type RangeKind, Selection } from "./selection.ts";
 
 const OPTIONS = ["withscores", "limit", "rev", "byscore", "bylex"] as const;
@@ -53,7 +54,7 @@ function replyRange({ args, db, reply }: Call, form: Form): void {
   const zset = db.read(args.at(1), ZSet);
   if (zset === undefined) return reply.array(0);
   const { rank, count, isReversed } = selection.locate(zset, offset, limit);
-  replyMembers(reply, zset, rank, count, isReversed, layoutFor(reply, withScores));
+  replyMembers(reply, zset.walk(rank, count, isReversed), count, layoutFor(reply, withScores));
 }
 
 function rangeCommand(name: string, summary: string, syntax: string, kind?: RangeKind, isReversed?: boolean): Command {
@@ -129,11 +130,10 @@ export const zrangestore = command({
     const { args, db } = call;
     const { offset, limit } = readRange(args, 3, STORING);
     const source = db.read(args.at(2), ZSet);
-    const result = db.draft(ZSet);
+    const result = beginResult();
     if (source !== undefined) {
       const { rank, count } = selection.locate(source, offset, limit);
-      result.reserve(count);
-      for (const walk = source.walk(rank, count); walk.next(); ) result.set(walk.member, walk.score);
+      for (const walk = source.walk(rank, count); walk.next(); ) result.add(walk.member, walk.score);
     }
     storeResult(call, args.at(1), result);
   },

@@ -3,9 +3,19 @@ import { Heap, type HeapOwner, NO_REF, offsetOf, type Ref } from "../../memory/h
 import type { Memory } from "../../memory/memory.ts";
 import { RankTree } from "../../structures/rank-tree.ts";
 import { LEAF_CAPACITY } from "../../structures/rank-tree-node.ts";
-import { SCORE_BYTES, scoreAt, scoredSize, skipScored, writeScore } from "../../structures/scored.ts";
+import {
+  SCORE_BYTES,
+  type ScoredSource,
+  scoreAt,
+  scoredSize,
+  skipScored,
+  writeScore,
+} from "../../structures/scored.ts";
 import { POSITION_COUNT, Table } from "../../structures/table.ts";
 import type { LargeValue } from "../value.ts";
+
+/** A member's share of the tree, and the rounding of its item. */
+const MEMBER_OVERHEAD_BYTES = 16;
 
 const removedItems = new Int32Array(LEAF_CAPACITY);
 
@@ -16,10 +26,26 @@ export class LargeZSet implements LargeValue, HeapOwner {
   readonly order: RankTree;
   private readonly member = new Bytes();
 
-  constructor(memory: Memory, expectedMembers: number, original?: LargeZSet) {
-    this.heap = original?.heap.clone(memory, this) ?? new Heap(memory, this);
-    this.members = original?.members.clone(this.heap) ?? new Table(this.heap, SCORE_BYTES, expectedMembers);
+  /** Empty and with room for so many members of so many bytes in all, or else a copy of `original`. */
+  constructor(memory: Memory, count: number, itemBytes = 0, original?: LargeZSet) {
+    this.heap = original?.heap.clone(memory, this) ?? new Heap(memory, this, itemBytes + count * MEMBER_OVERHEAD_BYTES);
+    this.members = original?.members.clone(this.heap) ?? new Table(this.heap, SCORE_BYTES, count);
     this.order = new RankTree(this.heap, original?.order);
+  }
+
+  static from(memory: Memory, source: ScoredSource, count: number, itemBytes: number): LargeZSet {
+    const large = new LargeZSet(memory, count, itemBytes);
+    try {
+      while (source.next()) {
+        const item = large.members.add(source.member, scoredSize(source.member));
+        writeScore(large.heap.blockOf(item), offsetOf(item), source.score);
+        large.order.append(item);
+      }
+      return large;
+    } catch (error) {
+      large.release();
+      throw error;
+    }
   }
 
   get sizeBytes(): number {
@@ -27,7 +53,7 @@ export class LargeZSet implements LargeValue, HeapOwner {
   }
 
   clone(memory: Memory): LargeZSet {
-    return new LargeZSet(memory, 0, this);
+    return new LargeZSet(memory, 0, 0, this);
   }
 
   release(): void {

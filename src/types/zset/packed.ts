@@ -7,8 +7,7 @@
  */
 import { equalBytes, moveBytes } from "../../memory/block.ts";
 import type { Bytes } from "../../memory/bytes.ts";
-import { writePrefixed } from "../../memory/prefixed.ts";
-import { Boundary, SCORE_BYTES, scoredSize, skipScored, writeScore } from "../../structures/scored.ts";
+import { Boundary, type ScoredSource, scoredSize, skipScored, writeScored } from "../../structures/scored.ts";
 import type { Cell } from "../value.ts";
 
 export const MAX_PACKED_MEMBERS = 128;
@@ -18,12 +17,27 @@ export const NOT_FOUND = -1;
 
 const place = new Boundary();
 
+/** As in Redis, a packed set keeps -0 as 0, and a large one keeps its sign. */
+const unsigned = (score: number): number => score + 0;
+
 export function countOf(packed: Bytes): number {
   return packed.length === 0 ? 0 : packed.at(0);
 }
 
-export function hasRoom(packed: Bytes, member: Bytes): boolean {
-  return countOf(packed) < MAX_PACKED_MEMBERS && packed.length + scoredSize(member) <= MAX_PACKED_ZSET_BYTES;
+export function fits(count: number, sizeBytes: number): boolean {
+  return count <= MAX_PACKED_MEMBERS && sizeBytes <= MAX_PACKED_ZSET_BYTES;
+}
+
+export function sizeFor(itemBytes: number): number {
+  return COUNT_BYTES + itemBytes;
+}
+
+/** Writes a whole set into bytes of just its size. */
+export function fill({ block, start }: Bytes, source: ScoredSource): void {
+  let count = 0;
+  for (let at = start + COUNT_BYTES; source.next(); count++)
+    at = writeScored(block, at, source.member, unsigned(source.score));
+  block.bytes[start] = count;
 }
 
 /** The offset of the member's item, or NOT_FOUND. */
@@ -63,12 +77,12 @@ export function countBefore({ block, start, end }: Bytes, boundary: Boundary): n
 export function add(cell: Cell, member: Bytes, score: number): void {
   const { packed } = cell;
   const count = countOf(packed);
-  if (count === 0) cell.resize(COUNT_BYTES + scoredSize(member));
+  if (count === 0) cell.resize(sizeFor(scoredSize(member)));
   const at =
     count === 0
       ? packed.start + COUNT_BYTES
       : cell.splice(offsetFor(packed, member, score) - packed.start, 0, scoredSize(member));
-  writeItem(packed, at, member, score);
+  writeScored(packed.block, at, member, unsigned(score));
   packed.block.bytes[packed.start] = count + 1;
 }
 
@@ -78,7 +92,7 @@ export function rescore(packed: Bytes, offset: number, member: Bytes, score: num
   const target = offsetFor(packed, member, score);
   if (target > offset) moveBytes(packed.block, offset, offset + sizeBytes, target - offset - sizeBytes);
   else moveBytes(packed.block, target + sizeBytes, target, offset - target);
-  writeItem(packed, target > offset ? target - sizeBytes : target, member, score);
+  writeScored(packed.block, target > offset ? target - sizeBytes : target, member, unsigned(score));
 }
 
 export function remove(cell: Cell, offset: number, count: number): void {
@@ -94,9 +108,4 @@ function offsetFor({ block, start, end }: Bytes, member: Bytes, score: number): 
   let at = start + COUNT_BYTES;
   while (at < end && place.isAfter(block, at)) at = skipScored(block, at);
   return at;
-}
-
-function writeItem({ block }: Bytes, at: number, member: Bytes, score: number): void {
-  writeScore(block, at, score);
-  writePrefixed(block, at + SCORE_BYTES, member);
 }

@@ -1,7 +1,7 @@
 import { Bytes } from "../../memory/bytes.ts";
 import { NO_REF, type Ref } from "../../memory/heap.ts";
 import { readPrefixed } from "../../memory/prefixed.ts";
-import { type Boundary, SCORE_BYTES, scoreAt } from "../../structures/scored.ts";
+import { type Boundary, SCORE_BYTES, scoreAt, scoredSize } from "../../structures/scored.ts";
 import { type Cell, TypeId, ValueType, type View } from "../value.ts";
 import { LargeZSet } from "./large.ts";
 import * as Packed from "./packed.ts";
@@ -115,11 +115,6 @@ export class ZSetValue implements View {
     cell.changed();
   }
 
-  /** Prepares for that many members in all, to spare a set of known size its growth. */
-  reserve(memberCount: number): void {
-    if (this.large === undefined && memberCount > Packed.MAX_PACKED_MEMBERS) this.unpack(memberCount);
-  }
-
   private get large(): LargeZSet | undefined {
     return this.cell.large as LargeZSet | undefined;
   }
@@ -133,16 +128,15 @@ export class ZSetValue implements View {
       Packed.rescore(packed, at, member, score);
       return Outcome.updated;
     }
-    if (Packed.hasRoom(packed, member)) Packed.add(cell, member, score);
-    else this.unpack(this.size + 1).add(member, score);
+    const count = this.size + 1;
+    const sizeBytes = packed.length + scoredSize(member);
+    if (Packed.fits(count, sizeBytes)) Packed.add(cell, member, score);
+    else {
+      const large = LargeZSet.from(cell.memory, this.walk(), count, packed.length);
+      cell.setLarge(large);
+      large.add(member, score);
+    }
     return Outcome.added;
-  }
-
-  private unpack(expectedMembers: number): LargeZSet {
-    const large = new LargeZSet(this.cell.memory, expectedMembers);
-    for (const walk = this.walk(); walk.next(); ) large.add(walk.member, walk.score);
-    this.cell.setLarge(large);
-    return large;
   }
 }
 

@@ -35,8 +35,8 @@ const hasNegativeOffset = (command: string[]) =>
   command.some((word, at) => hasWord([word], "LIMIT") && command[at + 1]?.startsWith("-"));
 const timeout = "0.01";
 
-function counted(g: Generator): Argument[] {
-  const keys = g.someKeys();
+function counted(g: Generator, max = 3): Argument[] {
+  const keys = g.someKeys(max);
   return [keys.length, ...keys];
 }
 
@@ -102,8 +102,8 @@ export default {
     (g) => ["ZRANDMEMBER", g.key(), ...g.maybe(g.int(-20, 20), ...g.maybe("WITHSCORES"))],
     weighted(2, (g) => [g.pick(["ZUNION", "ZINTER"]), ...weighed(g), ...g.maybe("WITHSCORES")]),
     (g) => [g.pick(["ZUNIONSTORE", "ZINTERSTORE"]), g.key(), ...weighed(g)],
-    (g) => ["ZDIFF", ...counted(g), ...g.maybe("WITHSCORES")],
-    weighted(0.5, (g) => ["ZDIFFSTORE", g.key(), ...counted(g)]),
+    (g) => ["ZDIFF", ...counted(g, 9), ...g.maybe("WITHSCORES")],
+    weighted(0.5, (g) => ["ZDIFFSTORE", g.key(), ...counted(g, 9)]),
     (g) => ["ZINTERCARD", ...counted(g), ...g.maybe("LIMIT", g.int(0, 4))],
 
     weighted(2, (g) => [
@@ -117,7 +117,7 @@ export default {
     (g) => [g.pick(["ZRANGEBYLEX", "ZREVRANGEBYLEX", "ZLEXCOUNT"]), g.key(), ...g.shuffled(["-", "+"])],
   ],
   avoid: {
-    // A large set in Redis keeps the sign of a zero, and merzdb never does.
+    // Only a large set keeps the sign of a zero, and the two servers draw that line differently.
     ...forEach("ZADD ZINCRBY", (command: string[]) => command.includes("-0")),
     ...forEach(LIMITED, hasNegativeOffset),
     ...forEach("ZRANK ZREVRANK", (command: string[], g: Generator) => command.length > 3 && !g.has("7.2")),
