@@ -7,11 +7,12 @@ import { List, type ListValue } from "../../types/list/list.ts";
 import { SetType, type SetValue } from "../../types/set.ts";
 import { Stream } from "../../types/stream/index.ts";
 import { Str } from "../../types/string.ts";
-import type { ValueType, View } from "../../types/value.ts";
+import { MAX_PACKED_BYTES, type ValueType, type View } from "../../types/value.ts";
 import { Outcome, ZSet, type ZSetValue } from "../../types/zset/zset.ts";
 import { DamageError, printable } from "../damage.ts";
 import type { ModuleValue } from "../rdb/module-format.ts";
 import type { CollectionKind, StreamSink, ValueSink } from "../rdb/sink.ts";
+import { Packer } from "./packer.ts";
 import { StreamBuilder } from "./stream-builder.ts";
 
 const TYPES = { list: List, set: SetType, zset: ZSet, hash: Hash };
@@ -21,15 +22,25 @@ const repeated = (name: Bytes): DamageError =>
 
 /** Turns what an RDB reader delivers into a value of the engine. */
 export abstract class ValueBuilder implements ValueSink {
+  private readonly packer = new Packer();
+  private type: ValueType = Str;
+  /** Undefined while the packer has all of the collection. */
   private view: View | undefined;
 
-  /** Makes the empty value to fill. */
-  protected abstract open<V extends View>(type: ValueType<V>): V;
+  /** Makes the value to fill, with `length` unspecified packed bytes. */
+  protected abstract open<V extends View>(type: ValueType<V>, length: number): V;
   /** The value is complete. It may be an empty collection. */
   protected abstract close(): void;
 
+  /** Makes a value whose packed bytes are known in full. */
+  protected put(type: ValueType, packed: Bytes, variant: boolean): void {
+    this.openWith(type, packed, variant);
+    this.close();
+  }
+
   string(value: Bytes): void {
-    this.open(Str).set(value);
+    if (value.length <= MAX_PACKED_BYTES) return this.put(Str, value, false);
+    this.open(Str, 0).set(value);
     this.close();
   }
 
@@ -38,38 +49,60 @@ export abstract class ValueBuilder implements ValueSink {
   }
 
   module({ version, fields }: ModuleValue): void {
-    if (!bloomFromFields(this.open(Bloom), version, fields)) {
+    if (!bloomFromFields(this.open(Bloom, 0), version, fields)) {
       throw new DamageError(`a Bloom filter of encoding version ${version} that cannot be used`);
     }
     this.close();
   }
 
   begin(kind: CollectionKind): void {
-    this.view = this.open<View>(TYPES[kind]);
+    this.type = TYPES[kind];
+    this.view = undefined;
+    this.packer.begin(kind === "zset" ? 1 : 2);
   }
 
   listItem(item: Bytes): void {
-    (this.view as ListValue).push("right", item);
+    if (this.view === undefined && this.packer.listItem(item)) return;
+    (this.opened() as ListValue).push("right", item);
   }
 
   setMember(member: Bytes): void {
-    if (!(this.view as SetValue).add(member)) throw repeated(member);
+    if (this.view === undefined && this.packer.setMember(member)) return;
+    if (!(this.opened() as SetValue).add(member)) throw repeated(member);
   }
 
   scoredMember(member: Bytes, score: number): void {
-    if ((this.view as ZSetValue).set(member, score) !== Outcome.added) throw repeated(member);
+    if (this.view === undefined && this.packer.scoredMember(member, score)) return;
+    if ((this.opened() as ZSetValue).set(member, score) !== Outcome.added) throw repeated(member);
   }
 
   hashField(field: Bytes, value: Bytes, deadlineMs: number): void {
-    if (!(this.view as HashValue).set(field, value, deadlineMs === NO_DEADLINE ? NEVER : deadlineMs))
-      throw repeated(field);
+    const isTimed = deadlineMs !== NO_DEADLINE;
+    if (this.view === undefined && !isTimed && this.packer.hashField(field, value)) return;
+    if (!(this.opened() as HashValue).set(field, value, isTimed ? deadlineMs : NEVER)) throw repeated(field);
   }
 
   beginStream(): StreamSink {
-    return new StreamBuilder(this.open(Stream).log);
+    const stream = this.open(Stream, 0);
+    this.view = stream;
+    return new StreamBuilder(stream.log);
   }
 
   end(): void {
-    this.close();
+    if (this.view === undefined) this.put(this.type, this.packer.bytes, this.packer.variant);
+    else this.close();
+  }
+
+  private opened(): View {
+    this.view ??= this.openWith(this.type, this.packer.bytes, this.packer.variant);
+    return this.view;
+  }
+
+  private openWith(type: ValueType, packed: Bytes, variant: boolean): View {
+    const view = this.open(type, packed.length);
+    const { cell } = view;
+    packed.copyTo(cell.packed.block, cell.packed.start);
+    cell.variant = variant;
+    return view;
   }
 }

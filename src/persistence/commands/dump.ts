@@ -1,7 +1,8 @@
 import type { Call } from "../../engine/call.ts";
 import { type CommandDeclaration, family } from "../../engine/command.ts";
+import type { Engine } from "../../engine/engine.ts";
 import { keyAt } from "../../engine/key-spec.ts";
-import { type Database, entryOf } from "../../keyspace/database.ts";
+import { entryOf } from "../../keyspace/database.ts";
 import type { Entry } from "../../keyspace/entry.ts";
 import { NO_DEADLINE } from "../../keyspace/layout.ts";
 import { Bytes } from "../../memory/bytes.ts";
@@ -12,7 +13,6 @@ import type { ValueType, View } from "../../types/value.ts";
 import { encoderOf, writeWholeValue } from "../codecs/encoders.ts";
 import { ValueBuilder } from "../codecs/value-builder.ts";
 import { DamageError } from "../damage.ts";
-import { restoreAccess } from "../load/access.ts";
 import { ACTIVE_TIMES_AUX, FIELD_DEADLINES_VERSION, PORTABLE_VERSION, RdbType } from "../rdb/format.ts";
 import { UnknownModuleError } from "../rdb/module-format.ts";
 import { RdbOutput } from "../rdb/output.ts";
@@ -57,12 +57,13 @@ const dump = command({
 class DraftBuilder extends ValueBuilder {
   entry: Entry | undefined;
 
-  constructor(private readonly db: Database) {
+  constructor(private readonly engine: Engine) {
     super();
   }
 
-  protected open<V extends View>(type: ValueType<V>): V {
-    const view = this.db.draft(type);
+  protected open<V extends View>(type: ValueType<V>, length: number): V {
+    const view = this.engine.keyspace.databases[0].draft(type);
+    view.cell.resize(length);
     this.entry = entryOf(view);
     return view;
   }
@@ -73,9 +74,9 @@ class DraftBuilder extends ValueBuilder {
   }
 }
 
-function draftOf(db: Database, payload: Bytes): Entry {
+function draftOf(engine: Engine, payload: Bytes): Entry {
   if (!hasValidFooter(payload)) throw BAD_FOOTER;
-  const builder = new DraftBuilder(db);
+  const builder = engine.service(DraftBuilder);
   try {
     readValuePayload(payload, builder);
   } catch (error) {
@@ -135,11 +136,11 @@ const restore: CommandDeclaration = {
     const options = readRestoreOptions(args);
     if (!options.replaces && db.exists(key)) throw BUSY_KEY;
     const deadlineMs = readDeadline(call, options.isAbsolute);
-    const draft = draftOf(db, payload);
+    const draft = draftOf(engine, payload);
     if (deadlineMs !== NO_DEADLINE && engine.keyspace.hasPassed(deadlineMs)) {
       if (db.delete(key)) call.feed(["DEL", key]);
     } else {
-      restoreAccess(engine, db.moveIn(key, draft, deadlineMs), options);
+      engine.keyspace.access.restore(db.moveIn(key, draft, deadlineMs), options.idleSeconds, options.frequency);
       call.feed(["RESTORE", key, deadlineMs === NO_DEADLINE ? 0 : deadlineMs, payload, "REPLACE", "ABSTTL"]);
     }
     reply.ok();

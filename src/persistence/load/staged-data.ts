@@ -2,14 +2,13 @@ import type { Engine } from "../../engine/engine.ts";
 import { Entry } from "../../keyspace/entry.ts";
 import { Store } from "../../keyspace/store.ts";
 import type { Bytes } from "../../memory/bytes.ts";
-import { NO_REF } from "../../memory/heap.ts";
-import { MAX_PACKED_BYTES, TypeId, type ValueType, type View } from "../../types/value.ts";
+import type { ValueType, View } from "../../types/value.ts";
 import { replaceLibraries } from "../codecs/libraries.ts";
 import { ValueBuilder } from "../codecs/value-builder.ts";
-import { DamageError, printable } from "../damage.ts";
+import { DamageError } from "../damage.ts";
 import { type KeyRecord, type RdbSink, UNKNOWN } from "../rdb/sink.ts";
 import type { AuxFields } from "../snapshot/snapshotter.ts";
-import { restoreAccess } from "./access.ts";
+import { addKey, KeyBatch } from "./key-batch.ts";
 
 const MAX_AUX_FIELDS = 1024;
 
@@ -20,6 +19,7 @@ export class StagedData extends ValueBuilder implements RdbSink {
   private stores: Store[];
   private store: Store;
   private readonly entry: Entry;
+  private readonly batch: KeyBatch;
   private record = undefined as unknown as KeyRecord;
   private isValueOpen = false;
   private auxCount = 0;
@@ -29,6 +29,7 @@ export class StagedData extends ValueBuilder implements RdbSink {
     this.stores = engine.keyspace.databases.map(({ store }) => new Store(engine.memory, store.isSharded));
     this.store = this.stores[0];
     this.entry = new Entry(engine.keyspace);
+    this.batch = new KeyBatch(this.entry, this.store);
   }
 
   /** Replaces all the engine's data and function libraries. If it throws, nothing has changed. */
@@ -62,6 +63,7 @@ export class StagedData extends ValueBuilder implements RdbSink {
     const count = this.stores.length;
     if (index >= count) throw new DamageError(`database ${index}, but this server has ${count} (see 'databases'),`);
     this.store = this.stores[index];
+    this.batch.switchTo(this.store);
   }
 
   databaseSize(): void {}
@@ -76,30 +78,27 @@ export class StagedData extends ValueBuilder implements RdbSink {
     if (this.isValueOpen) entry.load(entry.shard.table.find(entry.key));
   }
 
-  override string(value: Bytes): void {
-    if (value.length > MAX_PACKED_BYTES) return super.string(value);
-    const { packed } = this.create(TypeId.string, value.length);
-    value.copyTo(packed.block, packed.start);
-    this.close();
+  complete(): void {
+    this.batch.flush();
+  }
+
+  protected override put(type: ValueType, packed: Bytes, variant: boolean): void {
+    const { key, deadlineMs, idleSeconds, frequency } = this.record;
+    const isPlain = packed.length > 0 && idleSeconds === UNKNOWN && frequency === UNKNOWN;
+    if (!isPlain || !this.batch.add(key, type.id, packed, variant, deadlineMs)) super.put(type, packed, variant);
   }
 
   protected close(): void {
     const { entry, record } = this;
     this.isValueOpen = false;
-    if (record.idleSeconds !== UNKNOWN || record.frequency !== UNKNOWN) restoreAccess(this.engine, entry, record);
+    this.engine.keyspace.access.restore(entry, record.idleSeconds, record.frequency);
     // Old versions of Redis could save an empty collection.
     if (entry.type.isEmpty?.(entry.as(entry.type))) entry.erase();
   }
 
-  protected open<V extends View>(type: ValueType<V>): V {
-    this.isValueOpen = true;
-    return this.create(type.id, 0).as(type);
-  }
-
-  private create(typeId: TypeId, length: number): Entry {
+  protected open<V extends View>(type: ValueType<V>, length: number): V {
     const { key, deadlineMs } = this.record;
-    const shard = this.store.shardOf(key);
-    if (shard.table.find(key) !== NO_REF) throw new DamageError(`a second value for the key ${printable(String(key))}`);
-    return this.entry.create(shard, key, typeId, length, deadlineMs);
+    this.isValueOpen = true;
+    return addKey(this.entry, this.store, key, type.id, length, deadlineMs).as(type);
   }
 }

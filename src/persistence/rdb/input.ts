@@ -96,7 +96,7 @@ export class RdbInput extends InputWindow {
     const length = this.stringLength(this.length());
     const start = this.take(compressedLength);
     const isPossible = length <= compressedLength * LZF_MAX_EXPANSION;
-    if (!isPossible || !lzfDecompress(this.block.bytes, start, this.position, into.allocate(length).bytes, length)) {
+    if (!isPossible || !lzfDecompress(this.block, start, this.position, into.allocate(length), length)) {
       throw new DamageError("a damaged compressed string");
     }
   }

@@ -3,7 +3,9 @@
 //   000LLLLL <L+1 bytes>            a run of literals
 //   LLLddddd dddddddd               copy L+2 bytes from d+1 bytes back (L is 1 to 6)
 //   111ddddd LLLLLLLL dddddddd      copy L+9 bytes from d+1 bytes back
+import type { Block } from "../../memory/block.ts";
 
+const WORD_BYTES = 4;
 const MAX_LITERALS = 32;
 const MAX_DISTANCE = 1 << 13;
 const MIN_MATCH = 3;
@@ -16,31 +18,39 @@ const MISSES_PER_STRIDE_BITS = 5;
 /** No input grows by more than this factor, which bounds what a damaged length can make a reader allocate. */
 export const LZF_MAX_EXPANSION = MAX_MATCH / 3;
 
-/** Fills `output[0, outputLength)`. False when the input is damaged or stands for any other length. */
-export function lzfDecompress(
-  input: Uint8Array,
-  start: number,
-  end: number,
-  output: Uint8Array,
-  outputLength: number,
-): boolean {
+/** Fills `output[0, outputLength)`, and may spoil what follows. False when the input is damaged or stands for any other length. */
+export function lzfDecompress(input: Block, start: number, end: number, output: Block, outputLength: number): boolean {
+  const { bytes: source, view: sourceView } = input;
+  const { bytes: target, view: targetView } = output;
+  // Copies go by words and may overshoot, so the last word of either buffer is copied by bytes.
+  const lastSourceWord = source.length - WORD_BYTES;
+  const lastTargetWord = target.length - WORD_BYTES;
   let from = start;
   let to = 0;
   while (from < end) {
-    const control = input[from++];
+    const control = source[from++];
     if (control < MAX_LITERALS) {
-      const stop = from + control + 1;
-      if (stop > end || to + control >= outputLength) return false;
-      while (from < stop) output[to++] = input[from++];
+      const length = control + 1;
+      if (from + length > end || to + length > outputLength) return false;
+      if (from + length > lastSourceWord || to + length > lastTargetWord) {
+        for (let at = 0; at < length; at++) target[to + at] = source[from + at];
+      } else {
+        for (let at = 0; at < length; at += WORD_BYTES)
+          targetView.setInt32(to + at, sourceView.getInt32(from + at, true), true);
+      }
+      from += length;
+      to += length;
       continue;
     }
     let length = control >>> 5;
     if (from + (length === LONG_MATCH ? 2 : 1) > end) return false;
-    if (length === LONG_MATCH) length += input[from++];
-    let source = to - ((control & 0x1f) << 8) - input[from++] - 1;
+    if (length === LONG_MATCH) length += source[from++];
+    const distance = ((control & 0x1f) << 8) + source[from++] + 1;
     const stop = to + length + 2;
-    if (source < 0 || stop > outputLength) return false;
-    while (to < stop) output[to++] = output[source++];
+    if (distance > to || stop > outputLength) return false;
+    if (distance < WORD_BYTES || stop > lastTargetWord) for (; to < stop; to++) target[to] = target[to - distance];
+    else for (; to < stop; to += WORD_BYTES) targetView.setInt32(to, targetView.getInt32(to - distance, true), true);
+    to = stop;
   }
   return to === outputLength;
 }

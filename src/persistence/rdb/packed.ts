@@ -81,8 +81,11 @@ export abstract class PackedReader {
 
   protected readInteger(into: Item, widthBytes: number): void {
     const at = this.take(widthBytes);
-    if (widthBytes === 8) into.setBigInteger(this.block.view.getBigInt64(at, true));
-    else into.setInteger(this.block.bytes.readIntLE(at, widthBytes));
+    const { bytes, view } = this.block;
+    if (widthBytes < 8) return into.setInteger(bytes.readIntLE(at, widthBytes));
+    const rounded = view.getInt32(at + 4, true) * 2 ** 32 + view.getUint32(at, true);
+    if (Number.isSafeInteger(rounded)) into.setInteger(rounded);
+    else into.setBigInteger(view.getBigInt64(at, true));
   }
 }
 

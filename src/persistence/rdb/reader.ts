@@ -130,6 +130,7 @@ export class RdbReader {
         break;
       case Opcode.end:
         this.checkCrc();
+        sink.complete();
         return false;
       case Opcode.moduleAux:
         throw new UnknownModuleError(moduleNameOf(input.bigLength()));

@@ -61,4 +61,6 @@ export interface RdbSink extends ValueSink {
   key(record: KeyRecord): void;
   /** The value goes on in a new chunk. Other work may have run since the last. */
   resume(): void;
+  /** The file has ended, and its checksum is right. */
+  complete(): void;
 }

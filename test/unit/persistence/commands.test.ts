@@ -8,6 +8,12 @@ import { Random } from "../../support/random.ts";
 import { DUMP, recovered, Simulated } from "./support/instances.ts";
 import { SimulatedDisk } from "./support/simulated-disk.ts";
 
+function withChecksum(payload: Buffer) {
+  const end = payload.length - 8;
+  payload.writeBigUInt64LE(new Crc64().update(new DataView(payload.buffer, payload.byteOffset), 0, end).value, end);
+  return payload;
+}
+
 async function listening(t: TestContext) {
   const db = await open();
   t.after(() => db.close());
@@ -81,8 +87,7 @@ test("RESTORE of a changed payload with a right checksum gives a sound value or 
       for (let left = random.int(1, 2); left > 0; left--) {
         changed[random.int(0, end - 3)] = random.pick([0, 1, 0x80, 0xff, random.int(0, 26), random.int(0, 255)]);
       }
-      changed.writeBigUInt64LE(new Crc64().update(new DataView(changed.buffer, changed.byteOffset), 0, end).value, end);
-      const reply = await server.call("RESTORE", "copy", 0, changed).catch((error) => error.message);
+      const reply = await server.call("RESTORE", "copy", 0, withChecksum(changed)).catch((error) => error.message);
       if (reply === "OK") await server.call("RESTORE", "copy", 0, await server.callBuffer("DUMP", "copy"), "REPLACE");
       else assert.match(reply, /^ERR Bad data format/);
       assert.equal(await server.call("DEL", "copy"), Number(reply === "OK"));
@@ -170,5 +175,46 @@ test("a Bloom filter keeps its layers and bits through DUMP and a snapshot", asy
     await server.call("SAVE");
     assert.deepEqual(await stateOf(server, "copy"), await stateOf(server, "b"));
     assert.deepEqual(await stateOf(await Simulated.open(server.disk.afterKill()), "b"), await stateOf(server, "b"));
+  }
+});
+
+test("a restored collection has the order and encoding of one that commands built, and refuses repeats", async () => {
+  const server = await Simulated.open(new SimulatedDisk(), { appendonly: "no" });
+  const random = new Random(Number(process.env.SEED ?? 1));
+  const kinds = [
+    { add: "RPUSH", read: ["LRANGE", 0, -1], words: (name: string) => [name] },
+    { add: "SADD", read: ["SORT", "ALPHA"], words: (name: string) => [name] },
+    { add: "HSET", read: ["HMGET", "1", "n1", "n500"], words: (name: string) => [name, "v"] },
+    { add: "ZADD", read: ["ZRANGE", 0, -1, "WITHSCORES"], words: (name: string) => [random.int(0, 3), name] },
+  ];
+  for (const { add, read, words } of kinds) {
+    for (const count of [1, 128, 129, 512, 513]) {
+      for (const prefix of ["", "n", "n".repeat(300)]) {
+        await server.call("DEL", "built");
+        await server.call(
+          add,
+          "built",
+          ...random.shuffled(Array.from({ length: count }, (_, index) => prefix + index)).flatMap(words),
+        );
+        await server.call("RESTORE", "loaded", 0, await server.callBuffer("DUMP", "built"), "REPLACE");
+        const stateOf = async (key: string) => [
+          await server.call("OBJECT", "ENCODING", key),
+          await server.call(read[0], key, ...read.slice(1)),
+          await server.call(add, key, ...words(`${prefix}0`)),
+        ];
+        assert.deepEqual(await stateOf("loaded"), await stateOf("built"), `${add} ${count} ${prefix.length}`);
+      }
+    }
+  }
+  for (const body of [
+    "\x02\x02\x01a\x01a",
+    "\x02\x02\x011\xc0\x01",
+    "\x04\x02\x01a\x011\x01a\x012",
+    "\x03\x02\x01a\x011\x01a\x012",
+  ]) {
+    await assert.rejects(
+      server.call("RESTORE", "k", 0, withChecksum(Buffer.from(`${body}\n${"\0".repeat(9)}`, "latin1"))),
+      /Bad data format/,
+    );
   }
 });

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
+import { Block } from "../../../src/memory/block.ts";
 import { Bytes } from "../../../src/memory/bytes.ts";
 import { Crc64, joinCrc64 } from "../../../src/persistence/rdb/crc64.ts";
 import { Opcode, RdbType } from "../../../src/persistence/rdb/format.ts";
@@ -45,9 +46,9 @@ test("LZF stays inside its output and reads back", () => {
     assert.ok(end <= room && packed.subarray(room).every((byte) => byte === 0));
     if (end < 0) return;
     const output = Buffer.alloc(input.length);
-    assert.ok(lzfDecompress(packed, 0, end, output, output.length));
+    assert.ok(lzfDecompress(new Block(packed), 0, end, new Block(output), output.length));
     assert.deepEqual(output, input);
-    assert.equal(lzfDecompress(packed, 0, end, output, output.length + 1), false);
+    assert.equal(lzfDecompress(new Block(packed), 0, end, new Block(output), output.length + 1), false);
   });
   fc.assert(property, SEEDED);
 });

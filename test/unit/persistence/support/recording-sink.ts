@@ -36,6 +36,7 @@ export class RecordingSink implements RdbSink {
   }
   databaseSize() {}
   resume() {}
+  complete() {}
   key(record: KeyRecord) {
     this.record = record;
   }

@@ -1,0 +1,93 @@
+import type { Entry } from "../../keyspace/entry.ts";
+import type { Store } from "../../keyspace/store.ts";
+import { allocateBlock } from "../../memory/block.ts";
+import { Bytes } from "../../memory/bytes.ts";
+import { NO_REF } from "../../memory/heap.ts";
+import type { Int64 } from "../../memory/integers.ts";
+import type { TypeId } from "../../types/value.ts";
+import { DamageError, printable } from "../damage.ts";
+
+const BATCH_KEYS = 32;
+const BATCH_BYTES = 16 * 1024;
+
+/** Points `entry` at a new entry, with `length` unspecified bytes as its value. */
+export function addKey(
+  entry: Entry,
+  store: Store,
+  key: Bytes,
+  typeId: TypeId,
+  length: number,
+  deadlineMs: Int64,
+): Entry {
+  const shard = store.shardOf(key);
+  if (shard.table.find(key) !== NO_REF) throw new DamageError(`a second value for the key ${printable(String(key))}`);
+  return entry.create(shard, key, typeId, length, deadlineMs);
+}
+
+class WaitingKey {
+  readonly key = new Bytes();
+  readonly value = new Bytes();
+  typeId = 0 as TypeId;
+  variant = false;
+  deadlineMs: Int64 = 0;
+}
+
+/** Adds small keys to a store a few dozen at a time, so that the cache misses in its table overlap. */
+export class KeyBatch {
+  /** Keeps the loads of the look-ahead alive. */
+  touched = 0;
+  private readonly block = allocateBlock(BATCH_BYTES);
+  private readonly waiting = Array.from({ length: BATCH_KEYS }, () => new WaitingKey());
+  private count = 0;
+  private usedBytes = 0;
+
+  constructor(
+    private readonly entry: Entry,
+    private store: Store,
+  ) {}
+
+  /** False if the key is too large to be worth a copy. */
+  add(key: Bytes, typeId: TypeId, value: Bytes, variant: boolean, deadlineMs: Int64): boolean {
+    const sizeBytes = key.length + value.length;
+    if (sizeBytes > BATCH_BYTES / BATCH_KEYS) return false;
+    const waiting = this.waiting[this.count++];
+    this.keep(key, waiting.key);
+    this.keep(value, waiting.value);
+    waiting.typeId = typeId;
+    waiting.variant = variant;
+    waiting.deadlineMs = deadlineMs;
+    if (this.count === BATCH_KEYS) this.flush();
+    return true;
+  }
+
+  switchTo(store: Store): void {
+    this.flush();
+    this.store = store;
+  }
+
+  flush(): void {
+    const { count, entry, store, waiting } = this;
+    this.count = this.usedBytes = 0;
+    // Hashing comes first, so that nothing stands between the loads.
+    for (let index = 0; index < count; index++) store.memory.hasher.hash(waiting[index].key);
+    let touched = 0;
+    for (let index = 0; index < count; index++) {
+      const { key } = waiting[index];
+      const { table } = store.shardOf(key);
+      touched ^= table.touchSlot(table.positionOf(key));
+    }
+    this.touched = touched;
+    for (let index = 0; index < count; index++) {
+      const { key, value, typeId, variant, deadlineMs } = waiting[index];
+      const { packed } = addKey(entry, store, key, typeId, value.length, deadlineMs);
+      value.copyTo(packed.block, packed.start);
+      if (variant) entry.variant = true;
+    }
+  }
+
+  private keep(source: Bytes, into: Bytes): void {
+    source.copyTo(this.block, this.usedBytes);
+    into.point(this.block, this.usedBytes, source.length);
+    this.usedBytes += source.length;
+  }
+}
