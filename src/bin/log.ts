@@ -1,6 +1,7 @@
-import { appendFileSync } from "node:fs";
+import { appendFileSync, mkdirSync } from "node:fs";
 import type { Engine } from "../engine/engine.ts";
 import type { LogLevel } from "../engine/host.ts";
+import { dir } from "../persistence/settings.ts";
 import { logFile, logFormat, logLevel, pathOf } from "../server/program.ts";
 import type { Config } from "../settings/config.ts";
 import { SettingError } from "../settings/kinds.ts";
@@ -37,7 +38,9 @@ export class Log {
     // A reader that has gone must not take the server with it.
     process.stdout.on("error", () => {});
     try {
-      if (this.path) appendFileSync(this.path, "");
+      if (!this.path) return;
+      if (config.get(dir)) mkdirSync(config.get(dir), { recursive: true });
+      appendFileSync(this.path, "");
     } catch (error) {
       throw new SettingError(`'logfile': ${(error as Error).message}`);
     }

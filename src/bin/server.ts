@@ -58,7 +58,8 @@ async function serve(commandLine: CommandLine, log: Log): Promise<void> {
     await instance.open();
     // Only now is it sure that no other server has this port or folder, and with them this file.
     keepPidFile(engine);
-    log.write("notice", `merzdb ${MERZDB_VERSION} on port ${network.port}. Ready to accept connections`);
+    const where = network.port > 0 ? ` on port ${network.port}` : "";
+    log.write("notice", `merzdb ${MERZDB_VERSION}${where}. Ready to accept connections`);
     notifyReady(engine);
     reportToParent({});
     await instance.closed;

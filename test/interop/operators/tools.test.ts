@@ -28,6 +28,11 @@ test("redis-cli finds the biggest keys", async () => {
   assert.match(redisCli("--memkeys"), new RegExp(`Biggest string found '"text"' has ${sizeBytes} bytes`));
 });
 
+test("redis-cli builds its help from COMMAND DOCS", () => {
+  assert.match(redisCli("help", "zadd"), /ZADD.*key \[NX\|XX\] .*score member \[score member \.\.\.\]/);
+  assert.match(redisCli("help", "client", "pause"), /Holds back all commands/);
+});
+
 test("redis_exporter scrapes without errors", async (t) => {
   const address = `127.0.0.1:${await freePort()}`;
   const flags = ["-include-system-metrics", "-export-client-list", "-check-keys=db0=list", "-check-streams=db0=stream"];

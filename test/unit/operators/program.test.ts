@@ -15,7 +15,8 @@ import { MERZDB_BIN, startMerzdb } from "../../support/servers.ts";
 const text = (path: string) => readFileSync(path, "utf8");
 
 test("a daemon takes its config from standard input, keeps a pidfile, and reports a failed start", async (t) => {
-  const [path, port] = [folderWith(), await freePort()];
+  const [parent, port] = [folderWith(), await freePort()];
+  const path = (name = "") => parent(`made at start/${name}`);
   const input = `daemonize yes\nbind 127.0.0.1\ndir '${path()}'\npidfile é.pid\nlogfile é.log\nappendonly no\nsave ""`;
   const run = () => spawnSync(process.execPath, [MERZDB_BIN, "--port", String(port), "-"], { input, encoding: "utf8" });
   assert.equal(run().status, 0);
