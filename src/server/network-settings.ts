@@ -85,7 +85,9 @@ export const idleTimeout = setting({
 const sizeOrPercent: Kind<{ amount: number; isPercent: boolean }> = {
   parse(text) {
     if (!text.endsWith("%")) return { amount: memorySize().parse(text), isPercent: false };
-    return { amount: integer(0, 100).parse(text.slice(0, -1)), isPercent: true };
+    const amount = integer().parse(text.slice(0, -1));
+    if (amount > 100) throw new SettingError("percentage argument must be less or equal to 100");
+    return { amount, isPercent: true };
   },
   format: ({ amount, isPercent }) => memorySize().format(amount) + (isPercent ? "%" : ""),
 };
