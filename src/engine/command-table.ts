@@ -5,6 +5,16 @@ import { Command } from "./command.ts";
 
 const SLOT_COUNT = 2048;
 const MAX_NAME_BYTES = 32;
+const RECENT_BITS = 10;
+const GOLDEN_RATIO = 0x9e3779b1;
+
+/** A short name exactly as a client wrote it. */
+interface Spelling {
+  readonly head: number;
+  readonly tail: number;
+  readonly length: number;
+  readonly command: Command;
+}
 
 /** Finds commands by name, in any letter case, without making a string. */
 export class CommandTable {
@@ -14,6 +24,7 @@ export class CommandTable {
   readonly byName = new Map<string, Command>();
   /** False once `rename-command` has been used. */
   hasOwnNames = true;
+  private readonly recent = new Array<Spelling | undefined>(1 << RECENT_BITS).fill(undefined);
   private readonly slots = new Array<Command | undefined>(SLOT_COUNT).fill(undefined);
 
   constructor(declared: readonly Command[]) {
@@ -30,6 +41,21 @@ export class CommandTable {
   }
 
   find(name: Bytes): Command | undefined {
+    const { block, start, length } = name;
+    if (length < 3 || length > 8) return this.search(name);
+    // Two overlapping reads cover a short name, and are far quicker than a loop over its letters.
+    const { view } = block;
+    const head = length === 3 ? view.getUint16(start, true) : view.getInt32(start, true);
+    const tail = length === 3 ? view.getUint8(start + 2) : view.getInt32(start + length - 4, true);
+    const slot = Math.imul(head + Math.imul(tail, GOLDEN_RATIO) + length, GOLDEN_RATIO) >>> (32 - RECENT_BITS);
+    const recent = this.recent[slot];
+    if (recent?.head === head && recent.tail === tail && recent.length === length) return recent.command;
+    const command = this.search(name);
+    if (command !== undefined) this.recent[slot] = { head, tail, length, command };
+    return command;
+  }
+
+  private search(name: Bytes): Command | undefined {
     if (name.length > MAX_NAME_BYTES) return undefined;
     let hash = 0;
     for (let at = 0; at < name.length; at++) hash = mix(hash, lowerCase(name.at(at)));

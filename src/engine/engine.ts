@@ -45,6 +45,8 @@ export class Engine {
   readonly hooks = {
     /** Ten times a second, with the time. */
     tick: new Hook<number>(),
+    /** In each turn of the event loop, after its commands and before its output is sent. */
+    sending: new Hook(),
     clientConnected: new Hook<Client>(),
     /** On RESET, and before a client is closed: forget its modes and subscriptions. */
     clientReset: new Hook<Client>(),

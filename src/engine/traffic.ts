@@ -76,6 +76,7 @@ export class Traffic {
       for (const client of this.resumed) this.runKept(client);
       this.resumed.length = 0;
     }
+    this.engine.hooks.sending.run();
     const clients = this.scheduled;
     this.scheduled = [];
     this.engine.keyspace.feed.flush();

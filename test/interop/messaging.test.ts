@@ -92,8 +92,6 @@ test("tracking invalidates what Redis's does", async () => {
         const client = random.pick([writer, cacher, cacher]);
         if (random.chance(0.3)) await client.raw("CLIENT", "CACHING", mode[0] === "OPTIN" ? "YES" : "NO");
         await client.call(...(step % 40 === 39 ? ["FLUSHALL"] : command));
-        // A broadcast leaves at the end of a turn of the loop, which a round trip outlasts.
-        await writer.call("PING");
         seen.push([mode, command, await framesAfter(cacher), await framesAfter(listener)]);
       }
       return seen;

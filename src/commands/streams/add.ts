@@ -23,7 +23,7 @@ const id = new StreamId();
 
 function readNewId({ args, nowMs }: Call, index: number): IdForm {
   if (index >= args.count || args.is(index, "*")) {
-    id.set(nowMs, 0);
+    id.setTime(nowMs);
     return "*";
   }
   if (parseOpenId(args.at(index), id)) return "ms-*";

@@ -35,6 +35,7 @@ export class TrimOptions implements Trim {
     this.limit = NOT_GIVEN;
     this.mayCreate = true;
     for (let index = 2; index < args.count; index++) {
+      if (isAdding && args.at(index).length === 1) return index;
       const keyword = index + 1 < args.count ? args.findOption(index, KEYWORDS) : undefined;
       if (keyword === "limit") {
         this.limit = args.integer(++index);

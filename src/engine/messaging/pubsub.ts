@@ -1,13 +1,14 @@
 import type { Bytes } from "../../memory/bytes.ts";
-import { Marker } from "../../protocol/markers.ts";
-import { Reply } from "../../protocol/reply.ts";
+import type { Reply } from "../../protocol/reply.ts";
 import { BytesMap } from "../../structures/bytes-map.ts";
 import { matchesGlob } from "../../structures/glob.ts";
 import { Access } from "../acl/access.ts";
+import type { Call } from "../call.ts";
 import type { Client } from "../client.ts";
 import type { Engine } from "../engine.ts";
 import { type Gate, GateOrder } from "../gate.ts";
 import { Hook } from "../hook.ts";
+import { FanOut } from "./fan-out.ts";
 
 export const TOPIC_KINDS = ["channel", "pattern", "shard"] as const;
 export type TopicKind = (typeof TOPIC_KINDS)[number];
@@ -15,7 +16,6 @@ export type TopicKind = (typeof TOPIC_KINDS)[number];
 /** What starts the names of a kind's commands and confirmations. */
 export const KIND_PREFIX = { channel: "", pattern: "p", shard: "s" } as const;
 
-const KEPT_BUFFER_BYTES = 1024 * 1024;
 const SUBSCRIBER_COMMANDS = /^([ps]?(un)?subscribe|ping|quit|reset)$/;
 
 /** A channel, pattern or shard channel that has subscribers. */
@@ -39,14 +39,6 @@ export function isInSubscriberMode(client: Client): boolean {
   return client.subscriptions !== undefined && client.reply.protocol === 2;
 }
 
-const subscriberGate: Gate = {
-  order: GateOrder.subscriber,
-  check({ client, command, origin }) {
-    if (!isInSubscriberMode(client) || origin !== "client" || SUBSCRIBER_COMMANDS.test(command.name)) return undefined;
-    return `ERR Can't execute '${command.name}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context`;
-  },
-};
-
 /** Like Redis's, it goes out even when the client's replies are off. */
 function confirm(client: Client, output: Reply, kind: TopicKind, verb: string, name: Bytes | undefined): void {
   const own = client.subscriptions;
@@ -56,16 +48,19 @@ function confirm(client: Client, output: Reply, kind: TopicKind, verb: string, n
   output.integer(own === undefined ? 0 : kind === "shard" ? own.shard.size : own.channel.size + own.pattern.size);
 }
 
-export class PubSub {
+/** It is a gate while anyone is subscribed. */
+export class PubSub implements Gate {
+  readonly order = GateOrder.subscriber;
   /** Told of each PUBLISH and SPUBLISH, for a cluster to pass on. The other nodes then call `publish`. */
   readonly published = new Hook<Publication>();
   readonly topics: Record<TopicKind, BytesMap<Topic>>;
   subscriberCount = 0;
   private readonly patterns = new Set<Topic>();
-  private readonly frame = new Reply();
+  private readonly fanOut: FanOut;
 
   constructor(private readonly engine: Engine) {
     const { hasher } = engine.memory;
+    this.fanOut = new FanOut(engine);
     this.topics = { channel: new BytesMap(hasher), pattern: new BytesMap(hasher), shard: new BytesMap(hasher) };
     engine.hooks.clientReset.add((client) => {
       for (const kind of TOPIC_KINDS)
@@ -77,7 +72,15 @@ export class PubSub {
     });
   }
 
+  check({ client, command, origin }: Call): string | undefined {
+    if (client.subscriptions === undefined || origin !== "client") return undefined;
+    this.fanOut.settle();
+    if (!isInSubscriberMode(client) || SUBSCRIBER_COMMANDS.test(command.name)) return undefined;
+    return `ERR Can't execute '${command.name}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context`;
+  }
+
   subscribe(client: Client, kind: TopicKind, name: Bytes): void {
+    this.fanOut.settle();
     let topic = this.topics[kind].get(name);
     if (!topic) {
       topic = { name: name.copy(), clients: new Set() };
@@ -86,7 +89,7 @@ export class PubSub {
     }
     if (!client.subscriptions) {
       client.subscriptions = { channel: new Set(), pattern: new Set(), shard: new Set() };
-      if (this.subscriberCount++ === 0) this.engine.dispatcher.setGate(subscriberGate, true);
+      if (this.subscriberCount++ === 0) this.engine.dispatcher.setGate(this, true);
     }
     client.subscriptions[kind].add(topic);
     topic.clients.add(client);
@@ -120,44 +123,23 @@ export class PubSub {
   /** Delivers a message to this node's subscribers, and returns how many deliveries that made. */
   publish(channel: Bytes, message: Bytes, isShard: boolean): number {
     const topic = (isShard ? this.topics.shard : this.topics.channel).get(channel);
-    let count = topic ? this.deliver(topic, isShard ? "smessage" : "message", channel, message) : 0;
+    let count = topic?.clients.size ?? 0;
+    if (topic) this.fanOut.add(topic.clients, isShard ? "smessage" : "message", undefined, channel, message);
     if (isShard || this.patterns.size === 0) return count;
     for (const pattern of this.patterns) {
       // Here, unlike among keys, Redis lets not even "*" match an empty name.
       const isMatch = channel.length === 0 ? pattern.name.length === 0 : matchesGlob(pattern.name, channel);
-      if (isMatch) count += this.deliver(pattern, "pmessage", channel, message);
+      if (!isMatch) continue;
+      this.fanOut.add(pattern.clients, "pmessage", pattern.name, channel, message);
+      count += pattern.clients.size;
     }
     return count;
-  }
-
-  /** Encodes once for all: the two protocols differ only in the first byte. */
-  private deliver(
-    { name, clients }: Topic,
-    type: "message" | "smessage" | "pmessage",
-    channel: Bytes,
-    message: Bytes,
-  ): number {
-    const { frame } = this;
-    frame.length = 0;
-    frame.array(type === "pmessage" ? 4 : 3);
-    frame.text(type);
-    if (type === "pmessage") frame.bulk(name);
-    frame.bulk(channel);
-    frame.bulk(message);
-    const { block, length } = frame;
-    for (const client of clients) {
-      const output = client.beginPush();
-      if (output === undefined) continue;
-      output.append(block, 0, length);
-      if (output.protocol === 3) output.block.bytes[output.length - length] = Marker.push;
-    }
-    if (frame.capacity > KEPT_BUFFER_BYTES) frame.release();
-    return clients.size;
   }
 
   private leave(client: Client, kind: TopicKind, topic: Topic): void {
     const own = client.subscriptions;
     if (!own?.[kind].delete(topic)) return;
+    this.fanOut.settle();
     topic.clients.delete(client);
     if (topic.clients.size === 0) {
       this.topics[kind].delete(topic.name);
@@ -165,7 +147,7 @@ export class PubSub {
     }
     if (own.channel.size + own.pattern.size + own.shard.size > 0) return;
     client.subscriptions = undefined;
-    if (--this.subscriberCount === 0) this.engine.dispatcher.setGate(subscriberGate, false);
+    if (--this.subscriberCount === 0) this.engine.dispatcher.setGate(this, false);
   }
 }
 

@@ -54,12 +54,12 @@ export class Tracking implements KeyspaceObserver, Tracer {
   table = new TrackingTable();
   private maxKeys = 0;
   private runningId = NOBODY;
-  private isBroadcastDeferred = false;
   /** FLUSHALL replaces many stores, and one message covers them all. */
   private isFlushAnnounced = false;
 
   constructor(private readonly engine: Engine) {
     engine.hooks.clientReset.add((client) => this.disable(client));
+    engine.hooks.sending.add(() => this.broadcast());
     engine.hooks.tick.add(() => this.table.trim());
     engine.config.watch(trackingTableMaxKeys, (count) => {
       this.maxKeys = count;
@@ -162,13 +162,11 @@ export class Tracking implements KeyspaceObserver, Tracer {
     for (const [prefix, { changes }] of this.broadcasts) {
       if (!key.startsWith(prefix)) continue;
       changes.set(key, (changes.get(key) ?? writerId) === writerId ? writerId : NOBODY);
-      if (!this.isBroadcastDeferred) this.engine.host.defer(this.broadcast);
-      this.isBroadcastDeferred = true;
+      this.engine.traffic.deferFlush();
     }
   }
 
-  private readonly broadcast = (): void => {
-    this.isBroadcastDeferred = false;
+  private broadcast(): void {
     for (const { trackers, changes } of this.broadcasts.values()) {
       if (changes.size === 0) continue;
       const all = [...changes.keys()].sort();
@@ -178,7 +176,7 @@ export class Tracking implements KeyspaceObserver, Tracer {
       }
       changes.clear();
     }
-  };
+  }
 
   /** `null` stands for all keys. */
   private send(tracker: Tracker, keys: readonly string[] | null): void {

@@ -10,6 +10,9 @@ const WORD = 2 ** 32;
 const SAFE_HIGH = 2 ** 21;
 const MAX_TEXT_BYTES = 41;
 const DASH = 0x2d;
+const ZERO = 0x30;
+const TAIL_DIGITS = 4;
+const TAIL_LIMIT = 10 ** TAIL_DIGITS;
 
 function join(high: number, low: number): Int64 {
   if (high === 0 && low >= 0) return low;
@@ -31,6 +34,11 @@ export class StreamId {
     return join(this.msHigh, this.msLow);
   }
 
+  /** Rounded beyond 2^53. */
+  get roughMs(): number {
+    return (this.msHigh >>> 0) * WORD + (this.msLow >>> 0);
+  }
+
   get sequence(): Int64 {
     return join(this.sequenceHigh, this.sequenceLow);
   }
@@ -41,6 +49,11 @@ export class StreamId {
 
   get isMax(): boolean {
     return (this.msHigh & this.msLow & this.sequenceHigh & this.sequenceLow) === -1;
+  }
+
+  /** Becomes the first ID of a time on the clock. */
+  setTime(ms: number): this {
+    return this.setWords((ms / WORD) | 0, ms | 0, 0, 0);
   }
 
   set(ms: Int64, sequence: Int64): this {
@@ -104,14 +117,7 @@ export class StreamId {
 
   /** Its text, valid until any ID is formatted again. */
   format(): Bytes {
-    const { block } = text;
-    // Neighbouring entries tend to share their milliseconds.
-    if (sequenceStart === 0 || !this.hasSameMs(formatted)) {
-      formatted.assign(this);
-      sequenceStart = writeInteger(block, 0, this.ms) + 1;
-      block.bytes[sequenceStart - 1] = DASH;
-    }
-    return text.point(block, 0, writeInteger(block, sequenceStart, this.sequence));
+    return formatter.format(this);
   }
 
   toString(): string {
@@ -119,9 +125,40 @@ export class StreamId {
   }
 }
 
-const text = new Bytes().point(allocateBlock(MAX_TEXT_BYTES), 0, 0);
-const formatted = new StreamId();
-let sequenceStart = 0;
+/** Keeps the text of the last ID, since a neighbouring entry's milliseconds differ in their last digits at most. */
+class Formatter {
+  private readonly text = new Bytes().point(allocateBlock(MAX_TEXT_BYTES), 0, 0);
+  private readonly last = new StreamId();
+  private dashAt = 0;
+  /** The value of the digits just before the dash, or -1 if the text has too few. */
+  private tail = -1;
+
+  format(id: StreamId): Bytes {
+    const { text, last } = this;
+    const tail = this.tail + ((id.msLow >>> 0) - (last.msLow >>> 0));
+    if (this.tail < 0 || id.msHigh !== last.msHigh || tail < 0 || tail >= TAIL_LIMIT) this.writeMs(id);
+    else if (tail !== this.tail) this.writeTail(tail | 0);
+    last.assign(id);
+    return text.point(text.block, 0, writeInteger(text.block, this.dashAt + 1, id.sequence));
+  }
+
+  private writeMs({ ms }: StreamId): void {
+    const { block } = this.text;
+    this.dashAt = writeInteger(block, 0, ms);
+    block.bytes[this.dashAt] = DASH;
+    this.tail = typeof ms === "number" && ms >= TAIL_LIMIT ? (ms - Math.floor(ms / TAIL_LIMIT) * TAIL_LIMIT) | 0 : -1;
+  }
+
+  private writeTail(tail: number): void {
+    const { bytes } = this.text.block;
+    this.tail = tail;
+    for (let at = this.dashAt - 1, rest = tail; at >= this.dashAt - TAIL_DIGITS; at--, rest = (rest / 10) | 0) {
+      bytes[at] = ZERO + (rest % 10);
+    }
+  }
+}
+
+const formatter = new Formatter();
 
 /** Never change these two. */
 export const MIN_ID = new StreamId();

@@ -21,6 +21,27 @@ test("a message to the publisher itself follows the whole reply", () => {
   assert.equal(a.read(), ">3 message c z");
 });
 
+test("a run of messages reaches those who were subscribed at each, in order", () => {
+  const { a, b } = setUp();
+  b.run("SUBSCRIBE c d");
+  const own = a.run(
+    "HELLO 3",
+    "PUBLISH c 1",
+    "SUBSCRIBE c",
+    "MULTI",
+    "PUBLISH c 2",
+    "PUBLISH c 3",
+    "PUBLISH d 4",
+    "PUBLISH c 5",
+    "UNSUBSCRIBE",
+    "EXEC",
+    "PUBLISH c 6",
+  );
+  assert.ok(own.endsWith(">3 unsubscribe c :0 >3 message c 2 >3 message c 3 >3 message c 5 :1"), own);
+  assert.doesNotMatch(own, /message c 1/);
+  assert.equal(b.read(), ["c 1", "c 2", "c 3", "d 4", "c 5", "c 6"].map((text) => `*3 message ${text}`).join(" "));
+});
+
 test("subscriptions are counted, and end with RESET or the connection", () => {
   const { manual, a, b } = setUp();
   a.run("SUBSCRIBE c d", "PSUBSCRIBE c*", "SSUBSCRIBE s");

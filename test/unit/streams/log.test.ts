@@ -55,6 +55,16 @@ test("IDs parse, print, order and step exactly", () => {
   );
 });
 
+test("neighbouring IDs print right, across carries", () => {
+  const random = new Random(1);
+  for (const start of [0, 9_990, 99_990, 2 ** 31, 2 ** 32, 1_800_000_000_000, 2 ** 53 - 20_000]) {
+    for (let step = 0; step < 300; step++) {
+      const ms = Math.abs(start + random.pick([random.int(-20, 20), random.int(-15_000, 15_000)]));
+      assert.equal(String(new StreamId().set(ms, step)), `${ms}-${step}`);
+    }
+  }
+});
+
 test("entries match a model through deletion, trimming, compaction and cloning", () => {
   const steps = [1n, 1n, 1n, 65_535n, 2n ** 32n - 3n, 2n ** 64n, 2n ** 64n, 2n ** 93n, 2n ** 96n];
   fc.assert(
