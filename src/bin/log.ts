@@ -1,6 +1,7 @@
 import { appendFileSync, mkdirSync } from "node:fs";
 import type { Engine } from "../engine/engine.ts";
 import type { LogLevel } from "../engine/host.ts";
+import { OWNER_ONLY_FOLDER } from "../persistence/disk/node-file-system.ts";
 import { dir } from "../persistence/settings.ts";
 import { logFile, logFormat, logLevel, pathOf } from "../server/program.ts";
 import type { Config } from "../settings/config.ts";
@@ -39,7 +40,7 @@ export class Log {
     process.stdout.on("error", () => {});
     try {
       if (!this.path) return;
-      if (config.get(dir)) mkdirSync(config.get(dir), { recursive: true });
+      if (config.get(dir)) mkdirSync(config.get(dir), { recursive: true, mode: OWNER_ONLY_FOLDER });
       appendFileSync(this.path, "");
     } catch (error) {
       throw new SettingError(`'logfile': ${(error as Error).message}`);

@@ -4,7 +4,7 @@ import type { FileSystem, OpenFile, OpenMode } from "./file-system.ts";
 import { lockFolder } from "./folder-lock.ts";
 
 const OWNER_ONLY_FILE = 0o600;
-const OWNER_ONLY_FOLDER = 0o700;
+export const OWNER_ONLY_FOLDER = 0o700;
 const FLAGS: Record<OpenMode, string> = { read: "r", create: "w+", update: "r+" };
 /** Node refuses a single read or write of 2 GiB. */
 const MAX_TRANSFER_BYTES = 1 << 30;

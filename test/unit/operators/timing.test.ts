@@ -31,12 +31,14 @@ const catalog = new Catalog([monitoring, { commands: [info, work("quick", ["fast
 function start(t: TestContext, settings: Record<string, string> = {}) {
   const config = new Config(catalog.settingsByName);
   config.load(Object.entries(settings).map(([name, value]) => ({ name, words: [value], source: "test" })));
+  let isInCommand = false;
   const elapsedMs = () => {
-    clock.readings++;
+    if (isInCommand) clock.readings++;
     return clock.ms;
   };
   const engine = new Engine(catalog, config, { ...nodeHost, elapsedMs, nowMs: () => 1e12 + Math.floor(clock.ms) });
   engine.background.stop();
+  engine.dispatcher.setTracer({ before: () => (isInCommand = true), after: () => (isInCommand = false) }, true);
   const connection = new Connection(engine);
   t.after(() => connection.close());
   const call = (...words: (string | number)[]) => connection.call(...words);
