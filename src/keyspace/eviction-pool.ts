@@ -1,6 +1,6 @@
 import { NO_REF, type Ref } from "../memory/heap.ts";
 
-const POOL_SIZE = 16;
+const POOL_SIZE = 32;
 
 /** Where a key was seen. It holds no memory, and may be out of date: its table must confirm it. */
 export class Candidate {

@@ -3,7 +3,7 @@
  * offers a few keys to a pool for each eviction. Unlike random samples, a hand sees every key once
  * in a round, and reads neighbouring slots.
  */
-import type { Ref } from "../memory/heap.ts";
+import { offsetOf, type Ref } from "../memory/heap.ts";
 import { POSITION_COUNT } from "../structures/table.ts";
 import type { Database } from "./database.ts";
 import type { Entry } from "./entry.ts";
@@ -25,8 +25,10 @@ export type EvictionPolicy = (typeof EVICTION_POLICIES)[number];
 
 /** When fewer than one key in this many has a deadline, the hand skips to the groups that hold some. */
 const RARE_DEADLINE_RATIO = 16;
-/** One step gives up on filling its sample after this many moves of the hand for each key wanted. */
-const MOVES_PER_SAMPLE = 4;
+/** One step gives up on filling its sample after this many moves of the hand. */
+const MAX_MOVES = 16;
+/** The samples of several evictions are taken together, so that their cache misses overlap. */
+const BATCH_KEYS = 40;
 
 export class Eviction {
   evictedKeys = 0;
@@ -37,7 +39,10 @@ export class Eviction {
   private readonly pool = new EvictionPool();
   /** A cursor for each database. */
   private readonly hands: Float64Array;
-  private readonly found: Ref[] = [];
+  /** The keys that past evictions have yet to sample. */
+  private owedSamples = 0;
+  /** Only keeps the loads that warm the cache alive. */
+  warmth = 0;
   /** The state of `moveHand`. */
   private db: Database;
   private wanted = 0;
@@ -59,35 +64,50 @@ export class Eviction {
   /** Evicts at most one key, in bounded time. Returns false when the policy leaves none to evict. */
   step(): boolean {
     if (this.policy === "noeviction") return false;
+    this.owedSamples += this.sampleCount;
+    if (this.owedSamples < BATCH_KEYS && this.evictBest()) return true;
+    const wanted = Math.max(this.owedSamples, BATCH_KEYS);
+    this.owedSamples = 0;
     let hasCandidates = false;
     for (const db of this.keyspace.databases) {
       const count = this.isVolatileOnly ? db.store.deadlineCount : db.store.size;
       if (count === 0) continue;
       hasCandidates = true;
-      this.sample(db, Math.min(this.sampleCount, count));
+      this.sample(db, Math.min(wanted, count));
     }
-    for (let best = this.pool.takeBest(); best !== undefined && !this.evict(best); ) best = this.pool.takeBest();
+    this.evictBest();
     return hasCandidates;
+  }
+
+  private evictBest(): boolean {
+    for (let best = this.pool.takeBest(); best !== undefined; best = this.pool.takeBest()) {
+      if (this.evict(best)) return true;
+    }
+    return false;
   }
 
   private sample(db: Database, count: number): void {
     const { hands } = this;
     this.db = db;
     this.wanted = count;
-    for (let moves = count * MOVES_PER_SAMPLE; moves > 0 && this.wanted > 0; moves--) {
+    for (let moves = MAX_MOVES; moves > 0 && this.wanted > 0; moves--) {
       hands[db.index] = db.store.walk(hands[db.index], this.moveHand);
     }
   }
 
   private readonly moveHand = (shard: Shard, from: number): number => {
-    const { db, found, isVolatileOnly, keyspace } = this;
-    const { size, deadlineCount } = db.store;
+    const { db, isVolatileOnly, keyspace } = this;
+    const found: Ref[] = [];
+    const { size, deadlineCount, heap } = db.store;
     const skips = isVolatileOnly && deadlineCount * RARE_DEADLINE_RATIO < size;
     const count = isVolatileOnly ? Math.ceil((this.wanted * size) / deadlineCount) : this.wanted;
     const next = skips ? shard.deadlines.takeNext(from, found) : shard.table.scan(from, count, found);
     const shardIndex = Math.floor(this.hands[db.index] / POSITION_COUNT);
     const { depth } = keyspace.entries;
-    for (let ref = found.pop(); ref !== undefined; ref = found.pop()) {
+    let warmth = 0;
+    for (const ref of found) warmth |= heap.blockOf(ref).bytes[offsetOf(ref)];
+    this.warmth = warmth;
+    for (const ref of found) {
       const entry = db.visit(shard, ref);
       if (!isVolatileOnly || entry.hasDeadline) {
         if (skips) shard.deadlines.note(shard.table.positionOf(entry.key), entry.deadlineMs);

@@ -35,7 +35,7 @@ export class Piece {
 
   /** How many positions share one home slot. */
   get positionsPerSlot(): number {
-    return 2 ** Math.max(this.homeShift - this.depth, 0);
+    return 1 << Math.max(this.homeShift - this.depth, 0);
   }
 
   home(position: number): Slot {

@@ -36,6 +36,8 @@ export class Access {
   isRequired = false;
   private readonly users = new Map<string, User>();
   private readonly restrictedNames = new Set<string>();
+  /** The clients that have yet to authenticate. Without any, a password costs commands nothing. */
+  private readonly strangers = new Set<Client>();
   private readonly permissionGate = new PermissionGate(this.hooks.refused);
 
   constructor(private readonly engine: Engine) {
@@ -48,6 +50,7 @@ export class Access {
     });
     hooks.clientConnected.add((client) => this.logOut(client));
     hooks.clientReset.add((client) => client.isClosed || this.logOut(client));
+    hooks.clientClosed.add((client) => this.setStranger(client, false));
   }
 
   get defaultUser(): User {
@@ -109,13 +112,22 @@ export class Access {
   logIn(client: Client, user: User): void {
     client.user = user;
     client.isAuthenticated = true;
-    client.parserState.unauthenticated = false;
+    this.setStranger(client, false);
   }
 
   private logOut(client: Client): void {
     client.user = this.defaultUser;
     client.isAuthenticated = !this.isRequired;
-    client.parserState.unauthenticated = this.isRequired && !client.isInternal;
+    this.setStranger(client, this.isRequired && !client.isInternal);
+  }
+
+  private setStranger(client: Client, isStranger: boolean): void {
+    const { strangers } = this;
+    const hadAny = strangers.size > 0;
+    client.parserState.unauthenticated = isStranger;
+    if (isStranger) strangers.add(client);
+    else strangers.delete(client);
+    if (strangers.size > 0 !== hadAny) this.engine.dispatcher.setGate(authenticationGate, !hadAny);
   }
 
   private put(user: User): void {
@@ -133,7 +145,7 @@ export class Access {
     for (const client of clients.values()) {
       const { user } = client;
       if (user === undefined || client.isInternal) continue;
-      client.parserState.unauthenticated = this.isRequired && !client.isAuthenticated;
+      this.setStranger(client, this.isRequired && !client.isAuthenticated);
       const successor = this.users.get(user.name);
       if (successor === undefined) {
         // It may be in the middle of a transaction, whose rest keeps the old limits.
@@ -144,7 +156,6 @@ export class Access {
         this.hooks.rulesChanged.run(client);
       }
     }
-    dispatcher.setGate(authenticationGate, this.isRequired);
     dispatcher.setGate(this.permissionGate, isAnyRestricted);
   }
 

@@ -185,14 +185,14 @@ test("on a Zipf workload, sampled LRU comes within a point of exact LRU", () => 
 });
 
 test("the pool gives back the best of what it was offered, each once", () => {
-  const offers = fc.array(fc.tuple(fc.nat(50), fc.nat(30)), { maxLength: 80, size: "max" });
+  const offers = fc.array(fc.tuple(fc.nat(50), fc.nat(60)), { maxLength: 150, size: "max" });
   const property = fc.property(offers, (pairs) => {
     const pool = new EvictionPool();
     const ranks = new Map(pairs.map(([rank, ref]) => [ref, rank]));
     for (const [, ref] of pairs) if (pool.wants(ranks.get(ref))) pool.add(ranks.get(ref), 0, 0, ref, ref);
     const taken = [];
     for (let best = pool.takeBest(); best; best = pool.takeBest()) taken.push(best.rank);
-    assert.deepEqual(taken, [...ranks.values()].sort((a, b) => a - b).slice(0, 16));
+    assert.deepEqual(taken, [...ranks.values()].sort((a, b) => a - b).slice(0, 32));
   });
   fc.assert(property, { seed: 1 });
 });
