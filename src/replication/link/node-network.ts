@@ -1,0 +1,98 @@
+import { once } from "node:events";
+import { connect, createServer, Socket } from "node:net";
+import { allocateBlock, Block } from "../../memory/block.ts";
+import type { Config } from "../../settings/config.ts";
+import { loadTls, outgoingTlsOptions, serverTlsOptions } from "../../tls/options.ts";
+import {
+  type Acceptor,
+  type Endpoint,
+  formatEndpoint,
+  type Link,
+  type LinkListener,
+  type LinkNetwork,
+} from "./link.ts";
+
+const READ_BYTES = 128 * 1024;
+
+class SocketLink implements Link {
+  listener: LinkListener | undefined;
+  private reason = "the peer closed the connection";
+
+  constructor(private readonly socket: Socket) {
+    socket.setNoDelay(true);
+    socket.on("error", (error: NodeJS.ErrnoException) => {
+      this.reason = error.message || String(error.code);
+    });
+    socket.on("close", () => this.listener?.closed(this.reason));
+  }
+
+  get address(): string {
+    return formatEndpoint({ host: this.socket.remoteAddress ?? "", port: this.socket.remotePort ?? 0 });
+  }
+
+  get localAddress(): string {
+    return formatEndpoint({ host: this.socket.localAddress ?? "", port: this.socket.localPort ?? 0 });
+  }
+
+  get backlogBytes(): number {
+    return this.socket.writableLength;
+  }
+
+  send(bytes: Uint8Array): void {
+    if (this.socket.writable) this.socket.write(bytes);
+  }
+
+  setPaused(isPaused: boolean): void {
+    if (isPaused) this.socket.pause();
+    else this.socket.resume();
+  }
+
+  close(): void {
+    this.listener = undefined;
+    this.socket.destroy();
+  }
+}
+
+/** Links over TCP and TLS. */
+export class NodeNetwork implements LinkNetwork {
+  /** Every outgoing link reads into it. */
+  private readBlock: Block | undefined;
+
+  constructor(private readonly config: Config) {}
+
+  connect(to: Endpoint, isTls: boolean, listener: LinkListener): Link {
+    const socket = this.dial(to, isTls, (block, length) => link.listener?.received(block, length));
+    const link = new SocketLink(socket);
+    link.listener = listener;
+    socket.once(isTls ? "secureConnect" : "connect", () => link.listener?.opened?.());
+    return link;
+  }
+
+  async listen({ host, port }: Endpoint, isTls: boolean, accept: (link: Link) => LinkListener): Promise<Acceptor> {
+    const serve = (socket: Socket): void => {
+      const link = new SocketLink(socket);
+      link.listener = accept(link);
+      socket.on("data", (chunk: Buffer) => link.listener?.received(new Block(chunk), chunk.length));
+    };
+    const server = isTls ? loadTls().createServer(serverTlsOptions(this.config), serve) : createServer(serve);
+    await once(server.listen({ host, port, ipv6Only: true }), "listening");
+    // A connection that cannot be accepted is the peer's to try again.
+    server.on("error", () => {});
+    return { close: () => void server.close() };
+  }
+
+  private dial({ host, port }: Endpoint, isTls: boolean, onRead: LinkListener["received"]): Socket {
+    this.readBlock ??= allocateBlock(READ_BYTES);
+    const block = this.readBlock;
+    const callback = (length: number): boolean => {
+      onRead(block, length);
+      return true;
+    };
+    const options = { host, port, onread: { buffer: block.bytes, callback } };
+    try {
+      return isTls ? loadTls().connect({ ...outgoingTlsOptions(this.config), ...options }) : connect(options);
+    } catch (error) {
+      return new Socket().destroy(error as Error);
+    }
+  }
+}

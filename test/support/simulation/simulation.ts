@@ -1,0 +1,145 @@
+import { Connection } from "../../../src/embed/connection.ts";
+import type { Engine, EngineOptions } from "../../../src/engine/engine.ts";
+import { catalog } from "../../../src/features.ts";
+import type { LinkListener } from "../../../src/replication/link/link.ts";
+import { Links } from "../../../src/replication/link/links.ts";
+import { Instance } from "../../../src/server/instance.ts";
+import { SimulatedDisk } from "../../unit/persistence/support/simulated-disk.ts";
+import { Random } from "../random.ts";
+import { Clock } from "./clock.ts";
+import { type SimulatedLink, SimulatedNetwork } from "./network.ts";
+
+export const CLIENT_PORT = 6379;
+
+type Word = string | number | Buffer;
+
+/**
+ * Real engines on a simulated clock, network and disks. A seed replays a run.
+ *
+ * @example
+ * const simulation = new Simulation(seed);
+ * const [a, b] = [await simulation.start(), await simulation.start()];
+ * await b.call("REPLICAOF", a.host, CLIENT_PORT);
+ * simulation.network.partition([a.host], [b.host]);
+ * await simulation.clock.run(60_000);
+ */
+export class Simulation {
+  readonly clock = new Clock();
+  readonly random: Random;
+  readonly network: SimulatedNetwork;
+  readonly nodes: SimulatedNode[] = [];
+
+  constructor(seed: number) {
+    this.random = new Random(seed);
+    this.network = new SimulatedNetwork(this.clock, this.random);
+  }
+
+  /** Starts a server on a host of its own. Persistence is off unless the settings turn it on. */
+  async start(settings: Record<string, string> = {}, options?: EngineOptions) {
+    const node = new SimulatedNode(this, `10.0.0.${this.nodes.length + 1}`, settings, options);
+    this.nodes.push(node);
+    await node.restart();
+    return node;
+  }
+}
+
+export class SimulatedNode {
+  /** What it has logged, across restarts. */
+  readonly messages: string[] = [];
+  disk: SimulatedDisk;
+  instance = undefined as unknown as Instance;
+  private connection = undefined as unknown as Connection;
+  private life = { isAlive: false };
+
+  constructor(
+    private readonly simulation: Simulation,
+    readonly host: string,
+    /** They apply at the next start. */
+    readonly settings: Record<string, string>,
+    private readonly options?: EngineOptions,
+  ) {
+    this.disk = new SimulatedDisk(simulation.random);
+  }
+
+  get engine(): Engine {
+    return this.instance.engine;
+  }
+
+  get isAlive() {
+    return this.life.isAlive;
+  }
+
+  /** A client on the same host. Its calls settle only while the clock runs. */
+  connect() {
+    return new Connection(this.engine);
+  }
+
+  /** Runs a command, letting time pass until it is answered. */
+  call(...words: Word[]) {
+    return this.simulation.clock.settle(this.connection.call(...words));
+  }
+
+  async info(section: string): Promise<Record<string, string>> {
+    const text = String(await this.call("INFO", section));
+    return Object.fromEntries([...text.matchAll(/^(\w+):(.*)$/gm)].map(([, name, value]) => [name, value]));
+  }
+
+  /** As `kill -9` does. */
+  kill() {
+    if (!this.isAlive) return;
+    this.life.isAlive = false;
+    this.disk = this.disk.afterKill();
+    this.simulation.network.closeAllOf(this.host);
+  }
+
+  /** Kills it if it runs, and starts it from its disk. */
+  async restart() {
+    this.kill();
+    const { clock, network } = this.simulation;
+    const all = Object.entries({ dir: "/data", save: "", appendonly: "no", ...this.settings });
+    const directives = all.map(([name, value]) => ({ name, words: value.split(" "), source: "the simulation" }));
+    this.life = { isAlive: true };
+    this.instance = new Instance(catalog, directives, this.makeHost(), this.options);
+    this.engine.service(Links).ownPort = () => CLIENT_PORT;
+    network.acceptors.set(`${this.host}:${CLIENT_PORT}`, (link) => serve(this.engine, link));
+    this.connection = this.connect();
+    await clock.settle(this.instance.open());
+  }
+
+  private makeHost() {
+    const { life } = this;
+    const { clock, network, random } = this.simulation;
+    const setTimer = (delayMs: number, task: () => void) => clock.after(delayMs, () => life.isAlive && task());
+    let elapsedMs = 0;
+    return {
+      fileSystem: this.disk,
+      linkNetwork: network.viewFrom(this.host, () => life.isAlive),
+      nowMs: () => clock.nowMs,
+      // A slice of background work is then a few steps, so that commands run in the middle of even a small snapshot.
+      elapsedMs: () => (elapsedMs += 0.25),
+      defer: (task: () => void) => void setTimer(0, task),
+      setTimer,
+      randomSeed: () => random.int(-(2 ** 31), 2 ** 31 - 1),
+      log: (_level: string, message: string) => void (life.isAlive && this.messages.push(message)),
+      collectGarbage: () => {},
+    };
+  }
+}
+
+/** Makes an accepted link a client of the engine. */
+function serve(engine: Engine, link: SimulatedLink): LinkListener {
+  const client = engine.connect({
+    address: link.address,
+    localAddress: link.localAddress,
+    get backlogBytes() {
+      return link.backlogBytes;
+    },
+    send(output) {
+      link.send(output.block.bytes.subarray(0, output.length));
+      output.length = 0;
+    },
+    close: (discard) => (discard ? link.close() : link.end()),
+  });
+  link.onDrained = () => client.wake();
+  return { received: (block, length) => engine.traffic.receive(client, block, length), closed: () => client.close() };
+}
