@@ -60,7 +60,7 @@ export class TreeNode {
     return this.block.view.getInt32(this.start, true);
   }
 
-  private set count(count: number) {
+  set count(count: number) {
     this.block.view.setInt32(this.start, count, true);
   }
 

@@ -45,13 +45,22 @@ export class RankTree {
     this.seekBoundary(place);
     if (leaf.count === leaf.capacity && this.lendToNeighbour()) this.seekBoundary(place);
     for (; leaf.count === leaf.capacity; this.seekBoundary(place)) this.splitOne();
-    this.insertHere(item);
+    leaf.splice(leaf.index, 0, 1);
+    leaf.setItem(leaf.index, item, this.heap);
+    this.addToSizes(1);
+    if (leaf.index === 0) this.noteFirst(0);
   }
 
-  /** Inserts an item that comes after all the others. */
-  append(item: Ref): void {
-    for (this.seekEnd(); this.leaf.count === this.leaf.capacity; this.seekEnd()) this.splitOne();
-    this.insertHere(item);
+  /** Fills an empty tree with the items that `next` gives, in order, until NO_REF. */
+  fill(next: () => Ref): void {
+    const { heap, leaf } = this;
+    for (let item = next(); item !== NO_REF; ) {
+      for (this.seekEnd(); leaf.count === leaf.capacity; this.seekEnd()) this.splitOne();
+      let count = leaf.index;
+      for (; item !== NO_REF && count < leaf.capacity; item = next()) leaf.setItem(count++, item, heap);
+      leaf.count = count;
+      this.addToSizes(count - leaf.index);
+    }
   }
 
   remove(item: Ref): void {
@@ -158,14 +167,6 @@ export class RankTree {
       path[level - 1].open(heap, branch.childAt(branch.index));
     }
     this.leaf.index = this.leaf.count;
-  }
-
-  private insertHere(item: Ref): void {
-    const { leaf } = this;
-    leaf.splice(leaf.index, 0, 1);
-    leaf.setItem(leaf.index, item, this.heap);
-    this.addToSizes(1);
-    if (leaf.index === 0) this.noteFirst(0);
   }
 
   private rankHere(): number {

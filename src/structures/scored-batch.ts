@@ -1,72 +1,78 @@
+/*
+ * Scored items (scored.ts) that are gathered in any order and sorted once, which is several times
+ * faster than keeping them in order. Each keeps its member's cached hash, for the table it may go into.
+ *
+ *   | hash: 4 | hasher's id: 4 | scored item |
+ *                              ^ an item is known by this offset
+ */
 import { ByteBuilder } from "../memory/builder.ts";
 import { Bytes } from "../memory/bytes.ts";
 import type { Hasher } from "../memory/hasher.ts";
 import { prefixedEquals, readPrefixed } from "../memory/prefixed.ts";
-import { SCORE_BYTES, scoreAt, scoredSize, skipScored, writeScore, writeScored } from "./scored.ts";
+import { SCORE_BYTES, type ScoredSource, scoreAt, scoredSize, skipScored, writeScore, writeScored } from "./scored.ts";
+import { sortScored } from "./scored-sort.ts";
 
-export const ABSENT = -1;
+export const ABSENT = 0;
 
+const HASH = -8;
+const HASHER_ID = -4;
+const HEADER_BYTES = 8;
 /** More memory than this is not kept between uses. */
 const KEPT_BYTES = 256 * 1024;
-const MIN_INDEX_SLOTS = 32;
+const MIN_INDEX_SLOTS = 64;
 
-const leftMember = new Bytes();
-const rightMember = new Bytes();
-
-/**
- * Scored items (scored.ts), gathered in any order and then sorted once, which is several times faster than
- * keeping them in order. An item is known by its offset in `items`. A NaN score withdraws it.
- */
-export class ScoredBatch {
-  readonly items = new ByteBuilder();
-  /** After `sort`, the first `count` of these are the items in order. */
-  order = new Int32Array(0);
+/** After `sort`, it gives its items in order. */
+export class ScoredBatch implements ScoredSource {
+  readonly member = new Bytes();
+  score = Number.NaN;
   count = 0;
-  /** After `sort`, the size of those items. */
+  /** The size of the scored items, without their headers. */
   sizeBytes = 0;
-  private spare = new Int32Array(0);
-  /** Open addressing, by pairs of a hash and an offset plus one. Only `addIndexed` fills it. */
-  private index = new Int32Array(MIN_INDEX_SLOTS * 2);
-  private indexMask = MIN_INDEX_SLOTS * 2 - 2;
+  private readonly items = new ByteBuilder();
+  private order = new Int32Array(0);
+  private position = 0;
+  /** Items by hash, with open addressing, in the first `indexSlots`. Only `addIndexed` fills it. */
+  private index = new Int32Array(0);
+  private indexSlots = 0;
 
   clear(): this {
     if (this.items.capacity > KEPT_BYTES) {
       this.items.release();
-      this.order = this.spare = new Int32Array(0);
-      this.index = new Int32Array(MIN_INDEX_SLOTS * 2);
-      leftMember.release();
-      rightMember.release();
+      this.member.release();
+      this.order = this.index = new Int32Array(0);
     }
-    if (this.items.length > 0) this.index.fill(0, 0, this.indexMask + 2);
-    this.indexMask = MIN_INDEX_SLOTS * 2 - 2;
-    this.items.length = this.count = 0;
+    this.items.length = this.count = this.sizeBytes = this.indexSlots = 0;
     return this;
   }
 
   /** The member must be new. */
-  add(member: Bytes, score: number): void {
+  add(member: Bytes, score: number): number {
     const { items } = this;
-    const at = items.reserve(scoredSize(member));
-    items.length = writeScored(items.block, at, member, score);
+    const item = items.reserve(HEADER_BYTES + scoredSize(member)) + HEADER_BYTES;
+    items.block.view.setInt32(item + HASH, member.hash, true);
+    items.block.view.setInt32(item + HASHER_ID, member.hasherId, true);
+    items.length = writeScored(items.block, item, member, score);
+    this.sizeBytes += items.length - item;
     this.count++;
+    return item;
   }
 
   /** Adds a new member so that `find` will see it. */
   addIndexed(member: Bytes, score: number, hasher: Hasher): void {
-    if (this.count * 4 > this.indexMask) this.growIndex();
-    const at = this.items.length;
-    this.add(member, score);
-    this.link(hasher.hash(member), at + 1);
+    if (this.count * 2 >= this.indexSlots) this.growIndex();
+    hasher.hash(member);
+    this.link(this.add(member, score));
   }
 
   find(member: Bytes, hasher: Hasher): number {
-    const { index, indexMask } = this;
+    if (this.indexSlots === 0) return ABSENT;
+    const { block } = this.items;
     const hash = hasher.hash(member);
-    for (let slot = hash & indexMask; index[slot + 1] !== 0; slot = (slot + 2) & indexMask) {
-      const at = index[slot + 1] - 1;
-      if (index[slot] === hash && prefixedEquals(this.items.block, at + SCORE_BYTES, member)) return at;
+    for (let slot = hash; ; slot++) {
+      const item = this.index[slot & (this.indexSlots - 1)];
+      if (item === ABSENT) return item;
+      if (this.hashAt(item) === hash && prefixedEquals(block, item + SCORE_BYTES, member)) return item;
     }
-    return ABSENT;
   }
 
   scoreAt(item: number): number {
@@ -77,59 +83,56 @@ export class ScoredBatch {
     writeScore(this.items.block, item, score);
   }
 
+  /** Leaves the item out of the sorted result. Nothing more may be added. */
+  withdraw(item: number): void {
+    if (Number.isNaN(this.scoreAt(item))) return;
+    this.rescore(item, Number.NaN);
+    this.sizeBytes -= skipScored(this.items.block, item) - item;
+    this.count--;
+  }
+
   sort(): this {
     const { block, length } = this.items;
-    if (this.order.length < this.count) {
-      this.order = new Int32Array(this.count);
-      this.spare = new Int32Array(this.count);
+    if (this.order.length < this.count * 3) this.order = new Int32Array(this.count * 3);
+    for (let item = HEADER_BYTES, at = 0; item < length; item = this.after(item)) {
+      if (!Number.isNaN(scoreAt(block, item))) this.order[at++] = item;
     }
-    let count = 0;
-    this.sizeBytes = length;
-    for (let at = 0; at < length; at = skipScored(block, at)) {
-      if (Number.isNaN(scoreAt(block, at))) this.sizeBytes -= skipScored(block, at) - at;
-      else this.order[count++] = at;
-    }
-    this.count = count;
-    this.sortRange(0, count);
+    sortScored(block, this.order, this.count);
+    this.position = 0;
     return this;
   }
 
-  /** A merge sort, in which a range that is already in order costs one comparison for each item. */
-  private sortRange(from: number, to: number): void {
-    if (to - from < 2) return;
-    const middle = (from + to) >>> 1;
-    if (middle - from > 1) this.sortRange(from, middle);
-    if (to - middle > 1) this.sortRange(middle, to);
-    const { order, spare } = this;
-    if (this.precedes(order[middle - 1], order[middle])) return;
-    for (let at = from; at < middle; at++) spare[at] = order[at];
-    for (let at = from, left = from, right = middle; left < middle; at++) {
-      order[at] = right === to || this.precedes(spare[left], order[right]) ? spare[left++] : order[right++];
-    }
-  }
-
-  private precedes(left: number, right: number): boolean {
+  next(): boolean {
+    if (this.position === this.count) return false;
     const { block } = this.items;
-    const leftScore = scoreAt(block, left);
-    const rightScore = scoreAt(block, right);
-    if (leftScore !== rightScore) return leftScore < rightScore;
-    readPrefixed(block, left + SCORE_BYTES, leftMember);
-    return leftMember.compare(readPrefixed(block, right + SCORE_BYTES, rightMember)) < 0;
+    const item = this.order[this.position++];
+    const member = readPrefixed(block, item + SCORE_BYTES, this.member);
+    member.hash = this.hashAt(item);
+    member.hasherId = block.view.getInt32(item + HASHER_ID, true);
+    this.score = scoreAt(block, item);
+    return true;
   }
 
-  private link(hash: number, reference: number): void {
-    const { index, indexMask } = this;
-    let slot = hash & indexMask;
-    while (index[slot + 1] !== 0) slot = (slot + 2) & indexMask;
-    index[slot] = hash;
-    index[slot + 1] = reference;
+  private after(item: number): number {
+    return skipScored(this.items.block, item) + HEADER_BYTES;
+  }
+
+  private hashAt(item: number): number {
+    return this.items.block.view.getInt32(item + HASH, true);
+  }
+
+  private link(item: number): void {
+    const { index } = this;
+    const mask = this.indexSlots - 1;
+    let slot = this.hashAt(item) & mask;
+    while (index[slot] !== ABSENT) slot = (slot + 1) & mask;
+    index[slot] = item;
   }
 
   private growIndex(): void {
-    const old = this.index.slice(0, this.indexMask + 2);
-    const length = old.length * 4;
-    this.index = length > this.index.length ? new Int32Array(length) : this.index.fill(0, 0, old.length);
-    this.indexMask = length - 2;
-    for (let slot = 0; slot < old.length; slot += 2) if (old[slot + 1] !== 0) this.link(old[slot], old[slot + 1]);
+    const slots = Math.max(this.indexSlots * 4, MIN_INDEX_SLOTS);
+    this.index = slots > this.index.length ? new Int32Array(slots) : this.index.fill(ABSENT, 0, slots);
+    this.indexSlots = slots;
+    for (let item = HEADER_BYTES; item < this.items.length; item = this.after(item)) this.link(item);
   }
 }

@@ -101,7 +101,7 @@ const subtract: Operation = ({ operands }, result, hasher) => {
   for (const other of others) {
     other.walk((member) => {
       const item = result.find(member, hasher);
-      if (item !== ABSENT) result.rescore(item, Number.NaN);
+      if (item !== ABSENT) result.withdraw(item);
     });
   }
 };

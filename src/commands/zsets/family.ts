@@ -1,6 +1,6 @@
 import { family } from "../../engine/command.ts";
 import type { Reply } from "../../protocol/reply.ts";
-import type { Walk } from "../../types/zset/walk.ts";
+import type { ScoredSource } from "../../structures/scored.ts";
 
 export const command = family("sorted-set", "sortedset");
 
@@ -12,12 +12,12 @@ export function layoutFor(reply: Reply, withScores: boolean): Layout {
   return !withScores ? "members" : reply.protocol === 2 ? "flat" : "pairs";
 }
 
-export function replyMembers(reply: Reply, walk: Walk, count: number, layout: Layout): void {
+export function replyMembers(reply: Reply, source: ScoredSource, count: number, layout: Layout): void {
   reply.array(layout === "flat" ? count * 2 : count);
-  while (walk.next()) {
+  while (source.next()) {
     if (layout === "pairs") reply.array(2);
-    reply.bulk(walk.member);
-    if (layout !== "members") reply.double(walk.score);
+    reply.bulk(source.member);
+    if (layout !== "members") reply.double(source.score);
   }
 }
 

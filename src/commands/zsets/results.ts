@@ -6,12 +6,10 @@ import type { Reply } from "../../protocol/reply.ts";
 import { ScoredBatch } from "../../structures/scored-batch.ts";
 import { LargeZSet } from "../../types/zset/large.ts";
 import { fill, fits, sizeFor } from "../../types/zset/packed.ts";
-import { Walk } from "../../types/zset/walk.ts";
 import { ZSet } from "../../types/zset/zset.ts";
 import { layoutFor, replyMembers } from "./family.ts";
 
 const result = new ScoredBatch();
-const walk = new Walk();
 
 /** An empty batch, for `replyResult` or `storeResult` to finish before the command ends. */
 export function beginResult(): ScoredBatch {
@@ -19,23 +17,17 @@ export function beginResult(): ScoredBatch {
 }
 
 export function replyResult(reply: Reply, batch: ScoredBatch, withScores: boolean): void {
-  replyMembers(reply, walk.overBatch(batch.sort()), batch.count, layoutFor(reply, withScores));
-  end(batch);
+  replyMembers(reply, batch.sort(), batch.count, layoutFor(reply, withScores));
+  batch.clear();
 }
 
 /** Puts the batch under `key`, or deletes the key if the batch is empty, and replies with its size. */
 export function storeResult({ db, engine, reply }: Call, key: Bytes, batch: ScoredBatch): void {
   const { count, sizeBytes } = batch.sort();
-  walk.overBatch(batch);
   if (count === 0) db.delete(key);
   else if (fits(count, sizeFor(sizeBytes)))
-    fill(db.replace(key, ZSet, sizeFor(sizeBytes), NO_DEADLINE).cell.packed, walk);
-  else db.replaceWithLarge(key, ZSet, LargeZSet.from(engine.memory, walk, count, sizeBytes), NO_DEADLINE);
+    fill(db.replace(key, ZSet, sizeFor(sizeBytes), NO_DEADLINE).cell.packed, batch);
+  else db.replaceWithLarge(key, ZSet, LargeZSet.from(engine.memory, batch, count, sizeBytes), NO_DEADLINE);
   reply.integer(count);
-  end(batch);
-}
-
-/** Lets go of a large result's memory. */
-function end(batch: ScoredBatch): void {
-  walk.overBatch(batch.clear()).member.release();
+  batch.clear();
 }

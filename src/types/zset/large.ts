@@ -36,11 +36,7 @@ export class LargeZSet implements LargeValue, HeapOwner {
   static from(memory: Memory, source: ScoredSource, count: number, itemBytes: number): LargeZSet {
     const large = new LargeZSet(memory, count, itemBytes);
     try {
-      while (source.next()) {
-        const item = large.members.add(source.member, scoredSize(source.member));
-        writeScore(large.heap.blockOf(item), offsetOf(item), source.score);
-        large.order.append(item);
-      }
+      large.order.fill(() => (source.next() ? large.store(source.member, source.score) : NO_REF));
       return large;
     } catch (error) {
       large.release();
@@ -66,12 +62,13 @@ export class LargeZSet implements LargeValue, HeapOwner {
 
   /** The member must be absent. */
   add(member: Bytes, score: number): void {
-    this.rank(this.members.add(member, scoredSize(member)), score);
+    this.rank(this.store(member, score));
   }
 
   rescore(item: Ref, score: number): void {
     this.order.remove(item);
-    this.rank(item, score);
+    writeScore(this.heap.blockOf(item), offsetOf(item), score);
+    this.rank(item);
   }
 
   delete(member: Bytes): boolean {
@@ -100,8 +97,13 @@ export class LargeZSet implements LargeValue, HeapOwner {
     return this.members.relocateFrom(cursor, sizeOf, (from, to) => this.order.replace(from, to)) || POSITION_COUNT;
   }
 
-  private rank(item: Ref, score: number): void {
+  private store(member: Bytes, score: number): Ref {
+    const item = this.members.add(member, scoredSize(member));
     writeScore(this.heap.blockOf(item), offsetOf(item), score);
+    return item;
+  }
+
+  private rank(item: Ref): void {
     try {
       this.order.insert(item);
     } catch (error) {

@@ -3,7 +3,6 @@ import { Bytes } from "../../memory/bytes.ts";
 import { offsetOf, type Ref } from "../../memory/heap.ts";
 import { readPrefixed } from "../../memory/prefixed.ts";
 import { SCORE_BYTES, type ScoredSource, scoreAt, skipScored } from "../../structures/scored.ts";
-import type { ScoredBatch } from "../../structures/scored-batch.ts";
 import type { LargeZSet } from "./large.ts";
 import { MAX_PACKED_MEMBERS, offsetOfRank } from "./packed.ts";
 
@@ -17,8 +16,7 @@ export class Walk implements ScoredSource {
   /** Uses what was loaded ahead, so that the compiler keeps the loads. */
   checksum = 0;
   /** The items at hand: all that are wanted of a packed set, or those of one leaf. */
-  private readonly ownRun = new Int32Array(MAX_PACKED_MEMBERS);
-  private run = this.ownRun;
+  private readonly run = new Int32Array(MAX_PACKED_MEMBERS);
   private runLength = 0;
   private index = 0;
   private block: Block = EMPTY_BLOCK;
@@ -34,18 +32,17 @@ export class Walk implements ScoredSource {
   overPacked(packed: Bytes, rank: number, count: number, isReversed: boolean): this {
     const { block } = packed;
     for (let index = 0, at = offsetOfRank(packed, rank); index < count; index++, at = skipScored(block, at)) {
-      this.ownRun[isReversed ? count - 1 - index : index] = at;
+      this.run[isReversed ? count - 1 - index : index] = at;
     }
-    return this.overOffsets(block, this.ownRun, count);
-  }
-
-  overBatch({ items, order, count }: ScoredBatch): this {
-    return this.overOffsets(items.block, order, count);
+    this.block = block;
+    this.large = undefined;
+    this.runLength = count;
+    this.index = this.unread = 0;
+    return this;
   }
 
   overLarge(large: LargeZSet, rank: number, count: number, isReversed: boolean): this {
     this.large = large;
-    this.run = this.ownRun;
     this.nextRank = isReversed ? rank + count - 1 : rank;
     this.step = isReversed ? -1 : 1;
     this.unread = count;
@@ -65,15 +62,6 @@ export class Walk implements ScoredSource {
     this.score = scoreAt(block, at);
     readPrefixed(block, at + SCORE_BYTES, this.member);
     return true;
-  }
-
-  private overOffsets(block: Block, offsets: Int32Array<ArrayBuffer>, count: number): this {
-    this.block = block;
-    this.large = undefined;
-    this.run = offsets;
-    this.runLength = count;
-    this.index = this.unread = 0;
-    return this;
   }
 
   private readRun({ order, heap }: LargeZSet): void {

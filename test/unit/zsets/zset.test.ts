@@ -5,6 +5,7 @@ import { entryOf } from "../../../src/keyspace/database.ts";
 import { Bytes } from "../../../src/memory/bytes.ts";
 import { NO_REF } from "../../../src/memory/heap.ts";
 import { Boundary } from "../../../src/structures/scored.ts";
+import { ABSENT, ScoredBatch } from "../../../src/structures/scored-batch.ts";
 import { LargeZSet } from "../../../src/types/zset/large.ts";
 import { Walk } from "../../../src/types/zset/walk.ts";
 import { Outcome, ZSet } from "../../../src/types/zset/zset.ts";
@@ -128,6 +129,34 @@ for (const [scoreName, scoreFor] of Object.entries(SCORES)) {
     assert.deepEqual([memory.usedBytes, memory.reservedBytes], [0, 0]);
   });
 }
+
+test("a batch finds, withdraws and sorts its items, and fills a tree", () => {
+  const batch = new ScoredBatch();
+  const property = (seed, scoreName, count) => {
+    const random = new Random(seed);
+    const memory = newMemory(seed);
+    const model = new Map();
+    batch.clear();
+    for (let step = 0; step < count; step++) {
+      const member = Bytes.from(`m${random.int(0, count)}`);
+      const score = SCORES[scoreName](random, step);
+      const item = batch.find(member, memory.hasher);
+      if (item === ABSENT) batch.addIndexed(member, score, memory.hasher);
+      else batch.rescore(item, score);
+      model.set(member.toString(), score);
+    }
+    for (const name of random.many(0, 20, () => `m${random.int(0, count)}`)) {
+      const item = batch.find(Bytes.from(name), memory.hasher);
+      if (item !== ABSENT) batch.withdraw(item);
+      model.delete(name);
+    }
+    const sizeBytes = [...model.keys()].reduce((sum, name) => sum + 9 + name.length, 0);
+    assert.equal(batch.sizeBytes, sizeBytes);
+    assertHolds(LargeZSet.from(memory, batch.sort(), batch.count, sizeBytes), model);
+  };
+  const counts = fc.oneof(fc.nat(100), fc.nat(6000));
+  fc.assert(fc.property(fc.nat(), fc.constantFrom(...Object.keys(SCORES)), counts, property), { seed: 1, numRuns: 40 });
+});
 
 test("a tree of four levels keeps its ranks while it is drained from both ends", () => {
   const count = 200_000;
