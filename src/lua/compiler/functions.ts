@@ -50,14 +50,14 @@ class FunctionCompiler extends StatementCompiler {
     const state = [...upvalues, "f", ...registers, ...(hasVarargs ? ["varargs"] : [])];
     const enter = `const depth=vm.depth;vm.depth=depth+${weight};`;
     const steps = out.lines.join("\n");
-    const save = `return save(${id},pc,[${state}])`;
+    const save = `return save(${id},[${state}])`;
 
     if (chunk.isResumable) {
       chunk.functions[id] =
         `function(pc,r,state){let x,${state.map((name, at) => `${name}=state[${at}]`)};${enter}out:for(;;)switch(pc){default:${steps}}${save}}`;
       return id;
     }
-    const locals = ["r", "x", "pc", ...registers.slice(parameters.length)];
+    const locals = ["r", "x", ...registers.slice(parameters.length)];
     const signature = hasVarargs ? [...parameters, "...varargs"] : parameters;
     const closure = `function f(${signature}){var ${locals};${enter}out:{${steps}}${save}}`;
     chunk.functions[id] =

@@ -53,7 +53,8 @@ export function load(chunk: Chunk, globals: LuaTable): LuaFunction {
   const { sites, hasEnvironments } = writer;
   let resumers: Resumer[] | undefined;
 
-  function save(id: number, point: number, state: unknown[]): Result {
+  function save(id: number, state: unknown[]): Result {
+    const { point } = vm;
     vm.saved.push({
       kind: "lua",
       site: sites[id][point],

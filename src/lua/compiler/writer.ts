@@ -7,12 +7,12 @@
 //       L1: {                                      out: for (;;) switch (pc) {
 //         if (v0 === undefined) break L1;              if (v0 === undefined) { pc = 1; continue }
 //         if ((r = v0()) === SUSPENDED)                if ((r = v0()) === SUSPENDED)
-//           { pc = 2; break out }                        { pc = 2; break out }
+//           { vm.point = 2; break out }                  { vm.point = 2; break out }
 //         v1 = r;                                    case 2: v1 = r;
 //       }                                            case 1:
 //       return v1;                                     return v1;
 //     }                                            }
-//     return save(7, pc, [f, v0, v1]);             return save(7, pc, [f, v0, v1]);
+//     return save(7, [f, v0, v1]);                 return save(7, [f, v0, v1]);
 //   }                                            }
 //
 // Every value lives in a numbered register, so nothing is half evaluated where a call can be suspended. `r` holds
@@ -125,7 +125,9 @@ export class FunctionWriter {
   suspendIf(condition: string, site: Site, prefix = ""): void {
     const point = this.labelCount++;
     this.sites[point] = site;
-    this.write(`${prefix}if(${condition}){pc=${point};break out}${this.isResumable ? `case ${point}:` : ""}`);
+    // V8 prunes a branch with a store that has never run. Were the point a variable, every branch would reach the
+    // save, and optimizing a long function would take seconds.
+    this.write(`${prefix}if(${condition}){vm.point=${point};break out}${this.isResumable ? `case ${point}:` : ""}`);
   }
 
   /** Leaves the result of `call`, which may be suspended, in `r`. */

@@ -41,6 +41,8 @@ class Registers {
   /** The call in progress. */
   site = NATIVE_SITE;
   suspension: Suspension = "pause";
+  /** Where the function that is being saved will resume. */
+  point = 0;
   /** The frames saved so far by the suspension in progress, innermost first. */
   readonly saved: Frame[] = [];
   coroutine: Coroutine | undefined = undefined;
