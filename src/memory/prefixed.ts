@@ -39,6 +39,11 @@ export function skipPrefixed(block: Block, at: number): number {
   return length !== LONG ? at + 1 + length : at + LONG_PREFIX_BYTES + block.view.getInt32(at + 1, true);
 }
 
+export function prefixedLength(block: Block, at: number): number {
+  const length = block.bytes[at];
+  return length !== LONG ? length : block.view.getInt32(at + 1, true);
+}
+
 export function prefixedEquals(block: Block, at: number, other: Bytes): boolean {
   const { length } = other;
   const end = skipPrefixed(block, at);

@@ -6,12 +6,8 @@ import type { StreamId } from "../../types/stream/id.ts";
 export function replyEntry(reply: Reply, cursor: EntryCursor): void {
   reply.array(2);
   reply.bulk(cursor.id.format());
-  const pairs = cursor.openFields();
-  reply.array(pairs * 2);
-  for (let pair = 0; pair < pairs; pair++) {
-    reply.bulk(cursor.nextName());
-    reply.bulk(cursor.nextValue());
-  }
+  reply.array(cursor.openFields() * 2);
+  cursor.node.pour(reply);
 }
 
 /** Writes an array of at most `limit` entries, going from `from` to `to` in `direction`. */

@@ -3,7 +3,10 @@
  *
  *   node:   | page header | top: 4 | slots: 2 | live: 2 | first live slot: 2 | shared | entries ... free ... offsets |
  *   shared: | pairs: 4 | prefixed names |
- *   entry:  | ms above the page's: 29 bits, flags: 3 bits | sequence: 2, or if wide the ID: 16 | body |
+ *   entry:  | ID and flags | body |
+ *   ID:     near  | sequence: 8 bits, ms above the page's: 20 bits, flags: 4 bits |
+ *           far   | ms above the page's: 28 bits, flags: 4 bits | sequence: 2 |
+ *           wide  | flags: 4 | ID: 16 |
  *   body:   | prefixed values |   or with names of its own   | pairs: 4 | prefixed names and values in turn |
  *
  * Each slot has a 2-byte offset, counted back from the page's end, for binary search and for reading backwards.
@@ -11,7 +14,14 @@
  */
 import { type Block, EMPTY_BLOCK, moveBytes } from "../../memory/block.ts";
 import type { Bytes } from "../../memory/bytes.ts";
-import { prefixedEquals, prefixedSize, readPrefixed, writePrefixed } from "../../memory/prefixed.ts";
+import {
+  prefixedEquals,
+  prefixedLength,
+  prefixedSize,
+  readPrefixed,
+  skipPrefixed,
+  writePrefixed,
+} from "../../memory/prefixed.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ID_BYTES, StreamId } from "./id.ts";
 import { PAGE_HEADER_BYTES, type Pages } from "./pages.ts";
@@ -23,7 +33,7 @@ const FIRST_LIVE = LIVE + 2;
 const SHARED = FIRST_LIVE + 2;
 const PAIRS_BYTES = 4;
 const TAG_BYTES = 4;
-const SHORT_ID_BYTES = 2;
+const SEQUENCE_BYTES = 2;
 const OFFSET_BYTES = 2;
 const MAX_OFFSET = 0xffff;
 const MAX_SHORT_SEQUENCE = 0xffff;
@@ -31,7 +41,11 @@ const MAX_SHORT_SEQUENCE = 0xffff;
 const DELETED = 1;
 const WIDE = 2;
 const OWN_NAMES = 4;
-const FLAG_BITS = 3;
+const FAR = 8;
+const FLAG_BITS = 4;
+const NEAR_SEQUENCE_SHIFT = 24;
+const MAX_NEAR_SEQUENCE = 0xff;
+const MAX_NEAR_MS = 2 ** (NEAR_SEQUENCE_SHIFT - FLAG_BITS) - 1;
 const MAX_SHORT_MS = 2 ** (32 - FLAG_BITS) - 1;
 
 /** How full a node may get; 0 is no limit. */
@@ -41,6 +55,22 @@ export interface NodeLimits {
 }
 
 const probe = new StreamId();
+
+/** An entry's first word. A negative sequence is one that has no short form. */
+function tagFor(msAbove: number, sequence: number): number {
+  if (sequence < 0) return WIDE;
+  const isNear = msAbove >>> 0 <= MAX_NEAR_MS && sequence <= MAX_NEAR_SEQUENCE;
+  return (msAbove << FLAG_BITS) | (isNear ? sequence << NEAR_SEQUENCE_SHIFT : FAR);
+}
+
+function idBytesOf(flags: number): number {
+  return TAG_BYTES + (flags & WIDE ? ID_BYTES : flags & FAR ? SEQUENCE_BYTES : 0);
+}
+
+/** Takes byte strings where they lie, as a reply does. */
+export interface RangeSink {
+  bulkRange(block: Block, start: number, length: number): void;
+}
 
 /** The size of every `step`th item from `from` on. */
 function packedBytes(items: Args, from: number, step: number): number {
@@ -98,8 +128,8 @@ export class Node {
     const at = this.entryAt(slot);
     const tag = block.view.getInt32(at, true);
     if (tag & WIDE) return into.read(block, at + TAG_BYTES);
-    const ms = tag >>> FLAG_BITS;
-    const sequence = block.view.getUint16(at + TAG_BYTES, true);
+    const ms = tag & FAR ? tag >>> FLAG_BITS : (tag >>> FLAG_BITS) & MAX_NEAR_MS;
+    const sequence = tag & FAR ? block.view.getUint16(at + TAG_BYTES, true) : tag >>> NEAR_SEQUENCE_SHIFT;
     if (ms === 0)
       return into.setWords(baseId.msHigh, baseId.msLow, baseId.sequenceHigh, (baseId.sequenceLow + sequence) | 0);
     return into.setWords(baseId.msHigh, (baseId.msLow + ms) | 0, 0, sequence);
@@ -122,7 +152,7 @@ export class Node {
   openEntry(slot: number): void {
     const { bytes, view } = this.block;
     const at = this.entryAt(slot);
-    const body = at + TAG_BYTES + (bytes[at] & WIDE ? ID_BYTES : SHORT_ID_BYTES);
+    const body = at + idBytesOf(bytes[at]);
     const hasOwnNames = (bytes[at] & OWN_NAMES) !== 0;
     this.pairCount = view.getInt32(hasOwnNames ? body : this.start + SHARED, true);
     this.nameAt = hasOwnNames ? 0 : this.start + SHARED + PAIRS_BYTES;
@@ -140,6 +170,21 @@ export class Node {
     return into;
   }
 
+  /** Gives all the open entry's names and values in turn. It is quicker than pointing a view at each. */
+  pour(sink: RangeSink): void {
+    const { block } = this;
+    let { nameAt, valueAt } = this;
+    for (let item = 0; item < this.pairCount * 2; item++) {
+      const isShared = nameAt !== 0 && (item & 1) === 0;
+      const at = isShared ? nameAt : valueAt;
+      const end = skipPrefixed(block, at);
+      const length = prefixedLength(block, at);
+      sink.bulkRange(block, end - length, length);
+      if (isShared) nameAt = end;
+      else valueAt = end;
+    }
+  }
+
   /** The slot must be live. */
   markDeleted(slot: number): void {
     const { bytes, view } = this.block;
@@ -155,10 +200,10 @@ export class Node {
     if (pages.count === 0) this.begin(pages, id, items, from, 0);
     else this.open(pages, pages.count - 1);
     const sequence = this.shortSequence(id);
+    const tag = tagFor(id.msLow - this.baseId.msLow, sequence);
     const hasOwnNames = !this.sharesNames(items, from);
     const bodyBytes = hasOwnNames ? PAIRS_BYTES + packedBytes(items, from, 1) : packedBytes(items, from + 1, 2);
-    const idBytes = sequence < 0 ? ID_BYTES : SHORT_ID_BYTES;
-    const neededBytes = this.usedBytes + TAG_BYTES + idBytes + bodyBytes + OFFSET_BYTES;
+    const neededBytes = this.usedBytes + idBytesOf(tag) + bodyBytes + OFFSET_BYTES;
     const capacity = this.end - this.start;
     if (this.isFull(neededBytes, limits)) {
       this.resizeLast(pages, this.usedBytes);
@@ -170,11 +215,10 @@ export class Node {
     const { block, start, top, slotCount } = this;
     const { view } = block;
     let at = start + top;
-    const tag = sequence < 0 ? WIDE : (id.msLow - this.baseId.msLow) << FLAG_BITS;
     view.setInt32(at, hasOwnNames ? tag | OWN_NAMES : tag, true);
-    if (sequence < 0) id.write(block, at + TAG_BYTES);
-    else view.setUint16(at + TAG_BYTES, sequence, true);
-    at += TAG_BYTES + idBytes;
+    if (tag & WIDE) id.write(block, at + TAG_BYTES);
+    else if (tag & FAR) view.setUint16(at + TAG_BYTES, sequence, true);
+    at += idBytesOf(tag);
     at = hasOwnNames ? this.writeCounted(at, items, from, 1) : this.writeItems(at, items, from + 1, 2);
     view.setUint16(this.end - (slotCount + 1) * OFFSET_BYTES, top, true);
     view.setInt32(start + TOP, at - start, true);

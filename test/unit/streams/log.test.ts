@@ -66,7 +66,20 @@ test("neighbouring IDs print right, across carries", () => {
 });
 
 test("entries match a model through deletion, trimming, compaction and cloning", () => {
-  const steps = [1n, 1n, 1n, 65_535n, 2n ** 32n - 3n, 2n ** 64n, 2n ** 64n, 2n ** 93n, 2n ** 96n];
+  const steps = [
+    1n,
+    1n,
+    1n,
+    254n,
+    65_535n,
+    2n ** 83n,
+    2n ** 91n,
+    2n ** 32n - 3n,
+    2n ** 64n,
+    2n ** 64n,
+    2n ** 93n,
+    2n ** 96n,
+  ];
   fc.assert(
     fc.property(
       fc.nat(),
