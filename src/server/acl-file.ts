@@ -1,6 +1,5 @@
 // The users that files declare: `user` lines in the config file, or an ACL file.
-import { readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { resolve } from "node:path";
+import { readFileSync } from "node:fs";
 import { ADMIN_FLAGS, ON_ALL_NODES } from "../commands/acl/family.ts";
 import { Access } from "../engine/acl/access.ts";
 import { RuleError } from "../engine/acl/rule-error.ts";
@@ -8,11 +7,12 @@ import type { User } from "../engine/acl/user.ts";
 import { family } from "../engine/command.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { Feature } from "../engine/feature.ts";
-import { dir } from "../persistence/settings.ts";
 import { ReplyError } from "../protocol/errors.ts";
 import { anyText, type Kind, SettingError } from "../settings/kinds.ts";
 import { setting } from "../settings/setting.ts";
 import { bytesOfText, textOfBytes } from "../settings/text.ts";
+import { pathOf } from "./program.ts";
+import { rewriteFile } from "./rewrite-file.ts";
 
 /** A user's name and rules, as bytes, and where they stand. */
 interface UserLine {
@@ -53,7 +53,7 @@ const NO_FILE = new ReplyError(
 
 function aclPath({ config }: Engine): string {
   if (config.get(aclFile) === "") throw NO_FILE;
-  return resolve(config.get(dir), config.get(aclFile));
+  return pathOf(config, aclFile);
 }
 
 function readAclFile(path: string): UserLine[] {
@@ -127,14 +127,11 @@ const save = family("server")({
   tips: ON_ALL_NODES,
   run({ engine, reply }) {
     const path = aclPath(engine);
-    const temporary = `${path}.tmp-${process.pid}`;
     const lines = engine.service(Access).all.map((user) => `user ${user}\n`);
     try {
-      writeFileSync(temporary, lines.join(""), { encoding: "latin1", mode: 0o600, flush: true });
-      renameSync(temporary, path);
+      rewriteFile(path, () => lines.join(""));
     } catch (error) {
       engine.host.log("warning", `ACL SAVE failed: ${(error as Error).message}`);
-      rmSync(temporary, { force: true });
       throw new ReplyError(
         "ERR There was an error trying to save the ACLs. Please check the server logs for more information",
       );

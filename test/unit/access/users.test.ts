@@ -25,7 +25,7 @@ function withUser(rules) {
 function fileWith(t, text) {
   const folder = mkdtempSync(join(tmpdir(), "merzdb-acl-"));
   t.after(() => rmSync(folder, { recursive: true }));
-  writeFileSync(join(folder, "file"), text);
+  writeFileSync(join(folder, "file"), text, { mode: 0o600 });
   return join(folder, "file");
 }
 
