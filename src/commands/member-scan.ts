@@ -1,16 +1,21 @@
 import type { Call } from "../engine/call.ts";
-import type { Members, Place } from "../types/members/members.ts";
+import type { Bytes } from "../memory/bytes.ts";
 import { beginScanReply, endScanReply, type ScanOptions } from "./scan.ts";
 
-/** Replies to SSCAN or HSCAN for a missing key. As in Redis, the options are not checked. */
+interface Scannable<Place> {
+  scan(cursor: number, count: number, found: Place[]): number;
+  nameAt(place: Place): Bytes;
+}
+
+/** Replies to SSCAN, HSCAN or ZSCAN for a missing key. As in Redis, the options are not checked. */
 export function replyWithEmptyScan({ reply }: Call): void {
   endScanReply(reply, beginScanReply(reply), 0, 0);
 }
 
-/** Replies to SSCAN or HSCAN. `write` gets each member that matches, and returns how many items it wrote. */
-export function replyWithScan(
+/** Replies to SSCAN, HSCAN or ZSCAN. `write` gets each member that matches, and returns how many items it wrote. */
+export function replyWithScan<Place>(
   { reply }: Call,
-  members: Members,
+  members: Scannable<Place>,
   cursor: number,
   options: ScanOptions,
   write: (place: Place) => number,

@@ -58,6 +58,8 @@ export interface CommandDeclaration {
   event?: string;
   /** The argument that names a member of the first key, so that look-ahead can warm that too. */
   memberIndex?: number;
+  /** How many arguments from there on name members, at most. The default is 1. */
+  memberCount?: number;
   /** Runs at once inside MULTI instead of being queued. */
   controlsTransaction?: boolean;
   /** Whether an argument is hidden from MONITOR and the slow log, as a password is. The request may be invalid. */
@@ -81,6 +83,7 @@ export class Command {
   readonly leadingKeys: KeySpec | undefined;
   readonly event: string | undefined;
   readonly memberIndex: number;
+  readonly memberCount: number;
   readonly controlsTransaction: boolean;
   readonly run: Handler;
   subcommands: Command[] | undefined = undefined;
@@ -101,6 +104,7 @@ export class Command {
     this.leadingKeys = this.keys[0]?.shape === "range" && !this.keys[0].keyword ? this.keys[0] : undefined;
     this.event = declaration.event;
     this.memberIndex = declaration.memberIndex ?? 0;
+    this.memberCount = declaration.memberCount ?? 1;
     this.controlsTransaction = declaration.controlsTransaction ?? false;
     this.run = declaration.run;
     this.isSubcommand = this.name.includes("|");

@@ -35,6 +35,7 @@ export class LookAhead {
       this.members[this.count] = member;
       this.push(store.shardOf(key).table, key);
     }
+    if (command.memberCount > 1) this.addFurtherMembers(store, args.at(index), command, args);
   }
 
   warm(store: Store): void {
@@ -50,6 +51,14 @@ export class LookAhead {
   trim(): void {
     this.tables.length = 0;
     this.members.length = 0;
+  }
+
+  private addFurtherMembers(store: Store, key: Bytes, { memberIndex, memberCount }: Command, args: Args): void {
+    const end = Math.min(memberIndex + memberCount, args.count);
+    for (let at = memberIndex + 1; at < end && this.count < MAX_KEYS; at++) {
+      this.members[this.count] = args.at(at);
+      this.push(store.shardOf(key).table, key);
+    }
   }
 
   private push(table: Table, key: Bytes): void {

@@ -1,6 +1,8 @@
 // How the geo commands read and write places and distances.
 import { family } from "../../engine/command.ts";
+import { allocateBlock } from "../../memory/block.ts";
 import { formatDouble } from "../../memory/doubles.ts";
+import { MAX_INTEGER_CHARS, writeInteger } from "../../memory/integers.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import type { Reply } from "../../protocol/reply.ts";
@@ -15,6 +17,9 @@ const UNIT_METRES = { m: 1, km: 1000, ft: 0.3048, mi: 1609.34 };
 const BAD_UNIT = new ReplyError("ERR unsupported unit provided. please use M, KM, FT, MI");
 const DISTANCE_SCALE = 10_000;
 const ZERO = 0x30;
+const POINT = 0x2e;
+
+const distanceText = allocateBlock(MAX_INTEGER_CHARS);
 
 export interface Place {
   readonly longitude: number;
@@ -47,7 +52,11 @@ export function replyDistance(reply: Reply, distance: number): void {
   let rounded = Math.round(exact);
   if (rounded - exact === 0.5) rounded -= rounded % 2;
   const whole = Math.floor(rounded / DISTANCE_SCALE);
-  reply.text(`${whole}.${String(rounded - whole * DISTANCE_SCALE).padStart(4, "0")}`);
+  const point = writeInteger(distanceText, 0, whole);
+  // The added scale keeps the leading zeros, and the point then takes the place of its "1".
+  const end = writeInteger(distanceText, point, rounded - whole * DISTANCE_SCALE + DISTANCE_SCALE);
+  distanceText.bytes[point] = POINT;
+  reply.bulkRange(distanceText, 0, end);
 }
 
 /** With 17 decimals, less any trailing zeros. */

@@ -7,6 +7,7 @@ import { geohashOf, latitudeOf, longitudeOf, scoreOfPlace } from "../../types/ge
 import { metresBetween } from "../../types/geo/sphere.ts";
 import { ZSet } from "../../types/zset/zset.ts";
 import { AddOption, addGroups } from "../zsets/add.ts";
+import { WARMED_MEMBERS } from "../zsets/family.ts";
 import { command, readPlace, readUnit, replyDistance, replyPlace, UNIT_SYNTAX } from "./family.ts";
 
 const OPTIONS = ["nx", "xx", "ch"] as const;
@@ -47,6 +48,7 @@ function describing(name: string, summary: string, write: (reply: Reply, score: 
     flags: ["readonly"],
     keys: [keyAt(1, "RO access")],
     memberIndex: 2,
+    memberCount: WARMED_MEMBERS,
     run({ args, db, reply }) {
       const zset = db.read(args.at(1), ZSet);
       reply.array(args.count - 2);
@@ -71,6 +73,7 @@ export const geodist = command({
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
   memberIndex: 2,
+  memberCount: 2,
   run({ args, db, reply }) {
     if (args.count > 5) throw SYNTAX_ERROR;
     const unitMetres = args.count === 5 ? readUnit(args, 4) : 1;

@@ -29,7 +29,7 @@ function answer(call: Call, query: Query): void {
   if (destination === undefined) return replyHits(call.reply, source, hits, query);
   const result = beginResult();
   for (const { item, metres } of hits) {
-    result.add(source.memberAt(item), query.storesDistance ? metres / query.unitMetres : source.scoreAt(item));
+    result.add(source.nameAt(item), query.storesDistance ? metres / query.unitMetres : source.scoreAt(item));
   }
   storeResult(call, destination, result);
 }
@@ -39,7 +39,7 @@ function replyHits(reply: Reply, zset: ZSetValue, hits: Hit[], query: Query): vo
   reply.array(hits.length);
   for (const { item, metres } of hits) {
     if (detailCount > 0) reply.array(1 + detailCount);
-    reply.bulk(zset.memberAt(item));
+    reply.bulk(zset.nameAt(item));
     if (query.withDistance) replyDistance(reply, metres / query.unitMetres);
     if (query.withScore) reply.integer(Math.trunc(zset.scoreAt(item)));
     if (query.withPlace) replyPlace(reply, zset.scoreAt(item));

@@ -1,8 +1,9 @@
 import { keyAt } from "../../engine/key-spec.ts";
 import type { Item } from "../../types/zset/walk.ts";
 import { ZSet, type ZSetValue } from "../../types/zset/zset.ts";
+import { replyWithEmptyScan, replyWithScan } from "../member-scan.ts";
 import { type Population, readSampleRequest, replyWithSample } from "../sampling.ts";
-import { beginScanReply, endScanReply, readCursor, ScanOptions } from "../scan.ts";
+import { readCursor, ScanOptions } from "../scan.ts";
 import { command } from "./family.ts";
 
 export const zscan = command({
@@ -13,23 +14,16 @@ export const zscan = command({
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
   tips: ["nondeterministic_output"],
-  run({ args, db, reply }) {
+  run(call) {
+    const { args, db, reply } = call;
     const cursor = readCursor(args, 2);
     const zset = db.read(args.at(1), ZSet);
-    const begun = beginScanReply(reply);
-    if (zset === undefined) return endScanReply(reply, begun, 0, 0);
-    const options = new ScanOptions(args, 3);
-    const items: Item[] = [];
-    const next = zset.scan(cursor, options.count, items);
-    let count = 0;
-    for (const item of items) {
-      const member = zset.memberAt(item);
-      if (!options.matches(member)) continue;
-      reply.bulk(member);
+    if (zset === undefined) return replyWithEmptyScan(call);
+    replyWithScan(call, zset, cursor, new ScanOptions(args, 3), (item) => {
+      reply.bulk(zset.nameAt(item));
       reply.bulkDouble(zset.scoreAt(item));
-      count += 2;
-    }
-    endScanReply(reply, begun, next, count);
+      return 2;
+    });
   },
 });
 
@@ -58,13 +52,13 @@ export const zrandmember = command({
     const { args, db, reply } = call;
     const request = args.count > 2 ? readSampleRequest(args, "withscores") : undefined;
     const zset = db.read(args.at(1), ZSet);
-    if (request === undefined) return reply.bulkOrNull(zset?.memberAt(zset.randomItem()));
+    if (request === undefined) return reply.bulkOrNull(zset?.nameAt(zset.randomItem()));
     if (zset === undefined) return reply.array(0);
     replyWithSample(
       call,
       populationOf(zset),
       request,
-      (item) => reply.bulk(zset.memberAt(item)),
+      (item) => reply.bulk(zset.nameAt(item)),
       (item) => reply.double(zset.scoreAt(item)),
     );
   },

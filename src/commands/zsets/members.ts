@@ -6,7 +6,7 @@ import type { Args } from "../../protocol/args.ts";
 import { ReplyError, SYNTAX_ERROR, wrongArity } from "../../protocol/errors.ts";
 import { Outcome, ZSet } from "../../types/zset/zset.ts";
 import { AddOption, addGroups, permits } from "./add.ts";
-import { command, replyScore } from "./family.ts";
+import { command, replyScore, WARMED_MEMBERS } from "./family.ts";
 
 const OPTIONS = ["nx", "xx", "ch", "gt", "lt", "incr"] as const;
 const NX_WITH_XX = new ReplyError("ERR XX and NX options at the same time are not compatible");
@@ -81,6 +81,7 @@ export const zrem = command({
   keys: [keyAt(1, "RW delete")],
   event: "zrem",
   memberIndex: 2,
+  memberCount: WARMED_MEMBERS,
   run({ args, db, reply }) {
     const zset = db.update(args.at(1), ZSet);
     let count = 0;
@@ -118,6 +119,7 @@ export const zmscore = command({
   flags: ["readonly", "fast"],
   keys: [keyAt(1, "RO access")],
   memberIndex: 2,
+  memberCount: WARMED_MEMBERS,
   run({ args, db, reply }) {
     const zset = db.read(args.at(1), ZSet);
     reply.array(args.count - 2);

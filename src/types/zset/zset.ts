@@ -75,7 +75,7 @@ export class ZSetValue implements View {
   }
 
   /** A view that the next call reuses. */
-  memberAt(item: Item): Bytes {
+  nameAt(item: Item): Bytes {
     const { cell, large, member } = this;
     if (large !== undefined) return large.members.keyOf(item as number as Ref, member);
     return readPrefixed(cell.packed.block, item + SCORE_BYTES, member);
