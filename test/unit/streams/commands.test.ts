@@ -26,6 +26,7 @@ test("automatic IDs rise even when the clock goes back, and carry into the milli
   assert.equal(a.run("XADD s * f v", "XADD s * f v"), `${nowMs}-0 ${nowMs}-1`);
   manual.nowMs -= 50;
   assert.equal(a.run("XADD s * f v"), `${nowMs}-2`);
+  assert.match(a.run("XADD s 18446744073709551616 f v"), /Invalid stream ID/);
   a.run("XSETID s 18446744073709551614-18446744073709551615");
   assert.equal(a.run("XADD s * f v"), "18446744073709551615-0");
 });

@@ -24,8 +24,13 @@ const sort = (g: Generator, key: string, ...given: Argument[][]): Command =>
     ? exact("SORT_RO", key, ...options(g, ...given))
     : exact("SORT", key, ...options(g, ...given, g.maybe("STORE", g.key())));
 
+const NAMES = exact(
+  "MSET",
+  ...Array.from({ length: MAX_ID + 1 }, (_, n) => [`name:${n}`, `name ${(n * 37) % 401}`]).flat(),
+);
+
 export default {
-  setUp: [["MSET", ...Array.from({ length: MAX_ID + 1 }, (_, n) => [`name:${n}`, `name ${(n * 37) % 401}`]).flat()]],
+  setUp: [NAMES],
   forms: [
     (g) => exact("RPUSH", LIST, ...ids(g)),
     (g) => exact("SADD", "sort:set", ...ids(g)),
@@ -35,7 +40,8 @@ export default {
     weighted(2, (g) => exact("HSET", `h:${id(g)}`, "f", weight(g))),
     weighted(2, (g) => sort(g, g.pick(SOURCES), limit(g), g.maybe("ALPHA"))),
     weighted(3, (g) => sort(g, g.pick(SOURCES), limit(g), ["BY", g.pick(["w:*", "h:*->f", "missing:*", "name:*"])])),
-    (g) => exact("SORT", g.pick(SOURCES), "BY", "name:*", "ALPHA", ...limit(g), "STORE", g.key()),
+    // Another family may have flushed the names, and they would then all be equal.
+    (g) => [NAMES, exact("SORT", g.pick(SOURCES), "BY", "name:*", "ALPHA", ...limit(g), "STORE", g.key())],
     weighted(2, (g) => sort(g, g.pick([LIST, "sort:zset"]), limit(g), ["BY", "nosort"])),
     (g) => exact("SORT", g.key(), ...options(g, g.pick([["ALPHA"], ["BY", "nosort"]]), ["STORE", g.key()])),
     (g) => [g.pick(["SORT", "SORT_RO"]), g.key(), ...g.maybe("LIMIT", g.int(-2, 3), g.int(-2, 3)), ...g.maybe("DESC")],
