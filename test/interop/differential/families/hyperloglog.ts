@@ -15,8 +15,8 @@ export default {
     (g) => ["DEL", g.key()],
     (g) => ["PFDEBUG", g.pick(["DECODE", "ENCODING"]), g.key()],
     weighted(0.1, (g) => ["PFDEBUG", g.pick(["GETREG", "TODENSE"]), g.key()]),
-    // Damage to the header, and runs that no longer add up.
+    // Damage to the header, and runs that no longer add up. Some Redis versions overlook an extra run of values.
     weighted(0.1, (g) => exact("SETRANGE", g.key(), g.int(0, 7), g.pick(["\0", "\x02", "x"]))),
-    weighted(0.1, (g) => exact("APPEND", g.key(), g.pick(["\0", "\x81", "hello!"]))),
+    weighted(0.1, (g) => exact("APPEND", g.key(), g.pick(["\0", "\x3f", "hello!"]))),
   ],
 } satisfies Family;
