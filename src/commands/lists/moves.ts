@@ -24,9 +24,10 @@ function move(call: Call, from: End, to: End, timeoutMs: number): boolean {
     else call.engine.blocking.block(call, { keys: [args.at(1)], type: List, timeoutMs });
     return false;
   }
-  const destination = db.write(args.at(2), List);
+  const isRotation = args.at(1).equals(args.at(2));
+  const destination = isRotation ? source : db.write(args.at(2), List);
   let element = source.seekEnd(from).step(from === "left");
-  if (args.at(1).equals(args.at(2))) {
+  if (isRotation) {
     element = element.length > MAX_SCRATCH_BYTES ? element.copy() : scratch.hold(element, held);
   }
   reply.bulk(element);

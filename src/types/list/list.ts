@@ -1,18 +1,13 @@
-/*
- * A list. While small it is packed into its entry, and when large it is a `ChunkList`.
- *
- *   packed:  | count: 2 bytes | run of elements |        a new list has no bytes at all
- */
-import { copyBytes } from "../../memory/block.ts";
+// A list. While small it is packed into its entry, and when large it is a `ChunkList`.
 import type { Bytes } from "../../memory/bytes.ts";
 import { ChunkList } from "../../structures/chunk-list.ts";
-import { framedSize, type Run, writeFramed } from "../../structures/run.ts";
+import { framedSize, Run } from "../../structures/run.ts";
 import { type Cell, TypeId, ValueType, type View } from "../value.ts";
 import { ListCursor } from "./cursor.ts";
+import { appendPacked, beginPacked, packedLength, packedRun, putPacked, savePacked } from "./packed.ts";
 
 export type End = "left" | "right";
 
-const COUNT_BYTES = 2;
 const MAX_RUN_BYTES = 8192;
 /** Half the limit, so that a list near it does not change form with every command. */
 const REPACK_BYTES = MAX_RUN_BYTES / 2;
@@ -25,8 +20,7 @@ export class ListValue implements View {
 
   get length(): number {
     const { large, packed } = this.cell;
-    if (large !== undefined) return (large as ChunkList).length;
-    return packed.length === 0 ? 0 : packed.block.view.getUint16(packed.start, true);
+    return large === undefined ? packedLength(packed) : (large as ChunkList).length;
   }
 
   /** This view's one cursor, placed before the element at `index`, or for `length` at the end. */
@@ -49,11 +43,15 @@ export class ListValue implements View {
   }
 
   push(end: End, element: Bytes): void {
-    const chunks = this.chunksFor(element);
-    if (chunks === undefined) this.putPacked(end === "left" ? 0 : this.length, element, false);
-    else if (end === "left") chunks.pushFirst(element);
+    const { cell } = this;
+    const chunks = cell.large as ChunkList | undefined;
+    if (chunks === undefined) {
+      const run = this.packedRun();
+      if (run.sizeBytes + framedSize(element.length) > MAX_RUN_BYTES) return this.unpack().push(end, element);
+      putPacked(cell, run, end === "left" ? run.start : run.end, 0, element);
+    } else if (end === "left") chunks.pushFirst(element);
     else chunks.pushLast(element);
-    this.cell.changed();
+    cell.changed();
   }
 
   /** Puts `element` before the one at `index`, or for `length` at the end. */
@@ -75,12 +73,13 @@ export class ListValue implements View {
     else if (chunks !== undefined) {
       if (end === "left") chunks.dropFirst(count);
       else chunks.dropLast(count);
-      this.repackIfSmall(chunks);
+      if (chunks.contentBytes <= REPACK_BYTES) this.repack(chunks);
     } else {
       const run = this.packedRun();
-      if (end === "left") cell.splice(COUNT_BYTES, run.offsetOf(count) - run.start, 0);
-      else cell.resize(COUNT_BYTES + run.offsetOf(length - count) - run.start);
-      this.setPackedLength(length - count);
+      if (end === "left") run.start = run.offsetOf(count);
+      else run.end = run.offsetOf(length - count);
+      run.count -= count;
+      savePacked(cell, run);
     }
     cell.changed();
   }
@@ -93,12 +92,8 @@ export class ListValue implements View {
     const chunks = cell.large as ChunkList | undefined;
     const removed = (chunks ?? this.packedRun()).remove(element, from, limit);
     if (removed === 0) return 0;
-    if (chunks !== undefined) this.repackIfSmall(chunks);
-    else {
-      const { run } = this.cursor;
-      cell.resize(COUNT_BYTES + run.sizeBytes);
-      this.setPackedLength(run.count);
-    }
+    if (chunks === undefined) savePacked(cell, this.cursor.run);
+    else if (chunks.contentBytes <= REPACK_BYTES) this.repack(chunks);
     cell.changed();
     return removed;
   }
@@ -115,71 +110,40 @@ export class ListValue implements View {
   }
 
   private put(index: number, element: Bytes, replaces: boolean): void {
-    const chunks = this.chunksFor(element, replaces ? index : undefined);
-    if (chunks === undefined) this.putPacked(index, element, replaces);
-    else {
-      chunks.put(index, element, replaces);
-      this.repackIfSmall(chunks);
-    }
-    this.cell.changed();
-  }
-
-  private putPacked(index: number, element: Bytes, replaces: boolean): void {
     const { cell } = this;
-    const size = framedSize(element.length);
-    if (cell.packed.length === 0) {
-      cell.resize(COUNT_BYTES + size);
-      writeFramed(cell.packed.block, cell.packed.start + COUNT_BYTES, element);
-      return this.setPackedLength(1);
+    const chunks = cell.large as ChunkList | undefined;
+    if (chunks === undefined) {
+      const run = this.packedRun();
+      const at = run.offsetOf(index);
+      const oldBytes = replaces ? run.after(at) - at : 0;
+      const newRunBytes = run.sizeBytes - oldBytes + framedSize(element.length);
+      if (newRunBytes > MAX_RUN_BYTES) return this.unpack().put(index, element, replaces);
+      putPacked(cell, run, at, oldBytes, element);
+    } else {
+      chunks.put(index, element, replaces);
+      if (chunks.contentBytes <= REPACK_BYTES) this.repack(chunks);
     }
-    const run = this.packedRun();
-    const from = run.offsetOf(index);
-    const at = cell.splice(from - cell.packed.start, replaces ? run.after(from) - from : 0, size);
-    writeFramed(cell.packed.block, at, element);
-    if (!replaces) this.setPackedLength(run.count + 1);
+    cell.changed();
   }
 
   private packedRun(): Run {
-    const { block, start, end } = this.cell.packed;
-    return this.cursor.run.point(block, Math.min(start + COUNT_BYTES, end), end, this.length);
+    return packedRun(this.cell.packed, this.cursor.run);
   }
 
-  private setPackedLength(length: number): void {
-    const { block, start } = this.cell.packed;
-    block.view.setUint16(start, length, true);
-  }
-
-  /** The large form, if the list has it or needs it to take `element`. */
-  private chunksFor(element: Bytes, replacedIndex?: number): ChunkList | undefined {
-    const { cell } = this;
-    if (cell.large !== undefined) return cell.large as ChunkList;
-    const excessBytes = cell.packed.length + framedSize(element.length) - MAX_RUN_BYTES;
-    if (excessBytes <= 0) return undefined;
-    if (replacedIndex !== undefined && excessBytes <= framedSize(this.seek(replacedIndex).next().length)) {
-      return undefined;
-    }
-    return this.unpack();
-  }
-
-  private unpack(): ChunkList {
+  private unpack(): this {
     const chunks = new ChunkList(this.cell.memory);
     this.forEach((element) => {
       chunks.pushLast(element);
     });
     this.cell.setLarge(chunks);
-    return chunks;
+    return this;
   }
 
-  private repackIfSmall(chunks: ChunkList): void {
-    if (chunks.contentBytes > REPACK_BYTES) return;
-    const { cell } = this;
-    cell.resize(COUNT_BYTES + chunks.contentBytes);
-    this.setPackedLength(chunks.length);
-    for (let chunk = 0, at = cell.packed.start + COUNT_BYTES; chunk < chunks.chunkCount; chunk++) {
-      const run = chunks.runOf(chunk, this.cursor.run);
-      copyBytes(cell.packed.block, at, run.block, run.start, run.sizeBytes);
-      at += run.sizeBytes;
-    }
+  private repack(chunks: ChunkList): void {
+    const run = beginPacked(this.cell, chunks.contentBytes, this.cursor.run);
+    const source = new Run();
+    for (let chunk = 0; chunk < chunks.chunkCount; chunk++) appendPacked(run, chunks.runOf(chunk, source));
+    savePacked(this.cell, run);
   }
 }
 
