@@ -70,19 +70,33 @@ export class Ranking {
   }
 
   private precedes(score: number, item: number, otherScore: number, other: number): boolean {
-    return score < otherScore || (score === otherScore && this.ties.compare(item, other) * this.direction < 0);
+    return score < otherScore || (score === otherScore && this.winsTie(item, other));
+  }
+
+  private winsTie(item: number, other: number): boolean {
+    return this.direction > 0 ? this.ties.compare(item, other) < 0 : this.ties.compare(other, item) < 0;
   }
 
   /** It stops at `stop`: what lies beyond the wanted ranks of a stretch is never read again. */
   private merge(start: number, middle: number, end: number, stop: number): void {
     const { scores, items } = this.sorted;
-    const target = this.spare;
-    for (let at = start, left = start, right = middle; at < stop; at++) {
-      const takesRight =
-        left === middle || (right < end && this.precedes(scores[right], items[right], scores[left], items[left]));
-      const from = takesRight ? right++ : left++;
-      target.scores[at] = scores[from];
-      target.items[at] = items[from];
+    const { scores: mergedScores, items: mergedItems } = this.spare;
+    let at = start;
+    let left = start;
+    let right = middle;
+    for (; at < stop && left < middle && right < end; at++) {
+      // As a number, since a branch here would be guessed wrong half of the time.
+      let takesRight = +(scores[right] < scores[left]);
+      if (scores[right] === scores[left]) takesRight = +this.winsTie(items[right], items[left]);
+      const from = left + ((right - left) & (0 - takesRight));
+      mergedScores[at] = scores[from];
+      mergedItems[at] = items[from];
+      left += 1 - takesRight;
+      right += takesRight;
+    }
+    for (let from = left < middle ? left : right; at < stop; at++, from++) {
+      mergedScores[at] = scores[from];
+      mergedItems[at] = items[from];
     }
   }
 }

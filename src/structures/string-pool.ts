@@ -35,10 +35,25 @@ export class StringPool {
     return compareBytes(block, aStart, this.startOf(a + 1) - aStart, block, bStart, this.startOf(b + 1) - bStart);
   }
 
-  /** A number that never orders two strings otherwise than `compare`, though it may tie them. */
-  prefixOf(index: number): number {
+  /** How many bytes all the strings but the empty ones begin with. */
+  sharedBytes(): number {
     const { bytes } = this.contents.block;
-    const start = this.startOf(index);
+    let shared = this.contents.length;
+    for (let index = 0; index < this.count && shared > 0; index++) {
+      const start = this.startOf(index);
+      const length = this.startOf(index + 1) - start;
+      if (length === 0) continue;
+      let same = 0;
+      while (same < shared && same < length && bytes[start + same] === bytes[same]) same++;
+      shared = same;
+    }
+    return shared;
+  }
+
+  /** A number that never orders two strings otherwise than `compare`, though it may tie them. */
+  prefixOf(index: number, sharedBytes: number): number {
+    const { bytes } = this.contents.block;
+    const start = this.startOf(index) + sharedBytes;
     const end = this.startOf(index + 1);
     let prefix = 0;
     for (let at = start; at < start + PREFIX_BYTES; at++) prefix = prefix * 256 + (at < end ? bytes[at] : 0);

@@ -1,6 +1,7 @@
 import type { Call } from "../../engine/call.ts";
 import { keyAt, keysFrom } from "../../engine/key-spec.ts";
 import { entryOf } from "../../keyspace/database.ts";
+import { allocateBlock } from "../../memory/block.ts";
 import { Outcome, REGISTER_COUNT } from "../../types/hyperloglog/format.ts";
 import {
   addElement,
@@ -15,7 +16,7 @@ import {
 import { Str, type StringValue } from "../../types/string.ts";
 import { CORRUPT, checked, command, hllSparseMaxBytes } from "./family.ts";
 
-const union = new Uint8Array(REGISTER_COUNT);
+const union = allocateBlock(REGISTER_COUNT);
 
 function create({ args, db }: Call): StringValue {
   const string = db.write(args.at(1), Str);
@@ -27,7 +28,7 @@ function create({ args, db }: Call): StringValue {
 function unite(call: Call): boolean {
   const { args, db } = call;
   let hasDense = false;
-  union.fill(0);
+  union.bytes.fill(0);
   for (let index = 1; index < args.count; index++) {
     const string = checked(db.read(args.at(index), Str));
     if (!string) continue;

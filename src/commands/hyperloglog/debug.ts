@@ -17,10 +17,10 @@ import { describeSparse } from "../../types/hyperloglog/sparse.ts";
 import { Str, type StringValue } from "../../types/string.ts";
 import { CORRUPT, checked, command, hllSparseMaxBytes } from "./family.ts";
 
-function registersOf(string: StringValue): Uint8Array {
-  const registers = new Uint8Array(REGISTER_COUNT);
+function registersOf(string: StringValue): Buffer {
+  const registers = allocateBlock(REGISTER_COUNT);
   mergeInto(registers, string);
-  return registers;
+  return registers.bytes;
 }
 
 export const pfdebug = command({
@@ -34,7 +34,7 @@ export const pfdebug = command({
     const string = checked(db.update(args.at(2), Str));
     if (!string) throw new ReplyError("ERR The specified key does not exist");
     const subcommand = args.findOption(1, ["getreg", "decode", "encoding", "todense"]);
-    if (!subcommand) throw new ReplyError(`ERR Unknown PFDEBUG subcommand '${args.text(1)}'`);
+    if (!subcommand) throw new ReplyError(`ERR Unknown PFDEBUG subcommand '${args.text(1).split("\0", 1)[0]}'`);
     const wasDense = isDense(string);
     if (subcommand === "encoding") return reply.status(wasDense ? "dense" : "sparse");
     if (subcommand === "decode") {
@@ -61,11 +61,10 @@ function draft(db: Database): StringValue {
 function testPacking(db: Database): void {
   const string = draft(db);
   for (let round = 0; round < PACKING_ROUNDS; round++) {
-    const registers = new Uint8Array(REGISTER_COUNT).map(
-      () => db.keyspace.memory.random.int32() & (REGISTER_VALUES - 1),
-    );
+    const registers = allocateBlock(REGISTER_COUNT);
+    registers.bytes.set(registers.bytes.map(() => db.keyspace.memory.random.int32() & (REGISTER_VALUES - 1)));
     storeMerged(string, registers, true, 0);
-    const wrong = registersOf(string).findIndex((value, index) => value !== registers[index]);
+    const wrong = registersOf(string).findIndex((value, index) => value !== registers.bytes[index]);
     if (wrong >= 0) throw new ReplyError(`ERR TESTFAILED Register ${wrong} did not keep its value`);
   }
 }

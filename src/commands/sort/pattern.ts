@@ -29,6 +29,7 @@ export class Pattern {
     const arrow = text.indexOf("->", star);
     const hasField = arrow >= 0 && arrow + 2 < length;
     this.before.point(block, start, star);
+    this.keyBuilder.append(block, start, star);
     this.after.point(block, start + star + 1, (hasField ? arrow : length) - star - 1);
     if (hasField) this.field.point(block, start + arrow + 2, length - arrow - 2);
   }
@@ -38,10 +39,9 @@ export class Pattern {
     if (!this.readsKeys) return this.isElement ? element : undefined;
     const { before, after, field, keyBuilder } = this;
     call.closeKeys();
-    keyBuilder.length = 0;
-    keyBuilder.append(before.block, before.start, before.length);
+    keyBuilder.length = before.length;
     keyBuilder.append(element.block, element.start, element.length);
-    keyBuilder.append(after.block, after.start, after.length);
+    if (after.length > 0) keyBuilder.append(after.block, after.start, after.length);
     const entry = call.db.use(this.key.point(keyBuilder.block, 0, keyBuilder.length));
     if (field.length > 0) return entry?.type === Hash ? entry.as(Hash).get(field) : undefined;
     return entry?.type === Str ? entry.as(Str).bytes : undefined;

@@ -93,16 +93,32 @@ export class Selection {
     const ranking = by && isAlphabetic ? this.tiesByWeight : this.tiesByElement;
     this.ranking = ranking;
     ranking.begin(elements.count, isDescending);
-    for (let index = 0; index < elements.count; index++) {
-      const element = elements.at(index, this.element);
-      const weight = by ? by.lookUp(call, element) : element;
-      if (!isAlphabetic) ranking.add(weight ? scoreOf(weight) : 0);
-      else if (!by) ranking.add(elements.prefixOf(index));
-      else {
-        weights.add(weight ?? EMPTY);
-        ranking.add(weight ? weights.prefixOf(index) : MISSING_WEIGHT);
+    if (isAlphabetic) {
+      const missing = by ? this.copyWeights(call, by) : undefined;
+      const texts = by ? weights : elements;
+      const sharedBytes = texts.sharedBytes();
+      for (let index = 0; index < elements.count; index++) {
+        ranking.add(missing?.[index] ? MISSING_WEIGHT : texts.prefixOf(index, sharedBytes));
+      }
+    } else {
+      for (let index = 0; index < elements.count; index++) {
+        const element = elements.at(index, this.element);
+        const weight = by ? by.lookUp(call, element) : element;
+        ranking.add(weight ? scoreOf(weight) : 0);
       }
     }
     if (this.count > 0) ranking.sort(this.first + this.count);
+  }
+
+  /** Tells which elements have no weight. */
+  private copyWeights(call: Call, by: Pattern): Uint8Array {
+    const { elements, weights } = this;
+    const missing = new Uint8Array(elements.count);
+    for (let index = 0; index < elements.count; index++) {
+      const weight = by.lookUp(call, elements.at(index, this.element));
+      weights.add(weight ?? EMPTY);
+      if (!weight) missing[index] = 1;
+    }
+    return missing;
   }
 }

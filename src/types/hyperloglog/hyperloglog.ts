@@ -1,4 +1,5 @@
 // A HyperLogLog is no type of its own, so these are operations on a string. Any valid one is short enough to be packed.
+import { allocateBlock, type Block } from "../../memory/block.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import { type Int64, toInt64 } from "../../memory/integers.ts";
 import { Murmur64 } from "../../memory/murmur.ts";
@@ -28,7 +29,7 @@ const SAFE_HIGH_HALF = 2 ** 21;
 
 const murmur = new Murmur64();
 const tally = new Int32Array(REGISTER_VALUES);
-const unpacked = new Uint8Array(REGISTER_COUNT);
+const unpacked = allocateBlock(REGISTER_COUNT);
 
 /** Whether the header is right. Damage to sparse registers shows only when they are read. */
 export function isHyperLogLog({ bytes }: StringValue): boolean {
@@ -70,45 +71,52 @@ function raise(string: StringValue, index: number, rank: number, sparseMaxBytes:
     if (outcome !== Outcome.needsDense) return outcome;
     if (!makeDense(string)) return Outcome.corrupt;
   }
-  if (!raiseDense(cell.packed.block.bytes, cell.packed.start + HEADER_BYTES, index, rank)) return Outcome.unchanged;
+  if (!raiseDense(cell.packed.block, cell.packed.start + HEADER_BYTES, index, rank)) return Outcome.unchanged;
   markStale(string);
   return Outcome.raised;
 }
 
 /** Returns false, and changes nothing, if the value is corrupt. */
 export function makeDense(string: StringValue): boolean {
-  if (!mergeInto(unpacked.fill(0), string)) return false;
+  unpacked.bytes.fill(0);
+  if (!mergeInto(unpacked, string)) return false;
   storeDense(string, unpacked);
   return true;
 }
 
 /** Raises each of `registers`, which take a byte each, to the value's. Returns false if the value is corrupt. */
-export function mergeInto(registers: Uint8Array, string: StringValue): boolean {
+export function mergeInto(registers: Block, string: StringValue): boolean {
   const { bytes } = string;
-  if (!isDense(string)) return mergeSparse(bytes, registers);
-  mergeDense(bytes.block.bytes, bytes.start + HEADER_BYTES, registers);
+  if (!isDense(string)) return mergeSparse(bytes, registers.bytes);
+  mergeDense(bytes.block, bytes.start + HEADER_BYTES, registers);
   return true;
 }
 
 /** Gives a value the registers that it has been merged into. */
-export function storeMerged(
-  string: StringValue,
-  registers: Uint8Array,
-  asDense: boolean,
-  sparseMaxBytes: number,
-): void {
+export function storeMerged(string: StringValue, registers: Block, asDense: boolean, sparseMaxBytes: number): void {
   if (asDense) storeDense(string, registers);
   else {
     for (let index = 0; index < REGISTER_COUNT; index++) {
-      if (registers[index] > 0) raise(string, index, registers[index], sparseMaxBytes);
+      const rank = registers.bytes[index];
+      if (rank > 0) raise(string, index, rank, sparseMaxBytes);
     }
   }
   markStale(string);
 }
 
-export function countRegisters(registers: Uint8Array): Int64 {
+export function countRegisters({ view }: Block): Int64 {
   tally.fill(0);
-  for (let index = 0; index < REGISTER_COUNT; index++) tally[registers[index]]++;
+  for (let index = 0; index < REGISTER_COUNT; index += 4) {
+    const word = view.getInt32(index, true);
+    // Sparse values leave most registers at zero, and counting those one by one would queue on one cell.
+    if (word === 0) tally[0] += 4;
+    else {
+      tally[word & 0xff]++;
+      tally[(word >>> 8) & 0xff]++;
+      tally[(word >>> 16) & 0xff]++;
+      tally[word >>> 24]++;
+    }
+  }
   return estimate(tally);
 }
 
@@ -124,7 +132,7 @@ export function cachedCount({ bytes: { block, start } }: StringValue): Int64 | u
 export function recount(string: StringValue): Int64 | undefined {
   const { block, start } = string.bytes;
   tally.fill(0);
-  if (isDense(string)) tallyDense(block.bytes, start + HEADER_BYTES, tally);
+  if (isDense(string)) tallyDense(block, start + HEADER_BYTES, tally);
   else if (!tallySparse(string.bytes, tally)) return undefined;
   const count = estimate(tally);
   block.view.setBigInt64(start + COUNT_OFFSET, BigInt(count), true);
@@ -132,11 +140,11 @@ export function recount(string: StringValue): Int64 | undefined {
   return count;
 }
 
-function storeDense({ cell }: StringValue, registers: Uint8Array): void {
+function storeDense({ cell }: StringValue, registers: Block): void {
   cell.resize(HEADER_BYTES + DENSE_BYTES);
   const { block, start } = cell.packed;
   block.bytes[start + ENCODING_OFFSET] = Encoding.dense;
-  writeDense(block.bytes, start + HEADER_BYTES, registers);
+  writeDense(block, start + HEADER_BYTES, registers);
   cell.changed();
 }
 

@@ -8,7 +8,7 @@
  * The same registers can be spelled in several ways. Runs are split and joined where Redis does
  * it, so that the same additions give the same bytes.
  */
-import { allocateBlock, copyBytes } from "../../memory/block.ts";
+import { allocateBlock, type Block, copyBytes } from "../../memory/block.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import type { Cell } from "../value.ts";
 import { HEADER_BYTES, Outcome, REGISTER_COUNT } from "./format.ts";
@@ -57,14 +57,61 @@ export function writeRun(bytes: Buffer, at: number, value: number, span: number)
   return at + runBytes(bytes[at]);
 }
 
+const WORD_BYTES = 4;
+/** The lowest bit of each byte of a word. */
+const LOW_BITS = 0x01010101;
+
+/** A run, and how many registers lie from its start to the one wanted. */
+const nearby = { at: 0, before: 0 };
+
+/** The sum of the bytes of a word. */
+function sumOfBytes(word: number): number {
+  const pairs = (word & 0xff00ff) + ((word >>> 8) & 0xff00ff);
+  return (pairs + (pairs >>> 16)) & 0xffff;
+}
+
+/**
+ * Sets `nearby` to the first run, or to one shortly before that of a register. This is most of a sparse PFADD,
+ * so it takes four bytes at a time. Each mask here has the lowest bit of the bytes that it stands for.
+ */
+function skipTowards(index: number, { bytes, view }: Block, start: number, end: number): void {
+  let passedAt = start;
+  let passedBefore = index;
+  let passedCarry = 0;
+  // The carry is 1 when a word begins with the second byte of a run.
+  for (let at = start, before = index, carry = 0; at + WORD_BYTES <= end; at += WORD_BYTES) {
+    const word = view.getInt32(at, true);
+    const looksLong = (word >>> 6) & ~(word >>> 7) & LOW_BITS;
+    // Of several such bytes in a row, every other one is a second byte. Each round settles one more.
+    let longs = looksLong & ~carry;
+    longs = looksLong & ~((longs << 8) | carry);
+    longs = looksLong & ~((longs << 8) | carry);
+    longs = looksLong & ~((longs << 8) | carry);
+    const seconds = (longs << 8) | carry;
+    const firsts = LOW_BITS ^ seconds;
+    const values = (word >>> 7) & firsts;
+    const shorts = firsts ^ values ^ longs;
+    const lowMask = Math.imul(seconds, 0xff) | Math.imul(shorts, 0x3f) | Math.imul(values, 3);
+    const span = sumOfBytes(((word & lowMask) + firsts) | 0) + (sumOfBytes(word & Math.imul(longs, 0x3f)) << 8);
+    if (span > before) break;
+    passedAt = at;
+    passedBefore = before;
+    passedCarry = carry;
+    before -= span;
+    carry = longs >>> 24;
+  }
+  nearby.at = passedAt + passedCarry;
+  nearby.before = passedCarry === 0 ? passedBefore : passedBefore - bytes[passedAt];
+}
+
 /** Raises a register of the packed string in `cell`, which may grow to `maxBytes`. */
 export function raiseSparse(cell: Cell, index: number, rank: number, maxBytes: number): Outcome {
   if (rank > MAX_VALUE) return Outcome.needsDense;
   const { block, start, end, length } = cell.packed;
   const { bytes } = block;
-  let at = start + HEADER_BYTES;
+  skipTowards(index, block, start + HEADER_BYTES, end);
+  let { at, before } = nearby;
   let previous = at;
-  let before = index;
   let span = 0;
   for (; at < end; at += runBytes(bytes[at])) {
     span = spanAt(bytes, at, end);
@@ -72,7 +119,7 @@ export function raiseSparse(cell: Cell, index: number, rank: number, maxBytes: n
     before -= span;
     previous = at;
   }
-  if (at + runBytes(bytes[at]) > end) return Outcome.corrupt;
+  if (at >= end || at + runBytes(bytes[at]) > end) return Outcome.corrupt;
   const value = VALUE_OF[bytes[at]];
   if (value >= rank) return Outcome.unchanged;
 

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
+import { Store } from "../../../src/keyspace/store.ts";
 import { recordFeed } from "../../support/feed.ts";
 import { encode, ManualEngine } from "../../support/manual-engine.ts";
 
@@ -71,4 +72,15 @@ test("patterns need access to every key, and STORE to its own", () => {
   }
   server.raw("ACL", "SETUSER", "default", "%R~*");
   assert.equal(server.raw("SORT", "l", "GET", "#"), encode([1]));
+});
+
+test("in a cluster, a pattern must fix the key's own slot before its star", () => {
+  const server = new ManualEngine();
+  server.engine.keyspace.databases[0].replaceStore(new Store(server.engine.memory, true));
+  server.raw("RPUSH", "{t}l", 1);
+  server.raw("SET", "w{t}1", "x");
+  assert.equal(server.raw("SORT", "{t}l", "BY", "w{t}*", "GET", "#", "GET", "w{t}*", "ALPHA"), encode([1, "x"]));
+  for (const pattern of ["w*", "{u}*", "*{t}", "{t*}", "{}{t}*", "t*"]) {
+    assert.match(server.raw("SORT", "{t}l", "GET", pattern), /^-ERR GET option of SORT denied in Cluster mode/);
+  }
 });
