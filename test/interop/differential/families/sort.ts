@@ -19,10 +19,15 @@ function options(g: Generator, ...given: Argument[][]): Argument[] {
   return g.shuffled([...given, ...gets, g.maybeOneOf("ASC", "DESC")]).flat();
 }
 
-const sort = (g: Generator, key: string, ...given: Argument[][]): Command =>
+// After a number such as 1e999, Redis's SORT reports the range error left in `errno`. Parsing a score clears it.
+const CLEAR_ERRNO = exact("ZADD", "sort:none", "XX", "1.5", "m");
+
+const sort = (g: Generator, key: string, ...given: Argument[][]): Command[] => [
+  CLEAR_ERRNO,
   g.chance(0.3)
     ? exact("SORT_RO", key, ...options(g, ...given))
-    : exact("SORT", key, ...options(g, ...given, g.maybe("STORE", g.key())));
+    : exact("SORT", key, ...options(g, ...given, g.maybe("STORE", g.key()))),
+];
 
 const NAMES = exact(
   "MSET",
@@ -44,7 +49,10 @@ export default {
     (g) => [NAMES, exact("SORT", g.pick(SOURCES), "BY", "name:*", "ALPHA", ...limit(g), "STORE", g.key())],
     weighted(2, (g) => sort(g, g.pick([LIST, "sort:zset"]), limit(g), ["BY", "nosort"])),
     (g) => exact("SORT", g.key(), ...options(g, g.pick([["ALPHA"], ["BY", "nosort"]]), ["STORE", g.key()])),
-    (g) => [g.pick(["SORT", "SORT_RO"]), g.key(), ...g.maybe("LIMIT", g.int(-2, 3), g.int(-2, 3)), ...g.maybe("DESC")],
+    (g) => [
+      CLEAR_ERRNO,
+      [g.pick(["SORT", "SORT_RO"]), g.key(), ...g.maybe("LIMIT", g.int(-2, 3), g.int(-2, 3)), ...g.maybe("DESC")],
+    ],
     (g) => ["SORT_RO", g.key(), "STORE", g.key()],
   ],
   avoid: {

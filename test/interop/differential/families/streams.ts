@@ -4,8 +4,17 @@ import type { Generator } from "../generator.ts";
 import { CLOCK_TOLERANCE_MS, type Normalised, type Normaliser } from "../normalisers.ts";
 
 const MAX = "18446744073709551615";
-// None overflows: Redis would keep the range error in `errno`, and fail a later SORT with it.
-const ODD_IDS = ["0", "0-0", MAX, `${MAX}-${MAX}`, `5-${MAX}`, "4294967296-4294967295", "1-2-3", "7-"];
+const ODD_IDS = [
+  "0",
+  "0-0",
+  MAX,
+  `${MAX}-${MAX}`,
+  `5-${MAX}`,
+  "4294967296-4294967295",
+  "18446744073709551616",
+  "1-2-3",
+  "7-",
+];
 
 /** IDs follow a slow clock of their own, so that most additions succeed and most IDs exist. */
 const clocks = new WeakMap<Generator, number>();
