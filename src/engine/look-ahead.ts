@@ -1,11 +1,14 @@
 import type { Store } from "../keyspace/store.ts";
 import type { Bytes } from "../memory/bytes.ts";
 import { NO_REF, offsetOf, type Ref } from "../memory/heap.ts";
+import { parseInt64 } from "../memory/integers.ts";
 import type { Args } from "../protocol/args.ts";
 import type { Table } from "../structures/table.ts";
 import type { Command } from "./command.ts";
 
 const MAX_KEYS = 128;
+/** A script that names many keys seldom uses them all. */
+const MAX_COUNTED_KEYS = 2;
 /** A record's end is often on the next cache line. */
 const SECOND_TOUCH_BYTES = 32;
 
@@ -25,7 +28,7 @@ export class LookAhead {
 
   add(store: Store, command: Command, args: Args): void {
     const { leadingKeys, memberIndex } = command;
-    if (leadingKeys === undefined) return;
+    if (leadingKeys === undefined) return this.addCounted(store, command, args);
     const { index, step, last } = leadingKeys;
     const end = last < 0 ? args.count + last : Math.min(index + last, args.count - 1);
     const member = memberIndex > 0 && memberIndex < args.count ? args.at(memberIndex) : undefined;
@@ -51,6 +54,16 @@ export class LookAhead {
   trim(): void {
     this.tables.length = 0;
     this.members.length = 0;
+  }
+
+  private addCounted(store: Store, { keys }: Command, args: Args): void {
+    if (keys.length === 0 || keys[0].shape !== "counted" || keys[0].index >= args.count) return;
+    const { index } = keys[0];
+    const keyCount = Math.min(Number(parseInt64(args.at(index)) ?? 0), MAX_COUNTED_KEYS);
+    for (let at = index + 1; at <= index + keyCount && at < args.count && this.count < MAX_KEYS; at++) {
+      this.members[this.count] = undefined;
+      this.push(store.shardOf(args.at(at)).table, args.at(at));
+    }
   }
 
   private addFurtherMembers(store: Store, key: Bytes, { memberIndex, memberCount }: Command, args: Args): void {
