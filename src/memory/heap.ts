@@ -49,6 +49,8 @@ function classOf(capacity: number): number {
 }
 
 export interface HeapOwner {
+  /** An owner whose allocations are dear to move may let more waste build up than COMPACT_BELOW_FILL does. */
+  readonly compactBelowFill?: number;
   /**
    * Passes a bounded number of its references through `Heap.relocate`, starting at `cursor`.
    * Returns the cursor to go on from, or 0 when all have been seen. Commands run between steps.
@@ -201,7 +203,8 @@ export class Heap {
   }
 
   private setCompactionTrigger(): void {
-    this.compactBelowBytes = (this.reservedBytes - this.newestEnd) * COMPACT_BELOW_FILL - TOLERATED_WASTE_BYTES;
+    const fill = this.owner.compactBelowFill ?? COMPACT_BELOW_FILL;
+    this.compactBelowBytes = (this.reservedBytes - this.newestEnd) * fill - TOLERATED_WASTE_BYTES;
   }
 
   private move(ref: Ref, oldSizeBytes: number, newSizeBytes: number): Ref {

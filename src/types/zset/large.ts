@@ -21,6 +21,8 @@ const removedItems = new Int32Array(LEAF_CAPACITY);
 
 /** A table finds each scored item by its member, and a tree keeps the same items in order. */
 export class LargeZSet implements LargeValue, HeapOwner {
+  /** Moving an item takes a descent of the tree. At a half, draining a set moves each item once on average. */
+  readonly compactBelowFill = 0.5;
   readonly heap: Heap;
   readonly members: Table;
   readonly order: RankTree;
