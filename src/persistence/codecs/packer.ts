@@ -7,8 +7,10 @@ import { allocateBlock } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import { type Int64, parseInt64 } from "../../memory/integers.ts";
 import { prefixedSize, readPrefixed, writePrefixed } from "../../memory/prefixed.ts";
-import { framedSize, writeFramed } from "../../structures/run.ts";
+import { framedSize, Run, writeFramed } from "../../structures/run.ts";
 import { SCORE_BYTES, scoredSize, writeScore } from "../../structures/scored.ts";
+import { HEADER_BYTES as LIST_HEADER_BYTES, writeHeader as writeListHeader } from "../../types/list/packed.ts";
+import type { CollectionKind } from "../rdb/sink.ts";
 
 /** Within the limits of every type. */
 const MAX_PACKER_BYTES = 8000;
@@ -16,13 +18,15 @@ const MAX_MEMBERS = 128;
 const MAX_FIELDS = 512;
 const MAX_INTEGERS = 512;
 const FINGERPRINT_BITS = 11;
+const HEADER_BYTES: Record<CollectionKind, number> = { list: LIST_HEADER_BYTES, zset: 1, set: 2, hash: 2 };
 
 export class Packer {
   /** The cell's variant bit. */
   variant = false;
   private readonly block = allocateBlock(MAX_PACKER_BYTES);
   private readonly view = new Bytes();
-  private countBytes = 0;
+  private readonly run = new Run();
+  private kind: CollectionKind = "list";
   private end = 0;
   private count = 0;
   private lastInteger: Int64 = 0;
@@ -34,15 +38,17 @@ export class Packer {
   private stamp = 0;
 
   get bytes(): Bytes {
-    const { block, count } = this;
-    if (this.countBytes === 1) block.bytes[0] = count;
+    const { block, count, kind, end } = this;
+    const packed = this.view.point(block, 0, count === 0 ? 0 : end);
+    if (kind === "list") writeListHeader(packed, this.run.point(block, LIST_HEADER_BYTES, end, count));
+    else if (kind === "zset") block.bytes[0] = count;
     else block.view.setUint16(0, count, true);
-    return this.view.point(block, 0, count === 0 ? 0 : this.end);
+    return packed;
   }
 
-  /** A sorted set's count takes one byte, and the others' two. */
-  begin(countBytes: 1 | 2): void {
-    this.countBytes = this.end = countBytes;
+  begin(kind: CollectionKind): void {
+    this.kind = kind;
+    this.end = HEADER_BYTES[kind];
     this.count = 0;
     this.variant = false;
     this.stamp = (this.stamp + 1) | 0;

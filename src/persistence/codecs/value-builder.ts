@@ -58,7 +58,7 @@ export abstract class ValueBuilder implements ValueSink {
   begin(kind: CollectionKind): void {
     this.type = TYPES[kind];
     this.view = undefined;
-    this.packer.begin(kind === "zset" ? 1 : 2);
+    this.packer.begin(kind);
   }
 
   listItem(item: Bytes): void {

@@ -12,7 +12,7 @@ import type { Cell } from "../value.ts";
 
 const START_OFFSET = 2;
 const END_OFFSET = 4;
-const HEADER_BYTES = 6;
+export const HEADER_BYTES = 6;
 
 /** What a run that has just outgrown its room gets to spare. */
 function spareBytesFor(runBytes: number): number {
@@ -76,7 +76,7 @@ function shift(block: Block, from: number, length: number, distance: number): vo
   if (length > 0 && distance !== 0) moveBytes(block, from + distance, from, length);
 }
 
-function writeHeader({ block: { view }, start }: Bytes, run: Run): void {
+export function writeHeader({ block: { view }, start }: Bytes, run: Run): void {
   view.setUint16(start, run.count, true);
   view.setUint16(start + START_OFFSET, run.start - start, true);
   view.setUint16(start + END_OFFSET, run.end - start, true);
