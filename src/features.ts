@@ -22,6 +22,7 @@ import { transactions } from "./commands/transactions.ts";
 import { zsets } from "./commands/zsets/index.ts";
 import { Catalog } from "./engine/feature.ts";
 import { persistence } from "./persistence/feature.ts";
+import { replication } from "./replication/feature.ts";
 import { declaredUsers } from "./server/acl-file.ts";
 import { configFile } from "./server/config-rewrite.ts";
 import { network } from "./server/network.ts";
@@ -43,6 +44,7 @@ export const catalog = new Catalog([
   network,
   processInfo,
   persistence,
+  replication,
 
   // Data
   keys,

@@ -1,4 +1,5 @@
 import type { Database } from "../keyspace/database.ts";
+import type { Block } from "../memory/block.ts";
 import { ByteBuilder } from "../memory/builder.ts";
 import { Reply } from "../protocol/reply.ts";
 import { ParserState } from "../protocol/request-parser.ts";
@@ -26,6 +27,16 @@ export interface Transport {
   send(output: ByteBuilder): void;
   /** Closes once the backlog has drained, or at once with `discard`. */
   close(discard: boolean): void;
+}
+
+/** Runs a connection that no longer speaks in requests and replies, as a replica's does. */
+export interface Takeover {
+  /** What counts against the client's output limit. */
+  readonly outputBytes: number;
+  /** Gets all further input, even while output is waiting. The bytes are valid only during the call. */
+  receive(block: Block, length: number): void;
+  /** The transport has no backlog. */
+  drained(): void;
 }
 
 export class Client {
@@ -64,6 +75,7 @@ export class Client {
   isPostponed = false;
   /** Set while its replies are off. */
   muting: Muting | undefined = undefined;
+  takeover: Takeover | undefined = undefined;
   /** Cleared by CLIENT NO-EVICT. */
   isEvictable = true;
   /** Runs nothing more, and closes once its replies are sent. */
@@ -103,7 +115,7 @@ export class Client {
   }
 
   get outputBytes(): number {
-    return this.reply.length + this.transport.backlogBytes;
+    return this.takeover?.outputBytes ?? this.reply.length + this.transport.backlogBytes;
   }
 
   get canRun(): boolean {
@@ -120,7 +132,7 @@ export class Client {
    * A message never lands inside a reply: while its own command runs, it waits for that to end.
    */
   beginPush(): Reply | undefined {
-    if (this.isClosing) return undefined;
+    if (this.isClosing || this.takeover !== undefined) return undefined;
     this.wake();
     const output = this.isRunning ? this.holdPushes() : this.reply;
     return output.length < PUSH_CHECK_BYTES || this.hasRoomAfter(output) ? output : undefined;
@@ -139,6 +151,12 @@ export class Client {
     this.isHeld = true;
   }
 
+  /** It runs no more commands. */
+  takeOver(takeover: Takeover): void {
+    this.takeover = takeover;
+    this.hold();
+  }
+
   release(): void {
     this.isHeld = this.isPostponed = false;
     this.engine.traffic.resume(this);
@@ -151,6 +169,7 @@ export class Client {
 
   /** The peer will send no more. What it has sent still runs, unless it is waiting: nothing is popped for it. */
   endInput(): void {
+    if (this.takeover) return this.close();
     this.hasInputEnded = true;
     this.engine.blocking.abandon(this);
     this.wake();

@@ -40,6 +40,7 @@ export class Traffic {
   receive(client: Client, block: Block, length: number): void {
     if (client.isClosing) return;
     this.receivedBytes += length;
+    if (client.takeover !== undefined) return client.takeover.receive(block, length);
     this.schedule(client);
     if (client.input.length > 0 || client.transport.backlogBytes > 0) {
       this.keep(client, block, 0, length);
@@ -77,9 +78,9 @@ export class Traffic {
       this.resumed.length = 0;
     }
     this.engine.hooks.sending.run();
+    this.engine.keyspace.feed.flush();
     const clients = this.scheduled;
     this.scheduled = [];
-    this.engine.keyspace.feed.flush();
     for (const client of clients) {
       client.isQueuedForFlush = false;
       this.send(client);
@@ -125,6 +126,7 @@ export class Traffic {
       client.transport.send(reply);
       if (reply.capacity > KEPT_BUFFER_BYTES) this.dropBuffer(client.reply);
     }
+    if (client.takeover !== undefined && client.transport.backlogBytes === 0) client.takeover.drained();
     const isStalled = client.inputBytes > 0 && client.transport.backlogBytes > 0;
     if (!couldRun && client.canRun && client.inputBytes > 0) this.schedule(client);
     else if (client.isClosing || (client.hasInputEnded && !client.isHeld && !isStalled)) {
@@ -164,7 +166,7 @@ export class Traffic {
 
   /** Runs whole requests for as long as the client may. Returns the offset of the first byte not run. */
   private run(client: Client, block: Block, start: number, end: number): number {
-    const { engine, commands } = this;
+    const { engine } = this;
     const { dispatcher } = engine;
     let at = start;
     while (at < end && client.canRun) {
@@ -174,7 +176,7 @@ export class Traffic {
       if (parser.error !== undefined) this.refuseInput(client, parser.error);
       if (parser.count === 0) break;
       client.lastActiveMs = engine.refreshTime();
-      this.prepare(client, parser);
+      const commands = this.prepare(client, parser);
       for (let index = 0; index < parser.count && client.canRun; index++) {
         const args = parser.requests[index];
         if (args.count > 0 && !dispatcher.submit(client, commands[index], args)) break;
@@ -196,7 +198,8 @@ export class Traffic {
     );
   }
 
-  private prepare(client: Client, parser: RequestParser): void {
+  /** Finds the commands of a parsed batch, and warms their keys. The next batch reuses the array. */
+  prepare(client: Client, parser: RequestParser): readonly (Command | undefined)[] {
     const { commands, lookAhead } = this;
     const table = client.isInternal ? this.engine.catalog.commands : this.engine.commands;
     const { store } = client.db;
@@ -215,5 +218,6 @@ export class Traffic {
       if (command !== undefined) lookAhead.add(store, command, args);
     }
     lookAhead.warm(store);
+    return commands;
   }
 }

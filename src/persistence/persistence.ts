@@ -68,18 +68,23 @@ export class Persistence {
   /**
    * Takes a snapshot once any that is running has ended, and gives its bytes in chunks that the reader may keep.
    * A slow reader costs disk space, and slows nothing. Leaving the loop, or the signal, stops the snapshot.
+   * With `onSize`, the first chunk waits until the snapshot is complete and its size has been told.
    *
    * @example
    * const atInstant = () => { offset = backlog.offset; return { "repl-id": id, "repl-offset": String(offset) }; };
    * for await (const chunk of persistence.streamSnapshot({ atInstant, signal })) await send(chunk);
    */
-  async *streamSnapshot({ atInstant, signal }: SnapshotOptions): AsyncGenerator<Buffer> {
+  async *streamSnapshot(
+    { atInstant, signal }: SnapshotOptions,
+    onSize?: (sizeBytes: number) => void,
+  ): AsyncGenerator<Buffer> {
     const spool = new Spool(this.folder.fs, this.hasFolder ? this.folder.path : tmpdir());
     const reader = new AbortController();
     const filling = this.queue.run((queued) =>
       this.snapshotter.write(spool, { atInstant, signal: AbortSignal.any([signal, queued, reader.signal]) }),
     );
     try {
+      if (onSize) await filling.then(() => onSize(spool.sizeBytes));
       yield* spool.read(filling);
     } finally {
       reader.abort();

@@ -3,6 +3,7 @@ import { type AddressInfo, createServer, isIP, type Server, type Socket } from "
 import { getSystemErrorName } from "node:util";
 import type { Engine } from "../engine/engine.ts";
 import type { Feature } from "../engine/feature.ts";
+import { Links } from "../replication/link/links.ts";
 import { SettingError } from "../settings/kinds.ts";
 import { bytesOfText } from "../settings/text.ts";
 import { tlsSettings } from "../tls/settings.ts";
@@ -218,6 +219,9 @@ export const network: Feature = {
     }),
   },
   describeClient: ({ transport }) => (transport.address.startsWith("/") ? { flags: "U" } : undefined),
-  start: (engine) => void engine.service(ClientLimits),
+  start(engine) {
+    engine.service(ClientLimits);
+    engine.service(Links).ownPort = (isTls) => (isTls ? engine.config.get(tlsPort) : engine.service(Network).port);
+  },
   close: async (engine) => engine.service(Admission).destroySockets(),
 };

@@ -107,14 +107,13 @@ function errorstats({ statistics }: Engine): InfoFields {
   );
 }
 
-/** The engine's own fields, and those of a server with no limit, log or replica, for other features to replace. */
+/** The engine's own fields, and those of a server with no limit or log, for other features to replace. */
 export const sections: Record<string, (engine: Engine) => InfoFields> = {
   server,
   clients,
   memory,
   persistence: () => ({ loading: 0, async_loading: 0 }),
   stats,
-  replication: ({ role }) => ({ role: role === "master" ? role : "slave", connected_slaves: 0, master_repl_offset: 0 }),
   errorstats,
   cluster: (engine) => ({ cluster_enabled: serverMode(engine) === "cluster" ? 1 : 0 }),
 };

@@ -23,6 +23,11 @@ export class Spool implements SnapshotTarget {
     private readonly folder: string,
   ) {}
 
+  /** The bytes that it has been given, while none has been read. */
+  get sizeBytes(): number {
+    return this.heldBytes + this.spilledBytes;
+  }
+
   async write(bytes: Uint8Array, offset: number): Promise<void> {
     if (offset === 0) return this.takeHeader(bytes);
     if (this.heldBytes < MAX_HELD_BYTES) return this.writeNow(bytes);

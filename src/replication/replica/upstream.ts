@@ -1,0 +1,136 @@
+import type { Engine } from "../../engine/engine.ts";
+import type { Timer } from "../../engine/host.ts";
+import type { History } from "../history.ts";
+import { type Endpoint, formatEndpoint } from "../link/link.ts";
+import type { Replicas } from "../primary/replicas.ts";
+import { timeout } from "../settings.ts";
+import { DivergenceError } from "./applier.ts";
+import { RefusalError, Session, type SessionOwner, type Stage } from "./session.ts";
+
+const FIRST_RETRY_MS = 50;
+const MAX_RETRY_MS = 1000;
+/** Each full sync costs the primary a snapshot, so those that keep failing are tried ever less often. */
+const MAX_FULL_SYNC_RETRY_MS = 60_000;
+
+/** By the names that ROLE gives them. */
+export type LinkState = "connect" | "connecting" | "handshake" | "sync" | "connected" | "none";
+
+const LINK_STATES: Record<Stage, LinkState> = {
+  connecting: "connecting",
+  handshake: "handshake",
+  "awaiting dump": "sync",
+  loading: "sync",
+  installing: "sync",
+  streaming: "connected",
+  ended: "connect",
+};
+
+export interface UpstreamEvents {
+  /** The link has come up or gone down. */
+  changed(): void;
+  /** Given only when the primary is asked to take over from this server: whether it did. */
+  tookOver?: (didTakeOver: boolean) => void;
+}
+
+/** A replica's tie to its primary, across connections. */
+export class Upstream implements SessionOwner {
+  session: Session | undefined;
+  /** When the link was lost. Undefined while it is up, and until it first has been. */
+  downSinceMs: number | undefined;
+  /** Why the latest connection ended, until another is up. */
+  failure: string | undefined;
+  /** It met something that it cannot apply, and follows no further. */
+  isHalted = false;
+  private lostContactMs: number | undefined;
+  private retry: Timer | undefined;
+  private failures = 0;
+  private failedFullSyncs = 0;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly history: History,
+    private readonly replicas: Replicas,
+    readonly primary: Endpoint,
+    private readonly events: UpstreamEvents,
+  ) {}
+
+  get state(): LinkState {
+    return this.isHalted ? "none" : LINK_STATES[this.session?.stage ?? "ended"];
+  }
+
+  get isUp(): boolean {
+    return this.session?.stage === "streaming";
+  }
+
+  /** When the primary's stream was last heard, if it ever was. */
+  get lastContactMs(): number | undefined {
+    return this.isUp ? this.session?.lastHeardMs : this.lostContactMs;
+  }
+
+  get isFailover(): boolean {
+    return this.events.tookOver !== undefined;
+  }
+
+  connect(): void {
+    this.session = new Session(this.engine, this.history, this.replicas, this);
+  }
+
+  stop(): void {
+    this.retry?.cancel();
+    this.session?.end();
+  }
+
+  /** Once a second. */
+  beat(): void {
+    const { session, engine } = this;
+    if (!session) return;
+    const isSilent = engine.host.nowMs() - session.lastHeardMs > engine.config.get(timeout) * 1000;
+    if (isSilent && !session.isStalled) session.fail(new Error("it timed out"));
+    else session.beat();
+  }
+
+  accepted(): void {
+    this.settleFailover(true);
+  }
+
+  established(): void {
+    this.downSinceMs = this.failure = undefined;
+    this.failures = this.failedFullSyncs = 0;
+    this.events.changed();
+  }
+
+  failed(error: Error): void {
+    const { host } = this.engine;
+    const { client, receiver, lastHeardMs } = this.session as Session;
+    this.session = undefined;
+    if (client) [this.downSinceMs, this.lostContactMs] = [host.nowMs(), lastHeardMs];
+    if (receiver) this.failedFullSyncs++;
+    if (error instanceof DivergenceError) this.halt(error.message);
+    else {
+      const level = error.message === this.failure ? "verbose" : "warning";
+      host.log(level, `No link to the primary ${formatEndpoint(this.primary)}: ${error.message}`);
+      const limitMs = Math.min(MAX_RETRY_MS * 2 ** Math.max(this.failedFullSyncs - 1, 0), MAX_FULL_SYNC_RETRY_MS);
+      this.retry = host.setTimer(Math.min(FIRST_RETRY_MS * 4 ** this.failures++, limitMs), () => this.connect());
+    }
+    this.failure = error.message;
+    this.events.changed();
+    // After any other failure, the primary may have taken over all the same.
+    if (error instanceof RefusalError) this.settleFailover(false);
+  }
+
+  private halt(reason: string): void {
+    this.isHalted = true;
+    this.replicas.dropAll();
+    this.history.forget();
+    this.engine.host.log(
+      "warning",
+      `Replication has stopped, because ${reason}. REPLICAOF starts it again with a full sync`,
+    );
+  }
+
+  private settleFailover(didTakeOver: boolean): void {
+    const { tookOver } = this.events;
+    this.events.tookOver = undefined;
+    tookOver?.(didTakeOver);
+  }
+}

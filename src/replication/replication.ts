@@ -1,0 +1,192 @@
+import { Pauses } from "../commands/connection/pause.ts";
+import type { Engine } from "../engine/engine.ts";
+import { Hook } from "../engine/hook.ts";
+import type { Timer } from "../engine/host.ts";
+import { MemoryLimit } from "../engine/memory-limit.ts";
+import { ExpiryMode } from "../keyspace/keyspace.ts";
+import { Persistence } from "../persistence/persistence.ts";
+import { READ_ONLY, STALE, TOO_FEW_REPLICAS } from "./gates.ts";
+import { History, positionOfDump } from "./history.ts";
+import { type Endpoint, formatEndpoint } from "./link/link.ts";
+import { Replicas } from "./primary/replicas.ts";
+import { Waits } from "./primary/waits.ts";
+import { Upstream, type UpstreamEvents } from "./replica/upstream.ts";
+import { maxLag, minReplicas, replicaOf, serveStaleData } from "./settings.ts";
+import { BEAT_MS } from "./wire.ts";
+
+const ROLE_CHANGED = "UNBLOCKED force unblock from blocking operation, instance state changed (master -> replica?)";
+
+/** An engine's role, and its ties to its primary and its replicas: `engine.service(Replication)`. */
+export class Replication {
+  readonly history: History;
+  readonly replicas: Replicas;
+  readonly waits: Waits;
+  /** Set on a replica. It has the primary's address, the link's state and the time of the last contact. */
+  upstream: Upstream | undefined;
+  /** It has become a primary, or a replica of some primary. */
+  readonly roleChanged = new Hook();
+  private readonly writePauses = new Map<string, Timer | undefined>();
+  private beatTimer: Timer | undefined;
+  private isOpen = false;
+  private lacksReplicas = false;
+
+  constructor(private readonly engine: Engine) {
+    const { config } = engine;
+    this.history = new History(engine);
+    this.replicas = new Replicas(engine, this.history);
+    this.waits = new Waits(engine, this.replicas);
+    this.replicas.progressed.add(() => this.checkReplicaCount());
+    config.watch(minReplicas, () => this.checkReplicaCount());
+    config.watch(maxLag, () => this.checkReplicaCount());
+    config.watch(serveStaleData, () => this.checkStaleness());
+    engine.service(Persistence).dumpAuxFields = () => this.history.dumpFields();
+    const primary = config.get(replicaOf);
+    if (primary) this.follow(primary);
+  }
+
+  /** How much of the stream this server has produced or applied. */
+  get offset(): number {
+    this.engine.keyspace.feed.flush();
+    return this.history.offset;
+  }
+
+  /** How many replicas are in touch, or undefined if writes do not depend on it. */
+  get goodReplicaCount(): number | undefined {
+    const { config } = this.engine;
+    if (config.get(minReplicas) === 0 || config.get(maxLag) === 0) return undefined;
+    return this.replicas.online.filter(({ lagSeconds }) => lagSeconds <= config.get(maxLag)).length;
+  }
+
+  /** The data has been loaded. */
+  open(): void {
+    const { engine, history, upstream } = this;
+    const { keyspace } = engine;
+    // The log names no position: it may lack writes that replicas have, or have some that they lack.
+    const position = positionOfDump(engine.service(Persistence).recovery.auxFields);
+    const isAsSaved =
+      keyspace.expiredKeys + keyspace.expiredFields === 0 && engine.service(MemoryLimit).eviction.evictedKeys === 0;
+    if (position && isAsSaved && position.dbIndex < keyspace.databases.length) {
+      history.begin(position);
+      if (!upstream) this.lead();
+    }
+    this.isOpen = true;
+    upstream?.connect();
+    if (upstream || history.isRecording) this.startBeat();
+  }
+
+  close(): void {
+    this.isOpen = false;
+    this.upstream?.stop();
+    this.beatTimer?.cancel();
+  }
+
+  /** Whether it is a replica of `primary`, and has not halted. */
+  isFollowing({ host, port }: Endpoint): boolean {
+    const { primary, isHalted } = this.upstream ?? {};
+    return primary?.host.toLowerCase() === host.toLowerCase() && primary.port === port && !isHalted;
+  }
+
+  /**
+   * Becomes a replica of `primary`, resuming if their histories allow. Before the data is loaded, it only takes the
+   * role. With `tookOver`, `primary` is a replica of this server, and is asked to take its place.
+   */
+  follow(primary: Endpoint, tookOver?: UpstreamEvents["tookOver"]): void {
+    const { engine, history, replicas } = this;
+    if (this.isFollowing(primary)) return;
+    if (this.upstream) this.upstream.stop();
+    else this.stepDown();
+    const changed = (): void => this.checkStaleness();
+    this.upstream = new Upstream(engine, history, replicas, primary, { changed, tookOver });
+    this.applyRole();
+    engine.host.log("notice", `Now a replica of ${formatEndpoint(primary)}`);
+    if (!this.isOpen) return;
+    this.upstream.connect();
+    this.startBeat();
+  }
+
+  /** Becomes a primary. Those who followed the same stream can resume from it. */
+  promote(): void {
+    if (!this.upstream) return;
+    this.upstream.stop();
+    this.upstream = undefined;
+    this.replicas.dropAll();
+    if (this.history.isRecording) this.lead();
+    this.applyRole();
+    this.engine.host.log("notice", "Now a primary");
+  }
+
+  /** Holds writes, expiry and pings back, so that `offset` stands still. `endMs` may be infinite. */
+  pauseWrites(purpose: string, endMs: number): void {
+    const { host } = this.engine;
+    this.writePauses.get(purpose)?.cancel();
+    const resume = (): void => this.resumeWrites(purpose);
+    this.writePauses.set(purpose, Number.isFinite(endMs) ? host.setTimer(endMs - host.nowMs(), resume) : undefined);
+    this.engine.service(Pauses).begin(purpose, "write", Infinity);
+    this.engine.keyspace.feed.flush();
+    // Asked now, they need not wait for their next beat to show that they have it all.
+    this.replicas.askForAcks();
+    this.replicas.isFrozen = true;
+  }
+
+  resumeWrites(purpose: string): void {
+    this.writePauses.get(purpose)?.cancel();
+    if (!this.writePauses.delete(purpose)) return;
+    this.replicas.isFrozen = this.writePauses.size > 0;
+    this.engine.service(Pauses).end(purpose);
+  }
+
+  /** It has a timer of its own, because the engine's tick stops during a script and links must stay alive. */
+  startBeat(): void {
+    this.beatTimer ??= this.engine.host.setTimer(BEAT_MS, () => {
+      this.beatTimer = undefined;
+      this.upstream?.beat();
+      this.replicas.beat();
+      this.checkReplicaCount();
+      if (this.upstream || this.history.isRecording || this.replicas.all.length > 0) this.startBeat();
+    });
+  }
+
+  /** Goes on from the recorded history with changes of its own. */
+  private lead(): void {
+    this.history.branch(this.engine.randomId());
+    this.replicas.setFed(true);
+  }
+
+  private stepDown(): void {
+    const { keyspace, blocking, dispatcher } = this.engine;
+    this.replicas.setFed(false);
+    // A transaction or a script is under way, whose changes will never be in the stream.
+    if (keyspace.feed.pendingBytes > 0 || dispatcher.suspendedClient) {
+      this.replicas.dropAll();
+      this.history.forget();
+    }
+    for (const { client } of blocking.waiters) {
+      blocking.fail(client, ROLE_CHANGED);
+      client.closeAfterReply();
+    }
+  }
+
+  private applyRole(): void {
+    const { engine, upstream } = this;
+    engine.role = upstream ? "replica" : "master";
+    engine.keyspace.expiryMode = upstream ? ExpiryMode.hide : ExpiryMode.delete;
+    engine.dispatcher.setGate(READ_ONLY, upstream !== undefined);
+    // A cluster keeps its roles in a file of its own.
+    if (!engine.keyspace.isSharded) engine.config.set(replicaOf, upstream?.primary);
+    this.checkStaleness();
+    this.checkReplicaCount();
+    this.roleChanged.run();
+  }
+
+  private checkStaleness(): void {
+    const { dispatcher, config } = this.engine;
+    dispatcher.setGate(STALE, this.upstream?.isUp === false && !config.get(serveStaleData));
+  }
+
+  private checkReplicaCount(): void {
+    const { dispatcher, config } = this.engine;
+    const lacksReplicas = !this.upstream && (this.goodReplicaCount ?? Infinity) < config.get(minReplicas);
+    if (lacksReplicas !== this.lacksReplicas) dispatcher.setGate(TOO_FEW_REPLICAS, lacksReplicas);
+    this.lacksReplicas = lacksReplicas;
+  }
+}
