@@ -7,7 +7,8 @@ import { Hook } from "./hook.ts";
 /** Not flagged `fast`, yet slow only with a large request or reply. The commands inside EXEC are timed themselves. */
 const PROPORTIONAL_COMMANDS = new Set(
   `set setex psetex mset msetnx del setbit getrange lrange hgetall hkeys hvals smembers srandmember
-   zrange zrevrange zrangebyscore zrevrangebyscore xrange xrevrange exec`.split(/\s+/),
+   zrange zrevrange zrangebyscore zrevrangebyscore xrange xrevrange exec
+   lindex lset lmove rpoplpush blpop brpop blmove brpoplpush pfcount bf.add bf.madd`.split(/\s+/),
 );
 /** A prime, so that the samples do not fall on one place in every pipeline. */
 const SAMPLE_EVERY_CALLS = 31;
