@@ -2,23 +2,23 @@ import type { Store } from "../keyspace/store.ts";
 import type { Bytes } from "../memory/bytes.ts";
 import { NO_REF, offsetOf, type Ref } from "../memory/heap.ts";
 import { parseInt64 } from "../memory/integers.ts";
+import { Prefetcher } from "../memory/prefetcher.ts";
 import type { Args } from "../protocol/args.ts";
 import type { Table } from "../structures/table.ts";
 import type { Command } from "./command.ts";
 
-const MAX_KEYS = 128;
+const MAX_KEYS = 512;
 /** A script that names many keys seldom uses them all. */
 const MAX_COUNTED_KEYS = 2;
 /** A record's end is often on the next cache line. */
-const SECOND_TOUCH_BYTES = 32;
+const SECOND_LOAD_BYTES = 32;
 
 /**
  * Loads what a batch of commands will read, one level for all of them at a time, so that their
  * cache misses overlap instead of queueing. It only warms the cache: commands still look keys up.
  */
 export class LookAhead {
-  /** Uses what was loaded, so that the compiler keeps the loads. */
-  checksum = 0;
+  private readonly loads = new Prefetcher(MAX_KEYS);
   private count = 0;
   private hasMembers = false;
   private readonly tables: Table[] = [];
@@ -52,6 +52,7 @@ export class LookAhead {
   }
 
   trim(): void {
+    this.loads.trim();
     this.tables.length = 0;
     this.members.length = 0;
   }
@@ -80,18 +81,18 @@ export class LookAhead {
   }
 
   private touchAll(): void {
-    const { tables, positions, refs, count } = this;
-    let checksum = 0;
-    for (let at = 0; at < count; at++) checksum ^= tables[at].touchSlot(positions[at]);
-    for (let at = 0; at < count; at++) refs[at] = tables[at].guess(positions[at]);
+    const { tables, positions, refs, count, loads } = this;
+    for (let at = 0; at < count; at++) tables[at].prefetchSlot(positions[at], loads);
+    loads.run();
     for (let at = 0; at < count; at++) {
-      const ref = refs[at] as Ref;
+      const table = tables[at];
+      const ref = table.guess(positions[at]);
+      refs[at] = ref;
       if (ref === NO_REF) continue;
-      const { bytes } = tables[at].heap.blockOf(ref);
-      const offset = offsetOf(ref);
-      checksum ^= bytes[offset] ^ bytes[Math.min(offset + SECOND_TOUCH_BYTES, bytes.length - 1)];
+      const { view, bytes } = table.heap.blockOf(ref);
+      loads.add(view, offsetOf(ref), Math.min(offsetOf(ref) + SECOND_LOAD_BYTES, bytes.length - 1));
     }
-    this.checksum = checksum;
+    loads.run();
   }
 
   /** Replaces each key that holds a large collection by the member that its command names. */

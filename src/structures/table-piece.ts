@@ -16,6 +16,7 @@ export const SLOT_BYTES = 8;
 
 export class Piece {
   readonly slots: Int32Array;
+  readonly view: DataView;
   /** Wraps a Slot. */
   readonly mask: number;
   private readonly homeShift: number;
@@ -28,6 +29,7 @@ export class Piece {
     public depth: number,
   ) {
     this.slots = new Int32Array(allocateBuffer(capacity * SLOT_BYTES));
+    this.view = new DataView(this.slots.buffer);
     this.mask = capacity * 2 - 1;
     this.homeShift = Math.clz32(capacity) + 1;
     this.shrinkBelow = capacity >>> 3;

@@ -13,11 +13,13 @@
 import { Bytes } from "../memory/bytes.ts";
 import type { Hasher } from "../memory/hasher.ts";
 import { type Heap, NO_REF, offsetOf, type Ref } from "../memory/heap.ts";
+import type { Prefetcher } from "../memory/prefetcher.ts";
 import { prefixedEquals, readPrefixed, writePrefixed } from "../memory/prefixed.ts";
 import { Piece, SLOT_BYTES, type Slot } from "./table-piece.ts";
 
 export const POSITION_COUNT = 2 ** 32;
 
+const WORD_BYTES = 4;
 const MIN_PIECE_SLOTS = 8;
 const MAX_PIECE_SLOTS = 32768;
 /** Deleting in cursor order leaves a piece lopsided. A run this long grows it, whatever its load. */
@@ -159,10 +161,11 @@ export class Table {
     return next;
   }
 
-  /** Look-ahead, first step: starts loading the key's slot. The result only keeps the load alive. */
-  touchSlot(position: number): number {
+  /** Look-ahead, first step: has the key's slot loaded, and the next one. */
+  prefetchSlot(position: number, loads: Prefetcher): void {
     const piece = this.pieceAt(position);
-    return piece.slots[piece.home(position)];
+    const home = piece.home(position);
+    loads.add(piece.view, home * WORD_BYTES, piece.next(home) * WORD_BYTES);
   }
 
   /** Look-ahead, second step: the record that is almost surely the key's, found without reading it. */

@@ -4,6 +4,7 @@ import { allocateBlock } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import { NO_REF } from "../../memory/heap.ts";
 import type { Int64 } from "../../memory/integers.ts";
+import { Prefetcher } from "../../memory/prefetcher.ts";
 import type { TypeId } from "../../types/value.ts";
 import { DamageError, printable } from "../damage.ts";
 
@@ -34,8 +35,7 @@ class WaitingKey {
 
 /** Adds small keys to a store a few dozen at a time, so that the cache misses in its table overlap. */
 export class KeyBatch {
-  /** Keeps the loads of the look-ahead alive. */
-  touched = 0;
+  private readonly loads = new Prefetcher(BATCH_KEYS);
   private readonly block = allocateBlock(BATCH_BYTES);
   private readonly waiting = Array.from({ length: BATCH_KEYS }, () => new WaitingKey());
   private count = 0;
@@ -66,17 +66,14 @@ export class KeyBatch {
   }
 
   flush(): void {
-    const { count, entry, store, waiting } = this;
+    const { count, entry, loads, store, waiting } = this;
     this.count = this.usedBytes = 0;
-    // Hashing comes first, so that nothing stands between the loads.
-    for (let index = 0; index < count; index++) store.memory.hasher.hash(waiting[index].key);
-    let touched = 0;
     for (let index = 0; index < count; index++) {
       const { key } = waiting[index];
       const { table } = store.shardOf(key);
-      touched ^= table.touchSlot(table.positionOf(key));
+      table.prefetchSlot(table.positionOf(key), loads);
     }
-    this.touched = touched;
+    loads.run();
     for (let index = 0; index < count; index++) {
       const { key, value, typeId, variant, deadlineMs } = waiting[index];
       const { packed } = addKey(entry, store, key, typeId, value.length, deadlineMs);
