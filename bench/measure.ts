@@ -24,7 +24,7 @@ export interface Results {
   figures: Map<string, number>;
 }
 
-const WARM_UP_SECONDS = 0.7;
+const WARM_UP_SECONDS = 2;
 
 export async function measureSuite(
   suite: Suite,
