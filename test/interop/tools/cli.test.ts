@@ -29,7 +29,7 @@ onEachServer("merzdb cli", (on) => {
     }
   });
 
-  on.testWith(["HSET", "ZADD"], "prints maps, doubles and transactions as redis-cli does", async () => {
+  test("prints maps, doubles and transactions as redis-cli does", async () => {
     const script = "flushall\nhset h f v g w\nzadd z 1.5 m\nmulti\nzscore z m\nzrange z 0 -1\nexec\nhgetall h\n";
     for (const flags of [["--raw", "-3"], ["--no-raw", "-3"], ["--json"]]) {
       assert.equal((await cli(flags, script)).stdout, (await run("redis-cli", [...on.at, ...flags], script)).stdout);
@@ -53,7 +53,7 @@ onEachServer("merzdb cli", (on) => {
     assert.equal(await on.client.call("GET", "a"), "x");
   });
 
-  on.testWith(["EVAL"], "--eval splits keys from arguments at the comma", async () => {
+  test("--eval splits keys from arguments at the comma", async () => {
     const path = join(on.server.dir, "script.lua");
     writeFileSync(path, "\ufeffreturn {#KEYS, KEYS[2], ARGV[1]}\r\n");
     assert.equal((await cli(["--eval", path, "a", "b", ",", "c"])).stdout, "2\nb\nc\n");
@@ -80,7 +80,7 @@ onEachServer("merzdb cli", (on) => {
     assert.deepEqual([string.keys, string.total, string.largest[0]], [2500, 2509, { key: "k:77", size: 10 }]);
   });
 
-  on.testWith(["RPUSH", "MEMORY USAGE"], "--bigkeys and --memkeys measure collections", async () => {
+  test("--bigkeys and --memkeys measure collections", async () => {
     await on.client.pipeline([
       ["RPUSH", "many", 1, 2, 3],
       ["RPUSH", "heavy", "x".repeat(5000)],

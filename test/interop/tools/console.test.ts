@@ -133,7 +133,7 @@ onEachServer("the console", (on) => {
     await becomes(["KEYS", "*"], [MARKUP]);
   });
 
-  on.testWith(["HSET", "RPUSH", "SADD", "ZADD", "XADD"], "creates and edits each kind of collection", async () => {
+  test("creates and edits each kind of collection", async () => {
     const kinds = [
       ["hash", { Field: "f", Value: "1" }, { Field: "g" }, ["HGETALL", "k"], ["g", "1"]],
       ["list", { Value: "1" }, { Value: "2" }, ["LRANGE", "k", 0, -1], ["2"]],
@@ -177,7 +177,7 @@ onEachServer("the console", (on) => {
     await openKey("19999");
   });
 
-  on.testWith(["MEMORY USAGE"], "maps memory by prefix", async () => {
+  test("maps memory by prefix", async () => {
     await on.client.call(
       "MSET",
       "big:one",
@@ -213,7 +213,7 @@ onEachServer("the console", (on) => {
     assert.notEqual(await background("dark"), await background("light"));
   });
 
-  on.testWith(["SLOWLOG LEN", "CLIENT KILL"], "lists slow commands and clients", async () => {
+  test("lists slow commands and clients", async () => {
     const other = await on.server.connect();
     const setThreshold = (microseconds) => ["CONFIG", "SET", "slowlog-log-slower-than", microseconds];
     await other.pipeline([["CLIENT", "SETNAME", "worker"], setThreshold(0), ["ECHO", MARKUP], setThreshold(10_000)]);

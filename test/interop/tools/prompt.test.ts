@@ -30,7 +30,7 @@ onEachServer("the prompt", (on) => {
   beforeEach(openPrompt);
   after(() => tmux("kill-server"));
 
-  on.testWith(["COMMAND DOCS get"], "completes commands, options and keys", async () => {
+  test("completes commands, options and keys", async () => {
     await on.client.call("MSET", "user:1", "ada", "user:2", "bob", "odd [key]\xff", "found");
     press("getd", "Tab", "us", "Tab", "Tab");
     await shows(/user:1 +user:2\n.*> getdel user:$/);
@@ -40,7 +40,7 @@ onEachServer("the prompt", (on) => {
     await shows(/> set k v keepttl/);
   });
 
-  on.testWith(["COMMAND DOCS get"], "hints at what is left to type, and explains commands", async () => {
+  test("hints at what is left to type, and explains commands", async () => {
     press("set ");
     await shows(/> set key value \[NX\|XX\]/);
     press("k v nx ex ");
@@ -62,7 +62,7 @@ onEachServer("the prompt", (on) => {
     await shows(/\[y\/N\]\nNothing was deleted.\n.*\n\(integer\) 1\n.*\nDelete all keys.* y\nOK\n.*\n\(integer\) 0/);
   });
 
-  on.testWith(["PUBLISH"], "shows messages until Ctrl-C, then carries on in the same database", async () => {
+  test("shows messages until Ctrl-C, then carries on in the same database", async () => {
     press("select 3", "Enter", "set k three", "Enter", "subscribe news", "Enter");
     await eventually(async () => (await on.client.call("PUBLISH", "news", "extra")) === 1);
     await shows(/1\) "message"\n2\) "news"\n3\) "extra"/);
@@ -70,7 +70,7 @@ onEachServer("the prompt", (on) => {
     await shows(/\[3\]> get k\n"three"/);
   });
 
-  on.testWith(["CLIENT KILL"], "says so when a transaction has lost its connection", async () => {
+  test("says so when a transaction has lost its connection", async () => {
     press("multi", "Enter", "set a 1", "Enter");
     await shows(/QUEUED\n.*\(TX\)>$/);
     await on.client.call("CLIENT", "KILL", "TYPE", "normal");

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { after, before, beforeEach, describe, test } from "node:test";
+import { after, before, beforeEach, describe } from "node:test";
 import type { Client } from "../../support/client.ts";
 import { eventually } from "../../support/eventually.ts";
 import { MERZDB_BIN, type Server, startMerzdb, startRedis } from "../../support/servers.ts";
@@ -12,8 +12,6 @@ export interface Fixture {
   client: Client;
   /** The tools' arguments for reaching the server. */
   at: string[];
-  /** A test that needs more than strings and keys. A server without one of the commands reports it as skipped. */
-  testWith(commands: string[], name: string, body: () => Promise<void>): void;
 }
 
 /** Declares the same tests once for each server. Each test starts with no keys. */
@@ -21,12 +19,6 @@ export function onEachServer(title: string, declare: (fixture: Fixture) => void)
   for (const [name, start] of Object.entries(SERVERS)) {
     describe(`${title} on ${name}`, () => {
       const fixture = {} as Fixture;
-      fixture.testWith = (commands, testName, body) =>
-        test(testName, async (t) => {
-          const replies = await fixture.client.pipeline(commands.map((command) => command.split(" ")));
-          const missing = commands.filter((_, i) => replies[i].raw.startsWith("-ERR unknown"));
-          return missing.length > 0 ? t.skip(`${name} has no ${missing.join(", ")}`) : body();
-        });
       before(async () => {
         const server = await start();
         Object.assign(fixture, { server, client: await server.connect(), at: ["-p", String(server.port)] });
