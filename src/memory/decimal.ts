@@ -34,7 +34,9 @@ export function addDecimals(a: Decimal, b: Decimal): string | undefined {
   let size = sum < 0n ? -sum : sum;
   if (exponent < -PLACES) {
     const unit = tenTo(-PLACES - exponent);
-    size = (size + unit / 2n) / unit;
+    // A tie goes to the even digit, so that adding a number and then its negative gives 0.
+    const isOdd = (size / unit) % 2n;
+    size = (size + unit / 2n - 1n + isOdd) / unit;
     exponent = -PLACES;
   }
   const digits = size.toString().padStart(1 - exponent, "0");

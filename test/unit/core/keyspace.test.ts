@@ -117,6 +117,14 @@ test("a failed allocation is an OOM reply and changes nothing", (t) => {
   assert.equal(server.raw("MGET", "k", "new"), "*2\r\n$3\r\nold\r\n$-1\r\n");
 });
 
+test("INCRBYFLOAT by a number and then by its negative gives 0", () => {
+  const server = new ManualEngine();
+  for (const amount of ["0.024390243902439025", "0.000000000000000015", "0.000000000000000005"]) {
+    server.raw("INCRBYFLOAT", "n", amount);
+    assert.equal(server.raw("INCRBYFLOAT", "n", `-${amount}`), "$1\r\n0\r\n");
+  }
+});
+
 test("INCRBYFLOAT adds exact decimals", () => {
   const server = new ManualEngine();
   const sums = [
