@@ -5,7 +5,7 @@ import { Marker } from "../protocol/markers.ts";
 import { Reply } from "../protocol/reply.ts";
 import { ReplyReader } from "../protocol/reply-reader.ts";
 import { LocalClients } from "./local-clients.ts";
-import { type Argument, type CommandError, readValue, writeArgument } from "./values.ts";
+import { type Argument, type CommandError, readValue, skipValue, writeArgument } from "./values.ts";
 
 export const LOCAL_ADDRESS = "embedded:0";
 
@@ -106,11 +106,18 @@ export class Connection {
   private settle(output: ByteBuilder): void {
     const reader = this.reader.open(output.block, 0);
     while (reader.offset < output.length) {
+      const start = reader.offset;
       const marker = reader.next();
       const call = marker === Marker.push ? undefined : this.takeCall();
-      const value = readValue(reader, marker, call?.wantsBuffers ?? false);
-      if (marker === Marker.error) call?.reject(value as CommandError);
-      else call?.resolve(value as never);
+      try {
+        const value = readValue(reader, marker, call?.wantsBuffers ?? false);
+        if (marker === Marker.error) call?.reject(value as CommandError);
+        else call?.resolve(value as never);
+      } catch (error) {
+        // V8's longest string is a little shorter than the longest value.
+        call?.reject(error as Error);
+        skipValue(reader.open(output.block, start));
+      }
     }
     output.length = 0;
     this.locals.follow(this.client);

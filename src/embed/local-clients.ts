@@ -44,7 +44,8 @@ export class LocalClients {
 
   /** Keeps the process alive while a client waits for a reply. Call it whenever that may have changed. */
   follow(client: Client): void {
-    const isWaiting = client.isHeld && !client.isClosed;
+    // Input that has yet to run may block without any output to tell of it.
+    const isWaiting = (client.isHeld || client.inputBytes > 0) && !client.isClosed;
     if (!isWaiting && this.keepAlive === undefined) return;
     if (isWaiting) this.waiting.add(client);
     else this.waiting.delete(client);

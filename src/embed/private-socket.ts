@@ -16,8 +16,9 @@ export interface PrivateSocket {
 export async function listenPrivately(engine: Engine): Promise<PrivateSocket> {
   const folder = mkdtempSync(join(tmpdir(), "merzdb-"));
   const path = process.platform === "win32" ? `\\\\.\\pipe\\merzdb-${randomUUID()}` : join(folder, "socket");
-  const server = createServer({ pauseOnConnect: true }, (socket) => serveAccepted(engine, socket)).unref();
+  const server = createServer({ pauseOnConnect: true }, (socket) => serveAccepted(engine, socket, path)).unref();
   await once(server.listen(path), "listening");
+  server.on("error", (error) => engine.host.log("warning", `Cannot accept a connection: ${error.message}`));
   return {
     path,
     close() {

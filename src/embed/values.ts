@@ -69,3 +69,13 @@ export function readValue(reader: ReplyReader, marker: Marker, wantsBuffers: boo
     }
   }
 }
+
+/** Passes over one reply. */
+export function skipValue(reader: ReplyReader): void {
+  for (let remaining = 1; remaining > 0; remaining--) {
+    const marker = reader.next();
+    if (marker === Marker.map) remaining += Number(reader.number) * 2;
+    else if (marker === Marker.array || marker === Marker.set || marker === Marker.push)
+      remaining += Number(reader.number);
+  }
+}

@@ -36,6 +36,28 @@ test("errors reject, and leave the connection usable", async () => {
   assert.deepEqual(replies[3], ["OK", new CommandError("ERR value is not an integer or out of range")]);
 });
 
+test("a reply that cannot become a string rejects only its own call", async (t) => {
+  await using db = await open();
+  await db.call("MSET", "long", "x".repeat(1000), "short", "y");
+  // Stands in for a value of 512 MB, which is past V8's longest string.
+  const toText = Buffer.prototype.toString;
+  t.mock.method(Buffer.prototype, "toString", function (encoding, start, end) {
+    if (end - start === 1000) throw new Error("Cannot create a string");
+    return toText.call(this, encoding, start, end);
+  });
+  const [failed, next] = [db.call("MGET", "long", "short"), db.call("STRLEN", "long")];
+  await assert.rejects(failed, /Cannot create a string/);
+  assert.equal(await next, 1000);
+});
+
+test("node-redis's private socket counts as a local connection", async () => {
+  await using db = await open({ config: { "enable-debug-command": "local" } });
+  const client = await createClient(await db.nodeRedisOptions()).connect();
+  const reply = await client.sendCommand(["DEBUG", "SET-ACTIVE-EXPIRE", "1"]).catch((error) => error);
+  client.destroy();
+  assert.equal(reply, "OK");
+});
+
 test("a mistaken option is refused", async () => {
   await assert.rejects(open({ directory: "data" }), /no option 'directory'/);
   await assert.rejects(open("data"), /takes options/);

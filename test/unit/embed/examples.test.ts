@@ -35,6 +35,15 @@ test("the self-hosted app keeps its jobs between runs", async (t) => {
   assert.equal(await app("work"), "mailed a@example.com\n");
 });
 
+test("a call that blocks behind a long reply keeps the process alive", async () => {
+  const script = `
+    const db = await (await import("merzdb")).open();
+    await db.call("SETRANGE", "long", 300000, "x");
+    const [, popped] = await Promise.all([db.call("GET", "long"), db.call("BLPOP", "list", 0.05)]);
+    console.log(popped);`;
+  assert.equal(await node("--input-type=module", "-e", script), "null\n");
+});
+
 test("an open instance keeps the process alive only while a call waits", async () => {
   const script = `
     const db = await (await import("merzdb")).open();
