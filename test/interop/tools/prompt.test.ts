@@ -42,7 +42,7 @@ onEachServer("the prompt", (on) => {
 
   test("hints at what is left to type, and explains commands", async () => {
     press("set ");
-    await shows(/> set key value \[NX\|XX\]/);
+    await shows(/> set key value \[NX\|XX[\]|]/);
     press("k v nx ex ");
     await shows(/> set k v nx ex seconds \[GET\]$/);
     press("9", "Enter", "help getrange", "Enter");

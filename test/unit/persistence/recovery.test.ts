@@ -112,7 +112,7 @@ test("the single log of Redis 6 is loaded, and set aside once the new log has it
 test("clients get LOADING, and INFO shows the progress", async () => {
   const server = new Simulated(await diskAfter([["SETRANGE", "k", 0, "x".repeat(600_000)]]));
   const opened = server.instance.open();
-  await assert.rejects(server.call("GET", "k"), /^Error: LOADING/);
+  await assert.rejects(server.call("GET", "k"), /^CommandError: LOADING/);
   let info = await server.info();
   while (info.loading_loaded_perc === "0.00") info = await server.info();
   assert.equal(info.loading, "1");
