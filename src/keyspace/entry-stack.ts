@@ -1,6 +1,10 @@
+import { OutOfMemoryError } from "../memory/block.ts";
 import type { Ref } from "../memory/heap.ts";
 import { Entry } from "./entry.ts";
 import type { Keyspace } from "./keyspace.ts";
+
+/** A cursor takes about 400 bytes of V8's heap, and exhausting that ends the process. */
+const MAX_OPEN_ENTRIES = 2 ** 20;
 
 /** The entries that the running commands have open. Nested commands stack theirs on top. */
 export class EntryStack {
@@ -11,7 +15,7 @@ export class EntryStack {
 
   /** The cursor that `push` would keep. */
   peek(): Entry {
-    if (this.depth === this.entries.length) this.entries.push(new Entry(this.keyspace));
+    if (this.depth === this.entries.length) this.grow();
     return this.entries[this.depth];
   }
 
@@ -39,5 +43,10 @@ export class EntryStack {
   /** Lets go of the idle cursors, which may point at dropped memory. */
   trim(): void {
     this.entries = this.entries.slice(0, this.depth);
+  }
+
+  private grow(): void {
+    if (this.depth >= MAX_OPEN_ENTRIES) throw new OutOfMemoryError("too many keys in one command");
+    this.entries.push(new Entry(this.keyspace));
   }
 }

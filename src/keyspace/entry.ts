@@ -278,7 +278,10 @@ export class Entry implements Cell {
     const { ref, packed } = this;
     const tailOffset = packed.start - offsetOf(ref) + tailIndex;
     const tailBytes = packed.length - tailIndex;
-    if (shift < 0) moveBytes(packed.block, packed.start + tailIndex + shift, packed.start + tailIndex, tailBytes);
+    if (shift < 0) {
+      this.shard.store.heap.prepareResize(this.recordBytes, this.recordBytes + growth);
+      moveBytes(packed.block, packed.start + tailIndex + shift, packed.start + tailIndex, tailBytes);
+    }
     const moved = this.resizeRecord(this.recordBytes + growth);
     const block = this.shard.store.heap.blockOf(moved);
     const offset = offsetOf(moved);

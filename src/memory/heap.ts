@@ -118,6 +118,14 @@ export class Heap {
     return capacityOf(oldSizeBytes) === capacityOf(newSizeBytes) ? ref : this.move(ref, oldSizeBytes, newSizeBytes);
   }
 
+  /** Fails now if that `resize` would, for an owner that has to rearrange the bytes before it. */
+  prepareResize(oldSizeBytes: number, newSizeBytes: number): void {
+    const capacity = capacityOf(newSizeBytes);
+    if (capacity === capacityOf(oldSizeBytes) || capacity > MAX_SHARED_BYTES) return;
+    const hasFreeChunk = (this.freeLists?.[classOf(capacity)] ?? NO_REF) !== NO_REF;
+    if (!hasFreeChunk && this.newestTop + capacity > this.newestEnd) this.startSegment(capacity);
+  }
+
   /** Whether the running compaction wants this allocation moved. */
   isEvacuating(ref: Ref): boolean {
     return this.evacuating !== undefined && this.evacuating[ref >>> OFFSET_BITS] === 1;

@@ -1,3 +1,4 @@
+import { OutOfMemoryError } from "./block.ts";
 import type { Hasher } from "./hasher.ts";
 import type { Heap } from "./heap.ts";
 import type { Random } from "./random.ts";
@@ -32,9 +33,13 @@ export class Memory {
 
   /** Does one short step of compaction, and tells whether more remains. */
   compactStep(): boolean {
-    for (const heap of this.fragmented) {
-      if (!heap.compactStep()) this.fragmented.delete(heap);
-      break;
+    const [heap] = this.fragmented;
+    try {
+      if (heap?.compactStep() === false) this.fragmented.delete(heap);
+    } catch (error) {
+      if (!(error instanceof OutOfMemoryError)) throw error;
+      // There is nowhere to move to just now. The next tick takes the same step again.
+      return false;
     }
     return this.fragmented.size > 0;
   }

@@ -10,6 +10,7 @@
  * The multiplier gives each table its own order. With one order for all, copying one table into
  * another would fill the target from one end, in quadratic time.
  */
+import { OutOfMemoryError } from "../memory/block.ts";
 import { Bytes } from "../memory/bytes.ts";
 import type { Hasher } from "../memory/hasher.ts";
 import { type Heap, NO_REF, offsetOf, type Ref } from "../memory/heap.ts";
@@ -88,7 +89,7 @@ export class Table {
     this.size--;
     this.heap.free(ref, recordBytes);
     if (piece.count < piece.shrinkBelow || (this.depth > 0 && this.size < MERGE_BELOW_KEYS))
-      this.shrink(piece, position);
+      this.shrinkIfPossible(piece, position);
   }
 
   /** Changes the size of the record of `key`, keeping its leading bytes. It may move. */
@@ -216,6 +217,15 @@ export class Table {
       this.depth++;
     }
     this.install(upper, position | (1 << (32 - upper.depth)));
+  }
+
+  /** A removal must not fail, and the table is right at its old size too. */
+  private shrinkIfPossible(piece: Piece, position: number): void {
+    try {
+      this.shrink(piece, position);
+    } catch (error) {
+      if (!(error instanceof OutOfMemoryError)) throw error;
+    }
   }
 
   private shrink(piece: Piece, position: number): void {
