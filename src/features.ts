@@ -1,3 +1,4 @@
+import { cluster } from "./cluster/feature.ts";
 import { accessControl } from "./commands/acl/index.ts";
 import { bitmaps } from "./commands/bitmaps/index.ts";
 import { bloom } from "./commands/bloom/index.ts";
@@ -24,6 +25,7 @@ import { Catalog } from "./engine/feature.ts";
 import { persistence } from "./persistence/feature.ts";
 import { replication } from "./replication/feature.ts";
 import { declaredUsers } from "./server/acl-file.ts";
+import { clusterBus } from "./server/cluster-bus.ts";
 import { configFile } from "./server/config-rewrite.ts";
 import { network } from "./server/network.ts";
 import { processInfo } from "./server/process-info.ts";
@@ -43,8 +45,10 @@ export const catalog = new Catalog([
   memoryLimit,
   network,
   processInfo,
+  cluster,
   persistence,
   replication,
+  clusterBus,
 
   // Data
   keys,

@@ -17,6 +17,8 @@ const MAX_SPARES = 64;
 const MAX_SPARE_BYTES = 8 * 1024;
 /** Whatever the setting says, the queue is one buffer. */
 const MAX_QUEUE_BYTES = 2 ** 31 - 2 ** 27;
+/** A cluster client acts on these, so they reach it unwrapped. */
+const CLUSTER_REFUSAL = /^(MOVED|ASK|TRYAGAIN|CROSSSLOT|CLUSTERDOWN) /;
 
 interface Watch {
   readonly subscriptions: Set<Subscription<Watch>>;
@@ -62,6 +64,7 @@ export class Transactions implements KeyspaceObserver {
     if (client.transaction) client.transaction.isDoomed = true;
     if (command?.name !== "exec") return message;
     this.discard(client);
+    if (CLUSTER_REFUSAL.test(message)) return message;
     return `EXECABORT Transaction discarded because of: ${message.replace(/^ERR /, "")}`;
   }
 

@@ -1,3 +1,4 @@
+import { clusterEnabled } from "../cluster/settings.ts";
 import { Engine, type EngineOptions } from "../engine/engine.ts";
 import type { Catalog } from "../engine/feature.ts";
 import type { Host } from "../engine/host.ts";
@@ -15,7 +16,7 @@ export class Instance {
   constructor(catalog: Catalog, directives: readonly Directive[], host: Host, options?: EngineOptions) {
     const config = new Config(catalog.settingsByName);
     config.load(directives);
-    this.engine = new Engine(catalog, config, host, options);
+    this.engine = new Engine(catalog, config, host, { isSharded: config.get(clusterEnabled), ...options });
     this.network = this.engine.service(Network);
     this.closed = new Promise<void>((resolve) => {
       this.beginClosing = resolve;

@@ -73,6 +73,12 @@ export class Network {
     return this.servers.size > 0;
   }
 
+  /** The addresses where it listens for TCP or TLS. */
+  get hosts(): string[] {
+    const addresses = [...this.servers].map((server) => server.address());
+    return [...new Set(addresses.flatMap((each) => (typeof each === "object" && each ? each.address : [])))];
+  }
+
   /** Listens whatever the settings say. Port 0 takes a free one. */
   async listen(host: string, tcpPort: number): Promise<AddressInfo> {
     const address = (

@@ -1,0 +1,154 @@
+import type { Call } from "../../engine/call.ts";
+import type { Command } from "../../engine/command.ts";
+import { ReplyError, wrongArity } from "../../protocol/errors.ts";
+import { SLOT_COUNT, slotOfKey } from "../../structures/key-slot.ts";
+import type { Cluster } from "../cluster.ts";
+import { countKeysInSlot, keysInSlot } from "../slot-keys.ts";
+import { type ClusterNode, NodeFlag } from "../state/node.ts";
+import { type SlotRange, SlotSet } from "../state/slot-set.ts";
+import { change, command, nodeAt, VARYING } from "./family.ts";
+
+const BAD_SLOT = new ReplyError("ERR Invalid or out of range slot");
+const BAD_ACTION = new ReplyError("ERR Invalid CLUSTER SETSLOT action or number of arguments. Try CLUSTER HELP");
+
+const slotAt = ({ args }: Call, index: number): number => args.integerBetween(index, 0, SLOT_COUNT - 1, BAD_SLOT);
+const isSlot = (slot: number): boolean => slot >= 0 && slot < SLOT_COUNT;
+
+export const keyslot = command({
+  name: "cluster|keyslot",
+  summary: "Returns the slot of a key.",
+  arguments: "key",
+  arity: 3,
+  flags: ["stale"],
+  run: ({ args, reply }) => reply.integer(slotOfKey(args.at(2))),
+});
+
+export const countkeysinslot = command({
+  name: "cluster|countkeysinslot",
+  summary: "Returns how many keys of a slot this node has.",
+  arguments: "slot",
+  arity: 3,
+  flags: ["stale"],
+  run({ args, db, reply }) {
+    const slot = args.integer(2);
+    if (!isSlot(slot)) throw new ReplyError("ERR Invalid slot");
+    reply.integer(countKeysInSlot(db.store, slot));
+  },
+});
+
+export const getkeysinslot = command({
+  name: "cluster|getkeysinslot",
+  summary: "Returns some of the keys of a slot that this node has.",
+  arguments: "slot count",
+  arity: 4,
+  flags: ["stale"],
+  tips: VARYING,
+  run({ args, db, reply }) {
+    const [slot, limit] = [args.integer(2), args.integer(3)];
+    if (!isSlot(slot) || limit < 0) throw new ReplyError("ERR Invalid slot or number of keys");
+    const keys = keysInSlot(db.store, slot, limit);
+    reply.array(keys.length);
+    for (const key of keys) reply.bulk(key);
+  },
+});
+
+function* rangesOf(call: Call, takesRanges: boolean): Generator<SlotRange> {
+  const { args } = call;
+  if (!takesRanges)
+    return yield* args.texts(2).map((_, index): SlotRange => [slotAt(call, index + 2), slotAt(call, index + 2)]);
+  if (args.count % 2 === 1) throw wrongArity(call.command.name);
+  for (let index = 2; index < args.count; index += 2) {
+    const [first, last] = [slotAt(call, index), slotAt(call, index + 1)];
+    if (first > last) throw new ReplyError(`ERR start slot number ${first} is greater than end slot number ${last}`);
+    yield [first, last];
+  }
+}
+
+function assignment(verb: "add" | "del", takesRanges: boolean): Command {
+  const what = takesRanges ? "ranges of slots" : "slots";
+  return change({
+    name: `cluster|${verb}slots${takesRanges ? "range" : ""}`,
+    summary:
+      verb === "add" ? `Gives this node ${what} that have no owner.` : `Makes this node forget who owns ${what}.`,
+    arguments: takesRanges ? "start-slot end-slot [start-slot end-slot ...]" : "slot [slot ...]",
+    arity: takesRanges ? -4 : -3,
+    run(call, { topology, myself, gossip }) {
+      const slots = new SlotSet();
+      for (const [first, last] of rangesOf(call, takesRanges)) {
+        for (let slot = first; slot <= last; slot++) {
+          if (verb === "del" && !topology.owners[slot]) throw new ReplyError(`ERR Slot ${slot} is already unassigned`);
+          if (verb === "add" && topology.owners[slot]) throw new ReplyError(`ERR Slot ${slot} is already busy`);
+          if (slots.has(slot)) throw new ReplyError(`ERR Slot ${slot} specified multiple times`);
+          slots.add(slot);
+        }
+      }
+      if (verb === "add" && myself.is(NodeFlag.replica)) throw new ReplyError("ERR A replica cannot be given slots");
+      for (const slot of slots.list()) {
+        topology.importing.delete(slot);
+        topology.assign(slot, verb === "add" ? myself : undefined);
+      }
+      gossip.announceSoon();
+    },
+  });
+}
+
+export const addslots = assignment("add", false);
+export const addslotsrange = assignment("add", true);
+export const delslots = assignment("del", false);
+export const delslotsrange = assignment("del", true);
+
+export const flushslots = change({
+  name: "cluster|flushslots",
+  summary: "Gives up all the slots of this node, which must have no keys.",
+  arity: 2,
+  run({ db }, { topology, myself }) {
+    if (db.store.size > 0) throw new ReplyError("ERR DB must be empty to perform CLUSTER FLUSHSLOTS.");
+    topology.releaseSlots(myself);
+  },
+});
+
+function primaryAt(call: Call, cluster: Cluster, complaint?: string): ClusterNode {
+  const node = nodeAt(call, 4, cluster, complaint);
+  if (node.is(NodeFlag.replica)) throw new ReplyError("ERR Target node is not a master");
+  if (node.is(NodeFlag.handshake)) throw new ReplyError(`ERR I don't know about node ${node.id}`);
+  return node;
+}
+
+function handOver({ db }: Call, cluster: Cluster, slot: number, owner: ClusterNode): void {
+  const { topology, myself, world, ownership, gossip } = cluster;
+  const isLeaving = topology.owners[slot] === myself && owner !== myself;
+  if (countKeysInSlot(db.store, slot) === 0) topology.migrating.delete(slot);
+  else if (isLeaving) {
+    throw new ReplyError(
+      `ERR Can't assign hashslot ${slot} to a different node while I still hold keys for this hash slot.`,
+    );
+  }
+  topology.assign(slot, owner);
+  if (isLeaving && myself.slotCount === 0 && world.options.allowsReplicaMigration) ownership.follow(owner);
+  if (owner !== myself || !topology.importing.delete(slot)) return;
+  // The former owner's claim must lose wherever the two meet.
+  topology.bumpEpoch();
+  gossip.announce();
+}
+
+export const setslot = change({
+  name: "cluster|setslot",
+  summary: "Begins, ends or abandons the move of a slot.",
+  arguments: "slot <IMPORTING node-id | MIGRATING node-id | NODE node-id | STABLE>",
+  arity: -4,
+  run(call, cluster) {
+    const { args } = call;
+    const { topology, myself } = cluster;
+    if (myself.is(NodeFlag.replica)) throw new ReplyError("ERR Please use SETSLOT only with masters.");
+    const slot = slotAt(call, 2);
+    const action = args.option(3, ["importing", "migrating", "node", "stable"], BAD_ACTION);
+    if (args.count !== (action === "stable" ? 4 : 5)) throw BAD_ACTION;
+    const isOwn = topology.owners[slot] === myself;
+    if (action === "migrating" && !isOwn) throw new ReplyError(`ERR I'm not the owner of hash slot ${slot}`);
+    if (action === "importing" && isOwn) throw new ReplyError(`ERR I'm already the owner of hash slot ${slot}`);
+    if (action === "node") handOver(call, cluster, slot, primaryAt(call, cluster));
+    else if (action !== "stable") topology[action].set(slot, primaryAt(call, cluster, "I don't know about node"));
+    else for (const open of [topology.importing, topology.migrating]) open.delete(slot);
+    topology.isChanged = true;
+  },
+});

@@ -1,0 +1,104 @@
+import type { Engine } from "../engine/engine.ts";
+import { PubSub } from "../engine/messaging/pubsub.ts";
+import { Bytes } from "../memory/bytes.ts";
+import { Replication } from "../replication/replication.ts";
+import { pingPeriod, tlsReplication } from "../replication/settings.ts";
+import { keysInSlot } from "./slot-keys.ts";
+import type { NodeAddress } from "./state/node.ts";
+import type { DataPlane } from "./surroundings.ts";
+
+const PAUSE_PURPOSE = "cluster failover";
+const DROP_BATCH_KEYS = 256;
+
+/**
+ * An engine as the cluster protocol sees it. The bus goes on while a script or MIGRATE lets the event loop turn,
+ * but what it asks of the data waits for that command to end.
+ */
+export class EngineData implements DataPlane {
+  private readonly replication: Replication;
+  private readonly waiting = new Set<() => void>();
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly onRoutesChanged: () => void,
+  ) {
+    this.replication = engine.service(Replication);
+  }
+
+  replicationOffset(): number {
+    return this.replication.offset;
+  }
+
+  primarySilenceMs(): number {
+    return this.engine.host.nowMs() - (this.replication.upstream?.lastContactMs ?? -Infinity);
+  }
+
+  isLinkUp(): boolean {
+    return this.waiting.size === 0 && this.replication.upstream?.isUp === true;
+  }
+
+  pingPeriodMs(): number {
+    return this.engine.config.get(pingPeriod) * 1000;
+  }
+
+  replicate(primary: NodeAddress | undefined): void {
+    this.betweenCommands(() => {
+      if (!primary) return this.replication.promote();
+      const port = this.engine.config.get(tlsReplication) ? primary.tlsPort : primary.tcpPort;
+      this.replication.follow({ host: primary.ip, port: port || primary.tlsPort || primary.tcpPort });
+    });
+  }
+
+  pauseWrites(durationMs: number, onPaused: () => void): void {
+    this.betweenCommands(() => {
+      this.replication.pauseWrites(PAUSE_PURPOSE, this.engine.host.nowMs() + durationMs);
+      onPaused();
+    });
+  }
+
+  resumeWrites(): void {
+    this.betweenCommands(() => this.replication.resumeWrites(PAUSE_PURPOSE));
+  }
+
+  dropSlots(slots: readonly number[]): void {
+    this.betweenCommands(() => {
+      for (const slot of slots) while (this.dropSome(slot));
+    });
+  }
+
+  deliver(channel: Buffer, message: Buffer, isShard: boolean): void {
+    this.engine.service(PubSub).publish(Bytes.from(channel), Bytes.from(message), isShard);
+  }
+
+  routesChanged(): void {
+    this.betweenCommands(this.onRoutesChanged);
+  }
+
+  /** Does what had to wait, if it now can. */
+  catchUp(): void {
+    if (this.waiting.size === 0 || this.engine.dispatcher.suspendedClient) return;
+    for (const action of this.waiting) {
+      this.waiting.delete(action);
+      action();
+    }
+  }
+
+  private betweenCommands(action: () => void): void {
+    this.waiting.add(action);
+    this.catchUp();
+  }
+
+  private dropSome(slot: number): boolean {
+    const { databases, entries, feed } = this.engine.keyspace;
+    const [db] = databases;
+    const keys = keysInSlot(db.store, slot, DROP_BATCH_KEYS);
+    const { depth } = entries;
+    for (const key of keys) {
+      const shard = db.store.shardOf(key);
+      if (feed.isActive) feed.effect(db.index, ["DEL", key]);
+      db.remove(db.visit(shard, shard.table.find(key)), undefined);
+      entries.settle(depth, undefined);
+    }
+    return keys.length > 0;
+  }
+}

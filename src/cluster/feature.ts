@@ -1,0 +1,28 @@
+import type { Feature } from "../engine/feature.ts";
+import { replicaOf } from "../replication/settings.ts";
+import { SettingError } from "../settings/kinds.ts";
+import * as connection from "./commands/connection.ts";
+import * as nodes from "./commands/nodes.ts";
+import * as reports from "./commands/reports.ts";
+import * as slots from "./commands/slots.ts";
+import { ClusterService } from "./service.ts";
+import { clusterSettings } from "./settings.ts";
+
+/** The commands, and the node's identity and role. It opens before the data is loaded. */
+export const cluster: Feature = {
+  commands: [connection, nodes, reports, slots].flatMap((each) => Object.values(each)),
+  settings: clusterSettings,
+  describeClient(client) {
+    const { engine } = client;
+    const isReader = engine.keyspace.isSharded && engine.service(ClusterService).running?.router.readers.has(client);
+    return isReader ? { flags: "r" } : undefined;
+  },
+  start({ keyspace, config }) {
+    if (keyspace.isSharded && config.get(replicaOf)) {
+      throw new SettingError("replicaof is not allowed in cluster mode. Use CLUSTER REPLICATE");
+    }
+  },
+  async open(engine) {
+    if (engine.keyspace.isSharded) await engine.service(ClusterService).load();
+  },
+};

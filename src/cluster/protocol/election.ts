@@ -1,0 +1,100 @@
+import type { Cluster } from "../cluster.ts";
+import { type ClusterNode, NodeFlag } from "../state/node.ts";
+
+/** Time for the news of the failure to reach the voters. As much again is added at random, to part the candidates. */
+const START_DELAY_MS = 500;
+/** For each replica that has more of the data, so that it stands first. */
+const RANK_DELAY_MS = 1000;
+const MIN_VOTING_MS = 2000;
+
+interface Candidacy {
+  /** When it may ask for votes, but for its rank. */
+  readonly earliestMs: number;
+  ballot?: { readonly epoch: bigint; readonly askedMs: number; readonly voters: Set<ClusterNode> };
+}
+
+/** A replica's bid to replace its primary. It wins with the votes of a majority of the primaries, in a new epoch. */
+export class Election {
+  private candidacy: Candidacy | undefined = undefined;
+  /** Set from when it joins a shard until it has that shard's data. */
+  private hasForeignData = false;
+  private hasComplained = false;
+
+  constructor(private readonly cluster: Cluster) {}
+
+  /** Drops any bid under way. */
+  startAfresh(isNewShard: boolean): void {
+    this.candidacy = undefined;
+    this.hasForeignData ||= isNewShard;
+  }
+
+  advance(): void {
+    const { world, manualFailover, gossip } = this.cluster;
+    if (this.hasForeignData && !this.cluster.topology.isChanged && world.data.isLinkUp()) this.hasForeignData = false;
+    const nowMs = world.nowMs();
+    const ballot = this.candidacy?.ballot;
+    // Voters refuse a second bid for one primary for as long as a vote lasts, so the next waits that out.
+    if (ballot && nowMs - ballot.askedMs <= this.votingMs * 2) return;
+    const mayStand = this.mayStand();
+    if (ballot || !mayStand) this.candidacy = undefined;
+    if (!mayStand) return;
+    if (!this.candidacy) {
+      this.candidacy = { earliestMs: nowMs + START_DELAY_MS + world.random.below(START_DELAY_MS) };
+      gossip.announce(this.cluster.shardPeers);
+    }
+    if (manualFailover.isReady || nowMs >= this.candidacy.earliestMs + this.rank() * RANK_DELAY_MS) {
+      this.askForVotes(this.candidacy);
+    }
+  }
+
+  countVote(voter: ClusterNode, epoch: bigint): void {
+    const { topology, myself, world, ownership } = this.cluster;
+    const ballot = this.candidacy?.ballot;
+    if (!ballot || epoch < ballot.epoch || !voter.isVoter || world.nowMs() - ballot.askedMs > this.votingMs) return;
+    ballot.voters.add(voter);
+    if (ballot.voters.size < topology.quorum || !this.mayStand()) return;
+    world.log("notice", `Won the election of epoch ${ballot.epoch}`);
+    topology.update(myself, "configEpoch", ballot.epoch);
+    ownership.replacePrimary();
+  }
+
+  private get votingMs(): number {
+    return Math.max(this.cluster.world.options.nodeTimeoutMs * 2, MIN_VOTING_MS);
+  }
+
+  private mayStand(): boolean {
+    const { myself, world, manualFailover } = this.cluster;
+    if (!myself.primary?.isVoter) return false;
+    if (manualFailover.isReady) return true;
+    if (!myself.primary.is(NodeFlag.failed) || world.options.neverFailsOver) return false;
+    const isFresh = this.isDataFresh();
+    if (!isFresh && !this.hasComplained) {
+      world.log("warning", "Not standing for election: the data is older than cluster-replica-validity-factor allows");
+    }
+    this.hasComplained = !isFresh;
+    return isFresh;
+  }
+
+  private isDataFresh(): boolean {
+    const { options, data } = this.cluster.world;
+    if (options.validityFactor === 0) return true;
+    // The first node timeout went on noticing the failure.
+    const limitMs = data.pingPeriodMs() + options.nodeTimeoutMs * (options.validityFactor + 1);
+    return !this.hasForeignData && data.primarySilenceMs() <= limitMs;
+  }
+
+  private rank(): number {
+    const { shardPeers, myself, world } = this.cluster;
+    const offset = world.data.replicationOffset();
+    const rivals = shardPeers.filter((node) => node !== myself.primary && !node.is(NodeFlag.noFailover));
+    return rivals.filter((node) => node.replicationOffset > offset).length;
+  }
+
+  private askForVotes(candidacy: Candidacy): void {
+    const { topology, bus, world } = this.cluster;
+    topology.noteEpoch(topology.currentEpoch + 1n);
+    candidacy.ballot = { epoch: topology.currentEpoch, askedMs: world.nowMs(), voters: new Set() };
+    world.log("notice", `Standing for election in epoch ${topology.currentEpoch}`);
+    bus.sendTo(this.cluster.members, { type: "auth-req" });
+  }
+}

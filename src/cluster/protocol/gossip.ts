@@ -1,0 +1,126 @@
+import type { BusLink } from "../bus/bus.ts";
+import type { Heartbeat, Rumour } from "../bus/message.ts";
+import type { Cluster } from "../cluster.ts";
+import { type ClusterNode, NodeFlag, UNREACHABLE } from "../state/node.ts";
+
+const RANDOM_PING_EVERY_MS = 1000;
+const RANDOM_PING_CANDIDATES = 5;
+/** A heartbeat tells of this share of the nodes, so that each is told of often enough within a node timeout. */
+const RUMOUR_SHARE = 0.1;
+const MIN_RUMOURS = 3;
+/** A rumour of a pong from further in the future than this comes from a wrong clock. */
+const MAX_CLOCK_LEAD_MS = 500;
+
+/** Heartbeats: when to send them, which nodes they tell of, and what to make of the rumours in those of others. */
+export class Gossip {
+  private randomPingMs = 0;
+  private hasNews = false;
+
+  constructor(private readonly cluster: Cluster) {}
+
+  tick(nowMs: number): void {
+    const { topology, bus, world } = this.cluster;
+    const intervalMs = world.options.pingIntervalMs || world.options.nodeTimeoutMs / 2;
+    if (this.hasNews) this.announce();
+    if (nowMs - this.randomPingMs >= RANDOM_PING_EVERY_MS) {
+      this.randomPingMs = nowMs;
+      const candidates = this.sample(RANDOM_PING_CANDIDATES, (node) => node.pingSentMs === 0 && bus.isConnected(node));
+      const [stalest] = candidates.sort((a, b) => a.pongReceivedMs - b.pongReceivedMs);
+      this.ping(bus.outbound.get(stalest));
+    }
+    for (const node of topology.peers) {
+      if (node.pingSentMs === 0 && nowMs - node.pongReceivedMs > intervalMs) this.ping(bus.outbound.get(node));
+    }
+  }
+
+  /** `link` is an outbound one. */
+  ping(link: BusLink | undefined): void {
+    if (!link?.node) return;
+    link.node.pingSentMs ||= this.cluster.world.nowMs();
+    this.send(link, link.node.is(NodeFlag.meet) ? "meet" : "ping");
+  }
+
+  pong(link: BusLink): void {
+    this.send(link, "pong");
+  }
+
+  /** Tells nodes of this one's role, slots and offset now, with a pong that nobody asked for. */
+  announce(audience?: readonly ClusterNode[]): void {
+    if (!audience) this.hasNews = false;
+    for (const node of audience ?? this.cluster.members) {
+      const link = this.cluster.bus.outbound.get(node);
+      if (link?.isOpen) this.pong(link);
+    }
+  }
+
+  /** Tells all nodes at the next tick, so that a run of changes costs one round of messages. */
+  announceSoon(): void {
+    this.hasNews = true;
+  }
+
+  hear(sender: ClusterNode, rumours: readonly Rumour[]): void {
+    const { topology, membership, failures, myself, world } = this.cluster;
+    const nowMs = world.nowMs();
+    const unixMs = world.unixMs();
+    for (const rumour of rumours) {
+      const node = topology.nodes.get(rumour.id);
+      if (!node) membership.admit(rumour);
+      if (!node || node === myself) continue;
+      const isAccused = (rumour.flags & UNREACHABLE) !== 0;
+      failures.hearReport(sender, node, isAccused);
+      if (isAccused) continue;
+      if (node.is(UNREACHABLE | NodeFlag.noAddress) && !(rumour.flags & NodeFlag.noAddress))
+        membership.move(node, rumour.address);
+      // Another node's recent pong saves a ping, unless there is any doubt of the node.
+      const ageMs = unixMs - rumour.pongReceivedSeconds * 1000;
+      const isInDoubt = node.pingSentMs !== 0 || node.is(UNREACHABLE) || failures.countReports(node) > 0;
+      if (!isInDoubt && ageMs >= -MAX_CLOCK_LEAD_MS) node.pongReceivedMs = Math.max(node.pongReceivedMs, nowMs - ageMs);
+    }
+  }
+
+  private send(link: BusLink, type: Heartbeat["type"]): void {
+    const { bus, myself, membership, world } = this.cluster;
+    const isNew = link.takesNewExtensions;
+    const secondsUntil = (endMs: number): number => Math.max(Math.floor((endMs - world.nowMs()) / 1000), 0);
+    bus.send(link, {
+      type,
+      rumours: this.rumoursFor(link.node),
+      hostname: myself.hostname,
+      humanName: isNew ? myself.humanName : "",
+      shardId: isNew ? myself.shardId : undefined,
+      forgotten: isNew ? [...membership.bans].map(([id, endMs]) => ({ id, seconds: secondsUntil(endMs) })) : [],
+    });
+  }
+
+  /** Some nodes at random, and every suspected one, so that a majority's reports meet quickly. */
+  private rumoursFor(receiver: ClusterNode | undefined): Rumour[] {
+    const { cluster } = this;
+    const { topology, bus } = cluster;
+    const isWorthTelling = (node: ClusterNode): boolean =>
+      node !== receiver && !node.is(NodeFlag.handshake | NodeFlag.noAddress);
+    const chosen = this.sample(
+      Math.max(Math.floor(topology.nodes.size * RUMOUR_SHARE), MIN_RUMOURS),
+      (node) => isWorthTelling(node) && !node.is(NodeFlag.suspected) && (node.slotCount > 0 || bus.isConnected(node)),
+    );
+    for (const node of topology.peers) if (node.is(NodeFlag.suspected) && isWorthTelling(node)) chosen.push(node);
+    return chosen.map((node) => ({
+      id: node.id,
+      address: node.address,
+      flags: node.flags,
+      pingSentSeconds: Math.floor(cluster.toUnixMs(node.pingSentMs) / 1000),
+      pongReceivedSeconds: Math.floor(cluster.toUnixMs(node.pongReceivedMs) / 1000),
+    }));
+  }
+
+  /** Up to `count` different peers that `isWanted` accepts. */
+  private sample(count: number, isWanted: (node: ClusterNode) => boolean): ClusterNode[] {
+    const pool = this.cluster.topology.peers.slice();
+    const chosen: ClusterNode[] = [];
+    for (let left = pool.length; left > 0 && chosen.length < count; left--) {
+      const index = this.cluster.world.random.below(left);
+      if (isWanted(pool[index])) chosen.push(pool[index]);
+      pool[index] = pool[left - 1];
+    }
+    return chosen;
+  }
+}

@@ -1,0 +1,84 @@
+import { type Header, MessageFlag } from "../bus/message.ts";
+import type { Cluster } from "../cluster.ts";
+import type { ClusterNode } from "../state/node.ts";
+
+const TIMEOUT_MS = 5000;
+/** The primary stays paused well after the replica has given up, so that it takes no write that a late win would lose. */
+const PAUSE_MS = 2 * TIMEOUT_MS;
+
+export type FailoverMode = "agreed" | "force" | "takeover";
+
+/**
+ * CLUSTER FAILOVER. The replica asks its primary to pause, the primary tells its final offset, and the replica
+ * stands for election once it has applied that much. So no acknowledged write is lost.
+ */
+export class ManualFailover {
+  /** On the replica: it may stand for election. */
+  isReady = false;
+  private hasPaused = false;
+  private endMs = 0;
+  private successor: ClusterNode | undefined = undefined;
+  private finalOffset: number | undefined = undefined;
+
+  constructor(private readonly cluster: Cluster) {}
+
+  /** On the primary: no write is under way, and none will be taken for as long as a failover can last. */
+  get isPaused(): boolean {
+    return this.hasPaused && this.cluster.world.nowMs() < this.endMs - TIMEOUT_MS;
+  }
+
+  /** This node is a replica with a known primary. */
+  begin(mode: FailoverMode): void {
+    const { topology, myself, bus, world, ownership, election } = this.cluster;
+    this.end();
+    if (mode === "takeover") {
+      topology.takeNewEpoch();
+      return ownership.replacePrimary();
+    }
+    this.endMs = world.nowMs() + TIMEOUT_MS;
+    election.startAfresh(false);
+    if (mode === "force") this.stand();
+    else bus.sendTo([myself.leader], { type: "mfstart" });
+  }
+
+  yieldTo(replica: ClusterNode): void {
+    const { myself, world } = this.cluster;
+    if (replica.primary !== myself) return;
+    world.log("notice", `Pausing writes for a manual failover to ${replica}`);
+    this.endMs = world.nowMs() + PAUSE_MS;
+    this.successor = replica;
+    world.data.pauseWrites(PAUSE_MS, () => {
+      this.hasPaused = this.successor !== undefined;
+      this.advance();
+    });
+  }
+
+  hear(sender: ClusterNode, header: Header): void {
+    if (this.endMs === 0 || sender !== this.cluster.myself.primary || !(header.messageFlags & MessageFlag.paused))
+      return;
+    this.finalOffset = header.replicationOffset;
+    this.advance();
+  }
+
+  advance(): void {
+    if (this.endMs === 0) return;
+    const { world, gossip, bus } = this.cluster;
+    if (world.nowMs() > this.endMs) {
+      world.log("warning", "The manual failover timed out");
+      this.end();
+    } else if (this.successor) gossip.ping(bus.outbound.get(this.successor));
+    else if (!this.isReady && this.finalOffset === world.data.replicationOffset()) this.stand();
+  }
+
+  end(): void {
+    if (this.successor) this.cluster.world.data.resumeWrites();
+    this.isReady = this.hasPaused = false;
+    this.endMs = 0;
+    this.successor = this.finalOffset = undefined;
+  }
+
+  private stand(): void {
+    this.isReady = true;
+    this.cluster.election.advance();
+  }
+}

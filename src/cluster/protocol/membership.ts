@@ -1,0 +1,175 @@
+import { hostOf } from "../../replication/link/link.ts";
+import type { BusLink } from "../bus/bus.ts";
+import { type Body, type Header, type Heartbeat, isHeartbeat, MessageFlag, type Rumour } from "../bus/message.ts";
+import type { Cluster } from "../cluster.ts";
+import { ClusterNode, isSameAddress, NO_ADDRESS, type NodeAddress, NodeFlag } from "../state/node.ts";
+
+const MIN_HANDSHAKE_TIMEOUT_MS = 1000;
+/** For this long, rumours do not bring a forgotten node back. */
+const BAN_MS = 60_000;
+const FLAGS_FROM_RUMOURS =
+  NodeFlag.primary | NodeFlag.replica | NodeFlag.noFailover | NodeFlag.suspected | NodeFlag.failed;
+
+/** Which nodes are in the cluster, and where. A node joins by a MEET, or by a rumour from a member. */
+export class Membership {
+  /** When the ban on each forgotten node ends. */
+  readonly bans = new Map<string, number>();
+
+  constructor(private readonly cluster: Cluster) {}
+
+  tick(nowMs: number): void {
+    const { topology, bus, world } = this.cluster;
+    const timeoutMs = Math.max(world.options.nodeTimeoutMs, MIN_HANDSHAKE_TIMEOUT_MS);
+    this.refreshMyself();
+    for (const node of topology.peers) {
+      if (node.is(NodeFlag.handshake) && nowMs - node.createdMs > timeoutMs) this.remove(node);
+      else if (!node.is(NodeFlag.noAddress) && !bus.outbound.has(node)) this.dial(node);
+    }
+    for (const [id, endMs] of this.bans) if (endMs <= nowMs) this.bans.delete(id);
+    bus.closeSilentStrangers(nowMs);
+  }
+
+  /** Brings this node's own entry in line with the settings. */
+  refreshMyself(): void {
+    const { topology, myself, world, gossip } = this.cluster;
+    const { options } = world;
+    const { tcpPort, tlsPort, busPort } = world.ports();
+    const address = {
+      ip: options.announcedIp || myself.address.ip,
+      tcpPort: options.announcedPort || tcpPort,
+      tlsPort: options.announcedTlsPort || tlsPort,
+      busPort: options.announcedBusPort || busPort,
+    };
+    if (myself.hostname !== options.announcedHostname) gossip.announceSoon();
+    if (!isSameAddress(address, myself.address)) topology.update(myself, "address", address);
+    topology.update(myself, "hostname", options.announcedHostname);
+    topology.update(myself, "humanName", options.announcedName);
+    topology.mark(myself, NodeFlag.noFailover, options.neverFailsOver);
+  }
+
+  /** Starts a handshake. With `NodeFlag.meet`, the other node is asked to add this one too. */
+  meet(address: NodeAddress, flags: number): void {
+    const { topology, world } = this.cluster;
+    if (topology.peers.some((node) => node.is(NodeFlag.handshake) && isSameAddress(node.address, address))) return;
+    this.add(world.randomId(), NodeFlag.handshake | flags, address);
+  }
+
+  /** Adds a node that a member has told of. */
+  admit({ id, flags, address }: Rumour): void {
+    if (flags & (NodeFlag.noAddress | NodeFlag.handshake) || address.ip === "" || this.bans.has(id)) return;
+    this.add(id, flags & FLAGS_FROM_RUMOURS, address);
+  }
+
+  forget(node: ClusterNode, banMs = BAN_MS): void {
+    this.bans.set(node.id, this.cluster.world.nowMs() + Math.min(banMs, BAN_MS));
+    this.remove(node);
+  }
+
+  /** Leaves the cluster. A hard reset also takes a new identity. */
+  reset(isHard: boolean): void {
+    const { topology, myself, world, manualFailover } = this.cluster;
+    if (isHard || myself.is(NodeFlag.replica)) myself.shardId = world.randomId();
+    manualFailover.end();
+    topology.makePrimary(myself);
+    topology.closeSlots();
+    topology.releaseSlots(myself);
+    for (const node of topology.peers) this.remove(node);
+    this.bans.clear();
+    if (!isHard) return;
+    topology.currentEpoch = topology.lastVoteEpoch = myself.configEpoch = 0n;
+    topology.rename(myself, world.randomId());
+  }
+
+  move(node: ClusterNode, address: NodeAddress): void {
+    const { topology, bus, world } = this.cluster;
+    if (address.ip === "" || isSameAddress(node.address, address)) return;
+    world.log("notice", `Node ${node} is now at ${address.ip}:${address.tcpPort || address.tlsPort}`);
+    topology.update(node, "address", address);
+    topology.mark(node, NodeFlag.noAddress, false);
+    bus.close(bus.outbound.get(node));
+  }
+
+  /** The member that sent a message. A stranger's message can only start a handshake. */
+  senderOf(link: BusLink, header: Header, body: Body): ClusterNode | undefined {
+    const { topology, bus, myself } = this.cluster;
+    if (isHeartbeat(body)) {
+      const hasFlag = (header.messageFlags & MessageFlag.extensions) !== 0;
+      link.takesNewExtensions = body.shardId !== undefined || (hasFlag && body.hostname === "");
+    }
+    if (!link.isInbound) return this.checkAnswer(link.node as ClusterNode, header);
+    if (body.type === "meet" || myself.address.ip === "") this.learnOwnIp(link);
+    const sender = topology.nodes.get(header.senderId);
+    if (!sender && body.type === "meet") this.meet(addressOf(link, header), 0);
+    if (!sender || sender.is(NodeFlag.handshake | NodeFlag.myself)) return undefined;
+    if (!link.node) bus.identify(link, sender);
+    return sender;
+  }
+
+  /** Takes in what a member's heartbeat says of its address and names, and of forgotten nodes. */
+  hear(link: BusLink, sender: ClusterNode, header: Header, body: Heartbeat): void {
+    const { topology, myself } = this.cluster;
+    if (link.isInbound && body.type !== "pong") this.move(sender, addressOf(link, header));
+    topology.mark(sender, NodeFlag.noFailover, (header.nodeFlags & NodeFlag.noFailover) !== 0);
+    topology.update(sender, "hostname", body.hostname);
+    topology.update(sender, "humanName", body.humanName);
+    if (body.shardId && !sender.primary) topology.update(sender, "shardId", body.shardId);
+    if (sender === myself.primary) topology.update(myself, "shardId", sender.shardId);
+    for (const { id, seconds } of body.forgotten) {
+      const node = topology.nodes.get(id);
+      if (node && node !== myself && node !== myself.primary && node !== sender) this.forget(node, seconds * 1000);
+    }
+  }
+
+  /** Checks who answers at the address of `node`. */
+  private checkAnswer(node: ClusterNode, header: Header): ClusterNode | undefined {
+    const { topology, bus, world } = this.cluster;
+    if (node.id === header.senderId) return node;
+    if (!node.is(NodeFlag.handshake)) {
+      world.log("notice", `Another node answers at the address of ${node}`);
+      topology.update(node, "address", NO_ADDRESS);
+      topology.mark(node, NodeFlag.noAddress, true);
+      bus.close(bus.outbound.get(node));
+      return undefined;
+    }
+    const address = { ...header.address, ip: header.address.ip || node.address.ip };
+    const known = topology.nodes.get(header.senderId);
+    if (known) {
+      this.remove(node);
+      if (known.is(NodeFlag.noAddress | NodeFlag.suspected | NodeFlag.failed)) this.move(known, address);
+      return undefined;
+    }
+    topology.rename(node, header.senderId);
+    topology.mark(node, NodeFlag.handshake | NodeFlag.meet, false);
+    node.address = { ...address, ip: node.address.ip, busPort: node.address.busPort };
+    return node;
+  }
+
+  private learnOwnIp(link: BusLink): void {
+    const { topology, myself, world } = this.cluster;
+    const ip = world.options.announcedIp || hostOf(link.wire.localAddress);
+    if (ip !== "" && ip !== myself.address.ip) topology.update(myself, "address", { ...myself.address, ip });
+  }
+
+  private add(id: string, flags: number, address: NodeAddress): void {
+    const { topology, world } = this.cluster;
+    const node = new ClusterNode(id, world.randomId(), flags, address, world.nowMs());
+    topology.add(node);
+    this.dial(node);
+  }
+
+  private dial(node: ClusterNode): void {
+    // A node that cannot be reached must time out as one that does not answer would.
+    node.pingSentMs ||= this.cluster.world.nowMs();
+    // An empty host would mean this machine.
+    if (node.address.ip !== "") this.cluster.bus.dial(node);
+  }
+
+  private remove(node: ClusterNode): void {
+    this.cluster.bus.disconnect(node);
+    this.cluster.topology.remove(node);
+  }
+}
+
+function addressOf(link: BusLink, { address }: Header): NodeAddress {
+  return address.ip ? address : { ...address, ip: hostOf(link.wire.address) };
+}

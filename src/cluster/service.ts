@@ -1,0 +1,162 @@
+import { resolve } from "node:path";
+import type { Engine } from "../engine/engine.ts";
+import type { Timer } from "../engine/host.ts";
+import { PubSub } from "../engine/messaging/pubsub.ts";
+import { Random } from "../memory/random.ts";
+import { MigrationLinks } from "../persistence/commands/migration-links.ts";
+import { Persistence } from "../persistence/persistence.ts";
+import type { Acceptor } from "../replication/link/link.ts";
+import { Links } from "../replication/link/links.ts";
+import { SettingError } from "../settings/kinds.ts";
+import { SLOT_COUNT } from "../structures/key-slot.ts";
+import { loadTls, outgoingTlsOptions } from "../tls/options.ts";
+import { BusStatistics } from "./bus/bus.ts";
+import { Cluster, TICK_MS } from "./cluster.ts";
+import { EngineData } from "./engine-data.ts";
+import { readNodesFile, writeNodesFile } from "./nodes-file.ts";
+import { Router } from "./router.ts";
+import { clusterConfigFile, clusterPort, followOptions } from "./settings.ts";
+import { countKeysInSlot } from "./slot-keys.ts";
+import { BUS_PORT_OFFSET, MAX_PORT, NodeFlag } from "./state/node.ts";
+import { NodesFileError } from "./state/parse.ts";
+import type { Surroundings } from "./surroundings.ts";
+
+/** Runs the cluster protocol for an engine, on its clock, network and folder. A standalone engine never makes one. */
+export class ClusterService {
+  /** Both are set once nodes.conf has been read. */
+  running: { readonly cluster: Cluster; readonly router: Router } | undefined = undefined;
+  /** 0 until it listens. */
+  busPort = 0;
+  private readonly data: EngineData;
+  private readonly world: Surroundings;
+  /** Undefined when the engine keeps nothing on disk. */
+  private readonly path: string | undefined;
+  private readonly acceptors: Acceptor[] = [];
+  private timer: Timer | undefined = undefined;
+
+  constructor(private readonly engine: Engine) {
+    const { config, host } = engine;
+    const { hasFolder, folder } = engine.service(Persistence);
+    const links = engine.service(Links);
+    const epochMs = host.nowMs() - host.elapsedMs();
+    const path = hasFolder ? resolve(folder.path, config.get(clusterConfigFile)) : undefined;
+    this.path = path;
+    this.data = new EngineData(engine, () => this.running?.router.redirectIdlers());
+    this.world = {
+      options: followOptions(config),
+      network: links.network,
+      data: this.data,
+      random: new Random(host.randomSeed(), host.randomSeed()),
+      nowMs: () => Math.floor(epochMs + host.elapsedMs()),
+      unixMs: () => host.nowMs(),
+      randomId: () => engine.randomId(),
+      ports: () => ({ tcpPort: links.ownPort(false), tlsPort: links.ownPort(true), busPort: this.busPort }),
+      save: (text) => path && writeNodesFile(path, text),
+      log: (level, message) => host.log(level, message),
+    };
+  }
+
+  /** Reads nodes.conf and takes the role in it. It comes before the data is loaded. */
+  async load(): Promise<void> {
+    const { engine, world, path } = this;
+    const { config, dispatcher, hooks } = engine;
+    if (path) await engine.service(Persistence).folder.claim();
+    let cluster: Cluster;
+    try {
+      cluster = new Cluster(world, path ? readNodesFile(path) : "");
+    } catch (error) {
+      throw error instanceof NodesFileError ? new Error(`${path} is damaged: ${error.message}`) : error;
+    }
+    const router = new Router(engine, cluster, ({ transport }) => {
+      const { tcpPort, tlsPort } = world.ports();
+      return tlsPort !== 0 && (tcpPort === 0 || transport.localAddress.endsWith(`:${tlsPort}`));
+    });
+    this.running = { cluster, router };
+    hooks.statisticsReset.add(() => {
+      cluster.bus.statistics = new BusStatistics();
+    });
+    this.save(cluster);
+    dispatcher.setGate(router, true);
+    // What commands have changed is saved before their replies go out.
+    hooks.sending.add(() => {
+      this.data.catchUp();
+      if (this.timer) cluster.settle();
+    });
+    engine.service(PubSub).published.add(({ channel, message, isShard }) => {
+      cluster.publish(channel.asBuffer(), message.asBuffer(), isShard);
+    });
+    if (world.options.isTls) {
+      engine.service(MigrationLinks).connect = (host, port) =>
+        loadTls()
+          .connect({ ...outgoingTlsOptions(config), host, port })
+          .setNoDelay();
+    }
+  }
+
+  /** Opens the bus on these addresses. */
+  async listen(hosts: readonly string[]): Promise<void> {
+    const { engine, world, running } = this;
+    if (!running || hosts.length === 0) return;
+    const { isTls } = world.options;
+    const clientPort = engine.service(Links).ownPort(isTls);
+    const port = engine.config.get(clusterPort) || clientPort + BUS_PORT_OFFSET;
+    if (clientPort === 0)
+      throw new SettingError(`a node with tls-cluster ${isTls ? "yes needs a tls-port" : "no needs a port"}`);
+    if (port > MAX_PORT) throw new SettingError(`the bus would be on port ${port}. Set cluster-port, or a lower port`);
+    this.busPort = port;
+    running.cluster.membership.refreshMyself();
+    for (const host of hosts) {
+      this.acceptors.push(
+        await world.network.listen({ host, port }, isTls, (link) => running.cluster.bus.accept(link)),
+      );
+    }
+  }
+
+  /** Joins in. It comes after the data is loaded. */
+  start(): void {
+    if (!this.running) return;
+    const { cluster } = this.running;
+    this.accountForKeys(cluster);
+    this.save(cluster);
+    this.engine.host.log("notice", `Cluster node ${cluster.myself.id}`);
+    // The engine's own tick stops during a script, and the bus must not.
+    const tick = (): void => {
+      this.timer = this.engine.host.setTimer(TICK_MS, tick);
+      this.data.catchUp();
+      cluster.tick();
+    };
+    tick();
+  }
+
+  close(): void {
+    this.timer?.cancel();
+    this.timer = undefined;
+    for (const acceptor of this.acceptors) acceptor.close();
+    this.running?.cluster.bus.closeAll();
+  }
+
+  private save(cluster: Cluster): void {
+    cluster.save();
+    if (cluster.saveFailure) throw cluster.saveFailure;
+  }
+
+  /** Loaded keys of a slot that is not this node's are kept: it takes a free slot, and marks another's as importing. */
+  private accountForKeys({ topology, myself }: Cluster): void {
+    const { store } = this.engine.keyspace.databases[0];
+    if (myself.is(NodeFlag.replica) || store.size === 0) return;
+    let strayCount = 0;
+    for (let slot = 0; slot < SLOT_COUNT; slot++) {
+      const owner = topology.owners[slot];
+      if (owner === myself || topology.importing.has(slot) || countKeysInSlot(store, slot) === 0) continue;
+      if (owner) topology.importing.set(slot, owner);
+      else topology.assign(slot, myself);
+      topology.isChanged = true;
+      strayCount++;
+    }
+    if (strayCount === 0) return;
+    this.engine.host.log(
+      "warning",
+      `Loaded keys of ${strayCount} slots that were not this node's. Run redis-cli --cluster fix`,
+    );
+  }
+}

@@ -1,0 +1,140 @@
+import { isIP } from "node:net";
+import type { Config } from "../settings/config.ts";
+import { integer, type Kind, memorySize, oneOf, SettingError, yesNo } from "../settings/kinds.ts";
+import { type Setting, setting } from "../settings/setting.ts";
+
+const MAX_NAME_CHARS = 255;
+const MAX_IP_CHARS = 45;
+
+function textThat(isValid: (text: string) => boolean, complaint: string): Kind<string> {
+  return {
+    parse(text) {
+      if (isValid(text)) return text;
+      throw new SettingError(complaint);
+    },
+    format: (text) => text,
+  };
+}
+
+export const isHostname = (text: string): boolean => text.length <= MAX_NAME_CHARS && /^[a-z\d.-]*$/i.test(text);
+export const isNodeName = (text: string): boolean =>
+  text.length <= MAX_NAME_CHARS && /^[^\0-\x20\x7f!#$%&()*+:;<>?@[\]^{|}~,="'\\]*$/.test(text);
+/** Like Redis, it lets a short host name stand for an address. */
+export const isAddress = (text: string): boolean =>
+  text.length <= MAX_IP_CHARS && (isIP(text) !== 0 || /^[\w.-]*$/.test(text));
+
+const flag = (name: string, value: string, summary: string, rest: Partial<Setting<boolean>> = {}): Setting<boolean> =>
+  setting({ name, summary, kind: yesNo, default: value, ...rest });
+const port = (name: string, summary: string, isFixed = false): Setting<number> =>
+  setting({ name, summary, kind: integer(0, 65535), default: "0", isFixed });
+
+export const clusterEnabled = flag("cluster-enabled", "no", "Makes the server a node of a cluster.", { isFixed: true });
+
+export const clusterConfigFile = setting({
+  name: "cluster-config-file",
+  summary: "The file in which a node keeps its view of the cluster. A relative path starts in dir.",
+  kind: textThat((text) => text !== "", "the file needs a name"),
+  default: "nodes.conf",
+  isFixed: true,
+});
+
+export const clusterPort = port("cluster-port", "The port of the cluster bus. 0 is the client port plus 10000.", true);
+
+/** The settings that a running node consults, by the names that the code uses. */
+const tunables = {
+  isTls: flag("tls-cluster", "no", "Uses TLS on the cluster bus and for MIGRATE.", { isFixed: true }),
+  nodeTimeoutMs: setting({
+    name: "cluster-node-timeout",
+    summary: "The milliseconds of silence after which a node is suspected to have failed.",
+    kind: integer(0, 2 ** 63),
+    default: "15000",
+  }),
+  pingIntervalMs: setting({
+    name: "cluster-ping-interval",
+    summary: "The milliseconds after which a quiet node is pinged. 0 is half of cluster-node-timeout.",
+    kind: integer(0, 2 ** 63),
+    default: "0",
+    isHidden: true,
+  }),
+  validityFactor: setting({
+    name: "cluster-replica-validity-factor",
+    aliases: ["cluster-slave-validity-factor"],
+    summary: "A replica out of touch for more than this many node timeouts does not stand for election. 0 is no limit.",
+    kind: integer(),
+    default: "10",
+  }),
+  migrationBarrier: setting({
+    name: "cluster-migration-barrier",
+    summary: "How many working replicas a primary keeps when one of them moves to a primary that has none.",
+    kind: integer(),
+    default: "1",
+  }),
+  allowsReplicaMigration: flag(
+    "cluster-allow-replica-migration",
+    "yes",
+    "Lets spare replicas move to primaries that have none, and an emptied primary become a replica.",
+  ),
+  requiresFullCoverage: flag("cluster-require-full-coverage", "yes", "Stops serving keys while any slot is unserved."),
+  neverFailsOver: flag("cluster-replica-no-failover", "no", "Keeps a replica from standing for election unasked.", {
+    aliases: ["cluster-slave-no-failover"],
+  }),
+  allowsReadsWhenDown: flag("cluster-allow-reads-when-down", "no", "Serves reads while the cluster is down."),
+  allowsChannelsWhenDown: flag(
+    "cluster-allow-pubsubshard-when-down",
+    "yes",
+    "Serves shard channels while the cluster is down.",
+  ),
+  linkLimitBytes: setting({
+    name: "cluster-link-sendbuf-limit",
+    summary: "Closes a bus link that has more unsent bytes than this. 0 is no limit.",
+    kind: memorySize(),
+    default: "0",
+  }),
+  endpointType: setting({
+    name: "cluster-preferred-endpoint-type",
+    summary: "How redirections name a node: `ip`, `hostname` or `unknown-endpoint`.",
+    kind: oneOf("ip", "hostname", "unknown-endpoint"),
+    default: "ip",
+  }),
+  announcedIp: setting({
+    name: "cluster-announce-ip",
+    summary: "The address at which others reach this node, if not the one that they see.",
+    kind: textThat(isAddress, `argument must be an IP address, or a host name of at most ${MAX_IP_CHARS} characters`),
+    default: "",
+  }),
+  announcedHostname: setting({
+    name: "cluster-announce-hostname",
+    summary: "The host name that clients are given for this node.",
+    kind: textThat(isHostname, "Hostnames may only contain up to 255 alphanumeric characters, hyphens or dots"),
+    default: "",
+  }),
+  announcedName: setting({
+    name: "cluster-announce-human-nodename",
+    summary: "A name for this node in the other nodes' logs.",
+    kind: textThat(
+      (text) => isNodeName(text) && /^[!-~]*$/.test(text),
+      "Announced human node name contained invalid character",
+    ),
+    default: "",
+  }),
+  announcedPort: port("cluster-announce-port", "The client port that others are told, if not the real one."),
+  announcedTlsPort: port("cluster-announce-tls-port", "The TLS port that others are told, if not the real one."),
+  announcedBusPort: port("cluster-announce-bus-port", "The bus port that others are told, if not the real one."),
+};
+
+export type ClusterOptions = {
+  -readonly [Name in keyof typeof tunables]: (typeof tunables)[Name] extends Setting<infer Value> ? Value : never;
+};
+
+/** Options that stay up to date with the settings. */
+export function followOptions(config: Config): ClusterOptions {
+  const options: Record<string, unknown> = Object.fromEntries(Object.keys(tunables).map((name) => [name, undefined]));
+  for (const [name, each] of Object.entries<Setting>(tunables)) {
+    config.watch(each, (value) => {
+      options[name] = value;
+    });
+  }
+  return options as ClusterOptions;
+}
+
+export const clusterSettings: Setting[] = [clusterEnabled, clusterConfigFile, clusterPort, ...Object.values(tunables)];

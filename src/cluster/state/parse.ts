@@ -1,0 +1,129 @@
+// Reads nodes.conf, as merzdb and every Redis since 3.0 write it. See describe.ts for a line's form.
+import { SLOT_COUNT } from "../../structures/key-slot.ts";
+import { isAddress, isHostname, isNodeName } from "../settings.ts";
+import { FLAG_WORDS } from "./describe.ts";
+import { BUS_PORT_OFFSET, ClusterNode, isNodeId, MAX_PORT, NodeFlag } from "./node.ts";
+import { Topology } from "./topology.ts";
+
+const FIRST_SLOT_WORD = 8;
+
+export class NodesFileError extends Error {}
+
+export interface ParseContext {
+  readonly isTls: boolean;
+  readonly nowMs: number;
+  randomId(): string;
+}
+
+function ensure(condition: unknown, complaint: string): asserts condition {
+  if (!condition) throw new NodesFileError(complaint);
+}
+
+function readNumber(text: string, max: number, what: string): number {
+  ensure(/^\d+$/.test(text) && Number(text) <= max, `a bad ${what}`);
+  return Number(text);
+}
+
+function readEpoch(text = ""): bigint {
+  ensure(/^\d{1,20}$/.test(text) && BigInt(text) < 2n ** 64n, "a bad epoch");
+  return BigInt(text);
+}
+
+const readSlot = (text: string): number => readNumber(text, SLOT_COUNT - 1, "slot");
+const readPort = (text: string): number => readNumber(text, MAX_PORT, "port");
+
+function readFlags(text: string): number {
+  let flags = 0;
+  for (const word of text.split(",")) {
+    ensure(word === "noflags" || FLAG_WORDS.has(word), "an unknown flag");
+    flags |= FLAG_WORDS.get(word) ?? 0;
+  }
+  return flags;
+}
+
+function readNode(words: string[], { isTls, nowMs, randomId }: ParseContext): ClusterNode {
+  ensure(words.length >= FIRST_SLOT_WORD, "too few fields");
+  const [id, where, flags, , , , epoch] = words;
+  const [endpoint, hostname = "", ...pairs] = where.split(",");
+  const extras = new Map(pairs.map((pair) => pair.split("=", 2) as [string, string]));
+  const [, ip, port, busPort] = /^(.*):(\d+)(?:@(\d+))?$/.exec(endpoint) ?? [];
+  const shardId = extras.get("shard-id") ?? randomId();
+  const humanName = extras.get("nodename") ?? "";
+  ensure(isNodeId(id) && isNodeId(shardId), "a bad identifier");
+  ensure(ip !== undefined && isAddress(ip) && isHostname(hostname) && isNodeName(humanName), "a bad address");
+  // The port after the address is of the kind that no field names.
+  const isFirstTls = extras.has("tcp-port") || (isTls && !extras.has("tls-port"));
+  const address = {
+    ip,
+    tcpPort: readPort(extras.get("tcp-port") ?? (isFirstTls ? "0" : port)),
+    tlsPort: readPort(extras.get("tls-port") ?? (isFirstTls ? port : "0")),
+    busPort: readPort(busPort ?? String(Number(port) + BUS_PORT_OFFSET)),
+  };
+  const node = new ClusterNode(id, shardId, readFlags(flags), address, nowMs);
+  node.hostname = hostname;
+  node.humanName = humanName;
+  if (!node.is(NodeFlag.replica)) node.configEpoch = readEpoch(epoch);
+  if (node.is(NodeFlag.failed)) node.failedMs = nowMs;
+  return node;
+}
+
+/** The parts of a line that refer to other lines. */
+function connect(topology: Topology, node: ClusterNode, words: string[]): void {
+  const find = (id: string): ClusterNode => {
+    const other = topology.nodes.get(id);
+    ensure(other, "a reference to an unknown node");
+    return other;
+  };
+  ensure(words[3] !== node.id, "a node that replicates itself");
+  if (words[3] !== "-") topology.makeReplica(node, find(words[3]));
+  for (const word of words.slice(FIRST_SLOT_WORD)) {
+    const open = /^\[(\d+)-([<>])-(\w+)\]$/.exec(word);
+    if (open) {
+      (open[2] === ">" ? topology.migrating : topology.importing).set(readSlot(open[1]), find(open[3]));
+      continue;
+    }
+    const [first, last = first, extra] = word.split("-").map(readSlot);
+    ensure(first <= last && extra === undefined, "a bad slot");
+    for (let slot = first; slot <= last; slot++) {
+      ensure(!topology.owners[slot], "a slot with two owners");
+      topology.assign(slot, node);
+    }
+  }
+  topology.noteEpoch(node.configEpoch);
+}
+
+function readVariables(topology: Topology, words: string[]): void {
+  for (let at = 1; at < words.length; at += 2) {
+    if (words[at] === "currentEpoch") topology.noteEpoch(readEpoch(words[at + 1]));
+    if (words[at] === "lastVoteEpoch") topology.lastVoteEpoch = readEpoch(words[at + 1]);
+  }
+}
+
+/** Undefined for a blank file. The characters of `text` are bytes. Throws a `NodesFileError` that names the line. */
+export function parseNodes(text: string, context: ParseContext): Topology | undefined {
+  const lines = text
+    .replace(/^\xef\xbb\xbf/, "")
+    .split(/\r\n?|\n/)
+    .map((line) => line.split(/[ \t]+/).filter(Boolean));
+  const eachLine = <Result>(read: (words: string[], index: number) => Result): (Result | undefined)[] =>
+    lines.map((words, index) => {
+      try {
+        return words.length > 0 ? read(words, index) : undefined;
+      } catch (error) {
+        throw error instanceof NodesFileError ? new NodesFileError(`line ${index + 1} has ${error.message}`) : error;
+      }
+    });
+  if (lines.every((words) => words.length === 0)) return undefined;
+  const nodes = eachLine((words) => (words[0] === "vars" ? undefined : readNode(words, context)));
+  const [myself, second] = nodes.filter((node) => node?.is(NodeFlag.myself));
+  ensure(myself && !second, "exactly one line must have the flag 'myself'");
+  const topology = new Topology(myself);
+  eachLine((_, index) => {
+    const node = nodes[index];
+    if (!node || node === myself) return;
+    ensure(!topology.nodes.has(node.id), "a node that is listed twice");
+    topology.add(node);
+  });
+  eachLine((words, index) => (nodes[index] ? connect(topology, nodes[index], words) : readVariables(topology, words)));
+  return topology;
+}

@@ -1,0 +1,16 @@
+import { ClusterService } from "../cluster/service.ts";
+import type { Feature } from "../engine/feature.ts";
+import { Network } from "./network.ts";
+
+/** A cluster node joins in once its data is loaded, on the addresses where it serves clients. */
+export const clusterBus: Feature = {
+  async open(engine) {
+    if (!engine.keyspace.isSharded) return;
+    const service = engine.service(ClusterService);
+    await service.listen(engine.service(Network).hosts);
+    service.start();
+  },
+  async close(engine) {
+    if (engine.keyspace.isSharded) engine.service(ClusterService).close();
+  },
+};
