@@ -58,13 +58,14 @@ export const hscan = command({
     const hash = db.read(args.at(1), Hash);
     if (!hash) return replyWithEmptyScan(call);
     const options = new ScanOptions(args, 3, "novalues");
-    replyWithScan(call, hash.members, cursor, options, (place) => {
+    const write = (place: Place): number => {
       if (hash.isExpiredAt(place)) return 0;
       reply.bulk(hash.members.nameAt(place));
       if (!options.withValues) return 1;
       reply.bulk(hash.valueAt(place));
       return 2;
-    });
+    };
+    replyWithScan(call, hash.members, cursor, options, write, (place) => hash.valueAt(place).length);
   },
 });
 

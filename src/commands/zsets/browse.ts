@@ -30,7 +30,7 @@ export const zscan = command({
 function populationOf(zset: ZSetValue): Population<Item> {
   return {
     size: zset.size,
-    isPacked: zset.cell.large === undefined,
+    isPacked: zset.isPacked,
     random: () => zset.randomItem(),
     list() {
       const items: Item[] = [];

@@ -20,6 +20,10 @@ export class ZSetValue implements View {
 
   constructor(readonly cell: Cell) {}
 
+  get isPacked(): boolean {
+    return this.large === undefined;
+  }
+
   get size(): number {
     const { large } = this;
     return large === undefined ? Packed.countOf(this.cell.packed) : large.members.size;

@@ -96,6 +96,16 @@ onBothServers("BullMQ", (servers) => {
     assert.equal((await queue.getJob(job.id)).returnvalue, 54_321);
   });
 
+  it("pages through the children of a flow, whose keys are long", async (t) => {
+    const { queue, addFlow } = setUp(t);
+    const children = range(72).map(() => ({ name: "child", queueName: queue.name }));
+    const { job } = await addFlow({ name: "parent", queueName: queue.name, children });
+    const first = await job.getDependencies({ unprocessed: { cursor: 0, count: 50 } });
+    const second = await job.getDependencies({ unprocessed: { cursor: first.nextUnprocessedCursor, count: 50 } });
+    assert.equal(first.unprocessed.length + second.unprocessed.length, 72);
+    assert.equal(second.nextUnprocessedCursor, 0);
+  });
+
   it("fails a parent with its child", async (t) => {
     const { queue, work, reach, addFlow } = setUp(t);
     const child = { name: "child", queueName: queue.name, opts: { failParentOnFailure: true } };
