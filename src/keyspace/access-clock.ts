@@ -9,6 +9,9 @@ import type { Entry } from "./entry.ts";
 
 const SECOND_MASK = (1 << 24) - 1;
 const MINUTE_MASK = (1 << 16) - 1;
+/** The last day before the bits wrap is read as the future, where a clock that steps back leaves the latest uses. */
+const MAX_IDLE_SECONDS = SECOND_MASK - 24 * 60 * 60;
+const MAX_IDLE_MINUTES = MINUTE_MASK - 24 * 60;
 const COUNT_BITS = 8;
 const MAX_COUNT = (1 << COUNT_BITS) - 1;
 /** Above zero, so that a new key outlives those that have gone unused. */
@@ -41,7 +44,8 @@ export class AccessClock {
   }
 
   idleSeconds(entry: Entry): number {
-    return (this.second - entry.clock) & SECOND_MASK;
+    const seconds = (this.second - entry.clock) & SECOND_MASK;
+    return seconds > MAX_IDLE_SECONDS ? 0 : seconds;
   }
 
   frequency(entry: Entry): number {
@@ -53,11 +57,12 @@ export class AccessClock {
   restore(entry: Entry, idleSeconds: number, frequency: number): void {
     if (this.isByFrequency) {
       if (frequency >= 0) entry.clock = this.withCount(frequency);
-    } else if (idleSeconds >= 0) entry.clock = (this.second - Math.min(idleSeconds, SECOND_MASK)) & SECOND_MASK;
+    } else if (idleSeconds >= 0) entry.clock = (this.second - Math.min(idleSeconds, MAX_IDLE_SECONDS)) & SECOND_MASK;
   }
 
   private idleMinutes(entry: Entry): number {
-    return (this.minute - (entry.clock >>> COUNT_BITS)) & MINUTE_MASK;
+    const minutes = (this.minute - (entry.clock >>> COUNT_BITS)) & MINUTE_MASK;
+    return minutes > MAX_IDLE_MINUTES ? 0 : minutes;
   }
 
   /** The higher the count, the less likely a use adds to it. */

@@ -125,6 +125,23 @@ test("INCRBYFLOAT by a number and then by its negative gives 0", () => {
   }
 });
 
+test("a clock that steps back does not make the latest keys look the coldest", () => {
+  const server = new ManualEngine();
+  server.raw("SET", "recent", "v");
+  server.nowMs -= 3_600_000;
+  assert.equal(server.raw("OBJECT", "IDLETIME", "recent"), ":0\r\n");
+  server.raw("CONFIG", "SET", "maxmemory-policy", "allkeys-lfu");
+  server.raw("SET", "frequent", "v");
+  server.nowMs -= 3_600_000;
+  assert.equal(server.raw("OBJECT", "FREQ", "frequent"), ":5\r\n");
+});
+
+test("INCRBYFLOAT refuses a value that is too long to be a JavaScript string", () => {
+  const server = new ManualEngine();
+  server.raw("SETRANGE", "n", 2 ** 29 - 1, "1");
+  assert.equal(server.raw("INCRBYFLOAT", "n", 1), "-ERR value is not a valid float\r\n");
+});
+
 test("INCRBYFLOAT adds exact decimals", () => {
   const server = new ManualEngine();
   const sums = [
