@@ -1,3 +1,4 @@
+import type { Bytes } from "./bytes.ts";
 import { parseDoubleText } from "./doubles.ts";
 
 /** An exact decimal, digits × 10^exponent, or an infinity. It stands in for the `long double` of INCRBYFLOAT. */
@@ -10,8 +11,9 @@ const MIN_MAGNITUDE = -4950;
 const PLACES = 17;
 const DECIMAL = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i;
 
-export function parseDecimal(text: string): Decimal | undefined {
-  if (text.length > MAX_TEXT_CHARS) return undefined;
+export function parseDecimal(source: Bytes | string): Decimal | undefined {
+  if (source.length > MAX_TEXT_CHARS) return undefined;
+  const text = source.toString();
   const match = DECIMAL.exec(text);
   if (!match) {
     const value = parseDoubleText(text);

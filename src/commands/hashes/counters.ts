@@ -48,12 +48,12 @@ export const hincrbyfloat = command({
   run(call) {
     const { args, reply } = call;
     const field = args.at(2);
-    const amount = parseDecimal(args.text(3));
+    const amount = parseDecimal(args.at(3));
     if (amount === undefined) throw NOT_A_FLOAT;
     if (amount === "infinite") throw INFINITE_AMOUNT;
     const hash = writeHash(call, 2);
     const place = hash.find(field);
-    const current = parseDecimal(place === NOWHERE ? "0" : hash.valueAt(place).toString());
+    const current = parseDecimal(place === NOWHERE ? "0" : hash.valueAt(place));
     if (current === undefined) throw VALUE_NOT_A_FLOAT;
     const sum = addDecimals(current, amount);
     if (sum === undefined) throw NOT_FINITE;

@@ -54,8 +54,8 @@ export const incrbyfloat = counter(
     const { args, db, reply } = call;
     const key = args.at(1);
     const string = db.update(key, Str);
-    const current = parseDecimal(string?.bytes.toString() ?? "0");
-    const amount = parseDecimal(args.text(2));
+    const current = parseDecimal(string?.bytes ?? "0");
+    const amount = parseDecimal(args.at(2));
     if (current === undefined || amount === undefined) throw NOT_A_FLOAT;
     const sum = addDecimals(current, amount);
     if (sum === undefined) throw NOT_FINITE;
