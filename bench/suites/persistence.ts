@@ -1,7 +1,7 @@
 import type { Client } from "../../test/support/client.ts";
 import { eventually } from "../../test/support/eventually.ts";
 import { info } from "../../test/support/info.ts";
-import { fill, pingDuring, runLoad } from "../load.ts";
+import { fill, LoadGenerator, pingDuring, runLoad } from "../load.ts";
 import { set, strings, VALUE } from "../strings.ts";
 import type { Context, Suite } from "../suite.ts";
 import { random, sequence } from "../template.ts";
@@ -30,12 +30,13 @@ async function snapshotUnderLoad({ start, scaled }: Context): Promise<Record<str
   const client = await server.connect();
   const writes = { send: ["SET", `key:${random(count)}`, VALUE] };
   await fill(server.port, strings(count));
-  await runLoad(server.port, writes, { seconds: 1 });
+  const generator = await LoadGenerator.open(server.port, writes);
+  await generator.run({ seconds: 1 });
 
   const beforeBytes = residentBytes(server.pid);
   let peakBytes = beforeBytes;
   const stop = new AbortController();
-  const load = runLoad(server.port, writes, { signal: stop.signal });
+  const load = generator.run({ signal: stop.signal }).finally(() => generator.close());
   const startMs = performance.now();
   // Redis's copied pages are its child's, and it reports them.
   await saveInBackground(client, (fields) => {

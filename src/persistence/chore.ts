@@ -6,6 +6,9 @@ export class WorkQueue {
   private controller = new AbortController();
   private length = 0;
 
+  /** @param becomesReady Gives what all work waits for, unless it is aborted. */
+  constructor(private readonly becomesReady: () => Promise<void>) {}
+
   get isIdle(): boolean {
     return this.length === 0;
   }
@@ -13,7 +16,10 @@ export class WorkQueue {
   run<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
     const { signal } = this.controller;
     this.length++;
-    const result = this.tail.then(() => work(signal)).finally(() => this.length--);
+    const result = this.tail
+      .then(() => unlessAborted(this.becomesReady(), signal))
+      .then(() => work(signal))
+      .finally(() => this.length--);
     this.tail = result.catch(() => {});
     return result;
   }
@@ -27,6 +33,18 @@ export class WorkQueue {
   async drained(): Promise<void> {
     await this.tail;
   }
+}
+
+function unlessAborted(promise: Promise<void>, signal: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const end = (): void => {
+      signal.removeEventListener("abort", end);
+      resolve();
+    };
+    signal.addEventListener("abort", end);
+    promise.then(end);
+    if (signal.aborted) end();
+  });
 }
 
 /** Background work that recurs, with the record of it that INFO shows. */

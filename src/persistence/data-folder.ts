@@ -35,6 +35,10 @@ export class DataFolder {
     return join(this.path, this.config.get(dbFilename));
   }
 
+  get isClaimed(): boolean {
+    return this.unlock !== undefined;
+  }
+
   /** Comes before any change to the folder. A server that keeps nothing never claims it. */
   async claim(): Promise<void> {
     if (this.unlock) return;

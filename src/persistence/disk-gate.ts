@@ -35,7 +35,8 @@ export class DiskGate implements Gate {
   /** These may acknowledge writes that the log does not have. A lost connection says truly that the outcome is unknown. */
   private dropUnsentReplies(): void {
     for (const client of this.engine.clients.values()) {
-      if (client.reply.length === 0 || client.isInternal) continue;
+      const isOwedReply = client.reply.length > 0 || client === this.engine.dispatcher.suspendedClient;
+      if (!isOwedReply || client.isInternal) continue;
       // This may be inside a flush of the feed, so the engine's side is closed afterwards.
       client.transport.close(true);
       client.closeAfterReply();

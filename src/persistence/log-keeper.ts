@@ -122,14 +122,14 @@ export class LogKeeper implements FeedSink {
 
   /** Tries again what a full disk refused. */
   retryWrite(): void {
-    this.log.write(this.policy === "always");
+    if (this.log.unwrittenBytes > 0) this.log.write(this.policy === "always");
     this.owner.checkDisk();
   }
 
   tick(nowMs: number): void {
     const { log } = this;
     if (!this.isEnabled) return;
-    if (log.unwrittenBytes > 0) this.retryWrite();
+    this.retryWrite();
     // A clock that is set back must not put syncs off.
     const isSyncDue = Math.abs(nowMs - this.lastSyncMs) >= SYNC_EVERY_MS;
     if (isSyncDue && this.policy !== "no" && this.maySync && !log.isSyncing) {

@@ -26,7 +26,7 @@ export interface HostWithDisk {
 
 /** One engine's files, and all that is done with them: `engine.service(Persistence)`. */
 export class Persistence {
-  readonly queue = new WorkQueue();
+  readonly queue: WorkQueue = new WorkQueue(() => this.snapshotter.walked);
   readonly folder: DataFolder;
   readonly snapshotter: Snapshotter;
   readonly loading: Loading;
@@ -78,7 +78,7 @@ export class Persistence {
     { atInstant, signal }: SnapshotOptions,
     onSize?: (sizeBytes: number) => void,
   ): AsyncGenerator<Buffer> {
-    const spool = new Spool(this.folder.fs, this.hasFolder ? this.folder.path : tmpdir());
+    const spool = new Spool(this.folder.fs, this.folder.isClaimed ? this.folder.path : tmpdir());
     const reader = new AbortController();
     const filling = this.queue.run((queued) =>
       this.snapshotter.write(spool, { atInstant, signal: AbortSignal.any([signal, queued, reader.signal]) }),

@@ -24,6 +24,7 @@ export class Recovery {
     await queue.run(async (signal) => {
       await this.loadNewest(signal);
       if (this.engine.config.get(appendOnly)) log.enable();
+      else await log.disable();
       await this.dropExpiredKeys();
       signal.throwIfAborted();
     });
@@ -79,6 +80,7 @@ export class Recovery {
     const logPaths = await folder.findLog();
     if (logPaths.length > 0 && !(await folder.hasNewerForeignDump(logPaths))) {
       await log.adopt(await loader.loadLog(logPaths));
+      this.engine.statistics.calls.fill(0);
       return report("the log");
     }
     if (!(await folder.fs.status(folder.dumpPath))) return;

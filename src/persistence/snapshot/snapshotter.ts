@@ -21,11 +21,12 @@ export interface SnapshotOptions {
   readonly signal: AbortSignal;
 }
 
-/** Takes an engine's snapshots. The caller asks for one at a time. */
+/** Takes an engine's snapshots. The caller asks for one at a time, and only once `walked` has resolved. */
 export class Snapshotter {
   /** The snapshot whose walk is not finished. */
   current: Snapshot | undefined;
-  private walked: Promise<void> = Promise.resolve();
+  /** Resolves once no snapshot is walking. One that was abandoned goes on after its `write` has failed. */
+  walked: Promise<void> = Promise.resolve();
 
   constructor(private readonly engine: Engine) {}
 
@@ -70,8 +71,7 @@ export class Snapshotter {
     const abort = (): void => fail(signal.reason);
 
     signal.addEventListener("abort", abort);
-    // An abandoned snapshot may still be finishing its walk.
-    this.walked.then(() => betweenCommands(engine, begin)).catch(fail);
+    betweenCommands(engine, begin).catch(fail);
     await stopped;
     await chunks.settled();
     signal.removeEventListener("abort", abort);

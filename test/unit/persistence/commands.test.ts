@@ -47,6 +47,7 @@ test("MIGRATE holds other clients, and keeps the key if the target is silent, cl
       socket.on("error", () => {}).once("data", () => answer === undefined || socket.end(answer)),
     );
     await once(target.listen(0, "127.0.0.1"), "listening");
+    t.after(() => target.close());
     const migration = db.call(
       "MIGRATE",
       "127.0.0.1",
@@ -55,11 +56,10 @@ test("MIGRATE holds other clients, and keeps the key if the target is silent, cl
       0,
       answer === undefined ? 50 : 30_000,
     );
-    const refused = assert.rejects(migration, /^Error: IOERR/);
+    const refused = assert.rejects(migration, { message: /^IOERR/ });
     assert.equal(await db.connect().call("GET", "k"), "v");
     await refused;
     assert.equal(await db.call("GET", "k"), "v");
-    target.close();
   }
 });
 

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { LogScanner } from "../../../src/persistence/log/scanner.ts";
 import { encodeCommand } from "../../support/resp.ts";
 import { DUMP, LOG_FOLDER, recovered, Simulated, START_MS, stringsOf } from "./support/instances.ts";
 import { SimulatedDisk } from "./support/simulated-disk.ts";
@@ -215,4 +216,21 @@ test("a failed snapshot keeps the old dump, and refuses writes until one succeed
   server.disk.onOperation = () => undefined;
   await server.until(() => server.call("SET", "b", "1"));
   assert.deepEqual(await recovered(server.disk.afterPowerCut()), { "0/a": "2" });
+});
+
+test("a replay is not subject to passwords, permissions or the memory limit", async () => {
+  const disk = await diskAfter([
+    ["SET", "a", "x".repeat(100_000)],
+    ["SET", "b", "2"],
+  ]);
+  const server = await Simulated.open(disk, { requirepass: "secret", maxmemory: "1" });
+  await server.call("AUTH", "secret");
+  assert.equal(await server.call("DBSIZE"), 2);
+});
+
+test("offsets beyond 4 GiB are exact", async () => {
+  const command = Buffer.from(encodeCommand(["SET", "a", "1"]));
+  const scanner = new LogScanner(() => {}, 2 ** 33, 2 ** 34);
+  scanner.push(command);
+  assert.throws(() => scanner.push(Buffer.from("?")), { offset: 2 ** 33 + command.length });
 });
