@@ -27,7 +27,7 @@ export class DiskGate implements Gate {
     this.refusal = refusal;
     if (this.isLogFailing === (logFailure !== undefined)) return;
     this.isLogFailing = logFailure !== undefined;
-    if (!logFailure) return engine.host.log("warning", "The log no longer holds writes back");
+    if (!logFailure) return engine.host.log("warning", "The log no longer blocks writes");
     engine.host.log("warning", `Refusing writes, because the log cannot be written: ${logFailure.message}`);
     this.dropUnsentReplies();
   }

@@ -61,9 +61,18 @@ class Workload {
 
 async function checkImages(images: Image[], history: Data[], settings: Record<string, string>) {
   assert.ok(images.length > 50);
+  // Many operations leave the disk as it was.
+  const moments = new Map<string, number>();
   for (const { disk, label, earliest } of images) {
-    const data = await recovered(disk, settings).catch((error) => assert.fail(`${label}: ${error.stack}`));
-    const moment = history.findLastIndex((state) => isDeepStrictEqual(state, data));
+    const contents = [...disk.contents()].flatMap(([path, bytes]) => [path, bytes.toString("hex")]).join();
+    if (!moments.has(contents)) {
+      const data = await recovered(disk, settings).catch((error) => assert.fail(`${label}: ${error.stack}`));
+      moments.set(
+        contents,
+        history.findLastIndex((state) => isDeepStrictEqual(state, data)),
+      );
+    }
+    const moment = moments.get(contents) as number;
     assert.ok(moment >= earliest, `${label}: recovered moment ${moment}, but ${earliest} was promised`);
   }
 }
