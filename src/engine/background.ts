@@ -8,6 +8,8 @@ export type Job = () => boolean;
 const TICK_MS = 100;
 const TICKS_PER_SECOND = 1000 / TICK_MS;
 const SLICE_MS = 1;
+/** The share of the data that is left after one tick of bulk deletes. */
+const SHRINKING_BELOW = 0.998;
 /** Less garbage than this is left to V8's own collections. */
 const COLLECT_ABOVE_BYTES = 8 * 1024 * 1024;
 
@@ -17,6 +19,7 @@ export class Background {
   private readonly expiry: ActiveExpiry;
   private timer: Timer;
   private tickCount = 0;
+  private lastUsedBytes = 0;
   private isSliceDeferred = false;
 
   constructor(private readonly engine: Engine) {
@@ -45,10 +48,19 @@ export class Background {
     const nowMs = engine.refreshTime();
     engine.hooks.tick.run(nowMs);
     this.jobs.add(this.expire);
-    if (engine.memory.fragmented.size > 0) this.jobs.add(this.compact);
+    this.planCompaction();
     if (!this.isSliceDeferred) this.slice();
     if (++this.tickCount % TICKS_PER_SECOND === 0) this.tidy(nowMs);
   };
+
+  /** While deletes go on, compaction would only move records that are about to go. */
+  private planCompaction(): void {
+    const { fragmented, usedBytes } = this.engine.memory;
+    const isShrinking = usedBytes < this.lastUsedBytes * SHRINKING_BELOW;
+    this.lastUsedBytes = usedBytes;
+    if (fragmented.size > 0 && !isShrinking) this.jobs.add(this.compact);
+    else this.jobs.delete(this.compact);
+  }
 
   private deferSlice(): void {
     if (this.isSliceDeferred) return;

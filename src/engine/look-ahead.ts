@@ -1,8 +1,8 @@
 import type { Store } from "../keyspace/store.ts";
 import type { Bytes } from "../memory/bytes.ts";
-import { NO_REF, offsetOf, type Ref } from "../memory/heap.ts";
+import { NO_REF, type Ref } from "../memory/heap.ts";
 import { parseInt64 } from "../memory/integers.ts";
-import { Prefetcher } from "../memory/prefetcher.ts";
+import type { Prefetcher } from "../memory/prefetcher.ts";
 import type { Args } from "../protocol/args.ts";
 import type { Table } from "../structures/table.ts";
 import type { Command } from "./command.ts";
@@ -10,21 +10,20 @@ import type { Command } from "./command.ts";
 const MAX_KEYS = 512;
 /** A script that names many keys seldom uses them all. */
 const MAX_COUNTED_KEYS = 2;
-/** A record's end is often on the next cache line. */
-const SECOND_LOAD_BYTES = 32;
 
 /**
  * Loads what a batch of commands will read, one level for all of them at a time, so that their
  * cache misses overlap instead of queueing. It only warms the cache: commands still look keys up.
  */
 export class LookAhead {
-  private readonly loads = new Prefetcher(MAX_KEYS);
   private count = 0;
   private hasMembers = false;
   private readonly tables: Table[] = [];
   private readonly positions = new Int32Array(MAX_KEYS);
   private readonly refs = new Int32Array(MAX_KEYS);
   private readonly members: (Bytes | undefined)[] = [];
+
+  constructor(private readonly loads: Prefetcher) {}
 
   add(store: Store, command: Command, args: Args): void {
     const { leadingKeys, memberIndex } = command;
@@ -82,15 +81,13 @@ export class LookAhead {
 
   private touchAll(): void {
     const { tables, positions, refs, count, loads } = this;
-    for (let at = 0; at < count; at++) tables[at].prefetchSlot(positions[at], loads);
+    for (let at = 0; at < count; at++) tables[at].prefetchSlot(positions[at]);
     loads.run();
     for (let at = 0; at < count; at++) {
       const table = tables[at];
       const ref = table.guess(positions[at]);
       refs[at] = ref;
-      if (ref === NO_REF) continue;
-      const { view, bytes } = table.heap.blockOf(ref);
-      loads.add(view, offsetOf(ref), Math.min(offsetOf(ref) + SECOND_LOAD_BYTES, bytes.length - 1));
+      if (ref !== NO_REF) table.heap.prefetch(ref);
     }
     loads.run();
   }

@@ -19,7 +19,7 @@ export class Traffic {
   sentBytes = 0;
   private parser = new RequestParser();
   private readonly commands: (Command | undefined)[] = [];
-  private readonly lookAhead = new LookAhead();
+  private readonly lookAhead: LookAhead;
   private scheduled: Client[] = [];
   private readonly resumed: Client[] = [];
   private isFlushDeferred = false;
@@ -28,6 +28,7 @@ export class Traffic {
   maxBulkBytes = 0;
 
   constructor(private readonly engine: Engine) {
+    this.lookAhead = new LookAhead(engine.memory.loads);
     engine.config.watch(protoMaxBulkLen, (bytes) => {
       this.maxBulkBytes = bytes;
     });

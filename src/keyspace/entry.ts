@@ -171,6 +171,8 @@ export class Entry implements Cell {
 
   /** Gives an existing key another value, of `length` unspecified bytes, and another deadline. */
   reset(typeId: TypeId, length: number, deadlineMs: Int64): void {
+    const isPlain = (this.flags & ~EntryFlag.epoch) === typeId && deadlineMs === NO_DEADLINE;
+    if (isPlain && length === this.packed.length) return;
     const { ref, large, clock } = this;
     const oldDeadlineMs = this.deadlineMs;
     const largeIndex = this.largeIndex;

@@ -21,7 +21,8 @@ export class Bytes {
   }
 
   point(block: Block, start: number, length: number): this {
-    this.block = block;
+    // Storing a pointer costs a write barrier, and a reused view mostly stays on one block.
+    if (this.block !== block) this.block = block;
     this.start = start;
     this.length = length;
     this.hasherId = 0;

@@ -28,6 +28,9 @@ const MAX_SHARED_BYTES = MAX_SEGMENT_BYTES / 8;
 const FINE_BYTES = 512;
 const CLASS_COUNT = 129;
 
+/** A record's end is often on the next cache line. */
+const SECOND_LOAD_BYTES = 32;
+
 const COMPACT_BELOW_FILL = 0.75;
 const EVACUATE_BELOW_FILL = 0.8;
 const TOLERATED_WASTE_BYTES = 8192;
@@ -84,6 +87,13 @@ export class Heap {
 
   blockOf(ref: Ref): Block {
     return this.segments[ref >>> OFFSET_BITS];
+  }
+
+  /** Queues the start of an allocation for `memory.loads.run()`. */
+  prefetch(ref: Ref): void {
+    const { view, bytes } = this.blockOf(ref);
+    const offset = offsetOf(ref);
+    this.memory.loads.add(view, offset, Math.min(offset + SECOND_LOAD_BYTES, bytes.length - 1));
   }
 
   /** The contents are unspecified. Nothing else moves. */

@@ -1,6 +1,7 @@
 import { OutOfMemoryError } from "./block.ts";
 import type { Hasher } from "./hasher.ts";
 import type { Heap } from "./heap.ts";
+import { Prefetcher } from "./prefetcher.ts";
 import type { Random } from "./random.ts";
 
 /** What all the structures of one engine share: the byte counts, the hash key and randomness. */
@@ -13,6 +14,7 @@ export class Memory {
   garbageBytes = 0;
   /** Heaps that wait for compaction. */
   readonly fragmented = new Set<Heap>();
+  readonly loads = new Prefetcher();
 
   constructor(
     readonly hasher: Hasher,

@@ -1,3 +1,5 @@
+const CAPACITY = 256;
+
 /**
  * JavaScript has no prefetch, so this does plain loads. A processor overlaps only the misses that fit in
  * its window of a few hundred instructions, so the addresses are worked out first and loaded in a tight loop.
@@ -8,13 +10,10 @@ export class Prefetcher {
   private count = 0;
   private readonly views: DataView[] = [];
   /** Two bytes of each view, which may be on two cache lines. */
-  private readonly offsets: Int32Array;
-
-  constructor(capacity: number) {
-    this.offsets = new Int32Array(capacity * 2);
-  }
+  private readonly offsets = new Int32Array(CAPACITY * 2);
 
   add(view: DataView, first: number, last: number): void {
+    if (this.count === CAPACITY) this.run();
     const at = this.count++;
     this.views[at] = view;
     this.offsets[at * 2] = first;
@@ -32,6 +31,7 @@ export class Prefetcher {
     this.count = 0;
   }
 
+  /** Lets go of views that may be of dropped memory. */
   trim(): void {
     this.views.length = 0;
   }

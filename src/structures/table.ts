@@ -14,7 +14,6 @@ import { OutOfMemoryError } from "../memory/block.ts";
 import { Bytes } from "../memory/bytes.ts";
 import type { Hasher } from "../memory/hasher.ts";
 import { type Heap, NO_REF, offsetOf, type Ref } from "../memory/heap.ts";
-import type { Prefetcher } from "../memory/prefetcher.ts";
 import { prefixedEquals, readPrefixed, writePrefixed } from "../memory/prefixed.ts";
 import { Piece, SLOT_BYTES, type Slot } from "./table-piece.ts";
 
@@ -116,7 +115,8 @@ export class Table {
 
   /** Appends about `count` records from `cursor` on. Returns the next cursor, which is 0 at the end. */
   scan(cursor: number, count: number, found: Ref[]): number {
-    const enough = this.size <= count ? Infinity : found.length + count;
+    const first = found.length;
+    const enough = this.size <= count ? Infinity : first + count;
     let from = cursor;
     while (from < POSITION_COUNT && found.length < enough) {
       const to = Math.min(
@@ -126,14 +126,17 @@ export class Table {
       this.pieceAt(from | 0).collect(from, to, found);
       from = to;
     }
+    this.warm(found, first);
     return from < POSITION_COUNT ? from : 0;
   }
 
   /** Appends the records whose positions, taken as unsigned, are in [from, to). */
   collect(from: number, to: number, found: Ref[]): void {
+    const first = found.length;
     for (let at = from; at < to; at = this.pieceEnd(at)) {
       this.pieceAt(at | 0).collect(at, Math.min(to, this.pieceEnd(at)), found);
     }
+    this.warm(found, first);
   }
 
   /** A record chosen evenly at random. The table must not be empty. */
@@ -163,10 +166,10 @@ export class Table {
   }
 
   /** Look-ahead, first step: has the key's slot loaded, and the next one. */
-  prefetchSlot(position: number, loads: Prefetcher): void {
+  prefetchSlot(position: number): void {
     const piece = this.pieceAt(position);
     const home = piece.home(position);
-    loads.add(piece.view, home * WORD_BYTES, piece.next(home) * WORD_BYTES);
+    this.heap.memory.loads.add(piece.view, home * WORD_BYTES, piece.next(home) * WORD_BYTES);
   }
 
   /** Look-ahead, second step: the record that is almost surely the key's, found without reading it. */
@@ -188,6 +191,12 @@ export class Table {
       copy.directory[index] = piece === this.directory[index - 1] ? copy.directory[index - 1] : piece.clone();
     });
     return copy;
+  }
+
+  /** Position order is random in memory, so loading what a walk found all at once overlaps its cache misses. */
+  private warm(found: readonly Ref[], first: number): void {
+    for (let at = first; at < found.length; at++) this.heap.prefetch(found[at]);
+    this.heap.memory.loads.run();
   }
 
   private pieceAt(position: number): Piece {

@@ -5,17 +5,12 @@ import { RdbType } from "../rdb/format.ts";
 import { type Encoder, STEP_ELEMENTS } from "./encoder.ts";
 
 const found: Place[] = [];
-/** Keeps the loads of the look-ahead alive. */
-const touched = new Int32Array(1);
 
 /** Fills `found` with the next records, and returns the cursor after them. */
 function findNext(members: Members, cursor: number): number | undefined {
   found.length = 0;
   const next = members.scan(cursor, STEP_ELEMENTS, found);
-  if (members.isPacked) return undefined;
-  // A table's order is random in memory. Touching all the records first lets their cache misses overlap.
-  for (const place of found) touched[0] ^= members.blockOf(place).bytes[members.offsetOf(place)];
-  return next === 0 ? undefined : next;
+  return members.isPacked || next === 0 ? undefined : next;
 }
 
 export const setEncoder: Encoder<SetValue, number> = {

@@ -4,7 +4,6 @@ import { allocateBlock } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import { NO_REF } from "../../memory/heap.ts";
 import type { Int64 } from "../../memory/integers.ts";
-import { Prefetcher } from "../../memory/prefetcher.ts";
 import type { TypeId } from "../../types/value.ts";
 import { DamageError, printable } from "../damage.ts";
 
@@ -35,7 +34,6 @@ class WaitingKey {
 
 /** Adds small keys to a store a few dozen at a time, so that the cache misses in its table overlap. */
 export class KeyBatch {
-  private readonly loads = new Prefetcher(BATCH_KEYS);
   private readonly block = allocateBlock(BATCH_BYTES);
   private readonly waiting = Array.from({ length: BATCH_KEYS }, () => new WaitingKey());
   private count = 0;
@@ -66,14 +64,14 @@ export class KeyBatch {
   }
 
   flush(): void {
-    const { count, entry, loads, store, waiting } = this;
+    const { count, entry, store, waiting } = this;
     this.count = this.usedBytes = 0;
     for (let index = 0; index < count; index++) {
       const { key } = waiting[index];
       const { table } = store.shardOf(key);
-      table.prefetchSlot(table.positionOf(key), loads);
+      table.prefetchSlot(table.positionOf(key));
     }
-    loads.run();
+    store.memory.loads.run();
     for (let index = 0; index < count; index++) {
       const { key, value, typeId, variant, deadlineMs } = waiting[index];
       const { packed } = addKey(entry, store, key, typeId, value.length, deadlineMs);

@@ -9,7 +9,7 @@ import { Entry } from "../../keyspace/entry.ts";
 import type { Keyspace } from "../../keyspace/keyspace.ts";
 import type { Shard, Store } from "../../keyspace/store.ts";
 import type { Bytes } from "../../memory/bytes.ts";
-import { NO_REF, offsetOf, type Ref } from "../../memory/heap.ts";
+import { NO_REF, type Ref } from "../../memory/heap.ts";
 import { Memory } from "../../memory/memory.ts";
 import type { LargeValue } from "../../types/value.ts";
 import { Opcode, PORTABLE_VERSION } from "../rdb/format.ts";
@@ -39,8 +39,6 @@ interface Borrowed {
 export class Snapshot {
   readonly totalKeys: number;
   savedKeys = 0;
-  /** Keeps the loads of the look-ahead alive. */
-  touched = 0;
   private readonly sources: Source[] = [];
   private readonly records: RecordWriter;
   private readonly largeOutput = new RdbOutput();
@@ -115,13 +113,8 @@ export class Snapshot {
 
   private readonly walkShard = (shard: Shard, position: number): number => {
     const { found, entry } = this;
-    const { heap } = shard.store;
     found.length = 0;
     const next = shard.table.scan(position, STEP_KEYS, found);
-    // Hash order is random in memory. Touching all the entries first lets their cache misses overlap.
-    let touched = 0;
-    for (const ref of found) touched += heap.blockOf(ref).bytes[offsetOf(ref)];
-    this.touched = touched;
     for (const ref of found) {
       entry.visit(shard, ref);
       if (entry.large !== undefined && this.tryBorrow(entry, entry.large)) break;
