@@ -58,6 +58,7 @@ export class Runner implements Host {
   /** Set by `prepare`. */
   keys = NO_ARGUMENTS;
   values = NO_ARGUMENTS;
+  private argumentBytes = 0;
   /** Counted from the first poll, so that a short script never reads the clock. NaN until then. */
   private startMs = Number.NaN;
   private sliceStartMs = 0;
@@ -114,7 +115,8 @@ export class Runner implements Host {
       throw new ReplyError("ERR Can not execute a script with write flag using *_ro command.");
     }
     this.session.begin(call, flags, isReadonlyCommand || flags?.["no-writes"] === true);
-    this.checkRoom(args.sizeBytes + args.count * BYTES_PER_STRING);
+    this.argumentBytes = args.sizeBytes;
+    this.checkRoom(this.argumentBytes + args.count * BYTES_PER_STRING);
     const first = KEY_COUNT_INDEX + 1;
     if (args.count > first + 1) this.span.cover(args.at(first), args.at(args.count - 1).end);
     else this.span.clear();
@@ -126,6 +128,7 @@ export class Runner implements Host {
   run(call: Call, program: Program, manager: Manager, main: LuaFunction, globals: LuaTable): Task | undefined {
     const { db } = call.client;
     const execution = new Execution(this, globals, manager === "FUNCTION");
+    execution.noteSize(this.argumentBytes);
     this.startMs = Number.NaN;
     try {
       const isDone = manager === "SCRIPT" ? execution.start(main) : execution.start(main, this.keys, this.values);

@@ -1,5 +1,5 @@
 import { charge, heapGrowthBytes } from "../runtime/budget.ts";
-import { andThen, callBack, fail, NATIVE_SITE } from "../runtime/machine.ts";
+import { andThen, callBack, fail, NATIVE_SITE, spendFuel } from "../runtime/machine.ts";
 import { toNumber, toText } from "../runtime/numbers.ts";
 import { callable, metamethod, metatableOf, setChecked } from "../runtime/operators.ts";
 import { LuaTable } from "../runtime/table.ts";
@@ -55,6 +55,7 @@ function tonumber(value: LuaValue, radix: LuaValue): Result {
   }
   const text = checkString(value, 1);
   if (base < 2 || base > 36) failOnArgument(2, "base out of range");
+  spendFuel(text.length);
   return parseUnsigned(text, base);
 }
 

@@ -1,4 +1,4 @@
-import { vm } from "../runtime/machine.ts";
+import { spendFuel, vm } from "../runtime/machine.ts";
 import { LuaTable } from "../runtime/table.ts";
 import type { LuaFunction, LuaValue } from "../runtime/values.ts";
 import { argumentCount, checkInt32, checkOption, checkString, failOnArgument } from "./arguments.ts";
@@ -60,7 +60,9 @@ function members(read: () => JsonSettings, write: (settings: JsonSettings) => vo
     },
     decode(text) {
       checkOneArgument();
-      return decodeJson(checkString(text, 1), read());
+      const json = checkString(text, 1);
+      spendFuel(json.length >> 3);
+      return decodeJson(json, read());
     },
     null: NULL,
     encode_sparse_array: configure(

@@ -1,4 +1,14 @@
-import { callBack, fail, NATIVE_SITE, runSteps, type Steps, SUSPENDED, suspendThen, vm } from "../runtime/machine.ts";
+import {
+  callBack,
+  fail,
+  NATIVE_SITE,
+  poll,
+  runSteps,
+  type Steps,
+  SUSPENDED,
+  suspendThen,
+  vm,
+} from "../runtime/machine.ts";
 import { toText } from "../runtime/numbers.ts";
 import { index } from "../runtime/operators.ts";
 import { LuaTable } from "../runtime/table.ts";
@@ -17,6 +27,8 @@ import { TextBuilder } from "./text-builder.ts";
 
 /** Lua looks for special characters only up to a zero byte. */
 const HAS_SPECIALS = /^[^\0^$*+?.([%-]*[\^$*+?.([%-]/;
+/** Beyond this, `indexOf` can take the product of the two lengths. */
+const MAX_INDEXED_BYTES = 250;
 
 /** A position from 1, where a negative one counts from the end. */
 export function fromEnd(position: number, text: string): number {
@@ -48,11 +60,23 @@ function reportAndMoveOn(matcher: Matcher): Result {
   return captures;
 }
 
+/** A plain search that can be paused. */
+function findLong(text: string, sought: string, start: number): Result {
+  const head = sought.slice(0, MAX_INDEXED_BYTES);
+  for (let at = text.indexOf(head, start); at >= 0; at = text.indexOf(head, at + 1)) {
+    if (text.slice(at, at + sought.length) === sought) return [at + 1, at + sought.length];
+    vm.fuel -= sought.length >> 6;
+    if (vm.fuel < 0 && poll()) return suspendThen(() => findLong(text, sought, at + 1));
+  }
+  return undefined;
+}
+
 export function find(subject: LuaValue, sought: LuaValue, from: LuaValue, isPlain: LuaValue): Result {
   const text = checkString(subject, 1);
   const pattern = checkString(sought, 2);
   const start = startOffset(from, text);
   if (isTruthy(isPlain) || !HAS_SPECIALS.test(pattern)) {
+    if (pattern.length > MAX_INDEXED_BYTES) return findLong(text, pattern, start);
     const at = text.indexOf(pattern, start);
     vm.fuel -= ((at < 0 ? text.length : at) - start) >> 6;
     return at < 0 ? undefined : [at + 1, at + pattern.length];

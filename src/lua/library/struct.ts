@@ -1,4 +1,4 @@
-import { fail } from "../runtime/machine.ts";
+import { fail, spendFuel } from "../runtime/machine.ts";
 import { toNumber } from "../runtime/numbers.ts";
 import { LuaTable } from "../runtime/table.ts";
 import { type LuaValue, type Result, typeName, untilZeroByte } from "../runtime/values.ts";
@@ -22,6 +22,7 @@ class Layout {
 
   constructor(format: LuaValue) {
     this.format = untilZeroByte(checkString(format, 1));
+    spendFuel(this.format.length);
   }
 
   get isFloat(): boolean {

@@ -1,5 +1,5 @@
 import { charge } from "../runtime/budget.ts";
-import { callBack, fail, runSteps, type Steps, SUSPENDED } from "../runtime/machine.ts";
+import { callBack, fail, runSteps, type Steps, SUSPENDED, spendFuel } from "../runtime/machine.ts";
 import { toText } from "../runtime/numbers.ts";
 import { LuaTable } from "../runtime/table.ts";
 import { firstOf, type LuaFunction, type LuaValue, NO_VALUES, type Result, typeName } from "../runtime/values.ts";
@@ -61,6 +61,7 @@ function concat(target: LuaValue, between: LuaValue, from: LuaValue, to: LuaValu
   const first = optionalInt32(from, 3, 1);
   const last = optionalInt32(to, 4, table.length());
   const out = new TextBuilder();
+  spendFuel(Math.min(Math.max(last - first, 0), table.items.length + table.hashKeys.length));
   for (let index = first; index <= last; index++) {
     const value = table.at(index);
     const text = toText(value) ?? fail(`invalid value (${typeName(value)}) at index ${index} in table for 'concat'`);
@@ -72,6 +73,7 @@ function concat(target: LuaValue, between: LuaValue, from: LuaValue, to: LuaValu
 function maxn(target: LuaValue): Result {
   const table = checkTable(target, 1);
   let largest = 0;
+  spendFuel(table.items.length + table.hashKeys.length);
   for (let cursor = table.advance(0); cursor !== 0; cursor = table.advance(cursor)) {
     const key = table.keyAt(cursor);
     if (typeof key === "number" && key > largest) largest = key;

@@ -1,5 +1,5 @@
 // Running out of heap kills the process, so a script is stopped well before that. Garbage must not count against it,
-// so the measure is the real heap. It is sampled at every poll, which covers small allocations, and whenever the
+// so the measure is the real heap. It is sampled at polls, which cover small allocations, and whenever the
 // large ones that are charged here add up.
 import { vm } from "./machine.ts";
 import { LuaError } from "./values.ts";
@@ -25,6 +25,7 @@ let bytesUntilSample = BYTES_PER_SAMPLE;
 /** Call before allocating `sizeBytes`, or working through as many. */
 export function charge(sizeBytes: number): void {
   vm.fuel -= (Math.min(sizeBytes, BYTES_PER_SAMPLE) / BYTES_PER_FUEL) | 0;
+  vm.execution.noteSize(sizeBytes);
   bytesUntilSample -= sizeBytes;
   if (bytesUntilSample < 0) checkHeap(sizeBytes);
 }

@@ -15,12 +15,17 @@ export interface Host {
   random(): number;
 }
 
+/** About how many bytes a script may work through between two polls, if each operation reads its largest value. */
+const BYTES_PER_POLL = 2 ** 30;
+
 /** One run of a function. To stop a paused run, drop it. */
 export class Execution {
   /** The function's first result, once it has finished. */
   value: LuaValue = undefined;
   heapBaseBytes = Number.POSITIVE_INFINITY;
   nestedCoroutines = 0;
+  fuelPerPoll: number;
+  fuelUntilHeapCheck = 0;
   readonly frames: Frame[] = [];
   private libraryState: Map<object, unknown> | undefined = undefined;
 
@@ -29,7 +34,16 @@ export class Execution {
     readonly globals: LuaTable,
     /** Whether the function can keep values after the run, as in upvalues. The size of the whole heap then limits it too. */
     readonly mayRetain = false,
-  ) {}
+  ) {
+    this.fuelPerPoll = host.fuelPerPoll;
+  }
+
+  /** Even `==` takes as long as its strings are, so a run that has a large value is polled more often. */
+  noteSize(sizeBytes: number): void {
+    if (sizeBytes * this.fuelPerPoll <= BYTES_PER_POLL) return;
+    this.fuelPerPoll = Math.ceil(BYTES_PER_POLL / sizeBytes);
+    if (vm.fuel > this.fuelPerPoll) vm.fuel = this.fuelPerPoll;
+  }
 
   /** Returns whether the function finished; if not, it is paused. Throws a LuaError if it failed. */
   start(callee: LuaFunction, first?: LuaValue, second?: LuaValue): boolean {
@@ -75,7 +89,7 @@ export class Execution {
     vm.coroutine = undefined;
     vm.site = NATIVE_SITE;
     // Fuel is not refilled, so that many short runs are polled like one long one.
-    if (vm.fuel > this.host.fuelPerPoll) vm.fuel = this.host.fuelPerPoll;
+    if (vm.fuel > this.fuelPerPoll) vm.fuel = this.fuelPerPoll;
     vm.depth = 0;
   }
 

@@ -98,10 +98,15 @@ export function spendFuel(amount: number): void {
 
 /** Called when the fuel is spent. True means that the caller must suspend. */
 export function poll(site = vm.site): boolean {
-  vm.fuel = vm.execution.host.fuelPerPoll;
-  checkHeap(0, site);
+  const { execution } = vm;
+  execution.fuelUntilHeapCheck -= execution.fuelPerPoll - vm.fuel;
+  vm.fuel = execution.fuelPerPoll;
+  if (execution.fuelUntilHeapCheck < 0) {
+    execution.fuelUntilHeapCheck = execution.host.fuelPerPoll;
+    checkHeap(0, site);
+  }
   vm.suspension = "pause";
-  return vm.execution.host.shouldPause();
+  return execution.host.shouldPause();
 }
 
 /** Called by a function that starts too deep or without fuel. True means that it must suspend. */

@@ -1,4 +1,5 @@
 // Numbers to text and back, as C's strtod and printf do it.
+import { spendFuel } from "./machine.ts";
 import { byteAt, type LuaValue, untilZeroByte } from "./values.ts";
 
 const DEFAULT_PRECISION = 14;
@@ -49,6 +50,7 @@ export function parseShortDecimal(text: string, start: number, end: number): num
 }
 
 export function parseNumber(text: string): number | undefined {
+  if (text.length > MAX_EXACT_DIGITS) spendFuel(text.length >> 3);
   const value = parseShortDecimal(text, 0, text.length);
   if (!Number.isNaN(value)) return value;
   const scanned = scanNumber(text, 0);

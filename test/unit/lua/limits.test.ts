@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { createGlobals, Execution, load } from "../../../src/lua/index.ts";
-import { host, run } from "../../support/lua/run.ts";
+import { host, restlessHost, run } from "../../support/lua/run.ts";
 
 setFlagsFromString("--expose-gc");
 const tightHost = { ...host, budgetBytes: 12 * 1024 * 1024, collectGarbage: runInNewContext("gc") };
@@ -32,6 +32,31 @@ test("every way of running for ever can be paused", () => {
     assert.equal(execution.resume(), false, source);
     assert.equal(run("return coroutine.running() or 1"), 1);
   }
+});
+
+test("a loop of slow operations on large values is paused after a few of them", () => {
+  const globals = createGlobals({});
+  for (const [operation, maxSteps] of [
+    ["local _ = s == t", 300],
+    ["local _ = s < t", 300],
+    ["s:find('b+')", 300],
+    ["tonumber(s)", 2],
+    ["tonumber(s, 16)", 2],
+    ["pcall(cjson.decode, s)", 2],
+    ["pcall(struct.size, s)", 2],
+    ["s:find(('1'):rep(9999) .. 'b' .. ('1'):rep(9999), 1, true)", 1],
+  ] as const) {
+    const source = `local s, t = ('1'):rep(2e6), ('1'):rep(2e6) for i = 1, ${maxSteps} do begin() ${operation} end`;
+    let hasBegun = false;
+    const begin = () => {
+      hasBegun = true;
+      return undefined;
+    };
+    const execution = new Execution({ ...host, shouldPause: () => hasBegun }, globals);
+    assert.equal(execution.start(load({ source, name: "=test" }, createGlobals({ begin }))), false, operation);
+  }
+  const search = "local p = ('a'):rep(300) .. 'b' return table.concat({(('a'):rep(999) .. 'b'):find(p, 1, true)}, ' ')";
+  assert.equal(run(search, restlessHost), "700 1000");
 });
 
 test("runaway recursion is an error", () => {
