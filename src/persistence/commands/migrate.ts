@@ -59,6 +59,13 @@ function findKeys(args: Args, visit: KeyVisitor): void {
   for (const index of keyIndexes) visit(index, KEY_FLAGS);
 }
 
+/** It does not parse the options, so that a password beside a mistyped one is hidden too. */
+function isSecret({ args }: Call, index: number): boolean {
+  const follows = (option: string, distance: number): boolean =>
+    index - distance >= FIRST_OPTION_INDEX && args.is(index - distance, option);
+  return follows("auth", 1) || follows("auth2", 1) || follows("auth2", 2);
+}
+
 /** At least 1, since 0 means no deadline. */
 function remainingMs(deadlineMs: Int64, nowMs: number): Int64 {
   return typeof deadlineMs === "bigint" ? deadlineMs - BigInt(nowMs) : Math.max(deadlineMs - nowMs, 1);
@@ -101,6 +108,8 @@ function* exchange(call: Call, request: Reply, count: number, timeoutMs: number)
 
 function* migrate(call: Call): Task {
   const { args, db, reply } = call;
+  // A script gives the event loop no turn inside a command, so the target's answer could never arrive.
+  if (call.origin === "script") throw new ReplyError("ERR MIGRATE is not supported inside a script");
   const options = readOptions(args);
   const timeoutMs = args.integer(5);
   const preamble = [["SELECT", String(args.int64(4))]];
@@ -133,6 +142,7 @@ export const migrateCommand = command({
   flags: ["write"],
   keys: [keyAt(KEY_INDEX, KEY_FLAGS), keySpec(`${KEY_FLAGS} incomplete`, -2, { keyword: "keys", last: -1 })],
   findKeys,
+  isSecret,
   categories: ["dangerous"],
   tips: ["nondeterministic_output"],
   run: migrate,
