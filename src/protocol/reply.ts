@@ -7,6 +7,18 @@ import { Marker } from "./markers.ts";
 
 export type Protocol = 2 | 3;
 
+const [CARRIAGE_RETURN, LINE_FEED, SPACE] = Buffer.from("\r\n ");
+
+/** Turns line breaks into spaces. `replace` would hold every match on the heap, and a script chooses how many there are. */
+export function oneLine(text: string): string {
+  if (!/[\r\n]/.test(text)) return text;
+  const bytes = Buffer.from(text, "latin1");
+  for (let at = 0; at < bytes.length; at++) {
+    if (bytes[at] === CARRIAGE_RETURN || bytes[at] === LINE_FEED) bytes[at] = SPACE;
+  }
+  return bytes.toString("latin1");
+}
+
 /** A reply as plain data: a string is a bulk string, a number an integer, a Set a set, and an object a map. */
 export type ReplyValue =
   string | Int64 | null | readonly ReplyValue[] | Set<ReplyValue> | { readonly [name: string]: ReplyValue };
@@ -38,7 +50,7 @@ export class Reply extends ByteBuilder {
 
   /** `message` starts with its code, as in "ERR syntax error". Handlers throw a `ReplyError` instead. */
   error(message: string): void {
-    this.line(Marker.error, message.replace(/[\r\n]/g, " "));
+    this.line(Marker.error, oneLine(message));
   }
 
   integer(value: Int64): void {

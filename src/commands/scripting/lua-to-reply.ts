@@ -1,7 +1,7 @@
 import type { Call } from "../../engine/call.ts";
 import { LuaTable, type LuaValue, toInt64, untilZeroByte } from "../../lua/index.ts";
 import { ReplyError } from "../../protocol/errors.ts";
-import type { Protocol } from "../../protocol/reply.ts";
+import { oneLine, type Protocol } from "../../protocol/reply.ts";
 import { isCounted, trimLineBreaks } from "./errors.ts";
 
 const MAX_DEPTH = 1000;
@@ -9,8 +9,6 @@ const MAX_DEPTH = 1000;
 const MAX_REPLY_BYTES = 1024 * 1024 * 1024;
 const MAX_TABLES = 20_000_000;
 const VERBATIM_FORMAT_LENGTH = 3;
-
-const oneLine = (text: string): string => text.replace(/[\r\n]/g, " ");
 
 /** Writes an error as the reply of a script, or as part of it. */
 export function writeScriptError({ engine, reply, command }: Call, message: string, wasCounted: boolean): void {

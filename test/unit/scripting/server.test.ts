@@ -82,6 +82,7 @@ test("the server outlives runaway scripts on a small heap", async (t) => {
   ] as const) {
     assert.match(await caller.raw("EVAL", script, 0), error);
   }
+  assert.equal(await caller.raw("EVAL", "return {ok = ('\\n'):rep(8e6)}", 0), `+${" ".repeat(8e6)}\r\n`);
   assert.match(await caller.raw("EVAL", "return 1", 0, "x".repeat(30e6)), /not enough memory/);
   assert.match(await caller.raw("SCRIPT", "LOAD", "a=a.a ".repeat(45_000)), /not enough memory/);
   const hoard = "local t redis.register_function('hoard', function() for i = 1, 3000 do t = {t} end end)";
@@ -96,4 +97,20 @@ test("a script cannot forge lines of the log", async (t) => {
   const { server, caller } = await start(t);
   await caller.call("EVAL", "server.log(server.LOG_WARNING, 'one\\ntwo\\27[0m', 3)", 0);
   await eventually(() => server.log().includes(String.raw`one\x0atwo\x1b[0m 3`));
+});
+
+test("MIGRATE is refused inside a script, and its password is kept out of MONITOR and the slow log", async (t) => {
+  const { server, caller, other } = await start(t);
+  await caller.call("SET", "k", "v");
+  const script = "return redis.call('MIGRATE', '127.0.0.1', ARGV[1], 'k', 1, 1000)";
+  assert.match(await caller.raw("EVAL", script, 0, server.port), /^-ERR MIGRATE is not supported inside a script/);
+  await caller.call("CONFIG", "SET", "slowlog-log-slower-than", 0);
+  await other.call("MONITOR");
+  for (const options of ["AUTH secret", "COPY AUTH2 secret secret", "COPPY AUTH secret"]) {
+    await caller.raw("MIGRATE", "127.0.0.1", server.port, "none", 0, 1000, ...options.split(" "));
+    assert.doesNotMatch(await other.readRaw(), /secret/);
+  }
+  const slowLog = await caller.raw("SLOWLOG", "GET");
+  assert.equal(slowLog.match(/\(redacted\)/g)?.length, 4);
+  assert.doesNotMatch(slowLog, /secret/);
 });
