@@ -39,6 +39,9 @@ export interface Takeover {
   drained(): void;
 }
 
+/** About what the heap keeps for one watched key, subscription or prefix, beside its name. */
+export const BYTES_PER_INTEREST = 400;
+
 export class Client {
   readonly reply = new Reply();
   /** Received bytes that have not run yet, from `inputStart` on. */
@@ -78,6 +81,8 @@ export class Client {
   takeover: Takeover | undefined = undefined;
   /** Cleared by CLIENT NO-EVICT. */
   isEvictable = true;
+  /** About what its watched keys, subscriptions and tracking prefixes take. */
+  interestBytes = 0;
   /** Runs nothing more, and closes once its replies are sent. */
   isClosing = false;
   isClosed = false;

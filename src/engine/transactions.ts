@@ -5,7 +5,7 @@ import type { Bytes } from "../memory/bytes.ts";
 import { NO_REF } from "../memory/heap.ts";
 import { ReplyError } from "../protocol/errors.ts";
 import { Call } from "./call.ts";
-import type { Client } from "./client.ts";
+import { BYTES_PER_INTEREST, type Client } from "./client.ts";
 import { type Command, Flag, type Task } from "./command.ts";
 import type { Engine } from "./engine.ts";
 import { KeySubscriptions, type Subscription } from "./key-subscriptions.ts";
@@ -96,13 +96,18 @@ export class Transactions implements KeyspaceObserver {
     this.watches.set(client, watch);
     // A key that has already expired goes now, so that its removal does not break the watch later.
     client.db.peekType(key);
-    watch.subscriptions.add(this.keys.add(client.db, key, watch));
+    const subscription = this.keys.add(client.db, key, watch);
+    if (!watch.subscriptions.has(subscription)) client.interestBytes += BYTES_PER_INTEREST + key.length;
+    watch.subscriptions.add(subscription);
   }
 
   unwatch(client: Client): void {
     const watch = this.watches.size > 0 ? this.watches.get(client) : undefined;
     if (!watch) return;
-    for (const subscription of watch.subscriptions) this.keys.remove(subscription, watch);
+    for (const subscription of watch.subscriptions) {
+      this.keys.remove(subscription, watch);
+      client.interestBytes -= BYTES_PER_INTEREST + subscription.key.length;
+    }
     this.watches.delete(client);
   }
 

@@ -5,9 +5,9 @@ import type { ClientFacts, InfoFields } from "../../engine/feature.ts";
 /** The order of Redis's letters. */
 const FLAG_ORDER = "OSMPxbtRBdcuAUreT";
 
-/** What its buffers and queued commands take. */
-export function clientMemoryBytes({ input, reply, transport, transaction }: Client): number {
-  return input.capacity + reply.capacity + transport.backlogBytes + (transaction?.sizeBytes ?? 0);
+/** What its buffers, queued commands, watches and subscriptions take. */
+export function clientMemoryBytes({ input, reply, transport, transaction, interestBytes }: Client): number {
+  return input.capacity + reply.capacity + transport.backlogBytes + (transaction?.sizeBytes ?? 0) + interestBytes;
 }
 
 function flagsOf(client: Client, facts: readonly ClientFacts[]): string {

@@ -4,7 +4,7 @@ import { BytesMap } from "../../structures/bytes-map.ts";
 import { matchesGlob } from "../../structures/glob.ts";
 import { Access } from "../acl/access.ts";
 import type { Call } from "../call.ts";
-import type { Client } from "../client.ts";
+import { BYTES_PER_INTEREST, type Client } from "../client.ts";
 import type { Engine } from "../engine.ts";
 import { type Gate, GateOrder } from "../gate.ts";
 import { Hook } from "../hook.ts";
@@ -91,6 +91,7 @@ export class PubSub implements Gate {
       client.subscriptions = { channel: new Set(), pattern: new Set(), shard: new Set() };
       if (this.subscriberCount++ === 0) this.engine.dispatcher.setGate(this, true);
     }
+    if (!topic.clients.has(client)) client.interestBytes += BYTES_PER_INTEREST + name.length;
     client.subscriptions[kind].add(topic);
     topic.clients.add(client);
     confirm(client, client.reply, kind, "subscribe", name);
@@ -141,6 +142,7 @@ export class PubSub implements Gate {
     if (!own?.[kind].delete(topic)) return;
     this.fanOut.settle();
     topic.clients.delete(client);
+    client.interestBytes -= BYTES_PER_INTEREST + topic.name.length;
     if (topic.clients.size === 0) {
       this.topics[kind].delete(topic.name);
       this.patterns.delete(topic);

@@ -5,7 +5,7 @@ import type { ReplyValue } from "../../protocol/reply.ts";
 import { integer } from "../../settings/kinds.ts";
 import { setting } from "../../settings/setting.ts";
 import type { Call } from "../call.ts";
-import type { Client } from "../client.ts";
+import { BYTES_PER_INTEREST, type Client } from "../client.ts";
 import { Flag } from "../command.ts";
 import type { Engine } from "../engine.ts";
 import type { Tracer } from "../gate.ts";
@@ -75,6 +75,7 @@ export class Tracking implements KeyspaceObserver, Tracer {
       const broadcast = this.broadcasts.get(prefix) ?? { trackers: new Set(), changes: new Map() };
       this.broadcasts.set(prefix, broadcast);
       broadcast.trackers.add(tracker);
+      if (!tracker.prefixes.has(prefix)) client.interestBytes += BYTES_PER_INTEREST + prefix.length;
       tracker.prefixes.add(prefix);
     }
     if (this.trackers.size === 1) this.setActive(true);
@@ -87,6 +88,7 @@ export class Tracking implements KeyspaceObserver, Tracer {
     for (const prefix of tracker.prefixes) {
       const { trackers } = this.broadcasts.get(prefix) as Broadcast;
       trackers.delete(tracker);
+      client.interestBytes -= BYTES_PER_INTEREST + prefix.length;
       if (trackers.size === 0) this.broadcasts.delete(prefix);
     }
     this.trackers.delete(client.id);

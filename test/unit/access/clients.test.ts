@@ -58,6 +58,26 @@ test("maxmemory-clients closes the largest clients, and spares NO-EVICT", () => 
   assert.match(server.raw("INFO", "stats"), /evicted_clients:3/);
 });
 
+test("maxmemory-clients counts watched keys, subscriptions and tracking prefixes while they last", () => {
+  const server = new ManualEngine();
+  server.raw("CONFIG", "SET", "maxmemory-clients", "1mb");
+  for (const command of ["WATCH", "SUBSCRIBE", "PSUBSCRIBE", "SSUBSCRIBE", "CLIENT TRACKING ON BCAST PREFIX"]) {
+    const peer = new Peer(server);
+    const register = (count: number) => {
+      for (let at = 0; at < count; at++) peer.raw(...command.split(" "), `${at}:`.padEnd(4000, "x"));
+      server.advance(100);
+    };
+    for (let round = 0; round < 3; round++) {
+      register(100);
+      register(100);
+      peer.raw("RESET");
+    }
+    assert.ok(!peer.client.isClosed, command);
+    register(300);
+    assert.ok(peer.client.isClosed, command);
+  }
+});
+
 test("an unauthenticated client can send only a little", () => {
   const server = new ManualEngine();
   server.raw("CONFIG", "SET", "requirepass", "p");
