@@ -5,6 +5,7 @@ import { Bytes } from "../../memory/bytes.ts";
 import { addInt64, type Int64, parseInt64, toInt64 } from "../../memory/integers.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { Str } from "../../types/string.ts";
+import { TypeId } from "../../types/value.ts";
 import { command, NO_BITS, readBitOffset } from "./offset.ts";
 
 const ACTIONS = ["get", "set", "incrby", "overflow"] as const;
@@ -71,12 +72,16 @@ function resultOf({ action, isSigned, width, operand, overflow }: Operation, cur
   return toInt64(isSigned ? BigInt.asIntN(width, BigInt(exact)) : BigInt.asUintN(width, BigInt(exact)));
 }
 
-function runOperations({ args, db, reply }: Call, operations: readonly Operation[]): void {
+function runOperations(call: Call, operations: readonly Operation[]): void {
+  const { args, db, reply } = call;
   let writtenBits = 0;
   for (const { action, offset, width } of operations)
     if (action !== "get") writtenBits = Math.max(writtenBits, offset + width);
   const string = writtenBits > 0 ? db.write(args.at(1), Str) : db.read(args.at(1), Str);
+  const oldLength = string?.length ?? 0;
   const bits = string?.extend(byteOfBit(writtenBits + 7)) ?? NO_BITS;
+  // As in Redis, the padding alone, when every write fails, is no event.
+  let hasEvent = false;
   reply.array(operations.length);
   for (const operation of operations) {
     const { action, offset, width, isSigned } = operation;
@@ -84,10 +89,15 @@ function runOperations({ args, db, reply }: Call, operations: readonly Operation
     const result = action === "get" ? current : resultOf(operation, current);
     if (result === undefined) reply.null();
     else reply.integer(action === "set" ? current : result);
-    if (result === undefined || result === current) continue;
+    if (result === undefined || action === "get") continue;
+    hasEvent ||= result !== current || bits.length > oldLength;
+    if (result === current) continue;
     writeField(bits, offset, width, result);
     string?.cell.changed();
   }
+  if (!hasEvent) return;
+  call.closeKeys();
+  db.keyspace.emit(db, args.at(1), "setbit", TypeId.string);
 }
 
 export const bitfield = command({
@@ -103,7 +113,6 @@ export const bitfield = command({
     while (args.is(index, "get") || args.is(index, "overflow")) index += args.is(index, "get") ? 3 : 2;
     visit(1, index === args.count ? "RO access" : "RW access update");
   },
-  event: "setbit",
   run(call) {
     runOperations(call, readOperations(call));
   },

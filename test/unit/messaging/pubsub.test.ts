@@ -140,3 +140,18 @@ test("the prefixes of one client must not overlap", () => {
     /'ab' overlaps with an existing prefix 'a'/,
   );
 });
+
+test("BITFIELD raises setbit only if one of its writes went through and changed something", () => {
+  const { a, b } = setUp();
+  b.run("CONFIG SET notify-keyspace-events Kn$");
+  a.run("SUBSCRIBE __keyspace@0__:k");
+  const eventsOf = (command: string) => {
+    b.run(`BITFIELD k ${command}`);
+    return a.read().match(/new|setbit/g) ?? [];
+  };
+  assert.deepEqual(eventsOf("SET u8 0 0"), ["new", "setbit"]);
+  assert.deepEqual(eventsOf("SET u8 0 0"), []);
+  assert.deepEqual(eventsOf("OVERFLOW FAIL INCRBY u8 80 999 GET u8 0"), []);
+  assert.equal(b.run("STRLEN k"), ":11");
+  assert.deepEqual(eventsOf("OVERFLOW FAIL INCRBY u8 0 999 INCRBY u8 0 1"), ["setbit"]);
+});
