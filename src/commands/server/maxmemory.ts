@@ -8,6 +8,8 @@ export const memoryLimit: Feature = {
     memory: ({ config }) => ({
       ...sizeFields("maxmemory", config.get(maxMemory)),
       maxmemory_policy: config.get(maxMemoryPolicy),
+      // Buffers are never in `used_memory`, so eviction has nothing to take off it.
+      mem_not_counted_for_evict: 0,
     }),
     stats(engine) {
       const limit = engine.service(MemoryLimit);
