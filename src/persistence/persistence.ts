@@ -24,6 +24,14 @@ export interface HostWithDisk {
   readonly fileSystem?: FileSystem;
 }
 
+/** What a shutdown waits for before it saves. */
+export interface ShutdownDelay {
+  /** Undefined if there is nothing to wait for. Otherwise it resolves to whether the shutdown goes ahead. */
+  begin(): Promise<boolean> | undefined;
+  /** The server will serve on. Tells whether a shutdown was still waiting. */
+  cancel(): boolean;
+}
+
 /** One engine's files, and all that is done with them: `engine.service(Persistence)`. */
 export class Persistence {
   readonly queue: WorkQueue = new WorkQueue(() => this.snapshotter.walked);
@@ -37,6 +45,7 @@ export class Persistence {
   readonly hasFolder: boolean;
   /** Extra fields for the dump file, asked for at its instant. Replication records its position here. */
   dumpAuxFields: () => AuxFields = () => ({});
+  shutdownDelay: ShutdownDelay | undefined;
   private readonly diskGate: DiskGate;
   /** Until the folder's data has been loaded, nothing may be saved over it. */
   private isOpen = false;

@@ -5,6 +5,8 @@ import type { Timer } from "../engine/host.ts";
 import { MemoryLimit } from "../engine/memory-limit.ts";
 import { ExpiryMode } from "../keyspace/keyspace.ts";
 import { Persistence } from "../persistence/persistence.ts";
+import { SettingError } from "../settings/kinds.ts";
+import { Farewell } from "./farewell.ts";
 import { READ_ONLY, STALE, TOO_FEW_REPLICAS } from "./gates.ts";
 import { History, positionOfDump } from "./history.ts";
 import { type Endpoint, formatEndpoint } from "./link/link.ts";
@@ -39,8 +41,11 @@ export class Replication {
     config.watch(minReplicas, () => this.checkReplicaCount());
     config.watch(maxLag, () => this.checkReplicaCount());
     config.watch(serveStaleData, () => this.checkStaleness());
-    engine.service(Persistence).dumpAuxFields = () => this.history.dumpFields();
+    const persistence = engine.service(Persistence);
+    persistence.dumpAuxFields = () => this.history.dumpFields();
+    persistence.shutdownDelay = new Farewell(engine, this);
     const primary = config.get(replicaOf);
+    if (primary && engine.keyspace.isSharded) throw new SettingError("'replicaof' is not allowed in cluster mode");
     if (primary) this.follow(primary);
   }
 
@@ -61,7 +66,7 @@ export class Replication {
   open(): void {
     const { engine, history, upstream } = this;
     const { keyspace } = engine;
-    // The log names no position: it may lack writes that replicas have, or have some that they lack.
+    // The log names no position, since it may lack writes that replicas have, or have some that they lack.
     const position = positionOfDump(engine.service(Persistence).recovery.auxFields);
     const isAsSaved =
       keyspace.expiredKeys + keyspace.expiredFields === 0 && engine.service(MemoryLimit).eviction.evictedKeys === 0;
@@ -70,6 +75,7 @@ export class Replication {
       if (!upstream) this.lead();
     }
     this.isOpen = true;
+    this.applyExpiryMode();
     upstream?.connect();
     if (upstream || history.isRecording) this.startBeat();
   }
@@ -139,6 +145,7 @@ export class Replication {
   startBeat(): void {
     this.beatTimer ??= this.engine.host.setTimer(BEAT_MS, () => {
       this.beatTimer = undefined;
+      this.applyExpiryMode();
       this.upstream?.beat();
       this.replicas.beat();
       this.checkReplicaCount();
@@ -169,13 +176,20 @@ export class Replication {
   private applyRole(): void {
     const { engine, upstream } = this;
     engine.role = upstream ? "replica" : "master";
-    engine.keyspace.expiryMode = upstream ? ExpiryMode.hide : ExpiryMode.delete;
+    this.applyExpiryMode();
     engine.dispatcher.setGate(READ_ONLY, upstream !== undefined);
     // A cluster keeps its roles in a file of its own.
     if (!engine.keyspace.isSharded) engine.config.set(replicaOf, upstream?.primary);
     this.checkStaleness();
     this.checkReplicaCount();
     this.roleChanged.run();
+  }
+
+  /** A log that is being replayed has a mode of its own, and afterwards puts back the one that it found. */
+  private applyExpiryMode(): void {
+    const { keyspace } = this.engine;
+    if (keyspace.expiryMode === ExpiryMode.ignore) return;
+    keyspace.expiryMode = this.upstream ? ExpiryMode.hide : ExpiryMode.delete;
   }
 
   private checkStaleness(): void {

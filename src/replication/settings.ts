@@ -144,6 +144,20 @@ export const maxLag = setting({
   default: "10",
 });
 
+export const shutdownTimeout = setting({
+  name: "shutdown-timeout",
+  summary: "The most seconds that a primary waits at shutdown for its replicas to catch up.",
+  kind: integer(),
+  default: "10",
+});
+
+export const sourceAddress = setting({
+  name: "bind-source-addr",
+  summary: "The local address of its links to other servers. Empty leaves that to the system.",
+  kind: anyText,
+  default: "",
+});
+
 function limited(name: string, values: string[], summary: string, aliases: string[] = []): Setting {
   return { name, aliases, summary, kind: only(values, summary), default: values[0] };
 }
@@ -169,6 +183,8 @@ export const replicationSettings: Setting[] = [
   announcePort,
   minReplicas,
   maxLag,
+  shutdownTimeout,
+  sourceAddress,
   limited("replica-read-only", ["yes"], "A replica takes writes only from its primary.", ["slave-read-only"]),
   limited(
     "propagation-error-behavior",

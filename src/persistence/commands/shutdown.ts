@@ -11,16 +11,24 @@ interface ShutdownOptions {
   readonly savesDump?: boolean;
   /** Exits even if the data cannot be made safe. */
   readonly isForced?: boolean;
+  /** Does not wait for replicas. */
+  readonly isImmediate?: boolean;
 }
 
 /** Makes the data safe, and then has the engine closed. If the data would be lost, it gives false and serves on. */
-export async function shutDown(engine: Engine, { savesDump, isForced }: ShutdownOptions = {}): Promise<boolean> {
+export async function shutDown(engine: Engine, options: ShutdownOptions = {}): Promise<boolean> {
+  const { savesDump, isForced, isImmediate } = options;
   const persistence = engine.service(Persistence);
+  const delay = isImmediate || engine.dispatcher.suspendedClient ? undefined : persistence.shutdownDelay?.begin();
+  if (delay && !(await delay)) return false;
   try {
     await persistence.stop(savesDump);
   } catch (error) {
     engine.host.log("warning", `${isForced ? "Shutting down in spite of" : "Not shutting down, because of"} ${error}`);
-    if (!isForced) return false;
+    if (!isForced) {
+      persistence.shutdownDelay?.cancel();
+      return false;
+    }
     persistence.giveUp();
   }
   engine.hooks.shutdown.run();
@@ -33,19 +41,24 @@ export const shutdownCommand = family("server")({
   arguments: "[NOSAVE | SAVE] [NOW] [FORCE] [ABORT]",
   arity: -1,
   flags: ["admin", "noscript", "loading", "stale", "no_multi", "allow_busy"],
-  run({ args, client, engine }) {
+  run({ args, client, engine, reply }) {
     const options = new Set(Array.from({ length: args.count - 1 }, (_, at) => args.option(at + 1, OPTIONS)));
     if (options.has("abort") ? options.size > 1 : options.has("save") && options.has("nosave")) throw SYNTAX_ERROR;
-    if (options.has("abort")) throw new ReplyError("ERR No shutdown in progress.");
+    if (options.has("abort")) {
+      if (engine.service(Persistence).shutdownDelay?.cancel()) return reply.ok();
+      throw new ReplyError("ERR No shutdown in progress.");
+    }
     const { dispatcher } = engine;
     if (dispatcher.suspendedClient && !options.has("nosave"))
       throw new ReplyError(busyError(engine.service(Runner).busyRun?.manager ?? "SCRIPT"));
     const savesDump = options.has("nosave") ? false : options.has("save") || undefined;
     client.hold();
-    shutDown(engine, { savesDump, isForced: options.has("force") }).then((isStopping) => {
-      if (isStopping) return;
-      dispatcher.writeError(client.reply, "ERR Errors trying to SHUTDOWN. Check logs.");
-      client.release();
-    });
+    shutDown(engine, { savesDump, isForced: options.has("force"), isImmediate: options.has("now") }).then(
+      (isStopping) => {
+        if (isStopping) return;
+        dispatcher.writeError(client.reply, "ERR Errors trying to SHUTDOWN. Check logs.");
+        client.release();
+      },
+    );
   },
 });

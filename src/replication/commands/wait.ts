@@ -1,6 +1,5 @@
 import { readTimeoutMs } from "../../engine/blocking.ts";
 import { type Command, type CommandDeclaration, family } from "../../engine/command.ts";
-import { Persistence } from "../../persistence/persistence.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { Replication } from "../replication.ts";
 
@@ -48,9 +47,6 @@ const waitAof = command({
       throw new ReplyError(
         "ERR WAITAOF cannot be used with replica instances. Please also note that writes to replicas are just local and are not propagated.",
       );
-    }
-    if (needsOwnLog && !engine.service(Persistence).log.isEnabled) {
-      throw new ReplyError("ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.");
     }
     waits.wait(call, { replicaCount, needsOwnLog, timeoutMs });
   },

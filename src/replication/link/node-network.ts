@@ -3,6 +3,7 @@ import { connect, createServer, Socket } from "node:net";
 import { allocateBlock, Block } from "../../memory/block.ts";
 import type { Config } from "../../settings/config.ts";
 import { loadTls, outgoingTlsOptions, serverTlsOptions } from "../../tls/options.ts";
+import { sourceAddress } from "../settings.ts";
 import {
   type Acceptor,
   type Endpoint,
@@ -88,7 +89,8 @@ export class NodeNetwork implements LinkNetwork {
       onRead(block, length);
       return true;
     };
-    const options = { host, port, onread: { buffer: block.bytes, callback } };
+    const localAddress = this.config.get(sourceAddress) || undefined;
+    const options = { host, port, localAddress, onread: { buffer: block.bytes, callback } };
     try {
       return isTls ? loadTls().connect({ ...outgoingTlsOptions(this.config), ...options }) : connect(options);
     } catch (error) {

@@ -2,7 +2,10 @@ import type { Call } from "../../engine/call.ts";
 import type { Client } from "../../engine/client.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { Persistence } from "../../persistence/persistence.ts";
+import { ReplyError } from "../../protocol/errors.ts";
 import type { Replicas } from "./replicas.ts";
+
+const NO_LOG = new ReplyError("ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.");
 
 export interface Demand {
   readonly replicaCount: number;
@@ -35,9 +38,14 @@ export class Waits {
     });
   }
 
+  private get hasLog(): boolean {
+    return this.engine.service(Persistence).log.isEnabled;
+  }
+
   wait(call: Call, demand: Demand): void {
     const { client } = call;
     const { keyspace, blocking } = this.engine;
+    if (demand.needsOwnLog && !this.hasLog) throw NO_LOG;
     keyspace.feed.flush();
     const goal = { ...demand, offset: this.replicas.changedOffset, changes: keyspace.changes };
     if (this.isMet(goal) || !call.mayBlock) return this.answer(client, goal);
@@ -59,6 +67,7 @@ export class Waits {
   private review(): void {
     for (const [client, { goal, waiter }] of this.goals) {
       if (client.waiter !== waiter) this.goals.delete(client);
+      else if (goal.needsOwnLog && !this.hasLog) this.engine.blocking.fail(client, NO_LOG.message);
       else if (this.isMet(goal)) {
         this.goals.delete(client);
         this.answer(client, goal);
@@ -83,7 +92,7 @@ export class Waits {
   }
 
   private isLogged({ changes }: Goal): boolean {
-    return this.syncedChanges >= changes && this.engine.service(Persistence).log.isEnabled;
+    return this.syncedChanges >= changes && this.hasLog;
   }
 
   private countReplicas({ offset, needsOwnLog }: Goal): number {

@@ -67,6 +67,11 @@ export class Session implements LinkListener {
     return this.stage === "installing" || this.applyRetry !== undefined;
   }
 
+  /** Whether it has sent PSYNC and had no answer. */
+  get awaitsVerdict(): boolean {
+    return this.requests.length === 1;
+  }
+
   get unappliedBytes(): number {
     return this.stage === "streaming" ? this.input.length : 0;
   }

@@ -43,6 +43,8 @@ export class Upstream implements SessionOwner {
   isHalted = false;
   private lostContactMs: number | undefined;
   private retry: Timer | undefined;
+  /** The answer to a request to take over was lost, so going back could leave two primaries. */
+  private mayHaveTakenOver = false;
   private failures = 0;
   private failedFullSyncs = 0;
 
@@ -101,7 +103,7 @@ export class Upstream implements SessionOwner {
 
   failed(error: Error): void {
     const { host } = this.engine;
-    const { client, receiver, lastHeardMs } = this.session as Session;
+    const { client, receiver, lastHeardMs, awaitsVerdict } = this.session as Session;
     this.session = undefined;
     if (client) [this.downSinceMs, this.lostContactMs] = [host.nowMs(), lastHeardMs];
     if (receiver) this.failedFullSyncs++;
@@ -114,8 +116,8 @@ export class Upstream implements SessionOwner {
     }
     this.failure = error.message;
     this.events.changed();
-    // After any other failure, the primary may have taken over all the same.
-    if (error instanceof RefusalError) this.settleFailover(false);
+    if (!(error instanceof RefusalError)) this.mayHaveTakenOver ||= awaitsVerdict;
+    else if (!this.mayHaveTakenOver) this.settleFailover(false);
   }
 
   private halt(reason: string): void {

@@ -10,6 +10,7 @@ import { Clock } from "./clock.ts";
 import { type SimulatedLink, SimulatedNetwork } from "./network.ts";
 
 export const CLIENT_PORT = 6379;
+const BUSY_TURN_MS = 1000;
 
 type Word = string | number | Buffer;
 
@@ -117,7 +118,9 @@ export class SimulatedNode {
       nowMs: () => clock.nowMs,
       // A slice of background work is then a few steps, so that commands run in the middle of even a small snapshot.
       elapsedMs: () => (elapsedMs += 0.25),
-      defer: (task: () => void) => void setTimer(0, task),
+      // Time passes while a script runs.
+      defer: (task: () => void) =>
+        void setTimer(this.instance?.engine.dispatcher.suspendedClient ? BUSY_TURN_MS : 0, task),
       setTimer,
       randomSeed: () => random.int(-(2 ** 31), 2 ** 31 - 1),
       log: (_level: string, message: string) => void (life.isAlive && this.messages.push(message)),

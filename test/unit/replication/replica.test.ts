@@ -1,0 +1,185 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Persistence } from "../../../src/persistence/persistence.ts";
+import { encode } from "../../support/manual-engine.ts";
+import { assertSameDigest, follow, replicationOf, startGroup, startScriptedPrimary } from "./support.ts";
+
+const ID = "a".repeat(40);
+const MARK = "m".repeat(40);
+const FULL = `+FULLRESYNC ${ID} 100\r\n`;
+const commands = (...lines: string[]) => lines.map((line) => encode(line.split(" "))).join("");
+
+/** A server that holds `old`, and the dump of another that holds `new`. */
+async function startWithDump() {
+  const group = await startGroup(0);
+  await group.primary.call("SET", "new", "some text");
+  await group.primary.call("SAVE");
+  const node = await group.start();
+  await node.call("SET", "old", "1");
+  return { ...group, node, dump: group.primary.disk.get("/data/dump.rdb").toString("latin1") };
+}
+
+async function startScripted() {
+  const { simulation, clock, node, dump } = await startWithDump();
+  const requests: string[] = [];
+  const primary = await startScriptedPrimary(simulation, (request) => {
+    requests.push(request);
+    return request.includes(ID) ? "+CONTINUE\r\n" : `${FULL}$${dump.length}\r\n${dump}`;
+  });
+  await follow(node, primary);
+  await clock.run(500);
+  return { clock, node, primary, requests };
+}
+
+test("a replica refuses writes, however they come", async () => {
+  const { replica } = await startGroup();
+  await assert.rejects(replica.call("SET", "k", "v"), /READONLY/);
+  await assert.rejects(replica.call("EVAL", "return redis.call('SET', 'k', 'v')", 0), /READONLY/);
+  await assert.rejects(replica.call("EVAL", "#!lua\nreturn 1", 0), /READONLY/);
+  await assert.rejects(replica.call("CONFIG", "SET", "replica-read-only", "no"), /replica-read-only.*only "yes"/);
+  await assert.rejects(replica.call("WAIT", 0, 0), /cannot be used with replica/);
+  assert.equal(await replica.call("EVAL", "return redis.call('DBSIZE')", 0), 0);
+});
+
+test("a replica hides what has expired, and deletes it only with its primary or once promoted", async () => {
+  const { clock, network, primary, replica, caughtUp } = await startGroup();
+  await primary.call("SET", "k", "v", "PX", 1000);
+  await primary.call("HSET", "h", "brief", 1, "lasting", 2);
+  await primary.call("HPEXPIRE", "h", 1000, "FIELDS", 1, "brief");
+  await caughtUp();
+  network.block(primary.host, replica.host);
+  await clock.run(2000);
+  assert.deepEqual([await replica.call("GET", "k"), await replica.call("HKEYS", "h")], [null, ["lasting"]]);
+  assert.equal(await replica.call("DBSIZE"), 2);
+  await replica.call("REPLICAOF", "NO", "ONE");
+  await clock.run(1000);
+  assert.deepEqual([await replica.call("DBSIZE"), await replica.call("HLEN", "h")], [1, 1]);
+});
+
+test("writes that arrive after a deadline apply to the value that the primary saw", async () => {
+  const { clock, network, primary, replica, caughtUp } = await startGroup();
+  network.block(primary.host, replica.host);
+  await primary.call("SET", "n", 5, "PX", 1000);
+  await primary.call("HSET", "h", "n", 5);
+  await primary.call("HPEXPIRE", "h", 1000, "FIELDS", 1, "n");
+  for (const line of ["INCR n", "PERSIST n", "HINCRBY h n 1", "HPERSIST h FIELDS 1 n"])
+    await primary.call(...line.split(" "));
+  await clock.run(2000);
+  network.heal();
+  await caughtUp();
+  assert.deepEqual([await replica.call("GET", "n"), await replica.call("HGET", "h", "n")], ["6", "6"]);
+});
+
+test("a replica evicts nothing itself", async () => {
+  const { primary, replica, caughtUp } = await startGroup();
+  await replica.call("CONFIG", "SET", "maxmemory", 1, "maxmemory-policy", "allkeys-lru");
+  await primary.call("MSET", "a", 1, "b", 2);
+  await caughtUp();
+  await assertSameDigest(primary, replica);
+});
+
+test("a replica logs what it applies, and comes back with it while its primary is away", async () => {
+  const { clock, primary, replica, caughtUp } = await startGroup(1, { appendonly: "yes" });
+  await primary.call("RPUSH", "list", "a", "b");
+  await clock.until(() => replica.engine.service(Persistence).log.isWhole);
+  await primary.call("LPOP", "list");
+  assert.equal(await primary.call("WAIT", 1, 0), 1);
+  primary.kill();
+  await replica.restart();
+  assert.deepEqual(await replica.call("LRANGE", "list", 0, -1), ["b"]);
+  await replica.call("CONFIG", "SET", "replica-serve-stale-data", "no");
+  await assert.rejects(replica.call("LLEN", "list"), /MASTERDOWN/);
+  await primary.restart();
+  await caughtUp();
+  assert.equal(await replica.call("LLEN", "list"), 1);
+});
+
+test("a transaction that is cut in the middle is applied once, and whole", async () => {
+  const { clock, node, primary, requests } = await startScripted();
+  const [before, transaction] = [commands("SELECT 3", "INCR a"), commands("MULTI", "INCR a", "INCR b", "EXEC")];
+  await node.call("SELECT", 3);
+  primary.send(before + transaction.slice(0, -5));
+  await clock.run(500);
+  assert.deepEqual(await node.call("MGET", "a", "b"), ["1", null]);
+  primary.link.close();
+  await clock.run(2000);
+  assert.equal(requests[1], encode(["PSYNC", ID, 101 + before.length]));
+  primary.send(transaction);
+  await clock.run(500);
+  assert.deepEqual(await node.call("MGET", "a", "b"), ["2", "1"]);
+});
+
+for (const [name, stream, reason] of [
+  ["an unknown command", commands("JSON.SET doc secret"), /"JSON.SET" failed with "ERR unknown command 'JSON.SET'"$/],
+  ["an unknown command in a transaction", commands("MULTI", "SET after 1", "NOPE", "EXEC"), /"NOPE" failed/],
+  ["a command that fails", commands("LPUSH new x"), /WRONGTYPE/],
+  ["a failure inside a transaction", commands("MULTI", "INCR new", "EXEC"), /"EXEC" failed with "ERR value is not/],
+  ["a database that it lacks", commands("SELECT 99"), /out of range/],
+  ["bytes that are no command", "*1\r\n:1\r\n", /cannot be read/],
+] as const) {
+  test(`a replica stops at ${name}, and says so`, async () => {
+    const { clock, node, primary, requests } = await startScripted();
+    primary.send(commands("SET before 1") + stream + commands("SET after 1"));
+    await clock.run(10_000);
+    const info = await node.info("replication");
+    assert.deepEqual([info.master_link_status, info.replica_halted, info.slave_priority], ["down", "1", "0"]);
+    assert.match(info.master_link_error, reason);
+    assert.match(node.messages.at(-1) as string, /Replication has stopped/);
+    assert.deepEqual(await node.call("MGET", "before", "after"), ["1", null]);
+    assert.equal(requests.length, 1);
+    await follow(node, primary);
+    await clock.run(500);
+    assert.deepEqual([requests[1], await node.call("KEYS", "*")], [encode(["PSYNC", "?", -1]), ["new"]]);
+  });
+}
+
+const BROKEN_SYNCS: Record<string, (dump: string) => string> = {
+  "a wrong checksum": (dump) => `$${dump.length}\r\n${dump.replace("some", "same")}`,
+  "a size that is too small": (dump) => `$${dump.length - 1}\r\n${dump}`,
+  "a size that is too large": (dump) => `$${dump.length + 1}\r\n${dump}x`,
+  "a wrong end mark": (dump) => `$EOF:${MARK}\r\n${dump}${"n".repeat(40)}`,
+  "an end that never comes": (dump) => `$EOF:${MARK}\r\n${dump}`,
+  "an error in place of the dump": () => "-ERR no snapshot\r\n",
+  "an endless line": () => "x".repeat(10_000),
+};
+
+for (const [name, transferOf] of Object.entries(BROKEN_SYNCS)) {
+  test(`a full sync with ${name} leaves the old data whole, and is tried again`, async () => {
+    const { simulation, clock, node, dump } = await startWithDump();
+    await node.call("CONFIG", "SET", "repl-timeout", 2);
+    let transfer = transferOf(dump);
+    await follow(node, await startScriptedPrimary(simulation, () => `\n${FULL}\n\n${transfer}`));
+    await clock.until(() => replicationOf(node).upstream?.failure !== undefined);
+    assert.deepEqual(await node.call("KEYS", "*"), ["old"]);
+    transfer = `$EOF:${MARK}\r\n${dump}${MARK}${commands("SET later 1")}`;
+    await clock.run(1500);
+    assert.deepEqual(((await node.call("KEYS", "*")) as string[]).sort(), ["later", "new"]);
+  });
+}
+
+test("a replica logs in as a user, says when it cannot, and never shows the password", async () => {
+  const { clock, primary, start, caughtUp } = await startGroup(0);
+  await primary.call("ACL", "SETUSER", "copier", "on", ">sesame", "+psync", "+replconf");
+  await primary.call("CONFIG", "SET", "requirepass", "other");
+  const replica = await start({ masteruser: "copier", masterauth: "guess", "slowlog-log-slower-than": "0" });
+  await follow(replica, primary);
+  await clock.run(3000);
+  assert.match((await replica.info("replication")).master_link_error, /AUTH with "-WRONGPASS/);
+  await replica.call("CONFIG", "SET", "masterauth", "sesame");
+  await caughtUp();
+  assert.doesNotMatch(JSON.stringify([replica.messages, await replica.call("SLOWLOG", "GET", -1)]), /guess|sesame/);
+});
+
+test("the stream waits for a script that is running on the replica", async () => {
+  const { clock, primary, replica, caughtUp } = await startGroup(1, { "busy-reply-threshold": "1" });
+  const script = "local n = redis.call('GET', 'n') for i = 1, 2e7 do end return {n, redis.call('GET', 'n')}";
+  await primary.call("SET", "n", 1);
+  await caughtUp();
+  const reading = replica.connect().call("EVAL_RO", script, 0);
+  await clock.until(() => replica.engine.dispatcher.suspendedClient !== undefined);
+  await primary.call("INCR", "n");
+  await clock.until(() => replicationOf(replica).upstream?.session?.isStalled === true);
+  assert.deepEqual(await clock.settle(reading), ["1", "1"]);
+  await caughtUp();
+  assert.equal(await replica.call("GET", "n"), "2");
+});
