@@ -36,18 +36,18 @@ if (options.help || !(seconds > 0 && scale > 0)) {
   process.exit(options.help ? 0 : 2);
 }
 
-const wrapper = ["taskset", "-c", SERVER_CORE];
+const onServerCore = ["taskset", "-c", SERVER_CORE];
 
 function peer(binary: string): Contender {
   const version = execFileSync(binary, ["--version"], { encoding: "utf8" });
   const name = `${/valkey/i.test(version + binary) ? "Valkey" : "Redis"} ${/v=(\S+)/.exec(version)?.[1]}`;
-  return { name, start: (args) => startRedis(args, { binary, wrapper }) };
+  return { name, start: (args, wrapper = onServerCore) => startRedis(args, { binary, wrapper }) };
 }
 
 const contenders: Contender[] = [
   {
     name: "merzdb",
-    start: (args) => startMerzdb(args, { wrapper, ...(options.profile ? PROFILING : {}) }),
+    start: (args, wrapper = onServerCore) => startMerzdb(args, { wrapper, ...(options.profile ? PROFILING : {}) }),
     isProfiled: options.profile,
   },
   ...(options.peer ?? (options.profile ? [] : ["redis-server"])).map(peer),

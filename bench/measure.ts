@@ -8,7 +8,7 @@ import { cpuSeconds } from "./usage.ts";
 /** A binary to measure. */
 export interface Contender {
   name: string;
-  start: (args: ServerArguments) => Promise<Server>;
+  start: (args: ServerArguments, wrapper?: readonly string[]) => Promise<Server>;
   isProfiled?: boolean;
 }
 
@@ -29,17 +29,17 @@ const WARM_UP_SECONDS = 2;
 export async function measureSuite(
   suite: Suite,
   contender: Contender,
-  settings: Omit<Context, "start">,
+  settings: Omit<Context, "start" | "startHelper">,
 ): Promise<Results> {
   const results: Results = { speeds: new Map(), figures: new Map() };
   const servers: Server[] = [];
   const stopServers = (): Promise<unknown> => Promise.all(servers.splice(0).map((server) => server.stop("SIGKILL")));
-  const start = async (args: ServerArguments = []): Promise<Server> => {
-    const server = await contender.start(args);
+  const start = async (args: ServerArguments = [], wrapper?: readonly string[]): Promise<Server> => {
+    const server = await contender.start(args, wrapper);
     servers.push(server);
     return server;
   };
-  const context = { ...settings, start };
+  const context = { ...settings, start, startHelper: (args?: ServerArguments) => start(args, []) };
   let step = "";
   try {
     let shared: { server: Server; args: ServerArguments; loaded: Set<Fill> } | undefined;

@@ -25,6 +25,8 @@ export interface Workload extends Load {
 export interface Context {
   /** Starts the binary being measured, on the server's core. It is stopped for you. */
   start: (args?: ServerArguments) => Promise<Server>;
+  /** Like `start`, but on the load's core: for a server that the measured one works with. */
+  startHelper: (args?: ServerArguments) => Promise<Server>;
   seconds: number;
   /** A size, multiplied by `--scale`. */
   scaled: (count: number) => number;
