@@ -1,9 +1,9 @@
 // Bundles the package into dist/. With --types it also writes the declarations.
-import { execSync } from "node:child_process";
-import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { build } from "esbuild";
 import { buildTools } from "./build-tools.js";
+import { buildTypes } from "./build-types.js";
 
 const LIBRARIES = { index: "src/index.ts", recipes: "src/recipes/index.ts" };
 
@@ -26,13 +26,4 @@ for (const name of Object.keys(LIBRARIES)) {
   );
 }
 
-if (process.argv.includes("--types")) {
-  rmSync("dist/types", { recursive: true, force: true });
-  execSync("npx tsc -p tsconfig.types.json", { stdio: "inherit" });
-  for (const file of readdirSync("dist/types/import", { recursive: true }).filter((name) => name.endsWith(".d.ts"))) {
-    const path = `dist/types/import/${file}`;
-    writeFileSync(path, readFileSync(path, "utf8").replace(/(["']\.[^"']*)\.ts(["'])/g, "$1.js$2"));
-  }
-  cpSync("dist/types/import", "dist/types/require", { recursive: true });
-  writeFileSync("dist/types/require/package.json", '{ "type": "commonjs" }\n');
-}
+if (process.argv.includes("--types")) buildTypes(Object.values(LIBRARIES));

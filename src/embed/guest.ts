@@ -17,14 +17,20 @@ export interface OpenOptions {
   readonly log?: (level: "debug" | "verbose" | "notice" | "warning", message: string) => void;
 }
 
-/** An instance in someone else's process. */
+/**
+ * An instance in someone else's process.
+ * @internal
+ */
 export interface Guest {
   readonly options: OpenOptions;
   readonly clock: Clock;
   readonly instance: Instance;
 }
 
-/** What a clone takes from its original before it starts. */
+/**
+ * What a clone takes from its original before it starts.
+ * @internal
+ */
 interface Inheritance {
   readonly clock: Clock;
   readonly hasher: Hasher;
@@ -57,6 +63,7 @@ function checkOptions(options: OpenOptions): void {
     throw new TypeError("The seed must be an integer");
 }
 
+/** @internal */
 export async function startGuest(options: OpenOptions, inherited?: Inheritance): Promise<Guest> {
   checkOptions(options);
   const clock = new Clock(inherited?.clock.offsetMs);

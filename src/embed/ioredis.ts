@@ -66,6 +66,7 @@ class LocalStream extends Duplex {
   }
 }
 
+/** @internal */
 export function ioredisOptionsFor(engine: Engine, isClosed: () => boolean): IoredisOptions {
   class Connector {
     private stream: LocalStream | undefined;

@@ -22,6 +22,7 @@ function isShortAscii(text: string): boolean {
   return bits < 0x80;
 }
 
+/** @internal */
 export function writeArgument(request: Reply, word: Argument): void {
   if (typeof word === "string") {
     if (isShortAscii(word)) return request.text(word);
@@ -37,7 +38,10 @@ export function writeArgument(request: Reply, word: Argument): void {
     );
 }
 
-/** Reads one reply, in RESP2's shapes. An error becomes a `CommandError`, which the caller may throw. */
+/**
+ * Reads one reply, in RESP2's shapes. An error becomes a `CommandError`, which the caller may throw.
+ * @internal
+ */
 export function readValue(reader: ReplyReader, marker: Marker, wantsBuffers: boolean): unknown {
   const { payload } = reader;
   switch (marker) {

@@ -7,16 +7,19 @@ const SLICES = 8;
 const LOW = new Int32Array(SLICES * 256);
 const HIGH = new Int32Array(SLICES * 256);
 
-for (let byte = 0; byte < 256; byte++) {
-  let low = byte;
-  let high = 0;
-  for (let bit = 1; bit <= SLICES * 8; bit++) {
-    const mask = -(low & 1);
-    low = ((low >>> 1) | (high << 31)) ^ (POLYNOMIAL_LOW & mask);
-    high = (high >>> 1) ^ (POLYNOMIAL_HIGH & mask);
-    if (bit % 8 !== 0) continue;
-    LOW[(bit / 8 - 1) * 256 + byte] = low;
-    HIGH[(bit / 8 - 1) * 256 + byte] = high;
+/** Not done at import, where it would be a fifth of the time. */
+function fillTables(): void {
+  for (let byte = 0; byte < 256; byte++) {
+    let low = byte;
+    let high = 0;
+    for (let bit = 1; bit <= SLICES * 8; bit++) {
+      const mask = -(low & 1);
+      low = ((low >>> 1) | (high << 31)) ^ (POLYNOMIAL_LOW & mask);
+      high = (high >>> 1) ^ (POLYNOMIAL_HIGH & mask);
+      if (bit % 8 !== 0) continue;
+      LOW[(bit / 8 - 1) * 256 + byte] = low;
+      HIGH[(bit / 8 - 1) * 256 + byte] = high;
+    }
   }
 }
 
@@ -25,6 +28,10 @@ export const CRC64_BYTES = 8;
 /** A running checksum. */
 export class Crc64 {
   private readonly halves = new Int32Array(2);
+
+  constructor() {
+    if (LOW[1] === 0) fillTables();
+  }
 
   update(view: DataView, start: number, end: number): this {
     let low = this.halves[0];
