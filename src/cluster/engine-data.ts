@@ -3,7 +3,6 @@ import { PubSub } from "../engine/messaging/pubsub.ts";
 import { Bytes } from "../memory/bytes.ts";
 import { Replication } from "../replication/replication.ts";
 import { pingPeriod, tlsReplication } from "../replication/settings.ts";
-import { keysInSlot } from "./slot-keys.ts";
 import type { NodeAddress } from "./state/node.ts";
 import type { DataPlane } from "./surroundings.ts";
 
@@ -91,12 +90,11 @@ export class EngineData implements DataPlane {
   private dropSome(slot: number): boolean {
     const { databases, entries, feed } = this.engine.keyspace;
     const [db] = databases;
-    const keys = keysInSlot(db.store, slot, DROP_BATCH_KEYS);
+    const keys = db.store.keysInSlot(slot, DROP_BATCH_KEYS);
     const { depth } = entries;
     for (const key of keys) {
-      const shard = db.store.shardOf(key);
       if (feed.isActive) feed.effect(db.index, ["DEL", key]);
-      db.remove(db.visit(shard, shard.table.find(key)), undefined);
+      db.remove(db.visit(db.store.table.find(key)), undefined);
       entries.settle(depth, undefined);
     }
     return keys.length > 0;

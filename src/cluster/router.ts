@@ -141,10 +141,9 @@ export class Router implements Gate {
     const { entries } = db.keyspace;
     const [present, missing] = [new Set<string>(), new Set<string>()];
     this.forEachKey(call, (key) => {
-      const shard = db.store.shardOf(key);
-      const ref = shard.table.find(key);
+      const ref = db.store.table.find(key);
       const { depth } = entries;
-      (ref === NO_REF || db.visit(shard, ref).isExpired ? missing : present).add(String(key));
+      (ref === NO_REF || db.visit(ref).isExpired ? missing : present).add(String(key));
       entries.settle(depth, undefined);
     });
     return { present: present.size, missing: missing.size };

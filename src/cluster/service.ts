@@ -16,7 +16,6 @@ import { EngineData } from "./engine-data.ts";
 import { readNodesFile, writeNodesFile } from "./nodes-file.ts";
 import { Router } from "./router.ts";
 import { clusterConfigFile, clusterPort, followOptions } from "./settings.ts";
-import { countKeysInSlot } from "./slot-keys.ts";
 import { BUS_PORT_OFFSET, MAX_PORT, NodeFlag } from "./state/node.ts";
 import { NodesFileError } from "./state/parse.ts";
 import type { Surroundings } from "./surroundings.ts";
@@ -147,7 +146,7 @@ export class ClusterService {
     let strayCount = 0;
     for (let slot = 0; slot < SLOT_COUNT; slot++) {
       const owner = topology.owners[slot];
-      if (owner === myself || topology.importing.has(slot) || countKeysInSlot(store, slot) === 0) continue;
+      if (owner === myself || topology.importing.has(slot) || store.countKeysInSlot(slot) === 0) continue;
       if (owner) topology.importing.set(slot, owner);
       else topology.assign(slot, myself);
       topology.isChanged = true;

@@ -18,7 +18,7 @@ import { Traffic } from "./traffic.ts";
 import { Transactions } from "./transactions.ts";
 
 export interface EngineOptions {
-  /** Keeps a table for each cluster slot. */
+  /** A cluster node's: one database, whose keys are indexed by slot. */
   readonly isSharded?: boolean;
   /** The hash key of the engine whose stores this one will clone. */
   readonly hasher?: Hasher;

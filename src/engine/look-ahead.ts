@@ -35,7 +35,7 @@ export class LookAhead {
     for (let at = index; at <= end && this.count < MAX_KEYS; at += step) {
       const key = args.at(at);
       this.members[this.count] = member;
-      this.push(store.shardOf(key).table, key);
+      this.push(store.table, key);
     }
     if (command.memberCount > 1) this.addFurtherMembers(store, args.at(index), command, args);
   }
@@ -62,7 +62,7 @@ export class LookAhead {
     const keyCount = Math.min(Number(parseInt64(args.at(index)) ?? 0), MAX_COUNTED_KEYS);
     for (let at = index + 1; at <= index + keyCount && at < args.count && this.count < MAX_KEYS; at++) {
       this.members[this.count] = undefined;
-      this.push(store.shardOf(args.at(at)).table, args.at(at));
+      this.push(store.table, args.at(at));
     }
   }
 
@@ -70,7 +70,7 @@ export class LookAhead {
     const end = Math.min(memberIndex + memberCount, args.count);
     for (let at = memberIndex + 1; at < end && this.count < MAX_KEYS; at++) {
       this.members[this.count] = args.at(at);
-      this.push(store.shardOf(key).table, key);
+      this.push(store.table, key);
     }
   }
 

@@ -118,7 +118,7 @@ export class Transactions implements KeyspaceObserver {
 
   storeReplaced(db: Database, previous: Store): void {
     for (const { key } of this.keys.allIn(db)) {
-      if ([previous, db.store].some((store) => store.shardOf(key).table.find(key) !== NO_REF)) this.keyChanged(db, key);
+      if ([previous, db.store].some((store) => store.table.find(key) !== NO_REF)) this.keyChanged(db, key);
     }
   }
 

@@ -6,7 +6,7 @@ import { type Entry, Pending } from "./entry.ts";
 import { earliestFieldDeadlineMs } from "./field-expiry.ts";
 import { ExpiryMode, type Keyspace } from "./keyspace.ts";
 import { LARGE_INDEX_BYTES, NO_DEADLINE } from "./layout.ts";
-import { type Shard, Store } from "./store.ts";
+import { Store } from "./store.ts";
 
 /** The entry behind a view, for its key and deadline. */
 export function entryOf(view: View): Entry {
@@ -32,7 +32,7 @@ export class Database {
   /** Opens a key of any type for reading. It does not count as a use of the key. */
   find(key: Bytes): Entry | undefined {
     const { keyspace } = this;
-    const entry = this.lookUp(this.store.shardOf(key), key);
+    const entry = this.lookUp(key);
     if (entry !== undefined) keyspace.entries.push();
     if (!keyspace.countsHits) return entry;
     if (entry !== undefined) keyspace.hits++;
@@ -69,15 +69,13 @@ export class Database {
 
   /** Opens a value for a change, making an empty one if it is missing. */
   write<V extends View>(key: Bytes, type: ValueType<V>): V {
-    const shard = this.store.shardOf(key);
-    return (this.openExisting(shard, key) ?? this.create(shard, key, type.id, 0, NO_DEADLINE)).as(type);
+    return (this.openExisting(key) ?? this.create(key, type.id, 0, NO_DEADLINE)).as(type);
   }
 
   /** Discards whatever the key holds, for a value of `length` unspecified packed bytes. */
   replace<V extends View>(key: Bytes, type: ValueType<V>, length: number, deadlineMs: Int64): V {
-    const shard = this.store.shardOf(key);
-    let entry = this.openExisting(shard, key);
-    if (entry === undefined) entry = this.create(shard, key, type.id, length, deadlineMs);
+    let entry = this.openExisting(key);
+    if (entry === undefined) entry = this.create(key, type.id, length, deadlineMs);
     else entry.reset(type.id, length, deadlineMs);
     entry.changed();
     return entry.as(type);
@@ -118,12 +116,12 @@ export class Database {
 
   /** The type of a key, for the engine's own use: it counts as neither a hit nor a miss. */
   peekType(key: Bytes): ValueType | undefined {
-    return this.lookUp(this.store.shardOf(key), key)?.type;
+    return this.lookUp(key)?.type;
   }
 
   /** Tells whether the key existed. */
   delete(key: Bytes): boolean {
-    const entry = this.lookUp(this.store.shardOf(key), key);
+    const entry = this.lookUp(key);
     if (entry !== undefined) this.remove(entry, "del");
     return entry !== undefined;
   }
@@ -156,9 +154,9 @@ export class Database {
     entry.pending |= Pending.announced;
   }
 
-  /** Opens an entry that a walk of this database's tables found. It may be past its deadline. */
-  visit(shard: Shard, ref: Ref): Entry {
-    const entry = this.keyspace.entries.peek().visit(shard, ref);
+  /** Opens an entry that a walk of this database's table found. It may be past its deadline. */
+  visit(ref: Ref): Entry {
+    const entry = this.keyspace.entries.peek().visit(this.store, ref);
     entry.db = this;
     this.keyspace.entries.push();
     return entry;
@@ -206,17 +204,17 @@ export class Database {
   }
 
   /** Every look-up passes here, so expiry is handled once. The result is not yet on the stack. */
-  private lookUp(shard: Shard, key: Bytes, mayHide = true): Entry | undefined {
-    const ref = shard.table.find(key);
+  private lookUp(key: Bytes, mayHide = true): Entry | undefined {
+    const ref = this.store.table.find(key);
     if (ref === NO_REF) return undefined;
     const { keyspace } = this;
-    const entry = keyspace.entries.peek().attach(shard, ref, key);
+    const entry = keyspace.entries.peek().attach(this.store, ref, key);
     entry.db = this;
     return this.isLive(entry, mayHide) ? entry : undefined;
   }
 
-  private openExisting(shard: Shard, key: Bytes): Entry | undefined {
-    const entry = this.lookUp(shard, key, false);
+  private openExisting(key: Bytes): Entry | undefined {
+    const entry = this.lookUp(key, false);
     if (entry === undefined) return undefined;
     this.keyspace.entries.push();
     this.keyspace.access.touch(entry);
@@ -224,9 +222,9 @@ export class Database {
     return entry;
   }
 
-  private create(shard: Shard, key: Bytes, typeId: TypeId, length: number, deadlineMs: Int64): Entry {
+  private create(key: Bytes, typeId: TypeId, length: number, deadlineMs: Int64): Entry {
     const { entries } = this.keyspace;
-    const entry = entries.peek().create(shard, key, typeId, length, deadlineMs);
+    const entry = entries.peek().create(this.store, key, typeId, length, deadlineMs);
     entry.db = this;
     entries.push();
     return entry;

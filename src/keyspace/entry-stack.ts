@@ -27,7 +27,7 @@ export class EntryStack {
   follow(changed: Entry, oldRef: Ref): void {
     for (let index = 0; index < this.depth; index++) {
       const entry = this.entries[index];
-      if (entry !== changed && entry.ref === oldRef && entry.shard === changed.shard) entry.load(changed.ref);
+      if (entry !== changed && entry.ref === oldRef && entry.store === changed.store) entry.load(changed.ref);
     }
   }
 

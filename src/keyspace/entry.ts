@@ -21,7 +21,7 @@ import {
   VALUE_LENGTH_OFFSET,
   writeDeadline,
 } from "./layout.ts";
-import type { Shard } from "./store.ts";
+import type { Store } from "./store.ts";
 
 /** What has happened to an entry since it was opened. */
 export enum Pending {
@@ -41,7 +41,7 @@ export class Entry implements Cell {
   /** The caller's view of the key, which outlives the entry's removal. */
   key: Bytes;
   db = undefined as unknown as Database;
-  shard = undefined as unknown as Shard;
+  store = undefined as unknown as Store;
   /** NO_REF once the entry has been erased. */
   ref = NO_REF;
   pending = 0;
@@ -129,8 +129,8 @@ export class Entry implements Cell {
   }
 
   /** Points the cursor at an entry found by its key. */
-  attach(shard: Shard, ref: Ref, key: Bytes): this {
-    this.shard = shard;
+  attach(store: Store, ref: Ref, key: Bytes): this {
+    this.store = store;
     this.key = key;
     this.pending = 0;
     this.load(ref);
@@ -138,15 +138,15 @@ export class Entry implements Cell {
   }
 
   /** Points the cursor at an entry found by a walk. `key` then views the entry itself, until that is freed. */
-  visit(shard: Shard, ref: Ref): this {
-    return this.attach(shard, ref, shard.table.keyOf(ref, this.storedKey));
+  visit(store: Store, ref: Ref): this {
+    return this.attach(store, ref, store.table.keyOf(ref, this.storedKey));
   }
 
   /** Reads the entry at `ref`. */
   load(ref: Ref): void {
     this.ref = ref;
     if (ref === NO_REF) return;
-    const { store } = this.shard;
+    const { store } = this;
     const block = store.heap.blockOf(ref);
     const offset = offsetOf(ref);
     const { view } = block;
@@ -158,11 +158,10 @@ export class Entry implements Cell {
   }
 
   /** Adds an entry for an absent key, with `length` unspecified bytes as its value. */
-  create(shard: Shard, key: Bytes, typeId: TypeId, length: number, deadlineMs: Int64): this {
+  create(store: Store, key: Bytes, typeId: TypeId, length: number, deadlineMs: Int64): this {
     const hasDeadline = deadlineMs !== NO_DEADLINE;
-    const ref = shard.table.add(key, entrySize(key.length, hasDeadline, length));
-    shard.store.size++;
-    this.shard = shard;
+    const ref = store.add(key, entrySize(key.length, hasDeadline, length));
+    this.store = store;
     this.key = key;
     this.pending = Pending.created;
     this.format(ref, typeId, this.keyspace.access.initial, length, deadlineMs);
@@ -185,19 +184,18 @@ export class Entry implements Cell {
   }
 
   erase(): void {
-    const { ref, shard } = this;
+    const { ref, store } = this;
     this.dropLarge(this.large, this.largeIndex);
     this.countDeadline(this.deadlineMs, -1);
     this.countTimedHash(-1);
-    shard.table.remove(this.key, ref, this.recordBytes);
-    shard.store.size--;
+    store.remove(this.key, ref, this.recordBytes);
     this.ref = NO_REF;
     this.keyspace.entries.follow(this, ref);
   }
 
   /** Whether a running snapshot has no more need of the entry. */
   get isPreserved(): boolean {
-    return (this.flags & EntryFlag.epoch) === this.shard.store.epoch;
+    return (this.flags & EntryFlag.epoch) === this.store.epoch;
   }
 
   /** Makes this a cell for reading the large value of `source`, which stays right whatever becomes of that entry. */
@@ -210,7 +208,7 @@ export class Entry implements Cell {
   /** The first step of any change: a running snapshot saves the entry if it has not yet. */
   preserve(): void {
     if (this.isPreserved) return;
-    this.shard.store.snapshot?.save(this);
+    this.store.snapshot?.save(this);
     this.writeFlags(this.flags ^ EntryFlag.epoch);
   }
 
@@ -231,7 +229,7 @@ export class Entry implements Cell {
   }
 
   noteDeadline(deadlineMs: number): void {
-    this.shard.deadlines.note(this.shard.table.positionOf(this.key), deadlineMs);
+    this.store.deadlines.note(this.store.table.positionOf(this.key), deadlineMs);
   }
 
   resize(length: number): void {
@@ -250,7 +248,7 @@ export class Entry implements Cell {
 
   setLarge(value: LargeValue): void {
     this.resize(LARGE_INDEX_BYTES);
-    this.packed.block.view.setInt32(this.packed.start, this.shard.store.addLarge(value), true);
+    this.packed.block.view.setInt32(this.packed.start, this.store.addLarge(value), true);
     this.large = value;
     this.writeFlags(this.flags | EntryFlag.large);
   }
@@ -259,7 +257,7 @@ export class Entry implements Cell {
   takeLarge(): LargeValue | undefined {
     const { large } = this;
     if (large === undefined) return undefined;
-    this.shard.store.forgetLarge(this.largeIndex);
+    this.store.forgetLarge(this.largeIndex);
     this.large = undefined;
     this.writeFlags(this.flags & ~EntryFlag.large);
     return large;
@@ -271,7 +269,7 @@ export class Entry implements Cell {
 
   private dropLarge(large: LargeValue | undefined, index: number): void {
     if (large === undefined) return;
-    this.shard.store.forgetLarge(index);
+    this.store.forgetLarge(index);
     large.release();
   }
 
@@ -281,11 +279,11 @@ export class Entry implements Cell {
     const tailOffset = packed.start - offsetOf(ref) + tailIndex;
     const tailBytes = packed.length - tailIndex;
     if (shift < 0) {
-      this.shard.store.heap.prepareResize(this.recordBytes, this.recordBytes + growth);
+      this.store.heap.prepareResize(this.recordBytes, this.recordBytes + growth);
       moveBytes(packed.block, packed.start + tailIndex + shift, packed.start + tailIndex, tailBytes);
     }
     const moved = this.resizeRecord(this.recordBytes + growth);
-    const block = this.shard.store.heap.blockOf(moved);
+    const block = this.store.heap.blockOf(moved);
     const offset = offsetOf(moved);
     if (shift > 0) moveBytes(block, offset + tailOffset + shift, offset + tailOffset, tailBytes);
     block.view.setUint8(offset, flags);
@@ -295,15 +293,15 @@ export class Entry implements Cell {
   }
 
   private resizeRecord(sizeBytes: number): Ref {
-    const { recordBytes, ref, key, shard } = this;
+    const { recordBytes, ref, key, store } = this;
     if (sizeBytes === recordBytes) return ref;
-    const moved = shard.table.resize(key, ref, recordBytes, sizeBytes);
-    if (key === this.storedKey) shard.table.keyOf(moved, key);
+    const moved = store.table.resize(key, ref, recordBytes, sizeBytes);
+    if (key === this.storedKey) store.table.keyOf(moved, key);
     return moved;
   }
 
   private format(ref: Ref, typeId: TypeId, clock: number, length: number, deadlineMs: Int64): void {
-    const { store } = this.shard;
+    const { store } = this;
     const { view } = store.heap.blockOf(ref);
     const flags = typeId | store.epoch | (deadlineMs === NO_DEADLINE ? 0 : EntryFlag.deadline);
     view.setInt32(offsetOf(ref), flags | (clock << CLOCK_SHIFT), true);
@@ -322,14 +320,14 @@ export class Entry implements Cell {
 
   private countDeadline(deadlineMs: number, sign: 1 | -1): void {
     if (deadlineMs === NO_DEADLINE) return;
-    const { store } = this.shard;
+    const { store } = this;
     store.deadlineCount += sign;
     store.deadlineSumMs =
       store.deadlineCount === 0 ? 0 : store.deadlineSumMs + sign * Math.min(deadlineMs, MAX_SUMMED_DEADLINE_MS);
   }
 
   private countTimedHash(sign: 1 | -1): void {
-    if (this.isTimedHash) this.shard.store.timedHashCount += sign;
+    if (this.isTimedHash) this.store.timedHashCount += sign;
   }
 
   private writeFlags(flags: number): void {

@@ -7,7 +7,6 @@ export class Candidate {
   /** The lowest goes first. */
   rank = 0.5;
   dbIndex = 0;
-  shardIndex = 0;
   position = 0;
   ref: Ref = NO_REF;
 }
@@ -23,7 +22,7 @@ export class EvictionPool {
   }
 
   /** `wants` has agreed to the rank. Among equals, the one that was seen first goes first. */
-  add(rank: number, dbIndex: number, shardIndex: number, position: number, ref: Ref): void {
+  add(rank: number, dbIndex: number, position: number, ref: Ref): void {
     const { candidates } = this;
     let at = 0;
     while (at < this.size && (candidates[at].ref !== ref || candidates[at].position !== position)) at++;
@@ -36,7 +35,6 @@ export class EvictionPool {
     candidates[at] = candidate;
     candidate.rank = rank;
     candidate.dbIndex = dbIndex;
-    candidate.shardIndex = shardIndex;
     candidate.position = position;
     candidate.ref = ref;
   }

@@ -1,15 +1,13 @@
 /*
- * Chooses keys to evict. Each database has a hand that goes round its tables, as SCAN does, and
+ * Chooses keys to evict. Each database has a hand that goes round its table, as SCAN does, and
  * offers a few keys to a pool for each eviction. Unlike random samples, a hand sees every key once
  * in a round, and reads neighbouring slots.
  */
 import { offsetOf, type Ref } from "../memory/heap.ts";
-import { POSITION_COUNT } from "../structures/table.ts";
 import type { Database } from "./database.ts";
 import type { Entry } from "./entry.ts";
 import { type Candidate, EvictionPool } from "./eviction-pool.ts";
 import type { Keyspace } from "./keyspace.ts";
-import type { Shard } from "./store.ts";
 
 export const EVICTION_POLICIES = [
   "volatile-lru",
@@ -91,34 +89,33 @@ export class Eviction {
     this.db = db;
     this.wanted = count;
     for (let moves = MAX_MOVES; moves > 0 && this.wanted > 0; moves--) {
-      hands[db.index] = db.store.walk(hands[db.index], this.moveHand);
+      hands[db.index] = this.moveHand(hands[db.index]);
     }
   }
 
-  private readonly moveHand = (shard: Shard, from: number): number => {
+  private moveHand(from: number): number {
     const { db, isVolatileOnly, keyspace } = this;
     const found: Ref[] = [];
-    const { size, deadlineCount, heap } = db.store;
+    const { size, deadlineCount, heap, table, deadlines } = db.store;
     const skips = isVolatileOnly && deadlineCount * RARE_DEADLINE_RATIO < size;
     const count = isVolatileOnly ? Math.ceil((this.wanted * size) / deadlineCount) : this.wanted;
-    const next = skips ? shard.deadlines.takeNext(from, found) : shard.table.scan(from, count, found);
-    const shardIndex = Math.floor(this.hands[db.index] / POSITION_COUNT);
+    const next = skips ? deadlines.takeNext(from, found) : table.scan(from, count, found);
     const { depth } = keyspace.entries;
     let warmth = 0;
     for (const ref of found) warmth |= heap.blockOf(ref).bytes[offsetOf(ref)];
     this.warmth = warmth;
     for (const ref of found) {
-      const entry = db.visit(shard, ref);
+      const entry = db.visit(ref);
       if (!isVolatileOnly || entry.hasDeadline) {
-        if (skips) shard.deadlines.note(shard.table.positionOf(entry.key), entry.deadlineMs);
+        if (skips) deadlines.note(table.positionOf(entry.key), entry.deadlineMs);
         const rank = this.rankOf(entry);
-        if (this.pool.wants(rank)) this.pool.add(rank, db.index, shardIndex, shard.table.positionOf(entry.key), ref);
+        if (this.pool.wants(rank)) this.pool.add(rank, db.index, table.positionOf(entry.key), ref);
         this.wanted--;
       }
       keyspace.entries.settle(depth, undefined);
     }
     return next;
-  };
+  }
 
   /** It does not rise with time alone, so ranks taken at different times compare. */
   private rankOf(entry: Entry): number {
@@ -129,13 +126,12 @@ export class Eviction {
   }
 
   /** Spares a key that has been used, or has lost its deadline, since it was seen. */
-  private evict({ rank, dbIndex, shardIndex, position, ref }: Candidate): boolean {
+  private evict({ rank, dbIndex, position, ref }: Candidate): boolean {
     const { databases, entries } = this.keyspace;
     const db = databases[dbIndex];
-    const shard = db.store.shards[shardIndex];
-    if (!shard?.table.holds(position, ref)) return false;
+    if (!db.store.table.holds(position, ref)) return false;
     const { depth } = entries;
-    const entry = db.visit(shard, ref);
+    const entry = db.visit(ref);
     const isStillDue =
       (entry.hasDeadline || !this.isVolatileOnly) && (this.order === "random" || this.rankOf(entry) <= rank);
     if (isStillDue) {

@@ -5,7 +5,6 @@ import type { Database } from "./database.ts";
 import type { Entry } from "./entry.ts";
 import { discardFields } from "./field-expiry.ts";
 import type { Keyspace } from "./keyspace.ts";
-import type { Shard } from "./store.ts";
 
 /** About how many fields one step looks at. Hashes with more to do stay due. */
 const FIELDS_PER_STEP = 512;
@@ -13,7 +12,6 @@ const FIELDS_PER_STEP = 512;
 /** Deletes keys and fields that are past their deadlines and that nobody looks up. */
 export class ActiveExpiry {
   private dbIndex = 0;
-  private shardIndex = 0;
   private fieldBudget = 0;
 
   constructor(private readonly keyspace: Keyspace) {}
@@ -22,30 +20,27 @@ export class ActiveExpiry {
   step(): boolean {
     const { databases, deletesExpired, expiresActively } = this.keyspace;
     if (!deletesExpired || !expiresActively) return false;
-    for (; this.dbIndex < databases.length; this.dbIndex++, this.shardIndex = 0) {
+    for (; this.dbIndex < databases.length; this.dbIndex++) {
       const db = databases[this.dbIndex];
-      const { shards, size } = db.store;
-      for (; size > 0 && this.shardIndex < shards.length; this.shardIndex++) {
-        const shard = shards[this.shardIndex];
-        if (shard && this.sweepGroup(db, shard)) return true;
-      }
+      if (db.store.size > 0 && this.sweepGroup(db)) return true;
     }
     this.dbIndex = 0;
     return false;
   }
 
-  private sweepGroup(db: Database, shard: Shard): boolean {
+  private sweepGroup(db: Database): boolean {
+    const { deadlines } = db.store;
     const { entries, nowMs } = this.keyspace;
-    if (shard.deadlines.earliest >= nowMs) return false;
+    if (deadlines.earliest >= nowMs) return false;
     const found: Ref[] = [];
-    const position = shard.deadlines.takeDue(nowMs, found);
+    const position = deadlines.takeDue(nowMs, found);
     const { depth } = entries;
     this.fieldBudget = FIELDS_PER_STEP;
     for (const ref of found) {
-      const entry = db.visit(shard, ref);
+      const entry = db.visit(ref);
       if (entry.isExpired) db.discard(entry, "expired");
       else {
-        if (entry.hasDeadline) shard.deadlines.note(position, entry.deadlineMs);
+        if (entry.hasDeadline) deadlines.note(position, entry.deadlineMs);
         if (entry.isTimedHash) this.sweepFields(entry);
       }
       entries.settle(depth, undefined);

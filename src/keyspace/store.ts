@@ -1,21 +1,13 @@
-import type { Bytes } from "../memory/bytes.ts";
+import { Bytes } from "../memory/bytes.ts";
 import { Heap, type HeapOwner, offsetOf, type Ref } from "../memory/heap.ts";
 import type { Memory } from "../memory/memory.ts";
 import { DeadlineIndex } from "../structures/deadline-index.ts";
-import { SLOT_COUNT, slotOfKey } from "../structures/key-slot.ts";
-import { POSITION_COUNT, Table } from "../structures/table.ts";
+import { slotOfKey } from "../structures/key-slot.ts";
+import { SlotIndex } from "../structures/slot-index.ts";
+import { Table } from "../structures/table.ts";
 import type { LargeValue } from "../types/value.ts";
 import type { Entry } from "./entry.ts";
 import { EntryFlag, KEY_OFFSET, LARGE_INDEX_BYTES, storedEntrySize } from "./layout.ts";
-
-/** One table of a store: the only one, or a cluster slot's. */
-export class Shard {
-  constructor(
-    readonly store: Store,
-    readonly table = new Table(store.heap, KEY_OFFSET),
-    readonly deadlines = new DeadlineIndex(table),
-  ) {}
-}
 
 /** A snapshot that is walking a store. */
 export interface SnapshotWriter {
@@ -26,8 +18,10 @@ export interface SnapshotWriter {
 /** The contents of a database. SWAPDB and a flush replace stores whole, and a snapshot may keep a replaced one. */
 export class Store implements HeapOwner {
   heap: Heap;
-  /** In a cluster there is one for each slot, made on first use. */
-  shards: (Shard | undefined)[];
+  table: Table;
+  deadlines: DeadlineIndex;
+  /** Only in a cluster. */
+  slots: SlotIndex | undefined;
   size = 0;
   deadlineCount = 0;
   deadlineSumMs = 0;
@@ -44,43 +38,47 @@ export class Store implements HeapOwner {
     readonly isSharded: boolean,
   ) {
     this.heap = new Heap(memory, this);
-    this.shards = isSharded ? new Array<Shard | undefined>(SLOT_COUNT).fill(undefined) : [new Shard(this)];
+    this.table = new Table(this.heap, KEY_OFFSET);
+    this.deadlines = new DeadlineIndex(this.table);
+    this.slots = isSharded ? new SlotIndex(memory) : undefined;
   }
 
-  shardOf(key: Bytes): Shard {
-    const index = this.isSharded ? slotOfKey(key) : 0;
-    return this.shards[index] ?? this.addShard(index);
+  /** Allocates the record of an absent key. If that fails, nothing has changed. */
+  add(key: Bytes, recordBytes: number): Ref {
+    const { table, slots } = this;
+    slots?.reserve(slotOfKey(key), table.positionOf(key));
+    const ref = table.add(key, recordBytes);
+    slots?.add(slotOfKey(key), table.positionOf(key));
+    this.size++;
+    return ref;
   }
 
-  private addShard(index: number): Shard {
-    const shard = new Shard(this);
-    this.shards[index] = shard;
-    return shard;
+  remove(key: Bytes, ref: Ref, recordBytes: number): void {
+    this.slots?.remove(slotOfKey(key), this.table.positionOf(key));
+    this.table.remove(key, ref, recordBytes);
+    this.size--;
+  }
+
+  /** Like `keysInSlot`, it counts keys that are past their deadlines: a slot is not empty until they have gone. */
+  countKeysInSlot(slot: number): number {
+    return this.slots?.count(slot) ?? 0;
+  }
+
+  /** Copies of up to `limit` keys. */
+  keysInSlot(slot: number, limit: number): Bytes[] {
+    const found: Ref[] = [];
+    for (const position of new Set(this.slots?.list(slot, limit))) {
+      this.table.collect(position >>> 0, (position >>> 0) + 1, found);
+    }
+    // Keys of other slots may have the same positions.
+    const keys = found.map((ref) => this.table.keyOf(ref, new Bytes()).detach());
+    return keys.filter((key) => slotOfKey(key) === slot).slice(0, limit);
   }
 
   /** From here on, every existing entry goes to `writer` before it changes. The walk must `preserve` all the others. */
   beginSnapshot(writer: SnapshotWriter): void {
     this.snapshot = writer;
     this.epoch ^= EntryFlag.epoch;
-  }
-
-  /** Applies `step` to the first table at or after `cursor`. A cursor is a shard's index times 2^32, plus a position. */
-  walk(cursor: number, step: (shard: Shard, position: number) => number): number {
-    let index = Math.floor(cursor / POSITION_COUNT);
-    const shard = this.shards[index];
-    const next = shard ? step(shard, cursor % POSITION_COUNT) : 0;
-    if (next !== 0) return index * POSITION_COUNT + next;
-    for (index++; index < this.shards.length; index++)
-      if (this.shards[index]?.table.size) return index * POSITION_COUNT;
-    return 0;
-  }
-
-  /** A shard with keys, at random. The store must not be empty. */
-  randomShard(): Shard {
-    for (let index = this.memory.random.below(this.shards.length); ; index = (index + 1) % this.shards.length) {
-      const shard = this.shards[index];
-      if (shard?.table.size) return shard;
-    }
   }
 
   addLarge(value: LargeValue): number {
@@ -104,12 +102,13 @@ export class Store implements HeapOwner {
 
   relocateFrom(cursor: number): number {
     const sizeOf = (ref: Ref): number => storedEntrySize(this.heap.blockOf(ref), offsetOf(ref));
-    return this.walk(cursor, ({ table }, position) => table.relocateFrom(position, sizeOf));
+    return this.table.relocateFrom(cursor, sizeOf);
   }
 
   /** Takes the store off the engine's books. It stays readable. */
   release(): void {
     this.heap.release();
+    this.slots?.release();
     for (const value of this.largeValues) value?.release();
   }
 
@@ -118,11 +117,9 @@ export class Store implements HeapOwner {
     const copy = new Store(memory, this.isSharded);
     copy.heap.release();
     copy.heap = this.heap.clone(memory, copy);
-    copy.shards = this.shards.map((shard) => {
-      if (!shard) return undefined;
-      const table = shard.table.clone(copy.heap);
-      return new Shard(copy, table, shard.deadlines.clone(table));
-    });
+    copy.table = this.table.clone(copy.heap);
+    copy.deadlines = this.deadlines.clone(copy.table);
+    copy.slots = this.slots?.clone(memory);
     copy.largeValues = this.largeValues.map((value) => value?.clone(memory));
     copy.vacantLargeIndexes = this.vacantLargeIndexes.slice();
     copy.size = this.size;

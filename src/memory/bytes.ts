@@ -1,5 +1,7 @@
 import { allocateBlock, Block, compareBytes, copyBytes, EMPTY_BLOCK, equalBytes } from "./block.ts";
 
+export const UNKNOWN_SLOT = -1;
+
 const POOLED_COPY_BYTES = 4096;
 
 /**
@@ -13,6 +15,8 @@ export class Bytes {
   /** A cache for `Hasher`, valid while `hasherId` is that hasher's. */
   hash = 0;
   hasherId = 0;
+  /** A cache for `slotOfKey`. */
+  slot = UNKNOWN_SLOT;
 
   /** A view of a buffer, or of a string whose characters are bytes. */
   static from(source: Buffer | string): Bytes {
@@ -26,6 +30,7 @@ export class Bytes {
     this.start = start;
     this.length = length;
     this.hasherId = 0;
+    this.slot = UNKNOWN_SLOT;
     return this;
   }
 

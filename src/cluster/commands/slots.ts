@@ -3,7 +3,6 @@ import type { Command } from "../../engine/command.ts";
 import { ReplyError, wrongArity } from "../../protocol/errors.ts";
 import { SLOT_COUNT, slotOfKey } from "../../structures/key-slot.ts";
 import type { Cluster } from "../cluster.ts";
-import { countKeysInSlot, keysInSlot } from "../slot-keys.ts";
 import { type ClusterNode, NodeFlag } from "../state/node.ts";
 import { type SlotRange, SlotSet } from "../state/slot-set.ts";
 import { change, command, nodeAt, VARYING } from "./family.ts";
@@ -32,7 +31,7 @@ export const countkeysinslot = command({
   run({ args, db, reply }) {
     const slot = args.integer(2);
     if (!isSlot(slot)) throw new ReplyError("ERR Invalid slot");
-    reply.integer(countKeysInSlot(db.store, slot));
+    reply.integer(db.store.countKeysInSlot(slot));
   },
 });
 
@@ -46,7 +45,7 @@ export const getkeysinslot = command({
   run({ args, db, reply }) {
     const [slot, limit] = [args.integer(2), args.integer(3)];
     if (!isSlot(slot) || limit < 0) throw new ReplyError("ERR Invalid slot or number of keys");
-    const keys = keysInSlot(db.store, slot, limit);
+    const keys = db.store.keysInSlot(slot, limit);
     reply.array(keys.length);
     for (const key of keys) reply.bulk(key);
   },
@@ -117,7 +116,7 @@ function primaryAt(call: Call, cluster: Cluster, complaint?: string): ClusterNod
 function handOver({ db }: Call, cluster: Cluster, slot: number, owner: ClusterNode): void {
   const { topology, myself, world, ownership, gossip } = cluster;
   const isLeaving = topology.owners[slot] === myself && owner !== myself;
-  if (countKeysInSlot(db.store, slot) === 0) topology.migrating.delete(slot);
+  if (db.store.countKeysInSlot(slot) === 0) topology.migrating.delete(slot);
   else if (isLeaving) {
     throw new ReplyError(
       `ERR Can't assign hashslot ${slot} to a different node while I still hold keys for this hash slot.`,

@@ -23,20 +23,18 @@ class KeyWalk {
   step(cursor: number, count: number): number {
     const { call } = this;
     const { db, reply } = call;
-    return db.store.walk(cursor, (shard, position) => {
-      const found: Ref[] = [];
-      const next = shard.table.scan(position, count, found);
-      this.seenCount += found.length;
-      for (const ref of found) {
-        const entry = db.visit(shard, ref);
-        if (this.wanted(entry) && db.isLive(entry)) {
-          reply.bulk(entry.key);
-          this.matchCount++;
-        }
-        call.closeKeys();
+    const found: Ref[] = [];
+    const next = db.store.table.scan(cursor, count, found);
+    this.seenCount += found.length;
+    for (const ref of found) {
+      const entry = db.visit(ref);
+      if (this.wanted(entry) && db.isLive(entry)) {
+        reply.bulk(entry.key);
+        this.matchCount++;
       }
-      return next;
-    });
+      call.closeKeys();
+    }
+    return next;
   }
 }
 
@@ -91,8 +89,7 @@ export const randomkey = command({
   run(call) {
     const { db, reply } = call;
     for (let picks = 1; db.store.size > 0; picks++) {
-      const shard = db.store.randomShard();
-      const entry = db.visit(shard, shard.table.random());
+      const entry = db.visit(db.store.table.random());
       const isLastPick = picks === MAX_HIDDEN_PICKS && !db.keyspace.deletesExpired;
       if (isLastPick || db.isLive(entry)) return reply.bulk(entry.key);
       call.closeKeys();

@@ -96,15 +96,12 @@ function keysOf(call: Call, db: Database): string[] {
   const keys: string[] = [];
   let cursor = 0;
   do {
-    cursor = db.store.walk(cursor, (shard, position) => {
-      const found: Ref[] = [];
-      const next = shard.table.scan(position, KEYS_A_STEP, found);
-      for (const ref of found) {
-        keys.push(db.visit(shard, ref).key.toString());
-        call.closeKeys();
-      }
-      return next;
-    });
+    const found: Ref[] = [];
+    cursor = db.store.table.scan(cursor, KEYS_A_STEP, found);
+    for (const ref of found) {
+      keys.push(db.visit(ref).key.toString());
+      call.closeKeys();
+    }
   } while (cursor !== 0);
   return keys;
 }

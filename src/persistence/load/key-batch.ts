@@ -19,9 +19,8 @@ export function addKey(
   length: number,
   deadlineMs: Int64,
 ): Entry {
-  const shard = store.shardOf(key);
-  if (shard.table.find(key) !== NO_REF) throw new DamageError(`a second value for the key ${printable(String(key))}`);
-  return entry.create(shard, key, typeId, length, deadlineMs);
+  if (store.table.find(key) !== NO_REF) throw new DamageError(`a second value for the key ${printable(String(key))}`);
+  return entry.create(store, key, typeId, length, deadlineMs);
 }
 
 class WaitingKey {
@@ -68,7 +67,7 @@ export class KeyBatch {
     this.count = this.usedBytes = 0;
     for (let index = 0; index < count; index++) {
       const { key } = waiting[index];
-      const { table } = store.shardOf(key);
+      const { table } = store;
       table.prefetchSlot(table.positionOf(key));
     }
     store.memory.loads.run();

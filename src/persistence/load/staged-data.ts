@@ -75,7 +75,7 @@ export class StagedData extends ValueBuilder implements RdbSink {
   /** Compaction may have moved the entry. */
   resume(): void {
     const { entry } = this;
-    if (this.isValueOpen) entry.load(entry.shard.table.find(entry.key));
+    if (this.isValueOpen) entry.load(entry.store.table.find(entry.key));
   }
 
   complete(): void {

@@ -7,7 +7,7 @@
  */
 import { Entry } from "../../keyspace/entry.ts";
 import type { Keyspace } from "../../keyspace/keyspace.ts";
-import type { Shard, Store } from "../../keyspace/store.ts";
+import type { Store } from "../../keyspace/store.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import { NO_REF, type Ref } from "../../memory/heap.ts";
 import { Memory } from "../../memory/memory.ts";
@@ -32,7 +32,7 @@ interface Source {
 interface Borrowed {
   readonly value: LargeValue;
   readonly record: LargeRecord;
-  readonly shard: Shard;
+  readonly store: Store;
   readonly key: Bytes;
 }
 
@@ -101,7 +101,7 @@ export class Snapshot {
   private stepWalk(source: Source): void {
     const { store } = source;
     if (source.unsavedKeys > 0 && this.cursor !== WALKED) {
-      const next = store.walk(this.cursor, this.walkShard);
+      const next = this.walk(store, this.cursor);
       if (this.borrowed === undefined) this.cursor = next === 0 ? WALKED : next;
       return;
     }
@@ -111,23 +111,23 @@ export class Snapshot {
     if (source.unsavedKeys !== 0) throw new Error(`the snapshot missed ${source.unsavedKeys} keys`);
   }
 
-  private readonly walkShard = (shard: Shard, position: number): number => {
+  private walk(store: Store, position: number): number {
     const { found, entry } = this;
     found.length = 0;
-    const next = shard.table.scan(position, STEP_KEYS, found);
+    const next = store.table.scan(position, STEP_KEYS, found);
     for (const ref of found) {
-      entry.visit(shard, ref);
+      entry.visit(store, ref);
       if (entry.large !== undefined && this.tryBorrow(entry, entry.large)) break;
       entry.preserve();
     }
     return next;
-  };
+  }
 
   /** The walk comes back to the same keys once the value has been written. */
   private tryBorrow(entry: Entry, value: LargeValue): boolean {
     if (value.sizeBytes <= LARGE_BYTES || this.isAbandoned || entry.isPreserved) return false;
     const record = new LargeRecord(this.keyspace, this.chunks, this.sources[0].dbIndex, entry);
-    this.borrowed = { value, record, shard: entry.shard, key: entry.key.copy() };
+    this.borrowed = { value, record, store: entry.store, key: entry.key.copy() };
     this.largeRecords.push(record);
     return true;
   }
@@ -173,7 +173,7 @@ export class Snapshot {
     this.largeRecords.shift();
     this.isInsideLargeRecord = false;
     if (borrowed?.record !== record) return;
-    const ref = borrowed.shard.table.find(borrowed.key);
-    if (ref !== NO_REF) this.entry.visit(borrowed.shard, ref).preserve();
+    const ref = borrowed.store.table.find(borrowed.key);
+    if (ref !== NO_REF) this.entry.visit(borrowed.store, ref).preserve();
   }
 }

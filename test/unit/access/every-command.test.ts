@@ -59,7 +59,7 @@ for (const [context, wrap] of Object.entries(WRAPPERS)) {
     const changed = new Set<string>();
     for (const db of keyspace.databases) {
       const { lookUp } = db;
-      db.lookUp = (shard, key, ...rest) => opened.add(String(key)) && lookUp.call(db, shard, key, ...rest);
+      db.lookUp = (key, ...rest) => opened.add(String(key)) && lookUp.call(db, key, ...rest);
     }
     keyspace.setObserving({ keyChanged: (_, key) => changed.add(String(key)), storeReplaced() {} }, true);
     const plants = ["open", "secret", "fixed"].flatMap((prefix) =>
