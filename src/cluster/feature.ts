@@ -12,6 +12,12 @@ import { clusterSettings } from "./settings.ts";
 export const cluster: Feature = {
   commands: [connection, nodes, reports, slots].flatMap((each) => Object.values(each)),
   settings: clusterSettings,
+  info: {
+    memory(engine) {
+      const running = engine.keyspace.isSharded ? engine.service(ClusterService).running : undefined;
+      return { mem_cluster_links: running?.cluster.bus.backlogBytes ?? 0 };
+    },
+  },
   describeClient(client) {
     const { engine } = client;
     const isReader = engine.keyspace.isSharded && engine.service(ClusterService).running?.router.readers.has(client);

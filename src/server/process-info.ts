@@ -15,10 +15,16 @@ export const processInfo: Feature = {
     }),
     memory({ memory }) {
       const { rss, heapUsed } = process.memoryUsage();
+      const heldBytes = memory.reservedBytes + memory.garbageBytes;
       return {
         ...sizeFields("used_memory_rss", rss),
         ...sizeFields("used_memory_js_heap", heapUsed),
         ...sizeFields("total_system_memory", totalmem()),
+        allocator_resident: heldBytes,
+        allocator_rss_ratio: ratio(heldBytes, memory.reservedBytes),
+        allocator_rss_bytes: memory.garbageBytes,
+        rss_overhead_ratio: ratio(rss, heldBytes),
+        rss_overhead_bytes: rss - heldBytes,
         mem_fragmentation_ratio: ratio(rss, memory.usedBytes + heapUsed),
         mem_fragmentation_bytes: rss - memory.usedBytes - heapUsed,
       };

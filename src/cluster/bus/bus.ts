@@ -60,6 +60,11 @@ export class Bus {
     private readonly handler: BusHandler,
   ) {}
 
+  /** The bytes that wait to be sent to known nodes. */
+  get backlogBytes(): number {
+    return [...this.outbound.values(), ...this.inbound.values()].reduce((sum, { wire }) => sum + wire.backlogBytes, 0);
+  }
+
   isConnected(node: ClusterNode): boolean {
     return this.outbound.get(node)?.isOpen === true;
   }

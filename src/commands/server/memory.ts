@@ -40,6 +40,7 @@ const BYTE_FIELDS = {
   "replication.backlog": "mem_replication_backlog",
   "clients.slaves": "mem_clients_slaves",
   "clients.normal": "mem_clients_normal",
+  "cluster.links": "mem_cluster_links",
   "aof.buffer": "mem_aof_buffer",
   "lua.caches": "used_memory_scripts_eval",
   "functions.caches": "used_memory_functions",
@@ -47,13 +48,18 @@ const BYTE_FIELDS = {
   "dataset.bytes": "used_memory_dataset",
   "allocator.allocated": "allocator_allocated",
   "allocator.active": "allocator_active",
+  "allocator.resident": "allocator_resident",
   "allocator-fragmentation.bytes": "allocator_frag_bytes",
+  "allocator-rss.bytes": "allocator_rss_bytes",
+  "rss-overhead.bytes": "rss_overhead_bytes",
   "fragmentation.bytes": "mem_fragmentation_bytes",
 };
 const RATIO_FIELDS = {
   "dataset.percentage": "used_memory_dataset_perc",
   "peak.percentage": "used_memory_peak_perc",
   "allocator-fragmentation.ratio": "allocator_frag_ratio",
+  "allocator-rss.ratio": "allocator_rss_ratio",
+  "rss-overhead.ratio": "rss_overhead_ratio",
   fragmentation: "mem_fragmentation_ratio",
 };
 

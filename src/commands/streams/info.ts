@@ -33,9 +33,9 @@ function beginMap(reply: Reply, fields: Fields, extraPairs: number): void {
 function streamFields(log: StreamLog): Fields {
   return {
     length: log.length,
-    // The index is a flat list, so both are the number of nodes.
+    // The index is one flat list of the nodes. It counts as their root, as a tree's does in Redis.
     "radix-tree-keys": log.nodeCount,
-    "radix-tree-nodes": log.nodeCount,
+    "radix-tree-nodes": log.nodeCount + 1,
     "last-generated-id": String(log.lastId),
     "max-deleted-entry-id": String(log.maxDeletedId),
     "entries-added": log.entriesAdded,
