@@ -2,6 +2,9 @@ import type { Args } from "../protocol/args.ts";
 import type { Call } from "./call.ts";
 import { type KeySpec, type KeyVisitor, visitKeys } from "./key-spec.ts";
 
+/** The `memberCount` of a command that takes a list of members. */
+export const WARMED_MEMBERS = 8;
+
 /** Redis's command flags, in the order that COMMAND lists them. */
 export const FLAG_NAMES = [
   "write",

@@ -45,10 +45,15 @@ export class RankTree {
     this.seekBoundary(place);
     if (leaf.count === leaf.capacity && this.lendToNeighbour()) this.seekBoundary(place);
     for (; leaf.count === leaf.capacity; this.seekBoundary(place)) this.splitOne();
-    leaf.splice(leaf.index, 0, 1);
-    leaf.setItem(leaf.index, item, this.heap);
-    this.addToSizes(1);
-    if (leaf.index === 0) this.noteFirst(0);
+    this.insertHere(item);
+  }
+
+  /** Undoes the last `remove`. It needs no memory, since that left room in one of the leaves beside the item's place. */
+  putBack(item: Ref): void {
+    this.placeAt(item);
+    this.seekBoundary(place);
+    if (this.leaf.count === this.leaf.capacity) this.seekRank(this.rankHere());
+    this.insertHere(item);
   }
 
   /** Fills an empty tree with the items that `next` gives, in order, until NO_REF. */
@@ -232,6 +237,14 @@ export class RankTree {
     const rank = this.rankHere();
     const few = capacity >>> 4;
     return rank === this.size ? capacity - few : rank === 0 ? few : capacity >>> 1;
+  }
+
+  private insertHere(item: Ref): void {
+    const { leaf } = this;
+    leaf.splice(leaf.index, 0, 1);
+    leaf.setItem(leaf.index, item, this.heap);
+    this.addToSizes(1);
+    if (leaf.index === 0) this.noteFirst(0);
   }
 
   private removeHere(count: number): void {

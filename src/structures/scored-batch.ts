@@ -5,6 +5,7 @@
  *   | hash: 4 | hasher's id: 4 | scored item |
  *                              ^ an item is known by this offset
  */
+import { allocateBuffer } from "../memory/block.ts";
 import { ByteBuilder } from "../memory/builder.ts";
 import { Bytes } from "../memory/bytes.ts";
 import type { Hasher } from "../memory/hasher.ts";
@@ -20,6 +21,9 @@ const HEADER_BYTES = 8;
 /** More memory than this is not kept between uses. */
 const KEPT_BYTES = 256 * 1024;
 const MIN_INDEX_SLOTS = 64;
+
+const allocateItems = (count: number): Int32Array<ArrayBuffer> =>
+  new Int32Array(allocateBuffer(count * Int32Array.BYTES_PER_ELEMENT));
 
 /** After `sort`, it gives its items in order. */
 export class ScoredBatch implements ScoredSource {
@@ -93,7 +97,7 @@ export class ScoredBatch implements ScoredSource {
 
   sort(): this {
     const { block, length } = this.items;
-    if (this.order.length < this.count * 3) this.order = new Int32Array(this.count * 3);
+    if (this.order.length < this.count * 3) this.order = allocateItems(this.count * 3);
     for (let item = HEADER_BYTES, at = 0; item < length; item = this.after(item)) {
       if (!Number.isNaN(scoreAt(block, item))) this.order[at++] = item;
     }
@@ -131,7 +135,7 @@ export class ScoredBatch implements ScoredSource {
 
   private growIndex(): void {
     const slots = Math.max(this.indexSlots * 4, MIN_INDEX_SLOTS);
-    this.index = slots > this.index.length ? new Int32Array(slots) : this.index.fill(ABSENT, 0, slots);
+    this.index = slots > this.index.length ? allocateItems(slots) : this.index.fill(ABSENT, 0, slots);
     this.indexSlots = slots;
     for (let item = HEADER_BYTES; item < this.items.length; item = this.after(item)) this.link(item);
   }

@@ -1,4 +1,4 @@
-import type { Command } from "../../engine/command.ts";
+import { type Command, WARMED_MEMBERS } from "../../engine/command.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import type { Args } from "../../protocol/args.ts";
 import { SYNTAX_ERROR } from "../../protocol/errors.ts";
@@ -7,7 +7,6 @@ import { geohashOf, latitudeOf, longitudeOf, scoreOfPlace } from "../../types/ge
 import { metresBetween } from "../../types/geo/sphere.ts";
 import { ZSet } from "../../types/zset/zset.ts";
 import { AddOption, addGroups } from "../zsets/add.ts";
-import { WARMED_MEMBERS } from "../zsets/family.ts";
 import { command, readPlace, readUnit, replyDistance, replyPlace, UNIT_SYNTAX } from "./family.ts";
 
 const OPTIONS = ["nx", "xx", "ch"] as const;

@@ -1,4 +1,5 @@
 import type { Call } from "../../engine/call.ts";
+import { WARMED_MEMBERS } from "../../engine/command.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import { wrongArity } from "../../protocol/errors.ts";
 import { Hash, NEVER } from "../../types/hash.ts";
@@ -79,6 +80,7 @@ export const hmget = command({
   flags: ["readonly", "fast"],
   keys: [keyAt(1, "RO access")],
   memberIndex: 2,
+  memberCount: WARMED_MEMBERS,
   run(call) {
     const { args, reply } = call;
     const hash = readHash(call, 2);
@@ -96,6 +98,7 @@ export const hdel = command({
   keys: [keyAt(1, "RW delete")],
   event: "hdel",
   memberIndex: 2,
+  memberCount: WARMED_MEMBERS,
   run(call) {
     const { args, reply } = call;
     const hash = updateHash(call, 2);

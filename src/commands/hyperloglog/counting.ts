@@ -9,6 +9,7 @@ import {
   countRegisters,
   initialise,
   isDense,
+  isIntact,
   mergeInto,
   recount,
   storeMerged,
@@ -39,6 +40,18 @@ function unite(call: Call): boolean {
   return hasDense;
 }
 
+/** Tells whether any register rose. */
+function addElements({ args, engine }: Call, string: StringValue): boolean {
+  const sparseMaxBytes = isDense(string) ? 0 : engine.config.get(hllSparseMaxBytes);
+  let isRaised = false;
+  for (let index = 2; index < args.count; index++) {
+    const outcome = addElement(string, args.at(index), sparseMaxBytes);
+    if (outcome === Outcome.corrupt) throw CORRUPT;
+    isRaised ||= outcome === Outcome.raised;
+  }
+  return isRaised;
+}
+
 export const pfadd = command({
   name: "pfadd",
   summary: "Adds elements to a HyperLogLog, and tells whether its estimate may have changed.",
@@ -48,17 +61,15 @@ export const pfadd = command({
   keys: [keyAt(1, "RW insert")],
   event: "pfadd",
   run(call) {
-    const { args, db, engine, reply } = call;
+    const { args, db, reply } = call;
     const existing = checked(db.update(args.at(1), Str));
-    const string = existing ?? create(call);
-    const sparseMaxBytes = isDense(string) ? 0 : engine.config.get(hllSparseMaxBytes);
-    let isChanged = existing === undefined;
-    for (let index = 2; index < args.count; index++) {
-      const outcome = addElement(string, args.at(index), sparseMaxBytes);
-      if (outcome === Outcome.corrupt) throw CORRUPT;
-      isChanged ||= outcome === Outcome.raised;
+    if (existing && args.count > 3 && !isIntact(existing)) {
+      // A later element may meet the damage after an earlier one has made a change, so a copy goes first.
+      const copy = db.draft(Str);
+      copy.set(existing.bytes);
+      addElements(call, copy);
     }
-    reply.flag(isChanged);
+    reply.flag(addElements(call, existing ?? create(call)) || existing === undefined);
   },
 });
 

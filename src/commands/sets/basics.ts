@@ -1,3 +1,4 @@
+import { WARMED_MEMBERS } from "../../engine/command.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import { entryOf } from "../../keyspace/database.ts";
 import { SetType } from "../../types/set.ts";
@@ -15,6 +16,7 @@ export const sadd = command({
   keys: [keyAt(1, "RW insert")],
   event: "sadd",
   memberIndex: 2,
+  memberCount: WARMED_MEMBERS,
   run({ args, db, reply }) {
     const set = db.write(args.at(1), SetType);
     let added = 0;
@@ -32,6 +34,7 @@ export const srem = command({
   keys: [keyAt(1, "RW delete")],
   event: "srem",
   memberIndex: 2,
+  memberCount: WARMED_MEMBERS,
   run({ args, db, reply }) {
     const set = db.update(args.at(1), SetType);
     let removed = 0;
@@ -47,20 +50,19 @@ export const smove = command({
   arity: 4,
   flags: ["write", "fast"],
   keys: [keyAt(1, "RW access delete"), keyAt(2, "RW insert")],
-  event: "srem",
+  event: "sadd",
   memberIndex: 3,
-  run(call) {
-    const { args, db, reply } = call;
+  run({ args, db, reply }) {
     const member = args.at(3);
     const source = db.update(args.at(1), SetType);
     if (!source) return reply.integer(0);
-    // Only for its type check, which must come before any change.
-    db.read(args.at(2), SetType);
-    if (args.at(1).equals(args.at(2))) return reply.flag(source.has(member));
-    if (!source.delete(member)) return reply.integer(0);
-    call.closeKeys();
     const target = db.write(args.at(2), SetType);
-    if (target.add(member)) db.announce(entryOf(target), "sadd");
+    if (!source.has(member)) return reply.integer(0);
+    if (args.at(1).equals(args.at(2))) return reply.integer(1);
+    // Adding comes first, so that running out of memory cannot lose the member.
+    target.add(member);
+    source.delete(member);
+    db.announce(entryOf(source), "srem");
     reply.integer(1);
   },
 });
@@ -86,6 +88,7 @@ export const smismember = command({
   flags: ["readonly", "fast"],
   keys: [keyAt(1, "RO access")],
   memberIndex: 2,
+  memberCount: WARMED_MEMBERS,
   run({ args, db, reply }) {
     const set = db.read(args.at(1), SetType);
     reply.array(args.count - 2);

@@ -4,9 +4,6 @@ import type { ScoredSource } from "../../structures/scored.ts";
 
 export const command = family("sorted-set", "sortedset");
 
-/** Look-ahead warms this many members of a command that takes a list of them. */
-export const WARMED_MEMBERS = 8;
-
 /** How a list of members is laid out: without scores, each followed by its score, or as pairs. */
 export type Layout = "members" | "flat" | "pairs";
 

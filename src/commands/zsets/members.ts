@@ -1,12 +1,12 @@
 import type { Call } from "../../engine/call.ts";
-import type { Command } from "../../engine/command.ts";
+import { type Command, WARMED_MEMBERS } from "../../engine/command.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import { entryOf } from "../../keyspace/database.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError, SYNTAX_ERROR, wrongArity } from "../../protocol/errors.ts";
 import { Outcome, ZSet } from "../../types/zset/zset.ts";
 import { AddOption, addGroups, permits } from "./add.ts";
-import { command, replyScore, WARMED_MEMBERS } from "./family.ts";
+import { command, replyScore } from "./family.ts";
 
 const OPTIONS = ["nx", "xx", "ch", "gt", "lt", "incr"] as const;
 const NX_WITH_XX = new ReplyError("ERR XX and NX options at the same time are not compatible");

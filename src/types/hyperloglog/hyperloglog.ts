@@ -20,7 +20,7 @@ import {
   STALE_BIT,
   STALE_OFFSET,
 } from "./format.ts";
-import { EMPTY_SPARSE_BYTES, mergeSparse, raiseSparse, tallySparse, writeRun } from "./sparse.ts";
+import { EMPTY_SPARSE_BYTES, isIntactSparse, mergeSparse, raiseSparse, tallySparse, writeRun } from "./sparse.ts";
 
 const SEED = 0xadc83b19 | 0;
 const LOW_RANK_BITS = 32 - INDEX_BITS;
@@ -40,6 +40,11 @@ export function isHyperLogLog({ bytes }: StringValue): boolean {
 
 export function isDense({ bytes }: StringValue): boolean {
   return bytes.at(ENCODING_OFFSET) === Encoding.dense;
+}
+
+/** Whether no addition can find the registers corrupt. */
+export function isIntact(string: StringValue): boolean {
+  return isDense(string) || isIntactSparse(string.bytes);
 }
 
 /** Makes a HyperLogLog of an empty string. */

@@ -104,6 +104,15 @@ function skipTowards(index: number, { bytes, view }: Block, start: number, end: 
   nearby.before = passedCarry === 0 ? passedBefore : passedBefore - bytes[passedAt];
 }
 
+/** Whether the runs cover every register once. */
+export function isIntactSparse({ block, start, end }: Bytes): boolean {
+  const { bytes } = block;
+  skipTowards(REGISTER_COUNT, block, start + HEADER_BYTES, end);
+  let { at, before } = nearby;
+  for (; at < end && before >= 0; at += runBytes(bytes[at])) before -= spanAt(bytes, at, end);
+  return before === 0 && at === end;
+}
+
 /** Raises a register of the packed string in `cell`, which may grow to `maxBytes`. */
 export function raiseSparse(cell: Cell, index: number, rank: number, maxBytes: number): Outcome {
   if (rank > MAX_VALUE) return Outcome.needsDense;

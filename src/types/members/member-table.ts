@@ -58,8 +58,12 @@ export class MemberTable implements LargeValue, HeapOwner {
       const at = offsetOf(record) + index;
       moveBytes(this.heap.blockOf(record), at + inserted, at + removed, oldBytes - index - removed);
     };
-    if (inserted < removed) shiftTail(ref);
-    const moved = this.members.resize(name, ref, oldBytes, oldBytes + inserted - removed);
+    const newBytes = oldBytes + inserted - removed;
+    if (inserted < removed) {
+      this.heap.prepareResize(oldBytes, newBytes);
+      shiftTail(ref);
+    }
+    const moved = this.members.resize(name, ref, oldBytes, newBytes);
     if (inserted > removed) shiftTail(moved);
     return moved;
   }

@@ -62,15 +62,28 @@ export class LargeZSet implements LargeValue, HeapOwner {
     return scoreAt(this.heap.blockOf(item), offsetOf(item));
   }
 
-  /** The member must be absent. */
+  /** The member must be absent. Like `rescore`, this changes nothing if it runs out of memory. */
   add(member: Bytes, score: number): void {
-    this.rank(this.store(member, score));
+    const item = this.store(member, score);
+    try {
+      this.order.insert(item);
+    } catch (error) {
+      this.forget(item);
+      throw error;
+    }
   }
 
   rescore(item: Ref, score: number): void {
+    const oldScore = this.scoreOf(item);
     this.order.remove(item);
-    writeScore(this.heap.blockOf(item), offsetOf(item), score);
-    this.rank(item);
+    this.setScore(item, score);
+    try {
+      this.order.insert(item);
+    } catch (error) {
+      this.setScore(item, oldScore);
+      this.order.putBack(item);
+      throw error;
+    }
   }
 
   delete(member: Bytes): boolean {
@@ -101,18 +114,12 @@ export class LargeZSet implements LargeValue, HeapOwner {
 
   private store(member: Bytes, score: number): Ref {
     const item = this.members.add(member, scoredSize(member));
-    writeScore(this.heap.blockOf(item), offsetOf(item), score);
+    this.setScore(item, score);
     return item;
   }
 
-  private rank(item: Ref): void {
-    try {
-      this.order.insert(item);
-    } catch (error) {
-      // Out of memory. The table must not keep an item that the tree lacks.
-      this.forget(item);
-      throw error;
-    }
+  private setScore(item: Ref, score: number): void {
+    writeScore(this.heap.blockOf(item), offsetOf(item), score);
   }
 
   private forget(item: Ref): void {

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { encode, ManualEngine } from "../../support/manual-engine.ts";
+import { refuseMemory } from "../../support/memory.ts";
 
 const KEY_COUNT = 2000;
 const VALUE = "0123456789".repeat(10);
@@ -11,12 +12,6 @@ function loaded() {
   server.send(Array.from({ length: KEY_COUNT }, (_, i) => encode(["SET", 1000 + i, VALUE, "EX", 1000])).join(""));
   return server;
 }
-
-/** Until it is restored, no further memory can be had. */
-const refuseMemory = (t) =>
-  t.mock.method(globalThis, "ArrayBuffer", function refuse() {
-    throw new RangeError("Array buffer allocation failed");
-  }).mock;
 
 test("a value that cannot move to a smaller allocation stays as it was", (t) => {
   const server = loaded();
