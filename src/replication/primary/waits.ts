@@ -48,8 +48,8 @@ export class Waits {
     if (demand.needsOwnLog && !this.hasLog) throw NO_LOG;
     keyspace.feed.flush();
     const goal = { ...demand, offset: this.replicas.changedOffset, changes: keyspace.changes };
-    if (this.isMet(goal) || !call.mayBlock) return this.answer(client, goal);
-    blocking.block(call, { keys: [], timeoutMs: goal.timeoutMs, onTimeout: () => this.answer(client, goal) });
+    if (this.isMet(goal) || !call.mayBlock) return this.answer(call, goal);
+    blocking.block(call, { keys: [], timeoutMs: goal.timeoutMs, onTimeout: () => this.answer(client.call, goal) });
     if (client.waiter) this.goals.set(client, { goal, waiter: client.waiter });
     this.deferAsking();
   }
@@ -70,7 +70,7 @@ export class Waits {
       else if (goal.needsOwnLog && !this.hasLog) this.engine.blocking.fail(client, NO_LOG.message);
       else if (this.isMet(goal)) {
         this.goals.delete(client);
-        this.answer(client, goal);
+        this.answer(client.call, goal);
         this.engine.blocking.end(client);
       } else {
         if (goal.replicaCount > 0) this.replicas.askForAcks();
@@ -104,7 +104,7 @@ export class Waits {
     return this.countReplicas(goal) >= goal.replicaCount && (!goal.needsOwnLog || this.isLogged(goal));
   }
 
-  private answer({ call: { reply } }: Client, goal: Goal): void {
+  private answer({ reply }: Call, goal: Goal): void {
     if (goal.needsOwnLog !== undefined) {
       reply.array(2);
       reply.flag(this.isLogged(goal));
