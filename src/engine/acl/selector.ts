@@ -10,6 +10,7 @@ const READ = 1;
 const WRITE = 2;
 const NOT_A_KEY = -1;
 const KEY_PREFIXES = ["", "%R~", "%W~", "~"];
+const [UPPER_A, UPPER_Z, LOWER_A] = Buffer.from("AZa");
 const NO_ARGS = Args.of();
 
 /** A refusal, from the least to the most specific reason. */
@@ -50,7 +51,10 @@ function accessFor(flags: string): number {
 
 /** Not `toLowerCase`, which also changes bytes above ASCII. */
 export function lowerAscii(text: string): string {
-  return text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
+  const bytes = Buffer.from(text, "latin1");
+  for (let at = 0; at < bytes.length; at++)
+    if (bytes[at] >= UPPER_A && bytes[at] <= UPPER_Z) bytes[at] += LOWER_A - UPPER_A;
+  return bytes.toString("latin1");
 }
 
 function afterStar(flag: string, reset: string, what: string): RuleError {

@@ -7,6 +7,7 @@ import { type Environment, firstOf, type LuaFunction, type LuaValue, type Result
 import { LuaSyntaxError } from "../syntax/lexer.ts";
 import { checkFunction, checkString, checkTable, failOnArgument, optionalInt32 } from "./arguments.ts";
 import { callProtected } from "./errors.ts";
+import { TextBuilder } from "./text-builder.ts";
 
 function compile(source: string, name: string): Result {
   charge(compilingBytes(source.length));
@@ -19,7 +20,7 @@ function compile(source: string, name: string): Result {
 }
 
 function* compilePieces(reader: LuaFunction, name: string): Steps {
-  let source = "";
+  const source = new TextBuilder();
   while (source.length <= MAX_SOURCE_BYTES) {
     let outcome = callProtected(reader, [], firstOf, (error) => [undefined, error.value]);
     if (outcome === SUSPENDED) outcome = yield;
@@ -27,9 +28,9 @@ function* compilePieces(reader: LuaFunction, name: string): Steps {
     if (outcome === undefined || outcome === "") break;
     const piece = toText(outcome);
     if (piece === undefined) return [undefined, `${positionOf(vm.site)}reader function must return a string`];
-    source += piece;
+    source.add(piece);
   }
-  return compile(source, name);
+  return compile(source.finish(), name);
 }
 
 /** `subject` is a function or a level of the stack. */

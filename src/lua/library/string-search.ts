@@ -143,14 +143,16 @@ function lookUp(table: LuaTable, key: LuaValue): Result {
 }
 
 function expand(template: string, matcher: Matcher): string {
-  let text = "";
+  if (!template.includes("%")) return template;
+  const out = new TextBuilder();
   let copied = 0;
   for (let at = template.indexOf("%"); at >= 0; at = template.indexOf("%", copied)) {
     const escaped = template[at + 1] ?? "\0";
-    text += template.slice(copied, at);
-    if (escaped === "0") text += matcher.subject.slice(matcher.start, matcher.end);
-    else text += escaped >= "1" && escaped <= "9" ? toText(matcher.capture(Number(escaped) - 1)) : escaped;
+    out.add(template.slice(copied, at));
+    if (escaped === "0") out.add(matcher.subject.slice(matcher.start, matcher.end));
+    else out.add(escaped >= "1" && escaped <= "9" ? (toText(matcher.capture(Number(escaped) - 1)) as string) : escaped);
     copied = at + 2;
   }
-  return text + template.slice(copied);
+  out.add(template.slice(copied));
+  return out.finish();
 }

@@ -7,6 +7,9 @@ export class TextBuilder {
   private blocks = "";
   private block = "";
 
+  /** Outside a run there is no budget, so `settle` is then `flatten`. */
+  constructor(private readonly settle = chargeString) {}
+
   get length(): number {
     return this.blocks.length + this.block.length;
   }
@@ -14,12 +17,12 @@ export class TextBuilder {
   add(piece: string): void {
     this.block += piece;
     if (this.block.length < BLOCK_BYTES) return;
-    this.blocks += chargeString(this.block);
+    this.blocks += this.settle(this.block);
     this.block = "";
   }
 
   finish(): string {
-    return chargeString(this.blocks + this.block);
+    return this.settle(this.blocks + this.block);
   }
 }
 

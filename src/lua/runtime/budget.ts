@@ -32,11 +32,15 @@ export function charge(sizeBytes: number): void {
 
 /** Charges for a string that was built with `+`. */
 export function chargeString(text: string): string {
-  if (text.length > MAX_LAZY_STRING_BYTES) {
-    charge(text.length);
-    // Searching makes V8 join the pieces. The result is used so that the optimizer keeps the search.
-    if (text.lastIndexOf("\u0100", 0) === 0) throw new TypeError("A Lua string holds bytes only");
-  }
+  if (text.length <= MAX_LAZY_STRING_BYTES) return text;
+  charge(text.length);
+  return flatten(text);
+}
+
+/** Makes V8 join the pieces of a string that was built with `+`. */
+export function flatten(text: string): string {
+  // Searching does that. The result is used so that the optimizer keeps the search.
+  if (text.lastIndexOf("\u0100", 0) === 0) throw new TypeError("A Lua string holds bytes only");
   return text;
 }
 

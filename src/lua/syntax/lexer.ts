@@ -1,3 +1,5 @@
+import { TextBuilder } from "../library/text-builder.ts";
+import { flatten } from "../runtime/budget.ts";
 import { chunkId } from "../runtime/machine.ts";
 import { parseNumber } from "../runtime/numbers.ts";
 import { untilZeroByte } from "../runtime/values.ts";
@@ -125,33 +127,46 @@ export class Lexer {
     const end = this.source.indexOf(opener.replaceAll("[", "]"), this.at);
     const raw = this.source.slice(this.at, end < 0 ? undefined : end);
     const nested = opener === "[[" ? raw.indexOf("[[") : -1;
-    const text = (nested < 0 ? raw : raw.slice(0, nested)).replace(NEWLINES, () => {
-      this.line++;
-      return "\n";
-    });
+    const text = this.readLines(nested < 0 ? raw : raw.slice(0, nested));
     if (nested >= 0) this.fail("nesting of [[...]] is deprecated", "[");
     if (end < 0) this.fail(`unfinished long ${what}`, "<eof>");
     this.at = end + opener.length;
     return text;
   }
 
+  /** Counts the lines, and ends each in the same way. */
+  private readLines(raw: string): string {
+    const text = new TextBuilder(flatten);
+    let copied = 0;
+    for (const { 0: newline, index } of raw.matchAll(NEWLINES)) {
+      text.add(`${raw.slice(copied, index)}\n`);
+      copied = index + newline.length;
+      this.line++;
+    }
+    text.add(raw.slice(copied));
+    return text.finish();
+  }
+
   private readQuoted(quote: string): string {
-    let text = "";
+    const text = new TextBuilder(flatten);
+    const soFar = (): string => quote + text.finish();
     for (;;) {
-      text += this.take(PLAIN_CHARACTERS);
+      text.add(this.take(PLAIN_CHARACTERS) ?? "");
       const character = this.source[this.at++];
-      if (character === quote) return text;
+      if (character === quote) return text.finish();
       if (character === undefined) this.fail("unfinished string", "<eof>");
-      if (character === "\r" || character === "\n") this.fail("unfinished string", quote + text);
-      text += character === "\\" ? this.readEscape(quote + text) : character;
+      if (character === "\r" || character === "\n") this.fail("unfinished string", soFar());
+      text.add(character === "\\" ? this.readEscape(soFar) : character);
     }
   }
 
-  private readEscape(soFar: string): string {
+  private readEscape(soFar: () => string): string {
     if (this.takeNewline()) return "\n";
     const digits = this.take(DECIMAL_ESCAPE);
     if (digits !== undefined) {
-      return Number(digits) > 255 ? this.fail("escape sequence too large", soFar) : String.fromCharCode(Number(digits));
+      return Number(digits) > 255
+        ? this.fail("escape sequence too large", soFar())
+        : String.fromCharCode(Number(digits));
     }
     const character = this.source[this.at++] ?? this.fail("unfinished string", "<eof>");
     return ESCAPES[character] ?? character;

@@ -83,6 +83,7 @@ test("the server outlives runaway scripts on a small heap", async (t) => {
     assert.match(await caller.raw("EVAL", script, 0), error);
   }
   assert.equal(await caller.raw("EVAL", "return {ok = ('\\n'):rep(8e6)}", 0), `+${" ".repeat(8e6)}\r\n`);
+  assert.equal(await caller.call("EVAL", "return #string.gsub('a', 'a', ('%%'):rep(3e6))", 0), 3e6);
   assert.match(await caller.raw("EVAL", "return 1", 0, "x".repeat(30e6)), /not enough memory/);
   assert.match(await caller.raw("SCRIPT", "LOAD", "a=a.a ".repeat(45_000)), /not enough memory/);
   const hoard = "local t redis.register_function('hoard', function() for i = 1, 3000 do t = {t} end end)";
@@ -113,4 +114,11 @@ test("MIGRATE is refused inside a script, and its password is kept out of MONITO
   const slowLog = await caller.raw("SLOWLOG", "GET");
   assert.equal(slowLog.match(/\(redacted\)/g)?.length, 4);
   assert.doesNotMatch(slowLog, /secret/);
+});
+
+test("WAIT and WAITAOF answer the script that calls them, and not its client", async (t) => {
+  const { caller } = await start(t);
+  const script = "return {redis.call('WAIT', 1, 0) + 5, redis.call('WAITAOF', 0, 1, 0)}";
+  assert.deepEqual(await caller.call("EVAL", script, 0), [5, [0, 0]]);
+  assert.equal(await caller.call("PING"), "PONG");
 });
