@@ -2,6 +2,7 @@ import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { catalog } from "../features.ts";
 import { shutDown } from "../persistence/commands/shutdown.ts";
+import { optionsBySignal } from "../persistence/shutdown-options.ts";
 import { type CommandLine, readCommandLine } from "../server/command-line.ts";
 import { Instance } from "../server/instance.ts";
 import { nodeHost } from "../server/node-host.ts";
@@ -49,7 +50,9 @@ async function serve(commandLine: CommandLine, log: Log): Promise<void> {
   engine.service(Program).ownsProcess = true;
   log.follow(engine);
   followTitle(engine, commandLine);
-  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => shutDown(engine));
+  for (const [signal, options] of Object.entries(optionsBySignal)) {
+    process.on(signal, () => shutDown(engine, engine.config.get(options)));
+  }
   const metrics = new MetricsSwitch(engine);
   try {
     await network.listenAsConfigured();

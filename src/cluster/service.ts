@@ -85,10 +85,8 @@ export class ClusterService {
       cluster.publish(channel.asBuffer(), message.asBuffer(), isShard);
     });
     if (world.options.isTls) {
-      engine.service(MigrationLinks).connect = (host, port) =>
-        loadTls()
-          .connect({ ...outgoingTlsOptions(config), host, port })
-          .setNoDelay();
+      engine.service(MigrationLinks).connect = (target) =>
+        loadTls().connect({ ...outgoingTlsOptions(config), ...target });
     }
   }
 

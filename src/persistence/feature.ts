@@ -8,11 +8,12 @@ import { savingCommands } from "./commands/saving.ts";
 import { shutdownCommand } from "./commands/shutdown.ts";
 import { Persistence } from "./persistence.ts";
 import { persistenceSettings } from "./settings.ts";
+import { optionsBySignal } from "./shutdown-options.ts";
 
 export const persistence: Feature = {
   commands: [...savingCommands, ...dumpCommands, ...functionCommands, migrateCommand, shutdownCommand],
   debugCommands,
-  settings: persistenceSettings,
+  settings: [...persistenceSettings, ...Object.values(optionsBySignal)],
   info: {
     persistence: (engine) => engine.service(Persistence).info(),
     stats: (engine) => ({ migrate_cached_sockets: engine.service(MigrationLinks).size }),

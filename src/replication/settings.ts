@@ -1,5 +1,6 @@
 import { anyText, integer, type Kind, memorySize, oneOf, only, SettingError, yesNo } from "../settings/kinds.ts";
 import { type Setting, setting } from "../settings/setting.ts";
+import { sourceAddress } from "../settings/source-address.ts";
 import type { Endpoint } from "./link/link.ts";
 
 /** A host that is shown in INFO, whose fields are split at commas and line ends. */
@@ -149,13 +150,6 @@ export const shutdownTimeout = setting({
   summary: "The most seconds that a primary waits at shutdown for its replicas to catch up.",
   kind: integer(),
   default: "10",
-});
-
-export const sourceAddress = setting({
-  name: "bind-source-addr",
-  summary: "The local address of its links to other servers. Empty leaves that to the system.",
-  kind: anyText,
-  default: "",
 });
 
 function limited(name: string, values: string[], summary: string, aliases: string[] = []): Setting {

@@ -1,5 +1,6 @@
-import { connect, type Socket } from "node:net";
+import { connect, type Socket, type TcpNetConnectOpts } from "node:net";
 import type { Engine } from "../../engine/engine.ts";
+import { sourceAddress } from "../../settings/source-address.ts";
 
 const IDLE_MS = 10_000;
 const MAX_KEPT_LINKS = 64;
@@ -17,7 +18,7 @@ export interface Exchange {
 /** The connections that MIGRATE keeps, so that moving a slot's keys does not connect once for each batch. */
 export class MigrationLinks {
   /** How to reach a target. A cluster that speaks TLS replaces it. */
-  connect = (host: string, port: number): Socket => connect({ host, port, noDelay: true });
+  connect: (options: TcpNetConnectOpts) => Socket = connect;
   private readonly idle = new Map<string, Socket>();
 
   constructor(readonly engine: Engine) {}
@@ -66,7 +67,8 @@ export class MigrationLinks {
   }
 
   private open(host: string, port: number): Socket {
-    const socket = this.connect(host, port).setEncoding("latin1");
+    const localAddress = this.engine.config.get(sourceAddress) || undefined;
+    const socket = this.connect({ host, port, localAddress }).setNoDelay().setEncoding("latin1");
     // Every error is followed by "close".
     return socket.on("error", () => {});
   }

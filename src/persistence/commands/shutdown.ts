@@ -3,21 +3,14 @@ import { family } from "../../engine/command.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
 import { Persistence } from "../persistence.ts";
+import { SHUTDOWN_OPTIONS, type ShutdownOptions } from "../shutdown-options.ts";
 
-const OPTIONS = ["nosave", "save", "now", "force", "abort"] as const;
-
-interface ShutdownOptions {
-  /** By default, the dump is saved if there are save rules. */
-  readonly savesDump?: boolean;
-  /** Exits even if the data cannot be made safe. */
-  readonly isForced?: boolean;
-  /** Does not wait for replicas. */
-  readonly isImmediate?: boolean;
-}
+const OPTIONS = [...SHUTDOWN_OPTIONS, "abort"] as const;
 
 /** Makes the data safe, and then has the engine closed. If the data would be lost, it gives false and serves on. */
-export async function shutDown(engine: Engine, options: ShutdownOptions = {}): Promise<boolean> {
-  const { savesDump, isForced, isImmediate } = options;
+export async function shutDown(engine: Engine, options: ShutdownOptions): Promise<boolean> {
+  const savesDump = options.has("nosave") ? false : options.has("save") || undefined;
+  const [isForced, isImmediate] = [options.has("force"), options.has("now")];
   const persistence = engine.service(Persistence);
   const delay = isImmediate || engine.dispatcher.suspendedClient ? undefined : persistence.shutdownDelay?.begin();
   if (delay && !(await delay)) return false;
@@ -51,14 +44,11 @@ export const shutdownCommand = family("server")({
     const { dispatcher } = engine;
     if (dispatcher.suspendedClient && !options.has("nosave"))
       throw new ReplyError(busyError(engine.service(Runner).busyRun?.manager ?? "SCRIPT"));
-    const savesDump = options.has("nosave") ? false : options.has("save") || undefined;
     client.hold();
-    shutDown(engine, { savesDump, isForced: options.has("force"), isImmediate: options.has("now") }).then(
-      (isStopping) => {
-        if (isStopping) return;
-        dispatcher.writeError(client.reply, "ERR Errors trying to SHUTDOWN. Check logs.");
-        client.release();
-      },
-    );
+    shutDown(engine, options).then((isStopping) => {
+      if (isStopping) return;
+      dispatcher.writeError(client.reply, "ERR Errors trying to SHUTDOWN. Check logs.");
+      client.release();
+    });
   },
 });

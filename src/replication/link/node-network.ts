@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { connect, createServer, Socket } from "node:net";
 import { allocateBlock, Block } from "../../memory/block.ts";
 import type { Config } from "../../settings/config.ts";
+import { sourceAddress } from "../../settings/source-address.ts";
 import { loadTls, outgoingTlsOptions, serverTlsOptions } from "../../tls/options.ts";
-import { sourceAddress } from "../settings.ts";
 import {
   type Acceptor,
   type Endpoint,

@@ -124,3 +124,32 @@ test("the metrics endpoint serves INFO's figures to local requests, and moves", 
 test("an embedded database refuses the server program's settings", async () => {
   await assert.rejects(open({ config: { daemonize: "yes" } }), /'daemonize' applies only to the server program/);
 });
+
+test("each signal shuts down with the options of its own setting", async (t) => {
+  const server = await startMerzdb(["--shutdown-on-sigint", "now", "SAVE"]);
+  t.after(() => server.stop());
+  for (const [signal, kept] of [
+    ["SIGTERM", null],
+    ["SIGINT", "v"],
+  ] as const) {
+    await (await server.connect()).call("SET", "k", "v");
+    assert.equal(await server.kill(signal), 0);
+    await server.restart();
+    assert.equal(await (await server.connect()).call("GET", "k"), kept);
+  }
+  const client = await server.connect();
+  assert.deepEqual(await client.call("CONFIG", "GET", "shutdown-on-sigint"), ["shutdown-on-sigint", "save now"]);
+  await assert.rejects(client.call("CONFIG", "SET", "shutdown-on-sigterm", "save nosave"), /simultaneously/);
+});
+
+test("MIGRATE connects from bind-source-addr", {
+  skip: process.platform !== "linux" && "needs 127.0.0.2",
+}, async (t) => {
+  await using target = await open();
+  const server = await startMerzdb(["--bind-source-addr", "127.0.0.2"]);
+  t.after(() => server.stop());
+  const client = await server.connect();
+  await client.call("SET", "k", "v");
+  await client.call("MIGRATE", "127.0.0.1", new URL(await target.listen()).port, "k", 0, 30_000);
+  assert.match(String(await target.call("CLIENT", "LIST")), / addr=127\.0\.0\.2:/);
+});
