@@ -12,10 +12,13 @@ export const databases = setting({
   isFixed: true,
 });
 
+/** The longest string under any settings. A log or a primary is held only to this, since its own limit was another. */
+export const MAX_STRING_BYTES = 1024 * MEBIBYTE;
+
 export const protoMaxBulkLen = setting({
   name: "proto-max-bulk-len",
   summary: "The largest argument and the longest string.",
-  kind: memorySize(MEBIBYTE, 1024 * MEBIBYTE),
+  kind: memorySize(MEBIBYTE, MAX_STRING_BYTES),
   default: "512mb",
 });
 

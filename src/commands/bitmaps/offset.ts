@@ -1,5 +1,6 @@
 import type { Call } from "../../engine/call.ts";
 import { family } from "../../engine/command.ts";
+import { MAX_STRING_BYTES } from "../../engine/settings.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import { parseInt64 } from "../../memory/integers.ts";
 import { ReplyError } from "../../protocol/errors.ts";
@@ -14,12 +15,12 @@ const NUMBER_SIGN = 0x23;
 const digits = new Bytes();
 
 /** Reads a bit offset. With a `fieldWidth`, "#3" means the fourth field of that width. */
-export function readBitOffset({ args, engine }: Call, index: number, fieldWidth = 0): number {
+export function readBitOffset({ args, engine, client }: Call, index: number, fieldWidth = 0): number {
   const text = args.at(index);
   const isIndex = fieldWidth > 0 && text.length > 0 && text.at(0) === NUMBER_SIGN;
   const number = parseInt64(isIndex ? digits.point(text.block, text.start + 1, text.length - 1) : text);
   if (typeof number !== "number" || number < 0) throw BAD_OFFSET;
   const offset = isIndex ? number * fieldWidth : number;
-  if (offset >= engine.traffic.maxBulkBytes * 8) throw BAD_OFFSET;
+  if (offset >= (client.isInternal ? MAX_STRING_BYTES : engine.traffic.maxBulkBytes) * 8) throw BAD_OFFSET;
   return offset;
 }

@@ -69,7 +69,7 @@ export const xadd = command({
     const settings = engine.service(StreamSettings);
     const fieldsIndex = options.parse(args, true) + 1;
     const form = readNewId(call, fieldsIndex - 1);
-    options.finish(true, settings);
+    options.finish(true, settings, call.client.isInternal);
     if (args.count <= fieldsIndex || (args.count - fieldsIndex) % 2 !== 0) throw wrongArity("xadd");
     if (form === "whole" && id.isZero) throw ZERO_ID;
     const stream = options.mayCreate ? db.write(args.at(1), Stream) : db.update(args.at(1), Stream);
@@ -100,7 +100,7 @@ export const xtrim = command({
   run(call) {
     const { args, db, engine, reply } = call;
     options.parse(args, false);
-    options.finish(false, engine.service(StreamSettings));
+    options.finish(false, engine.service(StreamSettings), call.client.isInternal);
     const stream = db.update(args.at(1), Stream);
     const removed = stream?.log.trim(options) ?? 0;
     if (stream && removed > 0) {

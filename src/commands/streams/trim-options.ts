@@ -49,9 +49,11 @@ export class TrimOptions implements Trim {
   }
 
   /** Checks the options against each other, and fills in the limit. */
-  finish(isAdding: boolean, { maxEntries }: NodeLimits): void {
+  finish(isAdding: boolean, { maxEntries }: NodeLimits, isReplayed: boolean): void {
     if (!this.isTrimming && this.limit > 0) throw LONE_LIMIT;
     if (!this.isTrimming && !isAdding) throw NO_STRATEGY;
+    // Redis logs and replicates an approximate trim as an exact one, and leaves its LIMIT in.
+    if (isReplayed && !this.isApproximate) this.limit = NOT_GIVEN;
     if (this.limit !== NOT_GIVEN && !this.isApproximate) throw EXACT_LIMIT;
     if (this.limit !== NOT_GIVEN) return;
     this.limit = this.isApproximate ? maxEntries * DEFAULT_LIMIT_NODES || FALLBACK_LIMIT : 0;

@@ -1,13 +1,14 @@
 import type { Call } from "../../engine/call.ts";
 import type { Command } from "../../engine/command.ts";
 import { keyAt } from "../../engine/key-spec.ts";
+import { MAX_STRING_BYTES } from "../../engine/settings.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { Str } from "../../types/string.ts";
 import { clampRange } from "./clamp-range.ts";
 import { command } from "./store.ts";
 
-function checkLength({ engine }: Call, length: number): void {
-  if (length > engine.traffic.maxBulkBytes) {
+function checkLength({ engine, client }: Call, length: number): void {
+  if (length > (client.isInternal ? MAX_STRING_BYTES : engine.traffic.maxBulkBytes)) {
     throw new ReplyError("ERR string exceeds maximum allowed size (proto-max-bulk-len)");
   }
 }

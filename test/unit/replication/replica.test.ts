@@ -109,6 +109,17 @@ test("a transaction that is cut in the middle is applied once, and whole", async
   assert.deepEqual(await node.call("MGET", "a", "b"), ["2", "1"]);
 });
 
+test("a replica obeys what only its primary may send", async () => {
+  const { clock, node, primary } = await startScripted();
+  await node.call("CONFIG", "SET", "proto-max-bulk-len", "1mb");
+  primary.send(
+    commands("XADD s 1 f v", "XADD s 2 f v", "XADD s MAXLEN = 1 LIMIT 1 3 f v", "XTRIM s MINID = 1 LIMIT 1"),
+  );
+  primary.send(commands("SETRANGE long 2000000 x", "APPEND long x", "SETBIT long 24000000 1"));
+  await clock.run(500);
+  assert.deepEqual([await node.call("XLEN", "s"), await node.call("STRLEN", "long")], [1, 3_000_001]);
+});
+
 for (const [name, stream, reason] of [
   ["an unknown command", commands("JSON.SET doc secret"), /"JSON.SET" failed with "ERR unknown command 'JSON.SET'"$/],
   ["an unknown command in a transaction", commands("MULTI", "SET after 1", "NOPE", "EXEC"), /"NOPE" failed/],
