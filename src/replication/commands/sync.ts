@@ -46,6 +46,7 @@ const psync = command({
       if (engine.keyspace.isSharded) throw new ReplyError("ERR FAILOVER not allowed in cluster mode.");
       // The old primary asks again if the answer was lost.
       const isRepeat = !replication.upstream && id === history.previousId;
+      if (!replication.upstream && !isRepeat) throw new ReplyError("ERR PSYNC FAILOVER can't be sent to a master.");
       if (id !== history.id && !isRepeat) throw new ReplyError("ERR PSYNC FAILOVER replid must match my replid.");
       replication.promote();
     }
