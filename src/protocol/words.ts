@@ -28,12 +28,20 @@ function unescapeQuoted(text: string): string {
   );
 }
 
+function escapeCharacter(character: string): string {
+  if (character === '"' || character === "\\") return `\\${character}`;
+  const letter = Object.keys(ESCAPES).find((key) => ESCAPES[key] === character);
+  return `\\${letter ?? `x${character.charCodeAt(0).toString(16).padStart(2, "0")}`}`;
+}
+
+const escapesByByte: string[] = [];
+
 /** The double-quoted, printable form that `splitWords` reads back. */
 export function quoteWord(word: string): string {
   const escaped = word.replace(/[^ -~]|["\\]/g, (character) => {
-    if (character === '"' || character === "\\") return `\\${character}`;
-    const letter = Object.keys(ESCAPES).find((key) => ESCAPES[key] === character);
-    return `\\${letter ?? `x${character.charCodeAt(0).toString(16).padStart(2, "0")}`}`;
+    const code = character.charCodeAt(0);
+    escapesByByte[code] ??= escapeCharacter(character);
+    return escapesByByte[code];
   });
   return `"${escaped}"`;
 }
