@@ -11,7 +11,7 @@ import { CommandStream } from "./stream.ts";
 
 const seed = Number(process.env.DIFF_SEED ?? 1);
 const ROUNDS = 12;
-const COMMANDS_PER_ROUND = 400;
+const COMMANDS_PER_ROUND = 800;
 const RELAY = "return redis.pcall(unpack(ARGV))";
 
 function loggedCommands(dir: string): string[][] {
@@ -25,7 +25,8 @@ test("the log of streams, scripts and transactions replays on Redis without an e
   const servers = await Promise.all([startMerzdb(["--appendonly", "yes"]), startRedis()]);
   t.after(() => Promise.all(servers.map((server) => server.stop())));
   const [ours, theirs] = await Promise.all(servers.map((server) => server.connect()));
-  const families = ["streams", "scripts", "transactions"];
+  // Groups need long runs of stream commands before they have anything to acknowledge.
+  const families = [...Array(20).fill("streams"), "scripts", "transactions"];
   const stream = new CommandStream({ seed, oracleVersion: await redisVersion(theirs), families });
   let replayedCount = 0;
   for (let round = 0; round < ROUNDS; round++) {
