@@ -25,6 +25,8 @@ export interface Transport {
   readonly backlogBytes: number;
   /** Sends all of `output` and empties it. A transport that keeps the memory calls `output.release()`. */
   send(output: ByteBuilder): void;
+  /** Sends without a copy. The caller leaves the bytes alone until the backlog has drained. */
+  lend?(bytes: Buffer): void;
   /** Closes once the backlog has drained, or at once with `discard`. */
   close(discard: boolean): void;
 }

@@ -1,4 +1,4 @@
-import { allocateBlock, type Block, copyBytes, writeLatin1 } from "../memory/block.ts";
+import { allocateBlock, type Block, copyBytes, moveBytes, writeLatin1 } from "../memory/block.ts";
 import { ByteBuilder } from "../memory/builder.ts";
 import type { Bytes } from "../memory/bytes.ts";
 import { MAX_DOUBLE_CHARS, writeDouble } from "../memory/doubles.ts";
@@ -98,8 +98,8 @@ export class Reply extends ByteBuilder {
     const { block } = this;
     // The header's size depends on the number of digits, so guess that it is the short one.
     const digits = writeInteger(block, start + SHORT_HEADER_BYTES, value) - start - SHORT_HEADER_BYTES;
-    const at = this.reserveBulk(digits);
-    if (digits > 9) writeInteger(block, at, value);
+    if (digits > 9) moveBytes(block, start + SHORT_HEADER_BYTES + 1, start + SHORT_HEADER_BYTES, digits);
+    this.reserveBulk(digits);
   }
 
   double(value: number): void {

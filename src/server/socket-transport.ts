@@ -40,17 +40,17 @@ export class SocketTransport implements Transport {
   send(output: ByteBuilder): void {
     const { block, length } = output;
     output.length = 0;
-    if (this.socket.destroyed) return;
-    const written = this.fd >= 0 && this.backlogBytes === 0 ? this.writeDirectly(block.bytes, length) : 0;
+    const written = this.writeDirectly(block.bytes, length);
     if (written === length) return;
     let rest = block.bytes.subarray(written, length);
     if (rest.length < COPIED_BYTES) rest = Buffer.from(rest);
     else output.release();
-    this.backlogBytes += rest.length;
-    this.socket.write(rest, () => {
-      this.backlogBytes -= rest.length;
-      if (this.backlogBytes === 0) this.client.wake();
-    });
+    this.enqueue(rest);
+  }
+
+  lend(bytes: Buffer): void {
+    const written = this.writeDirectly(bytes, bytes.length);
+    if (written < bytes.length) this.enqueue(bytes.subarray(written));
   }
 
   close(discard: boolean): void {
@@ -62,8 +62,18 @@ export class SocketTransport implements Transport {
         .destroySoon();
   }
 
+  private enqueue(bytes: Buffer): void {
+    this.backlogBytes += bytes.length;
+    this.socket.write(bytes, () => {
+      this.backlogBytes -= bytes.length;
+      if (this.backlogBytes === 0) this.client.wake();
+    });
+  }
+
   /** Skips the stream's bookkeeping. On any failure the stream tries again, and then waits or reports it. */
   private writeDirectly(bytes: Buffer, length: number): number {
+    if (this.socket.destroyed) return length;
+    if (this.fd < 0 || this.backlogBytes > 0) return 0;
     try {
       return writeSync(this.fd, bytes, 0, length);
     } catch {

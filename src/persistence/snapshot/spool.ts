@@ -2,9 +2,11 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import type { FileSystem, OpenFile } from "../disk/file-system.ts";
 import { TEMPORARY_PREFIX } from "../disk/files.ts";
-import type { SnapshotTarget } from "./chunk-writer.ts";
+import { CHUNK_BYTES, type SnapshotTarget } from "./chunk-writer.ts";
 
 const MAX_HELD_BYTES = 8 << 20;
+/** A usual chunk ends a little past its nominal size. */
+const REUSED_BYTES = CHUNK_BYTES + 32 * 1024;
 
 /** A chunk in memory, or the way to read one back from the disk. */
 type Chunk = Buffer | (() => Promise<Buffer>);
@@ -12,6 +14,7 @@ type Chunk = Buffer | (() => Promise<Buffer>);
 /** Stands between a snapshot and a reader that may be slow. What the reader is not ready for goes to a nameless file. */
 export class Spool implements SnapshotTarget {
   private readonly chunks: Chunk[] = [];
+  private readonly spares: ArrayBufferLike[] = [];
   private hasHeader = false;
   private heldBytes = 0;
   private spill: Promise<OpenFile> | undefined;
@@ -36,20 +39,22 @@ export class Spool implements SnapshotTarget {
     this.spilledBytes += length;
     this.spill ??= this.openSpill();
     const written = this.spill.then((file) => file.write(bytes, position).then(() => file));
-    this.chunks.push(async () => readBack(await written, position, length));
+    this.chunks.push(async () => readBack(await written, position, this.allocate(length)));
     await written;
     this.wakeReader();
   }
 
   writeNow(bytes: Uint8Array): void {
-    this.chunks.push(Buffer.from(bytes));
+    const chunk = this.allocate(bytes.length);
+    chunk.set(bytes);
+    this.chunks.push(chunk);
     this.heldBytes += bytes.length;
     this.wakeReader();
   }
 
   async sync(): Promise<void> {}
 
-  /** Gives the chunks in order, for the reader to keep, until `filling` has settled. */
+  /** Gives the chunks in order, until `filling` has settled. Each is valid until the next is asked for. */
   async *read(filling: Promise<void>): AsyncGenerator<Buffer> {
     let outcome: "filling" | "filled" | "failed" = "filling" as const;
     const settle = (result: typeof outcome): void => {
@@ -67,17 +72,24 @@ export class Spool implements SnapshotTarget {
         await new Promise<void>((resolve) => {
           this.wakeReader = resolve;
         });
-      } else if (typeof chunk === "function") yield await chunk();
-      else {
-        this.heldBytes -= chunk.length;
-        yield chunk;
+        continue;
       }
+      if (typeof chunk !== "function") this.heldBytes -= chunk.length;
+      const bytes = typeof chunk === "function" ? await chunk() : chunk;
+      yield bytes;
+      if (bytes.buffer.byteLength === REUSED_BYTES) this.spares.push(bytes.buffer);
     }
     await filling;
   }
 
   async close(): Promise<void> {
     await this.spill?.then((file) => file.close()).catch(() => {});
+  }
+
+  /** V8 lets tens of megabytes of dropped buffers pile up, so those of the usual size are reused. */
+  private allocate(length: number): Buffer {
+    if (length < CHUNK_BYTES || length > REUSED_BYTES) return Buffer.allocUnsafe(length);
+    return Buffer.from(this.spares.pop() ?? new ArrayBuffer(REUSED_BYTES), 0, length);
   }
 
   private takeHeader(bytes: Uint8Array): void {
@@ -94,9 +106,8 @@ export class Spool implements SnapshotTarget {
   }
 }
 
-async function readBack(file: OpenFile, position: number, length: number): Promise<Buffer> {
-  const chunk = Buffer.allocUnsafe(length);
-  for (let done = 0; done < length; ) {
+async function readBack(file: OpenFile, position: number, chunk: Buffer): Promise<Buffer> {
+  for (let done = 0; done < chunk.length; ) {
     const count = await file.read(chunk.subarray(done), position + done);
     if (count === 0) throw new Error("The snapshot's temporary file is too short");
     done += count;

@@ -29,8 +29,7 @@ export async function sendFullSync(replica: Replica, history: History): Promise<
   for await (const chunk of chunks) {
     if (replica.state === "wait_bgsave") replica.send(preamble);
     replica.state = "send_bulk";
-    replica.send(chunk);
-    await replica.drain();
+    await replica.sendChunk(chunk);
     signal.throwIfAborted();
   }
   if (mark) replica.send(mark);

@@ -96,9 +96,13 @@ export class Replica implements Takeover, Endpoint {
     this.transmit(reply);
   }
 
-  /** Resolves once it has taken all that was sent, or has gone. */
-  async drain(): Promise<void> {
+  /** Sends a part of its dump. Resolves once it has taken that, or has gone. */
+  async sendChunk(chunk: Buffer): Promise<void> {
     const { transport, isClosed, engine } = this.client;
+    if (transport.lend) {
+      engine.traffic.sentBytes += chunk.length;
+      transport.lend(chunk);
+    } else this.send(chunk);
     if (transport.backlogBytes > 0 && !isClosed) {
       await new Promise<void>((resolve) => {
         this.onDrained = resolve;

@@ -12,7 +12,7 @@ const noAux = () => ({});
 
 async function snapshotOf(server: Simulated, atInstant = noAux, signal = NEVER) {
   const chunks: Buffer[] = [];
-  for await (const chunk of server.persistence.streamSnapshot({ atInstant, signal })) chunks.push(chunk);
+  for await (const chunk of server.persistence.streamSnapshot({ atInstant, signal })) chunks.push(Buffer.from(chunk));
   return Buffer.concat(chunks);
 }
 
@@ -137,7 +137,7 @@ test("a snapshot does not wait for a slow reader, whose bytes go through the dis
     signal: NEVER,
   })) {
     await server.idle();
-    chunks.push(chunk);
+    chunks.push(Buffer.from(chunk));
   }
   const { keys, auxFields } = readRdb(Buffer.concat(chunks));
   assert.ok(keys[0].items[0] === `${"\0".repeat(10_000_000)}end`);
