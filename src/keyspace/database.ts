@@ -3,6 +3,7 @@ import { NO_REF, type Ref } from "../memory/heap.ts";
 import type { Int64 } from "../memory/integers.ts";
 import { type LargeValue, TypeId, type ValueType, type View } from "../types/value.ts";
 import { type Entry, Pending } from "./entry.ts";
+import { Audience } from "./feed.ts";
 import { earliestFieldDeadlineMs } from "./field-expiry.ts";
 import { ExpiryMode, type Keyspace } from "./keyspace.ts";
 import { LARGE_INDEX_BYTES, NO_DEADLINE } from "./layout.ts";
@@ -139,9 +140,15 @@ export class Database {
   /** Deletes an entry that no command asked to delete, and feeds a DEL for it. */
   discard(entry: Entry, event: "expired" | "evicted"): void {
     const { keyspace } = this;
+    const { feed } = keyspace;
     entry.preserve();
     if (event === "expired") keyspace.expiredKeys++;
-    if (keyspace.feed.isActive) keyspace.feed.effect(this.index, ["DEL", entry.key]);
+    if (feed.isActive) {
+      // A script that keeps its own writes from replicas must not leave them with a key that is gone.
+      const audience = feed.setAudience(Audience.everyone);
+      feed.effect(this.index, ["DEL", entry.key]);
+      feed.setAudience(audience);
+    }
     keyspace.report(this, entry, event);
     entry.erase();
   }

@@ -1,4 +1,5 @@
-import { type Block, moveBytes, writeLatin1 } from "../memory/block.ts";
+import { type Block, writeLatin1 } from "../memory/block.ts";
+import { ByteBuilder } from "../memory/builder.ts";
 import type { Bytes } from "../memory/bytes.ts";
 import type { Int64 } from "../memory/integers.ts";
 import type { Args } from "../protocol/args.ts";
@@ -14,6 +15,23 @@ export interface FeedSink {
   write(block: Block, length: number): void;
 }
 
+/** Who gets an effect. The values are those of `redis.set_repl`. */
+export enum Audience {
+  nobody,
+  log,
+  replicas,
+  everyone,
+}
+
+/** A command in the output that is only for the log, or only for replicas. */
+interface Limited {
+  start: number;
+  end: number;
+  readonly audience: Audience;
+}
+
+/** The end of a command whose words are still being written. */
+const OPEN = -1;
 const MULTI = "*1\r\n$5\r\nMULTI\r\n";
 const EXEC = "*1\r\n$4\r\nEXEC\r\n";
 const KEPT_BUFFER_BYTES = 4 * 1024 * 1024;
@@ -32,8 +50,10 @@ export class Feed {
   private unitStart = 0;
   private unitEffects = 0;
   private hasMessageSink = false;
-  /** Where the messages are in `output`. */
-  private readonly messages: { start: number; end: number }[] = [];
+  private audience = Audience.everyone;
+  private readonly limited: Limited[] = [];
+  private readonly selection = new ByteBuilder();
+  private readonly discarded = new Reply();
 
   /** Bytes that the sinks have yet to receive. */
   get pendingBytes(): number {
@@ -54,6 +74,15 @@ export class Feed {
     this.hasMessageSink = this.sinks.some((each) => each.takesMessages);
   }
 
+  /** Says who gets the effects from now on, and returns who did. It must be put back before the unit ends. */
+  setAudience(audience: Audience): Audience {
+    const previous = this.audience;
+    this.endLimited();
+    this.audience = audience;
+    if (this.discarded.capacity > KEPT_BUFFER_BYTES) this.discarded.release();
+    return previous;
+  }
+
   beginUnit(): void {
     this.unitDepth++;
   }
@@ -72,13 +101,14 @@ export class Feed {
 
   /** Feeds a PUBLISH or SPUBLISH to the sinks that take messages. */
   message(args: Args): void {
-    if (!this.hasMessageSink) return;
+    if (!this.hasMessageSink || (this.audience & Audience.replicas) === 0) return;
+    this.endLimited();
     this.wrapUnit();
     const start = this.output.length;
     if (this.unitDepth > 0 && this.unitEffects++ === 0) this.unitStart = start;
     this.output.array(args.count);
     for (let index = 0; index < args.count; index++) this.output.bulk(args.at(index));
-    this.messages.push({ start, end: this.output.length });
+    this.limited.push({ start, end: this.output.length, audience: Audience.replicas });
   }
 
   effect(dbIndex: number, words: readonly Word[]): void {
@@ -92,13 +122,19 @@ export class Feed {
 
   /** Starts a command of `wordCount` words, which the caller writes as bulk strings. */
   beginEffect(dbIndex: number, wordCount: number): Reply {
-    const { output } = this;
+    const { output, audience } = this;
+    if (audience === Audience.nobody) {
+      this.discarded.length = 0;
+      return this.discarded;
+    }
+    if (audience !== Audience.everyone) this.endLimited();
     this.wrapUnit();
     if (dbIndex !== this.selectedDb) {
       this.selectedDb = dbIndex;
       output.texts(["SELECT", String(dbIndex)]);
     }
     if (this.unitDepth > 0 && this.unitEffects++ === 0) this.unitStart = output.length;
+    if (audience !== Audience.everyone) this.limited.push({ start: output.length, end: OPEN, audience });
     output.array(wordCount);
     return output;
   }
@@ -108,9 +144,14 @@ export class Feed {
     const { output } = this;
     const length = this.unitEffects > 0 ? this.unitStart : output.length;
     if (length === 0) return;
-    for (const sink of this.sinks) if (sink.takesMessages) sink.write(output.block, length);
-    const effectBytes = this.messages.length > 0 ? this.cutOutMessages(length) : length;
-    for (const sink of this.sinks) if (!sink.takesMessages && effectBytes > 0) sink.write(output.block, effectBytes);
+    if (this.limited.length === 0) for (const sink of this.sinks) sink.write(output.block, length);
+    else {
+      this.endLimited();
+      const due = this.limited.splice(0, this.limited.findLastIndex(({ start }) => start < length) + 1);
+      for (const sink of this.sinks) this.deliver(sink, length, due);
+      this.shiftLimited(length, -length);
+      if (this.selection.capacity > KEPT_BUFFER_BYTES) this.selection.release();
+    }
     output.dropFront(length);
     this.unitStart = 0;
     if (output.length === 0 && output.capacity > KEPT_BUFFER_BYTES) output.release();
@@ -127,28 +168,35 @@ export class Feed {
     if (this.unitEffects !== 1) return;
     this.output.insertGap(this.unitStart, MULTI.length);
     writeLatin1(this.output.block, this.unitStart, MULTI);
-    this.shiftMessages(this.unitStart, MULTI.length);
+    this.shiftLimited(this.unitStart, MULTI.length);
   }
 
-  /** Closes the gaps that the messages in the first `length` bytes leave, and returns how many bytes remain. */
-  private cutOutMessages(length: number): number {
-    const { messages } = this;
-    const due = messages.splice(0, messages.findLastIndex(({ start }) => start < length) + 1);
-    let kept = due[0]?.start ?? length;
-    for (const [index, { end }] of due.entries()) {
-      const runBytes = (due[index + 1]?.start ?? length) - end;
-      moveBytes(this.output.block, kept, end, runBytes);
-      kept += runBytes;
+  /** Gives a sink the first `length` bytes, without the commands that are not for it. */
+  private deliver(sink: FeedSink, length: number, limited: readonly Limited[]): void {
+    const { output, selection } = this;
+    const own = sink.takesMessages ? Audience.replicas : Audience.log;
+    let keptFrom = 0;
+    selection.length = 0;
+    for (const { start, end, audience } of limited) {
+      if (audience === own) continue;
+      selection.append(output.block, keptFrom, start - keptFrom);
+      keptFrom = end;
     }
-    this.shiftMessages(length, -length);
-    return kept;
+    if (keptFrom === 0) return sink.write(output.block, length);
+    selection.append(output.block, keptFrom, length - keptFrom);
+    if (selection.length > 0) sink.write(selection.block, selection.length);
   }
 
-  private shiftMessages(from: number, by: number): void {
-    const { messages } = this;
-    for (let index = messages.length - 1; index >= 0 && messages[index].start >= from; index--) {
-      messages[index].start += by;
-      messages[index].end += by;
+  private endLimited(): void {
+    const last = this.limited.at(-1);
+    if (last?.end === OPEN) last.end = this.output.length;
+  }
+
+  private shiftLimited(from: number, by: number): void {
+    const { limited } = this;
+    for (let index = limited.length - 1; index >= 0 && limited[index].start >= from; index--) {
+      limited[index].start += by;
+      limited[index].end += by;
     }
   }
 }

@@ -1,6 +1,7 @@
 import { Hash, NEVER } from "../types/hash.ts";
 import type { Members, Place } from "../types/members/members.ts";
 import type { Entry } from "./entry.ts";
+import { Audience } from "./feed.ts";
 
 /** Keeps each fed command small, however many members go at once. */
 const MAX_NAMES_PER_EFFECT = 1024;
@@ -34,7 +35,9 @@ export function discardFields(entry: Entry, places: readonly Place[]): boolean {
   const { keyspace } = db;
   const { members } = entry.as(Hash);
   entry.preserve();
+  const audience = keyspace.feed.setAudience(Audience.everyone);
   feedRemovals(entry, "HDEL", members, places);
+  keyspace.feed.setAudience(audience);
   members.removeAll(places);
   keyspace.expiredFields += places.length;
   keyspace.report(db, entry, "hexpired");

@@ -67,15 +67,10 @@ export function redisGlobals(
     },
     set_repl(...values) {
       const targets = onlyInteger(values, "set_repl");
-      if (targets === Propagation.REPL_AOF || targets === Propagation.REPL_REPLICA) {
-        raiseError(
-          "REPL_AOF and REPL_REPLICA are not supported, as the log and replicas share one stream. Use REPL_ALL or REPL_NONE.",
-        );
-      }
-      if (targets !== Propagation.REPL_ALL && targets !== Propagation.REPL_NONE) {
+      if (!(targets >= Propagation.REPL_NONE && targets <= Propagation.REPL_ALL)) {
         raiseError("Invalid replication flags. Use REPL_AOF, REPL_REPLICA, REPL_ALL or REPL_NONE.");
       }
-      session.isPropagated = targets === Propagation.REPL_ALL;
+      session.audience = targets;
       return NO_VALUES;
     },
     ...Propagation,

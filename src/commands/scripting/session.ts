@@ -2,6 +2,7 @@ import { Call } from "../../engine/call.ts";
 import { type Command, Flag } from "../../engine/command.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { GateOrder } from "../../engine/gate.ts";
+import { Audience } from "../../keyspace/feed.ts";
 import { type LuaValue, raise, spendFuel } from "../../lua/index.ts";
 import type { Args } from "../../protocol/args.ts";
 import { Marker } from "../../protocol/markers.ts";
@@ -24,8 +25,8 @@ const BAD_ARGUMENT = "Lua redis lib command arguments must be strings or integer
 /** The commands that the running script sends. One object serves every run in an engine. */
 export class Session {
   hasWritten = false;
-  /** False after `redis.set_repl(redis.REPL_NONE)`. */
-  isPropagated = true;
+  /** Set by `redis.set_repl`. */
+  audience = Audience.everyone;
   readonly reply = new Reply();
   private call = undefined as unknown as Call;
   private isReadonly = false;
@@ -43,7 +44,7 @@ export class Session {
     this.call.waivedGates = flags?.["allow-oom"] ? 1 << GateOrder.memory : 0;
     this.isReadonly = isReadonly;
     this.hasWritten = false;
-    this.isPropagated = true;
+    this.audience = Audience.everyone;
     this.reply.protocol = 2;
     this.keepsToOneSlot = this.engine.keyspace.isSharded && flags !== undefined && !flags["allow-cross-slot-keys"];
     this.slot = undefined;
@@ -113,10 +114,10 @@ export class Session {
       this.hasWritten = true;
       this.call.waivedGates = GATES_WAIVED_AFTER_A_WRITE;
     }
-    const isMuted = !this.isPropagated && feed.isActive;
-    if (isMuted) feed.isActive = false;
+    const isLimited = this.audience !== Audience.everyone;
+    if (isLimited) feed.setAudience(this.audience);
     const task = this.engine.dispatcher.execute(this.call);
     while (task !== undefined && !task.next().done);
-    if (isMuted) feed.isActive = true;
+    if (isLimited) feed.setAudience(Audience.everyone);
   }
 }

@@ -67,6 +67,31 @@ test("the stream has plain writes for newer commands, and messages in their plac
   assert.match(peer.received.slice(expected.length), /^\*5\r\n\$3\r\nSET\r\n\$4\r\nuser\r\n.*PXAT/s);
 });
 
+test("a script chooses who gets its writes, but an expiry reaches everyone", async () => {
+  const { clock, primary, replica, caughtUp } = await startGroup(1, LOGGED);
+  await primary.call("DEBUG", "SET-ACTIVE-EXPIRE", 0);
+  await primary.call("SET", "brief", 1, "PX", 10);
+  await primary.call("HSET", "fields", "brief", 1);
+  await primary.call("HPEXPIRE", "fields", 10, "FIELDS", 1, "brief");
+  await clock.run(100);
+  const script = `
+    for _, target in ipairs(ARGV) do
+      redis.set_repl(redis[target])
+      redis.call('RPUSH', 'list', target)
+      redis.call('PUBLISH', 'news', target)
+      redis.call('SELECT', 1) redis.call('DEL', 'other') redis.call('SET', 'other', 1) redis.call('DEL', 'other')
+      redis.call('SELECT', 0) redis.call('GET', 'brief') redis.call('HGET', 'fields', 'brief')
+    end`;
+  const targets = ["REPL_NONE", "REPL_AOF", "REPL_REPLICA", "REPL_ALL", "REPL_AOF", "REPL_AOF", "REPL_REPLICA"];
+  await primary.call("EVAL", script, 0, ...targets);
+  await primary.call("EVAL", script, 0, "REPL_AOF");
+  await caughtUp();
+  assert.deepEqual(await replica.call("LRANGE", "list", 0, -1), ["REPL_REPLICA", "REPL_ALL", "REPL_REPLICA"]);
+  assert.equal(await replica.call("DBSIZE"), 1);
+  await primary.restart();
+  assert.equal(String(await primary.call("LRANGE", "list", 0, -1)), "REPL_AOF,REPL_ALL,REPL_AOF,REPL_AOF,REPL_AOF");
+});
+
 test("a replica resumes after a short break, and needs a full sync after a long one", async () => {
   const { network, primary, replica, caughtUp } = await startGroup(1, { "repl-backlog-size": "1000" });
   for (const [sizeBytes, counts] of [

@@ -47,10 +47,6 @@ test("only a script's effects are propagated, as one transaction", async (t) => 
     ...["SELECT,0", "INCR,a", "MULTI", "INCR,b", "SELECT,1", "INCR,c", "EXEC"],
     ...["SELECT,0", `FUNCTION,LOAD,${library("l", "f")}`, "FUNCTION,DELETE,l"],
   ]);
-  await assert.rejects(
-    call("EVAL", "redis.set_repl(redis.REPL_AOF)", 0),
-    /REPL_AOF and REPL_REPLICA are not supported/,
-  );
 });
 
 test("gates judge a script by its flags, and let one that has written finish", async (t) => {
