@@ -1,9 +1,11 @@
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { catalog } from "../features.ts";
+import { measureHeap } from "../lua/runtime/budget.ts";
 import { shutDown } from "../persistence/commands/shutdown.ts";
 import { optionsBySignal } from "../persistence/shutdown-options.ts";
 import { type CommandLine, readCommandLine } from "../server/command-line.ts";
+import { HeapGuard } from "../server/heap-guard.ts";
 import { Instance } from "../server/instance.ts";
 import { nodeHost } from "../server/node-host.ts";
 import { daemonize, isUnderSystemd, logFile, Program } from "../server/program.ts";
@@ -48,6 +50,7 @@ async function serve(commandLine: CommandLine, log: Log): Promise<void> {
   const { engine, network } = instance;
   engine.config.filePath = commandLine.filePath;
   engine.service(Program).ownsProcess = true;
+  new HeapGuard(engine, measureHeap);
   log.follow(engine);
   followTitle(engine, commandLine);
   for (const [signal, options] of Object.entries(optionsBySignal)) {

@@ -52,7 +52,7 @@ export function latin1Of(bytes: Buffer, start = 0, end = bytes.length): string {
   return text;
 }
 
-function measureHeap(): { usedBytes: number; limitBytes: number } {
+export function measureHeap(): { usedBytes: number; limitBytes: number } {
   const statistics = process.getBuiltinModule("node:v8").getHeapStatistics();
   return { usedBytes: statistics.used_heap_size, limitBytes: statistics.heap_size_limit - YOUNG_GENERATION_BYTES };
 }
