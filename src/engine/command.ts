@@ -63,6 +63,8 @@ export interface CommandDeclaration {
   memberIndex?: number;
   /** How many arguments from there on name members, at most. The default is 1. */
   memberCount?: number;
+  /** Has look-ahead warm a packed value beyond its first bytes. `memberIndex` implies it. */
+  warmsValue?: boolean;
   /** Runs at once inside MULTI instead of being queued. */
   controlsTransaction?: boolean;
   /** Whether an argument is hidden from MONITOR and the slow log, as a password is. The request may be invalid. */
@@ -87,6 +89,7 @@ export class Command {
   readonly event: string | undefined;
   readonly memberIndex: number;
   readonly memberCount: number;
+  readonly warmsValue: boolean;
   readonly controlsTransaction: boolean;
   readonly run: Handler;
   subcommands: Command[] | undefined = undefined;
@@ -108,6 +111,7 @@ export class Command {
     this.event = declaration.event;
     this.memberIndex = declaration.memberIndex ?? 0;
     this.memberCount = declaration.memberCount ?? 1;
+    this.warmsValue = declaration.warmsValue ?? this.memberIndex > 0;
     this.controlsTransaction = declaration.controlsTransaction ?? false;
     this.run = declaration.run;
     this.isSubcommand = this.name.includes("|");

@@ -17,24 +17,27 @@ const MAX_COUNTED_KEYS = 2;
  */
 export class LookAhead {
   private count = 0;
-  private hasMembers = false;
+  private hasValues = false;
   private readonly tables: Table[] = [];
   private readonly positions = new Int32Array(MAX_KEYS);
   private readonly refs = new Int32Array(MAX_KEYS);
   private readonly members: (Bytes | undefined)[] = [];
+  /** 1 for each key whose value is wanted. */
+  private readonly wantsValue = new Uint8Array(MAX_KEYS);
 
   constructor(private readonly loads: Prefetcher) {}
 
   add(store: Store, command: Command, args: Args): void {
-    const { leadingKeys, memberIndex } = command;
+    const { leadingKeys, memberIndex, warmsValue } = command;
     if (leadingKeys === undefined) return this.addCounted(store, command, args);
     const { index, step, last } = leadingKeys;
     const end = last < 0 ? args.count + last : Math.min(index + last, args.count - 1);
     const member = memberIndex > 0 && memberIndex < args.count ? args.at(memberIndex) : undefined;
-    if (member !== undefined) this.hasMembers = true;
+    if (warmsValue) this.hasValues = true;
     for (let at = index; at <= end && this.count < MAX_KEYS; at += step) {
       const key = args.at(at);
       this.members[this.count] = member;
+      this.wantsValue[this.count] = warmsValue ? 1 : 0;
       this.push(store.table, key);
     }
     if (command.memberCount > 1) this.addFurtherMembers(store, args.at(index), command, args);
@@ -42,12 +45,12 @@ export class LookAhead {
 
   warm(store: Store): void {
     if (this.count > 1) this.touchAll();
-    if (this.count > 1 && this.hasMembers) {
+    if (this.count > 1 && this.hasValues) {
       this.descend(store);
       this.touchAll();
     }
     this.count = 0;
-    this.hasMembers = false;
+    this.hasValues = false;
   }
 
   trim(): void {
@@ -62,6 +65,7 @@ export class LookAhead {
     const keyCount = Math.min(Number(parseInt64(args.at(index)) ?? 0), MAX_COUNTED_KEYS);
     for (let at = index + 1; at <= index + keyCount && at < args.count && this.count < MAX_KEYS; at++) {
       this.members[this.count] = undefined;
+      this.wantsValue[this.count] = 0;
       this.push(store.table, args.at(at));
     }
   }
@@ -70,6 +74,7 @@ export class LookAhead {
     const end = Math.min(memberIndex + memberCount, args.count);
     for (let at = memberIndex + 1; at < end && this.count < MAX_KEYS; at++) {
       this.members[this.count] = args.at(at);
+      this.wantsValue[this.count] = 0;
       this.push(store.table, key);
     }
   }
@@ -92,14 +97,16 @@ export class LookAhead {
     loads.run();
   }
 
-  /** Replaces each key that holds a large collection by the member that its command names. */
+  /** Replaces each key that holds a large collection by the member that its command names, and warms packed values. */
   private descend(store: Store): void {
     const { count } = this;
     this.count = 0;
     for (let at = 0; at < count; at++) {
       const ref = this.refs[at] as Ref;
       const member = this.members[at];
-      if (ref === NO_REF || member === undefined) continue;
+      if (ref === NO_REF) continue;
+      if (this.wantsValue[at] === 1) store.prefetchValue(ref);
+      if (member === undefined) continue;
       const table = store.peekLarge(ref)?.members;
       if (table !== undefined) this.push(table, member);
     }

@@ -9,6 +9,9 @@ import type { LargeValue } from "../types/value.ts";
 import type { Entry } from "./entry.ts";
 import { EntryFlag, KEY_OFFSET, LARGE_INDEX_BYTES, storedEntrySize } from "./layout.ts";
 
+const CACHE_LINE_BYTES = 64;
+const MAX_PREFETCHED_BYTES = 512;
+
 /** A snapshot that is walking a store. */
 export interface SnapshotWriter {
   /** Saves an entry as it is now. Called at most once for each entry, and never for one made since the start. */
@@ -93,6 +96,17 @@ export class Store implements HeapOwner {
     const offset = offsetOf(ref);
     if ((block.bytes[offset] & EntryFlag.large) === 0) return undefined;
     return this.largeValues[block.view.getInt32(offset + storedEntrySize(block, offset) - LARGE_INDEX_BYTES, true)];
+  }
+
+  /** For look-ahead: has the rest of a short entry loaded. A command reads too little of a long one for that to pay. */
+  prefetchValue(ref: Ref): void {
+    const block = this.heap.blockOf(ref);
+    const offset = offsetOf(ref);
+    const sizeBytes = storedEntrySize(block, offset);
+    if (sizeBytes > MAX_PREFETCHED_BYTES) return;
+    for (let at = offset + sizeBytes - 1; at >= offset + CACHE_LINE_BYTES; at -= 2 * CACHE_LINE_BYTES) {
+      this.heap.memory.loads.add(block.view, at, at - CACHE_LINE_BYTES);
+    }
   }
 
   forgetLarge(index: number): void {

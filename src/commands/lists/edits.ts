@@ -17,6 +17,7 @@ export const lset = command({
   flags: ["write", "denyoom"],
   keys: [keyAt(1, "RW update")],
   event: "lset",
+  warmsValue: true,
   run({ args, db, reply }) {
     const list = db.update(args.at(1), List);
     if (!list) throw NO_SUCH_KEY;
@@ -71,6 +72,7 @@ export const ltrim = command({
   flags: ["write"],
   keys: [keyAt(1, "RW delete")],
   event: "ltrim",
+  warmsValue: true,
   run({ args, db, reply }) {
     const start = args.integer(2);
     const stop = args.integer(3);

@@ -36,6 +36,7 @@ function pop(end: End, summary: string): Command {
     flags: ["write", "fast"],
     keys: [keyAt(1, POPPED)],
     event: name,
+    warmsValue: true,
     run({ args, db, reply }) {
       if (args.count > 3) throw wrongArity(name);
       const count = args.count === 3 ? args.integerBetween(2, 0, INT64_MAX, NOT_POSITIVE) : undefined;

@@ -12,6 +12,7 @@ function push(end: End, creates: boolean, summary: string): Command {
     flags: ["write", "denyoom", "fast"],
     keys: [keyAt(1, "RW insert")],
     event: pushName(end),
+    warmsValue: true,
     run({ args, db, reply }) {
       const list = creates ? db.write(args.at(1), List) : db.update(args.at(1), List);
       if (!list) return reply.integer(0);

@@ -25,6 +25,7 @@ export const lindex = command({
   arity: 3,
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
+  warmsValue: true,
   run({ args, db, reply }) {
     const list = db.read(args.at(1), List);
     if (!list) return reply.null();
@@ -41,6 +42,7 @@ export const lrange = command({
   arity: 4,
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
+  warmsValue: true,
   run({ args, db, reply }) {
     const start = args.integer(2);
     const stop = args.integer(3);

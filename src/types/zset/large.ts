@@ -17,6 +17,9 @@ import type { LargeValue } from "../value.ts";
 /** A member's share of the tree, and the rounding of its item. */
 const MEMBER_OVERHEAD_BYTES = 16;
 
+/** How many of the next members a pop warms, once those that were warmed are gone. */
+const WARMED_POPS = 24;
+
 const removedItems = new Int32Array(LEAF_CAPACITY);
 
 /** A table finds each scored item by its member, and a tree keeps the same items in order. */
@@ -27,6 +30,7 @@ export class LargeZSet implements LargeValue, HeapOwner {
   readonly members: Table;
   readonly order: RankTree;
   private readonly member = new Bytes();
+  private warmedPops = 0;
 
   /** Empty and with room for so many members of so many bytes in all, or else a copy of `original`. */
   constructor(memory: Memory, count: number, itemBytes = 0, original?: LargeZSet) {
@@ -95,8 +99,13 @@ export class LargeZSet implements LargeValue, HeapOwner {
   }
 
   deleteRange(rank: number, count: number): void {
+    if (count === 1 && (rank === 0 || rank === this.order.size - 1) && --this.warmedPops < 0) {
+      this.warmedPops = this.order.readRun(rank, WARMED_POPS, rank === 0 ? 1 : -1, removedItems) - 1;
+      this.warm(removedItems, this.warmedPops + 1);
+    }
     for (let left = count; left > 0; ) {
       const removed = this.order.removeRun(rank, left, removedItems);
+      if (removed > 1) this.warm(removedItems, removed);
       for (let at = 0; at < removed; at++) this.forget(removedItems[at] as Ref);
       left -= removed;
     }
@@ -120,6 +129,17 @@ export class LargeZSet implements LargeValue, HeapOwner {
 
   private setScore(item: Ref, score: number): void {
     writeScore(this.heap.blockOf(item), offsetOf(item), score);
+  }
+
+  /** Loads what `forget` will read. Neighbours in order are far apart in the heap and in the table. */
+  private warm(items: Int32Array, count: number): void {
+    const { heap, members } = this;
+    const { loads } = heap.memory;
+    for (let at = 0; at < count; at++) heap.prefetch(items[at] as Ref);
+    loads.run();
+    for (let at = 0; at < count; at++)
+      members.prefetchSlot(members.positionOf(members.keyOf(items[at] as Ref, this.member)));
+    loads.run();
   }
 
   private forget(item: Ref): void {
