@@ -1,4 +1,4 @@
-// Bundles `merzdb cli`, `merzdb console`, its page and the metrics endpoint, apart from the server so that it starts without them.
+// Bundles `merzdb cli`, `merzdb cluster`, `merzdb console`, its page and the metrics endpoint, apart from the server so that it starts without them.
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -28,7 +28,12 @@ export async function buildTools(outdir = join(ROOT, "dist")) {
   const results = await Promise.all([
     build({
       ...common,
-      entryPoints: { cli: "src/cli/main.ts", console: "src/console/main.ts", metrics: "src/server/metrics.ts" },
+      entryPoints: {
+        cli: "src/cli/main.ts",
+        console: "src/console/main.ts",
+        cluster: "src/bin/cluster.ts",
+        metrics: "src/server/metrics.ts",
+      },
       outdir,
       outExtension: { ".js": ".cjs" },
       platform: "node",

@@ -1,3 +1,4 @@
+export { type MerzdbCluster, type OpenClusterOptions, openCluster } from "./embed/cluster.ts";
 export type { Connection } from "./embed/connection.ts";
 export { type ListenOptions, type Merzdb, type NodeRedisOptions, open } from "./embed/database.ts";
 export type { OpenOptions } from "./embed/guest.ts";

@@ -2,7 +2,7 @@
  * Node cannot fork, so `daemonize yes` starts the program again, detached. The settings go to it
  * over a channel, since standard input can be read only once and a command line is public.
  */
-import { spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import type { CommandLine } from "../server/command-line.ts";
 
@@ -16,6 +16,11 @@ interface Outcome {
 export async function startDaemon(commandLine: CommandLine): Promise<void> {
   const argv = [...process.execArgv, process.argv[1], DAEMON_FLAG];
   const child = spawn(process.execPath, argv, { detached: true, stdio: ["ignore", "ignore", "ignore", "ipc"] });
+  await handOver(child, commandLine).finally(() => child.unref());
+}
+
+/** Gives a server that was started with DAEMON_FLAG its settings, and waits until it is ready. */
+export async function handOver(child: ChildProcess, commandLine: CommandLine): Promise<void> {
   child.send(commandLine);
   const { error } = await new Promise<Outcome>((resolve, reject) => {
     child.once("message", resolve);
@@ -23,7 +28,6 @@ export async function startDaemon(commandLine: CommandLine): Promise<void> {
     child.once("disconnect", () => resolve({ error: "the server stopped before it was ready" }));
   });
   if (child.connected) child.disconnect();
-  child.unref();
   if (error !== undefined) throw new Error(error);
 }
 

@@ -11,7 +11,7 @@ function load(name: string): Program {
 
 async function run(argv: string[]): Promise<number> {
   const [first, ...rest] = argv;
-  if (first === "cli" || first === "console") return load(first).main(rest);
+  if (first === "cli" || first === "console" || first === "cluster") return load(first).main(rest);
   if (first !== "--version" && first !== "-v") return load("server").main(argv);
   console.log(`merzdb ${MERZDB_VERSION} (compatible with Redis ${REDIS_VERSION})`);
   return 0;

@@ -32,10 +32,6 @@ export class EngineData implements DataPlane {
     return this.engine.host.nowMs() - (this.replication.upstream?.lastContactMs ?? -Infinity);
   }
 
-  isLinkUp(): boolean {
-    return this.waiting.size === 0 && this.replication.upstream?.isUp === true;
-  }
-
   pingPeriodMs(): number {
     return this.engine.config.get(pingPeriod) * 1000;
   }

@@ -90,22 +90,17 @@ export class ClusterService {
     }
   }
 
-  /** Opens the bus on these addresses. */
-  async listen(hosts: readonly string[]): Promise<void> {
-    const { engine, world, running } = this;
-    if (!running || hosts.length === 0) return;
-    const { isTls } = world.options;
-    const clientPort = engine.service(Links).ownPort(isTls);
-    const port = engine.config.get(clusterPort) || clientPort + BUS_PORT_OFFSET;
-    if (clientPort === 0)
-      throw new SettingError(`a node with tls-cluster ${isTls ? "yes needs a tls-port" : "no needs a port"}`);
-    if (port > MAX_PORT) throw new SettingError(`the bus would be on port ${port}. Set cluster-port, or a lower port`);
-    this.busPort = port;
-    running.cluster.membership.refreshMyself();
+  /** Opens the bus on these addresses. The port is by default as the settings say, and 0 takes a free one. */
+  async listen(hosts: readonly string[], givenPort?: number): Promise<void> {
+    if (!this.running) return;
+    const { network, options } = this.world;
+    const { bus, membership } = this.running.cluster;
     for (const host of hosts) {
-      this.acceptors.push(
-        await world.network.listen({ host, port }, isTls, (link) => running.cluster.bus.accept(link)),
-      );
+      const port = this.busPort || (givenPort ?? this.configuredPort());
+      const acceptor = await network.listen({ host, port }, options.isTls, (link) => bus.accept(link));
+      this.acceptors.push(acceptor);
+      this.busPort = acceptor.port;
+      membership.refreshMyself();
     }
   }
 
@@ -130,6 +125,15 @@ export class ClusterService {
     this.timer = undefined;
     for (const acceptor of this.acceptors) acceptor.close();
     this.running?.cluster.bus.closeAll();
+  }
+
+  private configuredPort(): number {
+    const { isTls } = this.world.options;
+    const clientPort = this.engine.service(Links).ownPort(isTls);
+    const port = this.engine.config.get(clusterPort) || clientPort + BUS_PORT_OFFSET;
+    if (clientPort === 0) throw new SettingError(isTls ? "tls-cluster needs a tls-port" : "port 0 needs tls-cluster");
+    if (port > MAX_PORT) throw new SettingError(`the bus would be on port ${port}. Set cluster-port, or a lower port`);
+    return port;
   }
 
   private save(cluster: Cluster): void {

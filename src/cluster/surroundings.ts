@@ -7,9 +7,8 @@ import type { NodeAddress } from "./state/node.ts";
 /** The data that a node serves, and its replication. */
 export interface DataPlane {
   replicationOffset(): number;
-  /** How long a replica has not heard its primary's stream. Infinite if it never has. */
+  /** How long a replica has not heard its present primary's stream. Infinite if it never has. */
   primarySilenceMs(): number;
-  isLinkUp(): boolean;
   /** How often a primary writes to an idle stream. */
   pingPeriodMs(): number;
   /** Becomes a replica of the node at this address, or with none a primary. */

@@ -16,21 +16,17 @@ interface Candidacy {
 /** A replica's bid to replace its primary. It wins with the votes of a majority of the primaries, in a new epoch. */
 export class Election {
   private candidacy: Candidacy | undefined = undefined;
-  /** Set from when it joins a shard until it has that shard's data. */
-  private hasForeignData = false;
   private hasComplained = false;
 
   constructor(private readonly cluster: Cluster) {}
 
   /** Drops any bid under way. */
-  startAfresh(isNewShard: boolean): void {
+  startAfresh(): void {
     this.candidacy = undefined;
-    this.hasForeignData ||= isNewShard;
   }
 
   advance(): void {
     const { world, manualFailover, gossip } = this.cluster;
-    if (this.hasForeignData && !this.cluster.topology.isChanged && world.data.isLinkUp()) this.hasForeignData = false;
     const nowMs = world.nowMs();
     const ballot = this.candidacy?.ballot;
     // Voters refuse a second bid for one primary for as long as a vote lasts, so the next waits that out.
@@ -80,7 +76,7 @@ export class Election {
     if (options.validityFactor === 0) return true;
     // The first node timeout went on noticing the failure.
     const limitMs = data.pingPeriodMs() + options.nodeTimeoutMs * (options.validityFactor + 1);
-    return !this.hasForeignData && data.primarySilenceMs() <= limitMs;
+    return data.primarySilenceMs() <= limitMs;
   }
 
   private rank(): number {

@@ -36,7 +36,7 @@ export class ManualFailover {
       return ownership.replacePrimary();
     }
     this.endMs = world.nowMs() + TIMEOUT_MS;
-    election.startAfresh(false);
+    election.startAfresh();
     if (mode === "force") this.stand();
     else bus.sendTo([myself.leader], { type: "mfstart" });
   }

@@ -27,7 +27,7 @@ export class Ownership {
   follow(primary: ClusterNode): void {
     const { topology, myself, world, manualFailover, election, gossip } = this.cluster;
     world.log("notice", `Becoming a replica of ${primary}`);
-    election.startAfresh(primary.shardId !== myself.shardId);
+    election.startAfresh();
     topology.closeSlots();
     topology.makeReplica(myself, primary);
     manualFailover.end();
@@ -42,7 +42,7 @@ export class Ownership {
     const slots = former.slots.list().filter((slot) => topology.claimantOf(slot));
     topology.makePrimary(myself);
     for (const slot of slots) topology.assign(slot, myself);
-    election.startAfresh(false);
+    election.startAfresh();
     manualFailover.end();
     gossip.announce();
   }

@@ -32,6 +32,8 @@ export interface Link {
 }
 
 export interface Acceptor {
+  /** A free one, if port 0 was asked for. */
+  readonly port: number;
   /** Stops listening. The accepted links stay open. */
   close(): void;
 }

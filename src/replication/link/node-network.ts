@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { connect, createServer, Socket } from "node:net";
+import { type AddressInfo, connect, createServer, Socket } from "node:net";
 import { allocateBlock, Block } from "../../memory/block.ts";
 import type { Config } from "../../settings/config.ts";
 import { sourceAddress } from "../../settings/source-address.ts";
@@ -79,7 +79,7 @@ export class NodeNetwork implements LinkNetwork {
     await once(server.listen({ host, port, ipv6Only: true }), "listening");
     // A connection that cannot be accepted is the peer's to try again.
     server.on("error", () => {});
-    return { close: () => void server.close() };
+    return { port: (server.address() as AddressInfo).port, close: () => void server.close() };
   }
 
   private dial({ host, port }: Endpoint, isTls: boolean, onRead: LinkListener["received"]): Socket {

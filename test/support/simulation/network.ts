@@ -148,7 +148,7 @@ export class SimulatedNetwork {
       listen: async ({ port }, _isTls, accept) => {
         const address = `${host}:${port}`;
         this.acceptors.set(address, accept);
-        return { close: () => void (this.acceptors.get(address) === accept && this.acceptors.delete(address)) };
+        return { port, close: () => void (this.acceptors.get(address) === accept && this.acceptors.delete(address)) };
       },
     };
   }

@@ -1,0 +1,116 @@
+import assert from "node:assert/strict";
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { test } from "node:test";
+import { Queue, QueueEvents, Worker } from "bullmq";
+import { Cluster } from "ioredis";
+import { createCluster } from "redis";
+import { openCluster } from "../../../src/index.ts";
+import { eventually } from "../../support/eventually.ts";
+import { freePort } from "../../support/ports.ts";
+import { MERZDB_BIN, startMerzdb } from "../../support/servers.ts";
+
+const KEYS = Array.from({ length: 50 }, (_, index) => `key:${index}`);
+const ioredisFor = (addresses, redisOptions = {}) =>
+  new Cluster(addresses, { slotsRefreshTimeout: 30_000, redisOptions });
+
+test("openCluster serves ioredis, node-redis and BullMQ", async (t) => {
+  await using cluster = await openCluster({ shards: 3 });
+  const redis = ioredisFor(cluster.addresses, { maxRetriesPerRequest: null });
+  await Promise.all(KEYS.map((key) => redis.set(key, key)));
+  for (const node of cluster.nodes) assert.ok((await node.call<number>("DBSIZE")) > 5);
+
+  const client = await createCluster({ rootNodes: cluster.urls.map((url) => ({ url })) }).connect();
+  assert.deepEqual(await Promise.all(KEYS.map((key) => client.get(key))), KEYS);
+  const heard = [];
+  await client.sSubscribe("shard", (message) => heard.push(message));
+  await client.subscribe("all", (message) => heard.push(message));
+  await redis.spublish("shard", "s");
+  for (const node of cluster.nodes) await node.call("PUBLISH", "all", "a");
+  await eventually(() => assert.deepEqual(heard.toSorted(), ["a", "a", "a", "s"]));
+  client.destroy();
+
+  const options = { connection: redis, prefix: "{bull}" };
+  const [queue, events] = [new Queue("sums", options), new QueueEvents("sums", options)];
+  const worker = new Worker("sums", async ({ data }) => data.a + 1, options);
+  t.after(() => redis.disconnect());
+  await events.waitUntilReady();
+  const jobs = await Promise.all([0, 20].map((delay) => queue.add("sum", { a: delay }, { delay })));
+  assert.deepEqual(await Promise.all(jobs.map((job) => job.waitUntilFinished(events))), [1, 21]);
+  await Promise.all([worker.close(), events.close(), queue.close()]);
+});
+
+test("openCluster's replicas take over, with a password too", async () => {
+  await using cluster = await openCluster({
+    replicas: 1,
+    config: { "cluster-node-timeout": 1000, requirepass: "p" },
+    log() {},
+  });
+  const [primary, , , replica] = cluster.nodes;
+  await eventually(() => primary.call("SET", "b", "kept"));
+  assert.equal(await primary.call("WAIT", 1, 0), 1);
+  await primary.close();
+  assert.equal(await eventually(() => replica.call("GET", "b")), "kept");
+});
+
+test("openCluster refuses bad options", async () => {
+  for (const options of [
+    { shards: 0 },
+    { shards: 1.5 },
+    { replicas: -1 },
+    { shards: 1e6 },
+    { shard: 3 },
+    { config: { dir: "x" } },
+    3,
+  ]) {
+    await assert.rejects(openCluster(options as object), /shards|replicas|openCluster/);
+  }
+});
+
+async function freePair() {
+  for (;;) {
+    const port = await freePort();
+    const isFree = await startMerzdb(["--port", port + 1, "--cluster-enabled", "yes"]).then(
+      (server) => server.stop().then(() => true),
+      () => false,
+    );
+    if (isFree) return port;
+  }
+}
+
+test("merzdb cluster keeps its data across restarts, and Ctrl-C stops every node", async (t) => {
+  const dir = mkdtempSync(join(tmpdir(), "merzdb-cluster-"));
+  t.after(() => rmSync(dir, { recursive: true }));
+  const port = await freePair();
+  const command = (args) => [MERZDB_BIN, "cluster", "--dir", dir, ...args].map(String);
+  const session = async (args, use) => {
+    const child = spawn(process.execPath, command(args), { stdio: ["ignore", "pipe", "inherit"] });
+    t.after(() => child.kill());
+    let output = "";
+    child.stdout.on("data", (text) => (output += text));
+    await eventually(() => output.includes("ready") || child.exitCode !== null);
+    const pids = [...output.matchAll(/pid (\d+)/g)].map(([, pid]) => Number(pid));
+    assert.equal(pids.length, 2, output);
+    const redis = ioredisFor([{ host: "127.0.0.1", port }], { password: "p" });
+    await use(redis).finally(() => redis.disconnect());
+    child.kill("SIGINT");
+    assert.deepEqual(await once(child, "exit"), [0, null]);
+    for (const pid of pids) assert.throws(() => process.kill(pid, 0), { code: "ESRCH" });
+  };
+  const settings = ["--", "--requirepass", "p"];
+  await session(["--shards", 2, "--port", port, ...settings], (redis) =>
+    Promise.all(KEYS.map((key) => redis.set(key, key))),
+  );
+  await session(settings, async (redis) =>
+    assert.deepEqual(await Promise.all(KEYS.map((key) => redis.get(key))), KEYS),
+  );
+
+  const refusal = (...args) => spawnSync(process.execPath, command(args), { encoding: "utf8" }).stderr;
+  assert.match(refusal("--shards", 3), /was made with --shards 2/);
+  assert.match(refusal("--replicas", "x"), /whole number/);
+  assert.match(refusal("--", "--bind", "127.0.0.2"), /does not take the setting 'bind'/);
+  assert.match(refusal("--", "--no-such", "1"), /did not start: .*unknown setting/);
+});
