@@ -3,8 +3,9 @@ import { describe, test } from "node:test";
 import { eventually } from "../../support/eventually.ts";
 import { info, redisVersion } from "../../support/info.ts";
 import { Random } from "../../support/random.ts";
+import type { Value } from "../../support/resp.ts";
 import { startRedis } from "../../support/servers.ts";
-import { assertSameData } from "../differential/dataset.ts";
+import { assertSameData, type Dataset, dumpDataset } from "../differential/dataset.ts";
 import { CommandStream } from "../differential/stream.ts";
 import { caughtUp, follow, type Kind, type Node, restart, start, startRelay, syncCounts } from "./support.ts";
 
@@ -42,11 +43,28 @@ async function write({ server }: Node, stream: CommandStream, random: Random) {
   for (const each of [client, popper, reader]) each.close();
 }
 
+/** Redis does not tell even its own replicas of a consumer that claimed nothing, or that read its entries again. */
+function withoutUnreplicated(dataset: Dataset) {
+  for (const { type, value } of dataset.values()) {
+    const groups = type === "stream" ? ((value as Value[]).slice(2) as Value[][][][]) : [];
+    for (const group of groups) {
+      group[1] = group[1].filter(([, pending]) => (pending as Value[])[1] !== 0);
+      group[2] = group[2].map(([id, consumer]) => [id, consumer]);
+    }
+  }
+  return dataset;
+}
+
 /** A key may expire between the reading of one server and that of the other. */
 async function assertAllSame(primary: Node, ...replicas: Node[]) {
+  const dump = async ({ client }: Node) => {
+    const dataset = await dumpDataset(client);
+    return primary.kind === "redis" ? withoutUnreplicated(dataset) : dataset;
+  };
   await caughtUp(primary, ...replicas);
   await eventually(async () => {
-    for (const { client } of replicas) await assertSameData(client, primary.client);
+    const expected = await dump(primary);
+    for (const replica of replicas) await assertSameData(await dump(replica), expected);
   }, 10_000);
 }
 

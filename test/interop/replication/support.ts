@@ -16,6 +16,7 @@ import {
 export type Kind = "merzdb" | "redis";
 
 export interface Node {
+  kind: Kind;
   server: Server;
   client: Client;
   port: number;
@@ -25,7 +26,7 @@ export async function start(t: TestContext, kind: Kind, args: ServerArguments = 
   const all = [...args, "--repl-diskless-sync-delay", 0];
   const server = await (kind === "merzdb" ? startMerzdb : startRedis)(all, options);
   t.after(() => server.stop("SIGKILL"));
-  return { server, client: await server.connect(), port: server.port };
+  return { kind, server, client: await server.connect(), port: server.port };
 }
 
 export async function restart(node: Node, signal: NodeJS.Signals = "SIGKILL") {
