@@ -51,6 +51,8 @@ export class Election {
     if (ballot.voters.size < topology.quorum || !this.mayStand()) return;
     world.log("notice", `Won the election of epoch ${ballot.epoch}`);
     topology.update(myself, "configEpoch", ballot.epoch);
+    // It is a voter from now on, and must not help another to the epoch that it has just taken.
+    if (topology.lastVoteEpoch < ballot.epoch) topology.lastVoteEpoch = ballot.epoch;
     ownership.replacePrimary();
   }
 

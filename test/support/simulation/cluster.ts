@@ -37,7 +37,7 @@ export class ClusterSimulation {
   readonly random: Random;
   readonly network: SimulatedNetwork;
   readonly nodes: SimulatedMember[] = [];
-  /** The winner of each epoch's election. */
+  /** The winner of each election, by shard and epoch. */
   readonly winners = new Map<string, string>();
   /** Checks each message against its sender's disk, which is slow. */
   auditsMessages = true;
@@ -224,8 +224,9 @@ export class SimulatedMember implements DataPlane {
     this.messages.push(`${clock.nowMs % 1e7} ${message}`);
     const epoch = /^Won the election of epoch (\d+)/.exec(message)?.[1];
     if (epoch === undefined) return;
-    assert.equal(winners.get(epoch), undefined, `two elections were won in epoch ${epoch}`);
-    winners.set(epoch, this.host);
+    const election = `slots ${this.cluster.myself.leader.slots.ranges()} in epoch ${epoch}`;
+    assert.equal(winners.get(election), undefined, `two elections were won for ${election}`);
+    winners.set(election, this.host);
   }
 
   private tap(network: LinkNetwork): LinkNetwork {
