@@ -109,6 +109,19 @@ test("a transaction that is cut in the middle is applied once, and whole", async
   assert.deepEqual(await node.call("MGET", "a", "b"), ["2", "1"]);
 });
 
+test("a replica's own replica joins the stream in the database that it has selected", async () => {
+  const { primary, replica, start, caughtUp } = await startGroup();
+  await primary.call("SELECT", 5);
+  await primary.call("INCR", "n");
+  await caughtUp();
+  const last = await start();
+  await follow(last, replica);
+  await caughtUp();
+  await primary.call("INCR", "n");
+  await caughtUp();
+  await assertSameDigest(primary, replica, last);
+});
+
 test("a replica obeys what only its primary may send", async () => {
   const { clock, node, primary } = await startScripted();
   await node.call("CONFIG", "SET", "proto-max-bulk-len", "1mb");
