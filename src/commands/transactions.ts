@@ -55,6 +55,7 @@ const watch = command({
   controlsTransaction: true,
   run({ args, client, engine, reply }) {
     if (client.transaction) throw new ReplyError("ERR WATCH inside MULTI is not allowed");
+    engine.transactions.keys.checkRoom(args.count - 1);
     for (let index = 1; index < args.count; index++) engine.transactions.watch(client, args.at(index));
     reply.ok();
   },

@@ -78,13 +78,24 @@ export class Background {
     // A job with more to do goes to the back, so that all take turns.
     for (const job of jobs) {
       jobs.delete(job);
-      if (job()) jobs.add(job);
+      if (this.step(job)) jobs.add(job);
       if (engine.host.elapsedMs() >= endMs) break;
     }
     engine.blocking.serveReady();
     if (engine.keyspace.feed.pendingBytes > 0) engine.traffic.deferFlush();
     if (jobs.size > 0) this.deferSlice();
   };
+
+  /** A job that fails is dropped, so that the server goes on serving. */
+  private step(job: Job): boolean {
+    try {
+      return job();
+    } catch (error) {
+      this.engine.keyspace.entries.settle(0, undefined);
+      this.engine.host.log("warning", `Background work failed: ${error instanceof Error ? error.stack : error}`);
+      return false;
+    }
+  }
 
   private tidy(nowMs: number): void {
     const { memory, traffic, keyspace, host } = this.engine;

@@ -74,6 +74,7 @@ export class Blocking implements KeyspaceObserver {
       return;
     }
     if (client.hasInputEnded) return client.closeAfterReply();
+    this.keys.checkRoom(wait.keys.length);
     const waiter: Waiter = {
       client,
       command,

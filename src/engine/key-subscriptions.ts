@@ -1,6 +1,10 @@
 import type { Database } from "../keyspace/database.ts";
+import { OutOfMemoryError } from "../memory/block.ts";
 import type { Bytes } from "../memory/bytes.ts";
 import { BytesMap } from "../structures/bytes-map.ts";
+
+/** A key takes about 500 bytes of V8's heap, and exhausting that ends the process. */
+const MAX_KEYS = 2 ** 20;
 
 /** Those who are interested in one key, in the order they came. */
 export interface Subscription<Subscriber> {
@@ -27,6 +31,11 @@ export class KeySubscriptions<Subscriber> {
 
   allIn(db: Database): Subscription<Subscriber>[] {
     return Array.from(this.byDatabase[db.index] ?? [], ([, subscription]) => subscription);
+  }
+
+  /** Throws unless that many more keys fit. */
+  checkRoom(keyCount: number): void {
+    if (this.keyCount + keyCount > MAX_KEYS) throw new OutOfMemoryError("too many keys are watched or waited for");
   }
 
   add(db: Database, key: Bytes, subscriber: Subscriber): Subscription<Subscriber> {

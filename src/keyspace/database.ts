@@ -150,7 +150,8 @@ export class Database {
       feed.setAudience(audience);
     }
     keyspace.report(this, entry, event);
-    entry.erase();
+    // Time stands still during a command, so nothing can have opened an expired key. Eviction runs between commands.
+    entry.eraseAlone();
   }
 
   /** Emits a keyspace event now, in place of the command's own. For commands with several events. */

@@ -184,13 +184,19 @@ export class Entry implements Cell {
   }
 
   erase(): void {
+    const { ref } = this;
+    this.eraseAlone();
+    this.keyspace.entries.follow(this, ref);
+  }
+
+  /** For an entry that no other cursor has open, which spares a search of the open ones. */
+  eraseAlone(): void {
     const { ref, store } = this;
     this.dropLarge(this.large, this.largeIndex);
     this.countDeadline(this.deadlineMs, -1);
     this.countTimedHash(-1);
     store.remove(this.key, ref, this.recordBytes);
     this.ref = NO_REF;
-    this.keyspace.entries.follow(this, ref);
   }
 
   /** Whether a running snapshot has no more need of the entry. */

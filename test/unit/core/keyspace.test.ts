@@ -157,3 +157,33 @@ test("INCRBYFLOAT adds exact decimals", () => {
     assert.equal(server.raw("INCRBYFLOAT", "n", amount), `$${sum.length}\r\n${sum}\r\n`);
   }
 });
+
+test("too many watched or awaited keys are refused", () => {
+  const server = new ManualEngine();
+  const keys = "$1\r\nk\r\n".repeat(2 ** 20 + 1);
+  assert.match(server.send(`*${2 ** 20 + 2}\r\n$5\r\nWATCH\r\n${keys}`), /^-OOM too many keys/);
+
+  assert.match(server.send(`*${2 ** 20 + 3}\r\n$5\r\nBLPOP\r\n${keys}$1\r\n0\r\n`), /^-OOM too many keys/);
+  assert.equal(server.raw("PING"), "+PONG\r\n");
+});
+
+test("expiring keys inside a command does not search the open ones", (t) => {
+  const server = new ManualEngine();
+  load(server, 200, (index) => ["SADD", index, "m"]);
+  load(server, 100, (index) => ["PEXPIRE", 100 + index, 1]);
+  server.nowMs += 2;
+  const follow = t.mock.method(server.engine.keyspace.entries, "follow");
+  assert.equal(server.raw("SUNION", ...Array(200).keys()), "*1\r\n$1\r\nm\r\n");
+  assert.ok(follow.mock.callCount() < 10);
+  assert.equal(server.raw("DBSIZE"), ":100\r\n");
+});
+
+test("a background job that throws is dropped", () => {
+  const server = new ManualEngine();
+  let steps = 0;
+  server.engine.background.run(() => {
+    throw new Error(`step ${++steps}`);
+  });
+  server.advance(300);
+  assert.deepEqual([steps, server.raw("PING")], [1, "+PONG\r\n"]);
+});
