@@ -21,6 +21,7 @@ import { raiseInliningBudget } from "./v8-tuning.ts";
 const USAGE = `Usage: merzdb [file.conf] [--setting value ...]   run a server
        merzdb cli [options] [command]              a command line
        merzdb console [options]                    a web console
+       merzdb cluster [options]                    a cluster on this machine
        merzdb --version
 
 A lone - reads more of the config from standard input.

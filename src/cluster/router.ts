@@ -3,6 +3,7 @@ import type { Client } from "../engine/client.ts";
 import { type Command, Flag } from "../engine/command.ts";
 import type { Engine } from "../engine/engine.ts";
 import { type Gate, GateOrder } from "../engine/gate.ts";
+import type { KeySpec } from "../engine/key-spec.ts";
 import { PubSub } from "../engine/messaging/pubsub.ts";
 import type { Bytes } from "../memory/bytes.ts";
 import { NO_REF } from "../memory/heap.ts";
@@ -54,8 +55,13 @@ export class Router implements Gate {
   check(call: Call): string | undefined {
     if (this.askers.size > 0) this.spendAsking(call);
     const { keys, leadingKeys } = call.command;
-    const hasOneKey = keys.length === 1 && leadingKeys !== undefined && leadingKeys.last === 0;
-    if (hasOneKey && this.servesWhole(slotOfKey(call.args.at(leadingKeys.index)))) return undefined;
+    if (
+      keys.length === 1 &&
+      leadingKeys !== undefined &&
+      leadingKeys.index < call.args.count &&
+      this.servesRange(leadingKeys, call.args)
+    )
+      return undefined;
     return this.checkAllKeys(call);
   }
 
@@ -81,6 +87,14 @@ export class Router implements Gate {
     const { endpointType } = this.cluster.world.options;
     if (endpointType === "unknown-endpoint") return null;
     return endpointType === "ip" ? node.address.ip : node.hostname || "?";
+  }
+
+  /** The quick way for most commands, whose keys are one run of arguments. */
+  private servesRange({ index, last, step }: KeySpec, args: Args): boolean {
+    const slot = slotOfKey(args.at(index));
+    const end = last < 0 ? args.count + last : index + last;
+    for (let at = index + step; at <= end; at += step) if (slotOfKey(args.at(at)) !== slot) return false;
+    return this.servesWhole(slot);
   }
 
   private servesWhole(slot: number): boolean {

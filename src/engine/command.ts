@@ -94,6 +94,8 @@ export class Command {
   readonly run: Handler;
   subcommands: Command[] | undefined = undefined;
   private readonly isSubcommand: boolean;
+  /** Declarations come in many shapes, so reading it from there for each command would be slow. */
+  private readonly flagsFor: CommandDeclaration["flagsFor"];
   private readonly variants: Record<number, Command> = {};
 
   constructor(
@@ -114,6 +116,7 @@ export class Command {
     this.warmsValue = declaration.warmsValue ?? this.memberIndex > 0;
     this.controlsTransaction = declaration.controlsTransaction ?? false;
     this.run = declaration.run;
+    this.flagsFor = declaration.flagsFor;
     this.isSubcommand = this.name.includes("|");
   }
 
@@ -140,7 +143,7 @@ export class Command {
 
   /** This command with the flags that it has for the arguments of `call`. */
   judgedFor(call: Call): Command {
-    const flags = this.declaration.flagsFor?.(call) ?? this.flags;
+    const flags = this.flagsFor?.(call) ?? this.flags;
     if (flags === this.flags) return this;
     this.variants[flags] ??= Object.assign(Object.create(Command.prototype), this, {
       flags,

@@ -49,7 +49,6 @@ export class Store implements HeapOwner {
   /** Allocates the record of an absent key. If that fails, nothing has changed. */
   add(key: Bytes, recordBytes: number): Ref {
     const { table, slots } = this;
-    slots?.reserve(slotOfKey(key), table.positionOf(key));
     const ref = table.add(key, recordBytes);
     slots?.add(slotOfKey(key), table.positionOf(key));
     this.size++;

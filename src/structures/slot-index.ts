@@ -17,6 +17,7 @@ const WORD_BYTES = 4;
 const MAX_LEAF_WORDS = 2048;
 const MAX_DEPTH = 24;
 const MIN_SPARE_WORDS = 8;
+const JOURNAL_WORDS = 256;
 const RELOCATE_STEP_CELLS = 256;
 
 /** A cell is a leaf or a branch: four words of `cells`. The first SLOT_COUNT are the slots' own. */
@@ -39,50 +40,33 @@ export class SlotIndex implements HeapOwner {
   private cells = new Int32Array(SLOT_COUNT * CELL_WORDS);
   private usedWords = SLOT_COUNT * CELL_WORDS;
   private vacantPairs: number[] = [];
+  /** Changes are applied in batches, so that their cache misses overlap: | slot, or its complement to remove | position |. */
+  private readonly journal: number[] = [];
+  private journalStart = 0;
+  private journalEnd = 0;
+  /** Only keeps the loads that warm the cache alive. */
+  warmth = 0;
 
   constructor(memory: Memory) {
     this.heap = new Heap(memory, this);
   }
 
-  count(slot: number): number {
-    return this.sizeOf(slot * CELL_WORDS);
-  }
-
-  /** Makes sure that `add` will not fail. */
-  reserve(slot: number, position: number): void {
-    let cell = slot * CELL_WORDS;
-    let depth = 0;
-    while (this.cells[cell + CAPACITY] === BRANCH) cell = this.childOf(cell, position << depth++);
-    if (this.freeWords(cell) >= 2) return;
-    this.settle(cell);
-    if (this.sizeOf(cell) < MAX_LEAF_WORDS || depth === MAX_DEPTH) this.refit(cell);
-    else this.split(cell, depth);
-  }
-
   add(slot: number, position: number): void {
-    this.append(this.descend(slot, position, 1), position);
+    this.note(slot, position);
   }
 
-  /** It never fails. */
   remove(slot: number, position: number): void {
-    const { cells, heap } = this;
-    if (this.count(slot) === 1) return this.clear(slot * CELL_WORDS);
-    const cell = this.descend(slot, position, -1);
-    const ref = cells[cell + TARGET] as Ref;
-    const word = cells[cell + CAPACITY] - ++cells[cell + REMOVED];
-    heap.blockOf(ref).view.setInt32(offsetOf(ref) + word * WORD_BYTES, position, true);
-    if (word > cells[cell + ADDED] && cells[cell + REMOVED] < cells[cell + ADDED]) return;
-    this.settle(cell);
-    try {
-      this.refit(cell);
-    } catch (error) {
-      // Settling has made room, so the leaf can stay as it is.
-      if (!(error instanceof OutOfMemoryError)) throw error;
-    }
+    this.note(~slot, position);
+  }
+
+  count(slot: number): number {
+    this.catchUp();
+    return this.sizeOf(slot * CELL_WORDS);
   }
 
   /** The positions of up to `limit` keys of a slot. */
   list(slot: number, limit: number): number[] {
+    this.catchUp();
     const positions: number[] = [];
     const unvisited = [slot * CELL_WORDS];
     while (unvisited.length > 0 && positions.length < limit) {
@@ -110,12 +94,84 @@ export class SlotIndex implements HeapOwner {
   }
 
   clone(memory: Memory): SlotIndex {
+    this.catchUp();
     const copy = new SlotIndex(memory);
     copy.heap = this.heap.clone(memory, copy);
     copy.cells = this.cells.slice();
     copy.usedWords = this.usedWords;
     copy.vacantPairs = this.vacantPairs.slice();
     return copy;
+  }
+
+  private note(change: number, position: number): void {
+    const { journal } = this;
+    journal[this.journalEnd++] = change;
+    journal[this.journalEnd++] = position;
+    if (this.journalEnd % JOURNAL_WORDS !== 0) return;
+    try {
+      this.catchUp();
+    } catch (error) {
+      // The changes wait in the journal until there is memory for them.
+      if (!(error instanceof OutOfMemoryError)) throw error;
+    }
+  }
+
+  private catchUp(): void {
+    const { journal, journalEnd } = this;
+    this.warm();
+    for (; this.journalStart < journalEnd; this.journalStart += 2) {
+      const change = journal[this.journalStart];
+      if (change >= 0) this.applyAddition(change, journal[this.journalStart + 1]);
+      else this.applyRemoval(~change, journal[this.journalStart + 1]);
+    }
+    this.journalStart = this.journalEnd = 0;
+  }
+
+  /** Loads the cells that the journal names, and then the ends of their leaves. */
+  private warm(): void {
+    const { journal, journalStart, journalEnd, cells, heap } = this;
+    let warmth = 0;
+    for (let at = journalStart; at < journalEnd; at += 2) warmth |= cells[slotOf(journal[at]) * CELL_WORDS];
+    for (let at = journalStart; at < journalEnd; at += 2) {
+      const cell = slotOf(journal[at]) * CELL_WORDS;
+      const capacity = cells[cell + CAPACITY];
+      if (capacity <= 0) continue;
+      const ref = cells[cell + TARGET] as Ref;
+      const word = journal[at] >= 0 ? cells[cell + ADDED] : capacity - 1 - cells[cell + REMOVED];
+      warmth |= heap.blockOf(ref).bytes[offsetOf(ref) + word * WORD_BYTES];
+    }
+    this.warmth = warmth;
+  }
+
+  /** If it fails, nothing has changed. */
+  private applyAddition(slot: number, position: number): void {
+    let cell = slot * CELL_WORDS;
+    let depth = 0;
+    while (this.cells[cell + CAPACITY] === BRANCH) cell = this.childOf(cell, position << depth++);
+    if (this.freeWords(cell) < 2) {
+      this.settle(cell);
+      if (this.sizeOf(cell) < MAX_LEAF_WORDS || depth === MAX_DEPTH) this.refit(cell);
+      else this.split(cell, depth);
+    }
+    this.append(this.descend(slot, position, 1), position);
+  }
+
+  /** It never fails. */
+  private applyRemoval(slot: number, position: number): void {
+    const { cells, heap } = this;
+    if (this.sizeOf(slot * CELL_WORDS) === 1) return this.clear(slot * CELL_WORDS);
+    const cell = this.descend(slot, position, -1);
+    const ref = cells[cell + TARGET] as Ref;
+    const word = cells[cell + CAPACITY] - ++cells[cell + REMOVED];
+    heap.blockOf(ref).view.setInt32(offsetOf(ref) + word * WORD_BYTES, position, true);
+    if (word > cells[cell + ADDED] && cells[cell + REMOVED] < cells[cell + ADDED]) return;
+    this.settle(cell);
+    try {
+      this.refit(cell);
+    } catch (error) {
+      // Settling has made room, so the leaf can stay as it is.
+      if (!(error instanceof OutOfMemoryError)) throw error;
+    }
   }
 
   private sizeOf(cell: number): number {
@@ -250,6 +306,8 @@ export class SlotIndex implements HeapOwner {
     cells[cell + TARGET] = cells[cell + CAPACITY] = cells[cell + ADDED] = cells[cell + REMOVED] = 0;
   }
 }
+
+const slotOf = (change: number): number => change ^ (change >> 31);
 
 /** Settling takes time for the whole leaf, so the room for appends grows with it. */
 function capacityFor(size: number): number {

@@ -78,11 +78,7 @@ export const copy = command({
     let mayReplace = false;
     for (let index = 3; index < args.count; index++) {
       if (args.option(index, ["db", "replace"]) === "replace") mayReplace = true;
-      else {
-        const dbIndex = readDatabaseIndex(call, args.require(++index));
-        if (dbIndex !== 0) refuseInCluster(call, "Copying to another database");
-        target = databaseAt(call, dbIndex);
-      }
+      else target = databaseAt(call, readDatabaseIndex(call, args.require(++index)));
     }
     const [key, newKey] = [args.at(1), args.at(2)];
     if (target === db && key.equals(newKey)) throw SAME_OBJECT;

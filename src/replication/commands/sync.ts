@@ -43,7 +43,8 @@ const psync = command({
     if (args.is(3, "failover")) {
       const replication = engine.service(Replication);
       const { history } = replication;
-      if (engine.keyspace.isSharded) throw new ReplyError("ERR FAILOVER not allowed in cluster mode.");
+      if (engine.keyspace.isSharded)
+        throw new ReplyError("ERR FAILOVER not allowed in cluster mode. Use CLUSTER FAILOVER command instead.");
       // The old primary asks again if the answer was lost.
       const isRepeat = !replication.upstream && id === history.previousId;
       if (!replication.upstream && !isRepeat) throw new ReplyError("ERR PSYNC FAILOVER can't be sent to a master.");

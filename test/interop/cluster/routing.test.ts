@@ -11,7 +11,7 @@ import { startMerzdb, startRedis } from "../../support/servers.ts";
 /** The tag {b} is slot 3300, on node A. The tag {a} is slot 15495, on node B. R replicates A. */
 const SCENARIO = `
 A SET {b}1 v | GET {a}1 | MGET {b}1 {b}2 | MGET {b}1 c | MGET {a}1 d | DEL {b}9 {a}9 | PING | DBSIZE
-A SELECT 1 | SELECT 0 | MOVE {b}1 1 | SWAPDB 0 1 | COPY {b}1 {b}2 DB 1 | REPLICAOF NO ONE
+A SELECT 1 | SELECT 0 | MOVE {b}1 1 | SWAPDB 0 1 | REPLICAOF NO ONE | FAILOVER
 A OBJECT REFCOUNT {a}1 | ZUNIONSTORE {b}z 1 {a}z | XREAD STREAMS {a}s 0 | SORT {b}l STORE {a}l | WATCH {a}1
 A MULTI | SET {b}1 w | GET {a}1 | EXEC | EXEC | MULTI | GET {b}1 | GET c | EXEC | EXEC | MULTI | GET {b}1 | EXEC
 A EVAL return(1) 1 {a}1 | EVAL return(1) 2 {b}1 c | EVAL return(redis.call('GET','{b}1')) 0

@@ -41,7 +41,6 @@ test("the slot index holds what was added and not removed, through splits, compa
       const list = model[slot];
       if (random.chance(addRate)) {
         const position = positions[slot]();
-        index.reserve(slot, position);
         index.add(slot, position);
         list.push(position);
       } else if (list.length > 0) index.remove(slot, list.splice(random.int(0, list.length - 1), 1)[0]);
@@ -57,7 +56,7 @@ test("the slot index holds what was added and not removed, through splits, compa
     index = copy;
   }
   for (const [slot, list] of model.entries()) for (const position of list) index.remove(slot, position);
-  assert.equal(memory.usedBytes, 0);
+  assert.deepEqual([index.count(0), memory.usedBytes], [0, 0]);
 });
 
 test("a slot's keys are counted and listed, however they came and went", async () => {
