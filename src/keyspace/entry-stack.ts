@@ -43,6 +43,8 @@ export class EntryStack {
   /** Lets go of the idle cursors, which may point at dropped memory. */
   trim(): void {
     this.entries = this.entries.slice(0, this.depth);
+    // A collection that finds no object of a shape discards the optimised code that uses it, which here is every command's.
+    this.entries.push(new Entry(this.keyspace).createViews());
   }
 
   private grow(): void {

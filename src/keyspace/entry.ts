@@ -128,6 +128,12 @@ export class Entry implements Cell {
     return this.views[type.id] as V;
   }
 
+  /** Makes now the views that `as` would make on first use. */
+  createViews(): this {
+    for (const type of VALUE_TYPES) this.views[type.id] = type.createView(this);
+    return this;
+  }
+
   /** Points the cursor at an entry found by its key. */
   attach(store: Store, ref: Ref, key: Bytes): this {
     this.store = store;
