@@ -35,7 +35,7 @@ export class MigrationLinks {
     let stage: Exchange["failure"] = socket.connecting ? "connecting" : "reading";
     let rest = "";
     const end = (failure: Exchange["failure"]): void => {
-      socket.off("data", onData).off("close", onLoss).off("timeout", onLoss);
+      socket.off("data", onData).off("close", onLoss).off("timeout", onTimeout);
       Object.assign(exchange, { isOver: true, failure });
       if (failure) socket.destroy();
       else this.keep(address, socket);
@@ -52,12 +52,19 @@ export class MigrationLinks {
       else if (rest.length > MAX_LINE_CHARS) end("reading");
     };
     const onLoss = (): void => end(stage);
+    // Timers run before reads, so after a hold-up of our own the answer may be waiting. Progress restarts the timer.
+    const onTimeout = (): void => {
+      const [stageThen, bytesThen] = [stage, socket.bytesRead];
+      setImmediate(() => {
+        if (!exchange.isOver && stage === stageThen && socket.bytesRead === bytesThen) onLoss();
+      });
+    };
     if (socket.connecting) {
       socket.once("connect", () => {
         stage = "reading";
       });
     }
-    socket.on("data", onData).on("close", onLoss).on("timeout", onLoss);
+    socket.on("data", onData).on("close", onLoss).on("timeout", onTimeout);
     socket.setTimeout(Math.min(timeoutMs, MAX_TIMEOUT_MS)).write(request);
     return exchange;
   }

@@ -63,6 +63,22 @@ test("MIGRATE holds other clients, and keeps the key if the target is silent, cl
   }
 });
 
+test("MIGRATE takes an answer that came in time, even if this process was held up past the timeout", async (t) => {
+  const timeoutMs = 500;
+  const { db } = await listening(t);
+  await db.call("SET", "k", "v");
+  const target = createServer((socket) =>
+    socket.once("data", () => {
+      socket.end("+OK\r\n+OK\r\n");
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, timeoutMs + 50);
+    }),
+  );
+  await once(target.listen(0, "127.0.0.1"), "listening");
+  t.after(() => target.close());
+  assert.equal(await db.call("MIGRATE", "127.0.0.1", target.address().port, "k", 0, timeoutMs), "OK");
+  assert.equal(await db.call("EXISTS", "k"), 0);
+});
+
 test("RESTORE of a changed payload with a right checksum gives a sound value or an error, and leaks nothing", async () => {
   const server = await Simulated.open(new SimulatedDisk(), { appendonly: "no" });
   await server.call("SET", "string", "abc".repeat(40));
