@@ -8,7 +8,7 @@ import type { ValueType, View } from "../types/value.ts";
 /** The timeout of a pop that never blocks. */
 export const NO_WAIT = -1;
 
-const BAD_KEY_COUNT = new ReplyError("ERR numkeys should be greater than 0");
+export const BAD_KEY_COUNT = new ReplyError("ERR numkeys should be greater than 0");
 const BAD_COUNT = new ReplyError("ERR count should be greater than 0");
 
 export interface MultiPop<End extends string> {

@@ -1,3 +1,4 @@
+import { subcommandSyntaxError } from "../../commands/subcommand-error.ts";
 import type { Call } from "../../engine/call.ts";
 import { type Command, type CommandDeclaration, family } from "../../engine/command.ts";
 import { ReplyError } from "../../protocol/errors.ts";
@@ -55,5 +56,5 @@ export function nodeAt({ args }: Call, index: number, { topology }: Cluster, com
 
 export function checkArgumentLimit({ args }: Call, maxCount: number): void {
   if (args.count <= maxCount) return;
-  throw new ReplyError(`ERR unknown subcommand or wrong number of arguments for '${args.text(1)}'. Try CLUSTER HELP.`);
+  throw subcommandSyntaxError(args);
 }

@@ -1,5 +1,5 @@
 import type { Args } from "../../protocol/args.ts";
-import { ReplyError } from "../../protocol/errors.ts";
+import { subcommandSyntaxError } from "../subcommand-error.ts";
 
 export const OPEN_FLAGS = ["noscript", "loading", "stale"] as const;
 export const ADMIN_FLAGS = ["admin", ...OPEN_FLAGS] as const;
@@ -8,5 +8,5 @@ export const ON_ALL_NODES = ["request_policy:all_nodes", "response_policy:all_su
 /** For a subcommand that takes at most one argument. */
 export function checkOptionalArgument(args: Args): void {
   if (args.count <= 3) return;
-  throw new ReplyError(`ERR unknown subcommand or wrong number of arguments for '${args.text(1)}'. Try ACL HELP.`);
+  throw subcommandSyntaxError(args);
 }

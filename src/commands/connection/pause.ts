@@ -7,6 +7,7 @@ import type { Engine } from "../../engine/engine.ts";
 import { type Gate, GateOrder, POSTPONE } from "../../engine/gate.ts";
 import type { Timer } from "../../engine/host.ts";
 import { ReplyError } from "../../protocol/errors.ts";
+import { subcommandSyntaxError } from "../subcommand-error.ts";
 
 const command = family("connection", "connection");
 
@@ -67,11 +68,7 @@ export const pause = command({
   flags: ["admin", "noscript", "loading", "stale"],
   run(call) {
     const { args, engine, reply } = call;
-    if (args.count > 4) {
-      throw new ReplyError(
-        `ERR unknown subcommand or wrong number of arguments for '${args.text(1)}'. Try CLIENT HELP.`,
-      );
-    }
+    if (args.count > 4) throw subcommandSyntaxError(args);
     const badMode = new ReplyError("ERR CLIENT PAUSE mode must be WRITE or ALL");
     const mode = args.count === 4 ? args.option(3, ["write", "all"], badMode) : "all";
     engine.service(Pauses).begin("client", mode, call.nowMs + readTimeoutMs(call, 2, "milliseconds"));

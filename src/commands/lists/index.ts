@@ -4,8 +4,7 @@ import * as moves from "./moves.ts";
 import * as pops from "./pops.ts";
 import * as pushes from "./pushes.ts";
 import * as reads from "./reads.ts";
-import * as unblock from "./unblock.ts";
 
 export const lists: Feature = {
-  commands: Object.values({ ...pushes, ...pops, ...moves, ...reads, ...edits, ...unblock }),
+  commands: Object.values({ ...pushes, ...pops, ...moves, ...reads, ...edits }),
 };

@@ -5,6 +5,7 @@ import { ReplyError } from "../../protocol/errors.ts";
 import type { ReplyValue } from "../../protocol/reply.ts";
 import { integer } from "../../settings/kinds.ts";
 import { setting } from "../../settings/setting.ts";
+import { subcommandSyntaxError } from "../subcommand-error.ts";
 import { shownArgument } from "./redaction.ts";
 
 const command = family("server");
@@ -73,11 +74,7 @@ const get = command({
   flags: ["admin", "loading", "stale"],
   tips: ["request_policy:all_nodes", "nondeterministic_output"],
   run({ args, engine, reply }) {
-    if (args.count > 3) {
-      throw new ReplyError(
-        `ERR unknown subcommand or wrong number of arguments for '${args.text(1)}'. Try SLOWLOG HELP.`,
-      );
-    }
+    if (args.count > 3) throw subcommandSyntaxError(args);
     const badCount = new ReplyError("ERR count should be greater than or equal to -1");
     const count = args.count === 3 ? args.integerBetween(2, -1, 2 ** 63, badCount) : DEFAULT_COUNT;
     const newestFirst = [...engine.service(SlowLog).entries.values()].reverse();

@@ -7,6 +7,7 @@ import type { Bytes } from "../../memory/bytes.ts";
 import { INT64_MAX } from "../../memory/integers.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { SetType, type SetValue } from "../../types/set.ts";
+import { BAD_KEY_COUNT } from "../pops.ts";
 import { command } from "./family.ts";
 import { replyWithSet } from "./reply.ts";
 
@@ -14,7 +15,6 @@ import { replyWithSet } from "./reply.ts";
 type Operands = (SetValue | undefined)[];
 type Operation = (operands: Operands, result: SetValue) => void;
 
-const BAD_KEY_COUNT = new ReplyError("ERR numkeys should be greater than 0");
 const TOO_FEW_KEYS = new ReplyError("ERR Number of keys can't be greater than number of args");
 const BAD_LIMIT = new ReplyError("ERR LIMIT can't be negative");
 

@@ -1,5 +1,6 @@
 import { loadTimeoutMs } from "../../commands/scripting/function.ts";
 import { Libraries } from "../../commands/scripting/libraries.ts";
+import { subcommandSyntaxError } from "../../commands/subcommand-error.ts";
 import { family } from "../../engine/command.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import { ReplyError } from "../../protocol/errors.ts";
@@ -47,11 +48,7 @@ export const functionCommands = [
     tips: ["request_policy:all_shards", "response_policy:all_succeeded"],
     run(call) {
       const { args, engine, reply } = call;
-      if (args.count > 4) {
-        throw new ReplyError(
-          `ERR unknown subcommand or wrong number of arguments for '${args.text(1)}'. Try FUNCTION HELP.`,
-        );
-      }
+      if (args.count > 4) throw subcommandSyntaxError(args);
       const policy = args.count === 4 ? args.option(3, ["append", "replace", "flush"], BAD_POLICY) : "append";
       engine.service(Libraries).restore(sourcesOf(args.at(2)), policy, loadTimeoutMs(call));
       engine.keyspace.changes++;

@@ -1,5 +1,6 @@
 import { family } from "../../engine/command.ts";
 import { ReplyError } from "../../protocol/errors.ts";
+import { subcommandSyntaxError } from "../subcommand-error.ts";
 
 const command = family("connection", "connection");
 
@@ -12,11 +13,7 @@ export const unblock = command({
   arity: -3,
   flags: ["admin", "noscript", "loading", "stale"],
   run({ args, engine, reply }) {
-    if (args.count > 4) {
-      throw new ReplyError(
-        `ERR unknown subcommand or wrong number of arguments for '${args.text(1)}'. Try CLIENT HELP.`,
-      );
-    }
+    if (args.count > 4) throw subcommandSyntaxError(args);
     const reason = args.count === 4 ? args.option(3, ["timeout", "error"], BAD_REASON) : "timeout";
     const target = engine.clients.get(args.integer(2));
     if (!target?.waiter) return reply.flag(false);
