@@ -5,6 +5,7 @@ import { cpuSeconds } from "../usage.ts";
 
 const JOB_COUNT = 50_000;
 const BATCH_SIZE = 500;
+const PER_CPU = "jobs per second of server CPU";
 
 /** Adds jobs, and then times one worker as it completes them all. The worker's own CPU often sets the pace. */
 async function drain(
@@ -29,7 +30,7 @@ async function drain(
     await Promise.race([finished, worker.run()]);
     return {
       "jobs a second": count / ((performance.now() - startMs) / 1000),
-      "jobs per second of server CPU": count / (cpuSeconds(pid) - startCpuSeconds),
+      [PER_CPU]: count / (cpuSeconds(pid) - startCpuSeconds),
     };
   } finally {
     await Promise.all([worker.close(), queue.close()]);
@@ -40,9 +41,10 @@ const jobs = (name: string, options: JobsOptions, concurrency: number): Measurem
   name,
   async measure({ start, scaled }: Context): Promise<Record<string, number>> {
     const server = await start();
-    // The first round warms the worker's code, which would otherwise slow only the server that is measured first.
-    await drain(server, scaled(JOB_COUNT / 5), options, concurrency);
-    return drain(server, scaled(JOB_COUNT), options, concurrency);
+    // The first round includes V8's compiling, in the worker too, so only the server's CPU is compared there.
+    const cold = await drain(server, scaled(JOB_COUNT / 2), options, concurrency);
+    const warm = await drain(server, scaled(JOB_COUNT), options, concurrency);
+    return { ...warm, [`${PER_CPU}, just after the start`]: cold[PER_CPU] };
   },
 });
 
