@@ -1,4 +1,5 @@
 import type { Host } from "../engine/host.ts";
+import { Stopwatch } from "./stopwatch.ts";
 
 /** Runs work one piece at a time, in order. Everything that takes a snapshot or changes the folder goes through one. */
 export class WorkQueue {
@@ -54,7 +55,7 @@ export class Chore {
   consecutiveFailures = 0;
   runs = 0;
   lastSeconds = -1;
-  endedMs = 0;
+  readonly sinceEnd: Stopwatch;
   private startedMs: number | undefined;
   private scheduled: Promise<void> | undefined;
 
@@ -64,7 +65,9 @@ export class Chore {
     private readonly queue: WorkQueue,
     private readonly work: (signal: AbortSignal) => Promise<void>,
     private readonly onEnd: () => void,
-  ) {}
+  ) {
+    this.sinceEnd = new Stopwatch(host);
+  }
 
   /** Running, or waiting for its turn. */
   get isPending(): boolean {
@@ -101,7 +104,7 @@ export class Chore {
       throw error;
     } finally {
       this.lastSeconds = this.currentSeconds;
-      this.endedMs = host.nowMs();
+      this.sinceEnd.restart();
       this.startedMs = undefined;
       this.onEnd();
     }

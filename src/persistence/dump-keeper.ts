@@ -4,6 +4,7 @@ import { Chore } from "./chore.ts";
 import { replaceFile } from "./disk/files.ts";
 import type { Persistence } from "./persistence.ts";
 import { save, stopWritesOnBgsaveError } from "./settings.ts";
+import { Stopwatch } from "./stopwatch.ts";
 
 const RETRY_MS = 5000;
 
@@ -16,6 +17,7 @@ const SAVE_FAILED =
 export class DumpKeeper {
   readonly saving: Chore;
   lastSaveMs: number;
+  private readonly sinceSave: Stopwatch;
   private savedChanges = 0;
   private savedKeys = false;
 
@@ -26,6 +28,7 @@ export class DumpKeeper {
     const work = (signal: AbortSignal): Promise<void> => this.save(signal);
     this.saving = new Chore("Saving the snapshot", engine.host, owner.queue, work, () => owner.checkDisk());
     this.lastSaveMs = engine.host.nowMs();
+    this.sinceSave = new Stopwatch(engine.host);
   }
 
   get hasRules(): boolean {
@@ -51,8 +54,8 @@ export class DumpKeeper {
     this.savedKeys = this.hasKeys;
   }
 
-  tick(nowMs: number): void {
-    if (this.hasRules && !this.saving.isPending && this.isDue(nowMs)) this.saving.request();
+  tick(): void {
+    if (this.hasRules && !this.saving.isPending && this.isDue()) this.saving.request();
   }
 
   info(): InfoFields {
@@ -68,11 +71,11 @@ export class DumpKeeper {
     };
   }
 
-  private isDue(nowMs: number): boolean {
-    if (this.saving.failure) return nowMs - this.saving.endedMs >= RETRY_MS;
+  private isDue(): boolean {
+    if (this.saving.failure) return this.saving.sinceEnd.elapsedMs >= RETRY_MS;
     // With no log to record a FLUSHALL, a crash would bring the flushed data back.
     if (this.savedKeys && !this.hasKeys && !this.owner.log.isEnabled) return true;
-    const seconds = (nowMs - this.lastSaveMs) / 1000;
+    const seconds = this.sinceSave.elapsedMs / 1000;
     return this.engine.config.get(save).some((rule) => this.unsavedChanges >= rule.changes && seconds > rule.seconds);
   }
 
@@ -97,5 +100,6 @@ export class DumpKeeper {
     this.savedChanges = instant.changes;
     this.savedKeys = instant.hasKeys;
     this.lastSaveMs = engine.host.nowMs();
+    this.sinceSave.restart();
   }
 }

@@ -1,5 +1,6 @@
 import type { Engine } from "../engine/engine.ts";
 import type { InfoFields } from "../engine/feature.ts";
+import type { Timer } from "../engine/host.ts";
 import type { FeedSink } from "../keyspace/feed.ts";
 import type { Block } from "../memory/block.ts";
 import { Bytes } from "../memory/bytes.ts";
@@ -24,7 +25,7 @@ export class LogKeeper implements FeedSink {
   private policy = "";
   private skipsSyncInSnapshot = false;
   private writesTimestamps = false;
-  private lastSyncMs = 0;
+  private syncTimer: Timer | undefined;
   private lastTimestamp = 0;
 
   constructor(
@@ -88,11 +89,13 @@ export class LogKeeper implements FeedSink {
     if (this.isEnabled) return;
     this.log.isEnabled = true;
     this.engine.keyspace.feed.subscribe(this);
+    this.scheduleSync();
   }
 
   /** Resolves once the files are synced and closed. */
   disable(): Promise<void> {
     if (this.isEnabled) this.engine.keyspace.feed.unsubscribe(this);
+    this.syncTimer?.cancel();
     return this.log.disable();
   }
 
@@ -126,17 +129,10 @@ export class LogKeeper implements FeedSink {
     this.owner.checkDisk();
   }
 
-  tick(nowMs: number): void {
-    const { log } = this;
+  tick(): void {
     if (!this.isEnabled) return;
     this.retryWrite();
-    // A clock that is set back must not put syncs off.
-    const isSyncDue = Math.abs(nowMs - this.lastSyncMs) >= SYNC_EVERY_MS;
-    if (isSyncDue && this.policy !== "no" && this.maySync && !log.isSyncing) {
-      this.lastSyncMs = nowMs;
-      this.sync();
-    }
-    if (!this.rewriting.isPending && this.isRewriteDue(nowMs)) this.rewriting.request();
+    if (!this.rewriting.isPending && this.isRewriteDue()) this.rewriting.request();
   }
 
   info(): InfoFields {
@@ -162,12 +158,20 @@ export class LogKeeper implements FeedSink {
     };
   }
 
-  private isRewriteDue(nowMs: number): boolean {
+  /** A timer of its own, since ticks stop during a long script and their time may be frozen or set back. */
+  private scheduleSync(): void {
+    this.syncTimer = this.engine.host.setTimer(SYNC_EVERY_MS, () => {
+      this.scheduleSync();
+      if (this.policy !== "no" && this.maySync) this.sync();
+    });
+  }
+
+  private isRewriteDue(): boolean {
     const { log, rewriting } = this;
     const { config } = this.engine;
     const limitMs = log.isWhole ? MAX_RETRY_MS : MAX_GAP_RETRY_MS;
     const pauseMs = Math.min(FIRST_RETRY_MS * 2 ** rewriting.consecutiveFailures, limitMs);
-    if (rewriting.failure && Math.abs(nowMs - rewriting.endedMs) < pauseMs) return false;
+    if (rewriting.failure && rewriting.sinceEnd.elapsedMs < pauseMs) return false;
     if (!log.isWhole) return true;
     const percentage = config.get(settings.autoRewritePercentage);
     if (percentage === 0 || log.failure || log.sizeBytes <= config.get(settings.autoRewriteMinSize)) return false;

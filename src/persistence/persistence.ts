@@ -182,10 +182,10 @@ export class Persistence {
     config.watch(appendOnly, () => this.applyAppendOnly());
     config.watch(save, () => this.checkDisk());
     config.watch(stopWritesOnBgsaveError, () => this.checkDisk());
-    hooks.tick.add((nowMs) => {
+    hooks.tick.add(() => {
       if (!this.isOpen || this.stopping) return;
-      this.log.tick(nowMs);
-      if (!this.loading.isActive) this.dump.tick(nowMs);
+      this.log.tick();
+      if (!this.loading.isActive) this.dump.tick();
     });
   }
 

@@ -51,10 +51,10 @@ export class Appender {
       this.sealedBytes = unwritten.length;
     }
     try {
-      // A retry starts at the same position, and so covers whatever part of a failed write reached the file.
       this.file.writeNow(unwritten.block.bytes.subarray(0, unwritten.length), this.sizeBytes);
     } catch (error) {
       this.writeFailure = error as Error;
+      this.cutPartialWrite();
       return false;
     }
     this.writeFailure = undefined;
@@ -88,6 +88,15 @@ export class Appender {
   async close(): Promise<void> {
     await this.sync();
     await this.file.close().catch(() => {});
+  }
+
+  /** A start that finds a torn end must keep a copy of it, and a full disk has no room for one. */
+  private cutPartialWrite(): void {
+    try {
+      this.file.truncateNow(this.sizeBytes);
+    } catch {
+      // A retry starts at the same position, and so covers the part that reached the file.
+    }
   }
 
   private async syncInBackground(): Promise<void> {

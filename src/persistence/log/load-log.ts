@@ -76,6 +76,8 @@ export async function cutTornEnd(fs: FileSystem, { path, wholeOffset }: LoadedFi
       await file.write(chunk, position);
       position += chunk.length;
     }
+  }).catch((cause: Error) => {
+    throw new Error(`Cannot keep the torn end of ${path} in ${keptPath}: ${cause.message}`, { cause });
   });
   await withFile(fs, path, "update", async (file) => {
     file.truncateNow(wholeOffset);

@@ -16,6 +16,8 @@ type Word = string | number | bigint | Buffer;
 export class Simulated {
   readonly instance: Instance;
   readonly messages: string[] = [];
+  /** What the wall clock shows from now on, while timers and the steady clock go on. */
+  frozenMs: number | undefined;
   private connection: Connection;
   private readonly timers = new Set<{ dueMs: number; task: () => void }>();
 
@@ -24,13 +26,16 @@ export class Simulated {
     settings: Record<string, string> = {},
     public nowMs = START_MS,
   ) {
-    let elapsedMs = 0;
+    let workMs = 0;
     const host = {
       ...nodeHost,
       fileSystem: disk,
-      nowMs: () => this.nowMs,
+      nowMs: () => this.frozenMs ?? this.nowMs,
       // A slice of background work is then two steps, so that commands run in the middle of even a small snapshot.
-      elapsedMs: () => (elapsedMs += 0.5),
+      elapsedMs: () => {
+        workMs += 0.5;
+        return this.nowMs + workMs;
+      },
       log: (_level, message: string) => void this.messages.push(message),
       setTimer: (delayMs: number, task: () => void) => {
         const timer = { dueMs: this.nowMs + delayMs, task };
