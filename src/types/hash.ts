@@ -5,11 +5,13 @@
  * Reads skip a field that is past its deadline. Changes do not: deleting such a field must be fed
  * to the log and the replicas, so the keyspace does that first (see keyspace/field-expiry.ts).
  */
+
 import { Bytes } from "../memory/bytes.ts";
 import type { Ref } from "../memory/heap.ts";
 import { prefixedSize, readPrefixed, skipPrefixed, writePrefixed } from "../memory/prefixed.ts";
 import { Members, NOWHERE, type Place } from "./members/members.ts";
 import { FIELD_DEADLINE_BYTES, NEVER, readFieldDeadline, skipDeadline, writeFieldDeadline } from "./members/record.ts";
+import type { Packing } from "./packing.ts";
 import { type Cell, TypeId, ValueType, type View } from "./value.ts";
 
 export { NEVER };
@@ -183,3 +185,11 @@ export const Hash = new ValueType<HashValue>({
   encoding: (hash) => (!hash.members.isPacked ? "hashtable" : hash.mayHaveDeadlines ? "listpackex" : "listpack"),
   isEmpty: (hash) => hash.size === 0,
 });
+
+/** For a field without a deadline. */
+export function packHashField(packing: Packing, field: Bytes, value: Bytes): boolean {
+  const { block } = packing;
+  const sizeBytes = prefixedSize(field.length) + prefixedSize(value.length);
+  if (!packing.hasRoom(sizeBytes, MAX_PACKED_FIELDS) || !packing.isSurelyNew(field)) return false;
+  return packing.took(writePrefixed(block, writePrefixed(block, packing.end, field), value));
+}

@@ -2,10 +2,13 @@
  * A set. While it is packed and has only ever held integers, they are kept in numeric order, as
  * in Redis. The cell's variant bit says that it has held something else.
  */
+
 import { compareBytes } from "../memory/block.ts";
 import type { Bytes } from "../memory/bytes.ts";
 import { MAX_INTEGER_CHARS, parseInt64 } from "../memory/integers.ts";
+import { prefixedSize, writePrefixed } from "../memory/prefixed.ts";
 import { HEADER_BYTES, Members, NOWHERE, type Place } from "./members/members.ts";
+import type { Packing } from "./packing.ts";
 import { type Cell, TypeId, ValueType, type View } from "./value.ts";
 
 const MAX_PACKED_MEMBERS = 128;
@@ -129,3 +132,14 @@ export const SetType = new ValueType<SetValue>({
   encoding: (set) => (set.isSorted ? "intset" : set.members.isPacked ? "listpack" : "hashtable"),
   isEmpty: (set) => set.size === 0,
 });
+
+export function packSetMember(packing: Packing, member: Bytes): boolean {
+  const integer = packing.variant ? undefined : parseInt64(member);
+  const maxCount = integer === undefined ? MAX_PACKED_MEMBERS : MAX_PACKED_INTEGERS;
+  if (!packing.hasRoom(prefixedSize(member.length), maxCount)) return false;
+  if (integer !== undefined && packing.count > 0 && integer <= packing.lastInteger) return false;
+  if (!packing.isSurelyNew(member)) return false;
+  if (integer === undefined) packing.variant = true;
+  else packing.lastInteger = integer;
+  return packing.took(writePrefixed(packing.block, packing.end, member));
+}

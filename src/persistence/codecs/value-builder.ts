@@ -2,29 +2,33 @@ import { NO_DEADLINE } from "../../keyspace/layout.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import { Bloom } from "../../types/bloom/bloom.ts";
 import { bloomFromFields } from "../../types/bloom/module-fields.ts";
-import { Hash, type HashValue, NEVER } from "../../types/hash.ts";
+import { Hash, type HashValue, NEVER, packHashField } from "../../types/hash.ts";
 import { List, type ListValue } from "../../types/list/list.ts";
-import { SetType, type SetValue } from "../../types/set.ts";
+import { LIST_HEADER, packListItem } from "../../types/list/packed.ts";
+import { MEMBERS_HEADER } from "../../types/members/members.ts";
+import { Packing } from "../../types/packing.ts";
+import { packSetMember, SetType, type SetValue } from "../../types/set.ts";
 import { Stream } from "../../types/stream/index.ts";
 import { Str } from "../../types/string.ts";
 import { MAX_PACKED_BYTES, type ValueType, type View } from "../../types/value.ts";
+import { packScoredMember, ZSET_HEADER } from "../../types/zset/packed.ts";
 import { Outcome, ZSet, type ZSetValue } from "../../types/zset/zset.ts";
 import { DamageError, printable } from "../damage.ts";
 import type { ModuleValue } from "../rdb/module-format.ts";
 import type { CollectionKind, StreamSink, ValueSink } from "../rdb/sink.ts";
-import { Packer } from "./packer.ts";
 import { StreamBuilder } from "./stream-builder.ts";
 
 const TYPES = { list: List, set: SetType, zset: ZSet, hash: Hash };
+const HEADERS = { list: LIST_HEADER, set: MEMBERS_HEADER, zset: ZSET_HEADER, hash: MEMBERS_HEADER };
 
 const repeated = (name: Bytes): DamageError =>
   new DamageError(`a collection that holds ${printable(String(name))} twice`);
 
 /** Turns what an RDB reader delivers into a value of the engine. */
 export abstract class ValueBuilder implements ValueSink {
-  private readonly packer = new Packer();
+  private readonly packing = new Packing();
   private type: ValueType = Str;
-  /** Undefined while the packer has all of the collection. */
+  /** Undefined while the packing has all of the collection. */
   private view: View | undefined;
 
   /** Makes the value to fill, with `length` unspecified packed bytes. */
@@ -58,27 +62,27 @@ export abstract class ValueBuilder implements ValueSink {
   begin(kind: CollectionKind): void {
     this.type = TYPES[kind];
     this.view = undefined;
-    this.packer.begin(kind);
+    this.packing.begin(HEADERS[kind]);
   }
 
   listItem(item: Bytes): void {
-    if (this.view === undefined && this.packer.listItem(item)) return;
+    if (this.view === undefined && packListItem(this.packing, item)) return;
     (this.opened() as ListValue).push("right", item);
   }
 
   setMember(member: Bytes): void {
-    if (this.view === undefined && this.packer.setMember(member)) return;
+    if (this.view === undefined && packSetMember(this.packing, member)) return;
     if (!(this.opened() as SetValue).add(member)) throw repeated(member);
   }
 
   scoredMember(member: Bytes, score: number): void {
-    if (this.view === undefined && this.packer.scoredMember(member, score)) return;
+    if (this.view === undefined && packScoredMember(this.packing, member, score)) return;
     if ((this.opened() as ZSetValue).set(member, score) !== Outcome.added) throw repeated(member);
   }
 
   hashField(field: Bytes, value: Bytes, deadlineMs: number): void {
     const isTimed = deadlineMs !== NO_DEADLINE;
-    if (this.view === undefined && !isTimed && this.packer.hashField(field, value)) return;
+    if (this.view === undefined && !isTimed && packHashField(this.packing, field, value)) return;
     if (!(this.opened() as HashValue).set(field, value, isTimed ? deadlineMs : NEVER)) throw repeated(field);
   }
 
@@ -89,12 +93,12 @@ export abstract class ValueBuilder implements ValueSink {
   }
 
   end(): void {
-    if (this.view === undefined) this.put(this.type, this.packer.bytes, this.packer.variant);
+    if (this.view === undefined) this.put(this.type, this.packing.bytes, this.packing.variant);
     else this.close();
   }
 
   private opened(): View {
-    this.view ??= this.openWith(this.type, this.packer.bytes, this.packer.variant);
+    this.view ??= this.openWith(this.type, this.packing.bytes, this.packing.variant);
     return this.view;
   }
 

@@ -1,72 +1,71 @@
-// CRC-64/Jones (reflected, no final XOR), eight bytes a step. A 64-bit value is held as two 32-bit halves.
-const POLYNOMIAL_LOW = 0xac4bc9b5 | 0;
-const POLYNOMIAL_HIGH = 0x95ac9329 | 0;
-const SLICES = 8;
+// CRC-64/Jones (reflected, no final XOR), sixteen bytes a step. V8 keeps the XORs of 64-bit elements in registers.
+import { endianness } from "node:os";
+
+const POLYNOMIAL = 0x95ac9329ac4bc9b5n;
+const SLICES = 16;
+const [LOW_HALF, HIGH_HALF] = endianness() === "LE" ? [0, 1] : [1, 0];
 
 /** Slice `s` holds the CRC of each byte followed by `s` zero bytes. */
-const LOW = new Int32Array(SLICES * 256);
-const HIGH = new Int32Array(SLICES * 256);
+const TABLE = new BigInt64Array(SLICES * 256);
 
-/** Not done at import, where it would be a fifth of the time. */
-function fillTables(): void {
-  for (let byte = 0; byte < 256; byte++) {
-    let low = byte;
-    let high = 0;
-    for (let bit = 1; bit <= SLICES * 8; bit++) {
-      const mask = -(low & 1);
-      low = ((low >>> 1) | (high << 31)) ^ (POLYNOMIAL_LOW & mask);
-      high = (high >>> 1) ^ (POLYNOMIAL_HIGH & mask);
-      if (bit % 8 !== 0) continue;
-      LOW[(bit / 8 - 1) * 256 + byte] = low;
-      HIGH[(bit / 8 - 1) * 256 + byte] = high;
-    }
-  }
+for (let byte = 0; byte < 256; byte++) {
+  let crc = BigInt(byte);
+  for (let bit = 0; bit < 8; bit++) crc = (crc >> 1n) ^ (crc & 1n ? POLYNOMIAL : 0n);
+  TABLE[byte] = crc;
+}
+for (let index = 256; index < TABLE.length; index++) {
+  const shorter = BigInt.asUintN(64, TABLE[index - 256]);
+  TABLE[index] = (shorter >> 8n) ^ TABLE[Number(shorter & 0xffn)];
 }
 
 export const CRC64_BYTES = 8;
 
 /** A running checksum. */
 export class Crc64 {
-  private readonly halves = new Int32Array(2);
-
-  constructor() {
-    if (LOW[1] === 0) fillTables();
-  }
+  private readonly state = new BigInt64Array(1);
+  private readonly halves = new Int32Array(this.state.buffer);
 
   update(view: DataView, start: number, end: number): this {
-    let low = this.halves[0];
-    let high = this.halves[1];
+    const { state, halves } = this;
+    const [table, low, high] = [TABLE, LOW_HALF, HIGH_HALF];
     let at = start;
     for (; at + SLICES <= end; at += SLICES) {
-      const first = low ^ view.getInt32(at, true);
-      const second = high ^ view.getInt32(at + 4, true);
-      const a = 0x700 | (first & 0xff);
-      const b = 0x600 | ((first >>> 8) & 0xff);
-      const c = 0x500 | ((first >>> 16) & 0xff);
-      const d = 0x400 | (first >>> 24);
-      const e = 0x300 | (second & 0xff);
-      const f = 0x200 | ((second >>> 8) & 0xff);
-      const g = 0x100 | ((second >>> 16) & 0xff);
-      const h = second >>> 24;
-      low = LOW[a] ^ LOW[b] ^ (LOW[c] ^ LOW[d]) ^ (LOW[e] ^ LOW[f] ^ (LOW[g] ^ LOW[h]));
-      high = HIGH[a] ^ HIGH[b] ^ (HIGH[c] ^ HIGH[d]) ^ (HIGH[e] ^ HIGH[f] ^ (HIGH[g] ^ HIGH[h]));
+      const a = halves[low] ^ view.getInt32(at, true);
+      const b = halves[high] ^ view.getInt32(at + 4, true);
+      const c = view.getInt32(at + 8, true);
+      const d = view.getInt32(at + 12, true);
+      state[0] =
+        table[0x300 | (d & 0xff)] ^
+        table[0x200 | ((d >>> 8) & 0xff)] ^
+        table[0x100 | ((d >>> 16) & 0xff)] ^
+        table[0x000 | (d >>> 24)] ^
+        table[0x700 | (c & 0xff)] ^
+        table[0x600 | ((c >>> 8) & 0xff)] ^
+        table[0x500 | ((c >>> 16) & 0xff)] ^
+        table[0x400 | (c >>> 24)] ^
+        table[0xb00 | (b & 0xff)] ^
+        table[0xa00 | ((b >>> 8) & 0xff)] ^
+        table[0x900 | ((b >>> 16) & 0xff)] ^
+        table[0x800 | (b >>> 24)] ^
+        table[0xf00 | (a & 0xff)] ^
+        table[0xe00 | ((a >>> 8) & 0xff)] ^
+        table[0xd00 | ((a >>> 16) & 0xff)] ^
+        table[0xc00 | (a >>> 24)];
     }
     for (; at < end; at++) {
-      const index = (low ^ view.getUint8(at)) & 0xff;
-      low = ((low >>> 8) | (high << 24)) ^ LOW[index];
-      high = (high >>> 8) ^ HIGH[index];
+      const index = (halves[low] ^ view.getUint8(at)) & 0xff;
+      halves[low] = (halves[low] >>> 8) | (halves[high] << 24);
+      halves[high] >>>= 8;
+      state[0] ^= table[index];
     }
-    this.halves[0] = low;
-    this.halves[1] = high;
     return this;
   }
 
   get value(): bigint {
-    return (BigInt(this.halves[1] >>> 0) << 32n) | BigInt(this.halves[0] >>> 0);
+    return BigInt.asUintN(64, this.state[0]);
   }
 }
 
-const POLYNOMIAL = (BigInt(POLYNOMIAL_HIGH >>> 0) << 32n) | BigInt(POLYNOMIAL_LOW >>> 0);
 /** In the reflected form the top bit is x^0, so this is x^8: what one more byte multiplies a CRC by. */
 const ONE_BYTE_SHIFT = 1n << 55n;
 

@@ -14,6 +14,7 @@ const NAME_LETTERS = 9;
 const VERSION_BITS = 10n;
 /** Far more than any Bloom filter has. It bounds the heap that a damaged value can take. */
 const MAX_FIELDS = 1 << 20;
+const MAX_UNUSED_AUX_FIELDS = 64;
 const Tag = { end: 0, signed: 1, unsigned: 2, float: 3, double: 4, string: 5 } as const;
 
 /** An unsigned integer, a double or a string. */
@@ -74,4 +75,20 @@ export function* readModuleValue(input: RdbInput, sink: ValueSink): Generator<St
   };
   while (isOpen) yield readField;
   sink.module({ name: moduleNameOf(id), version: Number(BigInt.asUintN(Number(VERSION_BITS), id)), fields });
+}
+
+/**
+ * Passes over a module's auxiliary record, if nothing is lost by that. Redis Stack's modules write one even when they
+ * are unused, and it is then only counts of zero. Anything else, such as the definition of an index, is refused.
+ *
+ *   id  unsigned  when  (tag, field)*  0
+ */
+export function skipUnusedModuleAux(input: RdbInput): void {
+  const name = moduleNameOf(input.bigLength());
+  if (input.length() !== Tag.unsigned) throw new DamageError("a damaged auxiliary record of a module");
+  input.length();
+  for (let tag = input.length(), count = 1; tag !== Tag.end; tag = input.length(), count++) {
+    const isZero = (tag === Tag.unsigned || tag === Tag.signed) && input.length() === 0;
+    if (!isZero || count > MAX_UNUSED_AUX_FIELDS) throw new UnknownModuleError(name);
+  }
 }

@@ -12,7 +12,7 @@ import {
 } from "./format.ts";
 import { RdbInput } from "./input.ts";
 import { Item } from "./item.ts";
-import { moduleNameOf, UnknownModuleError } from "./module-format.ts";
+import { skipUnusedModuleAux } from "./module-format.ts";
 import { type KeyRecord, type RdbSink, UNKNOWN } from "./sink.ts";
 import { ValueReader } from "./value-reader.ts";
 
@@ -133,7 +133,8 @@ export class RdbReader {
         sink.complete();
         return false;
       case Opcode.moduleAux:
-        throw new UnknownModuleError(moduleNameOf(input.bigLength()));
+        skipUnusedModuleAux(input);
+        break;
       case Opcode.candidateLibrary:
         throw new DamageError("a function library in the format of Redis 7.0's release candidates");
       default:

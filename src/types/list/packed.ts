@@ -5,14 +5,16 @@
  *
  * The free bytes let most pushes and pops leave the entry where it is, and touch only its ends.
  */
+
 import { type Block, copyBytes, moveBytes } from "../../memory/block.ts";
 import type { Bytes } from "../../memory/bytes.ts";
-import { framedSize, type Run, writeFramed } from "../../structures/run.ts";
+import { framedSize, Run, writeFramed } from "../../structures/run.ts";
+import type { PackedHeader, Packing } from "../packing.ts";
 import type { Cell } from "../value.ts";
 
 const START_OFFSET = 2;
 const END_OFFSET = 4;
-export const HEADER_BYTES = 6;
+const HEADER_BYTES = 6;
 
 /** What a run that has just outgrown its room gets to spare. */
 function spareBytesFor(runBytes: number): number {
@@ -101,4 +103,19 @@ function layOut(cell: Cell, run: Run, frontBytes: number, backBytes: number): vo
   shift(packed.block, packed.start + from, sizeBytes, to - from);
   cell.resize(length);
   run.point(packed.block, packed.start + to, packed.start + to + sizeBytes, run.count);
+}
+
+const wholeRun = new Run();
+
+export const LIST_HEADER: PackedHeader = {
+  sizeBytes: HEADER_BYTES,
+  write: (packed, count) =>
+    writeHeader(packed, wholeRun.point(packed.block, packed.start + HEADER_BYTES, packed.end, count)),
+};
+
+export function packListItem(packing: Packing, item: Bytes): boolean {
+  const sizeBytes = framedSize(item.length);
+  if (!packing.hasRoom(sizeBytes)) return false;
+  writeFramed(packing.block, packing.end, item);
+  return packing.took(packing.end + sizeBytes);
 }

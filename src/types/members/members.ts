@@ -5,10 +5,12 @@
  *
  * Past its limits a value moves to a `MemberTable`, and it never moves back.
  */
+
 import { type Block, copyBytes, equalBytes } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import { offsetOf, type Ref } from "../../memory/heap.ts";
 import { prefixedSize, readPrefixed, skipPrefixed, writePrefixed } from "../../memory/prefixed.ts";
+import type { PackedHeader } from "../packing.ts";
 import { type Cell, MAX_PACKED_BYTES } from "../value.ts";
 import { MemberTable } from "./member-table.ts";
 import { NEVER, readFieldDeadline, skipPayload, skipRecord } from "./record.ts";
@@ -23,6 +25,11 @@ const ALWAYS_PACKED_BYTES = 8192;
 /** Redis packs, and so keeps the order of, names and values of up to 64 bytes. So many such records stay packed too. */
 const SHORT_RECORD_BYTES = 2 * prefixedSize(64);
 const WALK_STEP_RECORDS = 256;
+
+export const MEMBERS_HEADER: PackedHeader = {
+  sizeBytes: HEADER_BYTES,
+  write: ({ block, start }, count) => block.view.setUint16(start, count, true),
+};
 
 const refOf = (place: Place): Ref => place as number as Ref;
 const placeOf = (ref: Ref): Place => ref as number as Place;

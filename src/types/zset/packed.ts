@@ -5,9 +5,11 @@
  *
  * An "offset" here is in the entry's block, and holds until the next change.
  */
+
 import { equalBytes, moveBytes } from "../../memory/block.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import { Boundary, type ScoredSource, scoredSize, skipScored, writeScored } from "../../structures/scored.ts";
+import type { PackedHeader, Packing } from "../packing.ts";
 import type { Cell } from "../value.ts";
 
 export const MAX_PACKED_MEMBERS = 128;
@@ -108,4 +110,19 @@ function offsetFor({ block, start, end }: Bytes, member: Bytes, score: number): 
   let at = start + COUNT_BYTES;
   while (at < end && place.isAfter(block, at)) at = skipScored(block, at);
   return at;
+}
+
+export const ZSET_HEADER: PackedHeader = {
+  sizeBytes: COUNT_BYTES,
+  write({ block, start }, count) {
+    block.bytes[start] = count;
+  },
+};
+
+/** It keeps the sign of -0, since the set may turn out to be a large one. */
+export function packScoredMember(packing: Packing, member: Bytes, score: number): boolean {
+  const { block } = packing;
+  if (!packing.hasRoom(scoredSize(member), MAX_PACKED_MEMBERS) || !packing.isSurelyNew(member)) return false;
+  if (packing.count > 0 && !place.place(score, member, false).isAfter(block, packing.lastAt)) return false;
+  return packing.took(writeScored(block, packing.end, member, score));
 }

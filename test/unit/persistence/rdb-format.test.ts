@@ -77,7 +77,7 @@ test("what cannot be read is refused with its reason and offset", () => {
       /module type "ReJSON-RL"/,
       12,
     ],
-    [fileOf((output) => writeModuleId(output.byte(Opcode.moduleAux), "ft_index0", 3)), /module type "ft_index0"/, 9],
+    [fileOf((output) => writeModuleAux(output, "ft_index0", 1)), /module type "ft_index0"/, 9],
     [valid.subarray(0, 14), /unexpected end/, 9],
     [Buffer.from(latin1(valid).replace("value", "vaLue"), "latin1"), /wrong checksum/, 18],
     [fileOf((output) => string(output).count(2 ** 40)), /more than 2 GiB/, 9],
@@ -95,4 +95,18 @@ test("what cannot be read is refused with its reason and offset", () => {
     [fileOf((output) => output.byte(RdbType.zset).text("k").count(1).text("m").double(Number.NaN)), /not a number/, 13],
   ];
   for (const [file, message, offset] of refusals) assert.throws(() => readRdb(file), { message, offset });
+});
+
+/** A record for before the keys, whose one field is a count. */
+function writeModuleAux(output: RdbOutput, name: string, count: number) {
+  writeModuleId(output.byte(Opcode.moduleAux), name, 3);
+  for (const number of [2, 1, 2, count, 0]) output.count(number);
+}
+
+test("the auxiliary records of unused modules are passed over", () => {
+  const file = fileOf((output) => {
+    for (const name of ["scdtype00", "ft_index0", "graphdata"]) writeModuleAux(output, name, 0);
+    output.byte(RdbType.string).text("k").text("v");
+  });
+  assert.deepEqual(readRdb(file, 1).keys, [{ db: 0, key: "k", deadlineMs: 0, kind: "string", items: ["v"] }]);
 });

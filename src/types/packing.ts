@@ -1,0 +1,81 @@
+import { allocateBlock } from "../memory/block.ts";
+import { Bytes } from "../memory/bytes.ts";
+import type { Int64 } from "../memory/integers.ts";
+
+/** Within the limits of every type. */
+const MAX_PACKING_BYTES = 8000;
+const FINGERPRINT_BITS = 11;
+
+/** What comes before the elements in a type's packed form. */
+export interface PackedHeader {
+  readonly sizeBytes: number;
+  write(packed: Bytes, count: number): void;
+}
+
+/**
+ * A small collection that is built in one pass, where adding elements to an entry would search and move it for each.
+ * It knows no layout: each type has a `pack...` function beside its own, which declines an element that is not plainly
+ * next. The type's ordinary code can then take over from the bytes built so far.
+ */
+export class Packing {
+  readonly block = allocateBlock(MAX_PACKING_BYTES);
+  end = 0;
+  count = 0;
+  /** The cell's variant bit. */
+  variant = false;
+  /** Where the latest element starts, and its value if it is an integer, for the types that keep an order. */
+  lastAt = 0;
+  lastInteger: Int64 = 0;
+  private header = undefined as unknown as PackedHeader;
+  private readonly view = new Bytes();
+  /** A table of the names' fingerprints. A slot is in use if it bears the current stamp. */
+  private readonly fingerprints = new Int32Array(1 << FINGERPRINT_BITS);
+  private readonly stamps = new Int32Array(1 << FINGERPRINT_BITS);
+  private stamp = 0;
+
+  get bytes(): Bytes {
+    const packed = this.view.point(this.block, 0, this.count === 0 ? 0 : this.end);
+    this.header.write(packed, this.count);
+    return packed;
+  }
+
+  begin(header: PackedHeader): void {
+    this.header = header;
+    this.end = header.sizeBytes;
+    this.count = 0;
+    this.variant = false;
+    this.stamp = (this.stamp + 1) | 0;
+  }
+
+  hasRoom(sizeBytes: number, maxCount = MAX_PACKING_BYTES): boolean {
+    return this.count < maxCount && this.end + sizeBytes <= MAX_PACKING_BYTES;
+  }
+
+  /** Counts an element that has been written up to `end`. */
+  took(end: number): true {
+    this.lastAt = this.end;
+    this.end = end;
+    this.count++;
+    return true;
+  }
+
+  isSurelyNew({ block, start, length }: Bytes): boolean {
+    const { fingerprints, stamps, stamp } = this;
+    const end = start + length;
+    let fingerprint = length;
+    let at = start;
+    for (; at + 4 <= end; at += 4) fingerprint = mix(fingerprint, block.view.getInt32(at, true));
+    for (; at < end; at++) fingerprint = mix(fingerprint, block.bytes[at]);
+    let slot = fingerprint >>> (32 - FINGERPRINT_BITS);
+    for (; stamps[slot] === stamp; slot = (slot + 1) & (stamps.length - 1)) {
+      if (fingerprints[slot] === fingerprint) return false;
+    }
+    stamps[slot] = stamp;
+    fingerprints[slot] = fingerprint;
+    return true;
+  }
+}
+
+function mix(fingerprint: number, word: number): number {
+  return Math.imul(((fingerprint << 5) | (fingerprint >>> 27)) ^ word, 0x9e3779b1);
+}
