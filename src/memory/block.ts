@@ -16,8 +16,20 @@ export const EMPTY_BLOCK = new Block(Buffer.alloc(0));
 
 /** Zeroed memory. Pages of a large buffer cost nothing until they are touched. */
 export function allocateBuffer(sizeBytes: number): ArrayBuffer {
+  return orOutOfMemory(sizeBytes, () => new ArrayBuffer(sizeBytes));
+}
+
+/**
+ * Zeroed memory that goes back to the system when it is collected, since V8 maps a growable buffer itself. Views
+ * with an explicit length read it at full speed, but bulk copies are slow unless both ends are aligned.
+ */
+export function allocatePages(sizeBytes: number): SharedArrayBuffer {
+  return orOutOfMemory(sizeBytes, () => new SharedArrayBuffer(sizeBytes, { maxByteLength: sizeBytes }));
+}
+
+function orOutOfMemory<Result>(sizeBytes: number, allocate: () => Result): Result {
   try {
-    return new ArrayBuffer(sizeBytes);
+    return allocate();
   } catch (cause) {
     throw new OutOfMemoryError(`cannot allocate ${sizeBytes} bytes`, { cause });
   }

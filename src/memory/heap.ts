@@ -13,6 +13,7 @@
  */
 import { allocateBlock, type Block, copyBytes, EMPTY_BLOCK, OutOfMemoryError } from "./block.ts";
 import type { Memory } from "./memory.ts";
+import { type Slab, Slabs } from "./slabs.ts";
 
 export type Ref = number & { readonly brand: "Ref" };
 export const NO_REF = 0 as Ref;
@@ -24,6 +25,7 @@ const MIN_SEGMENT_BYTES = 2048;
 const MAX_SEGMENT_BYTES = 8 << OFFSET_BITS;
 /** Anything larger gets a segment to itself. */
 const MAX_SHARED_BYTES = MAX_SEGMENT_BYTES / 8;
+const SLABS_FROM_BYTES = 16 * MAX_SEGMENT_BYTES;
 /** Classes are 8 bytes apart up to here, and an eighth of a doubling apart beyond. */
 const FINE_BYTES = 512;
 const CLASS_COUNT = 129;
@@ -70,6 +72,7 @@ export class Heap {
   private vacantSegments: number[] = [];
   /** The first free chunk of each class; each free chunk starts with the next one's reference. */
   private freeLists: Ref[] | undefined = undefined;
+  private slabs: Slabs | undefined = undefined;
   private newest = 0;
   private newestTop = 0;
   private newestEnd = 0;
@@ -185,10 +188,10 @@ export class Heap {
     copy.newestTop = this.newestTop;
     copy.newestEnd = this.newestEnd;
     copy.usedBytes = this.usedBytes;
-    copy.reservedBytes = this.reservedBytes;
+    copy.reservedBytes = this.reservedBytes - (this.slabs?.strandedBytes(this.segments) ?? 0);
     copy.setCompactionTrigger();
     memory.usedBytes += this.usedBytes;
-    memory.reservedBytes += this.reservedBytes;
+    memory.reservedBytes += copy.reservedBytes;
     return copy;
   }
 
@@ -211,13 +214,33 @@ export class Heap {
     // Free lists thread through every segment. The holes in dense ones wait for a later compaction.
     this.freeLists = undefined;
     this.evacuating = new Uint8Array(this.segments.length);
-    for (let segment = 1; segment < this.segments.length; segment++) {
-      const filledBytes = segment === this.newest ? this.newestTop : this.segments[segment].bytes.length;
-      if (this.liveBytes[segment] >= filledBytes * EVACUATE_BELOW_FILL) continue;
+    for (const segment of this.sparseSegments()) {
       this.evacuating[segment] = 1;
+      this.slabs?.retire(this.segments[segment]);
       if (segment === this.newest) this.newest = this.newestTop = this.newestEnd = 0;
       if (this.liveBytes[segment] === 0) this.dropSegment(segment);
     }
+  }
+
+  /** The segments of a slab are judged together, since they go back to the system together. */
+  private sparseSegments(): number[] {
+    const groups = new Map<Slab | Block, { segments: number[]; liveBytes: number; filledBytes: number }>();
+    for (const [segment, block] of this.segments.entries()) {
+      if (block === EMPTY_BLOCK) continue;
+      const slab = this.slabs?.of(block);
+      const group = groups.get(slab ?? block) ?? {
+        segments: [],
+        liveBytes: 0,
+        filledBytes: slab?.carvedBytes ?? block.bytes.length,
+      };
+      groups.set(slab ?? block, group);
+      group.segments.push(segment);
+      group.liveBytes += this.liveBytes[segment];
+      if (segment === this.newest) group.filledBytes -= this.newestEnd - this.newestTop;
+    }
+    return [...groups.values()].flatMap((group) =>
+      group.liveBytes < group.filledBytes * EVACUATE_BELOW_FILL ? group.segments : [],
+    );
   }
 
   private setCompactionTrigger(): void {
@@ -254,17 +277,19 @@ export class Heap {
     const wantedBytes = this.segments.length === 1 ? this.firstSegmentBytes : this.usedBytes / 4;
     const limitedBytes = Math.min(Math.max(wantedBytes, MIN_SEGMENT_BYTES, capacity), MAX_SEGMENT_BYTES);
     const sizeBytes = (Math.floor(limitedBytes / capacity) * capacity) | 0;
-    this.newest = this.takeSegment(sizeBytes) >>> OFFSET_BITS;
+    const isLarge = this.usedBytes >= SLABS_FROM_BYTES;
+    if (isLarge) this.slabs ??= new Slabs();
+    this.newest = this.takeSegment(sizeBytes, isLarge ? this.slabs : undefined) >>> OFFSET_BITS;
     this.newestTop = 0;
     this.newestEnd = sizeBytes;
     this.setCompactionTrigger();
   }
 
-  private takeSegment(sizeBytes: number): Ref {
+  private takeSegment(sizeBytes: number, slabs?: Slabs): Ref {
     if (this.vacantSegments.length === 0 && this.segments.length === MAX_SEGMENTS) {
       throw new OutOfMemoryError("a heap cannot have more segments");
     }
-    const block = allocateBlock(sizeBytes);
+    const block = slabs?.carve(sizeBytes) ?? allocateBlock(sizeBytes);
     const segment = this.vacantSegments.pop() ?? this.segments.length;
     this.segments[segment] = block;
     this.liveBytes[segment] = 0;
@@ -274,7 +299,7 @@ export class Heap {
   }
 
   private dropSegment(segment: number): void {
-    const sizeBytes = this.segments[segment].bytes.length;
+    const sizeBytes = this.slabs?.drop(this.segments[segment]) ?? this.segments[segment].bytes.length;
     this.segments[segment] = EMPTY_BLOCK;
     this.vacantSegments.push(segment);
     if (this.evacuating !== undefined) this.evacuating[segment] = 0;

@@ -6,13 +6,14 @@
  * All positions in a piece share their top `depth` bits. The bits after those pick the home slot,
  * so slots are roughly in position order.
  */
-import { allocateBuffer } from "../memory/block.ts";
+import { allocateBuffer, allocatePages } from "../memory/block.ts";
 import { NO_REF, type Ref } from "../memory/heap.ts";
 
 /** An index into `slots`, always even. */
 export type Slot = number & { readonly brand: "Slot" };
 
 export const SLOT_BYTES = 8;
+const PAGES_FROM_BYTES = 256 * 1024;
 
 export class Piece {
   readonly slots: Int32Array;
@@ -28,8 +29,10 @@ export class Piece {
     readonly capacity: number,
     public depth: number,
   ) {
-    this.slots = new Int32Array(allocateBuffer(capacity * SLOT_BYTES));
-    this.view = new DataView(this.slots.buffer);
+    const sizeBytes = capacity * SLOT_BYTES;
+    const buffer = sizeBytes >= PAGES_FROM_BYTES ? allocatePages(sizeBytes) : allocateBuffer(sizeBytes);
+    this.slots = new Int32Array(buffer, 0, capacity * 2);
+    this.view = new DataView(buffer, 0, sizeBytes);
     this.mask = capacity * 2 - 1;
     this.homeShift = Math.clz32(capacity) + 1;
     this.shrinkBelow = capacity >>> 3;

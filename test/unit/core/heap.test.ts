@@ -100,3 +100,21 @@ test("compaction gives back what scattered frees leave, and releasing gives back
   model.heap.release();
   assert.deepEqual([model.memory.usedBytes, model.memory.reservedBytes], [0, 0]);
 });
+
+test("a large heap keeps no more buffers than it counts, after deletes in any one part", () => {
+  const model = new Model();
+  for (let index = 0; index < 30_000; index++) model.allocate(3000);
+  for (const [index, chunk] of model.chunks.entries()) if (index > 10_000 && index % 1000) model.free(chunk);
+  while (model.memory.compactStep());
+  model.check();
+  const ends = new Map();
+  for (const { ref } of model.chunks.filter((chunk) => chunk.ref)) {
+    const { buffer, byteOffset, length } = model.heap.blockOf(ref).bytes;
+    ends.set(buffer, Math.max(ends.get(buffer) ?? 0, byteOffset + length));
+  }
+  assert.equal(
+    model.memory.reservedBytes,
+    [...ends.values()].reduce((sum, end) => sum + end),
+  );
+  assert.ok(model.memory.reservedBytes < model.memory.usedBytes * 1.1);
+});
