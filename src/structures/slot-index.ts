@@ -3,39 +3,44 @@
  * the same when a record moves. A table for each slot would make every look-up miss the cache several more times;
  * this costs look-ups nothing.
  *
- *   leaf:  | added positions → |  free, at least one word  | ← removed positions |
+ *   leaf:   | chain of added positions | chain of removed positions |
+ *   chunk:  | next, older chunk 4 | 15 positions of 4 |                 only the first of a chain is partly filled
  *
- * Adding and removing only append. When the two ends meet, they cancel out and the leaf is resized. Each slot starts
- * as one leaf, and one that outgrows MAX_LEAF_WORDS splits by the next bit of the positions, so nothing pauses.
+ * Adding and removing only append. Once the removals are many, the two chains cancel out. Each slot starts as one
+ * leaf, and one that outgrows MAX_LEAF_KEYS splits by the next bit of the positions, so nothing pauses.
  */
-import { allocateBuffer, copyBytes, OutOfMemoryError } from "../memory/block.ts";
-import { capacityOf, Heap, type HeapOwner, NO_REF, offsetOf, type Ref } from "../memory/heap.ts";
+import { allocateBuffer, OutOfMemoryError } from "../memory/block.ts";
+import { Heap, type HeapOwner, NO_REF, offsetOf, type Ref } from "../memory/heap.ts";
 import type { Memory } from "../memory/memory.ts";
 import { SLOT_COUNT } from "./key-slot.ts";
 
 const WORD_BYTES = 4;
-const MAX_LEAF_WORDS = 2048;
+const CHUNK_POSITIONS = 15;
+const CHUNK_BYTES = (1 + CHUNK_POSITIONS) * WORD_BYTES;
+const MAX_LEAF_KEYS = 2048;
 const MAX_DEPTH = 24;
-const MIN_SPARE_WORDS = 8;
+/** A leaf is settled when more than one in this many of its added positions have been removed. */
+const SETTLE_RATIO = 3;
 const JOURNAL_WORDS = 256;
-const RELOCATE_STEP_CELLS = 256;
+const RELOCATE_STEP_CELLS = 32;
 
 /** A cell is a leaf or a branch: four words of `cells`. The first SLOT_COUNT are the slots' own. */
 const CELL_WORDS = 4;
-/** Of a leaf, its memory. Of a branch, the first of its two cells. */
-const TARGET = 0;
-const CAPACITY = 1;
-/** A branch counts the keys under it here. */
-const ADDED = 2;
-const REMOVED = 3;
-/** In place of a capacity. */
+/** A leaf's two chains, each as its first chunk and its length. A branch has its pair of cells and its keys as ADDED. */
+const ADDED = 0;
+const REMOVED = 2;
+const LENGTH = 1;
+/** A branch has this in place of a chunk of removals. */
 const BRANCH = -1;
 
-/** The removed positions of the leaf that is being settled, as a hash table: | position | 1 + times left |. */
+/** The positions of the chain that was last unloaded. */
+let unloaded = new Int32Array(0);
+/** The removals of the leaf that is being settled, as a hash table: | position | 1 + times left |. */
 let pending = new Int32Array(0);
 
 export class SlotIndex implements HeapOwner {
-  readonly compactBelowFill = 0.9;
+  /** Only keeps the loads that warm the cache alive. */
+  warmth = 0;
   private heap: Heap;
   private cells = new Int32Array(SLOT_COUNT * CELL_WORDS);
   private usedWords = SLOT_COUNT * CELL_WORDS;
@@ -44,8 +49,6 @@ export class SlotIndex implements HeapOwner {
   private readonly journal: number[] = [];
   private journalStart = 0;
   private journalEnd = 0;
-  /** Only keeps the loads that warm the cache alive. */
-  warmth = 0;
 
   constructor(memory: Memory) {
     this.heap = new Heap(memory, this);
@@ -71,20 +74,19 @@ export class SlotIndex implements HeapOwner {
     const unvisited = [slot * CELL_WORDS];
     while (unvisited.length > 0 && positions.length < limit) {
       const cell = unvisited.pop() as number;
-      const target = this.cells[cell + TARGET];
       if (this.sizeOf(cell) === 0) continue;
-      if (this.cells[cell + CAPACITY] === BRANCH) unvisited.push(target, target + CELL_WORDS);
-      else positions.push(...this.read(cell, limit - positions.length));
+      if (this.isBranch(cell)) unvisited.push(this.childOf(cell, 0), this.childOf(cell, -1));
+      else positions.push(...this.positionsOf(cell).subarray(0, limit - positions.length));
     }
     return positions;
   }
 
   relocateFrom(cursor: number): number {
-    const { cells, heap } = this;
     const end = Math.min(cursor + RELOCATE_STEP_CELLS * CELL_WORDS, this.usedWords);
     for (let cell = cursor; cell < end; cell += CELL_WORDS) {
-      const capacity = cells[cell + CAPACITY];
-      if (capacity > 0) cells[cell + TARGET] = heap.relocate(cells[cell + TARGET] as Ref, capacity * WORD_BYTES);
+      if (this.isBranch(cell)) continue;
+      this.relocate(cell + ADDED);
+      this.relocate(cell + REMOVED);
     }
     return end === this.usedWords ? 0 : end;
   }
@@ -120,164 +122,155 @@ export class SlotIndex implements HeapOwner {
     const { journal, journalEnd } = this;
     this.warm();
     for (; this.journalStart < journalEnd; this.journalStart += 2) {
-      const change = journal[this.journalStart];
-      if (change >= 0) this.applyAddition(change, journal[this.journalStart + 1]);
-      else this.applyRemoval(~change, journal[this.journalStart + 1]);
+      this.apply(journal[this.journalStart], journal[this.journalStart + 1]);
     }
     this.journalStart = this.journalEnd = 0;
   }
 
-  /** Loads the cells that the journal names, and then the ends of their leaves. */
+  /** Loads the cells that the journal names, and then the chunks that it will write to. */
   private warm(): void {
     const { journal, journalStart, journalEnd, cells, heap } = this;
     let warmth = 0;
-    for (let at = journalStart; at < journalEnd; at += 2) warmth |= cells[slotOf(journal[at]) * CELL_WORDS];
+    for (let at = journalStart; at < journalEnd; at += 2) warmth |= cells[rootOf(journal[at])];
     for (let at = journalStart; at < journalEnd; at += 2) {
-      const cell = slotOf(journal[at]) * CELL_WORDS;
-      const capacity = cells[cell + CAPACITY];
-      if (capacity <= 0) continue;
-      const ref = cells[cell + TARGET] as Ref;
-      const word = journal[at] >= 0 ? cells[cell + ADDED] : capacity - 1 - cells[cell + REMOVED];
-      warmth |= heap.blockOf(ref).bytes[offsetOf(ref) + word * WORD_BYTES];
+      const cell = rootOf(journal[at]);
+      const chunk = cells[cell + (journal[at] < 0 ? REMOVED : ADDED)] as Ref;
+      if (chunk !== NO_REF && !this.isBranch(cell)) warmth |= heap.blockOf(chunk).bytes[offsetOf(chunk)];
     }
     this.warmth = warmth;
   }
 
-  /** If it fails, nothing has changed. */
-  private applyAddition(slot: number, position: number): void {
-    let cell = slot * CELL_WORDS;
-    let depth = 0;
-    while (this.cells[cell + CAPACITY] === BRANCH) cell = this.childOf(cell, position << depth++);
-    if (this.freeWords(cell) < 2) {
-      this.settle(cell);
-      if (this.sizeOf(cell) < MAX_LEAF_WORDS || depth === MAX_DEPTH) this.refit(cell);
-      else this.split(cell, depth);
+  /** If it fails, the change has not been made. */
+  private apply(change: number, position: number): void {
+    const root = rootOf(change);
+    const isRemoval = change < 0;
+    if (isRemoval && this.sizeOf(root) === 1) return this.clear(root);
+    let leaf = root;
+    for (let depth = 0; this.isBranch(leaf) || (!isRemoval && this.splitIfFull(leaf, depth)); depth++) {
+      leaf = this.childOf(leaf, position << depth);
     }
-    this.append(this.descend(slot, position, 1), position);
+    this.append(leaf + (isRemoval ? REMOVED : ADDED), position);
+    const { cells } = this;
+    for (let cell = root, path = position; cell !== leaf; cell = this.childOf(cell, path), path <<= 1) {
+      cells[cell + ADDED + LENGTH] += isRemoval ? -1 : 1;
+    }
+    // Up to a chunk of removals takes no more memory than one does.
+    const removed = cells[leaf + REMOVED + LENGTH];
+    if (removed >= CHUNK_POSITIONS && removed * SETTLE_RATIO > cells[leaf + ADDED + LENGTH]) this.settle(leaf);
   }
 
-  /** It never fails. */
-  private applyRemoval(slot: number, position: number): void {
-    const { cells, heap } = this;
-    if (this.sizeOf(slot * CELL_WORDS) === 1) return this.clear(slot * CELL_WORDS);
-    const cell = this.descend(slot, position, -1);
-    const ref = cells[cell + TARGET] as Ref;
-    const word = cells[cell + CAPACITY] - ++cells[cell + REMOVED];
-    heap.blockOf(ref).view.setInt32(offsetOf(ref) + word * WORD_BYTES, position, true);
-    if (word > cells[cell + ADDED] && cells[cell + REMOVED] < cells[cell + ADDED]) return;
-    this.settle(cell);
-    try {
-      this.refit(cell);
-    } catch (error) {
-      // Settling has made room, so the leaf can stay as it is.
-      if (!(error instanceof OutOfMemoryError)) throw error;
-    }
+  private isBranch(cell: number): boolean {
+    return this.cells[cell + REMOVED] === BRANCH;
   }
 
   private sizeOf(cell: number): number {
-    return this.cells[cell + ADDED] - this.cells[cell + REMOVED];
-  }
-
-  private freeWords(cell: number): number {
-    return this.cells[cell + CAPACITY] - this.cells[cell + ADDED] - this.cells[cell + REMOVED];
+    return this.cells[cell + ADDED + LENGTH] - this.cells[cell + REMOVED + LENGTH];
   }
 
   /** The top bit of `path` chooses. */
   private childOf(branch: number, path: number): number {
-    return this.cells[branch + TARGET] + (path >>> 31) * CELL_WORDS;
+    return this.cells[branch + ADDED] + (path >>> 31) * CELL_WORDS;
   }
 
-  /** Finds a position's leaf, and adds `change` to the counts on the way. */
-  private descend(slot: number, position: number, change: number): number {
-    let cell = slot * CELL_WORDS;
-    for (let path = position; this.cells[cell + CAPACITY] === BRANCH; path <<= 1) {
-      this.cells[cell + ADDED] += change;
-      cell = this.childOf(cell, path);
+  private append(chain: number, position: number): void {
+    const { cells, heap } = this;
+    const place = cells[chain + LENGTH] % CHUNK_POSITIONS;
+    const chunk = place === 0 ? heap.allocate(CHUNK_BYTES) : (cells[chain] as Ref);
+    const { view } = heap.blockOf(chunk);
+    if (place === 0) view.setInt32(offsetOf(chunk), cells[chain], true);
+    view.setInt32(offsetOf(chunk) + (1 + place) * WORD_BYTES, position, true);
+    cells[chain] = chunk;
+    cells[chain + LENGTH]++;
+  }
+
+  private nextOf(chunk: Ref): Ref {
+    return this.heap.blockOf(chunk).view.getInt32(offsetOf(chunk), true) as Ref;
+  }
+
+  /** Copies a chain into `unloaded`, or with `isWriting` from it. Gives its length. */
+  private transfer(chain: number, isWriting: boolean): number {
+    const length = this.cells[chain + LENGTH];
+    if (unloaded.length < length) unloaded = new Int32Array(length * 2);
+    const positions = unloaded;
+    let chunk = this.cells[chain] as Ref;
+    for (let left = length; left > 0; chunk = this.nextOf(chunk)) {
+      const { view } = this.heap.blockOf(chunk);
+      const start = offsetOf(chunk);
+      for (let at = start + (((left - 1) % CHUNK_POSITIONS) + 1) * WORD_BYTES; at > start; at -= WORD_BYTES) {
+        if (isWriting) view.setInt32(at, positions[--left], true);
+        else positions[--left] = view.getInt32(at, true);
+      }
     }
-    return cell;
+    return length;
   }
 
-  private append(leaf: number, position: number): void {
-    const ref = this.cells[leaf + TARGET] as Ref;
-    this.heap.blockOf(ref).view.setInt32(offsetOf(ref) + this.cells[leaf + ADDED]++ * WORD_BYTES, position, true);
+  private truncate(chain: number, length: number): void {
+    const { cells } = this;
+    for (let spare = chunksFor(cells[chain + LENGTH]) - chunksFor(length); spare > 0; spare--) {
+      const chunk = cells[chain] as Ref;
+      cells[chain] = this.nextOf(chunk);
+      this.heap.free(chunk, CHUNK_BYTES);
+    }
+    cells[chain + LENGTH] = length;
   }
 
-  private read(leaf: number, limit: number): number[] {
-    this.settle(leaf);
-    const ref = this.cells[leaf + TARGET] as Ref;
-    const { view } = this.heap.blockOf(ref);
-    const length = Math.min(this.sizeOf(leaf), limit);
-    return Array.from({ length }, (_, index) => view.getInt32(offsetOf(ref) + index * WORD_BYTES, true));
+  private relocate(chain: number): void {
+    const { cells, heap } = this;
+    if (cells[chain] === NO_REF) return;
+    let chunk = heap.relocate(cells[chain] as Ref, CHUNK_BYTES);
+    cells[chain] = chunk;
+    while (this.nextOf(chunk) !== NO_REF) {
+      const next = heap.relocate(this.nextOf(chunk), CHUNK_BYTES);
+      heap.blockOf(chunk).view.setInt32(offsetOf(chunk), next, true);
+      chunk = next;
+    }
+  }
+
+  /** A view of `unloaded`. */
+  private positionsOf(leaf: number): Int32Array {
+    if (this.cells[leaf + REMOVED + LENGTH] > 0) this.settle(leaf);
+    const length = this.transfer(leaf + ADDED, false);
+    return unloaded.subarray(0, length);
   }
 
   /** Cancels each removed position against one added one. */
   private settle(leaf: number): void {
-    const { cells } = this;
-    const removed = cells[leaf + REMOVED];
-    if (removed === 0) return;
-    const ref = cells[leaf + TARGET] as Ref;
-    const { view } = this.heap.blockOf(ref);
-    const start = offsetOf(ref);
-    const end = start + cells[leaf + CAPACITY] * WORD_BYTES;
-    const shift = Math.clz32(removed) - 2;
+    const removed = this.transfer(leaf + REMOVED, false);
+    const shift = Math.clz32(removed) - 3;
     const words = 2 << (32 - shift);
     if (pending.length < words) pending = new Int32Array(words);
     const table = pending.fill(0, 0, words);
-    for (let at = end - removed * WORD_BYTES; at < end; at += WORD_BYTES) {
-      const position = view.getInt32(at, true);
-      const place = placeOf(table, position, shift);
-      table[place] = position;
+    for (let index = 0; index < removed; index++) {
+      const place = placeOf(table, unloaded[index], shift);
+      table[place] = unloaded[index];
       table[place + 1] = (table[place + 1] || 1) + 1;
     }
-    let kept = start;
-    for (let at = start; at < start + cells[leaf + ADDED] * WORD_BYTES; at += WORD_BYTES) {
-      const position = view.getInt32(at, true);
-      const place = placeOf(table, position, shift);
+    const added = this.transfer(leaf + ADDED, false);
+    const positions = unloaded;
+    let kept = 0;
+    for (let index = 0; index < added; index++) {
+      const place = placeOf(table, positions[index], shift);
       if (table[place + 1] > 1) table[place + 1]--;
-      else {
-        view.setInt32(kept, position, true);
-        kept += WORD_BYTES;
-      }
+      else positions[kept++] = positions[index];
     }
-    cells[leaf + ADDED] = (kept - start) / WORD_BYTES;
-    cells[leaf + REMOVED] = 0;
+    this.truncate(leaf + REMOVED, 0);
+    this.truncate(leaf + ADDED, kept);
+    this.transfer(leaf + ADDED, true);
   }
 
-  /** Gives a settled leaf the room that suits its size. */
-  private refit(leaf: number): void {
-    const { cells, heap } = this;
-    const size = this.sizeOf(leaf);
-    const wanted = capacityFor(size);
-    const capacity = cells[leaf + CAPACITY];
-    if (capacity >= wanted && capacity <= wanted + (wanted >>> 2)) return;
-    const old = cells[leaf + TARGET] as Ref;
-    const ref = heap.allocate(wanted * WORD_BYTES);
-    if (old !== NO_REF) {
-      copyBytes(heap.blockOf(ref), offsetOf(ref), heap.blockOf(old), offsetOf(old), size * WORD_BYTES);
-      heap.free(old, capacity * WORD_BYTES);
-    }
-    cells[leaf + TARGET] = ref;
-    cells[leaf + CAPACITY] = wanted;
-  }
-
-  private split(leaf: number, depth: number): void {
-    const positions = this.read(leaf, Infinity);
-    const upperSize = positions.filter((position) => position << depth < 0).length;
+  private splitIfFull(leaf: number, depth: number): boolean {
+    if (this.sizeOf(leaf) < MAX_LEAF_KEYS || depth === MAX_DEPTH) return false;
+    const positions = this.positionsOf(leaf);
     const pair = this.takePair();
-    const { cells, heap } = this;
     try {
-      for (const [side, size] of [positions.length - upperSize, upperSize].entries()) {
-        cells[pair + side * CELL_WORDS + TARGET] = heap.allocate(capacityFor(size) * WORD_BYTES);
-        cells[pair + side * CELL_WORDS + CAPACITY] = capacityFor(size);
-      }
+      for (const position of positions) this.append(pair + ((position << depth) >>> 31) * CELL_WORDS + ADDED, position);
     } catch (error) {
       this.vacate(pair);
       throw error;
     }
-    heap.free(cells[leaf + TARGET] as Ref, cells[leaf + CAPACITY] * WORD_BYTES);
-    cells[leaf + TARGET] = pair;
-    cells[leaf + CAPACITY] = BRANCH;
-    for (const position of positions) this.append(this.childOf(leaf, position << depth), position);
+    this.clear(leaf);
+    this.cells.set([pair, positions.length, BRANCH, 0], leaf);
+    return true;
   }
 
   private takePair(): number {
@@ -299,20 +292,20 @@ export class SlotIndex implements HeapOwner {
   }
 
   private clear(cell: number): void {
-    const { cells } = this;
-    const capacity = cells[cell + CAPACITY];
-    if (capacity === BRANCH) this.vacate(cells[cell + TARGET]);
-    else if (capacity > 0) this.heap.free(cells[cell + TARGET] as Ref, capacity * WORD_BYTES);
-    cells[cell + TARGET] = cells[cell + CAPACITY] = cells[cell + ADDED] = cells[cell + REMOVED] = 0;
+    if (this.isBranch(cell)) {
+      this.vacate(this.cells[cell + ADDED]);
+      this.cells.fill(0, cell, cell + CELL_WORDS);
+    } else {
+      this.truncate(cell + ADDED, 0);
+      this.truncate(cell + REMOVED, 0);
+    }
   }
 }
 
-const slotOf = (change: number): number => change ^ (change >> 31);
+/** The cell of the slot that a journal entry names. */
+const rootOf = (change: number): number => (change ^ (change >> 31)) * CELL_WORDS;
 
-/** Settling takes time for the whole leaf, so the room for appends grows with it. */
-function capacityFor(size: number): number {
-  return capacityOf((size + Math.max(size >>> 2, MIN_SPARE_WORDS)) * WORD_BYTES) / WORD_BYTES;
-}
+const chunksFor = (length: number): number => Math.ceil(length / CHUNK_POSITIONS);
 
 /** Where a position is in `pending`, or would go. Its top bits are the same throughout a deep leaf, so it is mixed. */
 function placeOf(table: Int32Array, position: number, shift: number): number {
