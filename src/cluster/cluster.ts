@@ -10,7 +10,7 @@ import { Ownership } from "./protocol/ownership.ts";
 import { ReplicaMigration } from "./protocol/replica-migration.ts";
 import { considerVote } from "./protocol/voting.ts";
 import { describeNodes, type LineStyle } from "./state/describe.ts";
-import { ClusterNode, isSameAddress, NO_ADDRESS, type NodeAddress, NodeFlag } from "./state/node.ts";
+import { ClusterNode, NO_ADDRESS, type NodeAddress, NodeFlag } from "./state/node.ts";
 import { parseNodes } from "./state/parse.ts";
 import { Topology } from "./state/topology.ts";
 import type { Surroundings } from "./surroundings.ts";
@@ -38,7 +38,8 @@ export class Cluster implements BusHandler {
   private readonly migration = new ReplicaMigration(this);
   /** Why the topology could not be saved. Until it can, the node is silent and serves no keys. */
   saveFailure: Error | undefined = undefined;
-  private replicated: NodeAddress | undefined = undefined;
+  /** The primary that the server was last told to follow. Clearing it has a replica told again. */
+  replicated: NodeAddress | undefined = undefined;
 
   /** `savedText` is nodes.conf, or empty. Throws `NodesFileError`. */
   constructor(
@@ -182,7 +183,7 @@ export class Cluster implements BusHandler {
     const wanted = myself.primary?.address;
     // A replica whose primary has no address keeps the link that it has.
     if (myself.is(NodeFlag.replica) && !wanted?.ip) return;
-    if (wanted && replicated ? isSameAddress(wanted, replicated) : wanted === replicated) return;
+    if (wanted === replicated) return;
     this.replicated = wanted;
     this.world.data.replicate(wanted);
   }

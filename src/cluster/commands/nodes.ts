@@ -57,7 +57,10 @@ export const replicate = change({
     if (myself.is(NodeFlag.primary) && (myself.slotCount > 0 || call.db.store.size > 0)) {
       throw new ReplyError("ERR To set a master the node must be empty and without assigned slots.");
     }
+    // Asking for the same primary again revives a link that has halted.
+    cluster.replicated = undefined;
     ownership.follow(node);
+    cluster.save();
   },
 });
 

@@ -14,6 +14,7 @@ const FLAGS_FROM_RUMOURS =
 export class Membership {
   /** When the ban on each forgotten node ends. */
   readonly bans = new Map<string, number>();
+  private wasIpAnnounced = false;
 
   constructor(private readonly cluster: Cluster) {}
 
@@ -35,11 +36,13 @@ export class Membership {
     const { options } = world;
     const { tcpPort, tlsPort, busPort } = world.ports();
     const address = {
-      ip: options.announcedIp || myself.address.ip,
+      // Once an announced address is withdrawn, the next ping shows the real one.
+      ip: options.announcedIp || (this.wasIpAnnounced ? "" : myself.address.ip),
       tcpPort: options.announcedPort || tcpPort,
       tlsPort: options.announcedTlsPort || tlsPort,
       busPort: options.announcedBusPort || busPort,
     };
+    this.wasIpAnnounced = options.announcedIp !== "";
     if (myself.hostname !== options.announcedHostname) gossip.announceSoon();
     if (!isSameAddress(address, myself.address)) topology.update(myself, "address", address);
     topology.update(myself, "hostname", options.announcedHostname);

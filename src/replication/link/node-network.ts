@@ -1,9 +1,12 @@
 import { once } from "node:events";
-import { type AddressInfo, connect, createServer, Socket } from "node:net";
+import { type AddressInfo, connect, createServer, type Server, Socket } from "node:net";
+import type { TlsOptions } from "node:tls";
 import { allocateBlock, Block } from "../../memory/block.ts";
 import type { Config } from "../../settings/config.ts";
+import { SettingError } from "../../settings/kinds.ts";
 import { sourceAddress } from "../../settings/source-address.ts";
 import { loadTls, outgoingTlsOptions, serverTlsOptions } from "../../tls/options.ts";
+import { tlsSettings } from "../../tls/settings.ts";
 import {
   type Acceptor,
   type Endpoint,
@@ -75,11 +78,27 @@ export class NodeNetwork implements LinkNetwork {
       link.listener = accept(link);
       socket.on("data", (chunk: Buffer) => link.listener?.received(new Block(chunk), chunk.length));
     };
-    const server = isTls ? loadTls().createServer(serverTlsOptions(this.config), serve) : createServer(serve);
+    const server = isTls ? this.createTlsServer(serve) : createServer(serve);
     await once(server.listen({ host, port, ipv6Only: true }), "listening");
     // A connection that cannot be accepted is the peer's to try again.
     server.on("error", () => {});
     return { port: (server.address() as AddressInfo).port, close: () => void server.close() };
+  }
+
+  /** Unlike a client, another server must always show a certificate, whatever tls-auth-clients says. */
+  private createTlsServer(serve: (socket: Socket) => void): Server {
+    const { config } = this;
+    const options = (): TlsOptions => ({ ...serverTlsOptions(config), ca: outgoingTlsOptions(config).ca });
+    const server = loadTls().createServer({ ...options(), requestCert: true, rejectUnauthorized: true }, serve);
+    const reload = (): void => {
+      try {
+        if (server.listening) server.setSecureContext(options());
+      } catch (error) {
+        throw new SettingError(`Unable to configure TLS: ${(error as Error).message}`);
+      }
+    };
+    for (const setting of tlsSettings) config.watch(setting, reload);
+    return server.on("tlsClientError", (_, socket) => socket.destroy());
   }
 
   private dial({ host, port }: Endpoint, isTls: boolean, onRead: LinkListener["received"]): Socket {

@@ -5,6 +5,7 @@ import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, test } from "node:test";
+import type { TLSSocket } from "node:tls";
 import { promisify } from "node:util";
 import { HEADER_BYTES } from "../../../src/cluster/bus/message.ts";
 import { Authority } from "../../support/certificates.ts";
@@ -75,12 +76,20 @@ describe("the cluster bus", { concurrency: true }, () => {
     assert.equal(await lonely.admin.call("GET", "b"), "after");
   });
 
-  test("speaks TLS with Redis, moves keys over it, and gives each client its own kind of port", async (t) => {
+  test("speaks TLS with Redis, moves keys over it, and gives each client its own kind of port", {
+    timeout: 50_000,
+  }, async (t) => {
     const authority = new Authority();
     const ports = [await freePort(), await freePort(), await freePort()];
     const nodes = await Promise.all(
       [startMerzdb, startRedis, startMerzdb].map((start, index) =>
-        startNode(t, start, [...authority.serverArguments(ports[index]), "--tls-cluster", "yes"]),
+        startNode(t, start, [
+          ...authority.serverArguments(ports[index]),
+          "--tls-cluster",
+          "yes",
+          "--tls-auth-clients",
+          "no",
+        ]),
       ),
     );
     const [a, b] = nodes;
@@ -95,6 +104,18 @@ describe("the cluster bus", { concurrency: true }, () => {
     await a.admin.call("SET", "b", "v");
     await b.admin.call("CLUSTER", "SETSLOT", 3300, "IMPORTING", a.id);
     assert.equal(await a.admin.call("MIGRATE", "127.0.0.1", ports[1], "b", 0, 10_000), "OK");
+
+    const bus = { port: ports[0] + 10_000, tls: { ca: authority.own.cert } };
+    // The bus hangs up on a peer without a certificate, though clients need none here.
+    await connect(bus).then(
+      (anonymous) => anonymous.closed(),
+      () => {},
+    );
+    const renewed = authority.issue("renewed");
+    await a.admin.call("CONFIG", "SET", "tls-cert-file", renewed.certPath, "tls-key-file", renewed.keyPath);
+    const peer = await connect({ ...bus, tls: { ...bus.tls, ...renewed } });
+    t.after(() => peer.close());
+    assert.equal((peer.socket as TLSSocket).getPeerCertificate().subject.CN, "renewed");
   });
 
   test("a malformed packet closes its link and nothing else", async (t) => {
