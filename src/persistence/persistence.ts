@@ -75,7 +75,7 @@ export class Persistence {
   }
 
   /**
-   * Takes a snapshot once any that is running has ended, and gives its bytes in chunks that the reader may keep.
+   * Takes a snapshot once any that is running has ended, and gives its bytes in chunks, each valid until the next.
    * A slow reader costs disk space, and slows nothing. Leaving the loop, or the signal, stops the snapshot.
    * With `onSize`, the first chunk waits until the snapshot is complete and its size has been told.
    *

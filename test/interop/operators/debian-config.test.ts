@@ -1,17 +1,11 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { catalog } from "../../../src/features.ts";
 import { folderWith } from "../../support/files.ts";
 import { startMerzdb } from "../../support/servers.ts";
 
-/** Replication's settings count only once they are declared. */
-const isUndeclared = (line: string) => line.startsWith("repl") && !catalog.settingsByName.has(line.split(" ")[0]);
-
 test("Debian's redis.conf starts the server, and CONFIG REWRITE keeps its comments", async (t) => {
-  const lines = readFileSync("/etc/redis/redis.conf", "utf8")
-    .split("\n")
-    .filter((line) => !isUndeclared(line));
+  const lines = readFileSync("/etc/redis/redis.conf", "utf8").split("\n");
   const path = folderWith({ "redis.conf": lines.join("\n") });
   // These flags, and those that every test server gets, keep it away from the system's own Redis.
   const server = await startMerzdb([path("redis.conf"), "--daemonize", "no", "--pidfile", "pid", "--logfile", "log"]);
