@@ -5,8 +5,8 @@ import { DamageError, printable } from "../damage.ts";
 import { Opcode } from "../rdb/format.ts";
 import type { RdbOutput } from "../rdb/output.ts";
 
-export function writeLibraries(engine: Engine, output: RdbOutput): void {
-  for (const source of engine.service(Libraries).sources) output.byte(Opcode.library).text(source);
+export function writeLibraries(sources: Iterable<string>, output: RdbOutput): void {
+  for (const source of sources) output.byte(Opcode.library).text(source);
 }
 
 export function replaceLibraries(engine: Engine, sources: readonly string[]): void {

@@ -16,7 +16,7 @@ import { DamageError } from "../damage.ts";
 import { ACTIVE_TIMES_AUX, FIELD_DEADLINES_VERSION, PORTABLE_VERSION, RdbType } from "../rdb/format.ts";
 import { UnknownModuleError } from "../rdb/module-format.ts";
 import { RdbOutput } from "../rdb/output.ts";
-import { hasValidFooter, readValuePayload, writeFooter } from "../rdb/payload.ts";
+import { hasValidFooter, isPortable, readValuePayload, writeFooter } from "../rdb/payload.ts";
 import { UNKNOWN } from "../rdb/sink.ts";
 import { rdbCompression } from "../settings.ts";
 
@@ -140,8 +140,11 @@ const restore: CommandDeclaration = {
     if (deadlineMs !== NO_DEADLINE && engine.keyspace.hasPassed(deadlineMs)) {
       if (db.delete(key)) call.feed(["DEL", key]);
     } else {
-      engine.keyspace.access.restore(db.moveIn(key, draft, deadlineMs), options.idleSeconds, options.frequency);
-      call.feed(["RESTORE", key, deadlineMs === NO_DEADLINE ? 0 : deadlineMs, payload, "REPLACE", "ABSTTL"]);
+      const entry = db.moveIn(key, draft, deadlineMs);
+      engine.keyspace.access.restore(entry, options.idleSeconds, options.frequency);
+      // An older replica would refuse a newer server's payload, and go on without the key.
+      const fed = call.isFeeding && !isPortable(payload) ? payloadOf(call, entry) : payload;
+      call.feed(["RESTORE", key, deadlineMs === NO_DEADLINE ? 0 : deadlineMs, fed, "REPLACE", "ABSTTL"]);
     }
     reply.ok();
   },

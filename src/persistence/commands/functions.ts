@@ -2,7 +2,7 @@ import { loadTimeoutMs } from "../../commands/scripting/function.ts";
 import { Libraries } from "../../commands/scripting/libraries.ts";
 import { subcommandSyntaxError } from "../../commands/subcommand-error.ts";
 import { family } from "../../engine/command.ts";
-import type { Bytes } from "../../memory/bytes.ts";
+import { Bytes } from "../../memory/bytes.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { writeLibraries } from "../codecs/libraries.ts";
 import { DamageError } from "../damage.ts";
@@ -26,6 +26,13 @@ function sourcesOf(payload: Bytes): string[] {
   }
 }
 
+function payloadOfSources(sources: Iterable<string>): Bytes {
+  const output = new RdbOutput();
+  writeLibraries(sources, output);
+  writeFooter(output, PORTABLE_VERSION);
+  return new Bytes().point(output.block, 0, output.length);
+}
+
 export const functionCommands = [
   command({
     name: "function|dump",
@@ -33,10 +40,7 @@ export const functionCommands = [
     arity: 2,
     flags: ["noscript"],
     run({ engine, reply }) {
-      const output = new RdbOutput();
-      writeLibraries(engine, output);
-      writeFooter(output, PORTABLE_VERSION);
-      reply.bulkRange(output.block, 0, output.length);
+      reply.bulk(payloadOfSources(engine.service(Libraries).sources));
     },
   }),
   command({
@@ -50,8 +54,11 @@ export const functionCommands = [
       const { args, engine, reply } = call;
       if (args.count > 4) throw subcommandSyntaxError(args);
       const policy = args.count === 4 ? args.option(3, ["append", "replace", "flush"], BAD_POLICY) : "append";
-      engine.service(Libraries).restore(sourcesOf(args.at(2)), policy, loadTimeoutMs(call));
+      const sources = sourcesOf(args.at(2));
+      engine.service(Libraries).restore(sources, policy, loadTimeoutMs(call));
       engine.keyspace.changes++;
+      // An older replica would refuse a newer server's payload.
+      call.feed(["FUNCTION", "RESTORE", payloadOfSources(sources), policy.toUpperCase()]);
       reply.ok();
     },
   }),

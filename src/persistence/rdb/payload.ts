@@ -7,7 +7,7 @@
 import type { Bytes } from "../../memory/bytes.ts";
 import { DamageError } from "../damage.ts";
 import { CRC64_BYTES, Crc64 } from "./crc64.ts";
-import { ACTIVE_TIMES_AUX, isReadableVersion, Opcode } from "./format.ts";
+import { ACTIVE_TIMES_AUX, isReadableVersion, Opcode, PORTABLE_VERSION } from "./format.ts";
 import { RdbInput } from "./input.ts";
 import { Item } from "./item.ts";
 import type { RdbOutput } from "./output.ts";
@@ -30,6 +30,11 @@ export function hasValidFooter(payload: Bytes): boolean {
 }
 
 const versionOf = (payload: Bytes): number => payload.block.view.getUint16(payload.end - FOOTER_BYTES, true);
+
+/** Whether Redis 7.0 takes a payload whose footer is valid. */
+export function isPortable(payload: Bytes): boolean {
+  return versionOf(payload) <= PORTABLE_VERSION;
+}
 
 function bodyOf(payload: Bytes): RdbInput {
   const input = new RdbInput();

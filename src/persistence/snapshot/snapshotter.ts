@@ -1,3 +1,4 @@
+import { Libraries } from "../../commands/scripting/libraries.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { MERZDB_VERSION } from "../../version.ts";
 import { betweenCommands } from "../between-commands.ts";
@@ -90,7 +91,7 @@ export class Snapshotter {
       "used-mem": String(engine.memory.usedBytes),
     };
     for (const [name, value] of Object.entries({ ...fields, ...aux })) head.aux(name, value);
-    writeLibraries(engine, head);
+    writeLibraries(engine.service(Libraries).sources, head);
     return head;
   }
 }
