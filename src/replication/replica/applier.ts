@@ -47,13 +47,16 @@ export class Applier {
     this.isApplying = true;
     try {
       while (this.runBatch(input));
+      if (this.wholeBytes === 0) return;
+      this.onApplied(input.block, this.wholeBytes);
+    } catch (error) {
+      // Commands have run that the offset does not count, so resuming would run them twice.
+      throw error instanceof DivergenceError ? error : new DivergenceError(`applying the stream failed with ${error}`);
     } finally {
       this.isApplying = false;
       engine.keyspace.expiryMode = ExpiryMode.hide;
       engine.traffic.deferFlush();
     }
-    if (this.wholeBytes === 0) return;
-    this.onApplied(input.block, this.wholeBytes);
     input.dropFront(this.wholeBytes);
     this.parsedBytes -= this.wholeBytes;
     this.wholeBytes = 0;
@@ -62,14 +65,17 @@ export class Applier {
   /** Tells whether there may be another. */
   private runBatch(input: ByteBuilder): boolean {
     const { client, parser } = this;
-    const { dispatcher, statistics, traffic } = this.engine;
+    const { dispatcher, statistics, traffic, catalog } = this.engine;
     parser.parse(input.block, this.parsedBytes, input.length, client.parserState);
     if (parser.error !== undefined) throw new DivergenceError(`the stream cannot be read: ${printable(parser.error)}`);
     const commands = traffic.prepare(client, parser);
     for (let index = 0; index < parser.count; index++) {
       const args = parser.requests[index];
       const { errorReplies } = statistics;
-      if (args.count > 0 && !dispatcher.submit(client, commands[index], args)) return false;
+      // A primary sends its own effects, such as the DEL of an expiry, under names that `rename-command` may have hidden.
+      if (args.count > 0 && !dispatcher.submit(client, commands[index] ?? catalog.commands.resolve(args), args)) {
+        return false;
+      }
       if (statistics.errorReplies !== errorReplies || !client.canRun) this.checkOutcome(args.text(0));
       client.reply.length = 0;
       this.parsedBytes = parser.ends[index];

@@ -207,3 +207,44 @@ test("the stream waits for a script that is running on the replica", async () =>
   await caughtUp();
   assert.equal(await replica.call("GET", "n"), "2");
 });
+
+test("a replica stops, and applies nothing twice, if it breaks down in the middle of a batch", async (t) => {
+  const { clock, node, primary, requests } = await startScripted();
+  t.mock.method(replicationOf(node).replicas, "pass", () => assert.fail("Array buffer allocation failed"));
+  primary.send(commands("INCR n"));
+  await clock.run(5000);
+  const info = await node.info("replication");
+  assert.deepEqual([info.replica_halted, requests.length, await node.call("GET", "n")], ["1", 1, "1"]);
+});
+
+test("a replica follows an expiry though DEL has been renamed", async () => {
+  const { clock, primary, replica, caughtUp } = await startGroup(1, { "rename-command": "DEL hidden" });
+  await primary.call("SET", "k", "v", "PX", 100);
+  await clock.run(2000);
+  assert.equal(await replica.call("DBSIZE"), 0);
+  await assert.rejects(replica.call("DEL", "k"), /unknown command/);
+  await caughtUp();
+});
+
+test("a replica that is killed at any point of a full sync comes back with its old data or its primary's", async () => {
+  const outcomes = new Set<string>();
+  for (let turns = 0; turns < 60; turns += 2) {
+    const { clock, network, primary, start } = await startGroup(0, { appendonly: "yes" }, turns + 1);
+    const replica = await start();
+    await replica.call("MSET", "old", 1, "n", 100);
+    await primary.call("MSET", "new", 1, "n", 0);
+    await follow(replica, primary);
+    for (let turn = 0; turn < turns; turn++) {
+      await primary.call("INCR", "n");
+      await clock.run(1);
+    }
+    replica.kill();
+    network.partition([primary.host], [replica.host]);
+    await replica.restart();
+    const [old, fresh, count] = (await replica.call("MGET", "old", "new", "n")) as (string | null)[];
+    if (old) assert.deepEqual([fresh, count], [null, "100"]);
+    else assert.ok(fresh === "1" && Number(count) <= turns, `${fresh} ${count}`);
+    outcomes.add(old ? "old" : "new");
+  }
+  assert.equal(outcomes.size, 2);
+});
