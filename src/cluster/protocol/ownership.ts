@@ -11,7 +11,9 @@ export class Ownership {
   hear(sender: ClusterNode, header: Header): void {
     if (header.primaryId === undefined) this.hearPrimary(sender, header);
     else this.hearReplica(sender, this.cluster.topology.nodes.get(header.primaryId), header);
-    if (!sender.leader.slots.equals(header.slots)) this.correct(sender, header);
+    // A replica that has missed its primary's last epoch would be refused every vote.
+    const { slots, configEpoch } = sender.leader;
+    if (header.configEpoch < configEpoch || !slots.equals(header.slots)) this.correct(sender, header);
   }
 
   /** A third node tells of a newer claim than this one knew. */

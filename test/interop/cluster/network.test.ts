@@ -64,7 +64,7 @@ describe("the cluster bus", { concurrency: true }, () => {
 
     await ip(`-n ${spaces[0]} link set wire down`);
     await eventually(async () => assert.match(await lonely.admin.raw("SET", "b", "lost"), /^-CLUSTERDOWN/));
-    await promoted(replica);
+    await promoted(replica).catch(() => assert.fail(nodes.map(({ server }) => server.log()).join("\n")));
     assert.equal(await eventually(() => replica.admin.call("SET", "b", "after", "GET")), "before");
     assert.match(await lonely.admin.raw("SET", "b", "lost"), /^-CLUSTERDOWN/);
 

@@ -152,3 +152,14 @@ test("a node that cannot save is silent and down until it can", () => {
   node.isDiskFull = false;
   agree();
 });
+
+test("a replica that missed its primary's last epoch learns it from the others, and is elected", () => {
+  const { simulation, nodes, clock, network } = settled(3, 1);
+  const [primary, , , replica] = nodes;
+  network.partition([primary.host], [replica.host]);
+  primary.cluster.topology.takeNewEpoch();
+  primary.cluster.gossip.announceSoon();
+  clock.pass(200);
+  primary.kill();
+  simulation.until(() => replica.isPrimary, TIMEOUT_MS * 3);
+});
