@@ -1,6 +1,4 @@
 import type { Feature } from "../engine/feature.ts";
-import { replicaOf } from "../replication/settings.ts";
-import { SettingError } from "../settings/kinds.ts";
 import * as connection from "./commands/connection.ts";
 import * as nodes from "./commands/nodes.ts";
 import * as reports from "./commands/reports.ts";
@@ -22,11 +20,6 @@ export const cluster: Feature = {
     const { engine } = client;
     const isReader = engine.keyspace.isSharded && engine.service(ClusterService).running?.router.readers.has(client);
     return isReader ? { flags: "r" } : undefined;
-  },
-  start({ keyspace, config }) {
-    if (keyspace.isSharded && config.get(replicaOf)) {
-      throw new SettingError("replicaof is not allowed in cluster mode. Use CLUSTER REPLICATE");
-    }
   },
   async open(engine) {
     if (engine.keyspace.isSharded) await engine.service(ClusterService).load();

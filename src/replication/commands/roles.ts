@@ -8,7 +8,8 @@ import { HOST_PATTERN } from "../settings.ts";
 const command = family("server");
 
 function refuseInCluster({ engine }: Call, name: string): void {
-  if (engine.keyspace.isSharded) throw new ReplyError(`ERR ${name} not allowed in cluster mode.`);
+  const advice = name === "FAILOVER" ? " Use CLUSTER FAILOVER command instead." : "";
+  if (engine.keyspace.isSharded) throw new ReplyError(`ERR ${name} not allowed in cluster mode.${advice}`);
 }
 
 function replicaOf(call: Call): void {

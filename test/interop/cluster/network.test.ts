@@ -150,7 +150,7 @@ describe("the cluster bus", { concurrency: true }, () => {
     assert.equal(readFileSync(path, "latin1"), damaged);
     await assert.rejects(
       startMerzdb([...NODE_ARGUMENTS, "--replicaof", "127.0.0.1", server.port]),
-      /replicaof is not allowed/,
+      /'replicaof' is not allowed/,
     );
   });
 });
