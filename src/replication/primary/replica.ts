@@ -99,8 +99,6 @@ export class Replica implements Takeover, Endpoint {
   /** Sends a part of its dump. Resolves once it has taken that, or has gone. */
   async sendChunk(chunk: Buffer): Promise<void> {
     const { transport, isClosed, engine } = this.client;
-    // The wait for the snapshot was not the replica's silence.
-    this.lastHeardMs = engine.host.nowMs();
     if (transport.lend) {
       engine.traffic.sentBytes += chunk.length;
       transport.lend(chunk);

@@ -65,17 +65,14 @@ export class Applier {
   /** Tells whether there may be another. */
   private runBatch(input: ByteBuilder): boolean {
     const { client, parser } = this;
-    const { dispatcher, statistics, traffic, catalog } = this.engine;
+    const { dispatcher, statistics, traffic } = this.engine;
     parser.parse(input.block, this.parsedBytes, input.length, client.parserState);
     if (parser.error !== undefined) throw new DivergenceError(`the stream cannot be read: ${printable(parser.error)}`);
     const commands = traffic.prepare(client, parser);
     for (let index = 0; index < parser.count; index++) {
       const args = parser.requests[index];
       const { errorReplies } = statistics;
-      // A primary sends its own effects, such as the DEL of an expiry, under names that `rename-command` may have hidden.
-      if (args.count > 0 && !dispatcher.submit(client, commands[index] ?? catalog.commands.resolve(args), args)) {
-        return false;
-      }
+      if (args.count > 0 && !dispatcher.submit(client, commands[index], args)) return false;
       if (statistics.errorReplies !== errorReplies || !client.canRun) this.checkOutcome(args.text(0));
       client.reply.length = 0;
       this.parsedBytes = parser.ends[index];

@@ -2,7 +2,6 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { Block } from "../../../src/memory/block.ts";
-import { Persistence } from "../../../src/persistence/persistence.ts";
 import { Backlog } from "../../../src/replication/backlog.ts";
 import { encode } from "../../support/manual-engine.ts";
 import { assertSameDigest, connectRaw, follow, replicationOf, startGroup } from "./support.ts";
@@ -243,20 +242,4 @@ test("a replica's commands do not run, and one that sends too much is dropped", 
   assert.deepEqual([peer.isClosed, await primary.call("DBSIZE")], [false, 0]);
   peer.send(`*1\r\n$99999\r\n${"x".repeat(20_000)}`);
   assert.equal(peer.isClosed, true);
-});
-
-test("a replica's wait for its snapshot does not count as its silence", async () => {
-  const { clock, network, primary, start } = await startGroup(0, { "repl-timeout": "5", rdbcompression: "no" });
-  await primary.call("SETRANGE", "large", 1_000_000, "x");
-  const { replicas } = replicationOf(primary);
-  const otherSnapshot = () => new Promise<void>((resolve) => clock.after(10_000, resolve));
-  primary.engine.service(Persistence).queue.run(otherSnapshot);
-  const replica = await start();
-  await follow(replica, primary);
-  await clock.run(9500);
-  network.block(primary.host, replica.host);
-  await clock.run(2500);
-  network.heal();
-  await clock.until(() => replicationOf(replica).upstream?.isUp === true);
-  assert.equal(replicas.counts.fullSyncs, 1);
 });
