@@ -83,6 +83,16 @@ export class DataFolder {
     this.log.manifest = EMPTY_MANIFEST;
   }
 
+  /** Renames a dump that another program wrote, so that a save does not overwrite it. Tells whether there was one. */
+  async setForeignDumpAside(): Promise<boolean> {
+    const { fs, dumpPath } = this;
+    if (!(await fs.status(dumpPath))) return false;
+    const aux = await readAuxFields(fs, dumpPath).catch(() => undefined);
+    if (aux?.has(VERSION_AUX)) return false;
+    await this.setAside(dumpPath);
+    return true;
+  }
+
   async setLegacyLogAside(): Promise<void> {
     if (await this.fs.status(this.legacyLogPath)) await this.setAside(this.legacyLogPath);
   }

@@ -81,6 +81,12 @@ export class Recovery {
     if (logPaths.length > 0 && !(await folder.hasNewerForeignDump(logPaths))) {
       await log.adopt(await loader.loadLog(logPaths));
       this.engine.statistics.calls.fill(0);
+      if (await folder.setForeignDumpAside()) {
+        host.log(
+          "warning",
+          `${folder.dumpPath} is older than the log and was not loaded. It is kept under a name with '.replaced-' in it`,
+        );
+      }
       return report("the log");
     }
     if (!(await folder.fs.status(folder.dumpPath))) return;

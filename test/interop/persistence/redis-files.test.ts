@@ -1,7 +1,7 @@
 // Real Redis is the partner: each side opens what the other wrote.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { copyFileSync, readdirSync, utimesSync } from "node:fs";
+import { copyFileSync, readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type TestContext, test } from "node:test";
 import type { Client } from "../../support/client.ts";
@@ -164,4 +164,22 @@ test("MIGRATE and FUNCTION DUMP carry everything to Redis and back", async (t) =
   const client = await ours.server.connect();
   await assertSameData(client, moved);
   assert.equal(await client.call("FCALL", "answer", 0), 42);
+});
+
+test("an older dump of Redis's that is copied beside a log is kept", async (t) => {
+  const theirs = await started(t, startRedis, []);
+  await theirs.client.call("SAVE");
+  const dump = readFileSync(join(theirs.server.dir, "dump.rdb"));
+  const { server, client } = await started(t, startMerzdb, LOGGED);
+  await client.call("SET", "ours", 1);
+  await server.kill();
+  writeFileSync(join(server.dir, "dump.rdb"), dump);
+  await server.restart();
+  assert.equal(await (await server.connect()).call("SAVE"), "OK");
+  const kept = readdirSync(server.dir).filter((name) => name.startsWith("dump.rdb.replaced-"));
+  assert.deepEqual(
+    kept.map((name) => readFileSync(join(server.dir, name))),
+    [dump],
+  );
+  assert.match(server.log(), /older than the log and was not loaded/);
 });

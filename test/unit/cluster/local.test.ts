@@ -34,7 +34,8 @@ test("openCluster serves ioredis, node-redis and BullMQ", async (t) => {
   client.destroy();
 
   const options = { connection: redis, prefix: "{bull}" };
-  const [queue, events] = [new Queue("sums", options), new QueueEvents("sums", options)];
+  // From the first event, since a job may finish before the listener has begun to read.
+  const [queue, events] = [new Queue("sums", options), new QueueEvents("sums", { ...options, lastEventId: "0" })];
   const worker = new Worker("sums", async ({ data }) => data.a + 1, options);
   t.after(() => redis.disconnect());
   await events.waitUntilReady();
