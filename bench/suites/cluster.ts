@@ -3,9 +3,9 @@ import type { Server } from "../../test/support/servers.ts";
 import { ClusterSimulation } from "../../test/support/simulation/cluster.ts";
 import { emptyTally, fill, type Load, LoadGenerator } from "../load.ts";
 import { settledBytes } from "../memory.ts";
-import { get, KEY_COUNT, set, strings } from "../strings.ts";
+import { KEY_COUNT, strings, VALUE } from "../strings.ts";
 import type { Context, Measurement, Suite } from "../suite.ts";
-import { shuffled } from "../template.ts";
+import { random, shuffled } from "../template.ts";
 import { cpuSeconds } from "../usage.ts";
 
 const ROUNDS = 7;
@@ -37,17 +37,18 @@ const speed: Measurement = {
   name: "a node's speed",
   async measure(context) {
     const servers = await startPair(context);
+    const count = context.scaled(KEY_COUNT);
     const loads: Record<string, Load> = {
-      "SET of new keys": strings(KEY_COUNT),
-      GET: get,
-      SET: set,
-      DEL: { send: ["DEL", `key:${shuffled(KEY_COUNT)}`], mustHit: true },
+      "SET of new keys": strings(count),
+      GET: { send: ["GET", `key:${random(count)}`], mustHit: true },
+      SET: { send: ["SET", `key:${random(count)}`, VALUE] },
+      DEL: { send: ["DEL", `key:${shuffled(count)}`], mustHit: true },
     };
     const shares = new Map(Object.keys(loads).map((name): [string, number[]] => [name, []]));
     for (let round = 0; round < Math.max(context.scaled(ROUNDS), 1); round++) {
       for (const [name, load] of Object.entries(loads)) {
-        const standaloneSeconds = await cpuSecondsFor(servers[0], load, KEY_COUNT);
-        shares.get(name)?.push((100 * standaloneSeconds) / (await cpuSecondsFor(servers[1], load, KEY_COUNT)));
+        const standaloneSeconds = await cpuSecondsFor(servers[0], load, count);
+        shares.get(name)?.push((100 * standaloneSeconds) / (await cpuSecondsFor(servers[1], load, count)));
       }
     }
     return Object.fromEntries([...shares].map(([name, values]) => [`${name}, % of standalone`, median(values)]));
@@ -68,12 +69,13 @@ const memory: Measurement = {
 
 /** Always merzdb's protocol, whichever binary is being measured. */
 const simulated: Measurement = {
-  name: "200 simulated nodes",
-  async measure() {
+  name: "a simulated cluster",
+  async measure({ scaled }) {
+    const shards = Math.max(scaled(SIMULATED_SHARDS), SIMULATED_FAILURES);
     const simulation = new ClusterSimulation(1, {});
     simulation.auditsMessages = false;
     simulation.network.splitRate = 0;
-    const nodes = simulation.boot(SIMULATED_SHARDS, 1);
+    const nodes = simulation.boot(shards, 1);
     const sent = (): number[] =>
       (["sentMessages", "sentBytes"] as const).map((field) => nodes.reduce((sum, node) => sum + node[field], 0));
     simulation.clock.pass(20_000);
@@ -82,7 +84,7 @@ const simulated: Measurement = {
     const [messages, bytes] = sent().map((total, index) => (total - before[index]) / nodes.length / QUIET_SECONDS);
 
     const failoverSeconds = nodes.slice(0, SIMULATED_FAILURES).map((primary, index) => {
-      const successor = nodes[SIMULATED_SHARDS + index];
+      const successor = nodes[shards + index];
       const [slot] = primary.cluster.myself.slots.list();
       const knowsSuccessor = ({ cluster }: typeof primary): boolean =>
         cluster.health.isUp && cluster.topology.owners[slot]?.id === successor.cluster.myself.id;
@@ -92,6 +94,7 @@ const simulated: Measurement = {
     for (const node of nodes) if (!node.isAlive) node.start();
     simulation.until(() => simulation.assertAgreement(), undefined, 1000);
     return {
+      nodes: nodes.length,
       "messages sent a second by each": messages,
       "kB sent a second by each": bytes / 1000,
       "median failover, s": median(failoverSeconds),
