@@ -29,7 +29,11 @@ export class EngineData implements DataPlane {
   }
 
   primarySilenceMs(): number {
-    return this.engine.host.nowMs() - (this.replication.upstream?.lastContactMs ?? -Infinity);
+    return this.engine.host.elapsedMs() - (this.replication.upstream?.lastContactSteadyMs ?? -Infinity);
+  }
+
+  isHalted(): boolean {
+    return this.replication.upstream?.isHalted === true;
   }
 
   pingPeriodMs(): number {

@@ -1,3 +1,4 @@
+import { connect } from "node:net";
 import { resolve } from "node:path";
 import type { Engine } from "../engine/engine.ts";
 import type { Timer } from "../engine/host.ts";
@@ -15,7 +16,7 @@ import { Cluster, TICK_MS } from "./cluster.ts";
 import { EngineData } from "./engine-data.ts";
 import { readNodesFile, writeNodesFile } from "./nodes-file.ts";
 import { Router } from "./router.ts";
-import { clusterConfigFile, clusterPort, followOptions } from "./settings.ts";
+import { clusterConfigFile, clusterPort, followOptions, tlsCluster } from "./settings.ts";
 import { BUS_PORT_OFFSET, MAX_PORT, NodeFlag } from "./state/node.ts";
 import { NodesFileError } from "./state/parse.ts";
 import type { Surroundings } from "./surroundings.ts";
@@ -31,6 +32,9 @@ export class ClusterService {
   /** Undefined when the engine keeps nothing on disk. */
   private readonly path: string | undefined;
   private readonly acceptors: Acceptor[] = [];
+  private hosts: readonly string[] = [];
+  private isBusTls = false;
+  private reopening = Promise.resolve();
   private timer: Timer | undefined = undefined;
 
   constructor(private readonly engine: Engine) {
@@ -84,10 +88,9 @@ export class ClusterService {
     engine.service(PubSub).published.add(({ channel, message, isShard }) => {
       cluster.publish(channel.asBuffer(), message.asBuffer(), isShard);
     });
-    if (world.options.isTls) {
-      engine.service(MigrationLinks).connect = (target) =>
-        loadTls().connect({ ...outgoingTlsOptions(config), ...target });
-    }
+    engine.service(MigrationLinks).connect = (target) =>
+      world.options.isTls ? loadTls().connect({ ...outgoingTlsOptions(config), ...target }) : connect(target);
+    config.watch(tlsCluster, (isTls) => this.switchTls(isTls));
   }
 
   /** Opens the bus on these addresses. The port is by default as the settings say, and 0 takes a free one. */
@@ -95,6 +98,8 @@ export class ClusterService {
     if (!this.running) return;
     const { network, options } = this.world;
     const { bus, membership } = this.running.cluster;
+    this.hosts = hosts;
+    this.isBusTls = options.isTls;
     for (const host of hosts) {
       const port = this.busPort || (givenPort ?? this.configuredPort());
       const acceptor = await network.listen({ host, port }, options.isTls, (link) => bus.accept(link));
@@ -123,15 +128,39 @@ export class ClusterService {
   close(): void {
     this.timer?.cancel();
     this.timer = undefined;
-    for (const acceptor of this.acceptors) acceptor.close();
+    this.closeBus();
+  }
+
+  private closeBus(): void {
+    for (const acceptor of this.acceptors.splice(0)) acceptor.close();
     this.running?.cluster.bus.closeAll();
   }
 
+  /** Opens the bus again on the same port. No link stays, since a packet's ports are read by the kind of its link. */
+  private switchTls(isTls: boolean): void {
+    if (this.busPort === 0 || isTls === this.isBusTls) return;
+    this.clientPort(isTls);
+    this.closeBus();
+    this.isBusTls = isTls;
+    const reopen = async (): Promise<void> => {
+      this.closeBus();
+      if (this.timer) await this.listen(this.hosts);
+      if (!this.timer) this.closeBus();
+    };
+    this.reopening = this.reopening
+      .then(reopen)
+      .catch((error) => this.world.log("warning", `Cannot open the cluster bus again: ${error}`));
+  }
+
+  private clientPort(isTls: boolean): number {
+    const port = this.engine.service(Links).ownPort(isTls);
+    if (port === 0) throw new SettingError(isTls ? "tls-cluster needs a tls-port" : "port 0 needs tls-cluster");
+    return port;
+  }
+
   private configuredPort(): number {
-    const { isTls } = this.world.options;
-    const clientPort = this.engine.service(Links).ownPort(isTls);
+    const clientPort = this.clientPort(this.world.options.isTls);
     const port = this.engine.config.get(clusterPort) || clientPort + BUS_PORT_OFFSET;
-    if (clientPort === 0) throw new SettingError(isTls ? "tls-cluster needs a tls-port" : "port 0 needs tls-cluster");
     if (port > MAX_PORT) throw new SettingError(`the bus would be on port ${port}. Set cluster-port, or a lower port`);
     return port;
   }

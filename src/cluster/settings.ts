@@ -40,9 +40,11 @@ export const clusterConfigFile = setting({
 
 export const clusterPort = port("cluster-port", "The port of the cluster bus. 0 is the client port plus 10000.", true);
 
+export const tlsCluster = flag("tls-cluster", "no", "Uses TLS on the cluster bus and for MIGRATE.");
+
 /** The settings that a running node consults, by the names that the code uses. */
 const tunables = {
-  isTls: flag("tls-cluster", "no", "Uses TLS on the cluster bus and for MIGRATE.", { isFixed: true }),
+  isTls: tlsCluster,
   nodeTimeoutMs: setting({
     name: "cluster-node-timeout",
     summary: "The milliseconds of silence after which a node is suspected to have failed.",

@@ -9,6 +9,8 @@ export interface DataPlane {
   replicationOffset(): number;
   /** How long a replica has not heard its present primary's stream. Infinite if it never has. */
   primarySilenceMs(): number;
+  /** A replica has met something that it cannot apply, and follows no further. */
+  isHalted(): boolean;
   /** How often a primary writes to an idle stream. */
   pingPeriodMs(): number;
   /** Becomes a replica of the node at this address, or with none a primary. */

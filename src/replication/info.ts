@@ -16,7 +16,7 @@ function upstreamFields({ config, host }: Engine, upstream: Upstream, offset: nu
     master_host: primary.host,
     master_port: primary.port,
     master_link_status: isUp ? "up" : "down",
-    master_last_io_seconds_ago: secondsSince(isUp ? upstream.lastContactMs : undefined),
+    master_last_io_seconds_ago: secondsSince(isUp ? session?.lastHeardMs : undefined),
     master_sync_in_progress: Number(isSyncing),
     slave_read_repl_offset: offset + (session?.unappliedBytes ?? 0),
     slave_repl_offset: offset,

@@ -33,6 +33,7 @@ export class BusLink {
     /** Of an inbound link, once a known node has spoken on it. */
     public node: ClusterNode | undefined,
     readonly createdMs: number,
+    readonly createdUnixMs: number,
   ) {
     this.heardMs = createdMs;
   }
@@ -71,7 +72,7 @@ export class Bus {
 
   dial(node: ClusterNode): void {
     const { network, options } = this.world;
-    const link = new BusLink(false, false, node, this.world.nowMs());
+    const link = new BusLink(false, false, node, this.world.nowMs(), this.world.unixMs());
     this.outbound.set(node, link);
     link.wire = network.connect(
       { host: node.address.ip, port: node.address.busPort },
@@ -81,7 +82,7 @@ export class Bus {
   }
 
   accept(wire: Link): LinkListener {
-    const link = new BusLink(true, true, undefined, this.world.nowMs());
+    const link = new BusLink(true, true, undefined, this.world.nowMs(), this.world.unixMs());
     link.wire = wire;
     this.strangers.add(link);
     return this.listenTo(link);

@@ -69,13 +69,17 @@ export const failover = change({
   summary: "Has this replica replace its primary. FORCE does without the primary, and TAKEOVER without a vote too.",
   arguments: "[FORCE | TAKEOVER]",
   arity: -2,
-  run(call, { myself, bus, manualFailover }) {
+  run(call, { myself, bus, manualFailover, world }) {
     checkArgumentLimit(call, 3);
     const mode = call.args.count === 3 ? call.args.option(2, ["force", "takeover"]) : "agreed";
     if (myself.is(NodeFlag.primary)) throw new ReplyError("ERR You should send CLUSTER FAILOVER to a replica");
     if (!myself.primary) throw new ReplyError("ERR I'm a replica but my master is unknown to me");
     if (mode === "agreed" && (myself.primary.is(NodeFlag.failed) || !bus.isConnected(myself.primary))) {
       throw new ReplyError("ERR Master is down or failed, please use CLUSTER FAILOVER FORCE");
+    }
+    // It would hold the primary's writes back, for an offset that it can never reach.
+    if (mode === "agreed" && world.data.isHalted()) {
+      throw new ReplyError("ERR Replication has stopped. Start it again with CLUSTER REPLICATE, or use FORCE");
     }
     manualFailover.begin(mode);
   },

@@ -147,7 +147,7 @@ export const links = command({
         {
           direction,
           node: node.id,
-          "create-time": cluster.toUnixMs(link.createdMs),
+          "create-time": link.createdUnixMs,
           events: (link.isOpen ? "r" : "") + (backlogBytes > 0 || !link.isOpen ? "w" : ""),
           "send-buffer-allocated": backlogBytes,
           "send-buffer-used": backlogBytes,

@@ -65,12 +65,15 @@ export class Election {
     if (!myself.primary?.isVoter) return false;
     if (manualFailover.isReady) return true;
     if (!myself.primary.is(NodeFlag.failed) || world.options.neverFailsOver) return false;
-    const isFresh = this.isDataFresh();
-    if (!isFresh && !this.hasComplained) {
-      world.log("warning", "Not standing for election: the data is older than cluster-replica-validity-factor allows");
-    }
-    this.hasComplained = !isFresh;
-    return isFresh;
+    const flaw = this.flawInData();
+    if (flaw && !this.hasComplained) world.log("warning", `Not standing for election: ${flaw}`);
+    this.hasComplained = flaw !== undefined;
+    return flaw === undefined;
+  }
+
+  private flawInData(): string | undefined {
+    if (this.cluster.world.data.isHalted()) return "replication has stopped";
+    return this.isDataFresh() ? undefined : "the data is older than cluster-replica-validity-factor allows";
   }
 
   private isDataFresh(): boolean {

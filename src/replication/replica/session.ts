@@ -37,7 +37,9 @@ export type Stage = "connecting" | "handshake" | "awaiting dump" | "loading" | "
 /** One connection to the primary: the handshake, a full sync if it must, and then the stream. */
 export class Session implements LinkListener {
   stage: Stage = "connecting";
-  lastHeardMs: number;
+  lastHeardMs = 0;
+  /** The same moment by `Host.elapsedMs`, which does not jump with the wall clock. */
+  lastHeardSteadyMs = 0;
   receiver: DumpReceiver | undefined;
   private acknowledger: Acknowledger | undefined;
   private applier: Applier | undefined;
@@ -53,7 +55,7 @@ export class Session implements LinkListener {
     private readonly replicas: Replicas,
     private readonly owner: SessionOwner,
   ) {
-    this.lastHeardMs = engine.host.nowMs();
+    this.noteHeard();
     this.link = engine.service(Links).network.connect(owner.primary, engine.config.get(tlsReplication), this);
   }
 
@@ -83,7 +85,7 @@ export class Session implements LinkListener {
   }
 
   received(block: Block, length: number): void {
-    this.lastHeardMs = this.engine.host.nowMs();
+    this.noteHeard();
     this.engine.traffic.receivedBytes += length;
     this.guarded(() => {
       const taken = this.stage === "loading" ? this.load(block.bytes.subarray(0, length)) : 0;
@@ -121,6 +123,11 @@ export class Session implements LinkListener {
     this.receiver?.dump.discard();
     this.acknowledger?.stop();
     this.client?.close();
+  }
+
+  private noteHeard(): void {
+    this.lastHeardMs = this.engine.host.nowMs();
+    this.lastHeardSteadyMs = this.engine.host.elapsedMs();
   }
 
   private guarded(work: () => void): void {
@@ -246,7 +253,7 @@ export class Session implements LinkListener {
     link.setPaused(true);
     this.applyRetry = this.engine.host.setTimer(RETRY_APPLY_MS, () => {
       this.applyRetry = undefined;
-      this.lastHeardMs = this.engine.host.nowMs();
+      this.noteHeard();
       if (applier.mayApply) link.setPaused(false);
       this.guarded(() => this.apply());
     });

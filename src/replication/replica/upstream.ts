@@ -41,7 +41,7 @@ export class Upstream implements SessionOwner {
   failure: string | undefined;
   /** It met something that it cannot apply, and follows no further. */
   isHalted = false;
-  private lostContactMs: number | undefined;
+  private lostContactSteadyMs: number | undefined;
   private retry: Timer | undefined;
   /** The answer to a request to take over was lost, so going back could leave two primaries. */
   private mayHaveTakenOver = false;
@@ -64,9 +64,9 @@ export class Upstream implements SessionOwner {
     return this.session?.stage === "streaming";
   }
 
-  /** When the primary's stream was last heard, if it ever was. */
-  get lastContactMs(): number | undefined {
-    return this.isUp ? this.session?.lastHeardMs : this.lostContactMs;
+  /** When the primary's stream was last heard, by `Host.elapsedMs`, if it ever was. */
+  get lastContactSteadyMs(): number | undefined {
+    return this.isUp ? this.session?.lastHeardSteadyMs : this.lostContactSteadyMs;
   }
 
   get isFailover(): boolean {
@@ -103,9 +103,9 @@ export class Upstream implements SessionOwner {
 
   failed(error: Error): void {
     const { host } = this.engine;
-    const { client, receiver, lastHeardMs, awaitsVerdict } = this.session as Session;
+    const { client, receiver, lastHeardSteadyMs, awaitsVerdict } = this.session as Session;
     this.session = undefined;
-    if (client) [this.downSinceMs, this.lostContactMs] = [host.nowMs(), lastHeardMs];
+    if (client) [this.downSinceMs, this.lostContactSteadyMs] = [host.nowMs(), lastHeardSteadyMs];
     if (receiver) this.failedFullSyncs++;
     if (error instanceof DivergenceError) this.halt(error.message);
     else {
@@ -124,9 +124,10 @@ export class Upstream implements SessionOwner {
     this.isHalted = true;
     this.replicas.dropAll();
     this.history.forget();
+    const command = this.engine.keyspace.isSharded ? "CLUSTER REPLICATE" : "REPLICAOF";
     this.engine.host.log(
       "warning",
-      `Replication has stopped, because ${reason}. REPLICAOF starts it again with a full sync`,
+      `Replication has stopped, because ${reason}. ${command} starts it again with a full sync`,
     );
   }
 

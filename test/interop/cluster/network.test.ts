@@ -118,6 +118,37 @@ describe("the cluster bus", { concurrency: true }, () => {
     assert.equal((peer.socket as TLSSocket).getPeerCertificate().subject.CN, "renewed");
   });
 
+  test("changes to TLS and back while running", async (t) => {
+    const authority = new Authority();
+    const ports = [await freePort(), await freePort(), await freePort()];
+    const nodes = await Promise.all(
+      ports.map((port) =>
+        startNode(t, startMerzdb, [...authority.serverArguments(port), "--cluster-node-timeout", 30_000]),
+      ),
+    );
+    await formThree(
+      nodes,
+      nodes.map((node) => ["127.0.0.1", node.server.port]),
+    );
+    const [a, b] = nodes;
+    const listener = await b.server.connect();
+    await listener.call("SUBSCRIBE", "news");
+    let heard = "";
+    listener.socket.on("data", (bytes) => (heard += bytes));
+    const tls = { ...authority.issue("peer"), ca: authority.own.cert };
+    const shakeHands = async () => (await connect({ port: a.server.port + 10_000, tls })).close();
+    for (const value of ["yes", "no"]) {
+      for (const { admin } of nodes) await admin.call("CONFIG", "SET", "tls-cluster", value);
+      await eventually(async () => {
+        await a.admin.call("PUBLISH", "news", `TLS ${value}`);
+        return heard.includes(`TLS ${value}`);
+      });
+      await (value === "yes" ? eventually(shakeHands) : assert.rejects(shakeHands));
+      await agreed(nodes);
+      assert.equal(await a.admin.raw("GET", "c"), `-MOVED 7365 127.0.0.1:${b.server.port}\r\n`);
+    }
+  });
+
   test("a malformed packet closes its link and nothing else", async (t) => {
     const nodes = await Promise.all([0, 1, 2].map(() => startNode(t, startMerzdb, ["--cluster-node-timeout", 30_000])));
     const [{ admin, server }] = nodes;

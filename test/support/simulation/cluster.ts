@@ -199,6 +199,7 @@ export class SimulatedMember implements DataPlane {
 
   replicationOffset = () => this.offset;
   primarySilenceMs = () => this.simulation.clock.nowMs - this.heardPrimaryMs;
+  isHalted = () => false;
   pingPeriodMs = () => 10_000;
   pauseWrites = (_durationMs: number, onPaused: () => void) => onPaused();
   resumeWrites() {}

@@ -53,8 +53,39 @@ test("openCluster's replicas take over, with a password too", async () => {
   const [primary, , , replica] = cluster.nodes;
   await eventually(() => primary.call("SET", "b", "kept"));
   assert.equal(await primary.call("WAIT", 1, 0), 1);
-  await primary.close();
+  // A jump of the wall clock does not make the replica's data too old.
+  await Promise.all([primary.close(), replica.advance(3_600_000)]);
   assert.equal(await eventually(() => replica.call("GET", "b")), "kept");
+});
+
+test("a replica that has stopped is promoted only by force", async () => {
+  const messages: string[] = [];
+  await using cluster = await openCluster({
+    replicas: 1,
+    config: { "cluster-node-timeout": 1000, "cluster-replica-validity-factor": 0, "enable-debug-command": "yes" },
+    log: (...words) => messages.push(words.join(" ")),
+  });
+  const [primary, , , replica] = cluster.nodes;
+  await eventually(() => primary.call("SET", "b", "kept"));
+  assert.equal(await primary.call("WAIT", 1, 0), 1);
+  // The replica gets a string that its primary lacks, so it cannot apply the LPUSH.
+  await replica.call("DEBUG", "POPULATE", 1, "{b}");
+  await primary.call("LPUSH", "{b}:0", "v");
+  await eventually(() => messages.some((message) => message.includes("CLUSTER REPLICATE starts it again")));
+  await assert.rejects(replica.call("CLUSTER", "FAILOVER"), /Replication has stopped/);
+  await primary.close();
+  await eventually(() => messages.some((message) => message.includes("for election: replication has stopped")));
+  assert.match(await replica.call<string>("CLUSTER", "NODES"), /myself,slave/);
+  await replica.call("CLUSTER", "FAILOVER", "FORCE");
+  assert.equal(await eventually(() => replica.call("GET", "b")), "kept");
+});
+
+test("tls-cluster takes its own value while running, and no other without a TLS port", async () => {
+  await using cluster = await openCluster({ shards: 1 });
+  const [node] = cluster.nodes;
+  assert.equal(await node.call("CONFIG", "SET", "tls-cluster", "no"), "OK");
+  await assert.rejects(node.call("CONFIG", "SET", "tls-cluster", "yes"), /needs a tls-port/);
+  assert.match(JSON.stringify(await node.call("CONFIG", "GET", "tls-cluster")), /"no"/);
 });
 
 test("openCluster refuses bad options", async () => {
