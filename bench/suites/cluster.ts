@@ -67,10 +67,12 @@ const memory: Measurement = {
   },
 };
 
-/** Always merzdb's protocol, whichever binary is being measured. */
+/** It runs merzdb's protocol code, so a peer has no such figures. */
 const simulated: Measurement = {
   name: "a simulated cluster",
-  async measure({ scaled }) {
+  async measure({ start, scaled }): Promise<Record<string, number>> {
+    const client = await (await start()).connect();
+    if (!(await client.raw("INFO", "server")).includes("merzdb_version")) return {};
     const shards = Math.max(scaled(SIMULATED_SHARDS), SIMULATED_FAILURES);
     const simulation = new ClusterSimulation(1, {});
     simulation.auditsMessages = false;
