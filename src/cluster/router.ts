@@ -69,9 +69,9 @@ export class Router implements Gate {
   redirectIdlers(): void {
     const { blocking } = this.engine;
     const { topology, myself, health } = this.cluster;
-    for (const { client, wait, command } of blocking.waiters) {
-      if (wait.keys.length === 0) continue;
-      const slot = slotOfKey(wait.keys[0]);
+    for (const { client, subscriptions, command } of blocking.waiters) {
+      if (subscriptions.length === 0) continue;
+      const slot = slotOfKey(subscriptions[0].key);
       const owner = topology.owners[slot];
       const isServed = owner === myself || (owner === myself.leader && this.readers.has(client) && !command.isWrite);
       if (!health.isUp) blocking.fail(client, DOWN);

@@ -30,7 +30,8 @@ export interface Waiter {
   readonly client: Client;
   readonly command: Command;
   readonly args: Args;
-  readonly wait: Wait;
+  /** Its keys were views of the read buffer. The subscriptions have copies. */
+  readonly wait: Omit<Wait, "keys">;
   subscriptions: Subscription<Waiter>[];
   timer: Timer | undefined;
   /** Cleared before each further run, and set again if that run blocks. */

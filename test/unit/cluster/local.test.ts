@@ -9,6 +9,7 @@ import { Queue, QueueEvents, Worker } from "bullmq";
 import { Cluster } from "ioredis";
 import { createCluster } from "redis";
 import { openCluster } from "../../../src/index.ts";
+import { connect } from "../../support/client.ts";
 import { eventually } from "../../support/eventually.ts";
 import { freePort } from "../../support/ports.ts";
 import { MERZDB_BIN, startMerzdb } from "../../support/servers.ts";
@@ -86,6 +87,32 @@ test("tls-cluster takes its own value while running, and no other without a TLS 
   assert.equal(await node.call("CONFIG", "SET", "tls-cluster", "no"), "OK");
   await assert.rejects(node.call("CONFIG", "SET", "tls-cluster", "yes"), /needs a tls-port/);
   assert.match(JSON.stringify(await node.call("CONFIG", "GET", "tls-cluster")), /"no"/);
+});
+
+test("a waiting client is sent away only when its own slot moves, and then after it", async (t) => {
+  await using cluster = await openCluster({ shards: 2 });
+  const [source, target] = cluster.nodes;
+  const waiters = await Promise.all(
+    ["BLPOP {b}list 0", "BLMOVE {b}from {b}to LEFT LEFT 0", "XREAD BLOCK 0 STREAMS {b}stream $"].map(
+      async (request) => {
+        const waiter = await connect(cluster.addresses[0].port);
+        t.after(() => waiter.close());
+        waiter.send(...request.split(" "));
+        return waiter;
+      },
+    ),
+  );
+  await eventually(async () => (await source.call<string>("INFO", "clients")).includes("blocked_clients:3"));
+  // Later requests reuse the views through which the waiters' keys were read. These name a slot of the other node.
+  const other = await connect(cluster.addresses[0].port);
+  t.after(() => other.close());
+  assert.match(await other.raw("DEL", ..."aaaaaa"), /^-MOVED 15495/);
+  await source.call("CLUSTER", "SAVECONFIG");
+  assert.match(await source.call<string>("INFO", "clients"), /blocked_clients:3/);
+  await source.call("CLUSTER", "SETSLOT", 3300, "NODE", await target.call<string>("CLUSTER", "MYID"));
+  for (const waiter of waiters) {
+    assert.equal(await waiter.readRaw(), `-MOVED 3300 127.0.0.1:${cluster.addresses[1].port}\r\n`);
+  }
 });
 
 test("openCluster refuses bad options", async () => {
