@@ -38,6 +38,9 @@ export interface Tally {
   latencyUs: RecordableHistogram;
 }
 
+export const requestsOf = (send: Command | Command[]): Command[] =>
+  (Array.isArray(send[0]) ? send : [send]) as Command[];
+
 export const emptyTally = (): Tally => ({ requests: 0, seconds: 0, latencyUs: createHistogram() });
 
 const BATCHES_PER_MIXED_CONNECTION = 16;
@@ -68,7 +71,7 @@ export class LoadGenerator {
   static async open(port: number, load: Load): Promise<LoadGenerator> {
     const { send, mix = send ? [[1, send]] : [], pipeline = 16, connections = 50, target = { port } } = load;
     const choices = mix.flatMap(([weight, requests]): Template[] =>
-      Array(weight).fill(new Template((Array.isArray(requests[0]) ? requests : [requests]) as Command[])),
+      Array(weight).fill(new Template(requestsOf(requests))),
     );
     if (choices.length === 0) throw new Error("A load needs `send` or `mix`");
     const random = new Random(1);

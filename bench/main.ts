@@ -11,7 +11,7 @@ const USAGE = `Usage: npm run bench -- [options]
 
   --suite NAME   a file in bench/suites; repeatable (default: all)
   --only REGEX   only the rows whose names match, in any letter case
-  --peer PATH    a server binary to compare with; repeatable (default: redis-server)
+  --peer PATH    a server binary to compare with, or "none"; repeatable (default: redis-server)
   --seconds N    measured time for each workload (default: 2)
   --scale N      multiplies the sizes of memory and pause measurements (default: 1)
   --profile      prints where merzdb spends its CPU in each workload; runs no peer unless one is given`;
@@ -50,7 +50,7 @@ const contenders: Contender[] = [
     start: (args, wrapper = onServerCore) => startMerzdb(args, { wrapper, ...(options.profile ? PROFILING : {}) }),
     isProfiled: options.profile,
   },
-  ...(options.peer ?? (options.profile ? [] : ["redis-server"])).map(peer),
+  ...(options.peer ?? (options.profile ? [] : ["redis-server"])).filter((path) => path !== "none").map(peer),
 ];
 
 const only = new RegExp(options.only, "i");

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Server, ServerArguments } from "../test/support/servers.ts";
-import { emptyTally, fill, LoadGenerator } from "./load.ts";
+import { emptyTally, fill, LoadGenerator, requestsOf } from "./load.ts";
 import { startProfile } from "./profile.ts";
 import type { Context, Fill, Suite, Workload } from "./suite.ts";
 import { cpuSeconds } from "./usage.ts";
@@ -50,6 +50,7 @@ export async function measureSuite(
         await stopServers();
         shared = { server: await start(args), args, loaded: new Set() };
       }
+      if (!(await knowsCommands(shared.server, workload))) continue;
       await setUp(shared.server, workload, shared.loaded);
       const undo = await workload.prepare?.(shared.server, context);
       results.speeds.set(step, await measureSpeed(shared.server, workload, context.seconds, contender.isProfiled));
@@ -68,6 +69,15 @@ export async function measureSuite(
   } finally {
     await stopServers();
   }
+}
+
+/** An older peer lacks some commands. Its cells then stay empty. */
+async function knowsCommands(server: Server, { send }: Workload): Promise<boolean> {
+  if (send === undefined) return true;
+  const client = await server.connect();
+  const details = await client.call("COMMAND", "INFO", ...requestsOf(send).map(([name]) => name));
+  client.close();
+  return !(details as unknown[]).includes(null);
 }
 
 async function setUp(server: Server, workload: Workload, loaded: Set<Fill>): Promise<void> {

@@ -12,19 +12,22 @@ function table(rows: string[][]): string {
 }
 
 const thousands = (rate: number): string => (rate / 1000).toFixed(rate < 100_000 ? 1 : 0);
-const times = (ratio: number): string => `${ratio.toFixed(2)}x`;
-const geometricMean = (values: number[]): number =>
-  Math.exp(values.reduce((sum, value) => sum + Math.log(value), 0) / values.length);
+const times = (ratio: number): string => (Number.isNaN(ratio) ? "" : `${ratio.toFixed(2)}x`);
+
+function geometricMean(ratios: number[]): number {
+  const known = ratios.filter((ratio) => !Number.isNaN(ratio));
+  return Math.exp(known.reduce((sum, ratio) => sum + Math.log(ratio), 0) / known.length);
+}
 
 function speedTable(names: string[], [ours, ...peers]: Map<string, Speed>[]): string {
   const ratios = peers.map((peer) =>
-    [...ours].map(([work, speed]) => speed.perCpuSecond / (peer.get(work) as Speed).perCpuSecond),
+    [...ours].map(([work, speed]) => speed.perCpuSecond / (peer.get(work)?.perCpuSecond ?? Number.NaN)),
   );
-  const cell = ({ perSecond, perCpuSecond, p999Ms }: Speed): string =>
-    `${thousands(perSecond)} / ${thousands(perCpuSecond)} / ${p999Ms.toFixed(1)}`;
+  const cell = (speed?: Speed): string =>
+    speed ? `${thousands(speed.perSecond)} / ${thousands(speed.perCpuSecond)} / ${speed.p999Ms.toFixed(1)}` : "";
   const rows = [...ours.keys()].map((work, index) => [
     work,
-    ...[ours, ...peers].map((speeds) => cell(speeds.get(work) as Speed)),
+    ...[ours, ...peers].map((speeds) => cell(speeds.get(work))),
     ...ratios.map((column) => times(column[index])),
   ]);
   if (peers.length > 0) rows.push(["geometric mean", ...names.map(() => ""), ...ratios.map(geometricMean).map(times)]);
