@@ -3,7 +3,7 @@ import type { Command } from "../../engine/command.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
-import { ZSet } from "../../types/zset/zset.ts";
+import { ZSet, type ZSetValue } from "../../types/zset/zset.ts";
 import { command, layoutFor, replyMembers } from "./family.ts";
 import { beginResult, storeResult } from "./results.ts";
 import { type RangeKind, Selection } from "./selection.ts";
@@ -17,6 +17,7 @@ const SCORES_BY_LEX = new ReplyError("ERR syntax error, WITHSCORES not supported
 const selection = new Selection();
 
 interface RangeOptions {
+  kind: RangeKind;
   withScores: boolean;
   offset: number;
   limit: number;
@@ -31,7 +32,7 @@ interface Form {
 
 /** Reads the range at `index` into `selection`, and the options after it. */
 function readRange(args: Args, index: number, { kind, isReversed, takesScores }: Form): RangeOptions {
-  const options = { withScores: false, offset: 0, limit: -1 };
+  const options: RangeOptions = { kind: "rank", withScores: false, offset: 0, limit: -1 };
   for (let at = index + 2; at < args.count; at++) {
     const option = args.option(at, OPTIONS);
     if (option === "withscores" && takesScores) options.withScores = true;
@@ -46,6 +47,7 @@ function readRange(args: Args, index: number, { kind, isReversed, takesScores }:
   if (kind === "rank" && options.limit !== -1) throw LIMIT_BY_RANK;
   if (kind === "bylex" && options.withScores) throw SCORES_BY_LEX;
   selection.read(args, index, kind, isReversed ?? false);
+  options.kind = kind;
   return options;
 }
 
@@ -116,6 +118,21 @@ export const zrevrangebylex = rangeCommand(
   true,
 );
 
+/** Among unequal scores, where a range of names lies depends on the set's layout, which a copy may not share. */
+function mustFeedRanks(call: Call, kind: RangeKind, zset: ZSetValue): boolean {
+  return kind === "bylex" && call.isFeeding && scoreAtRank(zset, 0) !== scoreAtRank(zset, zset.size - 1);
+}
+
+function scoreAtRank(zset: ZSetValue, rank: number): number {
+  const walk = zset.walk(rank, 1);
+  walk.next();
+  return walk.score;
+}
+
+function selectedRanks({ rank, count }: Selection): number[] {
+  return count === 0 ? [1, 0] : [rank, rank + count - 1];
+}
+
 const STORING: Form = { kind: undefined, isReversed: undefined, takesScores: false };
 
 export const zrangestore = command({
@@ -128,14 +145,16 @@ export const zrangestore = command({
   event: "zrangestore",
   run(call) {
     const { args, db } = call;
-    const { offset, limit } = readRange(args, 3, STORING);
+    const { kind, offset, limit } = readRange(args, 3, STORING);
     const source = db.read(args.at(2), ZSet);
+    const feedsRanks = source !== undefined && mustFeedRanks(call, kind, source);
     const result = beginResult();
     if (source !== undefined) {
       const { rank, count } = selection.locate(source, offset, limit);
       for (const walk = source.walk(rank, count); walk.next(); ) result.add(walk.member, walk.score);
     }
     storeResult(call, args.at(1), result);
+    if (feedsRanks) call.feed(["ZRANGESTORE", args.at(1), args.at(2), ...selectedRanks(selection)]);
   },
 });
 
@@ -168,12 +187,15 @@ function removeCommand(name: string, summary: string, kind: RangeKind): Command 
     flags: ["write"],
     keys: [keyAt(1, "RW delete")],
     event: name,
-    run({ args, db, reply }) {
+    run(call) {
+      const { args, db, reply } = call;
       selection.read(args, 2, kind, false);
       const zset = db.update(args.at(1), ZSet);
       if (zset === undefined) return reply.integer(0);
       const { rank, count } = selection.locate(zset);
+      const feedsRanks = count > 0 && mustFeedRanks(call, kind, zset);
       zset.deleteRange(rank, count);
+      if (feedsRanks) call.feed(["ZREMRANGEBYRANK", args.at(1), ...selectedRanks(selection)]);
       reply.integer(count);
     },
   });

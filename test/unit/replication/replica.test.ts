@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Persistence } from "../../../src/persistence/persistence.ts";
 import { encode } from "../../support/manual-engine.ts";
-import { assertSameDigest, follow, replicationOf, startGroup, startScriptedPrimary } from "./support.ts";
+import { CLIENT_PORT } from "../../support/simulation/simulation.ts";
+import { assertSameDigest, follow, isCaughtUp, replicationOf, startGroup, startScriptedPrimary } from "./support.ts";
 
 const ID = "a".repeat(40);
 const MARK = "m".repeat(40);
@@ -247,4 +248,50 @@ test("a replica that is killed at any point of a full sync comes back with its o
     outcomes.add(old ? "old" : "new");
   }
   assert.equal(outcomes.size, 2);
+});
+
+for (const [file, settings] of Object.entries({ log: { appendonly: "yes" }, dump: {} })) {
+  test(`a replica that comes back from its ${file} with the data from before a full sync does not resume`, async () => {
+    const { clock, primary, replica, start } = await startGroup(1, settings);
+    const next = await start();
+    await primary.call("SET", "old", 1);
+    await primary.call("WAIT", 1, 0);
+    await replica.call("SAVE");
+    await next.call("SET", "new", 1);
+    await follow(replica, next);
+    await clock.until(() => isCaughtUp(next, replica));
+    replica.settings.replicaof = `${next.host} ${CLIENT_PORT}`;
+    await replica.restart();
+    assert.deepEqual(await replica.call("KEYS", "*"), ["old"]);
+    await clock.until(() => isCaughtUp(next, replica));
+    await assertSameDigest(next, replica);
+    const { fullSyncs, resumed } = replicationOf(next).replicas.counts;
+    assert.deepEqual({ fullSyncs, resumed }, { fullSyncs: 2, resumed: 0 });
+  });
+}
+
+test("ranges of names among unequal scores replay the same, though the copy is laid out differently", async () => {
+  const { simulation, primary, start, caughtUp } = await startGroup(0, { appendonly: "yes" });
+  const { random } = simulation;
+  const name = () => String(random.int(1000, 9999));
+  // The small ones stay trees on the primary, and are packed once loaded.
+  const keys = random.many(20, 20, name);
+  for (const [index, key] of keys.entries()) {
+    await primary.call("ZADD", key, ...random.many(600, 600, () => [random.int(0, 50), name()]).flat());
+    if (index % 2 === 0) await primary.call("ZREMRANGEBYRANK", key, 100, -1);
+  }
+  await primary.call("BGREWRITEAOF");
+  const replica = await start({ replicaof: `${primary.host} ${CLIENT_PORT}` });
+  await caughtUp();
+  for (const key of keys) {
+    const [min, max] = [`[${name()}`, `[${name()}`].sort();
+    await primary.call("ZRANGESTORE", `${key}:up`, key, min, max, "BYLEX");
+    await primary.call("ZRANGESTORE", `${key}:down`, key, max, min, "BYLEX", "REV", "LIMIT", 1, 5);
+    await primary.call("ZREMRANGEBYLEX", key, min, max);
+  }
+  await caughtUp();
+  const digest = await primary.call("DEBUG", "DIGEST");
+  await primary.restart();
+  const copies = { replica: await replica.call("DEBUG", "DIGEST"), log: await primary.call("DEBUG", "DIGEST") };
+  assert.deepEqual(copies, { replica: digest, log: digest });
 });
