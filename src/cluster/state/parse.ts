@@ -60,6 +60,8 @@ function readNode(words: string[], { isTls, nowMs, randomId }: ParseContext): Cl
     busPort: readPort(busPort ?? String(Number(port) + BUS_PORT_OFFSET)),
   };
   const node = new ClusterNode(id, shardId, readFlags(flags), address, nowMs);
+  // Such a node has a made-up identifier, and is left out of the next file.
+  ensure(!node.is(NodeFlag.handshake), "the flag 'handshake', which is never saved");
   node.hostname = hostname;
   node.humanName = humanName;
   if (!node.is(NodeFlag.replica)) node.configEpoch = readEpoch(epoch);
@@ -75,11 +77,18 @@ function connect(topology: Topology, node: ClusterNode, words: string[]): void {
     return other;
   };
   ensure(words[3] !== node.id, "a node that replicates itself");
-  if (words[3] !== "-") topology.makeReplica(node, find(words[3]));
+  if (words[3] !== "-") {
+    ensure(node.is(NodeFlag.replica) && !node.is(NodeFlag.primary), "a primary for a node that is not a replica");
+    topology.makeReplica(node, find(words[3]));
+  }
   for (const word of words.slice(FIRST_SLOT_WORD)) {
     const open = /^\[(\d+)-([<>])-(\w+)\]$/.exec(word);
     if (open) {
-      (open[2] === ">" ? topology.migrating : topology.importing).set(readSlot(open[1]), find(open[3]));
+      const { migrating, importing, myself } = topology;
+      const slot = readSlot(open[1]);
+      ensure(node === myself, "a moving slot of another node");
+      ensure(!migrating.has(slot) && !importing.has(slot), "a slot that is moving twice");
+      (open[2] === ">" ? migrating : importing).set(slot, find(open[3]));
       continue;
     }
     const [first, last = first, extra] = word.split("-").map(readSlot);

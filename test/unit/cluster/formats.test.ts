@@ -6,6 +6,7 @@ import { encode } from "../../../src/cluster/bus/encode.ts";
 import { Framer } from "../../../src/cluster/bus/framer.ts";
 import { type Body, HEADER_BYTES, isHeartbeat } from "../../../src/cluster/bus/message.ts";
 import { describeNodes } from "../../../src/cluster/state/describe.ts";
+import { NodeFlag } from "../../../src/cluster/state/node.ts";
 import { NodesFileError, parseNodes } from "../../../src/cluster/state/parse.ts";
 import { SlotSet } from "../../../src/cluster/state/slot-set.ts";
 
@@ -119,6 +120,10 @@ test("a damaged nodes.conf is refused with its line", () => {
     ["master,fail", "master,tired", /line 2 .* flag/],
     ["myself,", "", /myself/],
     [`nofailover ${A}`, `nofailover ${"d".repeat(40)}`, /line 3 .* unknown node/],
+    ["master,fail", "master,handshake", /line 2 .*handshake/],
+    ["slave,noaddr", "master,noaddr", /line 3 .* not a replica/],
+    ["200-16383", `200-16383 [7->-${A}]`, /line 2 .* another node/],
+    ["[200-<-", "[5-<-", /line 1 .* twice/],
     ["lastVoteEpoch 2", "lastVoteEpoch", /line 4 .* epoch/],
   ] as const) {
     assert.throws(() => parse(FILE.replace(from, to)), complaint);
@@ -132,4 +137,63 @@ test("a damaged nodes.conf is refused with its line", () => {
     }
   });
   fc.assert(property, RUNS);
+});
+
+test("a hand-edited nodes.conf that is accepted is rewritten to one that means the same", () => {
+  const ids = fc.constantFrom(A, B, C);
+  const seldom = (words) =>
+    fc.oneof({ arbitrary: fc.constant([]), weight: 3 }, fc.shuffledSubarray(words, { maxLength: 2 }));
+  const role = fc.oneof(
+    fc.constant(["master", "-"]),
+    fc.tuple(fc.constant("slave"), ids),
+    fc.tuple(fc.constantFrom("master", "slave", "noflags", "master,slave"), fc.oneof(fc.constant("-"), ids)),
+  );
+  const line = (own: string) =>
+    fc
+      .tuple(
+        fc.constantFrom("10.0.0.1:7000@17000,", "::1:7001,host", ":0@0,"),
+        fc.subarray(["tcp-port=1", "tls-port=2", "nodename=n", `shard-id=${own}`, "later"]),
+        role,
+        seldom(["fail?", "fail", "handshake", "noaddr", "nofailover"]),
+        fc.nat(9),
+        seldom(["1", "0-5", "9", `[1->-${B}]`, `[1-<-${C}]`, `[2-<-${A}]`]),
+      )
+      .map(([where, extras, [kind, primary], flags, version, ranges]) => {
+        const allFlags = [...(own === A ? ["myself"] : []), kind, ...flags];
+        return [own, [where, ...extras], allFlags, primary, 0, 0, version, "connected", ...ranges].join(" ");
+      });
+  const file = fc
+    .tuple(line(A), line(B), line(C))
+    .chain((lines) => fc.shuffledSubarray(lines, { minLength: 2 }))
+    .map((lines) => lines.join("\n"));
+  const meaningOf = ({ nodes, migrating, importing, currentEpoch }) => ({
+    nodes: [...nodes.values()].map((node) => {
+      const { id, shardId, flags, address, hostname, humanName, configEpoch, primary, slots } = node;
+      const savedFlags = flags & ~NodeFlag.wantsReplicas;
+      return [
+        id,
+        savedFlags,
+        address,
+        hostname,
+        humanName,
+        configEpoch,
+        primary ? [primary.id] : shardId,
+        slots.ranges(),
+      ];
+    }),
+    openSlots: [migrating, importing].map((open) => [...open].map(([slot, { id }]) => [slot, id]).sort()),
+    currentEpoch,
+  });
+  let accepted = 0;
+  const property = fc.property(file, fc.boolean(), (text, isTls) => {
+    try {
+      parse(text, isTls);
+    } catch (error) {
+      return assert.ok(error instanceof NodesFileError, error);
+    }
+    accepted++;
+    assert.deepEqual(meaningOf(parse(rewrite(text, isTls), isTls)), meaningOf(parse(text, isTls)));
+  });
+  fc.assert(property, { ...RUNS, numRuns: 4000 });
+  assert.ok(accepted > 200, `only ${accepted} files were accepted`);
 });
