@@ -6,9 +6,6 @@ import { build } from "esbuild";
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
 
-/** Packages that are published without their licence file. */
-const LICENCE_COPIES = { "@redis/client": "scripts/licences/node-redis.txt" };
-
 /** What the server's own bundle includes. */
 const SERVER_LIBRARIES = ["node_modules/fastest-levenshtein"];
 
@@ -17,7 +14,7 @@ function licenceNotices(inputs) {
   const notices = [...packages].sort().map((name) => {
     const folder = `node_modules/${name}`;
     const file = readdirSync(join(ROOT, folder)).find((each) => /^licen[cs]e/i.test(each));
-    const text = readFileSync(join(ROOT, LICENCE_COPIES[name] ?? `${folder}/${file}`), "utf8");
+    const text = readFileSync(join(ROOT, folder, file), "utf8");
     return `${name}\n\n${text.trim()}\n`;
   });
   return `merzdb includes these libraries.\n\n${notices.join("\n----\n\n")}`;

@@ -1,11 +1,11 @@
-// One socket to a server, read by node-redis's decoder. Its full client is not used: a command line has to send
-// any command as typed, and show every frame that comes back.
+// One socket to a server. No client library will do: a command line has to send any command as typed, and show
+// every frame that comes back.
 import { once } from "node:events";
 import { connect, isIP, type Socket } from "node:net";
-import { Decoder } from "@redis/client/dist/lib/RESP/decoder.js";
+import { Decoder, type Frame } from "./decoder.ts";
 import { describeError, Failure } from "./failure.ts";
 import { addressOf, type Target } from "./options.ts";
-import { REPLY_TYPES, type Reply } from "./reply.ts";
+import type { Reply } from "./reply.ts";
 import type { Bytes } from "./text.ts";
 
 export type Command = readonly Bytes[];
@@ -108,24 +108,16 @@ export class Connection {
     target: Target,
   ) {
     const address = addressOf(target);
-    const decoder = new Decoder({
-      getTypeMapping: () => REPLY_TYPES,
-      onReply: (frame: Reply) => this.receive(frame),
-      onErrorReply: (frame: Error) => this.receive(frame),
-      onPush: (items: Reply[]) => {
-        // The decoder reads a push's integers as numbers, whatever the mapping.
-        const frame = items.map((item) => (typeof item === "number" ? String(item) : item));
-        if (this.requests[0]?.takesPushes) this.receive(frame);
-        else this.onPush(frame);
-      },
-    });
+    const decoder = new Decoder();
     socket.on("data", (chunk: Buffer) => {
       this.hasAnswered = true;
+      let frames: Frame[] = [];
       try {
-        decoder.write(chunk);
+        frames = decoder.read(chunk);
       } catch {
         this.close(new Failure(`${address} does not speak the Redis protocol. Check -p, or add --tls.`));
       }
+      for (const frame of frames) this.receive(frame);
     });
     const onLost = (): void => {
       const tlsAdvice = target.tls ? "wants --cert and --key" : "wants --tls";
@@ -169,9 +161,9 @@ export class Connection {
     for (const request of this.requests.splice(0)) request.reject(this.failure);
   }
 
-  private receive(frame: Reply): void {
+  private receive({ reply, isPush }: Frame): void {
     const request = this.requests[0];
-    if (request === undefined) return this.onPush(frame);
-    if (request.read(frame)) this.requests.shift()?.resolve();
+    if (request === undefined || (isPush && !request.takesPushes)) return this.onPush(reply);
+    if (request.read(reply)) this.requests.shift()?.resolve();
   }
 }

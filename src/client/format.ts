@@ -1,8 +1,7 @@
 // Replies as text, in redis-cli's three layouts.
 import { isUtf8 } from "node:buffer";
-import { VerbatimString } from "@redis/client/dist/lib/RESP/verbatim-string.js";
 import type { Command } from "./connection.ts";
-import { bytesOf, isInteger, itemsOf, type Reply } from "./reply.ts";
+import { bytesOf, isInteger, itemsOf, type Reply, Verbatim } from "./reply.ts";
 import { type Bytes, escapeBytes, HIDDEN, printable, quote, toText } from "./text.ts";
 
 export type Colour = "red" | "green" | "yellow" | "cyan" | "gray" | "bold";
@@ -20,7 +19,7 @@ function formatReport(reply: Reply): string {
 function formatScalar(reply: Reply, paint: Paint): string {
   if (reply === null) return paint("gray", "(nil)");
   if (Buffer.isBuffer(reply)) return paint("green", quote(bytesOf(reply)));
-  if (reply instanceof VerbatimString) return formatReport(reply);
+  if (reply instanceof Verbatim) return formatReport(reply);
   const text = printable(bytesOf(reply));
   if (reply instanceof Error) return paint("red", `(error) ${text}`);
   if (typeof reply === "boolean") return paint("yellow", `(${text})`);
@@ -39,7 +38,7 @@ function formatNested(reply: Reply, paint: Paint, indent: string): string {
   const lines = entries.map(([key, value], i) => {
     const label = paint("gray", `${String(i + 1).padStart(width)}${isMap ? "#" : ")"}`);
     if (!isMap) return `${label} ${formatNested(value, paint, inner)}`;
-    const name = formatNested(typeof key === "string" ? Buffer.from(key) : key, paint, inner);
+    const name = formatNested(key, paint, inner);
     return `${label} ${name} =>${itemsOf(value).length > 0 ? `\n${inner}` : " "}${formatNested(value, paint, inner)}`;
   });
   return lines.join(`\n${indent}`);
@@ -60,9 +59,10 @@ export function formatRaw(reply: Reply): Bytes {
 
 const EVERY_HIDDEN = new RegExp(HIDDEN, "gu");
 
-function jsonString(reply: Reply): string {
-  const bytes = bytesOf(reply);
-  const text = Buffer.isBuffer(reply) && !isUtf8(reply) ? escapeBytes(bytes) : toText(bytes);
+const isBinary = (reply: Reply): boolean => Buffer.isBuffer(reply) && !isUtf8(reply);
+
+function jsonString(reply: Reply, isEscaped = isBinary(reply)): string {
+  const text = (isEscaped ? escapeBytes : toText)(bytesOf(reply));
   return JSON.stringify(text).replace(EVERY_HIDDEN, (hidden) =>
     hidden.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
   );
@@ -72,7 +72,9 @@ function jsonString(reply: Reply): string {
 export function formatJson(reply: Reply): string {
   if (Array.isArray(reply)) return `[${reply.map(formatJson).join(",")}]`;
   if (reply instanceof Map) {
-    return `{${[...reply].map(([key, value]) => `${jsonString(key)}:${formatJson(value)}`).join(",")}}`;
+    // Unless all are escaped, a name could equal the spelling of a binary one.
+    const isEscaped = [...reply.keys()].some(isBinary);
+    return `{${[...reply].map(([key, value]) => `${jsonString(key, isEscaped)}:${formatJson(value)}`).join(",")}}`;
   }
   if (reply instanceof Error) return `{"error":${jsonString(reply)}}`;
   const isLiteral = reply === null || typeof reply === "boolean" || typeof reply === "bigint";

@@ -1,21 +1,15 @@
-import { RESP_TYPES } from "@redis/client/dist/lib/RESP/decoder.js";
-import type { TypeMapping } from "@redis/client/dist/lib/RESP/types.js";
-import { VerbatimString } from "@redis/client/dist/lib/RESP/verbatim-string.js";
 import type { Bytes } from "./text.ts";
 
 /**
  * A bulk string is a Buffer. A status is a string, and so is an integer, which keeps all 64 bits.
  * The rest come with RESP3: a number is a double, and a bigint a big number.
  */
-export type Reply = Buffer | string | Error | null | Reply[] | number | bigint | boolean | VerbatimString | ReplyMap;
-export type ReplyMap = Map<Reply, Reply>;
+export type Reply = Buffer | string | Error | null | Reply[] | number | bigint | boolean | Verbatim | Map<Reply, Reply>;
 
-export const REPLY_TYPES: TypeMapping = {
-  [RESP_TYPES.BLOB_STRING]: Buffer,
-  [RESP_TYPES.NUMBER]: String,
-  [RESP_TYPES.VERBATIM_STRING]: VerbatimString,
-  [RESP_TYPES.MAP]: Map,
-};
+/** Text for people, such as a report. */
+export class Verbatim {
+  constructor(readonly bytes: Buffer) {}
+}
 
 export function isInteger(reply: Reply): boolean {
   return typeof reply === "string" && /^-?(0|[1-9]\d*)$/.test(reply);
@@ -24,6 +18,7 @@ export function isInteger(reply: Reply): boolean {
 /** The bytes of a reply that is not a collection. */
 export function bytesOf(reply: Reply | undefined): Bytes {
   if (Buffer.isBuffer(reply)) return reply.toString("latin1");
+  if (reply instanceof Verbatim) return bytesOf(reply.bytes);
   if (typeof reply === "number") return String(reply).replace("Infinity", "inf").replace("NaN", "nan");
   return Buffer.from(reply instanceof Error ? reply.message : String(reply ?? "")).toString("latin1");
 }

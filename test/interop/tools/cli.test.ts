@@ -36,6 +36,15 @@ onEachServer("merzdb cli", (on) => {
     }
   });
 
+  test("keeps a map's binary field names apart", async () => {
+    await cli([], 'hset binary "\\xfe" a "\\xff" b\n');
+    const shown = async (...flags) => (await cli([...flags, "hgetall", "binary"])).stdout;
+    assert.equal(await shown("-3", "--raw"), "\xfe a\n\xff b\n");
+    assert.equal(await shown("-3", "--no-raw"), '1# "\\xfe" => "a"\n2# "\\xff" => "b"\n');
+    await cli(["hset", "binary", "\\xff", "c"]);
+    assert.deepEqual(JSON.parse(await shown("--json")), { "\\xfe": "a", "\\xff": "b", "\\\\xff": "c" });
+  });
+
   test("carries any bytes in and out, and leaves a command's dashes alone", async () => {
     await cli(["-n", "2", "-x", "set", "é"], EVERY_BYTE);
     const { stdout } = await merzdb(["cli", "-u", `${on.server.url}/2`, "getrange", "é", "0", "-1"]);

@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
+import { Decoder } from "../../../src/client/decoder.ts";
 import { formatJson } from "../../../src/client/format.ts";
 import { CONNECTION_OPTIONS, parseOptions, targetOf } from "../../../src/client/options.ts";
+import { Verbatim } from "../../../src/client/reply.ts";
 import { asWord, escapeBytes, toBytes, toText } from "../../../src/client/text.ts";
 import { mayHoldPassword, splitCommand } from "../../../src/client/words.ts";
 import { bytesOfDraft, draftOf, indentJson, modesOf } from "../../../src/console/page/draft.ts";
@@ -34,6 +36,53 @@ test("escaped text and JSON hold nothing that a terminal acts on", () => {
     assert.doesNotMatch(escapeBytes(bytes) + json, /[\p{Cc}\u202e]/u);
   });
   assert.equal(escapeBytes(`${latin1("é日本")}\x1b\xff`), "é日本\\x1b\\xff");
+});
+
+test("replies of every type are decoded, however the stream is cut", () => {
+  const join = (marker, count, parts) => `${marker}${count}\r\n${parts.map(([wire]) => wire).join("")}`;
+  const { element } = fc.letrec((tie) => ({
+    element: fc.oneof(
+      { maxDepth: 3 },
+      fc.constantFrom<unknown[]>(
+        ["+OK\r\n", "OK"],
+        [":-9223372036854775808\r\n", "-9223372036854775808"],
+        ["-ERR no\r\n", new Error("ERR no")],
+        ["!3\r\nERR\r\n", new Error("ERR")],
+        ["$-1\r\n", null],
+        ["*-1\r\n", null],
+        ["_\r\n", null],
+        ["#f\r\n", false],
+        [",-inf\r\n", -Infinity],
+        [",1.5e300\r\n", 1.5e300],
+        ["(18446744073709551616\r\n", 2n ** 64n],
+        ["=6\r\ntxt:\xff\n\r\n", new Verbatim(Buffer.of(0xff, 10))],
+        ["|1\r\n+ttl\r\n*1\r\n:1\r\n#t\r\n", true],
+        [
+          "%2\r\n$1\r\n\xfe\r\n:1\r\n$1\r\n\xff\r\n%0\r\n",
+          new Map<Buffer, unknown>([
+            [Buffer.of(0xfe), "1"],
+            [Buffer.of(0xff), new Map()],
+          ]),
+        ],
+      ),
+      anyBytes.map((bytes) => [`$${bytes.length}\r\n${bytes}\r\n`, Buffer.from(bytes, "latin1")]),
+      fc
+        .tuple(fc.constantFrom("*", "~", ">"), fc.array(tie("element"), { maxLength: 3 }))
+        .map(([marker, parts]) => [join(marker, parts.length, parts), parts.map(([, reply]) => reply)]),
+    ),
+  }));
+  check(fc.tuple(fc.array(element), fc.integer({ min: 1, max: 40 })), ([sent, step]) => {
+    const stream = Buffer.from(sent.map(([wire]) => wire).join(""), "latin1");
+    const decoder = new Decoder();
+    const frames = [];
+    for (let at = 0; at < stream.length; at += step) frames.push(...decoder.read(stream.subarray(at, at + step)));
+    assert.deepEqual(
+      frames,
+      sent.map(([wire, reply]) => ({ reply, isPush: wire[0] === ">" })),
+    );
+  });
+  for (const text of ["H", "$x\r\n", "*-2\r\n"])
+    assert.throws(() => new Decoder().read(Buffer.from(text)), SyntaxError);
 });
 
 test("unbalanced quotes are refused", () => {
