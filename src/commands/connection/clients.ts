@@ -104,7 +104,7 @@ export const kill = command({
   name: "client|kill",
   summary: "Closes the connections that match every filter.",
   arguments:
-    "<ip:port | [ID client-id] [TYPE <NORMAL | MASTER | REPLICA | PUBSUB>] [USER username] [ADDR ip:port] [LADDR ip:port] [SKIPME <YES | NO>] [MAXAGE seconds]>",
+    "<ip:port | [ID client-id] [TYPE <NORMAL | MASTER | SLAVE | REPLICA | PUBSUB>] [USER username] [ADDR ip:port] [LADDR ip:port] [SKIPME <YES | NO>] [MAXAGE seconds]>",
   arity: -3,
   flags: ["admin", "noscript", "loading", "stale"],
   run(call) {

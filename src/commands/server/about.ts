@@ -1,4 +1,5 @@
-import { family } from "../../engine/command.ts";
+import { type Command, family } from "../../engine/command.ts";
+import { ReplyError } from "../../protocol/errors.ts";
 import { MERZDB_VERSION, REDIS_VERSION } from "../../version.ts";
 
 const command = family("server");
@@ -25,3 +26,25 @@ export const moduleList = command({
     reply.array(0);
   },
 });
+
+/** Declared so that ACL rules may name it, and so that the refusal says why. */
+function refusedModuleCommand(verb: string, syntax: string, arity: number): Command {
+  return command({
+    name: `module|${verb}`,
+    summary: "Is refused, since no modules can be loaded.",
+    arguments: syntax,
+    arity,
+    flags: ["admin", "noscript", "no_async_loading"],
+    run() {
+      throw new ReplyError(`ERR MODULE ${verb.toUpperCase()} is not supported: Redis modules cannot be loaded`);
+    },
+  });
+}
+
+export const moduleLoad = refusedModuleCommand("load", "path [arg [arg ...]]", -3);
+export const moduleLoadex = refusedModuleCommand(
+  "loadex",
+  "path [CONFIG name value [CONFIG name value ...]] [ARGS arg [arg ...]]",
+  -3,
+);
+export const moduleUnload = refusedModuleCommand("unload", "name", 3);

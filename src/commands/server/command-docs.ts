@@ -1,6 +1,7 @@
 import type { Command } from "../../engine/command.ts";
 import type { Reply, ReplyValue } from "../../protocol/reply.ts";
 import { writeStatusSet } from "./command-info.ts";
+import { FIRST_RELEASES } from "./releases.ts";
 import { type Argument, parseSyntax } from "./syntax.ts";
 
 /** A map whose values are data, or functions that write them. Undefined ones are left out. */
@@ -43,6 +44,7 @@ export function writeCommandDocs(reply: Reply, commands: readonly Command[]): vo
     reply.text(name);
     writeFields(reply, {
       summary: declaration.summary,
+      since: FIRST_RELEASES.get(name),
       group,
       arguments: syntax ? () => writeArguments(reply, parseSyntax(syntax), nextKeySpec) : undefined,
       subcommands: subcommands && (() => writeCommandDocs(reply, subcommands)),

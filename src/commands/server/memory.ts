@@ -26,9 +26,9 @@ export const usage = command({
   },
 });
 
-/** Reads INFO's memory section, to which several features add. */
+/** Reads INFO's memory and persistence sections, to which several features add. */
 function memoryFigures(engine: Engine): (field: string) => number {
-  const fields = infoFields(engine, "memory");
+  const fields = { ...infoFields(engine, "memory"), ...infoFields(engine, "persistence") };
   return (field) => Number.parseFloat(String(fields[field] ?? 0));
 }
 
@@ -41,9 +41,9 @@ const BYTE_FIELDS = {
   "clients.slaves": "mem_clients_slaves",
   "clients.normal": "mem_clients_normal",
   "cluster.links": "mem_cluster_links",
-  "aof.buffer": "mem_aof_buffer",
-  "lua.caches": "used_memory_scripts_eval",
-  "functions.caches": "used_memory_functions",
+  "aof.buffer": "aof_buffer_length",
+  "lua.caches": "used_memory_vm_eval",
+  "functions.caches": "used_memory_vm_functions",
   "overhead.total": "used_memory_overhead",
   "dataset.bytes": "used_memory_dataset",
   "allocator.allocated": "allocator_allocated",

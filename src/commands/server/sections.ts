@@ -19,6 +19,9 @@ function server(engine: Engine): InfoFields {
   return {
     redis_version: REDIS_VERSION,
     merzdb_version: MERZDB_VERSION,
+    // As in a Redis that was not built from a checkout.
+    redis_git_sha1: "00000000",
+    redis_git_dirty: 0,
     redis_mode: serverMode(engine),
     run_id: runId,
     server_time_usec: keyspace.nowMs * 1000,
@@ -76,7 +79,9 @@ function memory(engine: Engine): InfoFields {
     mem_clients_normal: bufferBytes.normal,
     mem_allocator: "merzdb",
     active_defrag_running: fragmented.size > 0 ? 1 : 0,
+    // Dropping a value takes constant time, so nothing is left to a background thread.
     lazyfree_pending_objects: 0,
+    lazyfreed_objects: 0,
   };
 }
 

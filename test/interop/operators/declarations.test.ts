@@ -43,6 +43,38 @@ test("every command has Redis's arity, flags, keys and categories", async () => 
   );
 });
 
+/** Each command's entry in COMMAND DOCS, subcommands too. */
+function docsByName(reply: Value): [string, Record<string, Value>][] {
+  return Object.entries(fieldsOf(reply)).flatMap(([name, entry]) => {
+    const docs = fieldsOf(entry);
+    return [[name, docs] as const, ...docsByName(docs.subcommands ?? [])];
+  });
+}
+
+function fieldsOf(pairs: Value): Record<string, Value> {
+  return Object.fromEntries((pairs as Value[]).flatMap((name, at, all) => (at % 2 ? [] : [[name, all[at + 1]]])));
+}
+
+function tokensOf({ token, arguments: children = [] }: Record<string, Value>): string[] {
+  return [...(token ? [String(token).toUpperCase()] : []), ...(children as Value[]).map(fieldsOf).flatMap(tokensOf)];
+}
+
+test("every command of Redis is declared, with its first release and its options", async () => {
+  const actual = new Map(docsByName(await ours.call("COMMAND", "DOCS")));
+  const expected = docsByName(await theirs.call("COMMAND", "DOCS"));
+  assert.ok(expected.length > 350);
+  for (const [name, docs] of expected) {
+    const own = actual.get(name);
+    assert.ok(own?.since, name);
+    if (isCurrent) assert.equal(own.since, docs.since, name);
+    assert.deepEqual(
+      tokensOf(docs).filter((token) => !tokensOf(own).includes(token)),
+      [],
+      name,
+    );
+  }
+});
+
 test("keys and their flags are found as Redis finds them", async () => {
   for (const line of [
     "set k v",

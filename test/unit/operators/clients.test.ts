@@ -190,6 +190,22 @@ test("memory figures follow the data", async () => {
   assert.ok(Number(stats[stats.indexOf("total.allocated") + 1]) < before + 1000);
 });
 
+test("MEMORY STATS counts cached scripts and libraries", async () => {
+  const library = "#!lua name=sized\nredis.register_function('sized', function() end)";
+  await admin.call("SCRIPT", "LOAD", "return 1");
+  await admin.call("FUNCTION", "LOAD", library);
+  const stats = (await admin.call("MEMORY", "STATS")) as unknown[];
+  assert.ok(Number(stats[stats.indexOf("lua.caches") + 1]) >= "return 1".length);
+  assert.ok(Number(stats[stats.indexOf("functions.caches") + 1]) >= library.length);
+});
+
+test("loading a module is refused by name, and ACL rules may name it", async () => {
+  for (const verb of ["LOAD", "LOADEX", "UNLOAD"]) {
+    await assert.rejects(admin.call("MODULE", verb, "x"), new RegExp(`MODULE ${verb} is not supported`));
+    assert.equal(await admin.call("ACL", "SETUSER", "plain", `-module|${verb}`), "OK");
+  }
+});
+
 test("DEBUG SET-ACTIVE-EXPIRE 0 leaves expired keys for look-ups to find", async () => {
   await admin.pipeline([
     ["DEBUG", "SET-ACTIVE-EXPIRE", 0],
