@@ -1,4 +1,4 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import type { ChildProcess } from "node:child_process";
 import { Connection } from "../client/connection.ts";
 import { Failure } from "../client/failure.ts";
 import { bytesOf } from "../client/reply.ts";
@@ -6,7 +6,7 @@ import { toBytes } from "../client/text.ts";
 import type { Recruit } from "../cluster/formation.ts";
 import { BUS_PORT_OFFSET } from "../cluster/state/node.ts";
 import type { Directive } from "../settings/config.ts";
-import { DAEMON_FLAG, handOver } from "./daemon.ts";
+import { handOver, spawnServer } from "./daemon.ts";
 
 export const HOST = "127.0.0.1";
 
@@ -21,8 +21,7 @@ export class NodeProcess implements Recruit {
 
   constructor(readonly port: number) {
     this.busPort = port + BUS_PORT_OFFSET;
-    const argv = [...process.execArgv, process.argv[1], DAEMON_FLAG];
-    this.child = spawn(process.execPath, argv, { stdio: ["ignore", "ignore", "ignore", "ipc"] });
+    this.child = spawnServer();
     this.ended = new Promise((resolve) => {
       this.child.once("exit", (code) => resolve(code === 0)).on("error", () => resolve(false));
     });

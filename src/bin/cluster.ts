@@ -1,12 +1,15 @@
 // `merzdb cluster`: a cluster on this machine, with one process for each node.
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { describeError, Failure, reportFailures } from "../client/failure.ts";
 import { describeOptions, parseInteger, parseOptions, type Values } from "../client/options.ts";
 import { formCluster, MAX_LOCAL_NODES, waitUntilUp } from "../cluster/formation.ts";
-import { BUS_PORT_OFFSET, MAX_PORT } from "../cluster/state/node.ts";
+import { BUS_PORT_OFFSET } from "../cluster/state/node.ts";
+import { replaceFileSync } from "../persistence/disk/replace-sync.ts";
 import { readCommandLine } from "../server/command-line.ts";
 import type { Directive } from "../settings/config.ts";
+import { MAX_PORT } from "../settings/kinds.ts";
 import { HOST, NodeProcess } from "./cluster-node.ts";
 
 const OPTIONS = {
@@ -43,8 +46,7 @@ function readLayout(path: string): Layout | undefined {
 }
 
 function writeLayout(path: string, layout: Layout): void {
-  writeFileSync(`${path}.new`, `${JSON.stringify(layout)}\n`, { flush: true });
-  renameSync(`${path}.new`, path);
+  replaceFileSync(path, `${JSON.stringify(layout)}\n`);
 }
 
 function chooseLayout(values: Values<typeof OPTIONS>, saved: Layout | undefined, folder: string): Layout {

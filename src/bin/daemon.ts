@@ -12,14 +12,19 @@ interface Outcome {
   readonly error?: string;
 }
 
+/** Starts this program again, as a server that waits for `handOver`. */
+export function spawnServer({ detached = false } = {}): ChildProcess {
+  const argv = [...process.execArgv, process.argv[1], DAEMON_FLAG];
+  return spawn(process.execPath, argv, { detached, stdio: ["ignore", "ignore", "ignore", "ipc"] });
+}
+
 /** Resolves when the daemon is ready, and rejects with its error if it cannot start. */
 export async function startDaemon(commandLine: CommandLine): Promise<void> {
-  const argv = [...process.execArgv, process.argv[1], DAEMON_FLAG];
-  const child = spawn(process.execPath, argv, { detached: true, stdio: ["ignore", "ignore", "ignore", "ipc"] });
+  const child = spawnServer({ detached: true });
   await handOver(child, commandLine).finally(() => child.unref());
 }
 
-/** Gives a server that was started with DAEMON_FLAG its settings, and waits until it is ready. */
+/** Gives a spawned server its settings, and waits until it is ready. */
 export async function handOver(child: ChildProcess, commandLine: CommandLine): Promise<void> {
   child.send(commandLine);
   const { error } = await new Promise<Outcome>((resolve, reject) => {

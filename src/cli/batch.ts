@@ -1,4 +1,5 @@
 // Commands that come from the shell or a file rather than from the prompt.
+
 import { createInterface } from "node:readline";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -8,10 +9,9 @@ import { readOptionFile } from "../client/options.ts";
 import { isExit, type Session } from "../client/session.ts";
 import { type Bytes, toBytes } from "../client/text.ts";
 import { splitCommand } from "../client/words.ts";
+import { withoutBom } from "../settings/text.ts";
 import type { CliValues } from "./options.ts";
 import { type Layout, outputDrained, printReply } from "./output.ts";
-
-export const withoutBom = (bytes: Bytes): Bytes => bytes.replace(/^\xef\xbb\xbf/, "");
 
 function unquote(word: Bytes): Bytes {
   const [only, ...others] = splitCommand(word);

@@ -1,7 +1,8 @@
 import { Failure, reportFailures } from "../client/failure.ts";
-import { parseInteger, parseOptions, targetOf } from "../client/options.ts";
+import { parseInteger, parseOptions } from "../client/options.ts";
 import { byLength, byMemory, SCAN_COUNT } from "../client/scan.ts";
 import { Session } from "../client/session.ts";
+import { targetOf } from "../client/target.ts";
 import { toBytes } from "../client/text.ts";
 import { MERZDB_VERSION } from "../version.ts";
 import { commandOfArguments, runLines, runRepeatedly } from "./batch.ts";

@@ -1,5 +1,6 @@
 import { Failure } from "../client/failure.ts";
-import { CONNECTION_OPTIONS, describeOptions, type Option, type Values } from "../client/options.ts";
+import { describeOptions, type Option, type Values } from "../client/options.ts";
+import { CONNECTION_OPTIONS } from "../client/target.ts";
 
 const COMMAND_OPTIONS = {
   follow: { short: "c", help: "Follow a cluster's MOVED and ASK redirections" },

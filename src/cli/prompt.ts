@@ -1,8 +1,8 @@
 import type { Command, Connection } from "../client/connection.ts";
 import { describeError, Failure } from "../client/failure.ts";
-import { addressOf } from "../client/options.ts";
 import { SCAN_START, scanBriefly } from "../client/scan.ts";
 import { isEndless, isExit, nameOf, questionBefore, Session } from "../client/session.ts";
+import { addressOf } from "../client/target.ts";
 import { prefixPattern, printable, toBytes } from "../client/text.ts";
 import { splitCommand } from "../client/words.ts";
 import { complete, helpFor, hintFor, type KeyFinder } from "./assist.ts";

@@ -4,8 +4,8 @@ import { once } from "node:events";
 import { connect, isIP, type Socket } from "node:net";
 import { Decoder, type Frame } from "./decoder.ts";
 import { describeError, Failure } from "./failure.ts";
-import { addressOf, type Target } from "./options.ts";
 import type { Reply } from "./reply.ts";
+import { addressOf, type Target } from "./target.ts";
 import type { Bytes } from "./text.ts";
 
 export type Command = readonly Bytes[];

@@ -1,8 +1,8 @@
 import { type Command, Connection, ConnectionLost, encode } from "./connection.ts";
 import { Failure } from "./failure.ts";
 import { parseAddress } from "./info.ts";
-import { addressOf, type Target } from "./options.ts";
 import type { Reply } from "./reply.ts";
+import { addressOf, type Target } from "./target.ts";
 
 const MAX_REDIRECTS = 16;
 

@@ -2,7 +2,7 @@ import type { Call } from "../engine/call.ts";
 import type { Client } from "../engine/client.ts";
 import { type Command, Flag } from "../engine/command.ts";
 import type { Engine } from "../engine/engine.ts";
-import { type Gate, GateOrder } from "../engine/gate.ts";
+import { flagsAtStake, type Gate, GateOrder } from "../engine/gate.ts";
 import type { KeySpec } from "../engine/key-spec.ts";
 import { PubSub } from "../engine/messaging/pubsub.ts";
 import type { Bytes } from "../memory/bytes.ts";
@@ -124,8 +124,7 @@ export class Router implements Gate {
     const { topology, myself, health, world } = this.cluster;
     const owner = topology.owners[slot];
     if (!owner) return UNSERVED;
-    const flags = command.flags | (command.name === "exec" ? (client.transaction?.flags ?? 0) : 0);
-    const isWrite = (flags & Flag.write) !== 0;
+    const isWrite = (flagsAtStake(call) & Flag.write) !== 0;
     const isChannel = namesChannels(command);
     // Leaving a channel needs no cluster, but Redis judges it as a key.
     const isMessaging = isChannel && command.name !== "sunsubscribe";

@@ -1,3 +1,4 @@
+import { existsSync, readFileSync } from "node:fs";
 import { connect } from "node:net";
 import { resolve } from "node:path";
 import type { Engine } from "../engine/engine.ts";
@@ -5,19 +6,19 @@ import type { Timer } from "../engine/host.ts";
 import { PubSub } from "../engine/messaging/pubsub.ts";
 import { Random } from "../memory/random.ts";
 import { MigrationLinks } from "../persistence/commands/migration-links.ts";
+import { replaceFileSync } from "../persistence/disk/replace-sync.ts";
 import { Persistence } from "../persistence/persistence.ts";
 import type { Acceptor } from "../replication/link/link.ts";
 import { Links } from "../replication/link/links.ts";
-import { SettingError } from "../settings/kinds.ts";
+import { MAX_PORT, SettingError } from "../settings/kinds.ts";
 import { SLOT_COUNT } from "../structures/key-slot.ts";
 import { loadTls, outgoingTlsOptions } from "../tls/options.ts";
 import { BusStatistics } from "./bus/bus.ts";
 import { Cluster, TICK_MS } from "./cluster.ts";
 import { EngineData } from "./engine-data.ts";
-import { readNodesFile, writeNodesFile } from "./nodes-file.ts";
 import { Router } from "./router.ts";
 import { clusterConfigFile, clusterPort, followOptions, tlsCluster } from "./settings.ts";
-import { BUS_PORT_OFFSET, MAX_PORT, NodeFlag } from "./state/node.ts";
+import { BUS_PORT_OFFSET, NodeFlag } from "./state/node.ts";
 import { NodesFileError } from "./state/parse.ts";
 import type { Surroundings } from "./surroundings.ts";
 
@@ -54,7 +55,7 @@ export class ClusterService {
       unixMs: () => host.nowMs(),
       randomId: () => engine.randomId(),
       ports: () => ({ tcpPort: links.ownPort(false), tlsPort: links.ownPort(true), busPort: this.busPort }),
-      save: (text) => path && writeNodesFile(path, text),
+      save: (text) => path && replaceFileSync(path, text, "new"),
       log: (level, message) => host.log(level, message),
     };
   }
@@ -66,7 +67,7 @@ export class ClusterService {
     if (path) await engine.service(Persistence).folder.claim();
     let cluster: Cluster;
     try {
-      cluster = new Cluster(world, path ? readNodesFile(path) : "");
+      cluster = new Cluster(world, path && existsSync(path) ? readFileSync(path, "latin1") : "");
     } catch (error) {
       throw error instanceof NodesFileError ? new Error(`${path} is damaged: ${error.message}`) : error;
     }

@@ -1,10 +1,7 @@
-import { isIP } from "node:net";
 import type { Config } from "../settings/config.ts";
-import { integer, type Kind, memorySize, oneOf, SettingError, yesNo } from "../settings/kinds.ts";
+import { integer, type Kind, memorySize, oneOf, portNumber, SettingError, yesNo } from "../settings/kinds.ts";
 import { type Setting, setting } from "../settings/setting.ts";
-
-const MAX_NAME_CHARS = 255;
-const MAX_IP_CHARS = 45;
+import { isAddress, isHostname, isNodeName, MAX_IP_CHARS } from "./state/node.ts";
 
 function textThat(isValid: (text: string) => boolean, complaint: string): Kind<string> {
   return {
@@ -16,17 +13,10 @@ function textThat(isValid: (text: string) => boolean, complaint: string): Kind<s
   };
 }
 
-export const isHostname = (text: string): boolean => text.length <= MAX_NAME_CHARS && /^[a-z\d.-]*$/i.test(text);
-export const isNodeName = (text: string): boolean =>
-  text.length <= MAX_NAME_CHARS && /^[^\0-\x20\x7f!#$%&()*+:;<>?@[\]^{|}~,="'\\]*$/.test(text);
-/** Like Redis, it lets a short host name stand for an address. */
-export const isAddress = (text: string): boolean =>
-  text.length <= MAX_IP_CHARS && (isIP(text) !== 0 || /^[\w.-]*$/.test(text));
-
 const flag = (name: string, value: string, summary: string, rest: Partial<Setting<boolean>> = {}): Setting<boolean> =>
   setting({ name, summary, kind: yesNo, default: value, ...rest });
 const port = (name: string, summary: string, isFixed = false): Setting<number> =>
-  setting({ name, summary, kind: integer(0, 65535), default: "0", isFixed });
+  setting({ name, summary, kind: portNumber, default: "0", isFixed });
 
 export const clusterEnabled = flag("cluster-enabled", "no", "Makes the server a node of a cluster.", { isFixed: true });
 

@@ -1,10 +1,10 @@
 import { Connection } from "../client/connection.ts";
 import { Failure } from "../client/failure.ts";
 import { formatReadable } from "../client/format.ts";
-import { addressOf, type Target } from "../client/options.ts";
 import { bytesOf, type Reply } from "../client/reply.ts";
 import { byMemory, measureKeys, scanBriefly } from "../client/scan.ts";
 import { isEndless, questionBefore, Session } from "../client/session.ts";
+import { addressOf, type Target } from "../client/target.ts";
 import { toBytes } from "../client/text.ts";
 import { splitCommand } from "../client/words.ts";
 import type { Calls, RequestOf, ResultOf, Value } from "./protocol.ts";

@@ -3,15 +3,9 @@ import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { Failure, reportFailures } from "../client/failure.ts";
-import {
-  addressOf,
-  CONNECTION_OPTIONS,
-  describeOptions,
-  MAX_PORT,
-  parseInteger,
-  parseOptions,
-  targetOf,
-} from "../client/options.ts";
+import { describeOptions, parseInteger, parseOptions } from "../client/options.ts";
+import { addressOf, CONNECTION_OPTIONS, targetOf } from "../client/target.ts";
+import { MAX_PORT } from "../settings/kinds.ts";
 import { Backend } from "./backend.ts";
 import { serve } from "./http.ts";
 

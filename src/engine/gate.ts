@@ -25,6 +25,11 @@ export interface Gate {
   check(call: Call): string | typeof POSTPONE | undefined;
 }
 
+/** The flags that a gate judges a command by. Those of EXEC include the flags of all that it will run. */
+export function flagsAtStake({ client, command }: Call): number {
+  return command.name === "exec" ? command.flags | (client.transaction?.flags ?? 0) : command.flags;
+}
+
 /** Sees every command that runs, nested ones too. It is installed only while needed. */
 export interface Tracer {
   before?(call: Call): void;

@@ -1,11 +1,11 @@
 import { EVICTION_POLICIES, Eviction } from "../keyspace/eviction.ts";
-import { integer, memorySize, oneOf, only } from "../settings/kinds.ts";
-import { setting } from "../settings/setting.ts";
+import { integer, memorySize, oneOf } from "../settings/kinds.ts";
+import { limited, setting } from "../settings/setting.ts";
 import type { Job } from "./background.ts";
 import type { Call } from "./call.ts";
 import { Flag } from "./command.ts";
 import type { Engine } from "./engine.ts";
-import { type Gate, GateOrder } from "./gate.ts";
+import { flagsAtStake, type Gate, GateOrder } from "./gate.ts";
 
 export const maxMemory = setting({
   name: "maxmemory",
@@ -49,14 +49,6 @@ const lfuDecayTime = setting({
   default: "1",
 });
 
-const replicaIgnoresLimit = setting({
-  name: "replica-ignore-maxmemory",
-  aliases: ["slave-ignore-maxmemory"],
-  summary: "A replica evicts only what its primary evicts.",
-  kind: only(["yes"], "A replica evicts only what its primary evicts."),
-  default: "yes",
-});
-
 export const memoryLimitSettings = [
   maxMemory,
   maxMemoryPolicy,
@@ -64,7 +56,7 @@ export const memoryLimitSettings = [
   tenacity,
   lfuLogFactor,
   lfuDecayTime,
-  replicaIgnoresLimit,
+  limited("replica-ignore-maxmemory slave-ignore-maxmemory", ["yes"], "A replica evicts only what its primary evicts."),
 ];
 
 const OUT_OF_MEMORY = "OOM command not allowed when used memory > 'maxmemory'.";
@@ -118,15 +110,15 @@ export class MemoryLimit implements Gate {
     return this.pastBehindMs + this.currentExceededMs;
   }
 
-  check({ client, command, origin }: Call): string | undefined {
+  check(call: Call): string | undefined {
+    const { client, origin } = call;
     if (origin === "client" && this.engine.memory.usedBytes <= this.limitBytes) {
       if (!Number.isNaN(this.behindSinceMs)) this.settle();
       return undefined;
     }
     // A transaction is judged whole, at its EXEC.
     if (client.isInternal || origin === "transaction") return undefined;
-    const flags = command.name === "exec" ? (client.transaction?.flags ?? 0) : command.flags;
-    const addsData = (flags & Flag.denyoom) !== 0;
+    const addsData = (flagsAtStake(call) & Flag.denyoom) !== 0;
     if (origin === "client") {
       if (this.engine.dispatcher.suspendedClient !== undefined) return undefined;
       // While the background catches up, only the commands that add to its work help it.

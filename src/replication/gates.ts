@@ -1,10 +1,9 @@
 import type { Call } from "../engine/call.ts";
 import { Flag } from "../engine/command.ts";
-import { type Gate, GateOrder } from "../engine/gate.ts";
+import { flagsAtStake, type Gate, GateOrder } from "../engine/gate.ts";
 
-function writes({ client, command }: Call): boolean {
-  const flags = command.name === "exec" ? (client.transaction?.flags ?? 0) : command.flags;
-  return (flags & Flag.write) !== 0 && !client.isInternal;
+function writes(call: Call): boolean {
+  return (flagsAtStake(call) & Flag.write) !== 0 && !call.client.isInternal;
 }
 
 export const READ_ONLY: Gate = {

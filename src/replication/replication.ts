@@ -1,6 +1,5 @@
 import { Pauses } from "../commands/connection/pause.ts";
 import type { Engine } from "../engine/engine.ts";
-import { Hook } from "../engine/hook.ts";
 import type { Timer } from "../engine/host.ts";
 import { MemoryLimit } from "../engine/memory-limit.ts";
 import { ExpiryMode } from "../keyspace/keyspace.ts";
@@ -25,8 +24,6 @@ export class Replication {
   readonly waits: Waits;
   /** Set on a replica. It has the primary's address, the link's state and the time of the last contact. */
   upstream: Upstream | undefined;
-  /** It has become a primary, or a replica of some primary. */
-  readonly roleChanged = new Hook();
   private readonly writePauses = new Map<string, Timer | undefined>();
   private beatTimer: Timer | undefined;
   private isOpen = false;
@@ -182,7 +179,6 @@ export class Replication {
     if (!engine.keyspace.isSharded) engine.config.set(replicaOf, upstream?.primary);
     this.checkStaleness();
     this.checkReplicaCount();
-    this.roleChanged.run();
   }
 
   /** A log that is being replayed has a mode of its own, and afterwards puts back the one that it found. */

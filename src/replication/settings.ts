@@ -1,5 +1,5 @@
-import { anyText, integer, type Kind, memorySize, oneOf, only, SettingError, yesNo } from "../settings/kinds.ts";
-import { type Setting, setting } from "../settings/setting.ts";
+import { anyText, integer, type Kind, memorySize, oneOf, portNumber, SettingError, yesNo } from "../settings/kinds.ts";
+import { inert, limited, type Setting, setting } from "../settings/setting.ts";
 import { sourceAddress } from "../settings/source-address.ts";
 import type { Endpoint } from "./link/link.ts";
 
@@ -13,7 +13,7 @@ const endpointOrNone: Kind<Endpoint | undefined> = {
     if (port === undefined || rest.length > 0 || !HOST_PATTERN.test(host)) {
       throw new SettingError("arguments must be a host and a port, or 'no one'");
     }
-    return { host, port: integer(0, 65535).parse(port) };
+    return { host, port: portNumber.parse(port) };
   },
   format: (endpoint) => (endpoint ? `${endpoint.host} ${endpoint.port}` : ""),
   formatLines: (endpoint) => (endpoint ? [[endpoint.host, String(endpoint.port)]] : []),
@@ -125,7 +125,7 @@ export const announcePort = setting({
   name: "replica-announce-port",
   aliases: ["slave-announce-port"],
   summary: "The port that a replica gives as its own, if not the one that it listens on.",
-  kind: integer(0, 65535),
+  kind: portNumber,
   default: "0",
 });
 
@@ -152,14 +152,6 @@ export const shutdownTimeout = setting({
   default: "10",
 });
 
-function limited(name: string, values: string[], summary: string, aliases: string[] = []): Setting {
-  return { name, aliases, summary, kind: only(values, summary), default: values[0] };
-}
-
-function inert<Value>(name: string, kind: Kind<Value>, byDefault: string): Setting {
-  return { name, summary: "Has no effect.", kind, default: byDefault, isInert: true };
-}
-
 export const replicationSettings: Setting[] = [
   replicaOf,
   masterAuth,
@@ -179,7 +171,7 @@ export const replicationSettings: Setting[] = [
   maxLag,
   shutdownTimeout,
   sourceAddress,
-  limited("replica-read-only", ["yes"], "A replica takes writes only from its primary.", ["slave-read-only"]),
+  limited("replica-read-only slave-read-only", ["yes"], "A replica takes writes only from its primary."),
   limited(
     "propagation-error-behavior",
     ["panic", "panic-on-replicas"],

@@ -1,18 +1,19 @@
 // The users that files declare: `user` lines in the config file, or an ACL file.
+
 import { readFileSync } from "node:fs";
-import { ADMIN_FLAGS, ON_ALL_NODES } from "../commands/acl/family.ts";
+import { ADMIN_FLAGS, ON_ALL_NODES } from "../commands/traits.ts";
 import { Access } from "../engine/acl/access.ts";
 import { RuleError } from "../engine/acl/rule-error.ts";
 import type { User } from "../engine/acl/user.ts";
 import { family } from "../engine/command.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { Feature } from "../engine/feature.ts";
+import { replaceFileSync } from "../persistence/disk/replace-sync.ts";
 import { ReplyError } from "../protocol/errors.ts";
 import { anyText, type Kind, SettingError } from "../settings/kinds.ts";
 import { setting } from "../settings/setting.ts";
-import { bytesOfText, textOfBytes } from "../settings/text.ts";
+import { bytesOfText, splitLines, textOfBytes, withoutBom } from "../settings/text.ts";
 import { pathOf } from "./program.ts";
-import { rewriteFile } from "./rewrite-file.ts";
 
 /** A user's name and rules, as bytes, and where they stand. */
 interface UserLine {
@@ -29,7 +30,7 @@ const userLineList: Kind<UserLine[]> = {
   merge: (earlier, later) => [...earlier, ...later],
 };
 
-export const userLines = setting({
+const userLines = setting({
   name: "user",
   summary: "Declares a user: a name, then ACL rules. It may be repeated.",
   kind: userLineList,
@@ -63,9 +64,8 @@ function readAclFile(path: string): UserLine[] {
   } catch (error) {
     throw new SettingError(`Error loading ACLs, opening file '${path}': ${(error as Error).message}`);
   }
-  const lines = text.replace(/^\xef\xbb\xbf/, "").split("\n");
-  return lines.flatMap((line, index) => {
-    const [keyword, ...words] = line.split(/[ \t\r]+/).filter(Boolean);
+  return splitLines(withoutBom(text)).flatMap((line, index) => {
+    const [keyword, ...words] = line.split(/[ \t\r\n]+/).filter(Boolean);
     const source = `${path}:${index + 1}`;
     if (keyword === undefined || keyword.startsWith("#")) return [];
     if (keyword.toLowerCase() === "user") return { words, source };
@@ -105,7 +105,7 @@ const load = family("server")({
   name: "acl|load",
   summary: "Replaces the users with those of the ACL file, unless it has a mistake.",
   arity: 2,
-  flags: [...ADMIN_FLAGS],
+  flags: ADMIN_FLAGS,
   run({ engine, reply }) {
     try {
       installUsers(engine, readAclFile(aclPath(engine)));
@@ -123,13 +123,13 @@ const save = family("server")({
   name: "acl|save",
   summary: "Writes the users to the ACL file.",
   arity: 2,
-  flags: [...ADMIN_FLAGS],
+  flags: ADMIN_FLAGS,
   tips: ON_ALL_NODES,
   run({ engine, reply }) {
     const path = aclPath(engine);
     const lines = engine.service(Access).all.map((user) => `user ${user}\n`);
     try {
-      rewriteFile(path, () => lines.join(""));
+      replaceFileSync(path, lines.join(""));
     } catch (error) {
       engine.host.log("warning", `ACL SAVE failed: ${(error as Error).message}`);
       throw new ReplyError(

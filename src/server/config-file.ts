@@ -4,24 +4,18 @@ import { Bytes } from "../memory/bytes.ts";
 import { splitWords } from "../protocol/words.ts";
 import type { Directive } from "../settings/config.ts";
 import { SettingError } from "../settings/kinds.ts";
-import { textOfBytes } from "../settings/text.ts";
+import { splitLines, textOfBytes, withoutBom } from "../settings/text.ts";
 import { matchesGlob } from "../structures/glob.ts";
 
 const STANDARD_INPUT = 0;
-export const BYTE_ORDER_MARK = /^\xef\xbb\xbf/;
 
 /** The words of a line whose characters are bytes. A comment has none. */
 export function wordsOfLine(line: string, source: string): string[] {
   if (line.includes("\0")) throw new SettingError(`${source}: this is not UTF-8 text. Save the file as UTF-8`);
-  const content = line.replace(BYTE_ORDER_MARK, "");
+  const content = withoutBom(line);
   const words = /^\s*#/.test(content) ? [] : splitWords(content);
   if (!words) throw new SettingError(`${source}: unbalanced quotes`);
   return words.map(textOfBytes);
-}
-
-/** Each line keeps its end, whichever system wrote it. */
-export function splitLines(contents: string): string[] {
-  return contents.match(/[^\r\n]*(?:\r?\n|\r)|[^\r\n]+/g) ?? [];
 }
 
 /** The paths that match, in order. One without wildcards is given whether it exists or not. */

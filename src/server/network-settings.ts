@@ -1,17 +1,26 @@
-import { anyText, integer, type Kind, memorySize, SettingError, wordList, yesNo } from "../settings/kinds.ts";
+import {
+  anyText,
+  integer,
+  type Kind,
+  memorySize,
+  portNumber,
+  SettingError,
+  wordList,
+  yesNo,
+} from "../settings/kinds.ts";
 import { type Setting, setting } from "../settings/setting.ts";
 
 export const port = setting({
   name: "port",
   summary: "The TCP port. 0 turns plain TCP off.",
-  kind: integer(0, 65535),
+  kind: portNumber,
   default: "6379",
 });
 
 export const tlsPort = setting({
   name: "tls-port",
   summary: "The port for TLS. 0 turns TLS off.",
-  kind: integer(0, 65535),
+  kind: portNumber,
   default: "0",
 });
 

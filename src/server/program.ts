@@ -3,7 +3,7 @@ import type { Engine } from "../engine/engine.ts";
 import type { Feature } from "../engine/feature.ts";
 import { dir } from "../persistence/settings.ts";
 import type { Config } from "../settings/config.ts";
-import { anyText, integer, type Kind, oneOf, SettingError, yesNo } from "../settings/kinds.ts";
+import { anyText, type Kind, oneOf, portNumber, SettingError, yesNo } from "../settings/kinds.ts";
 import { type Setting, setting } from "../settings/setting.ts";
 
 export const logLevel = setting({
@@ -80,7 +80,7 @@ export const procTitleTemplate = setting({
 export const metricsPort = setting({
   name: "metrics-port",
   summary: "Serves Prometheus metrics at `/metrics` on this port of 127.0.0.1. 0 turns that off.",
-  kind: integer(0, 65535),
+  kind: portNumber,
   default: "0",
 });
 

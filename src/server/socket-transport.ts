@@ -4,16 +4,13 @@ import type { Client, Transport } from "../engine/client.ts";
 import type { Engine } from "../engine/engine.ts";
 import { Block } from "../memory/block.ts";
 import type { ByteBuilder } from "../memory/builder.ts";
+import { formatEndpoint } from "../replication/link/link.ts";
 import { readIntoSharedBuffer } from "./shared-read.ts";
 
 /** Less than this is copied for the socket's queue. More takes its whole buffer along. */
 const COPIED_BYTES = 64 * 1024;
 /** How long a closing client may take to read the rest of its replies. */
 const LINGER_MS = 60_000;
-
-function formatAddress(host: string | undefined, port: number | undefined): string {
-  return host?.includes(":") ? `[${host}]:${port}` : `${host ?? ""}:${port ?? 0}`;
-}
 
 export class SocketTransport implements Transport {
   readonly address: string;
@@ -28,8 +25,8 @@ export class SocketTransport implements Transport {
     readonly fd: number,
     unixPath?: string,
   ) {
-    this.address = unixPath ? `${unixPath}:0` : formatAddress(socket.remoteAddress, socket.remotePort);
-    this.localAddress = unixPath ? this.address : formatAddress(socket.localAddress, socket.localPort);
+    this.address = unixPath ? `${unixPath}:0` : formatEndpoint({ host: socket.remoteAddress, port: socket.remotePort });
+    this.localAddress = unixPath ? this.address : formatEndpoint({ host: socket.localAddress, port: socket.localPort });
     this.client = engine.connect(this);
     socket.setNoDelay(true);
     socket.on("end", () => this.client.endInput());

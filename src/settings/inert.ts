@@ -1,15 +1,9 @@
-import { anyText, integer, type Kind, memorySize, oneOf, only, SettingError, wordList, yesNo } from "./kinds.ts";
-import type { Setting } from "./setting.ts";
+import { anyText, integer, type Kind, memorySize, oneOf, SettingError, wordList, yesNo } from "./kinds.ts";
+import { inert, limited, type Setting } from "./setting.ts";
 
 const INT_MIN = -(2 ** 31);
 const LONG_MAX = 2 ** 63;
 const count = integer(0, LONG_MAX);
-
-/** The name comes first in `names`, and then any older ones. */
-function inert<Value>(names: string, kind: Kind<Value>, byDefault: string, isFixed = false): Setting {
-  const [name, ...aliases] = names.split(" ");
-  return { name, aliases, summary: "Has no effect.", kind, default: byDefault, isFixed, isInert: true };
-}
 
 const fixed = <Value>(names: string, kind: Kind<Value>, byDefault: string): Setting =>
   inert(names, kind, byDefault, true);
@@ -103,22 +97,22 @@ export const inertSettings: Setting[] = [
   fixed("syslog-facility", oneOf("user", ...Array.from({ length: 8 }, (_, index) => `local${index}`)), "local0"),
 ];
 
-function limited(names: string, values: string[], summary: string, isFixed = true): Setting {
-  const [name, ...aliases] = names.split(" ");
-  return { name, aliases, summary, kind: only(values, summary), default: values[0], isFixed };
-}
-
 /** Features of Redis that merzdb lacks. Each is accepted only at the values that turn it off. */
 export const limitedSettings: Setting[] = [
-  limited("syslog-enabled", ["no"], "There is no syslog output: use logfile or standard output."),
-  limited("oom-score-adj", ["no"], "The OOM score is left alone: set it in the service manager.", false),
-  limited("server-cpulist server_cpulist", [""], "The process is not pinned: use taskset or the service manager."),
-  limited("socket-mark-id", ["0"], "Sockets are not marked."),
-  limited("locale-collate", ["", "C", "POSIX"], "Strings are compared byte by byte.", false),
+  limited("syslog-enabled", ["no"], "There is no syslog output: use logfile or standard output.", true),
+  limited("oom-score-adj", ["no"], "The OOM score is left alone: set it in the service manager."),
+  limited(
+    "server-cpulist server_cpulist",
+    [""],
+    "The process is not pinned: use taskset or the service manager.",
+    true,
+  ),
+  limited("socket-mark-id", ["0"], "Sockets are not marked.", true),
+  limited("locale-collate", ["", "C", "POSIX"], "Strings are compared byte by byte."),
   {
-    ...limited("loadmodule", [""], "Modules cannot be loaded. Bloom filters and CL.THROTTLE are built in."),
+    ...limited("loadmodule", [""], "Modules cannot be loaded. Bloom filters and CL.THROTTLE are built in.", true),
     isHidden: true,
   },
-  limited("dual-channel-replication-enabled", ["no"], "A replica syncs over one connection.", false),
-  limited("enable-module-command", ["no"], "Modules cannot be loaded."),
+  limited("dual-channel-replication-enabled", ["no"], "A replica syncs over one connection."),
+  limited("enable-module-command", ["no"], "Modules cannot be loaded.", true),
 ];

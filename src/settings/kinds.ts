@@ -69,6 +69,10 @@ export function integer(min = 0, max = 2 ** 31 - 1): Kind<number> {
   };
 }
 
+export const MAX_PORT = 65_535;
+
+export const portNumber: Kind<number> = integer(0, MAX_PORT);
+
 const UNIT_BYTES: Record<string, number> = {
   "": 1,
   b: 1,

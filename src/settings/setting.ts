@@ -1,4 +1,4 @@
-import type { Kind } from "./kinds.ts";
+import { type Kind, only } from "./kinds.ts";
 
 /** One declaration serves the config file, the flags, CONFIG GET and SET, `--help` and the docs. */
 export interface Setting<Value = unknown> {
@@ -25,4 +25,16 @@ export interface Setting<Value = unknown> {
 
 export function setting<Value>(declaration: Setting<Value>): Setting<Value> {
   return declaration;
+}
+
+/** One that tunes Redis's internals. The name comes first in `names`, and then any older ones. */
+export function inert<Value>(names: string, kind: Kind<Value>, byDefault: string, isFixed = false): Setting {
+  const [name, ...aliases] = names.split(" ");
+  return { name, aliases, summary: "Has no effect.", kind, default: byDefault, isFixed, isInert: true };
+}
+
+/** One that is true of merzdb only at these values, of which the first is the default. `names` is as for `inert`. */
+export function limited(names: string, values: string[], summary: string, isFixed = false): Setting {
+  const [name, ...aliases] = names.split(" ");
+  return { name, aliases, summary, kind: only(values, summary), default: values[0], isFixed };
 }

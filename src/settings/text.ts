@@ -19,3 +19,13 @@ export function bytesOfText(text: string): string {
     escaped ? String.fromCharCode(escaped.charCodeAt(0) - ESCAPE_BASE) : Buffer.from(character).toString("latin1"),
   );
 }
+
+/** The characters of `contents` are bytes. */
+export function withoutBom(contents: string): string {
+  return contents.replace(/^\xef\xbb\xbf/, "");
+}
+
+/** Each line keeps its end, whichever system wrote it. */
+export function splitLines(contents: string): string[] {
+  return contents.match(/[^\r\n]*(?:\r?\n|\r)|[^\r\n]+/g) ?? [];
+}

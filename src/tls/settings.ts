@@ -1,5 +1,5 @@
 import { anyText, integer, type Kind, oneOf, SettingError, yesNo } from "../settings/kinds.ts";
-import { type Setting, setting } from "../settings/setting.ts";
+import { inert, type Setting, setting } from "../settings/setting.ts";
 
 export const TLS_VERSIONS = ["TLSv1", "TLSv1.1", "TLSv1.2", "TLSv1.3"] as const;
 export type TlsVersion = (typeof TLS_VERSIONS)[number];
@@ -66,14 +66,6 @@ export const sessionTimeout = setting({
   default: "300",
 });
 
-const sessionCacheSize = setting({
-  name: "tls-session-cache-size",
-  summary: "Has no effect.",
-  kind: integer(),
-  default: "20480",
-  isInert: true,
-});
-
 export const tlsSettings: Setting[] = [
   certFile,
   keyFile,
@@ -91,5 +83,5 @@ export const tlsSettings: Setting[] = [
   preferServerCiphers,
   sessionCaching,
   sessionTimeout,
-  sessionCacheSize,
+  inert("tls-session-cache-size", integer(), "20480"),
 ];

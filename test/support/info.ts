@@ -1,7 +1,10 @@
 import type { Client } from "./client.ts";
 
 /** The fields of INFO, or of its given sections. */
-export async function info(client: Client, ...sections: string[]): Promise<Record<string, string>> {
+export async function info(
+  client: { call(...words: string[]): Promise<unknown> },
+  ...sections: string[]
+): Promise<Record<string, string>> {
   const text = String(await client.call("INFO", ...sections));
   return Object.fromEntries([...text.matchAll(/^([^#:\r\n]+):(.*)$/gm)].map(([, name, value]) => [name, value]));
 }

@@ -8,11 +8,11 @@ import { Memory } from "../../src/memory/memory.ts";
 import { Random } from "../../src/memory/random.ts";
 import { Persistence } from "../../src/persistence/persistence.ts";
 import { Config } from "../../src/settings/config.ts";
+import { encodeCommand } from "./resp.ts";
 
 export const newMemory = (seed = 1) => new Memory(new Hasher(seed, ~seed), new Random(seed, 7));
 
-export const encode = (words: readonly (string | number)[]) =>
-  `*${words.length}\r\n${words.map((word) => `$${String(word).length}\r\n${word}\r\n`).join("")}`;
+export const encode = encodeCommand;
 
 /** An engine whose clock and event loop move only when the test moves them. */
 export class ManualEngine {

@@ -1,6 +1,5 @@
 // Reads the packets that message.ts lays out. A packet is checked whole before any of it is acted on.
-import { isAddress, isHostname, isNodeName } from "../settings.ts";
-import { isNodeId, type NodeAddress } from "../state/node.ts";
+import { isAddress, isHostname, isNodeId, isNodeName, type NodeAddress } from "../state/node.ts";
 import { SLOT_SET_BYTES, SlotSet } from "../state/slot-set.ts";
 import {
   type Body,

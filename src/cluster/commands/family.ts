@@ -1,4 +1,3 @@
-import { subcommandSyntaxError } from "../../commands/subcommand-error.ts";
 import type { Call } from "../../engine/call.ts";
 import { type Command, type CommandDeclaration, family } from "../../engine/command.ts";
 import { ReplyError } from "../../protocol/errors.ts";
@@ -52,9 +51,4 @@ export function nodeAt({ args }: Call, index: number, { topology }: Cluster, com
   const node = topology.nodes.get(args.text(index));
   if (!node) throw new ReplyError(`ERR ${complaint} ${args.text(index)}`);
   return node;
-}
-
-export function checkArgumentLimit({ args }: Call, maxCount: number): void {
-  if (args.count <= maxCount) return;
-  throw subcommandSyntaxError(args);
 }

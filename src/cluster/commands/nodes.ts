@@ -1,8 +1,10 @@
 import { isIP, SocketAddress } from "node:net";
+import { checkArgumentLimit } from "../../commands/subcommand-error.ts";
 import { ReplyError } from "../../protocol/errors.ts";
+import { MAX_PORT } from "../../settings/kinds.ts";
 import { ClusterService } from "../service.ts";
-import { BUS_PORT_OFFSET, MAX_PORT, NodeFlag } from "../state/node.ts";
-import { change, checkArgumentLimit, nodeAt, VARYING } from "./family.ts";
+import { BUS_PORT_OFFSET, NodeFlag } from "../state/node.ts";
+import { change, nodeAt, VARYING } from "./family.ts";
 
 export const meet = change({
   name: "cluster|meet",
@@ -11,7 +13,7 @@ export const meet = change({
   arity: -4,
   run(call, { membership, world }) {
     const { args, engine } = call;
-    checkArgumentLimit(call, 5);
+    checkArgumentLimit(args, 5);
     const portAt = (index: number, kind: string): number =>
       args.integer(index, new ReplyError(`ERR Invalid ${kind} port specified: ${args.text(index)}`));
     const port = portAt(3, "base");
@@ -70,7 +72,7 @@ export const failover = change({
   arguments: "[FORCE | TAKEOVER]",
   arity: -2,
   run(call, { myself, bus, manualFailover, world }) {
-    checkArgumentLimit(call, 3);
+    checkArgumentLimit(call.args, 3);
     const mode = call.args.count === 3 ? call.args.option(2, ["force", "takeover"]) : "agreed";
     if (myself.is(NodeFlag.primary)) throw new ReplyError("ERR You should send CLUSTER FAILOVER to a replica");
     if (!myself.primary) throw new ReplyError("ERR I'm a replica but my master is unknown to me");
@@ -93,7 +95,7 @@ export const reset = change({
   flags: ["admin", "noscript", "stale"],
   run(call, cluster) {
     const { args, db } = call;
-    checkArgumentLimit(call, 3);
+    checkArgumentLimit(args, 3);
     const isHard = args.count === 3 && args.option(2, ["hard", "soft"]) === "hard";
     const wasReplica = cluster.myself.is(NodeFlag.replica);
     if (!wasReplica && db.store.size > 0) {

@@ -1,3 +1,4 @@
+import { isIP } from "node:net";
 import { SlotSet } from "./slot-set.ts";
 
 /** A node's flags, with the values that they have on the bus. */
@@ -32,13 +33,22 @@ export const NO_ADDRESS: NodeAddress = { ip: "", tcpPort: 0, tlsPort: 0, busPort
 
 /** The bus port's usual distance from the client port. */
 export const BUS_PORT_OFFSET = 10_000;
-export const MAX_PORT = 65_535;
 
 export function isSameAddress(a: NodeAddress, b: NodeAddress): boolean {
   return a.ip === b.ip && a.tcpPort === b.tcpPort && a.tlsPort === b.tlsPort && a.busPort === b.busPort;
 }
 
+const MAX_NAME_CHARS = 255;
+export const MAX_IP_CHARS = 45;
+
 export const isNodeId = (text: string): boolean => /^[a-z\d]{40}$/.test(text);
+
+export const isHostname = (text: string): boolean => text.length <= MAX_NAME_CHARS && /^[a-z\d.-]*$/i.test(text);
+export const isNodeName = (text: string): boolean =>
+  text.length <= MAX_NAME_CHARS && /^[^\0-\x20\x7f!#$%&()*+:;<>?@[\]^{|}~,="'\\]*$/.test(text);
+/** Like Redis, it lets a short host name stand for an address. */
+export const isAddress = (text: string): boolean =>
+  text.length <= MAX_IP_CHARS && (isIP(text) !== 0 || /^[\w.-]*$/.test(text));
 
 /** What one node knows of another, or of itself. Times are on the steady clock, and 0 is never. */
 export class ClusterNode {

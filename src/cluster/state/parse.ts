@@ -1,8 +1,9 @@
 // Reads nodes.conf, as merzdb and every Redis since 3.0 write it. See describe.ts for a line's form.
+import { MAX_PORT } from "../../settings/kinds.ts";
+import { splitLines, withoutBom } from "../../settings/text.ts";
 import { SLOT_COUNT } from "../../structures/key-slot.ts";
-import { isAddress, isHostname, isNodeName } from "../settings.ts";
 import { FLAG_WORDS } from "./describe.ts";
-import { BUS_PORT_OFFSET, ClusterNode, isNodeId, MAX_PORT, NodeFlag } from "./node.ts";
+import { BUS_PORT_OFFSET, ClusterNode, isAddress, isHostname, isNodeId, isNodeName, NodeFlag } from "./node.ts";
 import { Topology } from "./topology.ts";
 
 const FIRST_SLOT_WORD = 8;
@@ -110,10 +111,7 @@ function readVariables(topology: Topology, words: string[]): void {
 
 /** Undefined for a blank file. The characters of `text` are bytes. Throws a `NodesFileError` that names the line. */
 export function parseNodes(text: string, context: ParseContext): Topology | undefined {
-  const lines = text
-    .replace(/^\xef\xbb\xbf/, "")
-    .split(/\r\n?|\n/)
-    .map((line) => line.split(/[ \t]+/).filter(Boolean));
+  const lines = splitLines(withoutBom(text)).map((line) => line.split(/[ \t\r\n]+/).filter(Boolean));
   const eachLine = <Result>(read: (words: string[], index: number) => Result): (Result | undefined)[] =>
     lines.map((words, index) => {
       try {

@@ -5,7 +5,8 @@ import { explainDenial } from "../../engine/acl/permission-gate.ts";
 import { family } from "../../engine/command.ts";
 import { Args } from "../../protocol/args.ts";
 import { ReplyError, wrongArity } from "../../protocol/errors.ts";
-import { ADMIN_FLAGS, checkOptionalArgument, OPEN_FLAGS } from "./family.ts";
+import { checkArgumentLimit } from "../subcommand-error.ts";
+import { ADMIN_FLAGS, OPEN_FLAGS } from "../traits.ts";
 import { RefusalLog } from "./refusal-log.ts";
 
 const command = family("server");
@@ -18,9 +19,9 @@ export const cat = command({
   summary: "Returns the categories, or the commands in one.",
   arguments: "[category]",
   arity: -2,
-  flags: [...OPEN_FLAGS],
+  flags: OPEN_FLAGS,
   run({ args, engine, reply }) {
-    checkOptionalArgument(args);
+    checkArgumentLimit(args, 3);
     const categories = categoriesOf(engine.catalog);
     if (args.count === 2) return reply.texts([...categories.keys()]);
     const commands = categories.get(args.text(2).toLowerCase());
@@ -34,7 +35,7 @@ export const dryrun = command({
   summary: "Tells whether a user may run a command, without running it.",
   arguments: "username command [arg [arg ...]]",
   arity: -4,
-  flags: [...ADMIN_FLAGS],
+  flags: ADMIN_FLAGS,
   run({ args, engine, reply }) {
     const user = engine.service(Access).find(args.text(2));
     if (!user) throw new ReplyError(`ERR User '${args.text(2)}' not found`);
@@ -53,9 +54,9 @@ export const genpass = command({
   summary: "Returns a random password.",
   arguments: "[bits]",
   arity: -2,
-  flags: [...OPEN_FLAGS],
+  flags: OPEN_FLAGS,
   run({ args, reply }) {
-    checkOptionalArgument(args);
+    checkArgumentLimit(args, 3);
     const bits = args.count === 3 ? args.integer(2) : DEFAULT_PASSWORD_BITS;
     if (bits <= 0 || bits > MAX_PASSWORD_BITS) {
       throw new ReplyError(
@@ -73,9 +74,9 @@ export const log = command({
   summary: "Returns the latest refusals, or forgets them.",
   arguments: "[count | RESET]",
   arity: -2,
-  flags: [...ADMIN_FLAGS],
+  flags: ADMIN_FLAGS,
   run({ args, engine, reply }) {
-    checkOptionalArgument(args);
+    checkArgumentLimit(args, 3);
     const refusals = engine.service(RefusalLog);
     if (!args.is(2, "reset")) return refusals.write(reply, args.count === 3 ? args.integer(2) : DEFAULT_LOG_ENTRIES);
     refusals.clear();

@@ -2,7 +2,7 @@ import { Access, DEFAULT_USER } from "../../engine/acl/access.ts";
 import { RuleError } from "../../engine/acl/rule-error.ts";
 import { family } from "../../engine/command.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
-import { ADMIN_FLAGS, ON_ALL_NODES, OPEN_FLAGS } from "./family.ts";
+import { ADMIN_FLAGS, ON_ALL_NODES, OPEN_FLAGS } from "../traits.ts";
 
 const command = family("server");
 
@@ -35,7 +35,7 @@ export const setuser = command({
   summary: "Makes or changes a user: by all of the rules, or by none.",
   arguments: "username [rule [rule ...]]",
   arity: -3,
-  flags: [...ADMIN_FLAGS],
+  flags: ADMIN_FLAGS,
   tips: ON_ALL_NODES,
   isSecret: (_, index) => index > 1,
   run({ args, engine, reply }) {
@@ -54,7 +54,7 @@ export const deluser = command({
   summary: "Deletes users, and closes their connections.",
   arguments: "username [username ...]",
   arity: -3,
-  flags: [...ADMIN_FLAGS],
+  flags: ADMIN_FLAGS,
   tips: ON_ALL_NODES,
   isSecret: (_, index) => index > 1,
   run({ args, engine, reply }) {
@@ -69,7 +69,7 @@ export const getuser = command({
   summary: "Describes a user.",
   arguments: "username",
   arity: 3,
-  flags: [...ADMIN_FLAGS],
+  flags: ADMIN_FLAGS,
   isSecret: (_, index) => index > 1,
   run({ args, engine, reply }) {
     const user = engine.service(Access).find(args.text(2));
@@ -83,7 +83,7 @@ export const list = command({
   name: "acl|list",
   summary: "Returns the users as the lines of an ACL file.",
   arity: 2,
-  flags: [...ADMIN_FLAGS],
+  flags: ADMIN_FLAGS,
   run({ engine, reply }) {
     reply.texts(engine.service(Access).all.map((user) => `user ${user}`));
   },
@@ -93,7 +93,7 @@ export const users = command({
   name: "acl|users",
   summary: "Returns the names of the users.",
   arity: 2,
-  flags: [...ADMIN_FLAGS],
+  flags: ADMIN_FLAGS,
   run({ engine, reply }) {
     reply.texts(engine.service(Access).all.map((user) => user.name));
   },
@@ -103,7 +103,7 @@ export const whoami = command({
   name: "acl|whoami",
   summary: "Returns the name of the connection's user.",
   arity: 2,
-  flags: [...OPEN_FLAGS],
+  flags: OPEN_FLAGS,
   run({ client, reply }) {
     reply.value(client.user?.name ?? null);
   },

@@ -1,15 +1,15 @@
 import { family } from "../../engine/command.ts";
 import { ReplyError } from "../../protocol/errors.ts";
+import { ON_ALL_NODES, OPEN_FLAGS } from "../traits.ts";
 import { checkClientName } from "./client-name.ts";
 
 const command = family("connection", "connection");
-const ON_ALL_NODES = ["request_policy:all_nodes", "response_policy:all_succeeded"];
 
 export const id = command({
   name: "client|id",
   summary: "Returns the connection's id.",
   arity: 2,
-  flags: ["noscript", "loading", "stale"],
+  flags: OPEN_FLAGS,
   run({ client, reply }) {
     reply.integer(client.id);
   },
@@ -19,7 +19,7 @@ export const getname = command({
   name: "client|getname",
   summary: "Returns the connection's name.",
   arity: 2,
-  flags: ["noscript", "loading", "stale"],
+  flags: OPEN_FLAGS,
   run({ client, reply }) {
     reply.value(client.name || null);
   },
@@ -30,7 +30,7 @@ export const setname = command({
   summary: "Names the connection.",
   arguments: "connection-name",
   arity: 3,
-  flags: ["noscript", "loading", "stale"],
+  flags: OPEN_FLAGS,
   tips: ON_ALL_NODES,
   run({ args, client, reply }) {
     client.name = checkClientName(args.text(2));
@@ -43,7 +43,7 @@ export const setinfo = command({
   summary: "Records the name or version of the client's library.",
   arguments: "<LIB-NAME libname | LIB-VER libver>",
   arity: 4,
-  flags: ["noscript", "loading", "stale"],
+  flags: OPEN_FLAGS,
   tips: ON_ALL_NODES,
   run({ args, client, reply }) {
     const attribute = args.findOption(2, ["lib-name", "lib-ver"]);

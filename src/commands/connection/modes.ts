@@ -4,6 +4,7 @@ import { family } from "../../engine/command.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { Tracer } from "../../engine/gate.ts";
 import { Muting } from "../../engine/muting.ts";
+import { ADMIN_FLAGS, OPEN_FLAGS } from "../traits.ts";
 
 const command = family("connection", "connection");
 
@@ -36,7 +37,7 @@ export const noTouch = command({
   summary: "Keeps this connection's commands, but for TOUCH, from counting as uses of their keys.",
   arguments: "<ON | OFF>",
   arity: 3,
-  flags: ["noscript", "loading", "stale"],
+  flags: OPEN_FLAGS,
   run({ args, client, engine, reply }) {
     engine.service(NoTouch).set(client, args.option(2, ["on", "off"]) === "on");
     reply.ok();
@@ -48,7 +49,7 @@ export const noEvict = command({
   summary: "Exempts this connection from `maxmemory-clients`.",
   arguments: "<ON | OFF>",
   arity: 3,
-  flags: ["admin", "noscript", "loading", "stale"],
+  flags: ADMIN_FLAGS,
   run({ args, client, reply }) {
     client.isEvictable = args.option(2, ["on", "off"]) === "off";
     reply.ok();
@@ -60,7 +61,7 @@ export const replyMode = command({
   summary: "Turns this connection's replies on or off, or skips the next.",
   arguments: "<ON | OFF | SKIP>",
   arity: 3,
-  flags: ["noscript", "loading", "stale"],
+  flags: OPEN_FLAGS,
   run({ args, client }) {
     const mode = args.option(2, ["on", "off", "skip"]);
     if (mode === "on") {

@@ -4,10 +4,11 @@ import type { Client } from "../../engine/client.ts";
 import { clientType } from "../../engine/client-facts.ts";
 import { Flag, family } from "../../engine/command.ts";
 import type { Engine } from "../../engine/engine.ts";
-import { type Gate, GateOrder, POSTPONE } from "../../engine/gate.ts";
+import { flagsAtStake, type Gate, GateOrder, POSTPONE } from "../../engine/gate.ts";
 import type { Timer } from "../../engine/host.ts";
 import { ReplyError } from "../../protocol/errors.ts";
-import { subcommandSyntaxError } from "../subcommand-error.ts";
+import { checkArgumentLimit } from "../subcommand-error.ts";
+import { ADMIN_FLAGS } from "../traits.ts";
 
 const command = family("connection", "connection");
 
@@ -42,11 +43,11 @@ export class Pauses implements Gate {
     this.held.clear();
   }
 
-  check({ client, command, origin }: Call): typeof POSTPONE | undefined {
+  check(call: Call): typeof POSTPONE | undefined {
+    const { client, origin } = call;
     // A waiting client's command was admitted before the pause.
     if (origin !== "client" || client.isInternal || client.waiter) return undefined;
-    const flags = command.flags | (command.name === "exec" ? (client.transaction?.flags ?? 0) : 0);
-    const mayWrite = (flags & (Flag.write | Flag.may_replicate)) !== 0;
+    const mayWrite = (flagsAtStake(call) & (Flag.write | Flag.may_replicate)) !== 0;
     if (!mayWrite && ![...this.byPurpose.values()].some(({ mode }) => mode === "all")) return undefined;
     if (clientType(client) === "replica") return undefined;
     this.held.add(client);
@@ -65,10 +66,10 @@ export const pause = command({
   summary: "Holds back all commands, or only writes, for a time. No key expires or is evicted meanwhile.",
   arguments: "milliseconds [WRITE | ALL]",
   arity: -3,
-  flags: ["admin", "noscript", "loading", "stale"],
+  flags: ADMIN_FLAGS,
   run(call) {
     const { args, engine, reply } = call;
-    if (args.count > 4) throw subcommandSyntaxError(args);
+    checkArgumentLimit(args, 4);
     const badMode = new ReplyError("ERR CLIENT PAUSE mode must be WRITE or ALL");
     const mode = args.count === 4 ? args.option(3, ["write", "all"], badMode) : "all";
     engine.service(Pauses).begin("client", mode, call.nowMs + readTimeoutMs(call, 2, "milliseconds"));
@@ -80,7 +81,7 @@ export const unpause = command({
   name: "client|unpause",
   summary: "Ends a pause.",
   arity: 2,
-  flags: ["admin", "noscript", "loading", "stale"],
+  flags: ADMIN_FLAGS,
   run({ engine, reply }) {
     engine.service(Pauses).end("client");
     reply.ok();

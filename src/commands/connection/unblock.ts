@@ -1,6 +1,7 @@
 import { family } from "../../engine/command.ts";
 import { ReplyError } from "../../protocol/errors.ts";
-import { subcommandSyntaxError } from "../subcommand-error.ts";
+import { checkArgumentLimit } from "../subcommand-error.ts";
+import { ADMIN_FLAGS } from "../traits.ts";
 
 const command = family("connection", "connection");
 
@@ -11,9 +12,9 @@ export const unblock = command({
   summary: "Ends another client's wait in a blocking command, as a timeout or with an error.",
   arguments: "client-id [TIMEOUT | ERROR]",
   arity: -3,
-  flags: ["admin", "noscript", "loading", "stale"],
+  flags: ADMIN_FLAGS,
   run({ args, engine, reply }) {
-    if (args.count > 4) throw subcommandSyntaxError(args);
+    checkArgumentLimit(args, 4);
     const reason = args.count === 4 ? args.option(3, ["timeout", "error"], BAD_REASON) : "timeout";
     const target = engine.clients.get(args.integer(2));
     if (!target?.waiter) return reply.flag(false);

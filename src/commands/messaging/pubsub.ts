@@ -4,7 +4,7 @@ import { keyAt, keysFrom } from "../../engine/key-spec.ts";
 import { KIND_PREFIX, PubSub, TOPIC_KINDS, type TopicKind } from "../../engine/messaging/pubsub.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { matchesGlob } from "../../structures/glob.ts";
-import { subcommandSyntaxError } from "../subcommand-error.ts";
+import { checkArgumentLimit } from "../subcommand-error.ts";
 
 const command = family("pubsub");
 const FLAGS = ["pubsub", "loading", "stale"] as const;
@@ -79,7 +79,7 @@ function channelCommands(kind: "channel" | "shard"): Command[] {
       arity: -2,
       flags: [...FLAGS],
       run({ args, engine, reply }) {
-        if (args.count > 3) throw subcommandSyntaxError(args);
+        checkArgumentLimit(args, 3);
         const names = Array.from(engine.service(PubSub).topics[kind], ([name]) => name);
         reply.texts(names.filter((name) => args.count === 2 || matchesGlob(args.at(2), name)).map(String));
       },

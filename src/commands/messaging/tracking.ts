@@ -2,9 +2,9 @@ import type { Call } from "../../engine/call.ts";
 import { family } from "../../engine/command.ts";
 import { type Tracker, Tracking, type TrackingMode } from "../../engine/messaging/tracking.ts";
 import { ReplyError } from "../../protocol/errors.ts";
+import { OPEN_FLAGS } from "../traits.ts";
 
 const command = family("connection", "connection");
-const FLAGS = ["noscript", "loading", "stale"] as const;
 const OPTIONS = ["redirect", "prefix", "bcast", "optin", "optout", "noloop"] as const;
 
 interface TrackingOptions {
@@ -70,7 +70,7 @@ export const tracking = command({
   summary: "Has the server tell this connection when keys that it may have cached change.",
   arguments: "<ON | OFF> [REDIRECT client-id] [PREFIX prefix [PREFIX prefix ...]] [BCAST] [OPTIN] [OPTOUT] [NOLOOP]",
   arity: -3,
-  flags: [...FLAGS],
+  flags: OPEN_FLAGS,
   run(call) {
     const { args, client, engine, reply } = call;
     const options = parseOptions(call);
@@ -98,7 +98,7 @@ export const caching = command({
   summary: "Says whether the keys of the next command are tracked, in OPTIN or OPTOUT mode.",
   arguments: "<YES | NO>",
   arity: 3,
-  flags: [...FLAGS],
+  flags: OPEN_FLAGS,
   run(call) {
     const tracker = trackerOf(call);
     if (!tracker) {
@@ -122,7 +122,7 @@ export const getredir = command({
   name: "client|getredir",
   summary: "Returns the ID of the connection that gets this one's invalidations: 0 for itself, -1 with tracking off.",
   arity: 2,
-  flags: [...FLAGS],
+  flags: OPEN_FLAGS,
   run(call) {
     call.reply.integer(trackerOf(call)?.redirectId ?? -1);
   },
@@ -144,7 +144,7 @@ export const trackinginfo = command({
   name: "client|trackinginfo",
   summary: "Describes this connection's tracking.",
   arity: 2,
-  flags: [...FLAGS],
+  flags: OPEN_FLAGS,
   run(call) {
     const tracker = trackerOf(call);
     call.reply.value({

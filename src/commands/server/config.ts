@@ -6,18 +6,17 @@ import { SettingError } from "../../settings/kinds.ts";
 import type { Setting } from "../../settings/setting.ts";
 import { bytesOfText, textOfBytes } from "../../settings/text.ts";
 import { matchesGlob } from "../../structures/glob.ts";
+import { ADMIN_FLAGS, ON_ALL_NODES } from "../traits.ts";
 import { enableProtectedConfigs, isOpenTo } from "./protection.ts";
 
 const command = family("server");
-const FLAGS = ["admin", "noscript", "loading", "stale"] as const;
-const ON_ALL_NODES = ["request_policy:all_nodes", "response_policy:all_succeeded"];
 
 export const get = command({
   name: "config|get",
   summary: "Returns the settings whose names match.",
   arguments: "parameter [parameter ...]",
   arity: -3,
-  flags: [...FLAGS],
+  flags: ADMIN_FLAGS,
   run({ args, engine: { config }, reply }) {
     const names = args.texts(2).map((name) => name.toLowerCase());
     const patterns = names.map((name) => Bytes.from(name));
@@ -63,7 +62,7 @@ export const set = command({
   summary: "Changes settings: all of them, or none.",
   arguments: "parameter value [parameter value ...]",
   arity: -4,
-  flags: [...FLAGS],
+  flags: ADMIN_FLAGS,
   tips: ON_ALL_NODES,
   isSecret: ({ args, engine }, index) =>
     index % 2 === 1 && engine.config.byName.get(args.text(index - 1).toLowerCase())?.isSecret === true,
@@ -92,7 +91,7 @@ export const resetstat = command({
   name: "config|resetstat",
   summary: "Sets the statistics of INFO back to zero.",
   arity: 2,
-  flags: [...FLAGS],
+  flags: ADMIN_FLAGS,
   tips: ON_ALL_NODES,
   run({ engine, reply }) {
     engine.statistics.reset();

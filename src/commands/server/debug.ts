@@ -4,6 +4,7 @@ import { NO_DEADLINE } from "../../keyspace/layout.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import { NO_SUCH_KEY, NOT_POSITIVE, ReplyError } from "../../protocol/errors.ts";
 import { Str } from "../../types/string.ts";
+import { ADMIN_FLAGS } from "../traits.ts";
 import { digest, digestValue } from "./debug-digest.ts";
 import { protocol } from "./debug-protocol.ts";
 import { enableDebugCommand, isOpenTo } from "./protection.ts";
@@ -17,7 +18,7 @@ export const debug = family("server")({
   summary: "Helps to test the server. It is closed unless `enable-debug-command` opens it.",
   arguments: "subcommand [arg [arg ...]]",
   arity: -2,
-  flags: ["admin", "noscript", "loading", "stale"],
+  flags: ADMIN_FLAGS,
   run(call) {
     const { args, client, engine } = call;
     if (!isOpenTo(client, enableDebugCommand)) throw CLOSED;

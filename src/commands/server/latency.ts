@@ -3,6 +3,7 @@ import type { Engine } from "../../engine/engine.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { integer } from "../../settings/kinds.ts";
 import { setting } from "../../settings/setting.ts";
+import { ADMIN_FLAGS } from "../traits.ts";
 import { timedCommands } from "./command-statistics.ts";
 
 const KEPT_SAMPLES = 160;
@@ -45,7 +46,7 @@ const eventsOf = (engine: Engine): Map<string, Series> => engine.service(Latency
 
 function command(declaration: Omit<CommandDeclaration, "flags">): Command {
   const tips = ["nondeterministic_output", "request_policy:all_nodes", "response_policy:special"];
-  return family("server")({ tips, flags: ["admin", "noscript", "loading", "stale"], ...declaration });
+  return family("server")({ tips, flags: ADMIN_FLAGS, ...declaration });
 }
 
 const latest = command({

@@ -5,6 +5,7 @@ import type { Engine } from "../../engine/engine.ts";
 import { type Gate, GateOrder, type Tracer } from "../../engine/gate.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { quoteWord } from "../../protocol/words.ts";
+import { ADMIN_FLAGS } from "../traits.ts";
 import { shownArgument } from "./redaction.ts";
 
 /** A monitor that falls this far behind is closed. */
@@ -79,7 +80,7 @@ export const monitor = family("server")({
   name: "monitor",
   summary: "Sends this connection every command that the server runs.",
   arity: 1,
-  flags: ["admin", "noscript", "loading", "stale"],
+  flags: ADMIN_FLAGS,
   run({ client, engine, mayBlock, reply }) {
     if (!mayBlock) throw new ReplyError("ERR MONITOR isn't allowed for DENY BLOCKING client");
     const monitors = engine.service(Monitors);

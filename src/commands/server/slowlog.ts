@@ -5,7 +5,8 @@ import { ReplyError } from "../../protocol/errors.ts";
 import type { ReplyValue } from "../../protocol/reply.ts";
 import { integer } from "../../settings/kinds.ts";
 import { setting } from "../../settings/setting.ts";
-import { subcommandSyntaxError } from "../subcommand-error.ts";
+import { checkArgumentLimit } from "../subcommand-error.ts";
+import { ON_ALL_NODES } from "../traits.ts";
 import { shownArgument } from "./redaction.ts";
 
 const command = family("server");
@@ -74,7 +75,7 @@ const get = command({
   flags: ["admin", "loading", "stale"],
   tips: ["request_policy:all_nodes", "nondeterministic_output"],
   run({ args, engine, reply }) {
-    if (args.count > 3) throw subcommandSyntaxError(args);
+    checkArgumentLimit(args, 3);
     const badCount = new ReplyError("ERR count should be greater than or equal to -1");
     const count = args.count === 3 ? args.integerBetween(2, -1, 2 ** 63, badCount) : DEFAULT_COUNT;
     const newestFirst = [...engine.service(SlowLog).entries.values()].reverse();
@@ -98,7 +99,7 @@ const reset = command({
   summary: "Empties the slow log.",
   arity: 2,
   flags: ["admin", "loading", "stale"],
-  tips: ["request_policy:all_nodes", "response_policy:all_succeeded"],
+  tips: ON_ALL_NODES,
   run({ engine, reply }) {
     engine.service(SlowLog).entries.clear();
     reply.ok();

@@ -3,7 +3,7 @@ import { type Bytes, escapeBytes, quote, toBytes } from "../../client/text.ts";
 import type { Value } from "../protocol.ts";
 import { asBytes, asList, asPairs, send, sendAtomically } from "./api.ts";
 
-export const ROWS_PER_PAGE = 100;
+const ROWS_PER_PAGE = 100;
 
 export interface KeyRef {
   db: number;

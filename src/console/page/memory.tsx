@@ -4,7 +4,7 @@ import { useMemo, useState } from "preact/hooks";
 import { type Bytes, formatCount, formatSize } from "../../client/text.ts";
 import { counted, keyLabel } from "./display.ts";
 import { useScan } from "./hooks.ts";
-import { type Group, MemoryUse } from "./prefix-tree.ts";
+import { type Group, MemoryUse } from "./memory-use.ts";
 import { Outcome, Table, TypeBadge } from "./widgets.tsx";
 
 /** Measuring costs the server work, so a large database is sampled until the user asks for all of it. */

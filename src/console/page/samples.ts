@@ -1,6 +1,6 @@
 import type { Fields } from "../../client/info.ts";
 
-export const HISTORY_SECONDS = 300;
+const HISTORY_SECONDS = 300;
 
 export interface Sample {
   atSeconds: number;

@@ -81,7 +81,7 @@ export function DangerButton(props: { question: string; onConfirm(): void; child
 
 const MODES: Mode[] = ["Text", "JSON", "Escaped"];
 
-export const focusOnMount = (element: HTMLElement | null): void => element?.focus();
+const focusOnMount = (element: HTMLElement | null): void => element?.focus();
 
 export function ValueField(props: {
   label: string;

@@ -1,6 +1,7 @@
 import type { Call } from "../../engine/call.ts";
 import { type Command, family } from "../../engine/command.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
+import { MAX_PORT } from "../../settings/kinds.ts";
 import { Failover, type FailoverOptions } from "../failover.ts";
 import { Replication } from "../replication.ts";
 import { HOST_PATTERN } from "../settings.ts";
@@ -22,7 +23,7 @@ function replicaOf(call: Call): void {
     replication.promote();
     return reply.ok();
   }
-  const port = args.integerBetween(2, 0, 65535, new ReplyError("ERR Invalid master port"));
+  const port = args.integerBetween(2, 0, MAX_PORT, new ReplyError("ERR Invalid master port"));
   const primary = { host: args.text(1), port };
   if (!HOST_PATTERN.test(primary.host)) throw new ReplyError("ERR Invalid master host");
   if (replication.isFollowing(primary)) return reply.status("OK Already connected to specified master");

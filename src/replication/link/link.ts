@@ -49,7 +49,8 @@ export interface HostWithNetwork {
   readonly linkNetwork?: LinkNetwork;
 }
 
-export function formatEndpoint({ host, port }: Endpoint): string {
+/** A socket that is not connected has neither part. */
+export function formatEndpoint({ host = "", port = 0 }: Partial<Endpoint>): string {
   return host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
 }
 

@@ -31,11 +31,11 @@ class SocketLink implements Link {
   }
 
   get address(): string {
-    return formatEndpoint({ host: this.socket.remoteAddress ?? "", port: this.socket.remotePort ?? 0 });
+    return formatEndpoint({ host: this.socket.remoteAddress, port: this.socket.remotePort });
   }
 
   get localAddress(): string {
-    return formatEndpoint({ host: this.socket.localAddress ?? "", port: this.socket.localPort ?? 0 });
+    return formatEndpoint({ host: this.socket.localAddress, port: this.socket.localPort });
   }
 
   get backlogBytes(): number {

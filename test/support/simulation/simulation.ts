@@ -5,6 +5,7 @@ import type { LinkListener } from "../../../src/replication/link/link.ts";
 import { Links } from "../../../src/replication/link/links.ts";
 import { Instance } from "../../../src/server/instance.ts";
 import { SimulatedDisk } from "../../unit/persistence/support/simulated-disk.ts";
+import { info } from "../info.ts";
 import { Random } from "../random.ts";
 import { Clock } from "./clock.ts";
 import { type SimulatedLink, SimulatedNetwork } from "./network.ts";
@@ -80,9 +81,8 @@ export class SimulatedNode {
     return this.simulation.clock.settle(this.connection.call(...words));
   }
 
-  async info(section: string): Promise<Record<string, string>> {
-    const text = String(await this.call("INFO", section));
-    return Object.fromEntries([...text.matchAll(/^(\w+):(.*)$/gm)].map(([, name, value]) => [name, value]));
+  info(section: string) {
+    return info(this, section);
   }
 
   /** As `kill -9` does. */

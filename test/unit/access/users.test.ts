@@ -178,3 +178,10 @@ test("users in the config file survive CONFIG REWRITE, with those made since", a
   assert.deepEqual(await next.call("ACL", "LIST"), users);
   await assert.rejects(server.restart([path, "--aclfile", path]), /not both/);
 });
+
+test("a comment in an ACL file ends with its line, also where lines end in CR alone", async (t) => {
+  const [, client] = await started(t, ["--aclfile", fileWith(t, "# Users\ruser default on >pw +@all\ruser bob\r")]);
+  await assert.rejects(client.call("PING"), /NOAUTH/);
+  await client.call("AUTH", "pw");
+  assert.deepEqual(await client.call("ACL", "USERS"), ["bob", "default"]);
+});

@@ -3,12 +3,14 @@ import { test } from "node:test";
 import fc from "fast-check";
 import { Decoder } from "../../../src/client/decoder.ts";
 import { formatJson } from "../../../src/client/format.ts";
-import { CONNECTION_OPTIONS, parseOptions, targetOf } from "../../../src/client/options.ts";
+import { parseOptions } from "../../../src/client/options.ts";
 import { Verbatim } from "../../../src/client/reply.ts";
+import { CONNECTION_OPTIONS, targetOf } from "../../../src/client/target.ts";
 import { asWord, escapeBytes, toBytes, toText } from "../../../src/client/text.ts";
 import { mayHoldPassword, splitCommand } from "../../../src/client/words.ts";
 import { bytesOfDraft, draftOf, indentJson, modesOf } from "../../../src/console/page/draft.ts";
-import { Folder, MemoryUse } from "../../../src/console/page/prefix-tree.ts";
+import { MemoryUse } from "../../../src/console/page/memory-use.ts";
+import { Folder } from "../../../src/console/page/prefix-tree.ts";
 import { clusterLayout } from "../../../src/console/page/topology.ts";
 
 const check = (arbitrary, predicate) => fc.assert(fc.property(arbitrary, predicate), { seed: 10, numRuns: 300 });

@@ -1,0 +1,42 @@
+import { randomUUID } from "node:crypto";
+import {
+  chmodSync,
+  closeSync,
+  existsSync,
+  fsyncSync,
+  openSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname } from "node:path";
+
+const PRIVATE_MODE = 0o600;
+
+/**
+ * Replaces a small file, and returns once that would survive a power cut. A crash leaves the old file or the new one.
+ * A link stays a link, and permissions stay. Characters are bytes.
+ * A file's only writer passes a fixed `tag`, so that the temporary files of crashes do not pile up.
+ */
+export function replaceFileSync(givenPath: string, contents: string, tag: string = randomUUID()): void {
+  const exists = existsSync(givenPath);
+  const path = exists ? realpathSync(givenPath) : givenPath;
+  const temporaryPath = `${path}.${tag}.tmp`;
+  try {
+    writeFileSync(temporaryPath, contents, { encoding: "latin1", mode: PRIVATE_MODE, flush: true });
+    if (exists) chmodSync(temporaryPath, statSync(path).mode);
+    renameSync(temporaryPath, path);
+  } finally {
+    rmSync(temporaryPath, { force: true });
+  }
+  // Windows cannot sync a folder.
+  if (process.platform === "win32") return;
+  const folder = openSync(dirname(path), "r");
+  try {
+    fsyncSync(folder);
+  } finally {
+    closeSync(folder);
+  }
+}
