@@ -42,6 +42,7 @@ export class Engine {
   readonly runId: string;
   /** As HELLO and INFO report it. */
   role: "master" | "replica" = "master";
+  isClosing = false;
   readonly hooks = {
     /** Ten times a second, with the time. */
     tick: new Hook<number>(),
@@ -137,6 +138,7 @@ export class Engine {
 
   /** Sends the replies that are due, closes every client, and lets the features finish. */
   async close(): Promise<void> {
+    this.isClosing = true;
     this.dispatcher.stop();
     this.traffic.flush();
     for (const client of this.clients.values()) client.close();

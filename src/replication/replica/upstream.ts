@@ -108,7 +108,7 @@ export class Upstream implements SessionOwner {
     if (client) [this.downSinceMs, this.lostContactSteadyMs] = [host.nowMs(), lastHeardSteadyMs];
     if (receiver) this.failedFullSyncs++;
     if (error instanceof DivergenceError) this.halt(error.message);
-    else {
+    else if (!this.engine.isClosing) {
       const level = error.message === this.failure ? "verbose" : "warning";
       host.log(level, `No link to the primary ${formatEndpoint(this.primary)}: ${error.message}`);
       const limitMs = Math.min(MAX_RETRY_MS * 2 ** Math.max(this.failedFullSyncs - 1, 0), MAX_FULL_SYNC_RETRY_MS);

@@ -59,6 +59,16 @@ test("openCluster's replicas take over, with a password too", async () => {
   assert.equal(await eventually(() => replica.call("GET", "b")), "kept");
 });
 
+test("closing a cluster with replicas warns of nothing", async () => {
+  const warnings: string[] = [];
+  const cluster = await openCluster({ replicas: 1, log: (level, text) => level === "warning" && warnings.push(text) });
+  for (const replica of cluster.nodes.slice(3)) {
+    await eventually(async () => (await replica.call<string>("INFO", "replication")).includes("link_status:up"));
+  }
+  await cluster.close();
+  assert.deepEqual(warnings, []);
+});
+
 test("a replica that has stopped is promoted only by force", async () => {
   const messages: string[] = [];
   await using cluster = await openCluster({
