@@ -3,6 +3,7 @@ import { family } from "../../engine/command.ts";
 import { isInSubscriberMode } from "../../engine/messaging/pubsub.ts";
 import { ReplyError, wrongArity } from "../../protocol/errors.ts";
 import { REDIS_VERSION } from "../../version.ts";
+import { serverMode } from "../server/sections.ts";
 import { checkClientName } from "./client-name.ts";
 
 const command = family("connection", "connection");
@@ -45,7 +46,7 @@ export const hello = command({
   flags: [...ALWAYS_ALLOWED],
   isSecret: ({ args }, index) => index > 2 && (args.is(index - 1, "auth") || args.is(index - 2, "auth")),
   run(call) {
-    const { args, client, db, engine, reply } = call;
+    const { args, client, engine, reply } = call;
     const badVersion = new ReplyError("ERR Protocol version is not an integer or out of range");
     const protocol = args.count > 1 ? args.integer(1, badVersion) : reply.protocol;
     if (protocol !== 2 && protocol !== 3) throw new ReplyError("NOPROTO unsupported protocol version");
@@ -60,13 +61,12 @@ export const hello = command({
     if (client.parserState.unauthenticated) throw HELLO_BEFORE_AUTH;
     client.name = name;
     client.reply.protocol = reply.protocol = protocol;
-    const mode = db.store.isSharded ? "cluster" : "standalone";
     reply.value({
       server: "redis",
       version: REDIS_VERSION,
       proto: protocol,
       id: client.id,
-      mode,
+      mode: serverMode(engine),
       role: engine.role,
       modules: [],
     });

@@ -1,10 +1,9 @@
 import assert from "node:assert/strict";
-import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { Network } from "../../../src/server/network.ts";
 import { eventually } from "../../support/eventually.ts";
+import { folderWith } from "../../support/files.ts";
 import { encode, ManualEngine } from "../../support/manual-engine.ts";
 import { FrameParser, toValue } from "../../support/resp.ts";
 import { startMerzdb } from "../../support/servers.ts";
@@ -22,11 +21,10 @@ function withUser(rules) {
   return { server, peer, change };
 }
 
-function fileWith(t, text) {
-  const folder = mkdtempSync(join(tmpdir(), "merzdb-acl-"));
-  t.after(() => rmSync(folder, { recursive: true }));
-  writeFileSync(join(folder, "file"), text, { mode: 0o600 });
-  return join(folder, "file");
+function fileWith(text) {
+  const path = folderWith()("file");
+  writeFileSync(path, text, { mode: 0o600 });
+  return path;
 }
 
 async function started(t, args) {
@@ -139,7 +137,7 @@ test("passwords stay out of MONITOR, SLOWLOG and ACL LOG", () => {
 });
 
 test("an ACL file as Windows saves it loads, saves and loads again, and a mistake changes nothing", async (t) => {
-  const path = fileWith(t, "\ufeff# Users\r\n\r\nUSER  café ON >pw ~k* +@all (+get %R~r*)\r\n");
+  const path = fileWith("\ufeff# Users\r\n\r\nUSER  café ON >pw ~k* +@all (+get %R~r*)\r\n");
   const [server, client] = await started(t, ["--aclfile", path, "--requirepass", "main"]);
   await assert.rejects(client.call("PING"), /NOAUTH/);
   await client.call("AUTH", Buffer.from("café"), "pw");
@@ -165,7 +163,7 @@ test("an ACL file as Windows saves it loads, saves and loads again, and a mistak
 });
 
 test("users in the config file survive CONFIG REWRITE, with those made since", async (t) => {
-  const path = fileWith(t, 'user ann on ">two words" ~* +@all -flushall\nuser default off\n');
+  const path = fileWith('user ann on ">two words" ~* +@all -flushall\nuser default off\n');
   const [server, client] = await started(t, [path]);
   await client.call("AUTH", "ann", "two words");
   await client.call("ACL", "SETUSER", "bob", "on", ">pw", "(~a\"' +get)");
@@ -180,7 +178,7 @@ test("users in the config file survive CONFIG REWRITE, with those made since", a
 });
 
 test("a comment in an ACL file ends with its line, also where lines end in CR alone", async (t) => {
-  const [, client] = await started(t, ["--aclfile", fileWith(t, "# Users\ruser default on >pw +@all\ruser bob\r")]);
+  const [, client] = await started(t, ["--aclfile", fileWith("# Users\ruser default on >pw +@all\ruser bob\r")]);
   await assert.rejects(client.call("PING"), /NOAUTH/);
   await client.call("AUTH", "pw");
   assert.deepEqual(await client.call("ACL", "USERS"), ["bob", "default"]);
