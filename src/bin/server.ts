@@ -16,7 +16,7 @@ import { DAEMON_FLAG, receiveCommandLine, reportToParent, startDaemon } from "./
 import { escapeUnsafe, Log } from "./log.ts";
 import { MetricsSwitch } from "./metrics-switch.ts";
 import { followTitle, keepPidFile, notifyReady } from "./supervision.ts";
-import { raiseInliningBudget } from "./v8-tuning.ts";
+import { favourMainThread, raiseInliningBudget } from "./v8-tuning.ts";
 
 const USAGE = `Usage: merzdb [file.conf] [--setting value ...]   run a server
        merzdb cli [options] [command]              a command line
@@ -47,6 +47,7 @@ function collectGarbage(): void {
 
 async function serve(commandLine: CommandLine, log: Log): Promise<void> {
   raiseInliningBudget();
+  favourMainThread();
   const instance = new Instance(catalog, commandLine.directives, { ...nodeHost, log: log.write, collectGarbage });
   const { engine, network } = instance;
   engine.config.filePath = commandLine.filePath;

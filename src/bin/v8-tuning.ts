@@ -1,3 +1,5 @@
+import { readdirSync } from "node:fs";
+import { availableParallelism, constants, getPriority, setPriority } from "node:os";
 import { setFlagsFromString } from "node:v8";
 
 /**
@@ -8,4 +10,24 @@ export function raiseInliningBudget(): void {
   setFlagsFromString("--max-inlined-bytecode-size=1000");
   setFlagsFromString("--max-inlined-bytecode-size-cumulative=4000");
   setFlagsFromString("--max-inlined-bytecode-size-absolute=8000");
+}
+
+/** At this distance V8's four threads together weigh a little less than the main one. */
+const HELPER_NICENESS = 7;
+
+/**
+ * On a single core, V8's compiler threads each take a whole time slice before the main thread gets its next, so clients
+ * wait 20 ms whenever new code turns hot. It must run before any file work, whose threads should keep their priority.
+ */
+export function favourMainThread(): void {
+  if (process.platform !== "linux" || availableParallelism() > 1) return;
+  // A collection would wait for helpers that are queued behind the compiler.
+  setFlagsFromString("--no-parallel-scavenge");
+  try {
+    const priority = Math.min(getPriority() + HELPER_NICENESS, constants.priority.PRIORITY_LOW);
+    // Linux keeps a priority for each thread.
+    for (const id of readdirSync("/proc/self/task").map(Number)) if (id !== process.pid) setPriority(id, priority);
+  } catch {
+    // A sandbox may hide the threads or forbid this. The server is right without it.
+  }
 }

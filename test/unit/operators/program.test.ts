@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, existsSync, readFileSync, renameSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { get } from "node:http";
+import { getPriority } from "node:os";
 import { test } from "node:test";
 import { open } from "../../../src/index.ts";
 import { connect } from "../../support/client.ts";
@@ -70,6 +71,16 @@ test("the process title hides a password, and systemd hears of the start", {
   await eventually(() => text(path("told")) === `--ready --pid=${server.pid}\n`);
   await server.restart(["--requirepass", "secret", "--set-proc-title", "no"]);
   assert.equal(title(), "merzdb");
+});
+
+test("on one core, V8's threads give way to the main thread and to those that write files", {
+  skip: (spawnSync("taskset", ["-c", "0", "true"]).status !== 0 || getPriority() > 0) && "needs taskset and priority",
+}, async (t) => {
+  const server = await startMerzdb(["--appendonly", "yes"], { wrapper: ["taskset", "-c", "0"] });
+  t.after(() => server.stop());
+  const others = readdirSync(`/proc/${server.pid}/task`).filter((id) => Number(id) !== server.pid);
+  assert.equal(getPriority(server.pid), getPriority());
+  assert.deepEqual(new Set(others.map((id) => getPriority(Number(id)) - getPriority())), new Set([0, 7]));
 });
 
 test("the log of a server with renamed commands replays under other names", async (t) => {
