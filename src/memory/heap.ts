@@ -12,13 +12,14 @@
  * and each of those segments is dropped as its last chunk leaves.
  */
 import { allocateBlock, type Block, copyBytes, EMPTY_BLOCK, OutOfMemoryError } from "./block.ts";
+import type { Marks } from "./marks.ts";
 import type { Memory } from "./memory.ts";
 import { type Slab, Slabs } from "./slabs.ts";
 
 export type Ref = number & { readonly brand: "Ref" };
 export const NO_REF = 0 as Ref;
 
-const OFFSET_BITS = 17;
+export const OFFSET_BITS = 17;
 const OFFSET_MASK = (1 << OFFSET_BITS) - 1;
 const MAX_SEGMENTS = 1 << (32 - OFFSET_BITS);
 const MIN_SEGMENT_BYTES = 2048;
@@ -66,6 +67,8 @@ export interface HeapOwner {
 export class Heap {
   /** Live chunks and `charge`d bytes. */
   usedBytes = 0;
+  /** Allocations that someone has yet to visit. A mark moves with its allocation, and goes when that is freed. */
+  marks: Marks | undefined = undefined;
   private reservedBytes = 0;
   private segments: Block[] = [EMPTY_BLOCK];
   private liveBytes: number[] = [0];
@@ -112,6 +115,7 @@ export class Heap {
   free(ref: Ref, sizeBytes: number): void {
     const capacity = capacityOf(sizeBytes);
     const segment = ref >>> OFFSET_BITS;
+    this.marks?.delete(ref);
     this.liveBytes[segment] -= capacity;
     this.usedBytes -= capacity;
     this.memory.usedBytes -= capacity;
@@ -252,6 +256,7 @@ export class Heap {
     const moved = this.allocate(newSizeBytes);
     const keptBytes = Math.min(oldSizeBytes, newSizeBytes);
     copyBytes(this.blockOf(moved), offsetOf(moved), this.blockOf(ref), offsetOf(ref), keptBytes);
+    if (this.marks?.delete(ref)) this.marks.add(moved);
     this.free(ref, oldSizeBytes);
     return moved;
   }

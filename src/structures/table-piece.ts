@@ -21,14 +21,17 @@ export class Piece {
   /** Wraps a Slot. */
   readonly mask: number;
   private readonly homeShift: number;
+  /** V8 takes a field that has never changed for a constant, and the first split would discard all code that uses it. */
+  depth = -1;
   count = 0;
   /** Shrinking is tried when the count falls below this. */
   shrinkBelow: number;
 
   constructor(
     readonly capacity: number,
-    public depth: number,
+    depth: number,
   ) {
+    this.depth = depth;
     const sizeBytes = capacity * SLOT_BYTES;
     const buffer = sizeBytes >= PAGES_FROM_BYTES ? allocatePages(sizeBytes) : allocateBuffer(sizeBytes);
     this.slots = new Int32Array(buffer, 0, capacity * 2);

@@ -33,7 +33,8 @@ const recordKey = new Bytes();
 export class Table {
   size = 0;
   private directory: Piece[];
-  private depth = 0;
+  /** Starts at another value for the reason that a piece's does. */
+  private depth = -1;
   private readonly hasher: Hasher;
 
   constructor(
@@ -42,6 +43,7 @@ export class Table {
     expectedKeys = 0,
     private readonly multiplier = heap.memory.random.int32() | 1,
   ) {
+    this.depth = 0;
     this.hasher = heap.memory.hasher;
     this.directory = [new Piece(slotsFor(expectedKeys), 0)];
     heap.charge(this.directory[0].capacity * SLOT_BYTES);
@@ -116,7 +118,14 @@ export class Table {
   /** Appends about `count` records from `cursor` on. Returns the next cursor, which is 0 at the end. */
   scan(cursor: number, count: number, found: Ref[]): number {
     const first = found.length;
-    const enough = this.size <= count ? Infinity : first + count;
+    const next = this.scanRefs(cursor, count, found);
+    this.warm(found, first);
+    return next;
+  }
+
+  /** As `scan`, for a caller that will not read the records now. */
+  scanRefs(cursor: number, count: number, found: Ref[]): number {
+    const enough = this.size <= count ? Infinity : found.length + count;
     let from = cursor;
     while (from < POSITION_COUNT && found.length < enough) {
       const to = Math.min(
@@ -126,7 +135,6 @@ export class Table {
       this.pieceAt(from | 0).collect(from, to, found);
       from = to;
     }
-    this.warm(found, first);
     return from < POSITION_COUNT ? from : 0;
   }
 

@@ -3,13 +3,17 @@
  * them in short steps, and an entry that is about to change is saved first. Saving an entry flips its epoch bit, and
  * new entries are born with the new epoch, so each key of that instant is written exactly once.
  *
+ * The walk first marks a store's entries from its table, without reading them, and then visits them in the order of
+ * memory.
+ *
  * A large value is written over many steps. The records of other keys cannot go in the middle of it, and wait.
  */
 import { Entry } from "../../keyspace/entry.ts";
 import type { Keyspace } from "../../keyspace/keyspace.ts";
-import type { Store } from "../../keyspace/store.ts";
+import type { SnapshotWriter, Store } from "../../keyspace/store.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import { NO_REF, type Ref } from "../../memory/heap.ts";
+import { Marks } from "../../memory/marks.ts";
 import { Memory } from "../../memory/memory.ts";
 import type { LargeValue } from "../../types/value.ts";
 import { Opcode, PORTABLE_VERSION } from "../rdb/format.ts";
@@ -18,14 +22,28 @@ import { CHUNK_BYTES, type ChunkWriter } from "./chunk-writer.ts";
 import { LargeRecord, RecordWriter } from "./record-writer.ts";
 
 const STEP_KEYS = 64;
-const WALKED = -1;
+const STEP_MARKS = 256;
 /** A larger value is written in steps. */
 const LARGE_BYTES = 128 * 1024;
 
-interface Source {
-  readonly store: Store;
-  readonly dbIndex: number;
+/** A store that is being saved. */
+class Source implements SnapshotWriter {
   unsavedKeys: number;
+  /** Where in the table marking goes on, or undefined once it is done. */
+  cursor: number | undefined = 0;
+  readonly marks = new Marks();
+
+  constructor(
+    private readonly snapshot: Snapshot,
+    readonly store: Store,
+    readonly dbIndex: number,
+  ) {
+    this.unsavedKeys = store.size;
+  }
+
+  save(entry: Entry): void {
+    this.snapshot.save(this, entry);
+  }
 }
 
 /** A large value that the walk has reached, and that stays unsaved in its store while it is being written. */
@@ -50,7 +68,6 @@ export class Snapshot {
   private readonly cloneMemory: Memory;
   private readonly entry: Entry;
   private readonly found: Ref[] = [];
-  private cursor = 0;
   private isAbandoned = false;
 
   /** Takes the instant. `head` holds the records that come before the keys. */
@@ -92,38 +109,46 @@ export class Snapshot {
   }
 
   private addSource(store: Store, dbIndex: number): void {
-    const source: Source = { store, dbIndex, unsavedKeys: store.size };
+    const source = new Source(this, store, dbIndex);
     this.sources.push(source);
     this.records.select(dbIndex).byte(Opcode.databaseSize).count(store.size).count(store.deadlineCount);
-    store.beginSnapshot({ save: (entry) => this.save(source, entry) });
+    store.beginSnapshot(source);
+    store.heap.marks = source.marks;
   }
 
   private stepWalk(source: Source): void {
-    const { store } = source;
-    if (source.unsavedKeys > 0 && this.cursor !== WALKED) {
-      const next = this.walk(store, this.cursor);
-      if (this.borrowed === undefined) this.cursor = next === 0 ? WALKED : next;
-      return;
+    const { store, marks, cursor, unsavedKeys } = source;
+    if (unsavedKeys > 0 && cursor !== undefined) source.cursor = this.mark(source, cursor) || undefined;
+    else if (unsavedKeys > 0 && marks.count > 0) this.visitMarked(source);
+    else {
+      store.snapshot = store.heap.marks = undefined;
+      this.keyspace.memory.garbageBytes += marks.sizeBytes;
+      this.sources.shift();
+      if (unsavedKeys !== 0) throw new Error(`the snapshot missed ${unsavedKeys} keys`);
     }
-    store.snapshot = undefined;
-    this.sources.shift();
-    this.cursor = 0;
-    if (source.unsavedKeys !== 0) throw new Error(`the snapshot missed ${source.unsavedKeys} keys`);
   }
 
-  private walk(store: Store, position: number): number {
-    const { found, entry } = this;
+  private mark({ store, marks }: Source, cursor: number): number {
+    const { found } = this;
     found.length = 0;
-    const next = store.table.scan(position, STEP_KEYS, found);
-    for (const ref of found) {
-      entry.visit(store, ref);
-      if (entry.large !== undefined && this.tryBorrow(entry, entry.large)) break;
-      entry.preserve();
-    }
+    const next = store.table.scanRefs(cursor, STEP_MARKS, found);
+    for (const ref of found) marks.add(ref);
     return next;
   }
 
-  /** The walk comes back to the same keys once the value has been written. */
+  private visitMarked({ store, marks }: Source): void {
+    const { entry } = this;
+    for (let left = STEP_KEYS; left > 0 && marks.count > 0; left--) {
+      const ref = marks.peek();
+      if (ref === undefined) return;
+      entry.visit(store, ref);
+      if (entry.large !== undefined && this.tryBorrow(entry, entry.large)) return;
+      entry.preserve();
+      marks.delete(ref);
+    }
+  }
+
+  /** The walk comes back to the same key once the value has been written. */
   private tryBorrow(entry: Entry, value: LargeValue): boolean {
     if (value.sizeBytes <= LARGE_BYTES || this.isAbandoned || entry.isPreserved) return false;
     const record = new LargeRecord(this.keyspace, this.chunks, this.sources[0].dbIndex, entry);
@@ -133,7 +158,7 @@ export class Snapshot {
   }
 
   /** It may run inside a command, which must not fail with it. */
-  private save(source: Source, entry: Entry): void {
+  save(source: Source, entry: Entry): void {
     source.unsavedKeys--;
     this.savedKeys++;
     if (this.isAbandoned) return;

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { capacityOf, Heap, offsetOf } from "../../../src/memory/heap.ts";
+import { Marks } from "../../../src/memory/marks.ts";
 import { newMemory } from "../../support/manual-engine.ts";
 
 /** Allocations filled with a mark each, so that an overlap or a bad move shows. */
@@ -84,6 +85,45 @@ test("allocations keep their bytes through frees, resizes, compaction and clonin
       model.check();
       model.check(model.heap.clone(model.memory, model));
       assert.equal(model.memory.usedBytes, 2 * model.heap.usedBytes);
+    }),
+    { seed: 1, numRuns: 60 },
+  );
+});
+
+test("marks follow their allocations, and each is given once", () => {
+  const step = fc.tuple(
+    fc.constantFrom("mark", "mark", "allocate", "free", "free", "compact", "visit"),
+    size,
+    fc.nat(),
+  );
+  fc.assert(
+    fc.property(fc.array(step, { minLength: 100, maxLength: 400 }), (steps) => {
+      const model = new Model();
+      const marks = new Marks();
+      const marked = new Set();
+      const visit = () => {
+        const ref = marks.peek();
+        if (ref === undefined) return;
+        assert.ok(marked.delete(model.chunks.find((chunk) => chunk.ref === ref)));
+        assert.ok(marks.delete(ref));
+      };
+      model.heap.marks = marks;
+      for (const [action, bytes, pick] of steps) {
+        const live = model.chunks.filter((each) => each.ref);
+        const chunk = live[pick % live.length];
+        if (action === "allocate" || !chunk) for (const each of [bytes, 8, 2000]) model.allocate(each);
+        else if (action === "compact") model.heap.compactStep();
+        else if (action === "free") {
+          model.free(chunk);
+          marked.delete(chunk);
+        } else if (action === "mark") {
+          marks.add(chunk.ref);
+          marked.add(chunk);
+        } else if (marked.size > 0) visit();
+        assert.equal(marks.count, marked.size);
+      }
+      while (marks.count > 0) visit();
+      assert.equal(marked.size, 0);
     }),
     { seed: 1, numRuns: 60 },
   );

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import type { Store } from "../../../src/keyspace/store.ts";
 import { Random } from "../../support/random.ts";
 import { DUMP, recovered, Simulated, stringsOf } from "./support/instances.ts";
 import { readRdb } from "./support/recording-sink.ts";
@@ -22,6 +23,12 @@ function contentsOf(file: Buffer) {
   const contents = new Map(keys.map(({ db, key, ...rest }) => [`${db}/${key}`, rest]));
   assert.equal(contents.size, keys.length);
   return contents;
+}
+
+function refsOf({ table }: Store) {
+  const refs = [];
+  table.scan(0, Infinity, refs);
+  return refs;
 }
 
 const LARGE_COUNT = 6000;
@@ -108,6 +115,26 @@ for (let seed = 1; seed <= 2; seed++) {
     }
   });
 }
+
+test("a snapshot is whole when compaction moves its entries, before or after it has marked them", async () => {
+  const server = await Simulated.open(new SimulatedDisk(), VOLATILE);
+  const { keyspace } = server.instance.engine;
+  await server.call("MSET", ...many((index) => [`k${index}`, "v".repeat(index % 100)]));
+  await server.call("SADD", "set", ...many((index) => [`m${index}`]));
+  for (const turns of [1, 8, 15, 20]) {
+    await server.call("MSET", ...many((index) => [`k${index}`, "v".repeat((index + turns) % 100)]));
+    await server.call("DEL", ...many((index) => (index % 3 === 0 ? [`k${index}`] : [])));
+    const expected = contentsOf(await snapshotOf(server));
+    const file = snapshotOf(server);
+    const { store } = keyspace.databases[0];
+    while (!store.snapshot) await nextTurn();
+    for (let turn = 0; turn < turns; turn++) await nextTurn();
+    const before = new Set(refsOf(store));
+    while (store.heap.compactStep());
+    assert.ok(store.snapshot && refsOf(store).some((ref) => !before.has(ref)));
+    assert.deepEqual(contentsOf(await file), expected);
+  }
+});
 
 test("a snapshot that is abandoned at any step leaves the next one whole", async () => {
   const server = await Simulated.open(new SimulatedDisk(), VOLATILE);
