@@ -21,6 +21,8 @@ const MAX_LEAF_KEYS = 2048;
 const MAX_DEPTH = 24;
 /** A leaf is settled when more than one in this many of its added positions have been removed. */
 const SETTLE_RATIO = 3;
+/** Fewer removals are not worth a walk of the leaf. They take at most 2 MB in all. */
+const MIN_SETTLED = 2 * CHUNK_POSITIONS;
 const JOURNAL_WORDS = 256;
 const RELOCATE_STEP_CELLS = 32;
 
@@ -130,13 +132,17 @@ export class SlotIndex implements HeapOwner {
   /** Loads the cells that the journal names, and then the chunks that it will write to. */
   private warm(): void {
     const { journal, journalStart, journalEnd, cells, heap } = this;
+    const { loads } = heap.memory;
     let warmth = 0;
     for (let at = journalStart; at < journalEnd; at += 2) warmth |= cells[rootOf(journal[at])];
     for (let at = journalStart; at < journalEnd; at += 2) {
       const cell = rootOf(journal[at]);
       const chunk = cells[cell + (journal[at] < 0 ? REMOVED : ADDED)] as Ref;
-      if (chunk !== NO_REF && !this.isBranch(cell)) warmth |= heap.blockOf(chunk).bytes[offsetOf(chunk)];
+      if (chunk === NO_REF || this.isBranch(cell)) continue;
+      // A chunk mostly lies on two cache lines.
+      loads.add(heap.blockOf(chunk).view, offsetOf(chunk), offsetOf(chunk) + CHUNK_BYTES - 1);
     }
+    loads.run();
     this.warmth = warmth;
   }
 
@@ -154,9 +160,8 @@ export class SlotIndex implements HeapOwner {
     for (let cell = root, path = position; cell !== leaf; cell = this.childOf(cell, path), path <<= 1) {
       cells[cell + ADDED + LENGTH] += isRemoval ? -1 : 1;
     }
-    // Up to a chunk of removals takes no more memory than one does.
     const removed = cells[leaf + REMOVED + LENGTH];
-    if (removed >= CHUNK_POSITIONS && removed * SETTLE_RATIO > cells[leaf + ADDED + LENGTH]) this.settle(leaf);
+    if (removed >= MIN_SETTLED && removed * SETTLE_RATIO > cells[leaf + ADDED + LENGTH]) this.settle(leaf);
   }
 
   private isBranch(cell: number): boolean {
