@@ -113,7 +113,8 @@ export class Feed {
 
   effect(dbIndex: number, words: readonly Word[]): void {
     const output = this.beginEffect(dbIndex, words.length);
-    for (const word of words) {
+    for (let index = 0; index < words.length; index++) {
+      const word = words[index];
       if (typeof word === "object") output.bulk(word);
       else if (typeof word === "string") output.text(word);
       else output.decimal(word);

@@ -5,10 +5,13 @@ export class OutOfMemoryError extends Error {}
 export class Block {
   readonly bytes: Buffer;
   readonly view: DataView;
+  /** Asking a view for its buffer is a call into V8, which takes as long as copying a few hundred bytes. */
+  readonly buffer: ArrayBufferLike;
 
   constructor(bytes: Buffer) {
     this.bytes = bytes;
-    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    this.buffer = bytes.buffer;
+    this.view = new DataView(this.buffer, bytes.byteOffset, bytes.length);
   }
 }
 
@@ -44,7 +47,7 @@ const SHORT_BYTES = 128;
 
 /** Copies between ranges that do not overlap. */
 export function copyBytes(target: Block, to: number, source: Block, from: number, length: number): void {
-  if (length < 4 || length > SHORT_BYTES) return copyTinyOrLong(target.bytes, to, source.bytes, from, length);
+  if (length < 4 || length > SHORT_BYTES) return copyTinyOrLong(target.bytes, to, source, from, length);
   const output = target.view;
   const input = source.view;
   const last = length - 4;
@@ -52,9 +55,10 @@ export function copyBytes(target: Block, to: number, source: Block, from: number
   output.setInt32(to + last, input.getInt32(from + last, true), true);
 }
 
-function copyTinyOrLong(target: Buffer, to: number, source: Buffer, from: number, length: number): void {
-  if (length < 4) for (let at = 0; at < length; at++) target[to + at] = source[from + at];
-  else target.set(new Uint8Array(source.buffer, source.byteOffset + from, length), to);
+function copyTinyOrLong(target: Buffer, to: number, source: Block, from: number, length: number): void {
+  const { bytes } = source;
+  if (length < 4) for (let at = 0; at < length; at++) target[to + at] = bytes[from + at];
+  else target.set(new Uint8Array(source.buffer, bytes.byteOffset + from, length), to);
 }
 
 /** Copies within one block; the ranges may overlap. */

@@ -1,9 +1,9 @@
-import { allocateBlock } from "../memory/block.ts";
+import { type Block, EMPTY_BLOCK } from "../memory/block.ts";
 import { Bytes } from "../memory/bytes.ts";
 import type { Int64 } from "../memory/integers.ts";
 
 /** Within the limits of every type. */
-const MAX_PACKING_BYTES = 8000;
+export const MAX_PACKING_BYTES = 8000;
 const FINGERPRINT_BITS = 11;
 
 /** What comes before the elements in a type's packed form. */
@@ -18,7 +18,8 @@ export interface PackedHeader {
  * next. The type's ordinary code can then take over from the bytes built so far.
  */
 export class Packing {
-  readonly block = allocateBlock(MAX_PACKING_BYTES);
+  block = EMPTY_BLOCK;
+  private start = 0;
   end = 0;
   count = 0;
   /** The cell's variant bit. */
@@ -34,21 +35,24 @@ export class Packing {
   private stamp = 0;
 
   get bytes(): Bytes {
-    const packed = this.view.point(this.block, 0, this.count === 0 ? 0 : this.end);
+    const packed = this.view.point(this.block, this.start, this.count === 0 ? 0 : this.end - this.start);
     this.header.write(packed, this.count);
     return packed;
   }
 
-  begin(header: PackedHeader): void {
+  /** The block must have MAX_PACKING_BYTES to spare from `start` on. */
+  begin(header: PackedHeader, block: Block, start: number): void {
     this.header = header;
-    this.end = header.sizeBytes;
+    this.block = block;
+    this.start = start;
+    this.end = start + header.sizeBytes;
     this.count = 0;
     this.variant = false;
     this.stamp = (this.stamp + 1) | 0;
   }
 
   hasRoom(sizeBytes: number, maxCount = MAX_PACKING_BYTES): boolean {
-    return this.count < maxCount && this.end + sizeBytes <= MAX_PACKING_BYTES;
+    return this.count < maxCount && this.end - this.start + sizeBytes <= MAX_PACKING_BYTES;
   }
 
   /** Counts an element that has been written up to `end`. */

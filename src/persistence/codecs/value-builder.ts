@@ -1,5 +1,5 @@
 import { NO_DEADLINE } from "../../keyspace/layout.ts";
-import type { Bytes } from "../../memory/bytes.ts";
+import { Bytes } from "../../memory/bytes.ts";
 import { Bloom } from "../../types/bloom/bloom.ts";
 import { bloomFromFields } from "../../types/bloom/module-fields.ts";
 import { Hash, type HashValue, NEVER, packHashField } from "../../types/hash.ts";
@@ -16,17 +16,25 @@ import { Outcome, ZSet, type ZSetValue } from "../../types/zset/zset.ts";
 import { DamageError, printable } from "../damage.ts";
 import type { ModuleValue } from "../rdb/module-format.ts";
 import type { CollectionKind, StreamSink, ValueSink } from "../rdb/sink.ts";
+import { Addition, Batch } from "./batch.ts";
 import { StreamBuilder } from "./stream-builder.ts";
 
 const TYPES = { list: List, set: SetType, zset: ZSet, hash: Hash };
 const HEADERS = { list: LIST_HEADER, set: MEMBERS_HEADER, zset: ZSET_HEADER, hash: MEMBERS_HEADER };
 
-const repeated = (name: Bytes): DamageError =>
-  new DamageError(`a collection that holds ${printable(String(name))} twice`);
+const NO_VALUE = new Bytes();
 
-/** Turns what an RDB reader delivers into a value of the engine. */
+class WaitingMember extends Addition {
+  /** Its score, or its deadline. */
+  number = Number.NaN;
+}
+
+/** Turns what an RDB reader delivers into a value of the engine. After a failure, it must not be used again. */
 export abstract class ValueBuilder implements ValueSink {
   private readonly packing = new Packing();
+  private readonly members = new Batch(WaitingMember, ({ name, value, number }) => this.addNow(name, value, number));
+  /** Whose block small collections are packed in. */
+  protected workspace: Pick<Batch<Addition>, "block" | "usedBytes"> = this.members;
   private type: ValueType = Str;
   /** Undefined while the packing has all of the collection. */
   private view: View | undefined;
@@ -62,7 +70,7 @@ export abstract class ValueBuilder implements ValueSink {
   begin(kind: CollectionKind): void {
     this.type = TYPES[kind];
     this.view = undefined;
-    this.packing.begin(HEADERS[kind]);
+    this.packing.begin(HEADERS[kind], this.workspace.block, this.workspace.usedBytes);
   }
 
   listItem(item: Bytes): void {
@@ -72,18 +80,18 @@ export abstract class ValueBuilder implements ValueSink {
 
   setMember(member: Bytes): void {
     if (this.view === undefined && packSetMember(this.packing, member)) return;
-    if (!(this.opened() as SetValue).add(member)) throw repeated(member);
+    this.add(member, NO_VALUE, 0);
   }
 
   scoredMember(member: Bytes, score: number): void {
     if (this.view === undefined && packScoredMember(this.packing, member, score)) return;
-    if ((this.opened() as ZSetValue).set(member, score) !== Outcome.added) throw repeated(member);
+    this.add(member, NO_VALUE, score);
   }
 
   hashField(field: Bytes, value: Bytes, deadlineMs: number): void {
     const isTimed = deadlineMs !== NO_DEADLINE;
     if (this.view === undefined && !isTimed && packHashField(this.packing, field, value)) return;
-    if (!(this.opened() as HashValue).set(field, value, isTimed ? deadlineMs : NEVER)) throw repeated(field);
+    this.add(field, value, isTimed ? deadlineMs : NEVER);
   }
 
   beginStream(): StreamSink {
@@ -93,8 +101,24 @@ export abstract class ValueBuilder implements ValueSink {
   }
 
   end(): void {
-    if (this.view === undefined) this.put(this.type, this.packing.bytes, this.packing.variant);
-    else this.close();
+    if (this.view === undefined) return this.put(this.type, this.packing.bytes, this.packing.variant);
+    this.members.flush();
+    this.close();
+  }
+
+  private add(name: Bytes, value: Bytes, number: number): void {
+    const table = this.opened().cell.large?.members;
+    this.members.next.number = number;
+    if (table === undefined || !this.members.add(table, name, value)) this.addNow(name, value, number);
+  }
+
+  private addNow(name: Bytes, value: Bytes, number: number): void {
+    const { type, view } = this;
+    let isNew: boolean;
+    if (type === Hash) isNew = (view as HashValue).set(name, value, number);
+    else if (type === ZSet) isNew = (view as ZSetValue).set(name, number) === Outcome.added;
+    else isNew = (view as SetValue).add(name);
+    if (!isNew) throw new DamageError(`a collection that holds ${printable(String(name))} twice`);
   }
 
   private opened(): View {

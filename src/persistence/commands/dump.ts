@@ -16,7 +16,7 @@ import { DamageError } from "../damage.ts";
 import { ACTIVE_TIMES_AUX, FIELD_DEADLINES_VERSION, PORTABLE_VERSION, RdbType } from "../rdb/format.ts";
 import { UnknownModuleError } from "../rdb/module-format.ts";
 import { RdbOutput } from "../rdb/output.ts";
-import { hasValidFooter, isPortable, readValuePayload, writeFooter } from "../rdb/payload.ts";
+import { hasValidFooter, isPortable, PayloadReader, writeFooter } from "../rdb/payload.ts";
 import { UNKNOWN } from "../rdb/sink.ts";
 import { rdbCompression } from "../settings.ts";
 
@@ -26,16 +26,24 @@ export const BAD_FOOTER = new ReplyError("ERR DUMP payload version or checksum a
 const BAD_DATA = new ReplyError("ERR Bad data format");
 const BUSY_KEY = new ReplyError("BUSYKEY Target key name already exists.");
 
+/** A buffer larger than this is not kept from one command to the next. */
+const KEPT_BYTES = 1024 * 1024;
+
+let keptOutput = new RdbOutput();
+
+/** Valid until the next call. */
 export function payloadOf({ engine }: Call, entry: Entry): Bytes {
   const encoder = encoderOf(entry.typeId);
   const view = entry.as(entry.type);
   const type = encoder.rdbType(view);
-  const output = new RdbOutput();
+  const output = keptOutput;
+  output.length = 0;
   output.compresses = engine.config.get(rdbCompression);
   writeWholeValue(encoder, view, output.byte(type), type);
   const activeTimes = encoder.activeTimes?.(view);
   if (activeTimes !== undefined) output.aux(ACTIVE_TIMES_AUX, activeTimes);
   writeFooter(output, type === RdbType.timedHash ? FIELD_DEADLINES_VERSION : PORTABLE_VERSION);
+  if (output.capacity > KEPT_BYTES) keptOutput = new RdbOutput();
   return new Bytes().point(output.block, 0, output.length);
 }
 
@@ -55,10 +63,16 @@ const dump = command({
 
 /** Builds a value under no key, so that a damaged payload changes nothing. */
 class DraftBuilder extends ValueBuilder {
-  entry: Entry | undefined;
+  private entry: Entry | undefined;
+  private readonly reader = new PayloadReader(this);
 
   constructor(private readonly engine: Engine) {
     super();
+  }
+
+  build(payload: Bytes): Entry {
+    this.reader.read(payload);
+    return this.entry as Entry;
   }
 
   protected open<V extends View>(type: ValueType<V>, length: number): V {
@@ -74,16 +88,25 @@ class DraftBuilder extends ValueBuilder {
   }
 }
 
+/** A builder takes far longer to make than a small value does. */
+class Builders {
+  idle: DraftBuilder | undefined;
+}
+
 function draftOf(engine: Engine, payload: Bytes): Entry {
   if (!hasValidFooter(payload)) throw BAD_FOOTER;
-  const builder = engine.service(DraftBuilder);
+  const builders = engine.service(Builders);
+  const builder = builders.idle ?? new DraftBuilder(engine);
+  builders.idle = undefined;
   try {
-    readValuePayload(payload, builder);
+    const draft = builder.build(payload);
+    // It still views the payload's buffer.
+    if (payload.block.bytes.length <= KEPT_BYTES) builders.idle = builder;
+    return draft;
   } catch (error) {
     if (error instanceof UnknownModuleError) throw new ReplyError(`${BAD_DATA.message}: ${error.message}`);
     throw error instanceof DamageError ? BAD_DATA : error;
   }
-  return builder.entry as Entry;
 }
 
 interface RestoreOptions {

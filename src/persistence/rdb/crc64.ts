@@ -18,6 +18,8 @@ for (let index = 256; index < TABLE.length; index++) {
   TABLE[index] = (shorter >> 8n) ^ TABLE[Number(shorter & 0xffn)];
 }
 
+const TABLE_HALVES = new Int32Array(TABLE.buffer);
+
 export const CRC64_BYTES = 8;
 
 /** A running checksum. */
@@ -52,13 +54,31 @@ export class Crc64 {
         table[0xd00 | ((a >>> 16) & 0xff)] ^
         table[0xc00 | (a >>> 24)];
     }
+    let lowBits = halves[low];
+    let highBits = halves[high];
     for (; at < end; at++) {
-      const index = (halves[low] ^ view.getUint8(at)) & 0xff;
-      halves[low] = (halves[low] >>> 8) | (halves[high] << 24);
-      halves[high] >>>= 8;
-      state[0] ^= table[index];
+      const index = ((lowBits ^ view.getUint8(at)) & 0xff) * 2;
+      lowBits = ((lowBits >>> 8) | (highBits << 24)) ^ TABLE_HALVES[index + low];
+      highBits = (highBits >>> 8) ^ TABLE_HALVES[index + high];
     }
+    halves[low] = lowBits;
+    halves[high] = highBits;
     return this;
+  }
+
+  reset(): this {
+    this.halves[0] = this.halves[1] = 0;
+    return this;
+  }
+
+  /** Stores the value in little-endian order, without making a BigInt. */
+  writeTo(view: DataView, at: number): void {
+    view.setInt32(at, this.halves[LOW_HALF], true);
+    view.setInt32(at + 4, this.halves[HIGH_HALF], true);
+  }
+
+  isStoredAt(view: DataView, at: number): boolean {
+    return view.getInt32(at, true) === this.halves[LOW_HALF] && view.getInt32(at + 4, true) === this.halves[HIGH_HALF];
   }
 
   get value(): bigint {

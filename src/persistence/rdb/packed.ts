@@ -82,6 +82,8 @@ export abstract class PackedReader {
   protected readInteger(into: Item, widthBytes: number): void {
     const at = this.take(widthBytes);
     const { bytes, view } = this.block;
+    if (widthBytes === 2) return into.setInteger(view.getInt16(at, true));
+    if (widthBytes === 4) return into.setInteger(view.getInt32(at, true));
     if (widthBytes < 8) return into.setInteger(bytes.readIntLE(at, widthBytes));
     const rounded = view.getInt32(at + 4, true) * 2 ** 32 + view.getUint32(at, true);
     if (Number.isSafeInteger(rounded)) into.setInteger(rounded);

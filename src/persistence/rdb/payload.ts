@@ -16,17 +16,21 @@ import { ValueReader } from "./value-reader.ts";
 
 const FOOTER_BYTES = 2 + CRC64_BYTES;
 
+const crc = new Crc64();
+
 /** Completes a payload whose body is all that `output` holds. */
 export function writeFooter(output: RdbOutput, version: number): void {
   output.byte(version).byte(version >>> 8);
-  output.uint64(new Crc64().update(output.block.view, 0, output.length).value, true);
+  const crcAt = output.claim(CRC64_BYTES);
+  const { view } = output.block;
+  crc.reset().update(view, 0, crcAt).writeTo(view, crcAt);
 }
 
 export function hasValidFooter(payload: Bytes): boolean {
   if (payload.length < FOOTER_BYTES || !isReadableVersion(Math.max(1, versionOf(payload)))) return false;
   const { view } = payload.block;
   const crcAt = payload.end - CRC64_BYTES;
-  return view.getBigUint64(crcAt, true) === new Crc64().update(view, payload.start, crcAt).value;
+  return crc.reset().update(view, payload.start, crcAt).isStoredAt(view, crcAt);
 }
 
 const versionOf = (payload: Bytes): number => payload.block.view.getUint16(payload.end - FOOTER_BYTES, true);
@@ -36,8 +40,7 @@ export function isPortable(payload: Bytes): boolean {
   return versionOf(payload) <= PORTABLE_VERSION;
 }
 
-function bodyOf(payload: Bytes): RdbInput {
-  const input = new RdbInput();
+function bodyOf(payload: Bytes, input = new RdbInput()): RdbInput {
   input.block = payload.block;
   input.position = payload.start;
   input.end = payload.end - FOOTER_BYTES;
@@ -48,16 +51,30 @@ function runToEnd(input: RdbInput, step: () => boolean): void {
   if (!input.run(step)) throw new DamageError("an unexpected end of the data");
 }
 
-/** Delivers the value of a payload whose footer is valid. */
-export function readValuePayload(payload: Bytes, sink: ValueSink): void {
-  const input = bodyOf(payload);
-  const values = new ValueReader(input, sink, versionOf(payload));
-  runToEnd(input, () => {
+/** Delivers the values of payloads whose footers are valid. After a failure, it must not be used again. */
+export class PayloadReader {
+  private readonly input = new RdbInput();
+  private version = PORTABLE_VERSION;
+  private values: ValueReader;
+
+  constructor(private readonly sink: ValueSink) {
+    this.values = new ValueReader(this.input, sink, this.version);
+  }
+
+  read(payload: Bytes): void {
+    const version = versionOf(payload);
+    if (version !== this.version) this.values = new ValueReader(this.input, this.sink, version);
+    this.version = version;
+    runToEnd(bodyOf(payload, this.input), this.step);
+  }
+
+  private readonly step = (): boolean => {
+    const { input, values } = this;
     if (values.isReading) values.step();
-    else values.begin(input.byte(), () => {});
+    else values.begin(input.byte());
     if (!values.isReading) values.finish(readActiveTimes(input));
     return values.isReading;
-  });
+  };
 }
 
 function readActiveTimes(input: RdbInput): string | undefined {

@@ -55,25 +55,25 @@ export class ValueReader {
   }
 
   /** The first step of a value. `announce` is called once that step cannot run out of input. */
-  begin(type: number, announce: () => void): void {
+  begin(type: number, announce?: () => void): void {
     const { input, sink } = this;
     const layout = this.layouts[type];
     this.layout = layout;
     if (type === RdbType.string) {
       input.string(this.first);
-      announce();
+      announce?.();
       sink.string(this.first.bytes());
     } else if (layout !== undefined) {
       if (layout.hasEarliestDeadline) this.earliestDeadlineMs = input.int64();
       this.partsLeft = layout.isCounted ? input.length() : 1;
-      announce();
+      announce?.();
       sink.begin(layout.kind);
     } else if (type === RdbType.stream1 || type === RdbType.stream2 || type === RdbType.stream3) {
-      announce();
+      announce?.();
       this.stream = sink.beginStream();
       this.follow(readStream(input, type, this.stream));
     } else if (type === RdbType.module) {
-      announce();
+      announce?.();
       this.follow(readModuleValue(input, sink));
     } else throw new DamageError(`an unknown value type ${type}`);
   }

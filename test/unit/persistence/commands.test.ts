@@ -234,3 +234,27 @@ test("a restored collection has the order and encoding of one that commands buil
     );
   }
 });
+
+test("RESTORE refuses a repeat anywhere in a large collection, and the next one is unharmed", async () => {
+  const server = await Simulated.open(new SimulatedDisk(), { appendonly: "no" });
+  const names = Array.from({ length: 700 }, (_, index) => `name${1000 + index}`);
+  for (const [add, size, words] of [
+    ["SADD", "SCARD", names],
+    ["HSET", "HLEN", names.flatMap((name) => [name, "v"])],
+    ["ZADD", "ZCARD", names.flatMap((name) => [1, name])],
+  ] as const) {
+    await server.call(add, add, ...words);
+    const payload = (await server.callBuffer("DUMP", add)) as Buffer;
+    const inOrder = payload.toString("latin1").match(/name\d{4}/g) as string[];
+    for (const [first, second] of [
+      [0, 699],
+      [600, 601],
+      [698, 699],
+    ]) {
+      const changed = Buffer.from(payload.toString("latin1").replace(inOrder[second], inOrder[first]), "latin1");
+      await assert.rejects(server.call("RESTORE", "copy", 0, withChecksum(changed), "REPLACE"), /Bad data format/);
+      await server.call("RESTORE", "copy", 0, payload, "REPLACE");
+      assert.equal(await server.call(size, "copy"), names.length);
+    }
+  }
+});
