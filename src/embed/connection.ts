@@ -5,7 +5,7 @@ import { Marker } from "../protocol/markers.ts";
 import { Reply } from "../protocol/reply.ts";
 import { ReplyReader } from "../protocol/reply-reader.ts";
 import { LocalClients } from "./local-clients.ts";
-import { type Argument, type CommandError, readValue, skipValue, writeArgument } from "./values.ts";
+import { type Argument, readValue, skipValue, writeArgument } from "./values.ts";
 
 export const LOCAL_ADDRESS = "embedded:0";
 
@@ -15,14 +15,33 @@ const STREAMING = /^(?:[ps]?(?:un)?subscribe|monitor|p?sync|replconf|client repl
 const MAX_REMEMBERED_NAMES = 1024;
 const ordinaryNames = new Set<Argument>();
 
+/** Most calls are answered before they return, and a promise that is made settled costs less. */
 class PendingCall {
   next: PendingCall | undefined = undefined;
+  private answer: Promise<unknown> | undefined = undefined;
+  private waiter: { resolve(value: unknown): void; reject(error: unknown): void } | undefined = undefined;
 
-  constructor(
-    readonly wantsBuffers: boolean,
-    readonly resolve: (value: never) => void,
-    readonly reject: (error: Error) => void,
-  ) {}
+  constructor(readonly wantsBuffers: boolean) {}
+
+  /** To be asked for once. */
+  promise(): Promise<unknown> {
+    return (
+      this.answer ??
+      new Promise((resolve, reject) => {
+        this.waiter = { resolve, reject };
+      })
+    );
+  }
+
+  resolve(value: unknown): void {
+    if (this.waiter) this.waiter.resolve(value);
+    else this.answer = Promise.resolve(value);
+  }
+
+  reject(error: unknown): void {
+    if (this.waiter) this.waiter.reject(error);
+    else this.answer = Promise.reject(error);
+  }
 }
 
 /** A connection with no socket. Its calls run in order, so one that blocks holds up those after it. */
@@ -70,20 +89,23 @@ export class Connection {
 
   /** @internal */
   send<Result>(words: readonly Argument[], wantsBuffers: boolean): Promise<Result> {
-    return new Promise((resolve, reject) => {
-      const { client, request } = this;
+    const { client, request } = this;
+    try {
       if (client.isClosing) throw new Error("The connection is closed");
       this.checkCommand(words);
       request.length = 0;
       request.array(words.length);
       for (let index = 0; index < words.length; index++) writeArgument(request, words[index]);
-      const call = new PendingCall(wantsBuffers, resolve, reject);
+      const call = new PendingCall(wantsBuffers);
       if (this.last) this.last.next = call;
       else this.first = call;
       this.last = call;
-      this.locals.receive(client, request.block, request.length);
+      this.locals.receive(client, request.block, request.length, true);
       if (request.capacity > KEPT_REQUEST_BYTES) request.release();
-    });
+      return call.promise() as Promise<Result>;
+    } catch (error) {
+      return Promise.reject(error);
+    }
   }
 
   private checkCommand(words: readonly Argument[]): void {
@@ -111,11 +133,11 @@ export class Connection {
       const call = marker === Marker.push ? undefined : this.takeCall();
       try {
         const value = readValue(reader, marker, call?.wantsBuffers ?? false);
-        if (marker === Marker.error) call?.reject(value as CommandError);
-        else call?.resolve(value as never);
+        if (marker === Marker.error) call?.reject(value);
+        else call?.resolve(value);
       } catch (error) {
         // V8's longest string is a little shorter than the longest value.
-        call?.reject(error as Error);
+        call?.reject(error);
         skipValue(reader.open(output.block, start));
       }
     }

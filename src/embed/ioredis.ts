@@ -42,7 +42,7 @@ class LocalStream extends Duplex {
   override _read(): void {}
 
   override _write(chunk: Buffer, _encoding: string, done: () => void): void {
-    this.locals.receive(this.client, new Block(chunk), chunk.length);
+    this.locals.receive(this.client, new Block(chunk), chunk.length, false);
     done();
   }
 

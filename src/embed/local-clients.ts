@@ -7,6 +7,7 @@ const { setInterval, clearInterval } = globalThis;
 
 /** Replies through microtasks alone would starve the host's timers and sockets. */
 const MAX_MICROTASK_MS = 1;
+const MAX_CALLS_PER_READING = 16;
 const RESOLVED = Promise.resolve();
 
 /** Runs `task` as a microtask. Unlike `queueMicrotask`, this is never faked. */
@@ -21,23 +22,27 @@ export class LocalClients {
   private isFlushQueued = false;
   private hasTurnStarted = false;
   private turnEndsMs = 0;
+  private callsUntilReading = 0;
+  private dateAtReadingMs = 0;
 
   constructor(private readonly engine: Engine) {
     engine.hooks.clientClosed.add((client) => this.follow(client));
   }
 
-  receive(client: Client, block: Block, length: number): void {
-    const { host, traffic } = this.engine;
-    const nowMs = host.elapsedMs();
+  /** A client that passes replies on in chunks gains from getting those of a burst together, and is not `isEager`. */
+  receive(client: Client, block: Block, length: number, isEager: boolean): void {
+    const { host, traffic, keyspace } = this.engine;
     if (!this.hasTurnStarted) {
       this.hasTurnStarted = true;
-      this.turnEndsMs = nowMs + MAX_MICROTASK_MS;
+      this.turnEndsMs = host.elapsedMs() + MAX_MICROTASK_MS;
       host.defer(this.endTurn);
     }
     traffic.receive(client, block, length);
     this.follow(client);
     // Otherwise the engine's own flush answers, at the end of this turn of the loop.
-    if (this.isFlushQueued || nowMs > this.turnEndsMs) return;
+    if (this.isFlushQueued || this.isTurnOver()) return;
+    // Changes wait for the rest of their burst, to be logged in one write.
+    if (isEager && keyspace.feed.pendingBytes === 0) return traffic.flush();
     this.isFlushQueued = true;
     soon(this.flush);
   }
@@ -54,6 +59,16 @@ export class LocalClients {
       clearInterval(this.keepAlive);
       this.keepAlive = undefined;
     }
+  }
+
+  /** Reading the clock takes a tenth of a call. The engine has read the date, which tells as much unless it is faked. */
+  private isTurnOver(): boolean {
+    const { host, keyspace } = this.engine;
+    if (keyspace.nowMs === this.dateAtReadingMs && --this.callsUntilReading > 0) return false;
+    if (host.elapsedMs() > this.turnEndsMs) return true;
+    this.dateAtReadingMs = keyspace.nowMs;
+    this.callsUntilReading = MAX_CALLS_PER_READING;
+    return false;
   }
 
   private readonly endTurn = (): void => {

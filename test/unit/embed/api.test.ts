@@ -75,10 +75,12 @@ test("closing rejects waiting and later calls", async () => {
   await assert.rejects(db.listen(), /closed/);
 });
 
-test("a loop of calls lets timers run", async () => {
+test("a loop of calls lets timers run, also once Date is frozen", async (t) => {
   await using db = await open();
   const redis = new Redis(db.ioredisOptions());
-  for (const ping of [() => db.call("PING"), () => redis.ping()]) {
+  const pings = [() => db.call("PING"), () => redis.ping()];
+  for (const [round, ping] of [...pings, ...pings].entries()) {
+    if (round === pings.length) t.mock.timers.enable({ apis: ["Date"], now: Date.now() });
     let hasFired = false;
     setTimeout(() => {
       hasFired = true;
