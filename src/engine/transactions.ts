@@ -52,11 +52,10 @@ export class Transactions implements KeyspaceObserver {
     reply.status("QUEUED");
     if (transaction.isDoomed) return;
     // The log and a primary wrap a script's effects in a transaction, which no limit held back when they were made.
-    if (transaction.sizeBytes + args.sizeBytes > (client.isInternal ? MAX_QUEUE_BYTES : this.maxQueueBytes)) {
+    if (!transaction.add(command, args, client.isInternal ? MAX_QUEUE_BYTES : this.maxQueueBytes)) {
       this.engine.host.log("warning", `Closing client ${client.id}: its transaction exceeds client-query-buffer-limit`);
       return client.close();
     }
-    transaction.add(command, args);
     transaction.flags |= command.judgedFor(call).flags;
   }
 
