@@ -4,7 +4,7 @@ export { createPcall } from "./library/errors.ts";
 export { createGlobals, strictTable } from "./library/globals.ts";
 export { charge, latin1Of } from "./runtime/budget.ts";
 export { Execution, type Host } from "./runtime/execution.ts";
-export { raise, spendFuel } from "./runtime/machine.ts";
+export { callSite, raise, spendFuel } from "./runtime/machine.ts";
 export { toInt64, toNumber, toText } from "./runtime/numbers.ts";
 export { LuaTable } from "./runtime/table.ts";
 export {
@@ -13,6 +13,7 @@ export {
   type LuaValue,
   NO_VALUES,
   type Result,
+  type Site,
   typeName,
   untilZeroByte,
 } from "./runtime/values.ts";

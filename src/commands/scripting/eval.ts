@@ -18,7 +18,7 @@ const [KEYS_SLOT, ARGV_SLOT] = [0, 1];
 class Evaluator {
   readonly cache: ScriptCache;
   private readonly runner: Runner;
-  private readonly globals: LuaTable;
+  readonly globals: LuaTable;
 
   constructor(engine: Engine) {
     this.cache = engine.service(ScriptCache);
@@ -31,8 +31,8 @@ class Evaluator {
     const { runner, globals } = this;
     const main = this.cache.use(script, globals);
     runner.prepare(call, script, keyCount);
-    globals.hashValues[KEYS_SLOT] = runner.keys;
-    globals.hashValues[ARGV_SLOT] = runner.values;
+    globals.hashValues[KEYS_SLOT] = runner.session.given.keys;
+    globals.hashValues[ARGV_SLOT] = runner.session.given.values;
     const task = runner.run(call, script, "SCRIPT", main, globals);
     // Large arguments must not stay until the next script.
     if (task === undefined) globals.hashValues[KEYS_SLOT] = globals.hashValues[ARGV_SLOT] = undefined;
@@ -66,7 +66,7 @@ export const evalCommands = [
     run(call) {
       const keyCount = checkKeyCount(call);
       const evaluator = call.engine.service(Evaluator);
-      return evaluator.run(call, evaluator.cache.findOrAdd(call.args.at(1)), keyCount);
+      return evaluator.run(call, evaluator.cache.findOrAdd(call.args.at(1), evaluator.globals), keyCount);
     },
   }),
   ...withReadonlyTwin("sha1", {

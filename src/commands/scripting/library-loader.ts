@@ -48,7 +48,7 @@ export class LibraryLoader {
     this.registered = registered;
     this.globals.mirror(this.loadingGlobals);
     try {
-      const main = load({ source: code, name: "@user_function" }, this.globals);
+      const main = load({ source: code, name: "@user_function", hasChangingGlobals: true }, this.globals);
       const isDone = new Execution(this.hostFor(timeoutMs), this.globals, true).start(() => {
         charge(COMPILED_BYTES + code.length * COMPILED_BYTES_PER_SOURCE_BYTE);
         return main();

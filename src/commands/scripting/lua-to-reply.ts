@@ -58,7 +58,8 @@ class TableWriter {
   /** Returns false unless the table stands for one of the types that Lua lacks. */
   private writeScalar(table: LuaTable): boolean {
     const { reply } = this.call;
-    const [error, status] = [table.field("err"), table.field("ok")];
+    const error = table.field("err");
+    const status = table.field("ok");
     if (typeof error === "string") writeScriptError(this.call, untilZeroByte(error), isCounted(table));
     else if (status === "OK") reply.ok();
     else if (typeof status === "string") reply.status(oneLine(untilZeroByte(status)));

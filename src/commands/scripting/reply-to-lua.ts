@@ -21,7 +21,6 @@ export class ReplyToLua {
   private end = 0;
 
   read(reply: Reply): LuaValue {
-    charge(reply.length);
     this.nullValue = reply.protocol === 2 ? false : undefined;
     this.end = reply.length;
     this.span.clear();

@@ -1,68 +1,79 @@
 import type { Command } from "../../engine/command.ts";
-import type { CommandTable } from "../../engine/command-table.ts";
-import type { LuaValue } from "../../lua/index.ts";
+import type { Engine } from "../../engine/engine.ts";
+import type { LuaValue, Site } from "../../lua/index.ts";
 import { ByteBuilder } from "../../memory/builder.ts";
 import { Bytes } from "../../memory/bytes.ts";
-import { formatDouble } from "../../memory/doubles.ts";
-import { MAX_INTEGER_CHARS, writeInteger } from "../../memory/integers.ts";
+import { MAX_DOUBLE_CHARS, writeDouble } from "../../memory/doubles.ts";
 import { Args } from "../../protocol/args.ts";
+import type { ScriptArguments } from "./script-arguments.ts";
 
 export const KEPT_BUFFER_BYTES = 256 * 1024;
 
-const NAME_SLOTS = 509;
-const HASHED_NAME_LENGTH = 4;
+const MAX_KEPT_WORD_BYTES = 64;
+const MAX_GUESSED_WORDS = 32;
+const CALLS_PER_GUESS = 1000;
+const NOWHERE = -1;
 
-/** A command's name as a script spelled it. That is nearly always a constant, which V8 compares by address. */
-interface KnownName {
-  readonly text: LuaValue;
-  readonly bytes: Bytes;
-  readonly command: Command;
-}
+/** What one call in a script passes. Reading a string is slow, and most words need not be read. */
+class Habit {
+  /** For each word, which of the script's own arguments it probably is. */
+  positions: number[] = [];
+  callsUntilGuess = 0;
 
-function slotOf(name: string): number {
-  let hash = name.length;
-  for (let at = 0; at < name.length && at < HASHED_NAME_LENGTH; at++) hash = hash * 31 + name.charCodeAt(at);
-  return hash % NAME_SLOTS;
+  constructor(
+    /** The constants, encoded once. */
+    readonly words: readonly (Bytes | undefined)[],
+    /** Set if the first word is enough to name it. */
+    readonly command: Command | undefined,
+  ) {}
+
+  guess(values: LuaValue[], given: ScriptArguments): void {
+    this.positions = values.slice(0, MAX_GUESSED_WORDS).map((value) => given.positionOf(value));
+    this.callsUntilGuess = CALLS_PER_GUESS;
+  }
+
+  /** The position of word `index` among the script's arguments, if it is where it was. */
+  positionOf(index: number, text: string, given: ScriptArguments): number {
+    const position = index < this.positions.length ? this.positions[index] : NOWHERE;
+    if (position === NOWHERE || given.has(position, text)) return position;
+    this.positions[index] = NOWHERE;
+    return NOWHERE;
+  }
 }
 
 /** Turns the arguments of `redis.call` into a request, in memory that the next one reuses. */
 export class RequestBuilder {
   private readonly bytes = new ByteBuilder();
-  private readonly args = new Args([new Bytes()], 0, 0);
-  private readonly knownNames = new Array<KnownName | undefined>(NAME_SLOTS).fill(undefined);
+  private readonly args = new Args([], 0, 0);
+  private views: Bytes[] = [];
   /** The command that the latest request names. */
   command: Command | undefined = undefined;
 
-  constructor(private readonly commands: CommandTable) {}
+  constructor(private readonly engine: Engine) {}
 
   /** Undefined if a value is neither a string nor a number. */
-  build(values: LuaValue[]): Args | undefined {
-    const { bytes, args } = this;
-    const name = values[0];
-    const slot = typeof name === "string" ? slotOf(name) : 0;
-    const known = this.knownNames[slot];
-    const isKnown = known !== undefined && known.text === name;
-    if (isKnown) args.items[0].point(known.bytes.block, known.bytes.start, known.bytes.length);
-    bytes.length = 0;
-    for (let index = isKnown ? 1 : 0; index < values.length; index++) {
+  build(values: LuaValue[], site: Site, given: ScriptArguments): Args | undefined {
+    site.memo ??= this.habitOf(site.constants);
+    const habit = site.memo as Habit;
+    if (--habit.callsUntilGuess < 0) habit.guess(values, given);
+    const { words, command } = habit;
+    const { args, views } = this;
+    const { items } = args;
+    this.bytes.length = 0;
+    while (views.length < values.length) views.push(new Bytes());
+    for (let index = 0; index < values.length; index++) {
       const value = values[index];
-      const start = bytes.length;
-      if (typeof value === "string") bytes.appendText(value);
-      else if (typeof value !== "number") return undefined;
-      else if (Number.isSafeInteger(value)) {
-        bytes.reserve(MAX_INTEGER_CHARS);
-        bytes.length = writeInteger(bytes.block, start, value + 0);
-      } else bytes.appendText(formatDouble(value));
-      if (index === args.items.length) args.items.push(new Bytes());
-      // When the buffer grows, earlier words stay in the old block, which still holds them.
-      args.items[index].point(bytes.block, start, bytes.length - start);
+      const word = index < words.length ? words[index] : undefined;
+      if (word !== undefined && value === site.constants[index]) items[index] = word;
+      else if (typeof value === "string") {
+        const position = habit.positionOf(index, value, given);
+        items[index] =
+          position === NOWHERE ? this.write(value, views[index]) : this.copy(given, position, views[index]);
+      } else if (typeof value === "number") items[index] = this.write(value, views[index]);
+      else return undefined;
     }
     args.count = values.length;
-    const command = isKnown ? known.command : this.commands.resolve(args);
-    // A slot is never taken over, so two names that share one cost no more than a look-up.
-    if (known === undefined && command?.isPlain)
-      this.knownNames[slot] = { text: name, bytes: args.at(0).copy(), command };
-    this.command = command;
+    this.command = command !== undefined && items[0] === words[0] ? command : this.engine.commands.resolve(args);
     return args;
   }
 
@@ -70,6 +81,48 @@ export class RequestBuilder {
   shrink(): void {
     if (this.bytes.capacity <= KEPT_BUFFER_BYTES) return;
     this.bytes.release();
-    this.args.items = [new Bytes()];
+    this.args.items = [];
+    this.views = [];
+  }
+
+  private write(value: string | number, view: Bytes): Bytes {
+    const { bytes } = this;
+    const start = bytes.length;
+    if (typeof value === "string") bytes.appendText(value);
+    else {
+      bytes.reserve(MAX_DOUBLE_CHARS);
+      bytes.length = writeDouble(bytes.block, start, value + 0);
+    }
+    // When the buffer grows, earlier words stay in the old block, which still holds them.
+    return view.point(bytes.block, start, bytes.length - start);
+  }
+
+  /** A key takes its hash along, so that it is hashed once in a run. */
+  private copy(given: ScriptArguments, position: number, view: Bytes): Bytes {
+    const { bytes } = this;
+    const source = given.bytesAt(position);
+    const start = bytes.length;
+    bytes.append(source.block, source.start, source.length);
+    view.point(bytes.block, start, source.length);
+    if (position < given.keyCount) {
+      view.hash = this.engine.memory.hasher.hash(source);
+      view.hasherId = source.hasherId;
+    }
+    return view;
+  }
+
+  private habitOf(constants: readonly LuaValue[]): Habit {
+    const words = constants.map((value) =>
+      typeof value === "number" || (typeof value === "string" && value.length <= MAX_KEPT_WORD_BYTES)
+        ? this.write(value, new Bytes())
+        : undefined,
+    );
+    // One block for all, as a block takes several times the memory of a word.
+    const copies = Args.of(...words.filter((word) => word !== undefined)).copy().items;
+    const command = words[0] && this.engine.commands.find(words[0]);
+    return new Habit(
+      Array.from(words, (word) => word && copies.shift()),
+      command?.isPlain ? command : undefined,
+    );
   }
 }

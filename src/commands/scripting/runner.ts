@@ -7,17 +7,15 @@ import { ReplyError } from "../../protocol/errors.ts";
 import { isCounted, messageOf } from "./errors.ts";
 import type { ScriptFlags } from "./flags.ts";
 import { writeScriptError, writeValue } from "./lua-to-reply.ts";
+import { KEY_COUNT_INDEX, ScriptArguments } from "./script-arguments.ts";
 import { Session } from "./session.ts";
 import { busyReplyThreshold, luaMemoryLimit } from "./settings.ts";
-import { Span } from "./strings.ts";
 
 /** Once a script is busy, it runs this long between two turns of the event loop. */
 const BUSY_SLICE_MS = 2;
-/** The argument that holds the number of keys. */
-const KEY_COUNT_INDEX = 2;
 const MIN_CHECKED_BYTES = 1024 * 1024;
 const BYTES_PER_STRING = 40;
-const NO_ARGUMENTS = new LuaTable();
+const NO_GLOBALS = new LuaTable();
 
 /** A script or a function. */
 export interface Program {
@@ -55,15 +53,11 @@ export class Runner implements Host {
   budgetBytes = 0;
   readonly session: Session;
   busyRun: BusyRun | undefined = undefined;
-  /** Set by `prepare`. */
-  keys = NO_ARGUMENTS;
-  values = NO_ARGUMENTS;
   private argumentBytes = 0;
   /** Counted from the first poll, so that a short script never reads the clock. NaN until then. */
   private startMs = Number.NaN;
   private sliceStartMs = 0;
   private thresholdMs = 0;
-  private readonly span = new Span();
 
   constructor(private readonly engine: Engine) {
     this.session = new Session(engine);
@@ -98,7 +92,7 @@ export class Runner implements Host {
   checkRoom(sizeBytes: number): void {
     if (sizeBytes < MIN_CHECKED_BYTES) return;
     try {
-      new Execution(this, NO_ARGUMENTS).checkRoom(sizeBytes);
+      new Execution(this, NO_GLOBALS).checkRoom(sizeBytes);
     } catch (error) {
       throw error instanceof LuaError ? new ReplyError(messageOf(error)) : error;
     }
@@ -117,21 +111,18 @@ export class Runner implements Host {
     this.session.begin(call, flags, isReadonlyCommand || flags?.["no-writes"] === true);
     this.argumentBytes = args.sizeBytes;
     this.checkRoom(this.argumentBytes + args.count * BYTES_PER_STRING);
-    const first = KEY_COUNT_INDEX + 1;
-    if (args.count > first + 1) this.span.cover(args.at(first), args.at(args.count - 1).end);
-    else this.span.clear();
-    this.keys = new LuaTable(this.span.readArguments(args, first, first + keyCount));
-    this.values = new LuaTable(this.span.readArguments(args, first + keyCount, args.count));
+    this.session.given = new ScriptArguments(args, keyCount);
   }
 
   /** Runs what was prepared, and writes the reply. A function is passed its arguments; a script finds them in `globals`. */
   run(call: Call, program: Program, manager: Manager, main: LuaFunction, globals: LuaTable): Task | undefined {
     const { db } = call.client;
+    const { keys, values } = this.session.given;
     const execution = new Execution(this, globals, manager === "FUNCTION");
     execution.noteSize(this.argumentBytes);
     this.startMs = Number.NaN;
     try {
-      const isDone = manager === "SCRIPT" ? execution.start(main) : execution.start(main, this.keys, this.values);
+      const isDone = manager === "SCRIPT" ? execution.start(main) : execution.start(main, keys, values);
       if (!isDone) return this.runBusy({ call, program, manager, isKilled: false }, execution, db);
       writeValue(call, execution.value, this.session.reply.protocol);
     } catch (error) {
@@ -192,8 +183,6 @@ export class Runner implements Host {
   private finish(call: Call, db: Database): void {
     call.client.db = db;
     this.busyRun = undefined;
-    this.keys = NO_ARGUMENTS;
-    this.values = NO_ARGUMENTS;
     this.session.end();
   }
 }

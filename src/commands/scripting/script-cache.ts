@@ -110,10 +110,10 @@ export class ScriptCache {
   }
 
   /** For EVAL. */
-  findOrAdd(source: Bytes): Script {
+  findOrAdd(source: Bytes, globals: LuaTable): Script {
     let script = this.recentSources.get(source);
     if (script === undefined) {
-      script = this.add(source.toString(), true);
+      script = this.add(source.toString(), globals);
       this.recentSources.set(source, script);
     }
     return script;
@@ -121,7 +121,7 @@ export class ScriptCache {
 
   /** For SCRIPT LOAD. */
   load(source: string): Script {
-    const script = this.add(source, false);
+    const script = this.add(source, undefined);
     this.evaluated.delete(script);
     return script;
   }
@@ -151,7 +151,9 @@ export class ScriptCache {
     this.sizeBytes = 0;
   }
 
-  private add(source: string, isEvaluated: boolean): Script {
+  /** A script that is about to run comes with its `globals`, and is compiled at once so as to be parsed only once. */
+  private add(source: string, globals: LuaTable | undefined): Script {
+    const isEvaluated = globals !== undefined;
     const sha = sha1Hex(source);
     const known = this.bySha.get(sha);
     if (known !== undefined) return known;
@@ -159,7 +161,8 @@ export class ScriptCache {
     const script = new Script(sha, code, flags);
     this.engine.service(Runner).checkRoom(compilingBytes(code.length));
     try {
-      checkSyntax(script.chunk);
+      if (isEvaluated) script.main = load(script.chunk, globals);
+      else checkSyntax(script.chunk);
     } catch (error) {
       if (!(error instanceof LuaSyntaxError)) throw error;
       throw new ReplyError(`ERR Error compiling script (new function): ${error.message}`);

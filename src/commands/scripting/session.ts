@@ -3,7 +3,7 @@ import { type Command, Flag } from "../../engine/command.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { GateOrder } from "../../engine/gate.ts";
 import { Audience } from "../../keyspace/feed.ts";
-import { type LuaValue, raise, spendFuel } from "../../lua/index.ts";
+import { callSite, charge, type LuaValue, raise, spendFuel } from "../../lua/index.ts";
 import type { Args } from "../../protocol/args.ts";
 import { Marker } from "../../protocol/markers.ts";
 import { Reply } from "../../protocol/reply.ts";
@@ -12,6 +12,7 @@ import { errorTable, raiseError, rewordForScript } from "./errors.ts";
 import type { ScriptFlags } from "./flags.ts";
 import { ReplyToLua } from "./reply-to-lua.ts";
 import { KEPT_BUFFER_BYTES, RequestBuilder } from "./request-builder.ts";
+import { ScriptArguments } from "./script-arguments.ts";
 
 /** What a command counts as, in Lua operations, towards the next look at the clock. */
 const FAST_COMMAND_FUEL = 50;
@@ -28,6 +29,7 @@ export class Session {
   /** Set by `redis.set_repl`. */
   audience = Audience.everyone;
   readonly reply = new Reply();
+  given = ScriptArguments.NONE;
   private call = undefined as unknown as Call;
   private isReadonly = false;
   private keepsToOneSlot = false;
@@ -36,11 +38,11 @@ export class Session {
   private readonly replies = new ReplyToLua();
 
   constructor(private readonly engine: Engine) {
-    this.requests = new RequestBuilder(engine.commands);
+    this.requests = new RequestBuilder(engine);
   }
 
   begin({ client, command, args }: Call, flags: ScriptFlags | undefined, isReadonly: boolean): void {
-    this.call = new Call(client, "script", this.reply);
+    if (this.call?.client !== client) this.call = new Call(client, "script", this.reply);
     this.call.waivedGates = flags?.["allow-oom"] ? 1 << GateOrder.memory : 0;
     this.isReadonly = isReadonly;
     this.hasWritten = false;
@@ -52,13 +54,15 @@ export class Session {
   }
 
   end(): void {
+    this.given = ScriptArguments.NONE;
     this.requests.shrink();
     if (this.reply.capacity > KEPT_BUFFER_BYTES) this.reply.release();
   }
 
   /** `redis.call`, or `redis.pcall` if errors are not to be raised. */
   send(values: LuaValue[], raisesErrors: boolean): LuaValue {
-    const args = values.length === 0 ? undefined : this.requests.build(values);
+    const site = callSite();
+    const args = values.length === 0 ? undefined : this.requests.build(values, site, this.given);
     if (args === undefined) {
       const error = errorTable(`ERR ${values.length === 0 ? NO_ARGUMENTS : BAD_ARGUMENT}`);
       return raisesErrors ? raise(error) : error;
@@ -69,14 +73,15 @@ export class Session {
     reply.length = 0;
     if (refusal === undefined) this.dispatch(command as Command);
     else engine.dispatcher.refuse(this.call, command, refusal);
-    const value = this.replies.read(reply);
-    return raisesErrors && reply.block.bytes[0] === Marker.error ? raise(value) : value;
+    charge(reply.length);
+    if (raisesErrors && reply.block.bytes[0] === Marker.error) raise(this.replies.read(reply));
+    return site.isStatement ? undefined : this.replies.read(reply);
   }
 
   /** `redis.acl_check_cmd`. */
   isPermitted(values: LuaValue[]): boolean {
     if (values.length === 0) raiseError(NO_ARGUMENTS);
-    const args = this.requests.build(values) ?? raiseError(BAD_ARGUMENT);
+    const args = this.requests.build(values, callSite(), this.given) ?? raiseError(BAD_ARGUMENT);
     const command = this.requests.command ?? raiseError("Invalid command passed to redis.acl_check_cmd()");
     if (!command.accepts(args.count)) raiseError("Wrong number of args for redis.acl_check_cmd()");
     return this.engine.dispatcher.permits(this.call, command, args);

@@ -1,9 +1,8 @@
-// Bytes as Lua strings. A call into Node to make one costs as much as copying about 16 characters by hand.
-import { type LuaValue, latin1Of } from "../../lua/index.ts";
+// Bytes as Lua strings. A call into Node to make one costs as much as copying about 12 characters by hand.
+import { latin1Of } from "../../lua/index.ts";
 import type { Bytes } from "../../memory/bytes.ts";
-import type { Args } from "../../protocol/args.ts";
 
-const MAX_SHORT_LENGTH = 16;
+const MAX_SHORT_LENGTH = 12;
 /** A substring keeps its parent alive, so parents stay small. */
 const MAX_SHARED_SPAN_BYTES = 4096;
 
@@ -32,7 +31,7 @@ export class Span {
     const pays = length > MAX_SHORT_LENGTH && length <= MAX_SHARED_SPAN_BYTES;
     this.block = pays ? first.block : undefined;
     this.start = first.start;
-    this.text = pays ? first.block.bytes.toString("latin1", first.start, end) : "";
+    this.text = pays ? latin1Of(first.block.bytes, first.start, end) : "";
     return this;
   }
 
@@ -46,11 +45,5 @@ export class Span {
     return source.block === this.block && from >= 0 && to <= this.text.length
       ? this.text.slice(from, to)
       : toLuaString(source);
-  }
-
-  readArguments(args: Args, from: number, to: number): LuaValue[] {
-    const values = new Array<LuaValue>(to - from);
-    for (let index = from; index < to; index++) values[index - from] = this.read(args.at(index));
-    return values;
   }
 }

@@ -37,18 +37,20 @@ export abstract class ExpressionCompiler {
     this.operations = new Operations(chunk, this.out);
   }
 
-  /** The code that makes a closure. */
-  protected abstract closure(node: FunctionNode): string;
+  /** A closure of `node`. If that is the value of a new variable, `home` is the variable. */
+  protected abstract closure(node: FunctionNode, home?: Variable): Operand;
 
   protected globals(): Operand {
-    return { code: this.chunk.hasEnvironments ? "environment.value" : "globals", type: "table" };
+    const { hasEnvironments, fixedGlobals } = this.chunk;
+    return { code: hasEnvironments ? "environment.value" : "globals", type: "table", value: fixedGlobals };
   }
 
   protected constant(value: undefined | boolean | number | string): Operand {
     if (value === undefined) return NIL;
-    if (typeof value === "string") return { code: this.chunk.string(value), type: "string", isConstant: true };
+    if (typeof value === "string")
+      return { code: this.chunk.shared(intern(value)), type: "string", isConstant: true, value };
     const type = typeof value === "number" ? "number" : "boolean";
-    return { code: `(${Object.is(value, -0) ? "-0" : value})`, type, isConstant: true };
+    return { code: `(${Object.is(value, -0) ? "-0" : value})`, type, isConstant: true, value };
   }
 
   protected variable(variable: Variable): Operand {
@@ -66,15 +68,17 @@ export abstract class ExpressionCompiler {
 
   /** The value of `node` in a new register. */
   protected copy(node: Expression): Operand {
-    const { code, type } = this.evaluate(node);
+    return this.toRegister(this.evaluate(node));
+  }
+
+  protected toRegister({ code, type }: Operand): Operand {
     return { code: this.out.push(code), type };
   }
 
   /** The value of `node`, good for the rest of the enclosing expression. */
   protected hold(node: Expression): Operand {
-    const isSteady =
-      node.kind === "constant" || ((node.kind === "local" || node.kind === "upvalue") && !isBoxed(node.variable));
-    return isSteady ? this.compute(node) : this.copy(node);
+    const value = this.evaluate(node);
+    return value.isConstant || ("variable" in node && !isBoxed(node.variable)) ? value : this.toRegister(value);
   }
 
   /** Like Lua, an operator reads a local variable only when it runs, after its other operand. */
@@ -102,8 +106,7 @@ export abstract class ExpressionCompiler {
       case "parentheses":
         return this.compute(node.inner);
       case "function":
-        this.out.write(`r=${this.closure(node)};`);
-        return { code: "r", type: "function" };
+        return this.closure(node);
       case "table":
         return this.table(node.fields);
       case "not":
@@ -171,17 +174,17 @@ export abstract class ExpressionCompiler {
   }
 
   /** All the values of a call or of `...`, good until the next step is written. */
-  protected multiple(node: Expression): string {
+  protected multiple(node: Expression, isStatement = false): string {
     if (node.kind !== "call") return "varargs";
-    this.out.scoped(() => this.out.attempt(...this.prepareCall(node)));
+    this.out.scoped(() => this.out.attempt(...this.prepareCall(node, isStatement)));
     return "r";
   }
 
   /** Evaluates a list whose last expression may give any number of values. */
-  protected list(nodes: Expression[]): [values: string[], rest: string | undefined] {
+  protected list(nodes: Expression[]): [values: Operand[], rest: string | undefined] {
     const last = nodes.at(-1);
     const single = isMultiple(last) ? nodes.slice(0, -1) : nodes;
-    const values = single.map((node) => this.hold(node).code);
+    const values = single.map((node) => this.hold(node));
     return [values, single === nodes ? undefined : this.multiple(last as Expression)];
   }
 
@@ -204,17 +207,18 @@ export abstract class ExpressionCompiler {
   }
 
   /** Evaluates the callee and the arguments, and returns the code that makes the call. */
-  protected prepareCall({ callee, method, values, line }: Call): [code: string, site: Site] {
+  protected prepareCall({ callee, method, values, line }: Call, isStatement = false): [code: string, site: Site] {
     let target = this.hold(callee);
-    const self = method === undefined ? [] : [target.code];
+    const self = method === undefined ? [] : [target];
     if (method !== undefined) {
       const owner = { code: this.out.push(`typeof ${target.code}==="string"?stringMethods:${target.code}`) };
       const found = this.operations.index(owner, this.constant(method.name), this.siteOf(method.line, callee));
       target = { code: this.out.push(found.code) };
     }
     const site = this.chunk.site(line, method === undefined ? originOf(callee) : { kind: "method", name: method.name });
-    const [codes, rest] = this.list(values);
-    return [this.operations.call(target, [...self, ...codes], rest, site), site];
+    site.isStatement = isStatement;
+    const [operands, rest] = this.list(values);
+    return [this.operations.call(target, [...self, ...operands], rest, site), site];
   }
 
   private table(fields: Field[]): Operand {

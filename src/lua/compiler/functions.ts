@@ -8,7 +8,7 @@ const REGISTERS_PER_DEPTH_UNIT = 12;
 
 /** Adds the code of a chunk's main function, and of all functions in it, to `chunk`. */
 export function writeChunk(chunk: ChunkWriter, main: FunctionNode): void {
-  new FunctionCompiler(chunk, main).compile(new Map(), undefined);
+  new FunctionCompiler(chunk, main).compile(new Map(), undefined, false);
 }
 
 class FunctionCompiler extends StatementCompiler {
@@ -19,30 +19,40 @@ class FunctionCompiler extends StatementCompiler {
     super(chunk);
   }
 
-  protected closure(node: FunctionNode, self?: Variable): string {
+  protected closure(node: FunctionNode, home?: Variable): Operand {
+    const { chunk } = this;
     const captured = new Map<Variable, Operand>();
     for (const variable of node.upvalues) {
-      if (variable !== self) captured.set(variable, this.places.get(variable) as Operand);
+      if (variable !== home) captured.set(variable, this.places.get(variable) as Operand);
     }
-    const id = new FunctionCompiler(this.chunk, node).compile(captured, self);
-    const values = [...captured.values()].map(({ code }) => code);
-    return `make${id}(${this.chunk.hasEnvironments ? ["{value:environment.value}", ...values] : values})`;
+    const values = [...captured.values()].filter(({ isConstant }) => !isConstant).map(({ code }) => code);
+    if (chunk.hasEnvironments) values.unshift("{value:environment.value}");
+    // A script cannot tell closures apart that hold nothing and are only ever called, so one serves every run.
+    const isConstant = values.length === 0 && home !== undefined && home.callCount === home.useCount;
+    const id = new FunctionCompiler(chunk, node).compile(captured, home, isConstant);
+    if (isConstant) return { code: `f${id}`, type: "function", isConstant };
+    this.out.write(`r=f${id}(${values});`);
+    return { code: "r", type: "function" };
   }
 
-  /** Returns the function's number. Its direct form is a maker, which takes the upvalues and returns a closure. */
-  compile(captured: Map<Variable, Operand>, self: Variable | undefined): number {
+  /**
+   * Returns the function's number. The direct form of a constant is the function itself, and that of any other is a
+   * maker, which takes the upvalues and returns a closure.
+   */
+  compile(captured: Map<Variable, Operand>, self: Variable | undefined, isConstant: boolean): number {
     const { chunk, node, out } = this;
     const id = chunk.functions.push("") - 1;
     chunk.sites[id] = out.sites;
     const upvalues = chunk.hasEnvironments ? ["environment"] : [];
-    for (const [variable, { type }] of captured) {
-      this.places.set(variable, { code: `u${upvalues.length}`, type });
-      upvalues.push(`u${upvalues.length}`);
+    for (const [variable, place] of captured) {
+      const code = `u${upvalues.length}`;
+      this.places.set(variable, place.isConstant ? place : { code, type: place.type });
+      if (!place.isConstant) upvalues.push(code);
     }
-    if (self !== undefined) this.places.set(self, { code: "f", type: "function" });
+    if (self !== undefined) this.places.set(self, { code: isConstant ? `f${id}` : "f", type: "function", isConstant });
 
     const parameters = node.parameters.map(() => out.push());
-    const hasVarargs = node.usesVararg || node.legacyArguments?.isRead === true;
+    const hasVarargs = node.usesVararg || Boolean(node.legacyArguments?.useCount);
     this.writeBody(parameters);
     // V8 lists a call's arguments in the caller's frame, and then pushes them again.
     const weight = 1 + Math.floor((out.registerCount + 2 * out.maxArgumentCount) / REGISTERS_PER_DEPTH_UNIT);
@@ -60,8 +70,8 @@ class FunctionCompiler extends StatementCompiler {
     const locals = ["r", "x", ...registers.slice(parameters.length)];
     const signature = hasVarargs ? [...parameters, "...varargs"] : parameters;
     const closure = `function f(${signature}){var ${locals};${enter}out:{${steps}}${save}}`;
-    chunk.functions[id] =
-      `(${upvalues})=>${chunk.hasEnvironments ? `environment.owner=Object.assign(${closure},{environment})` : closure}`;
+    const made = chunk.hasEnvironments ? `environment.owner=Object.assign(${closure},{environment})` : closure;
+    chunk.functions[id] = isConstant ? closure : `(${upvalues})=>${made}`;
     return id;
   }
 
@@ -70,7 +80,7 @@ class FunctionCompiler extends StatementCompiler {
     const site = this.chunk.site(node.line);
     out.suspendIf(`interrupt(${this.chunk.pooled(site)})`, site);
     for (const [at, variable] of node.parameters.entries()) this.bind(variable, { code: parameters[at] });
-    if (node.legacyArguments?.isRead) {
+    if (node.legacyArguments?.useCount) {
       this.bind(node.legacyArguments, { code: out.push(node.usesVararg ? "undefined" : "packArguments(varargs)") });
     }
     this.statements(node.body);

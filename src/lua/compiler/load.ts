@@ -26,6 +26,8 @@ export interface Chunk {
   readonly name: string;
   /** Whether `setfenv` must work on the chunk's functions even if the chunk never mentions it. */
   readonly needsEnvironments?: boolean;
+  /** Whether its read-only globals may come to `mirror` another table. */
+  readonly hasChangingGlobals?: boolean;
 }
 
 type Maker = (...upvalues: unknown[]) => LuaFunction;
@@ -38,18 +40,20 @@ export function checkSyntax({ source, name }: Chunk): FunctionNode {
 }
 
 /** The JavaScript for one form of a chunk, and the values that it refers to. */
-export function generate(chunk: Chunk, isResumable: boolean): { code: string; writer: ChunkWriter } {
-  const writer = new ChunkWriter(chunk.name, isResumable, chunk.needsEnvironments || chunk.source.includes("setfenv"));
+export function generate(chunk: Chunk, globals: LuaTable, isResumable: boolean): { code: string; writer: ChunkWriter } {
+  const hasEnvironments = chunk.needsEnvironments || chunk.source.includes("setfenv");
+  const isFixed = globals.isReadonly && !hasEnvironments && !chunk.hasChangingGlobals;
+  const writer = new ChunkWriter(chunk.name, isResumable, hasEnvironments, isFixed ? globals : undefined);
   writeChunk(writer, checkSyntax(chunk));
   const { functions, declarations } = writer;
-  const makers = functions.map((code, id) => `const make${id}=${isResumable ? `makers[${id}]` : code};`);
-  const exported = isResumable ? functions : functions.map((_, id) => `make${id}`);
+  const makers = functions.map((code, id) => `var f${id}=${isResumable ? `makers[${id}]` : code};`);
+  const exported = isResumable ? functions : functions.map((_, id) => `f${id}`);
   return { code: ['"use strict";', ...declarations, ...makers, `return [${exported}];`].join("\n"), writer };
 }
 
 /** Compiles a chunk into its main function. Throws a LuaSyntaxError. */
 export function load(chunk: Chunk, globals: LuaTable): LuaFunction {
-  const { code, writer } = generate(chunk, false);
+  const { code, writer } = generate(chunk, globals, false);
   const { sites, hasEnvironments } = writer;
   let resumers: Resumer[] | undefined;
 
@@ -61,7 +65,7 @@ export function load(chunk: Chunk, globals: LuaTable): LuaFunction {
       environment: hasEnvironments ? (state[0] as Environment) : undefined,
       resume(result) {
         if (resumers === undefined) {
-          const resumable = generate(chunk, true);
+          const resumable = generate(chunk, globals, true);
           resumers = link<Resumer>(resumable.code, { K: resumable.writer.pool, globals, save, makers });
         }
         return resumers[id](point, result, state);

@@ -1,6 +1,7 @@
 // The code of each operation: its common case inline, and a call into the runtime for the rest.
 // Each returns the JavaScript for its result, which is good until the next step is written.
-import type { Site } from "../runtime/values.ts";
+import { LuaTable } from "../runtime/table.ts";
+import type { LuaValue, Site } from "../runtime/values.ts";
 import type { ArithmeticOperator, ComparisonOperator } from "../syntax/tree.ts";
 import type { ChunkWriter, FunctionWriter } from "./writer.ts";
 
@@ -10,7 +11,10 @@ export type KnownType = "nil" | "boolean" | "number" | "string" | "table" | "fun
 export interface Operand {
   readonly code: string;
   readonly type?: KnownType;
+  /** Whether `code` means the same everywhere in the chunk. */
   readonly isConstant?: boolean;
+  /** The value of a constant, unless it is a Lua function. */
+  readonly value?: LuaValue;
 }
 
 export const NIL: Operand = { code: "undefined", type: "nil", isConstant: true };
@@ -101,6 +105,12 @@ export class Operations {
   }
 
   index(object: Operand, key: Operand, site: Site): Operand {
+    const member =
+      object.value instanceof LuaTable && key.type === "string" ? object.value.field(key.value) : undefined;
+    // Only read-only tables are constants, and the libraries in them stay for good.
+    if (typeof member === "function" || (member instanceof LuaTable && member.isReadonly)) {
+      return { code: this.chunk.shared(member), isConstant: true, value: member };
+    }
     const siteCode = this.chunk.constant(site);
     const [test] = this.probe(object.code, key, siteCode);
     this.out.attempt(`index(${object.code},${key.code},${siteCode})`, site, `if(!(${test}))`);
@@ -118,19 +128,24 @@ export class Operations {
   }
 
   /** The code that makes a call. `rest` is a result whose values follow the others. */
-  call(callee: Operand, values: string[], rest: string | undefined, site: Site, calleeOperand = 0): string {
+  call(callee: Operand, operands: Operand[], rest: string | undefined, site: Site, calleeOperand = 0): string {
+    const values = operands.map(({ code }) => code);
     const siteCode = this.chunk.constant(site);
     const f = callee.code;
     // A callee whose type is known is a Lua function, which has no use for the site.
     const isKnown = callee.type === "function";
-    const target = isKnown ? f : `(typeof ${f}==="function"?${f}:callable(${f},${siteCode},${calleeOperand}))`;
+    const target =
+      isKnown || typeof callee.value === "function"
+        ? f
+        : `(typeof ${f}==="function"?${f}:callable(${f},${siteCode},${calleeOperand}))`;
     const listed = rest === undefined ? values : [...values, rest];
     site.argumentCount = listed.length;
+    if (!isKnown && operands.some(({ isConstant }) => isConstant)) site.constants = operands.map(({ value }) => value);
     this.out.maxArgumentCount = Math.max(this.out.maxArgumentCount, listed.length);
     const direct = `(${isKnown ? "" : `vm.site=${siteCode},`}${target}(${listed}))`;
     if (rest === undefined) return direct;
     // `callAt` changes its site's argument count, so it gets a site of its own.
-    const spreadSite = this.chunk.pooled(this.chunk.site(site.line, ...site.origins));
+    const spreadSite = this.chunk.pooled(Object.assign(this.chunk.site(site.line), site));
     return `(Array.isArray(${rest})?callAt(${spreadSite},callable(${f},${spreadSite}),joinValues([${values}],${rest})):${direct})`;
   }
 }

@@ -10,9 +10,6 @@ type Of<Kind> = Statement & { kind: Kind };
 export abstract class StatementCompiler extends ExpressionCompiler {
   private loopEnd: Label = -1;
 
-  /** The code that makes a closure which knows itself as `self`. */
-  protected abstract override closure(node: Of<"localFunction">["value"], self?: Variable): string;
-
   /** Makes the register that holds `value` the home of `variable`. */
   protected bind(variable: Variable, value: Operand): void {
     if (isBoxed(variable)) this.out.write(`${value.code}={value:${value.code}};`);
@@ -21,23 +18,33 @@ export abstract class StatementCompiler extends ExpressionCompiler {
 
   protected statements(body: Statement[]): void {
     for (const statement of body) {
-      if (statement.kind === "declaration") {
-        const values = this.adjust(statement.values, statement.variables.length);
-        for (const [at, variable] of statement.variables.entries()) this.bind(variable, values[at]);
-      } else if (statement.kind === "localFunction") {
-        const { variable, value } = statement;
-        this.bind(variable, { code: this.out.push(), type: "function" });
-        this.out.write(
-          `${this.variable(variable).code}=${this.closure(value, variable.isAssigned ? undefined : variable)};`,
-        );
-      } else this.out.scoped(() => this.statement(statement));
+      if (statement.kind === "declaration") this.declare(statement.variables, statement.values);
+      else if (statement.kind === "localFunction") this.declareFunction(statement);
+      else this.out.scoped(() => this.statement(statement));
     }
+  }
+
+  private declare(variables: Variable[], nodes: Expression[]): void {
+    const [[variable], [node]] = [variables, nodes];
+    if (variables.length === 1 && nodes.length === 1 && !variable.isAssigned) {
+      const value = node.kind === "function" ? this.closure(node, variable) : this.evaluate(node);
+      return this.bind(variable, value.isConstant ? value : this.toRegister(value));
+    }
+    const values = this.adjust(nodes, variables.length);
+    for (const [at, each] of variables.entries()) this.bind(each, values[at]);
+  }
+
+  private declareFunction({ variable, value }: Of<"localFunction">): void {
+    if (!variable.isAssigned) return this.declare([variable], [value]);
+    this.bind(variable, { code: this.out.push() });
+    const { code } = this.closure(value);
+    this.out.write(`${this.variable(variable).code}=${code};`);
   }
 
   private statement(statement: Exclude<Statement, { kind: "declaration" | "localFunction" }>): void {
     switch (statement.kind) {
       case "call":
-        return void this.multiple(statement);
+        return void this.multiple(statement, true);
       case "assignment":
         return this.assignment(statement);
       case "do":
@@ -75,7 +82,8 @@ export abstract class StatementCompiler extends ExpressionCompiler {
     } else if (nodes.length === 1 && first.kind !== "vararg") result = this.evaluate(first).code;
     else if (nodes.length === 0) result = "NO_VALUES";
     else {
-      const [values, rest] = this.list(nodes);
+      const [operands, rest] = this.list(nodes);
+      const values = operands.map(({ code }) => code);
       result = rest === undefined ? `[${values}]` : `joinValues([${values}],${rest})`;
     }
     this.out.write(`vm.depth=depth;return ${result};`);
@@ -161,7 +169,10 @@ export abstract class StatementCompiler extends ExpressionCompiler {
         out.write(`if((${control}=${state}.advance(${control}))===0)${out.jump(end)}`);
         out.write(`${key}=${state}.keyAt(${control});${value}=${state}.valueAt(${control});${out.jump(found)}}`);
         const site = this.chunk.site(line, { kind: "local", name: "(for generator)" });
-        out.attempt(this.operations.call({ code: iterator }, [state, control], undefined, site, -1), site);
+        out.attempt(
+          this.operations.call({ code: iterator }, [{ code: state }, { code: control }], undefined, site, -1),
+          site,
+        );
         out.write(registers.map((register, at) => `${register}=${this.valueOf("r", at)};`).join(""));
         out.write(`if((${control}=${key})===undefined)${out.jump(end)}`);
       });

@@ -18,7 +18,8 @@
 // Every value lives in a numbered register, so nothing is half evaluated where a call can be suspended. `r` holds
 // the latest result and `x` is scratch. No text of the script is ever written: strings come from the pool, `K`.
 import { SUSPENDED } from "../runtime/machine.ts";
-import { intern, type Origin, Site } from "../runtime/values.ts";
+import type { LuaTable } from "../runtime/table.ts";
+import { type Origin, Site } from "../runtime/values.ts";
 
 export type Label = number;
 
@@ -30,13 +31,15 @@ export class ChunkWriter {
   /** For each function, the site of each point where it can be suspended. */
   readonly sites: Site[][] = [];
   readonly declarations: string[] = [];
-  private readonly strings = new Map<string, string>();
+  private readonly names = new Map<unknown, string>();
 
   constructor(
     readonly chunkName: string,
     readonly isResumable: boolean,
     /** Whether each function carries globals of its own, for `setfenv`. */
     readonly hasEnvironments: boolean,
+    /** The globals, if they are read-only and the same for every run. */
+    readonly fixedGlobals: LuaTable | undefined,
   ) {}
 
   /** For a value that only slow paths need. */
@@ -46,13 +49,14 @@ export class ChunkWriter {
 
   constant(value: unknown): string {
     const name = `k${this.pool.length}`;
-    this.declarations.push(`const ${name}=${this.pooled(value)};`);
+    this.declarations.push(`var ${name}=${this.pooled(value)};`);
     return name;
   }
 
-  string(text: string): string {
-    const name = this.strings.get(text) ?? this.constant(intern(text));
-    this.strings.set(text, name);
+  /** A constant that many places may name. */
+  shared(value: unknown): string {
+    const name = this.names.get(value) ?? this.constant(value);
+    this.names.set(value, name);
     return name;
   }
 

@@ -1,3 +1,4 @@
+import { latin1Of } from "../runtime/budget.ts";
 import { fail } from "../runtime/machine.ts";
 import { formatNumber } from "../runtime/numbers.ts";
 import { isArrayIndex, LuaTable } from "../runtime/table.ts";
@@ -39,12 +40,12 @@ class JsonEncoder {
 
   document(value: LuaValue): string {
     this.value(value, 0);
-    return this.earlier === undefined ? scratch.toString("latin1", 0, this.length) : this.spill().finish();
+    return this.earlier === undefined ? latin1Of(scratch, 0, this.length) : this.spill().finish();
   }
 
   private spill(): TextBuilder {
     this.earlier ??= new TextBuilder();
-    this.earlier.add(scratch.toString("latin1", 0, this.length));
+    this.earlier.add(latin1Of(scratch, 0, this.length));
     this.length = 0;
     return this.earlier;
   }

@@ -44,11 +44,14 @@ export function flatten(text: string): string {
   return text;
 }
 
+/** What `toString("latin1")` ends in, at half the cost for a short string. */
+const { latin1Slice } = Buffer.prototype as { latin1Slice(this: Buffer, start: number, end: number): string };
+
 /** A Lua string of the bytes, on the heap. */
 export function latin1Of(bytes: Buffer, start = 0, end = bytes.length): string {
-  let text = "";
-  for (let at = start; at < end; at += MAX_PIECE_BYTES)
-    text += bytes.toString("latin1", at, Math.min(at + MAX_PIECE_BYTES, end));
+  let text = latin1Slice.call(bytes, start, Math.min(start + MAX_PIECE_BYTES, end));
+  for (let at = start + MAX_PIECE_BYTES; at < end; at += MAX_PIECE_BYTES)
+    text += latin1Slice.call(bytes, at, Math.min(at + MAX_PIECE_BYTES, end));
   return text;
 }
 

@@ -91,6 +91,11 @@ export function toCatchable(thrown: unknown): LuaError {
   return error;
 }
 
+/** Where the running library function was called. */
+export function callSite(): Site {
+  return vm.site;
+}
+
 /** Counts a library function's work as that many operations. */
 export function spendFuel(amount: number): void {
   vm.fuel -= amount;

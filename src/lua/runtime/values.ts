@@ -51,6 +51,12 @@ export class Site {
   slot = 0;
   /** For a call, how many arguments it passes. */
   argumentCount = 0;
+  /** For a call, the arguments that are constants, with nil in place of the others. */
+  constants = NO_VALUES;
+  /** For a call, whether its results go unused. */
+  isStatement = false;
+  /** What the program around the script has worked out from `constants`. */
+  memo: unknown = undefined;
 
   constructor(
     readonly chunkName: string,

@@ -185,6 +185,7 @@ export abstract class ExpressionParser {
     const { lexer } = this;
     const line = lexer.line;
     this.countOperation();
+    if (method === undefined && "variable" in callee) callee.variable.callCount++;
     if (this.sees("{") || this.sees("<string>")) return { kind: "call", callee, method, values: [this.simple()], line };
     if (!this.sees("(")) lexer.fail("function arguments expected");
     if (line !== lexer.lastLine) lexer.fail("ambiguous syntax (function call x new statement)");

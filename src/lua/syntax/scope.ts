@@ -21,7 +21,7 @@ export class Scope {
 
   declare(name: string): Variable {
     if (this.visible.length >= MAX_LOCALS) this.failOnLimit(MAX_LOCALS, "local variables");
-    const variable = { name, isRead: false, isAssigned: false, isCaptured: false };
+    const variable = { name, useCount: 0, callCount: 0, isAssigned: false, isCaptured: false };
     this.visible.push(variable);
     return variable;
   }
@@ -29,7 +29,7 @@ export class Scope {
   resolve(name: string, line: number): Target {
     const variable = this.visible.findLast((candidate) => candidate.name === name);
     if (variable !== undefined) {
-      variable.isRead = true;
+      variable.useCount++;
       return { kind: "local", variable };
     }
     const outer = this.parent?.resolve(name, line);

@@ -2,7 +2,9 @@
 
 export interface Variable {
   readonly name: string;
-  isRead: boolean;
+  /** How often it is named after its declaration, and how many of those times it is called. */
+  useCount: number;
+  callCount: number;
   /** Whether it is assigned after its declaration. */
   isAssigned: boolean;
   /** Whether an inner function uses it. */

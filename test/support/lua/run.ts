@@ -11,7 +11,7 @@ export const host: Host = {
 /** Suspends the script every few operations, so that nearly all of it runs in the resumable form. */
 export const restlessHost: Host = { ...host, fuelPerPoll: 3, shouldPause: () => true };
 
-const globals = createGlobals({});
+export const globals = createGlobals({});
 
 export function run(source: string, runHost = host): LuaValue {
   const execution = new Execution(runHost, globals);

@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { generate } from "../../../src/lua/compiler/load.ts";
 import { SUPPORT } from "../../../src/lua/compiler/support.ts";
 import { checkSyntax, LuaSyntaxError } from "../../../src/lua/index.ts";
-import { quote, restlessHost, run } from "../../support/lua/run.ts";
+import { globals, quote, restlessHost, run } from "../../support/lua/run.ts";
 
 const JAVASCRIPT_NAMES = [
   ..."constructor prototype __proto__ toString length process globalThis require eval arguments this new yield await class undefined".split(
@@ -48,13 +48,13 @@ const program = (name: string, text: string): string => `
 
 test("no name or string of a script reaches the generated code", () => {
   const plain = [false, true].map(
-    (isResumable) => generate({ source: program("plain", ""), name: "=a" }, isResumable).code,
+    (isResumable) => generate({ source: program("plain", ""), name: "=a" }, globals, isResumable).code,
   );
   fc.assert(
     fc.property(names, strings, (name, text) => {
       const source = program(name, text);
       assert.deepEqual(
-        [false, true].map((isResumable) => generate({ source, name: text }, isResumable).code),
+        [false, true].map((isResumable) => generate({ source, name: text }, globals, isResumable).code),
         plain,
       );
       assert.equal(run(source, restlessHost), `<${text}`.repeat(3));
