@@ -1,18 +1,29 @@
 // Bits of a byte string, numbered from the top bit of its first byte. Bits past the end read as zero.
+import { Block, equalBytes } from "./block.ts";
 import type { Bytes } from "./bytes.ts";
 import { type Int64, toInt64 } from "./integers.ts";
 
 /** Fields up to this wide are exact as numbers. */
 const NUMBER_BITS = 52;
+/** From this many bytes on, a count repays the making of an aligned view. */
+const ALIGNED_COUNT_BYTES = 512;
+const TURN_WORDS = 8;
+/** A search skips stretches of these sizes with native comparisons, the longest first. */
+const STRETCH_BYTES = [8192, 512];
+const ALL_ZEROS = new Block(Buffer.alloc(STRETCH_BYTES[0], 0));
+const ALL_ONES = new Block(Buffer.alloc(STRETCH_BYTES[0], 0xff));
 
 /** Bit offsets can pass 2^32, beyond the reach of a shift. */
 export function byteOfBit(offset: number): number {
   return Math.floor(offset / 8) | 0;
 }
 
+function byteAt(bits: Bytes, index: number): number {
+  return index < bits.length ? bits.at(index) : 0;
+}
+
 export function readBit(bits: Bytes, offset: number): number {
-  const index = byteOfBit(offset);
-  return index < bits.length ? (bits.at(index) >>> (7 - (offset & 7))) & 1 : 0;
+  return (byteAt(bits, byteOfBit(offset)) >>> (7 - (offset & 7))) & 1;
 }
 
 export function flipBit(bits: Bytes, offset: number): void {
@@ -21,15 +32,60 @@ export function flipBit(bits: Bytes, offset: number): void {
 
 /** The ones in [from, to). */
 export function countBits(bits: Bytes, from: number, to: number): number {
-  const { view } = bits.block;
+  if (from >= to) return 0;
+  const first = byteOfBit(from);
+  const last = byteOfBit(to - 1);
+  const before = bits.at(first) >>> (8 - (from & 7));
+  const after = bits.at(last) & (0x7f >>> ((to - 1) & 7));
+  return countInBytes(bits.block, bits.start + first, bits.start + last + 1) - onesIn((before << 8) | after);
+}
+
+function countInBytes({ bytes, view }: Block, start: number, end: number): number {
   let count = 0;
-  let at = from;
-  for (; at < to && (at & 7) !== 0; at++) count += readBit(bits, at);
-  const words = Math.floor((to - at) / 32) | 0;
-  const first = bits.start + byteOfBit(at);
-  for (let word = 0; word < words; word++) count += onesIn(view.getInt32(first + word * 4, true));
-  for (at += words * 32; at < to; at++) count += readBit(bits, at);
+  let at = start;
+  if (end - start >= ALIGNED_COUNT_BYTES) {
+    for (; (bytes.byteOffset + at) % 4 !== 0; at++) count += onesIn(bytes[at]);
+    const words = new Int32Array(bytes.buffer, bytes.byteOffset + at, ((end - at) >>> 2) & -TURN_WORDS);
+    count += countInWords(words);
+    at += words.byteLength;
+  }
+  for (; at + 4 <= end; at += 4) count += onesIn(view.getInt32(at, true));
+  for (; at < end; at++) count += onesIn(bytes[at]);
   return count;
+}
+
+/** Harley and Seal's method: 32 counters side by side, one word for each binary digit. Only their overflow is counted. */
+function countInWords(words: Int32Array): number {
+  let ones = 0;
+  let twos = 0;
+  let fours = 0;
+  let eights = 0;
+  for (let at = 0; at < words.length; at += TURN_WORDS) {
+    const twosA = carryOf(ones, words[at], words[at + 1]);
+    ones ^= words[at] ^ words[at + 1];
+    const twosB = carryOf(ones, words[at + 2], words[at + 3]);
+    ones ^= words[at + 2] ^ words[at + 3];
+    const twosC = carryOf(ones, words[at + 4], words[at + 5]);
+    ones ^= words[at + 4] ^ words[at + 5];
+    const twosD = carryOf(ones, words[at + 6], words[at + 7]);
+    ones ^= words[at + 6] ^ words[at + 7];
+    const foursA = carryOf(twos, twosA, twosB);
+    twos ^= twosA ^ twosB;
+    const foursB = carryOf(twos, twosC, twosD);
+    twos ^= twosC ^ twosD;
+    eights += onesIn(carryOf(fours, foursA, foursB));
+    fours ^= foursA ^ foursB;
+  }
+  return 8 * eights + 4 * onesIn(fours) + 2 * onesIn(twos) + onesIn(ones);
+}
+
+function carryOf(digit: number, a: number, b: number): number {
+  return (a & b) | (digit & (a ^ b));
+}
+
+/** The word must not be zero. */
+export function trailingZeros(word: number): number {
+  return 31 - Math.clz32(word & -word);
 }
 
 function onesIn(word: number): number {
@@ -40,66 +96,65 @@ function onesIn(word: number): number {
 
 /** The first `bit` in [from, to), or -1. */
 export function findBit(bits: Bytes, bit: number, from: number, to: number): number {
-  const { view } = bits.block;
-  let at = from;
-  for (; at < to && (at & 7) !== 0; at++) if (readBit(bits, at) === bit) return at;
-  const words = Math.floor((to - at) / 32) | 0;
-  const first = bits.start + byteOfBit(at);
-  const skipped = bit === 1 ? 0 : -1;
-  let word = 0;
-  while (word < words && view.getInt32(first + word * 4, true) === skipped) word++;
-  for (at += word * 32; at < to; at++) if (readBit(bits, at) === bit) return at;
-  return -1;
+  if (from >= to) return -1;
+  const { block, start } = bits;
+  const filler = bit === 1 ? ALL_ZEROS : ALL_ONES;
+  const end = byteOfBit(to - 1) + 1;
+  let index = byteOfBit(from);
+  let found = (bits.at(index) ^ filler.bytes[0]) & (0xff >>> (from & 7));
+  if (found === 0) {
+    index = skipFiller(block, start + index + 1, start + end, filler) - start;
+    if (index === end) return -1;
+    found = bits.at(index) ^ filler.bytes[0];
+  }
+  const position = index * 8 + Math.clz32(found << 24);
+  return position < to ? position : -1;
+}
+
+/** The offset of the first byte that is not that of `filler`, or `end`. */
+function skipFiller(block: Block, start: number, end: number, filler: Block): number {
+  const { bytes, view } = block;
+  const word = filler.view.getInt32(0, true);
+  let at = start;
+  for (const length of STRETCH_BYTES) {
+    while (at + length <= end && view.getInt32(at, true) === word && equalBytes(block, at, filler, 0, length)) {
+      at += length;
+    }
+  }
+  while (at + 4 <= end && view.getInt32(at, true) === word) at += 4;
+  while (at < end && bytes[at] === (word & 0xff)) at++;
+  return at;
 }
 
 export function readField(bits: Bytes, offset: number, width: number, isSigned: boolean): Int64 {
-  if (width > NUMBER_BITS) {
-    const high = BigInt(readField(bits, offset, width - 32, isSigned));
-    return toInt64((high << 32n) + BigInt(readField(bits, offset + width - 32, 32, false))) as Int64;
-  }
-  let value = isSigned ? 0 - readBit(bits, offset) : readBit(bits, offset);
-  for (let at = 1; at < width; at++) value = value * 2 + readBit(bits, offset + at);
-  return value;
+  if (width <= 32) return readNarrowField(bits, offset, width, isSigned);
+  const high = readNarrowField(bits, offset, width - 32, isSigned);
+  const low = readNarrowField(bits, offset + width - 32, 32, false);
+  return width <= NUMBER_BITS ? high * 2 ** 32 + low : (toInt64((BigInt(high) << 32n) + BigInt(low)) as Int64);
+}
+
+function readNarrowField(bits: Bytes, offset: number, width: number, isSigned: boolean): number {
+  const first = byteOfBit(offset);
+  const skipped = offset & 7;
+  let word = 0;
+  for (let index = first; index < first + 4; index++) word = (word << 8) | byteAt(bits, index);
+  word = (word << skipped) | (byteAt(bits, first + 4) >>> (8 - skipped));
+  return isSigned ? word >> (32 - width) : word >>> (32 - width);
 }
 
 /** Writes the low `width` bits of a value, in two's complement. The string must be long enough. */
 export function writeField(bits: Bytes, offset: number, width: number, value: Int64): void {
   if (width > 32)
     writeField(bits, offset, width - 32, typeof value === "bigint" ? value >> 32n : Math.floor(value / 2 ** 32));
-  const low = typeof value === "bigint" ? Number(BigInt.asIntN(32, value)) : value | 0;
-  for (let place = Math.min(width, 32) - 1; place >= 0; place--) {
-    const at = offset + width - 1 - place;
-    if (readBit(bits, at) !== ((low >>> place) & 1)) flipBit(bits, at);
+  const { bytes } = bits.block;
+  const last = offset + width - 1;
+  let rest = typeof value === "bigint" ? Number(BigInt.asIntN(32, value)) : value | 0;
+  let shift = 7 - (last & 7);
+  for (let left = Math.min(width, 32), at = bits.start + byteOfBit(last); left > 0; at--, shift = 0) {
+    const taken = Math.min(left, 8 - shift);
+    const mask = ((1 << taken) - 1) << shift;
+    bytes[at] = (bytes[at] & ~mask) | ((rest << shift) & mask);
+    rest >>= taken;
+    left -= taken;
   }
-}
-
-export type Operator = "and" | "or" | "xor";
-
-/** Folds `source` into `target`, which is at least as long. */
-export function combineBits(operator: Operator, target: Bytes, source: Bytes): void {
-  const [output, input] = [target.block.view, source.block.view];
-  const [to, from, length] = [target.start, source.start, source.length];
-  let at = 0;
-  // One loop for each operator, since a choice inside the loop would halve its speed.
-  if (operator === "and") {
-    for (; at + 4 <= length; at += 4)
-      output.setInt32(to + at, output.getInt32(to + at, true) & input.getInt32(from + at, true), true);
-    target.block.bytes.fill(0, to + length, target.end);
-  } else if (operator === "or") {
-    for (; at + 4 <= length; at += 4)
-      output.setInt32(to + at, output.getInt32(to + at, true) | input.getInt32(from + at, true), true);
-  } else {
-    for (; at + 4 <= length; at += 4)
-      output.setInt32(to + at, output.getInt32(to + at, true) ^ input.getInt32(from + at, true), true);
-  }
-  for (; at < length; at++) {
-    const [a, b] = [target.at(at), source.at(at)];
-    output.setUint8(to + at, operator === "and" ? a & b : operator === "or" ? a | b : a ^ b);
-  }
-}
-
-export function invertBits({ block: { view }, start, end }: Bytes): void {
-  let at = start;
-  for (; at + 4 <= end; at += 4) view.setInt32(at, ~view.getInt32(at, true), true);
-  for (; at < end; at++) view.setUint8(at, ~view.getUint8(at));
 }

@@ -1,7 +1,7 @@
 import { keyAt, keysFrom } from "../../engine/key-spec.ts";
-import { type Database, entryOf } from "../../keyspace/database.ts";
+import { entryOf } from "../../keyspace/database.ts";
 import { NO_DEADLINE } from "../../keyspace/layout.ts";
-import { combineBits, invertBits, type Operator } from "../../memory/bits.ts";
+import { BitWindow, type Operator, WINDOW_BYTES } from "../../memory/bit-window.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { Str } from "../../types/string.ts";
@@ -11,30 +11,34 @@ const CLASSIC_OPERATIONS = ["and", "or", "xor", "not"] as const;
 const OPERATIONS = [...CLASSIC_OPERATIONS, "diff", "diff1", "andor", "one"] as const;
 type Operation = (typeof OPERATIONS)[number];
 
-/** Folds the sources into `result`, which starts as zeros. */
-function fold(operator: Operator, result: Bytes, sources: readonly Bytes[]): Bytes {
-  sources[0].copyTo(result.block, result.start);
-  for (const source of sources.slice(1)) combineBits(operator, result, source);
-  return result;
+const [total, operand, repeated, overlap] = Array.from({ length: 4 }, () => new BitWindow());
+
+/** Folds a stretch of the sources from `first` on. */
+function fold(operator: Operator, sources: readonly Bytes[], first: number, at: number, length: number): BitWindow {
+  total.load(sources[first], at, length);
+  for (let index = first + 1; index < sources.length; index++) {
+    total.combine(operator, operand.load(sources[index], at, length));
+  }
+  return total;
 }
 
-function compute(db: Database, operation: Operation, result: Bytes, sources: readonly Bytes[]): void {
-  const scratch = (): Bytes => db.draft(Str).extend(result.length);
-  if (operation === "and" || operation === "or" || operation === "xor") fold(operation, result, sources);
-  else if (operation === "not") invertBits(fold("or", result, sources));
-  else if (operation === "one") {
-    const [repeated, overlap] = [scratch(), scratch()];
+/** One stretch of the result. */
+function compute(operation: Operation, sources: readonly Bytes[], at: number, length: number): BitWindow {
+  if (operation === "and" || operation === "or" || operation === "xor") return fold(operation, sources, 0, at, length);
+  if (operation === "not") return total.load(sources[0], at, length).invert();
+  if (operation === "one") {
+    total.load(NO_BITS, at, length);
+    repeated.load(NO_BITS, at, length);
     for (const source of sources) {
-      combineBits("or", repeated, fold("and", overlap, [result, source]));
-      combineBits("or", result, source);
+      repeated.combine("or", overlap.load(source, at, length).combine("and", total));
+      total.combine("or", operand.load(source, at, length));
     }
-    combineBits("xor", result, repeated);
-  } else {
-    const first = fold("or", scratch(), sources.slice(0, 1));
-    const others = fold("or", result, sources.slice(1));
-    if (operation !== "andor") invertBits(operation === "diff" ? others : first);
-    combineBits("and", result, first);
+    return total.combine("xor", repeated);
   }
+  const others = fold("or", sources, 1, at, length);
+  const first = operand.load(sources[0], at, length);
+  if (operation !== "andor") (operation === "diff" ? others : first).invert();
+  return others.combine("and", first);
 }
 
 export const bitop = command({
@@ -50,7 +54,7 @@ export const bitop = command({
     const operation = args.option(1, OPERATIONS);
     if (operation === "not" && args.count > 4)
       throw new ReplyError("ERR BITOP NOT must be called with a single source key.");
-    if (["diff", "diff1", "andor"].includes(operation) && args.count < 5) {
+    if (args.count < 5 && ["diff", "diff1", "andor"].includes(operation)) {
       throw new ReplyError(`ERR BITOP ${operation.toUpperCase()} must be called with at least two source keys.`);
     }
     const sources: Bytes[] = [];
@@ -61,11 +65,17 @@ export const bitop = command({
       if (db.delete(key)) call.feed(["DEL", key]);
       return reply.integer(0);
     }
-    const result = db.draft(Str);
-    compute(db, operation, result.extend(length), sources);
+    // A destination of the right length is overwritten, even if it is a source: each stretch is read before it is written.
+    const old = db.edit(key);
+    const result = old?.type === Str && old.as(Str).length === length ? old.as(Str) : db.draft(Str);
+    const bits = result.extend(length);
+    for (let at = 0; at < length; at += WINDOW_BYTES) {
+      compute(operation, sources, at, Math.min(length - at, WINDOW_BYTES)).store(bits, at);
+    }
     // Older servers lack the newer operations, so they get the result.
-    if (!args.findOption(1, CLASSIC_OPERATIONS)) call.feed(["SET", key, result.bytes]);
-    db.moveIn(key, entryOf(result), NO_DEADLINE);
+    if (!args.findOption(1, CLASSIC_OPERATIONS)) call.feed(["SET", key, bits]);
+    if (entryOf(result) === old) old.setDeadline(NO_DEADLINE);
+    else db.moveIn(key, entryOf(result), NO_DEADLINE);
     reply.integer(length);
   },
 });
