@@ -8,38 +8,55 @@ export interface CommonRun {
   readonly length: number;
 }
 
-/** The runs that make up a longest common subsequence, last first. It needs one byte for each pair of positions. */
+/** A sum of two such words and a carry still fits in 32 bits. */
+const WORD_BITS = 31;
+const WORD_MASK = 0x7fffffff;
+
+/** Short strings need no allocation. */
+const keptWords = new Int32Array(8192);
+/** By byte: where it occurs in one word's stretch of the second string. All zeros between uses. */
+const occurrences = new Int32Array(256);
+
+/** The runs that make up a longest common subsequence, last first. It needs about one bit for each pair of positions. */
 export function longestCommonSubsequence(a: Bytes, b: Bytes): CommonRun[] {
-  const [left, right] = [a.asBuffer(), b.asBuffer()];
-  const prefersA = comparePrefixes(left, right);
   const runs: CommonRun[] = [];
-  for (let i = left.length, j = right.length; i > 0 && j > 0; ) {
+  if (a.length === 0 || b.length === 0) return runs;
+  const spare = findSpareBytes(a, b);
+  for (let i = a.length, j = b.length; i > 0 && j > 0; ) {
     let length = 0;
-    for (; i > 0 && j > 0 && left[i - 1] === right[j - 1]; i--, j--) length++;
+    for (; i > 0 && j > 0 && a.at(i - 1) === b.at(j - 1); i--, j--) length++;
+    const word = ((j - 1) / WORD_BITS) | 0;
     if (length > 0) runs.push({ aStart: i, bStart: j, length });
-    else if (prefersA[(i - 1) * right.length + j - 1]) i--;
-    else j--;
+    else if ((spare[word * a.length + i - 1] >>> (j - 1 - word * WORD_BITS)) & 1) j--;
+    else i--;
   }
   return runs;
 }
 
-/** For each pair of prefixes, whether dropping a byte of `left` keeps a longer subsequence than dropping one of `right`. */
-function comparePrefixes(left: Buffer, right: Buffer): Uint8Array {
-  const width = right.length;
-  const prefersA = new Uint8Array(allocateBuffer(left.length * width));
-  const row = new Int32Array(allocateBuffer(left.length === 0 ? 0 : width * Int32Array.BYTES_PER_ELEMENT));
-  for (let i = 0; i < left.length; i++) {
-    const byte = left[i];
-    for (let j = 0, diagonal = 0, before = 0; j < width; j++) {
-      const above = row[j];
-      // Sign bits in place of branches, which random text would mispredict.
-      const gain = (before - above) >>> 31;
-      const isMatch = ((byte ^ right[j]) - 1) >>> 31;
-      prefersA[i * width + j] = gain;
-      before += gain | (isMatch & ((before - diagonal - 1) >>> 31));
-      row[j] = before;
-      diagonal = above;
+/**
+ * A bit for each pair of prefixes, set if that of `b` can lose its last byte and keep as long a common subsequence.
+ * This is the bit-vector method of Crochemore, Iliopoulos, Pinzon and Reid (2001). Each word's stretch of `b` has
+ * a column with one word for each prefix of `a`, whose top bit is the carry into the next column.
+ */
+function findSpareBytes(a: Bytes, b: Bytes): Int32Array {
+  const { start, length } = a;
+  const { bytes } = a.block;
+  const wordCount = Math.ceil(b.length / WORD_BITS) * length;
+  const spare =
+    wordCount <= keptWords.length
+      ? keptWords
+      : new Int32Array(allocateBuffer(wordCount * Int32Array.BYTES_PER_ELEMENT));
+  for (let from = 0, column = 0; from < b.length; from += WORD_BITS, column += length) {
+    const to = Math.min(from + WORD_BITS, b.length);
+    for (let j = from; j < to; j++) occurrences[b.at(j)] |= 1 << (j - from);
+    for (let i = 0, word = WORD_MASK; i < length; i++) {
+      const matches = word & occurrences[bytes[start + i]];
+      const carry = column === 0 ? 0 : spare[column - length + i] >>> WORD_BITS;
+      const next = (word + matches + carry) | (word ^ matches);
+      spare[column + i] = next;
+      word = next & WORD_MASK;
     }
+    for (let j = from; j < to; j++) occurrences[b.at(j)] = 0;
   }
-  return prefersA;
+  return spare;
 }

@@ -1,5 +1,6 @@
 import type { Call } from "../../engine/call.ts";
 import { keySpec } from "../../engine/key-spec.ts";
+import { copyBytes } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { longestCommonSubsequence } from "../../structures/subsequence.ts";
@@ -25,15 +26,16 @@ export const lcs = command({
   keys: [keySpec("RO access", 1, { last: 1 })],
   run(call) {
     const { args, engine, reply } = call;
-    const [a, b] = [readOperand(call, 1), readOperand(call, 2)];
-    const given = new Set<string>();
+    const a = readOperand(call, 1);
+    const b = readOperand(call, 2);
+    const given: string[] = [];
     let minLength = 0;
     for (let index = 3; index < args.count; index++) {
       const option = args.option(index, OPTIONS);
       if (option === "minmatchlen") minLength = args.integer(args.require(++index));
-      given.add(option);
+      if (!given.includes(option)) given.push(option);
     }
-    if (given.has("idx") && given.has("len")) {
+    if (given.includes("idx") && given.includes("len")) {
       throw new ReplyError("ERR If you want both the length and indexes, please just use IDX.");
     }
     if ((a.length + 1) * (b.length + 1) * BYTES_PER_PAIR > engine.traffic.maxBulkBytes) {
@@ -42,16 +44,20 @@ export const lcs = command({
 
     const runs = longestCommonSubsequence(a, b);
     const len = runs.reduce((sum, run) => sum + run.length, 0);
-    if (given.has("len")) return reply.integer(len);
-    if (!given.has("idx")) {
-      const text = a.toString();
-      return reply.text(runs.reduce((rest, { aStart, length }) => text.slice(aStart, aStart + length) + rest, ""));
+    if (given.includes("len")) return reply.integer(len);
+    if (!given.includes("idx")) {
+      let end = reply.reserveBulk(len) + len;
+      for (const { aStart, length } of runs) {
+        end -= length;
+        copyBytes(reply.block, end, a.block, a.start + aStart, length);
+      }
+      return;
     }
     const matches = runs
       .filter(({ length }) => length >= minLength)
       .map(({ aStart, bStart, length }) => {
         const spans = [aStart, bStart].map((start) => [start, start + length - 1]);
-        return given.has("withmatchlen") ? [...spans, length] : spans;
+        return given.includes("withmatchlen") ? [...spans, length] : spans;
       });
     reply.value({ matches, len });
   },
