@@ -1,8 +1,7 @@
 import type { Call } from "../../engine/call.ts";
 import type { Command } from "../../engine/command.ts";
 import { keyAt } from "../../engine/key-spec.ts";
-import { Bytes } from "../../memory/bytes.ts";
-import { addDecimals, parseDecimal } from "../../memory/decimal.ts";
+import { parseDecimal, sumOfDecimals } from "../../memory/decimal.ts";
 import { addInt64, INT64_MIN, type Int64, parseInt64 } from "../../memory/integers.ts";
 import { INTEGER_OVERFLOW, NOT_A_FLOAT, NOT_AN_INTEGER, NOT_FINITE, ReplyError } from "../../protocol/errors.ts";
 import { Str } from "../../types/string.ts";
@@ -57,10 +56,10 @@ export const incrbyfloat = counter(
     const current = parseDecimal(string?.bytes ?? "0");
     const amount = parseDecimal(args.at(2));
     if (current === undefined || amount === undefined) throw NOT_A_FLOAT;
-    const sum = addDecimals(current, amount);
+    const sum = sumOfDecimals(current, amount);
     if (sum === undefined) throw NOT_FINITE;
-    (string ?? db.write(key, Str)).set(Bytes.from(sum));
-    call.feed(["SET", key, sum, "KEEPTTL"]);
-    reply.text(sum);
+    (string ?? db.write(key, Str)).set(sum);
+    if (call.isFeeding) call.feed(["SET", key, sum, "KEEPTTL"]);
+    reply.bulk(sum);
   },
 );
