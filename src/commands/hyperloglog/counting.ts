@@ -1,23 +1,20 @@
 import type { Call } from "../../engine/call.ts";
 import { keyAt, keysFrom } from "../../engine/key-spec.ts";
 import { entryOf } from "../../keyspace/database.ts";
-import { allocateBlock } from "../../memory/block.ts";
-import { Outcome, REGISTER_COUNT } from "../../types/hyperloglog/format.ts";
+import { Outcome } from "../../types/hyperloglog/format.ts";
 import {
   addElement,
   cachedCount,
-  countRegisters,
   initialise,
   isDense,
   isIntact,
-  mergeInto,
   recount,
-  storeMerged,
 } from "../../types/hyperloglog/hyperloglog.ts";
+import { Union } from "../../types/hyperloglog/union.ts";
 import { Str, type StringValue } from "../../types/string.ts";
 import { CORRUPT, checked, command, hllSparseMaxBytes } from "./family.ts";
 
-const union = allocateBlock(REGISTER_COUNT);
+const union = new Union();
 
 function create({ args, db }: Call): StringValue {
   const string = db.write(args.at(1), Str);
@@ -25,19 +22,13 @@ function create({ args, db }: Call): StringValue {
   return string;
 }
 
-/** Fills `union` from every key given, and tells whether any was dense. */
-function unite(call: Call): boolean {
-  const { args, db } = call;
-  let hasDense = false;
-  union.bytes.fill(0);
-  for (let index = 1; index < args.count; index++) {
-    const string = checked(db.read(args.at(index), Str));
-    if (!string) continue;
-    if (!mergeInto(union, string)) throw CORRUPT;
-    hasDense ||= isDense(string);
+/** Adds the keys in [first, end) to `union`. */
+function unite(call: Call, first: number, end: number): void {
+  for (let index = first; index < end; index++) {
+    const string = checked(call.db.read(call.args.at(index), Str));
+    if (string && !union.add(string)) throw CORRUPT;
     call.closeKeys();
   }
-  return hasDense;
 }
 
 /** Tells whether any register rose. */
@@ -83,8 +74,9 @@ export const pfcount = command({
   run(call) {
     const { args, db, reply } = call;
     if (args.count > 2) {
-      unite(call);
-      return reply.integer(countRegisters(union));
+      union.clear();
+      unite(call, 1, args.count);
+      return reply.integer(union.count());
     }
     const string = checked(db.read(args.at(1), Str));
     const cached = string ? cachedCount(string) : 0;
@@ -108,8 +100,11 @@ export const pfmerge = command({
   event: "pfadd",
   run(call) {
     const { args, db, engine, reply } = call;
-    const hasDense = unite(call);
-    storeMerged(db.update(args.at(1), Str) ?? create(call), union, hasDense, engine.config.get(hllSparseMaxBytes));
+    union.clear();
+    unite(call, 1, 2);
+    union.markStored();
+    unite(call, 2, args.count);
+    union.storeIn(db.update(args.at(1), Str) ?? create(call), engine.config.get(hllSparseMaxBytes));
     reply.ok();
   },
 });

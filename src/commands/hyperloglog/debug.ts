@@ -11,7 +11,7 @@ import {
   makeDense,
   mergeInto,
   recount,
-  storeMerged,
+  storeDense,
 } from "../../types/hyperloglog/hyperloglog.ts";
 import { describeSparse } from "../../types/hyperloglog/sparse.ts";
 import { Str, type StringValue } from "../../types/string.ts";
@@ -63,7 +63,7 @@ function testPacking(db: Database): void {
   for (let round = 0; round < PACKING_ROUNDS; round++) {
     const registers = allocateBlock(REGISTER_COUNT);
     registers.bytes.set(registers.bytes.map(() => db.keyspace.memory.random.int32() & (REGISTER_VALUES - 1)));
-    storeMerged(string, registers, true, 0);
+    storeDense(string, registers);
     const wrong = registersOf(string).findIndex((value, index) => value !== registers.bytes[index]);
     if (wrong >= 0) throw new ReplyError(`ERR TESTFAILED Register ${wrong} did not keep its value`);
   }

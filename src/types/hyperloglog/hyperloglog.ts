@@ -1,4 +1,5 @@
 // A HyperLogLog is no type of its own, so these are operations on a string. Any valid one is short enough to be packed.
+import { trailingZeros } from "../../memory/bits.ts";
 import { allocateBlock, type Block } from "../../memory/block.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import { type Int64, toInt64 } from "../../memory/integers.ts";
@@ -20,6 +21,7 @@ import {
   STALE_BIT,
   STALE_OFFSET,
 } from "./format.ts";
+import type { RegisterSet } from "./register-set.ts";
 import { EMPTY_SPARSE_BYTES, isIntactSparse, mergeSparse, raiseSparse, tallySparse, writeRun } from "./sparse.ts";
 
 const SEED = 0xadc83b19 | 0;
@@ -56,10 +58,6 @@ export function initialise(string: StringValue): void {
   markStale(string);
 }
 
-function trailingZeros(word: number): number {
-  return 31 - Math.clz32(word & -word);
-}
-
 /** The outcome is never `needsDense`: past `sparseMaxBytes` the value becomes dense. */
 export function addElement(string: StringValue, element: Bytes, sparseMaxBytes: number): Outcome {
   const { high, low } = murmur.hash(element, 0, SEED);
@@ -68,7 +66,7 @@ export function addElement(string: StringValue, element: Bytes, sparseMaxBytes: 
   return raise(string, low & (REGISTER_COUNT - 1), zeros + 1, sparseMaxBytes);
 }
 
-function raise(string: StringValue, index: number, rank: number, sparseMaxBytes: number): Outcome {
+export function raise(string: StringValue, index: number, rank: number, sparseMaxBytes: number): Outcome {
   const { cell } = string;
   if (!isDense(string)) {
     const outcome = cell.large === undefined ? raiseSparse(cell, index, rank, sparseMaxBytes) : Outcome.corrupt;
@@ -89,40 +87,15 @@ export function makeDense(string: StringValue): boolean {
   return true;
 }
 
-/** Raises each of `registers`, which take a byte each, to the value's. Returns false if the value is corrupt. */
-export function mergeInto(registers: Block, string: StringValue): boolean {
+/**
+ * Raises each of `registers`, which take a byte each, to the value's. A sparse value notes in `raised` which rose.
+ * Returns false if the value is corrupt.
+ */
+export function mergeInto(registers: Block, string: StringValue, raised?: RegisterSet): boolean {
   const { bytes } = string;
-  if (!isDense(string)) return mergeSparse(bytes, registers.bytes);
+  if (!isDense(string)) return mergeSparse(bytes, registers.bytes, raised);
   mergeDense(bytes.block, bytes.start + HEADER_BYTES, registers);
   return true;
-}
-
-/** Gives a value the registers that it has been merged into. */
-export function storeMerged(string: StringValue, registers: Block, asDense: boolean, sparseMaxBytes: number): void {
-  if (asDense) storeDense(string, registers);
-  else {
-    for (let index = 0; index < REGISTER_COUNT; index++) {
-      const rank = registers.bytes[index];
-      if (rank > 0) raise(string, index, rank, sparseMaxBytes);
-    }
-  }
-  markStale(string);
-}
-
-export function countRegisters({ view }: Block): Int64 {
-  tally.fill(0);
-  for (let index = 0; index < REGISTER_COUNT; index += 4) {
-    const word = view.getInt32(index, true);
-    // Sparse values leave most registers at zero, and counting those one by one would queue on one cell.
-    if (word === 0) tally[0] += 4;
-    else {
-      tally[word & 0xff]++;
-      tally[(word >>> 8) & 0xff]++;
-      tally[(word >>> 16) & 0xff]++;
-      tally[word >>> 24]++;
-    }
-  }
-  return estimate(tally);
 }
 
 /** Undefined if it is out of date. */
@@ -145,7 +118,7 @@ export function recount(string: StringValue): Int64 | undefined {
   return count;
 }
 
-function storeDense({ cell }: StringValue, registers: Block): void {
+export function storeDense({ cell }: StringValue, registers: Block): void {
   cell.resize(HEADER_BYTES + DENSE_BYTES);
   const { block, start } = cell.packed;
   block.bytes[start + ENCODING_OFFSET] = Encoding.dense;
@@ -153,7 +126,7 @@ function storeDense({ cell }: StringValue, registers: Block): void {
   cell.changed();
 }
 
-function markStale({ cell }: StringValue): void {
+export function markStale({ cell }: StringValue): void {
   cell.packed.block.bytes[cell.packed.start + STALE_OFFSET] |= STALE_BIT;
   cell.changed();
 }

@@ -12,6 +12,7 @@ import { allocateBlock, type Block, copyBytes } from "../../memory/block.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import type { Cell } from "../value.ts";
 import { HEADER_BYTES, Outcome, REGISTER_COUNT } from "./format.ts";
+import type { RegisterSet } from "./register-set.ts";
 
 const LONG_ZEROS = 0x40;
 const VALUES = 0x80;
@@ -159,13 +160,21 @@ function joinRuns(cell: Cell, from: number): void {
 }
 
 /** Raises each of `registers` to its sparse counterpart. Like `tallySparse`, it tells whether the runs add up. */
-export function mergeSparse({ block: { bytes }, start, end }: Bytes, registers: Uint8Array): boolean {
+export function mergeSparse(
+  { block: { bytes }, start, end }: Bytes,
+  registers: Uint8Array,
+  raised?: RegisterSet,
+): boolean {
   let index = 0;
   for (let at = start + HEADER_BYTES; at < end; at += runBytes(bytes[at])) {
     const next = index + spanAt(bytes, at, end);
     if (next > REGISTER_COUNT) return false;
     const value = VALUE_OF[bytes[at]];
-    if (value > 0) for (; index < next; index++) registers[index] = Math.max(registers[index], value);
+    for (; value > 0 && index < next; index++) {
+      if (registers[index] >= value) continue;
+      registers[index] = value;
+      raised?.add(index);
+    }
     index = next;
   }
   return index === REGISTER_COUNT;
