@@ -1,6 +1,12 @@
 import type { Bytes } from "../memory/bytes.ts";
 
-const [STAR, QUESTION_MARK, OPEN, CLOSE, CARET, DASH, BACKSLASH] = Buffer.from("*?[]^-\\");
+const STAR = 0x2a;
+const QUESTION_MARK = 0x3f;
+const OPEN = 0x5b;
+const CLOSE = 0x5d;
+const CARET = 0x5e;
+const DASH = 0x2d;
+const BACKSLASH = 0x5c;
 const NO_MATCH = -1;
 
 /**
@@ -17,23 +23,29 @@ export function matchesGlob(pattern: Bytes, text: Bytes): boolean {
   let retryAt = 0;
   for (let inputAt = text.start; inputAt < inputEnd; ) {
     if (globAt < globEnd && glob[globAt] === STAR) {
-      afterStar = ++globAt;
+      afterStar = globAt + 1;
       if (afterStar === globEnd) return true;
       retryAt = inputAt;
-      continue;
+    } else {
+      globAt = globAt < globEnd ? matchOne(glob, globAt, globEnd, input[inputAt++]) : NO_MATCH;
+      if (globAt !== NO_MATCH) continue;
+      if (afterStar === NO_MATCH) return false;
+      retryAt++;
     }
-    globAt = globAt < globEnd ? matchOne(glob, globAt, globEnd, input[inputAt]) : NO_MATCH;
-    if (globAt !== NO_MATCH) inputAt++;
-    else if (afterStar === NO_MATCH) return false;
-    else {
-      globAt = afterStar;
-      inputAt = ++retryAt;
-    }
+    // The star takes at once all that comes before the next byte of the pattern.
+    const next = glob[afterStar];
+    if (standsForItself(next)) while (retryAt < inputEnd && input[retryAt] !== next) retryAt++;
+    globAt = afterStar;
+    inputAt = retryAt;
   }
   // As in Redis, stars match an empty end of a text, but only a lone star matches an empty text.
   if (text.length === 0 && pattern.length > 1) return false;
   while (globAt < globEnd && glob[globAt] === STAR) globAt++;
   return globAt === globEnd;
+}
+
+function standsForItself(symbol: number): boolean {
+  return symbol !== STAR && symbol !== QUESTION_MARK && symbol !== OPEN && symbol !== BACKSLASH;
 }
 
 /** Returns the offset after the element of the pattern at `at`, if it matches `byte`. */

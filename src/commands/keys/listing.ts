@@ -1,5 +1,5 @@
 import type { Call } from "../../engine/call.ts";
-import type { Entry } from "../../keyspace/entry.ts";
+import { Bytes } from "../../memory/bytes.ts";
 import type { Ref } from "../../memory/heap.ts";
 import { matchesGlob } from "../../structures/glob.ts";
 import { beginScanReply, endScanReply, readCursor, ScanOptions } from "../scan.ts";
@@ -9,26 +9,30 @@ const KEYS_STEP = 1024;
 /** On a replica every key may be past its deadline, and none can be deleted. */
 const MAX_HIDDEN_PICKS = 100;
 
-/** Opens about `count` entries from `cursor` on, and passes on the live ones that `wanted` accepts. */
+/** Looks at about `count` entries from `cursor` on, and passes on the live ones whose key and type are wanted. */
 class KeyWalk {
   matchCount = 0;
   seenCount = 0;
+  private readonly key = new Bytes();
 
   constructor(
     private readonly call: Call,
-    private readonly wanted: (entry: Entry) => boolean,
+    private readonly isWanted: (key: Bytes) => boolean,
+    private readonly typeName?: string,
   ) {}
 
   /** Writes the keys to the reply, and returns the next cursor. */
   step(cursor: number, count: number): number {
-    const { call } = this;
+    const { call, typeName } = this;
     const { db, reply } = call;
     const found: Ref[] = [];
-    const next = db.store.table.scan(cursor, count, found);
+    const { table } = db.store;
+    const next = table.scan(cursor, count, found);
     this.seenCount += found.length;
     for (const ref of found) {
+      if (!this.isWanted(table.keyOf(ref, this.key))) continue;
       const entry = db.visit(ref);
-      if (this.wanted(entry) && db.isLive(entry)) {
+      if ((typeName === undefined || typeName === entry.type.name.toLowerCase()) && db.isLive(entry)) {
         reply.bulk(entry.key);
         this.matchCount++;
       }
@@ -48,7 +52,7 @@ export const keys = command({
   tips: ["request_policy:all_shards", "nondeterministic_output_order"],
   run(call) {
     const pattern = call.args.at(1);
-    const walk = new KeyWalk(call, (entry) => matchesGlob(pattern, entry.key));
+    const walk = new KeyWalk(call, (key) => matchesGlob(pattern, key));
     const list = call.reply.begin();
     let cursor = 0;
     do cursor = walk.step(cursor, KEYS_STEP);
@@ -69,10 +73,7 @@ export const scan = command({
     let cursor = readCursor(args, 1);
     const options = new ScanOptions(args, 2, "type");
     const { typeName, count } = options;
-    const walk = new KeyWalk(
-      call,
-      ({ key, type }) => options.matches(key) && (typeName ?? type.name.toLowerCase()) === type.name.toLowerCase(),
-    );
+    const walk = new KeyWalk(call, (key) => options.matches(key), typeName);
     const list = beginScanReply(reply);
     do cursor = walk.step(cursor, count - walk.seenCount);
     while (cursor !== 0 && walk.seenCount < count);
