@@ -9,6 +9,7 @@ import type { Bytes } from "../memory/bytes.ts";
 import { LONG, readPrefixed, writePrefixed } from "../memory/prefixed.ts";
 
 const LONG_FRAME_BYTES = 5;
+const WORD_BYTES = 4;
 
 function frameBytes(length: number): number {
   return length < LONG ? 1 : LONG_FRAME_BYTES;
@@ -38,6 +39,41 @@ function skipForward(block: Block, at: number): number {
 function skipBackward(block: Block, at: number): number {
   const length = block.bytes[at - 1];
   return at - (length !== LONG ? length + 2 : framedSize(block.view.getInt32(at - LONG_FRAME_BYTES, true)));
+}
+
+/** An element that is searched for in runs. */
+export class Needle {
+  private readonly sizeBytes: number;
+  /** Elements tend to differ in the same place, so the word that told the last two apart is compared first. */
+  private probeAt = 0;
+  private probe: number;
+
+  constructor(private readonly element: Bytes) {
+    this.sizeBytes = framedSize(element.length);
+    this.probe = element.length < WORD_BYTES ? 0 : element.block.view.getInt32(element.start, true);
+  }
+
+  /** Whether it is the element between two offsets. */
+  matches(block: Block, from: number, to: number): boolean {
+    if (to - from !== this.sizeBytes) return false;
+    const { element } = this;
+    const start = from + frameBytes(element.length);
+    if (element.length < WORD_BYTES) return equalBytes(block, start, element.block, element.start, element.length);
+    return block.view.getInt32(start + this.probeAt, true) === this.probe && this.matchesWords(block.view, start);
+  }
+
+  private matchesWords(view: DataView, start: number): boolean {
+    const { element } = this;
+    for (let next = 0; next < element.length; next += WORD_BYTES) {
+      const at = Math.min(next, element.length - WORD_BYTES);
+      const word = element.block.view.getInt32(element.start + at, true);
+      if (word === view.getInt32(start + at, true)) continue;
+      this.probeAt = at;
+      this.probe = word;
+      return false;
+    }
+    return true;
+  }
 }
 
 /** A reused view of a run. */
@@ -84,26 +120,23 @@ export class Run {
     return readPrefixed(this.block, at, into);
   }
 
-  /** Whether the element between two offsets is `element`. */
-  matches(from: number, to: number, element: Bytes): boolean {
-    const { length } = element;
-    if (to - from !== framedSize(length)) return false;
-    const { block } = this;
-    const start = from + frameBytes(length);
-    // Elements tend to share their beginnings.
-    if (length > 0 && block.bytes[start + length - 1] !== element.at(length - 1)) return false;
-    return equalBytes(block, start, element.block, element.start, length);
+  /** The memory after the run must have room. */
+  append(element: Bytes): void {
+    writeFramed(this.block, this.end, element);
+    this.end += framedSize(element.length);
+    this.count++;
   }
 
   /** Closes the run up over at most `limit` copies of `element` from `index` on, and tells how many there were. */
   remove(element: Bytes, index: number, limit: number): number {
     const { block, end } = this;
+    const needle = new Needle(element);
     let removed = 0;
     let gapBytes = 0;
     let keptFrom = end;
     for (let at = this.offsetOf(index); at < end && removed < limit; ) {
       const next = skipForward(block, at);
-      if (this.matches(at, next, element)) {
+      if (needle.matches(block, at, next)) {
         if (removed++ > 0) moveBytes(block, keptFrom - gapBytes, keptFrom, at - keptFrom);
         gapBytes += next - at;
         keptFrom = next;

@@ -28,6 +28,10 @@ export class StringPool {
     return into.point(this.contents.block, start, this.startOf(index + 1) - start);
   }
 
+  lengthAt(index: number): number {
+    return this.startOf(index + 1) - this.startOf(index);
+  }
+
   compare(a: number, b: number): number {
     const { block } = this.contents;
     const aStart = this.startOf(a);
@@ -63,13 +67,16 @@ export class StringPool {
   /** Empties the pool, and keeps its memory only if that is little. */
   clear(): void {
     this.count = 0;
-    for (const builder of [this.contents, this.ends]) {
-      if (builder.capacity > KEPT_BYTES) builder.release();
-      else builder.length = 0;
-    }
+    empty(this.contents);
+    empty(this.ends);
   }
 
   private startOf(index: number): number {
     return index === 0 ? 0 : this.ends.block.view.getInt32((index - 1) * END_BYTES, true);
   }
+}
+
+function empty(builder: ByteBuilder): void {
+  if (builder.capacity > KEPT_BYTES) builder.release();
+  else builder.length = 0;
 }

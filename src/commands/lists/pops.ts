@@ -61,6 +61,7 @@ function blockingPop(end: End, summary: string): Command {
     flags: ["write", "blocking"],
     keys: [keysFrom(1, POPPED, 1, -2)],
     event: popName(end),
+    warmsValue: true,
     run(call) {
       const { args, reply } = call;
       const list = openFirstOrWait(call, List, 1, args.count - 1, readTimeoutMs(call, args.count - 1, "seconds"));

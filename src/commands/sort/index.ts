@@ -46,8 +46,7 @@ function store(call: Call, { by, gets }: SortRequest, destination: Bytes): void 
   call.closeKeys();
   if (results.count > 0) {
     const list = db.draft(List);
-    const result = new Bytes();
-    for (let index = 0; index < results.count; index++) list.push("right", results.at(index, result));
+    list.fill(results);
     db.moveIn(destination, entryOf(list), NO_DEADLINE);
   } else if (!db.delete(destination)) return;
   if (call.isFeeding && (by || gets.length > 0)) feedResults(call, destination);

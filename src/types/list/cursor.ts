@@ -1,6 +1,6 @@
 import { Bytes } from "../../memory/bytes.ts";
 import type { ChunkList } from "../../structures/chunk-list.ts";
-import { Run } from "../../structures/run.ts";
+import { Needle, Run } from "../../structures/run.ts";
 
 /** A place between two elements of a list. The caller counts its steps, and never goes past an end. */
 export class ListCursor {
@@ -26,8 +26,10 @@ export class ListCursor {
 
   /** Passes one element. The view is valid until the next step, or a change to the list. */
   step(isForward: boolean): Bytes {
-    const from = this.pass(isForward);
-    return this.run.read(isForward ? from : this.at, this.element);
+    const { run } = this;
+    const from = this.enterRun(isForward);
+    this.at = isForward ? run.after(from) : run.before(from);
+    return run.read(isForward ? from : this.at, this.element);
   }
 
   next(): Bytes {
@@ -36,23 +38,30 @@ export class ListCursor {
 
   /** Passes at most `limit` elements, up to and including the first that is `element`. Returns how many, or 0 if none is. */
   passUntil(element: Bytes, isForward: boolean, limit: number): number {
-    for (let passed = 1; passed <= limit; passed++) {
-      const from = this.pass(isForward);
-      if (this.run.matches(Math.min(from, this.at), Math.max(from, this.at), element)) return passed;
+    const { run } = this;
+    const needle = new Needle(element);
+    for (let passed = 0; passed < limit; ) {
+      let at = this.enterRun(isForward);
+      const { block } = run;
+      const edge = isForward ? run.end : run.start;
+      let isMatch = false;
+      for (; !isMatch && at !== edge && passed < limit; passed++) {
+        const from = at;
+        at = isForward ? run.after(from) : run.before(from);
+        isMatch = isForward ? needle.matches(block, from, at) : needle.matches(block, at, from);
+      }
+      this.at = at;
+      if (isMatch) return passed;
     }
     return 0;
   }
 
-  /** Returns the offset that it came from, in the run that it is now in. */
-  private pass(isForward: boolean): number {
+  /** Moves on to the run that has the next element, and returns its offset there. */
+  private enterRun(isForward: boolean): number {
     const { run } = this;
-    if (this.at === (isForward ? run.end : run.start)) {
-      this.chunk += isForward ? 1 : -1;
-      (this.chunks as ChunkList).runOf(this.chunk, run);
-      this.at = isForward ? run.start : run.end;
-    }
-    const from = this.at;
-    this.at = isForward ? run.after(from) : run.before(from);
-    return from;
+    if (this.at !== (isForward ? run.end : run.start)) return this.at;
+    this.chunk += isForward ? 1 : -1;
+    (this.chunks as ChunkList).runOf(this.chunk, run);
+    return isForward ? run.start : run.end;
   }
 }

@@ -1,7 +1,8 @@
 // A list. While small it is packed into its entry, and when large it is a `ChunkList`.
-import type { Bytes } from "../../memory/bytes.ts";
+import { Bytes } from "../../memory/bytes.ts";
 import { ChunkList } from "../../structures/chunk-list.ts";
 import { framedSize, Run } from "../../structures/run.ts";
+import type { StringPool } from "../../structures/string-pool.ts";
 import { type Cell, TypeId, ValueType, type View } from "../value.ts";
 import { ListCursor } from "./cursor.ts";
 import { appendPacked, beginPacked, packedLength, packedRun, putPacked, savePacked } from "./packed.ts";
@@ -51,6 +52,24 @@ export class ListValue implements View {
       putPacked(cell, run, end === "left" ? run.start : run.end, 0, element);
     } else if (end === "left") chunks.pushFirst(element);
     else chunks.pushLast(element);
+    cell.changed();
+  }
+
+  /** Gives an empty list its elements, in memory that is laid out once. */
+  fill(elements: StringPool): void {
+    const { cell } = this;
+    const element = new Bytes();
+    let runBytes = 0;
+    for (let index = 0; index < elements.count; index++) runBytes += framedSize(elements.lengthAt(index));
+    if (runBytes > MAX_RUN_BYTES) {
+      const chunks = new ChunkList(cell.memory);
+      cell.setLarge(chunks);
+      for (let index = 0; index < elements.count; index++) chunks.pushLast(elements.at(index, element));
+    } else {
+      const run = beginPacked(cell, runBytes, this.cursor.run);
+      for (let index = 0; index < elements.count; index++) run.append(elements.at(index, element));
+      savePacked(cell, run);
+    }
     cell.changed();
   }
 
