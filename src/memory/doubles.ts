@@ -1,6 +1,7 @@
 import { allocateBlock, type Block, writeLatin1 } from "./block.ts";
 import type { Bytes } from "./bytes.ts";
 import { productError } from "./exact.ts";
+import { trimDecimals, writeFixed } from "./fixed-point.ts";
 import { Digits } from "./grisu.ts";
 import { writeInteger } from "./integers.ts";
 
@@ -18,6 +19,8 @@ const POWERS_OF_TEN = Float64Array.from({ length: 23 }, (_, power) => Number(`1e
 const EXACT_HEAD = 9e14;
 const MAX_TAIL_DIGITS = 6;
 const MAX_PLAIN_INTEGER = 2 ** 62;
+/** Grisu2 overlooks less than a hundredth of the numbers that read back as a double, at either end. */
+const GRISU_MARGIN = 1.02;
 
 const DECIMAL = /^[+-]?(\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i;
 const HEXADECIMAL = /^([+-]?)0x(?=\.?[\da-f])([\da-f]*)(?:\.([\da-f]*))?(?:p([+-]?\d+))?$/i;
@@ -114,9 +117,24 @@ export function formatDouble(value: number): string {
 /** Writes what `formatDouble` gives, and returns the offset after it. */
 export function writeDouble(block: Block, start: number, value: number): number {
   let at = start;
-  if (value < 0 || Object.is(value, -0)) block.bytes[at++] = MINUS;
+  if (value < 0 || (value === 0 && 1 / value < 0)) block.bytes[at++] = MINUS;
   const size = Math.abs(value);
-  if (Number.isInteger(size) && size <= MAX_PLAIN_INTEGER) return writeInteger(block, at, size);
+  if (Math.floor(size) === size && size <= MAX_PLAIN_INTEGER) return writeInteger(block, at, size);
+  // Prices and times have few decimals. With 15 digits at most, no other such number is near.
+  const scale = size < 1e9 ? 1e6 : 1e3;
+  const units = Math.floor(size * scale + 0.5);
+  if (units < 1e15 && isWellInside(size, units, scale)) return trimDecimals(block, writeFixed(block, at, units, scale));
+  return writeShortest(block, at, size);
+}
+
+/** Whether `units / scale` reads back as `size` by such a margin that Grisu2 would find it too. */
+function isWellInside(size: number, units: number, scale: number): boolean {
+  const offset = (units - size * scale - productError(size, scale)) / scale;
+  return size + offset * GRISU_MARGIN === size;
+}
+
+function writeShortest(block: Block, start: number, size: number): number {
+  let at = start;
   if (!Number.isFinite(size)) {
     writeLatin1(block, at, size > 0 ? "inf" : "nan");
     return at + 3;

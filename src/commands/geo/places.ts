@@ -3,7 +3,7 @@ import { keyAt } from "../../engine/key-spec.ts";
 import type { Args } from "../../protocol/args.ts";
 import { SYNTAX_ERROR } from "../../protocol/errors.ts";
 import type { Reply } from "../../protocol/reply.ts";
-import { geohashOf, latitudeOf, longitudeOf, scoreOfPlace } from "../../types/geo/grid.ts";
+import { GEOHASH_CHARS, latitudeOf, longitudeOf, scoreOfPlace, writeGeohash } from "../../types/geo/grid.ts";
 import { metresBetween } from "../../types/geo/sphere.ts";
 import { ZSet } from "../../types/zset/zset.ts";
 import { AddOption, addGroups } from "../zsets/add.ts";
@@ -60,9 +60,11 @@ export const geopos = describing("geopos", "Gives the longitude and latitude of 
   score === undefined ? reply.nullArray() : replyPlace(reply, score),
 );
 
-export const geohash = describing("geohash", "Gives the standard geohash of members.", (reply, score) =>
-  score === undefined ? reply.null() : reply.text(geohashOf(score)),
-);
+export const geohash = describing("geohash", "Gives the standard geohash of members.", (reply, score) => {
+  if (score === undefined) return reply.null();
+  const at = reply.reserveBulk(GEOHASH_CHARS);
+  writeGeohash(reply.block, at, score);
+});
 
 export const geodist = command({
   name: "geodist",

@@ -55,8 +55,12 @@ export class Query implements SearchOrder {
     readonly zset: ZSetValue | undefined,
   ) {}
 
+  get isMeasured(): boolean {
+    return this.direction !== 0 || this.withDistance || this.storesDistance;
+  }
+
   get detailCount(): number {
-    return Number(this.withDistance) + Number(this.withScore) + Number(this.withPlace);
+    return (this.withDistance ? 1 : 0) + (this.withScore ? 1 : 0) + (this.withPlace ? 1 : 0);
   }
 
   readOptions(first: number, allowed: readonly Option[]): void {

@@ -21,9 +21,11 @@ const SEARCH_SYNTAX =
   "<FROMMEMBER member | FROMLONLAT longitude latitude> " +
   `<BYRADIUS radius <${UNIT_SYNTAX}> | BYBOX width height <${UNIT_SYNTAX}>> ${ORDER_SYNTAX}`;
 
+const area = new Area();
+
 function answer(call: Call, query: Query): void {
   const { zset, centre, shape, destination } = query;
-  const hits = zset && centre && shape ? search(zset, new Area(centre.longitude, centre.latitude, shape), query) : [];
+  const hits = zset && centre && shape ? search(zset, area.place(centre.longitude, centre.latitude, shape), query) : [];
   // Without a set there are no hits.
   const source = zset as ZSetValue;
   if (destination === undefined) return replyHits(call.reply, source, hits, query);

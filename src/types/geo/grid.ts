@@ -6,13 +6,15 @@
  *
  * As in Redis, the very end of an axis is cell 2^26, which takes one bit more.
  */
+import type { Block } from "../../memory/block.ts";
 import { multiplyAdd } from "../../memory/exact.ts";
 
 /** The bits of a cell's number along one axis, in the finest grid. */
 export const FINEST = 26;
+export const GEOHASH_CHARS = 11;
 
 const WORD = 2 ** 32;
-const BASE32 = "0123456789bcdefghjkmnpqrstuvwxyz";
+const BASE32 = Buffer.from("0123456789bcdefghjkmnpqrstuvwxyz");
 
 export class Axis {
   /** It runs from minus `limit` to `limit` degrees. */
@@ -34,6 +36,11 @@ export class Axis {
   centreOf(cell: number): number {
     return Math.min((this.startOf(cell, FINEST) + this.startOf(cell + 1, FINEST)) / 2, this.limit);
   }
+
+  /** The centre of a cell in the finest grid, to within a few bits. */
+  roughCentreOf(cell: number): number {
+    return Math.min((cell + 0.5) * (this.limit / (1 << (FINEST - 1))) - this.limit, this.limit);
+  }
 }
 
 export const LONGITUDE = new Axis(180);
@@ -50,24 +57,28 @@ export function scoreOfPlace(longitude: number, latitude: number): number {
   return scoreOfCell(LONGITUDE.cellOf(longitude, FINEST), LATITUDE.cellOf(latitude, FINEST));
 }
 
+export const columnOf = (score: number): number => everyOtherBit(score, 1);
+export const rowOf = (score: number): number => everyOtherBit(score, 0);
+
 export function longitudeOf(score: number): number {
-  return LONGITUDE.centreOf(everyOtherBit(score, 1));
+  return LONGITUDE.centreOf(columnOf(score));
 }
 
 export function latitudeOf(score: number): number {
-  return LATITUDE.centreOf(everyOtherBit(score, 0));
+  return LATITUDE.centreOf(rowOf(score));
 }
 
 /** The standard geohash, whose latitudes reach the poles. Ten characters hold 50 bits, and Redis adds a zero. */
-export function geohashOf(score: number): string {
+export function writeGeohash({ bytes }: Block, start: number, score: number): void {
   const x = LONGITUDE.cellOf(longitudeOf(score), FINEST);
   const y = FULL_LATITUDE.cellOf(latitudeOf(score), FINEST);
-  let text = "";
+  let at = start;
   for (let shift = FINEST - 5; shift > 0; shift -= 5) {
     const tenBits = interleave((x >>> shift) & 31, (y >>> shift) & 31);
-    text += BASE32[tenBits >>> 5] + BASE32[tenBits & 31];
+    bytes[at++] = BASE32[tenBits >>> 5];
+    bytes[at++] = BASE32[tenBits & 31];
   }
-  return `${text}0`;
+  bytes[at] = BASE32[0];
 }
 
 function interleave(x: number, y: number): number {
@@ -77,7 +88,7 @@ function interleave(x: number, y: number): number {
 /** A score that ZADD set may be any number. It is read as the nearest unsigned 64-bit integer. */
 function everyOtherBit(score: number, firstBit: number): number {
   if (score >= WORD * WORD) return WORD - 1;
-  const bits = Math.max(score, 0);
+  const bits = score > 0 ? score : 0;
   const high = Math.floor(bits / WORD);
   return gather(high >>> firstBit) * 0x10000 + gather((bits - high * WORD) >>> firstBit);
 }

@@ -34,11 +34,18 @@ export class Walk implements ScoredSource {
     for (let index = 0, at = offsetOfRank(packed, rank); index < count; index++, at = skipScored(block, at)) {
       this.run[isReversed ? count - 1 - index : index] = at;
     }
-    this.block = block;
-    this.large = undefined;
-    this.runLength = count;
-    this.index = this.unread = 0;
-    return this;
+    return this.overRun(block, count);
+  }
+
+  overPackedScores(packed: Bytes, start: number, end: number): this {
+    const { block } = packed;
+    let count = 0;
+    for (let at = offsetOfRank(packed, 0); at < packed.end; at = skipScored(block, at)) {
+      const score = scoreAt(block, at);
+      if (score >= end) break;
+      if (score >= start) this.run[count++] = at;
+    }
+    return this.overRun(block, count);
   }
 
   overLarge(large: LargeZSet, rank: number, count: number, isReversed: boolean): this {
@@ -62,6 +69,14 @@ export class Walk implements ScoredSource {
     this.score = scoreAt(block, at);
     readPrefixed(block, at + SCORE_BYTES, this.member);
     return true;
+  }
+
+  private overRun(block: Block, count: number): this {
+    if (this.block !== block) this.block = block;
+    this.large = undefined;
+    this.runLength = count;
+    this.index = this.unread = 0;
+    return this;
   }
 
   private readRun({ order, heap }: LargeZSet): void {

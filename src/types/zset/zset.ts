@@ -1,7 +1,7 @@
 import { Bytes } from "../../memory/bytes.ts";
 import { NO_REF, type Ref } from "../../memory/heap.ts";
 import { readPrefixed } from "../../memory/prefixed.ts";
-import { type Boundary, SCORE_BYTES, scoreAt, scoredSize } from "../../structures/scored.ts";
+import { Boundary, SCORE_BYTES, scoreAt, scoredSize } from "../../structures/scored.ts";
 import { type Cell, TypeId, ValueType, type View } from "../value.ts";
 import { LargeZSet } from "./large.ts";
 import * as Packed from "./packed.ts";
@@ -12,6 +12,8 @@ export enum Outcome {
   added,
   updated,
 }
+
+const boundary = new Boundary();
 
 /** Members with scores, ordered by score and then by their bytes. Ranks count from 0. No score is NaN. */
 export class ZSetValue implements View {
@@ -61,6 +63,14 @@ export class ZSetValue implements View {
     const { large, reader } = this;
     if (large === undefined) return reader.overPacked(this.cell.packed, rank, count, isReversed);
     return reader.overLarge(large, rank, count, isReversed);
+  }
+
+  /** Reads the members whose scores are at least `start` and below `end`. */
+  walkScores(start: number, end: number): Walk {
+    const { large, reader } = this;
+    if (large === undefined) return reader.overPackedScores(this.cell.packed, start, end);
+    const rank = large.order.countBefore(boundary.place(start, undefined, false));
+    return reader.overLarge(large, rank, large.order.countBefore(boundary.place(end, undefined, false)) - rank, false);
   }
 
   /** Appends about `count` items from `cursor` on, or all of a packed set. Returns the next cursor, or 0 at the end. */
