@@ -101,7 +101,9 @@ export function compareBytes(
   const right = b.bytes;
   const shared = Math.min(aLength, bLength);
   if (shared > SHORT_BYTES) return left.compare(right, bStart, bStart + bLength, aStart, aStart + aLength);
-  for (let at = 0; at < shared; at++) {
+  let at = 0;
+  while (at + 4 <= shared && a.view.getInt32(aStart + at, true) === b.view.getInt32(bStart + at, true)) at += 4;
+  for (; at < shared; at++) {
     const difference = left[aStart + at] - right[bStart + at];
     if (difference !== 0) return difference;
   }

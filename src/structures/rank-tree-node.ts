@@ -44,7 +44,9 @@ export class TreeNode {
 
   open(heap: Heap, ref: Ref): this {
     this.ref = ref;
-    this.block = heap.blockOf(ref);
+    const block = heap.blockOf(ref);
+    // Storing a pointer costs a write barrier.
+    if (this.block !== block) this.block = block;
     this.start = offsetOf(ref);
     return this;
   }
@@ -115,16 +117,18 @@ export class TreeNode {
     return ((at - first) / LEAF_ENTRY_BYTES) | 0;
   }
 
-  /** A leaf is seldom in the cache, and reading it in order lets the processor load it ahead. */
-  countItemsBefore(boundary: Boundary, heap: Heap): number {
+  /**
+   * The index of the first item from `from` on that is not before `boundary`, or else `to`. A leaf is
+   * seldom in the cache, and reading it in order lets the processor load it ahead.
+   */
+  indexAfter(boundary: Boundary, from: number, to: number, heap: Heap): number {
     const { view } = this.block;
-    const { count } = this;
     const hints = this.start + HEADER_BYTES + HINT;
     const hint = Math.fround(boundary.score - view.getFloat64(this.start + BASE, true));
-    let low = 0;
-    while (low < count && view.getFloat32(hints + low * LEAF_ENTRY_BYTES, true) < hint) low++;
-    let high = low;
-    while (high < count && !(view.getFloat32(hints + high * LEAF_ENTRY_BYTES, true) > hint)) high++;
+    let low = from;
+    while (low < to && view.getFloat32(hints + low * LEAF_ENTRY_BYTES, true) < hint) low++;
+    let high = Number.isNaN(hint) ? to : low;
+    while (high < to && !(view.getFloat32(hints + high * LEAF_ENTRY_BYTES, true) > hint)) high++;
     while (low < high) {
       const middle = (low + high) >>> 1;
       const item = this.itemAt(middle);

@@ -9,10 +9,12 @@ import { Bytes } from "../memory/bytes.ts";
 import { type Heap, NO_REF, offsetOf, type Ref } from "../memory/heap.ts";
 import { readPrefixed } from "../memory/prefixed.ts";
 import { TreeNode } from "./rank-tree-node.ts";
-import { Boundary, SCORE_BYTES, scoreAt } from "./scored.ts";
+import { Boundary, type RankRun, SCORE_BYTES, scoreAt } from "./scored.ts";
 
 const RELOCATE_STEP_LEAVES = 64;
 const MIN_ROOM_TO_LEND = 4;
+/** How far a range of members is tried for its end. Unlike scores, they have no hints. */
+const NEAR_MEMBERS = 3;
 
 const place = new Boundary();
 const placeMember = new Bytes();
@@ -99,6 +101,21 @@ export class RankTree {
     return this.rankHere();
   }
 
+  /** Finds the items between two boundaries. A short run ends in the leaf where it starts, which saves a descent. */
+  locate(lower: Boundary, upper: Boundary, run: RankRun): void {
+    const { leaf } = this;
+    run.from = lower.isFirst ? 0 : this.countBefore(lower);
+    run.to = this.size;
+    if (upper.isLast) return;
+    if (!lower.isFirst) {
+      const to = upper.member === undefined ? leaf.count : Math.min(leaf.index + NEAR_MEMBERS, leaf.count);
+      const index = leaf.indexAfter(upper, leaf.index, to, this.heap);
+      run.to = run.from + index - leaf.index;
+      if (index < to) return;
+    }
+    run.to = this.countBefore(upper);
+  }
+
   /** Follows an item that its owner has moved. */
   replace(from: Ref, to: Ref): void {
     this.seekItem(from, to);
@@ -143,7 +160,7 @@ export class RankTree {
 
   private seekBoundary(boundary: Boundary): void {
     this.seekLeaf(boundary, NO_REF);
-    this.leaf.index = this.leaf.countItemsBefore(boundary, this.heap);
+    this.leaf.index = this.leaf.indexAfter(boundary, 0, this.leaf.count, this.heap);
   }
 
   /** Finds `item`, whose score and member are read from `contents`. */

@@ -1,20 +1,16 @@
 import type { Block } from "../memory/block.ts";
-import { Bytes } from "../memory/bytes.ts";
-import { readPrefixed } from "../memory/prefixed.ts";
-import { SCORE_BYTES, scoreAt } from "./scored.ts";
+import { precedes, scoreAt } from "./scored.ts";
 
 /** A range this short is sorted by insertion. */
 const SHORT_RANGE = 12;
 
-const leftMember = new Bytes();
-const rightMember = new Bytes();
-
 /** Sorts the first `count` offsets of scored items in `block`. It works in the next `2 * count` places of `items`. */
 export function sortScored(block: Block, items: Int32Array, count: number): void {
+  let inOrder = 1;
+  while (inOrder < count && precedes(block, items[inOrder - 1], items[inOrder])) inOrder++;
+  if (inOrder >= count) return;
   if (count > SHORT_RANGE) spreadByScore(block, items, count);
   mergeSort(block, items, 0, count, count);
-  leftMember.release();
-  rightMember.release();
 }
 
 /** Deals the items into even steps between the extreme scores. Most scores then leave the merge sort little to do. */
@@ -64,12 +60,4 @@ function insertionSort(block: Block, items: Int32Array, from: number, to: number
     for (; at > from && precedes(block, item, items[at - 1]); at--) items[at] = items[at - 1];
     items[at] = item;
   }
-}
-
-function precedes(block: Block, left: number, right: number): boolean {
-  const leftScore = scoreAt(block, left);
-  const rightScore = scoreAt(block, right);
-  if (leftScore !== rightScore) return leftScore < rightScore;
-  readPrefixed(block, left + SCORE_BYTES, leftMember);
-  return leftMember.compare(readPrefixed(block, right + SCORE_BYTES, rightMember)) < 0;
 }

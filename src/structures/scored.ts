@@ -3,13 +3,11 @@
  *
  *   | score: 8 bytes | prefixed member |
  */
-import type { Block } from "../memory/block.ts";
-import { Bytes } from "../memory/bytes.ts";
-import { prefixedSize, readPrefixed, skipPrefixed, writePrefixed } from "../memory/prefixed.ts";
+import { type Block, compareBytes } from "../memory/block.ts";
+import type { Bytes } from "../memory/bytes.ts";
+import { prefixedLength, prefixedSize, skipPrefixed, writePrefixed } from "../memory/prefixed.ts";
 
 export const SCORE_BYTES = 8;
-
-const itemMember = new Bytes();
 
 export function scoredSize(member: Bytes): number {
   return SCORE_BYTES + prefixedSize(member.length);
@@ -34,11 +32,32 @@ export function skipScored(block: Block, at: number): number {
   return skipPrefixed(block, at + SCORE_BYTES);
 }
 
+/** Orders the member of the item at `at` against a byte string. */
+function compareMember(block: Block, at: number, other: Block, start: number, length: number): number {
+  const ownLength = prefixedLength(block, at + SCORE_BYTES);
+  return compareBytes(block, skipScored(block, at) - ownLength, ownLength, other, start, length);
+}
+
+/** Whether one item of a block comes before another. */
+export function precedes(block: Block, left: number, right: number): boolean {
+  const leftScore = scoreAt(block, left);
+  const rightScore = scoreAt(block, right);
+  if (leftScore !== rightScore) return leftScore < rightScore;
+  const length = prefixedLength(block, right + SCORE_BYTES);
+  return compareMember(block, left, block, skipScored(block, right) - length, length) < 0;
+}
+
 /** Gives items in order: `while (source.next()) use(source.member, source.score)`. */
 export interface ScoredSource {
   readonly member: Bytes;
   readonly score: number;
   next(): boolean;
+}
+
+/** The ranks from `from` up to but not including `to`. It is empty unless `to` is the greater. */
+export interface RankRun {
+  from: number;
+  to: number;
 }
 
 /** A place in the order, between two items. */
@@ -56,13 +75,26 @@ export class Boundary {
     return this;
   }
 
+  /** Whether it is before anything that could be stored. */
+  get isFirst(): boolean {
+    return this.score === -Infinity && this.member === undefined && !this.isAfterTies;
+  }
+
+  get isLast(): boolean {
+    return this.score === Infinity && this.member === undefined && this.isAfterTies;
+  }
+
   /** Whether the item at `at` comes before this place. */
   isAfter(block: Block, at: number): boolean {
     const score = scoreAt(block, at);
     if (score < this.score) return true;
     if (score > this.score) return false;
-    const order =
-      this.member === undefined ? 0 : readPrefixed(block, at + SCORE_BYTES, itemMember).compare(this.member);
+    return this.isAfterTie(block, at);
+  }
+
+  private isAfterTie(block: Block, at: number): boolean {
+    const { member } = this;
+    const order = member === undefined ? 0 : compareMember(block, at, member.block, member.start, member.length);
     return order === 0 ? this.isAfterTies : order < 0;
   }
 }

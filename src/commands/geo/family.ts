@@ -2,7 +2,7 @@
 import { family } from "../../engine/command.ts";
 import { allocateBlock } from "../../memory/block.ts";
 import { formatDouble } from "../../memory/doubles.ts";
-import { MAX_FIXED_CHARS, writeSeventeenDecimals, writeFixed } from "../../memory/fixed-point.ts";
+import { MAX_FIXED_CHARS, writeFixed, writeSeventeenDecimals } from "../../memory/fixed-point.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import type { Reply } from "../../protocol/reply.ts";

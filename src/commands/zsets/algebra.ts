@@ -1,6 +1,7 @@
 import type { Call } from "../../engine/call.ts";
 import type { Command } from "../../engine/command.ts";
 import { countedKeys, keyAt } from "../../engine/key-spec.ts";
+import type { Bytes } from "../../memory/bytes.ts";
 import type { Hasher } from "../../memory/hasher.ts";
 import { INT64_MAX } from "../../memory/integers.ts";
 import type { Args } from "../../protocol/args.ts";
@@ -35,8 +36,10 @@ class Request {
   /** The order decides how a sum is rounded, and this is Redis's. */
   smallestFirst(): Operand[] {
     const { operands } = this;
-    const isSorted = operands.every((operand, at) => at === 0 || operands[at - 1].size <= operand.size);
-    return isSorted ? operands : operands.sort((a, b) => a.size - b.size);
+    for (let at = 1; at < operands.length; at++) {
+      if (operands[at - 1].size > operands[at].size) return operands.sort((a, b) => a.size - b.size);
+    }
+    return operands;
   }
 
   combine(total: number, score: number): number {
@@ -60,6 +63,13 @@ class Request {
 }
 
 const zeroIfNaN = (score: number): number => (Number.isNaN(score) ? 0 : score);
+
+/** Whether each of the operands after the first has the member, or whether each lacks it. */
+function othersAgree(operands: Operand[], member: Bytes, haveIt: boolean): boolean {
+  for (let at = 1; at < operands.length; at++)
+    if ((operands[at].scoreOf(member) !== undefined) !== haveIt) return false;
+  return true;
+}
 
 type Operation = (request: Request, result: ScoredBatch, hasher: Hasher) => void;
 
@@ -85,20 +95,20 @@ const intersect: Operation = (request, result) => {
       total = request.combine(total, otherScore * operands[at].weight);
     }
     result.add(member, total);
-  });
+  }, operands.at(1));
 };
 
 const subtract: Operation = ({ operands }, result, hasher) => {
-  const [first, ...others] = operands;
-  const filterSteps = first.size * others.length;
-  const withdrawSteps = others.reduce((sum, other) => sum + other.size, first.size);
+  const first = operands[0];
+  const filterSteps = first.size * (operands.length - 1);
+  const withdrawSteps = operands.reduce((sum, operand) => sum + operand.size, 0);
   if (filterSteps <= withdrawSteps * 2) {
     return first.walk((member, score) => {
-      if (others.every((other) => other.scoreOf(member) === undefined)) result.add(member, score);
-    });
+      if (othersAgree(operands, member, false)) result.add(member, score);
+    }, operands.at(1));
   }
   first.walk((member, score) => result.addIndexed(member, score, hasher));
-  for (const other of others) {
+  for (const other of operands.slice(1)) {
     other.walk((member) => {
       const item = result.find(member, hasher);
       if (item !== ABSENT) result.withdraw(item);
@@ -165,9 +175,9 @@ export const zintercard = command({
   keys: [countedKeys(1, "RO access")],
   run(call) {
     const request = new Request(call, 1, ["limit"]);
-    const [first, ...others] = request.smallestFirst();
+    const operands = request.smallestFirst();
     let count = 0;
-    first.walk((member) => others.every((other) => other.scoreOf(member) !== undefined) && ++count === request.limit);
+    operands[0].walk((member) => othersAgree(operands, member, true) && ++count === request.limit, operands.at(1));
     call.reply.integer(count);
   },
 });

@@ -25,10 +25,11 @@ export class Operand {
     return this.plain?.has(member) ? PLAIN_SCORE : this.sorted?.scoreOf(member);
   }
 
-  /** Visits the members until `visit` returns true. */
-  walk(visit: (member: Bytes, score: number) => unknown): void {
+  /** Visits the members until `visit` returns true. `probed` is an operand that `visit` looks each one up in. */
+  walk(visit: (member: Bytes, score: number) => unknown, probed?: Operand): void {
     this.plain?.walk((member) => visit(member, PLAIN_SCORE));
     if (this.sorted === undefined) return;
-    for (const walk = this.sorted.walk(); walk.next(); ) if (visit(walk.member, walk.score) === true) return;
+    const walk = this.sorted.walk().probing(probed?.sorted?.table);
+    while (walk.next()) if (visit(walk.member, walk.score) === true) return;
   }
 }

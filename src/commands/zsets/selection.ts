@@ -2,7 +2,7 @@ import { Bytes } from "../../memory/bytes.ts";
 import { parseLooseDouble } from "../../memory/doubles.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError } from "../../protocol/errors.ts";
-import { Boundary } from "../../structures/scored.ts";
+import { Boundary, type RankRun } from "../../structures/scored.ts";
 import type { ZSetValue } from "../../types/zset/zset.ts";
 
 export type RangeKind = "rank" | "byscore" | "bylex";
@@ -14,9 +14,11 @@ const INCLUSIVE = 0x5b;
 const HIGHEST = 0x2b;
 const LOWEST = 0x2d;
 
+const run: RankRun = { from: 0, to: 0 };
+
 /** One end of a range of scores or members. */
 class Bound {
-  private readonly boundary = new Boundary();
+  readonly boundary = new Boundary();
   private readonly text = new Bytes();
 
   constructor(private readonly isUpper: boolean) {}
@@ -36,12 +38,6 @@ class Bound {
     } else if (marker === HIGHEST && isAlone) this.boundary.place(Infinity, undefined, true);
     else if (marker === LOWEST && isAlone) this.boundary.place(-Infinity, undefined, false);
     else throw BAD_LEX_BOUND;
-  }
-
-  rankIn(zset: ZSetValue): number {
-    const { score, isAfterTies } = this.boundary;
-    if (isAfterTies ? score === Infinity : score === -Infinity) return isAfterTies ? zset.size : 0;
-    return zset.countBefore(this.boundary);
   }
 
   private afterMarker(word: Bytes): Bytes {
@@ -87,7 +83,8 @@ export class Selection {
       const stop = this.stop < 0 ? this.stop + size : this.stop;
       return this.select(0, size, start, Math.max(stop + 1 - start, 0));
     }
-    return this.select(this.min.rankIn(zset), this.max.rankIn(zset), offset, limit);
+    zset.locate(this.min.boundary, this.max.boundary, run);
+    return this.select(run.from, run.to, offset, limit);
   }
 
   private select(from: number, to: number, offset: number, limit: number): this {

@@ -1,4 +1,14 @@
-import { type Axis, columnOf, FINEST, LATITUDE, LONGITUDE, latitudeOf, longitudeOf, rowOf, scoreOfCell } from "./grid.ts";
+import {
+  type Axis,
+  columnOf,
+  FINEST,
+  LATITUDE,
+  LONGITUDE,
+  latitudeOf,
+  longitudeOf,
+  rowOf,
+  scoreOfCell,
+} from "./grid.ts";
 import { EARTH_RADIUS_METRES, metresBetween, northSouthMetres, RADIANS_PER_DEGREE } from "./sphere.ts";
 
 export const OUTSIDE = -1;

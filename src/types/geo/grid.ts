@@ -88,7 +88,7 @@ function interleave(x: number, y: number): number {
 /** A score that ZADD set may be any number. It is read as the nearest unsigned 64-bit integer. */
 function everyOtherBit(score: number, firstBit: number): number {
   if (score >= WORD * WORD) return WORD - 1;
-  const bits = score > 0 ? score : 0;
+  const bits = Math.max(score, 0);
   const high = Math.floor(bits / WORD);
   return gather(high >>> firstBit) * 0x10000 + gather((bits - high * WORD) >>> firstBit);
 }

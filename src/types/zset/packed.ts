@@ -8,7 +8,14 @@
 
 import { equalBytes, moveBytes } from "../../memory/block.ts";
 import type { Bytes } from "../../memory/bytes.ts";
-import { Boundary, type ScoredSource, scoredSize, skipScored, writeScored } from "../../structures/scored.ts";
+import {
+  Boundary,
+  type RankRun,
+  type ScoredSource,
+  scoredSize,
+  skipScored,
+  writeScored,
+} from "../../structures/scored.ts";
 import type { PackedHeader, Packing } from "../packing.ts";
 import type { Cell } from "../value.ts";
 
@@ -69,10 +76,15 @@ export function rankOfOffset({ block, start }: Bytes, offset: number): number {
   return rank;
 }
 
-export function countBefore({ block, start, end }: Bytes, boundary: Boundary): number {
-  let count = 0;
-  for (let at = start + COUNT_BYTES; at < end && boundary.isAfter(block, at); at = skipScored(block, at)) count++;
-  return count;
+export function locate(packed: Bytes, lower: Boundary, upper: Boundary, run: RankRun): void {
+  const { block, start, end } = packed;
+  let at = start + COUNT_BYTES;
+  let rank = 0;
+  for (; at < end && lower.isAfter(block, at); at = skipScored(block, at)) rank++;
+  run.from = rank;
+  if (upper.isLast) rank = countOf(packed);
+  else for (; at < end && upper.isAfter(block, at); at = skipScored(block, at)) rank++;
+  run.to = rank;
 }
 
 /** The member must be absent, and have room. */

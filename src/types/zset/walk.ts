@@ -1,13 +1,17 @@
 import { type Block, EMPTY_BLOCK } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
-import { offsetOf, type Ref } from "../../memory/heap.ts";
+import { NO_REF, offsetOf, type Ref } from "../../memory/heap.ts";
 import { readPrefixed } from "../../memory/prefixed.ts";
+import { LEAF_CAPACITY } from "../../structures/rank-tree-node.ts";
 import { SCORE_BYTES, type ScoredSource, scoreAt, skipScored } from "../../structures/scored.ts";
+import type { Table } from "../../structures/table.ts";
 import type { LargeZSet } from "./large.ts";
 import { MAX_PACKED_MEMBERS, offsetOfRank } from "./packed.ts";
 
 /** Where a member is, until its set next changes: its offset if the set is packed, and otherwise its reference. */
 export type Item = number & { readonly brand: "Item" };
+
+const positions = new Int32Array(LEAF_CAPACITY);
 
 /** Reads members in order. The set must not change meanwhile. */
 export class Walk implements ScoredSource {
@@ -24,6 +28,10 @@ export class Walk implements ScoredSource {
   private nextRank = 0;
   private unread = 0;
   private step: 1 | -1 = 1;
+  private probed: Table | undefined = undefined;
+  /** The hashes of the members in `run`, while there is a `probed` table. */
+  private readonly hashes = new Int32Array(LEAF_CAPACITY);
+  private hasherId = 0;
 
   get item(): Item {
     return this.run[this.index - 1] as Item;
@@ -50,10 +58,17 @@ export class Walk implements ScoredSource {
 
   overLarge(large: LargeZSet, rank: number, count: number, isReversed: boolean): this {
     this.large = large;
+    this.probed = undefined;
     this.nextRank = isReversed ? rank + count - 1 : rank;
     this.step = isReversed ? -1 : 1;
     this.unread = count;
     this.index = this.runLength = 0;
+    return this;
+  }
+
+  /** Says that each member will be looked up in `table`, so that the cache misses of many can overlap. */
+  probing(table: Table | undefined): this {
+    if (this.large !== undefined) this.probed = table;
     return this;
   }
 
@@ -68,18 +83,22 @@ export class Walk implements ScoredSource {
     const at = large === undefined ? item : offsetOf(item);
     this.score = scoreAt(block, at);
     readPrefixed(block, at + SCORE_BYTES, this.member);
+    if (this.probed !== undefined) {
+      this.member.hash = this.hashes[this.index - 1];
+      this.member.hasherId = this.hasherId;
+    }
     return true;
   }
 
   private overRun(block: Block, count: number): this {
     if (this.block !== block) this.block = block;
-    this.large = undefined;
+    this.large = this.probed = undefined;
     this.runLength = count;
     this.index = this.unread = 0;
     return this;
   }
 
-  private readRun({ order, heap }: LargeZSet): void {
+  private readRun({ order, heap, members }: LargeZSet): void {
     const { run } = this;
     const count = order.readRun(this.nextRank, this.unread, this.step, run);
     this.nextRank += count * this.step;
@@ -91,5 +110,23 @@ export class Walk implements ScoredSource {
     for (let at = 0; at < count; at++)
       checksum ^= heap.blockOf(run[at] as Ref).bytes[offsetOf(run[at] as Ref) + SCORE_BYTES];
     this.checksum = checksum;
+    if (this.probed !== undefined) this.warm(members, this.probed);
+  }
+
+  private warm(members: Table, probed: Table): void {
+    const { run, runLength, hashes, member } = this;
+    const { heap } = probed;
+    for (let at = 0; at < runLength; at++) {
+      positions[at] = probed.positionOf(members.keyOf(run[at] as Ref, member));
+      hashes[at] = member.hash;
+      probed.prefetchSlot(positions[at]);
+    }
+    this.hasherId = member.hasherId;
+    heap.memory.loads.run();
+    for (let at = 0; at < runLength; at++) {
+      const item = probed.guess(positions[at]);
+      if (item !== NO_REF) heap.prefetch(item);
+    }
+    heap.memory.loads.run();
   }
 }

@@ -1,7 +1,8 @@
 import { Bytes } from "../../memory/bytes.ts";
 import { NO_REF, type Ref } from "../../memory/heap.ts";
 import { readPrefixed } from "../../memory/prefixed.ts";
-import { Boundary, SCORE_BYTES, scoreAt, scoredSize } from "../../structures/scored.ts";
+import { Boundary, type RankRun, SCORE_BYTES, scoreAt, scoredSize } from "../../structures/scored.ts";
+import type { Table } from "../../structures/table.ts";
 import { type Cell, TypeId, ValueType, type View } from "../value.ts";
 import { LargeZSet } from "./large.ts";
 import * as Packed from "./packed.ts";
@@ -13,7 +14,9 @@ export enum Outcome {
   updated,
 }
 
-const boundary = new Boundary();
+const lowest = new Boundary();
+const highest = new Boundary();
+const scoreRun: RankRun = { from: 0, to: 0 };
 
 /** Members with scores, ordered by score and then by their bytes. Ranks count from 0. No score is NaN. */
 export class ZSetValue implements View {
@@ -24,6 +27,11 @@ export class ZSetValue implements View {
 
   get isPacked(): boolean {
     return this.large === undefined;
+  }
+
+  /** The table that finds its members, if it is large. */
+  get table(): Table | undefined {
+    return this.large?.members;
   }
 
   get size(): number {
@@ -53,9 +61,11 @@ export class ZSetValue implements View {
     return at === Packed.NOT_FOUND ? undefined : Packed.rankOfOffset(packed, at);
   }
 
-  countBefore(boundary: Boundary): number {
+  /** Sets `run` to the ranks of the members between two boundaries. */
+  locate(lower: Boundary, upper: Boundary, run: RankRun): void {
     const { large } = this;
-    return large === undefined ? Packed.countBefore(this.cell.packed, boundary) : large.order.countBefore(boundary);
+    if (large === undefined) Packed.locate(this.cell.packed, lower, upper, run);
+    else large.order.locate(lower, upper, run);
   }
 
   /** Reads the `count` members that start at `rank`, which must all exist. The view has one walk at a time. */
@@ -69,8 +79,8 @@ export class ZSetValue implements View {
   walkScores(start: number, end: number): Walk {
     const { large, reader } = this;
     if (large === undefined) return reader.overPackedScores(this.cell.packed, start, end);
-    const rank = large.order.countBefore(boundary.place(start, undefined, false));
-    return reader.overLarge(large, rank, large.order.countBefore(boundary.place(end, undefined, false)) - rank, false);
+    large.order.locate(lowest.place(start, undefined, false), highest.place(end, undefined, false), scoreRun);
+    return reader.overLarge(large, scoreRun.from, scoreRun.to - scoreRun.from, false);
   }
 
   /** Appends about `count` items from `cursor` on, or all of a packed set. Returns the next cursor, or 0 at the end. */

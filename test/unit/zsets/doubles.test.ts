@@ -57,7 +57,9 @@ test("a number with few decimals has the digits that Grisu2 gives", () => {
     fc.property(fc.bigInt(1n, 10n ** 16n), fc.integer({ min: 1, max: 16 }), fc.nat(7), (digits, length, decimals) => {
       const value = Number(`${String(digits).slice(-length)}1e-${decimals + 1}`);
       const { count } = grisu.of(value);
-      const written = formatDouble(value).replace(/e.*|\./g, "").replace(/^0+|0+$/g, "");
+      const written = formatDouble(value)
+        .replace(/e.*|\./g, "")
+        .replace(/^0+|0+$/g, "");
       if (!Number.isInteger(value)) assert.equal(written, grisu.digits.subarray(0, count).join(""));
     }),
     { seed: 1, numRuns: 50_000 },

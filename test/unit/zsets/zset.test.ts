@@ -53,9 +53,17 @@ test("a sorted set agrees with a sorted Map, packed and large", () => {
         assert.equal(zset.rankOf(member) ?? -1, pairs.map(([each]) => each).indexOf(name));
         assert.deepEqual(read(zset.walk(rank, run.length, true)), run.toReversed());
         for (const bound of [score, run[0]?.[1] ?? 0]) {
-          const countBefore = (isAfterTies) => zset.countBefore(new Boundary().place(bound, undefined, isAfterTies));
-          assert.equal(countBefore(false), pairs.filter(([, each]) => each < bound).length);
-          assert.equal(countBefore(true), pairs.filter(([, each]) => each <= bound).length);
+          const end = random.pick([bound, run.at(-1)?.[1] ?? 0, Infinity]);
+          const [startsAfter, endsAfter] = [random.chance(0.5), random.chance(0.5)];
+          const countBefore = (at, isAfter) => pairs.filter(([, each]) => (isAfter ? each <= at : each < at)).length;
+          const found = { from: -1, to: -1 };
+          const lower = new Boundary().place(bound, undefined, startsAfter);
+          zset.locate(lower, new Boundary().place(end, undefined, endsAfter), found);
+          assert.equal(found.from, countBefore(bound, startsAfter));
+          assert.equal(Math.max(found.to, found.from), Math.max(countBefore(end, endsAfter), found.from));
+          if (end < bound) continue;
+          const inside = pairs.filter(([, each]) => each >= bound && each < end);
+          assert.deepEqual(read(zset.walkScores(bound, end)), inside);
         }
         if (random.chance(0.95)) continue;
         zset.deleteRange(rank, run.length);
