@@ -59,5 +59,13 @@ export default {
       mustHit: true,
     },
   ],
-  measurements: [bytesEach("one large stream", 2e6, () => ["XADD", "events", "*", ...FIELDS])],
+  measurements: [
+    bytesEach("one large stream", 2e6, () => ["XADD", "events", "*", ...FIELDS]),
+    bytesEach("streams of 10 entries", 1e6, (count) => [
+      "XADD",
+      `events:${sequence(Math.ceil(count / 10))}`,
+      "*",
+      ...FIELDS,
+    ]),
+  ],
 } satisfies Suite;

@@ -1,7 +1,7 @@
 import type { Call } from "../engine/call.ts";
 import type { Bytes } from "../memory/bytes.ts";
 import { POSITION_COUNT } from "../structures/table.ts";
-import { beginScanReply, endScanReply, type ScanOptions } from "./scan.ts";
+import type { ScanOptions } from "./scan.ts";
 
 /** Redis pages through a collection that has a longer name or value, however few its members, and clients count on it. */
 const MAX_UNPAGED_BYTES = 64;
@@ -16,7 +16,7 @@ interface Scannable<Place> {
 
 /** Replies to SSCAN, HSCAN or ZSCAN for a missing key. As in Redis, the options are not checked. */
 export function replyWithEmptyScan({ reply }: Call): void {
-  endScanReply(reply, beginScanReply(reply), 0, 0);
+  reply.value(["0", []]);
 }
 
 /**
@@ -40,10 +40,13 @@ export function replyWithScan<Place>(
       PACKED_CURSOR_BASE + (engine.memory.hasher.hash(members.nameAt(place)) >>> 0);
     [found, next] = pageOf(found, cursorOf, cursor, options.count);
   }
-  const begun = beginScanReply(reply);
+  reply.array(2);
+  reply.decimal(next);
+  const begun = reply.begin();
   let itemCount = 0;
-  for (const place of found) if (options.matches(members.nameAt(place))) itemCount += write(place);
-  endScanReply(reply, begun, next, itemCount);
+  for (const place of found)
+    if (options.matchesAll || options.matches(members.nameAt(place))) itemCount += write(place);
+  reply.endArray(begun, itemCount);
 }
 
 /** About `count` places from `cursor` on, and the next cursor. Hash order holds while other members come and go. */

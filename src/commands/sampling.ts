@@ -12,6 +12,8 @@ const MAX_REPEATED_BYTES = 512 * 1024 * 1024;
 const FORESEE_AFTER_BYTES = 4 * 1024 * 1024;
 /** Listing a collection beats drawing from it when one member in this many is wanted. */
 const LIST_ABOVE_SHARE = 8;
+/** Up to this many picks, searching them for a repeat beats keeping a Set. */
+const FEW_PICKS = 32;
 
 const OUT_OF_RANGE = new ReplyError("ERR value is out of range");
 const TOO_LARGE = new ReplyError("ERR value is out of range, the reply would be too large");
@@ -35,11 +37,13 @@ export interface SampleRequest {
 /** Reads `count [keyword]` after the key, where the keyword is "withvalues" or "withscores". */
 export function readSampleRequest(args: Args, keyword?: string): SampleRequest {
   if (keyword === undefined && args.count > 3) throw SYNTAX_ERROR;
-  const count = args.integerBetween(2, -INT64_MAX, INT64_MAX);
+  const exactCount = args.int64(2);
+  // Comparing with a bigint is slow, and only another can be out of range.
+  const count = typeof exactCount === "number" ? exactCount : args.integerBetween(2, -INT64_MAX, INT64_MAX);
   if (args.count === 3) return { count, withValues: false };
   if (args.count > 4 || !args.is(3, keyword as string)) throw SYNTAX_ERROR;
-  const exactCount = args.int64(2);
-  if (exactCount > INT64_MAX / 2n || exactCount < -INT64_MAX / 2n) throw OUT_OF_RANGE;
+  if (typeof exactCount === "bigint" && (exactCount > INT64_MAX / 2n || exactCount < -INT64_MAX / 2n))
+    throw OUT_OF_RANGE;
   return { count, withValues: true };
 }
 
@@ -49,11 +53,7 @@ export function pickDistinct<Member extends number>(
   population: Population<Member>,
   count: number,
 ): Member[] {
-  if (!prefersList(population, count)) {
-    const picked = new Set<Member>();
-    while (picked.size < count) picked.add(population.random());
-    return [...picked];
-  }
+  if (!prefersList(population, count)) return drawDistinct(population, count);
   const members = population.list();
   if (count >= members.length) return members;
   for (let at = 0; at < count; at++) {
@@ -62,8 +62,17 @@ export function pickDistinct<Member extends number>(
     members[other] = members[at];
     members[at] = member;
   }
-  members.length = count;
-  return members;
+  return members.slice(0, count);
+}
+
+function drawDistinct<Member extends number>(population: Population<Member>, count: number): Member[] {
+  const picked: Member[] = [];
+  const seen = count > FEW_PICKS ? new Set<Member>() : undefined;
+  while (picked.length < count) {
+    const member = population.random();
+    if (seen ? seen.add(member).size > picked.length : !picked.includes(member)) picked.push(member);
+  }
+  return picked;
 }
 
 /** Replies with a sample. `writeValue` is used only when the request asks for values. */

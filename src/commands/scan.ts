@@ -1,19 +1,22 @@
-import { writeLatin1 } from "../memory/block.ts";
 import type { Bytes } from "../memory/bytes.ts";
 import { parseInt64 } from "../memory/integers.ts";
 import type { Args } from "../protocol/args.ts";
 import { ReplyError, SYNTAX_ERROR } from "../protocol/errors.ts";
 import type { Reply } from "../protocol/reply.ts";
 import { matchesGlob } from "../structures/glob.ts";
+import { moveLastItem } from "./late-item.ts";
 
 const INVALID_CURSOR = new ReplyError("ERR invalid cursor");
 const OPTIONS = ["match", "count", "type", "novalues"] as const;
 
 /** Reads a cursor. One that we never gave out ends the scan or lands somewhere in it, as in Redis. */
 export function readCursor(args: Args, index: number): number {
+  const plain = parseInt64(args.at(index)) ?? Number.NaN;
+  if (plain < 0) throw INVALID_CURSOR;
+  if (typeof plain === "number" && plain >= 0) return plain;
   const text = args.at(index).length <= 32 ? args.text(index) : "";
   const digits = /^\s*[+-]?(\d+)$/.exec(text)?.[1];
-  if (!digits || BigInt(digits) >= 2n ** 64n || (parseInt64(args.at(index)) ?? 0) < 0) throw INVALID_CURSOR;
+  if (!digits || BigInt(digits) >= 2n ** 64n) throw INVALID_CURSOR;
   return Number(digits);
 }
 
@@ -40,6 +43,10 @@ export class ScanOptions {
     }
   }
 
+  get matchesAll(): boolean {
+    return this.pattern === undefined;
+  }
+
   matches(name: Bytes): boolean {
     return this.pattern === undefined || matchesGlob(this.pattern, name);
   }
@@ -53,8 +60,7 @@ export function beginScanReply(reply: Reply): number {
 
 export function endScanReply(reply: Reply, begun: number, cursor: number, itemCount: number): void {
   reply.endArray(begun, itemCount);
-  const digits = String(cursor);
-  const bulk = `$${digits.length}\r\n${digits}\r\n`;
-  reply.insertGap(begun, bulk.length);
-  writeLatin1(reply.block, begun, bulk);
+  const cursorAt = reply.length;
+  reply.decimal(cursor);
+  moveLastItem(reply, cursorAt, begun);
 }

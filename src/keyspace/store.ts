@@ -5,7 +5,8 @@ import { DeadlineIndex } from "../structures/deadline-index.ts";
 import { slotOfKey } from "../structures/key-slot.ts";
 import { SlotIndex } from "../structures/slot-index.ts";
 import { Table } from "../structures/table.ts";
-import type { LargeValue } from "../types/value.ts";
+import type { StreamLog } from "../types/stream/log.ts";
+import { type LargeValue, TypeId } from "../types/value.ts";
 import type { Entry } from "./entry.ts";
 import { EntryFlag, KEY_OFFSET, LARGE_INDEX_BYTES, storedEntrySize } from "./layout.ts";
 
@@ -97,10 +98,12 @@ export class Store implements HeapOwner {
     return this.largeValues[block.view.getInt32(offset + storedEntrySize(block, offset) - LARGE_INDEX_BYTES, true)];
   }
 
-  /** For look-ahead: has the rest of a short entry loaded. A command reads too little of a long one for that to pay. */
+  /** For look-ahead: has the rest of a short entry loaded, or a stream's objects. A command reads too little of a long entry. */
   prefetchValue(ref: Ref): void {
     const block = this.heap.blockOf(ref);
     const offset = offsetOf(ref);
+    const log = (block.bytes[offset] & EntryFlag.typeMask) === TypeId.stream ? this.peekLarge(ref) : undefined;
+    if (log !== undefined) return this.memory.loads.addChain(log as StreamLog);
     const sizeBytes = storedEntrySize(block, offset);
     if (sizeBytes > MAX_PREFETCHED_BYTES) return;
     for (let at = offset + sizeBytes - 1; at >= offset + CACHE_LINE_BYTES; at -= 2 * CACHE_LINE_BYTES) {

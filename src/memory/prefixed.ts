@@ -44,6 +44,19 @@ export function prefixedLength(block: Block, at: number): number {
   return length !== LONG ? length : block.view.getInt32(at + 1, true);
 }
 
+/** Takes byte strings where they lie, as a reply does. That is quicker than pointing a view at each. */
+export interface RangeSink {
+  bulkRange(block: Block, start: number, length: number): void;
+}
+
+/** Gives the string to `sink`, and returns the offset after it. */
+export function pourPrefixed(block: Block, at: number, sink: RangeSink): number {
+  const length = prefixedLength(block, at);
+  const end = at + prefixedSize(length);
+  sink.bulkRange(block, end - length, length);
+  return end;
+}
+
 export function prefixedEquals(block: Block, at: number, other: Bytes): boolean {
   const { length } = other;
   const end = skipPrefixed(block, at);

@@ -15,6 +15,8 @@ export type Slot = number & { readonly brand: "Slot" };
 export const SLOT_BYTES = 8;
 const PAGES_FROM_BYTES = 256 * 1024;
 
+const gathered = new Int32Array(256);
+
 export class Piece {
   readonly slots: Int32Array;
   readonly view: DataView;
@@ -122,14 +124,19 @@ export class Piece {
     const { slots, mask } = this;
     const first = this.home(from | 0);
     const lastHome = this.home((to - 1) | 0);
-    for (let at: number = first; at <= first + mask; at += 2) {
-      const ref = slots[(at & mask) + 1] as Ref;
-      if (ref === NO_REF) {
-        if (at >= lastHome) return;
-        continue;
+    const lowest = from | 0;
+    const span = (to - 1 - from) >>> 0;
+    let end = lastHome + 2;
+    while (end <= first + mask && slots[((end - 2) & mask) + 1] !== NO_REF) end += 2;
+    for (let at: number = first; at < end; ) {
+      // Whether a slot is in use cannot be predicted, so each is copied, and only counting decides which stay.
+      let count = 0;
+      for (const stop = Math.min(end, at + gathered.length * 2); at < stop; at += 2) {
+        const ref = slots[(at & mask) + 1];
+        gathered[count] = ref;
+        count += +(ref !== NO_REF) & +((slots[at & mask] - lowest) >>> 0 <= span);
       }
-      const position = slots[at & mask] >>> 0;
-      if (position >= from && position < to) found.push(ref);
+      for (let index = 0; index < count; index++) found.push(gathered[index] as Ref);
     }
   }
 

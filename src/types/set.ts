@@ -14,6 +14,8 @@ import { type Cell, TypeId, ValueType, type View } from "./value.ts";
 const MAX_PACKED_MEMBERS = 128;
 const MAX_PACKED_INTEGERS = 512;
 const MINUS = 0x2d;
+/** In two sorted sets, the next common member is mostly this near the last. */
+const NEARBY_INTEGERS = 4;
 
 export class SetValue implements View {
   readonly members: Members;
@@ -38,7 +40,7 @@ export class SetValue implements View {
   add(member: Bytes): boolean {
     const { cell, members } = this;
     if (this.isSorted && parseInt64(member) !== undefined) {
-      const found = searchIntegers(cell.packed, member);
+      const found = searchIntegers(cell.packed, member, HEADER_BYTES, 0);
       if (found > 0) return false;
       members.add(member, 0, MAX_PACKED_INTEGERS, -found as Place);
     } else {
@@ -62,6 +64,36 @@ export class SetValue implements View {
     }
     cell.variant = variant;
     cell.changed();
+  }
+
+  /** Adds the members at these places of another set, which must be in the order of a walk. */
+  addSome(source: SetValue, places: readonly Place[]): void {
+    const { cell, members } = this;
+    if (places.length === 0) return;
+    const needsSorting = !source.isSorted && places.length <= MAX_PACKED_INTEGERS && source.areIntegers(places);
+    if (this.size > 0 || needsSorting) {
+      for (const place of places) this.add(source.members.nameAt(place));
+      return;
+    }
+    members.fill(source.members, places, source.isSorted ? MAX_PACKED_INTEGERS : MAX_PACKED_MEMBERS);
+    cell.variant = !source.isSorted;
+    cell.changed();
+  }
+
+  /** Those of these places, in the order of a walk, whose members `other` has, or else those that it lacks. */
+  select(places: readonly Place[], other: SetValue, wantsShared: boolean): Place[] {
+    const { members } = this;
+    const areSorted = this.isSorted && other.isSorted;
+    const selected: Place[] = [];
+    let from = HEADER_BYTES;
+    for (const place of places) {
+      const member = members.nameAt(place);
+      const found = areSorted ? searchIntegers(other.cell.packed, member, from, NEARBY_INTEGERS) : other.find(member);
+      const isShared = areSorted ? found > 0 : found !== NOWHERE;
+      if (areSorted) from = isShared ? found + prefixedSize(member.length) : -found;
+      if (isShared === wantsShared) selected.push(place);
+    }
+    return selected;
   }
 
   /** Tells whether the member was there. */
@@ -94,23 +126,28 @@ export class SetValue implements View {
     return this.isSorted || (this.size > 0 && parseInt64(members.nameAt(HEADER_BYTES as Place)) === undefined);
   }
 
+  private areIntegers(places: readonly Place[]): boolean {
+    return places.every((place) => parseInt64(this.members.nameAt(place)) !== undefined);
+  }
+
   private find(member: Bytes): Place {
     if (!this.isSorted) return this.members.find(member);
-    return Math.max(searchIntegers(this.cell.packed, member), NOWHERE) as Place;
+    return Math.max(searchIntegers(this.cell.packed, member, HEADER_BYTES, 0), NOWHERE) as Place;
   }
 }
 
 /**
  * Returns the place of `member` among sorted integers, or minus the place where it belongs.
+ * It starts at the place `from`, and takes `singleSteps` before it halves what is left.
  * Digits and the sign are larger bytes than any integer's length, so a record's start is found from anywhere inside it.
  */
-function searchIntegers({ block, start, end }: Bytes, member: Bytes): number {
+function searchIntegers({ block, start, end }: Bytes, member: Bytes, from: number, singleSteps: number): number {
   const { bytes } = block;
   const isNegative = member.length > 0 && member.at(0) === MINUS;
-  let low = start + HEADER_BYTES;
+  let low = start + from;
   let high = end;
-  while (low < high) {
-    let at = (low + high) >>> 1;
+  for (let step = 0; low < high; step++) {
+    let at = step < singleSteps ? low : (low + high) >>> 1;
     while (bytes[at] > MAX_INTEGER_CHARS) at--;
     const length = bytes[at];
     // Positive when the stored integer lies beyond the member, on the same side of zero.

@@ -2,7 +2,6 @@
 import type { Call } from "../../engine/call.ts";
 import { entryOf } from "../../keyspace/database.ts";
 import type { Bytes } from "../../memory/bytes.ts";
-import { INT64_MAX } from "../../memory/integers.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { Hash, type HashValue, NEVER } from "../../types/hash.ts";
 import type { Place } from "../../types/members/members.ts";
@@ -32,7 +31,7 @@ export function parseAfterTypeCheck<Parsed>(call: Call, parse: (call: Call) => P
 /** Checks `FIELDS numfields field ...` at `index`, and returns the index of the first field. */
 export function readFieldList({ args }: Call, index: number, badCount = BAD_FIELD_COUNT): number {
   if (!args.is(index, "fields") || index + 1 === args.count) throw NO_FIELDS_WORD;
-  if (args.integerBetween(index + 1, 1, INT64_MAX, badCount) !== args.count - index - 2) throw WRONG_FIELD_COUNT;
+  if (args.integerBetween(index + 1, 1, Infinity, badCount) !== args.count - index - 2) throw WRONG_FIELD_COUNT;
   return index + 2;
 }
 

@@ -5,6 +5,7 @@ import { entryOf } from "../../keyspace/database.ts";
 import { discardFields } from "../../keyspace/field-expiry.ts";
 import { Hash, type HashValue } from "../../types/hash.ts";
 import type { Place } from "../../types/members/members.ts";
+import { Part } from "../../types/members/record.ts";
 import { replyWithEmptyScan, replyWithScan } from "../member-scan.ts";
 import { type Population, readSampleRequest, replyWithSample } from "../sampling.ts";
 import { readCursor, ScanOptions } from "../scan.ts";
@@ -12,7 +13,7 @@ import { command } from "./family.ts";
 
 const livePlaces = (hash: HashValue): Place[] => hash.members.list().filter((place) => !hash.isExpiredAt(place));
 
-function listing(name: string, summary: string, withFields: boolean, withValues: boolean): Command {
+function listing(name: string, summary: string, part: Part): Command {
   return command({
     name,
     summary,
@@ -25,24 +26,19 @@ function listing(name: string, summary: string, withFields: boolean, withValues:
       const hash = db.read(args.at(1), Hash);
       const live = hash?.mayHaveExpired ? livePlaces(hash) : undefined;
       const count = live?.length ?? hash?.size ?? 0;
-      if (withFields && withValues) reply.map(count);
+      if (part === Part.both) reply.map(count);
       else reply.array(count);
-      if (!hash) return;
-      const write = (place: Place): void => {
-        if (withFields) reply.bulk(hash.members.nameAt(place));
-        if (withValues) reply.bulk(hash.valueAt(place));
-      };
-      if (live) live.forEach(write);
-      else hash.members.walk(write);
+      if (live) hash?.members.pour(live, part, reply);
+      else hash?.members.pourAll(part, reply);
     },
   });
 }
 
-export const hgetall = listing("hgetall", "Returns all the fields of a hash, with their values.", true, true);
+export const hgetall = listing("hgetall", "Returns all the fields of a hash, with their values.", Part.both);
 
-export const hkeys = listing("hkeys", "Returns the names of all the fields of a hash.", true, false);
+export const hkeys = listing("hkeys", "Returns the names of all the fields of a hash.", Part.name);
 
-export const hvals = listing("hvals", "Returns all the values of a hash.", false, true);
+export const hvals = listing("hvals", "Returns all the values of a hash.", Part.value);
 
 export const hscan = command({
   name: "hscan",

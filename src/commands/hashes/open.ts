@@ -9,6 +9,8 @@ import type { Place } from "../../types/members/members.ts";
 
 /** Tells whether the key remains. */
 function discardNamed(hash: HashValue, args: Args, first: number, step: number): boolean {
+  // A large hash knows its earliest deadline, which spares finding each field twice.
+  if (!hash.members.isPacked && !hash.mayHaveExpired) return true;
   let expired: Set<Place> | undefined;
   for (let index = first; index < args.count; index += step) {
     const place = hash.members.find(args.at(index));

@@ -3,9 +3,9 @@ import type { Command } from "../../engine/command.ts";
 import { countedKeys, keyAt, keysFrom } from "../../engine/key-spec.ts";
 import { entryOf } from "../../keyspace/database.ts";
 import { NO_DEADLINE } from "../../keyspace/layout.ts";
-import type { Bytes } from "../../memory/bytes.ts";
-import { INT64_MAX } from "../../memory/integers.ts";
 import { ReplyError } from "../../protocol/errors.ts";
+import type { Place } from "../../types/members/members.ts";
+import { Part } from "../../types/members/record.ts";
 import { SetType, type SetValue } from "../../types/set.ts";
 import { BAD_KEY_COUNT } from "../pops.ts";
 import { command } from "./family.ts";
@@ -13,6 +13,10 @@ import { replyWithSet } from "./reply.ts";
 
 /** A missing key is an empty set. */
 type Operands = (SetValue | undefined)[];
+/** Takes some members of a set. Returning true ends the walk. */
+type RunVisitor = (set: SetValue, places: Place[]) => unknown;
+/** An operation whose result is a part of one of the sets. */
+type Selection = (operands: Operands, visit: RunVisitor, wantedCount?: number) => void;
 type Operation = (operands: Operands, result: SetValue) => void;
 
 const TOO_FEW_KEYS = new ReplyError("ERR Number of keys can't be greater than number of args");
@@ -24,34 +28,64 @@ function readOperands({ args, db }: Call, first: number, end = args.count): Oper
   return operands;
 }
 
-/** Visits the members that all the sets have, until `visit` returns true. */
-function walkCommon(operands: Operands, visit: (member: Bytes) => unknown): void {
-  if (operands.includes(undefined)) return;
-  const sets = (operands as SetValue[]).sort((a, b) => a.size - b.size);
-  sets[0].walk((member) => {
-    for (let index = 1; index < sets.length; index++) if (!sets[index].has(member)) return false;
-    return visit(member);
-  });
+const selectCommon: Selection = (operands, visit, wantedCount) => {
+  let smallest = operands[0];
+  for (const set of operands) if (!set || (smallest && set.size < smallest.size)) smallest = set;
+  if (smallest) walkSelected(smallest, operands, true, visit, wantedCount);
+};
+
+const selectOwn: Selection = (operands, visit) => {
+  if (operands[0]) walkSelected(operands[0], operands.slice(1), false, visit);
+};
+
+/** Visits the members of `set` that all the others have, or else that none has. */
+function walkSelected(
+  set: SetValue,
+  others: Operands,
+  wantsShared: boolean,
+  visit: RunVisitor,
+  wantedCount?: number,
+): void {
+  set.members.walkRuns((run) => {
+    let places = run;
+    for (const other of others)
+      if (other && !(wantsShared && other === set)) places = set.select(places, other, wantsShared);
+    return visit(set, places);
+  }, wantedCount);
 }
 
-const intersect: Operation = (operands, result) => walkCommon(operands, (member) => void result.add(member));
+const gathering =
+  (selection: Selection): Operation =>
+  (operands, result) =>
+    selection(operands, (set, places) => result.addSome(set, places));
 
 const unite: Operation = (operands, result) => {
   for (const set of operands) if (set) result.addAll(set);
 };
 
-const subtract: Operation = ([first, ...rest], result) => {
-  if (!first) return;
-  // Each other set costs a walk of itself or of the first one, whichever is shorter.
-  const larger = rest.filter((set) => set && set.size >= first.size) as SetValue[];
-  first.walk((member) => {
-    if (!larger.some((set) => set.has(member))) result.add(member);
-  });
-  for (const set of rest) if (set && set.size < first.size) set.walk((member) => void result.delete(member));
+/** Each other set costs a walk of itself or of the first one, whichever is shorter. */
+const subtract: Operation = (operands, result) => {
+  const larger = operands.filter((set) => !isSmaller(set, operands[0]));
+  gathering(selectOwn)(larger, result);
+  for (const set of operands) if (isSmaller(set, operands[0])) set?.walk((member) => void result.delete(member));
 };
 
-function compute(call: Call, firstKey: number, operation: Operation): SetValue {
-  const operands = readOperands(call, firstKey);
+/** Whether a set is so much the smaller that deleting its members beats looking for the other's in it. */
+function isSmaller(set: SetValue | undefined, other: SetValue | undefined): boolean {
+  return set !== undefined && other !== undefined && set.size * 2 < other.size;
+}
+
+function replyWithSelection({ reply }: Call, operands: Operands, selection: Selection): void {
+  const begun = reply.begin();
+  let count = 0;
+  selection(operands, ({ members }, places) => {
+    members.pour(places, Part.name, reply);
+    count += places.length;
+  });
+  reply.endSet(begun, count);
+}
+
+function compute(call: Call, operands: Operands, operation: Operation): SetValue {
   const result = call.db.draft(SetType);
   operation(operands, result);
   return result;
@@ -81,7 +115,7 @@ function storing(name: string, summary: string, operation: Operation): Command {
     event: name,
     run(call) {
       const { args, db, reply } = call;
-      const result = compute(call, 2, operation);
+      const result = compute(call, readOperands(call, 2), operation);
       reply.integer(result.size);
       if (result.size === 0) db.delete(args.at(1));
       else db.moveIn(args.at(1), entryOf(result), NO_DEADLINE);
@@ -89,27 +123,25 @@ function storing(name: string, summary: string, operation: Operation): Command {
   });
 }
 
-export const sinter = reading("sinter", "Returns the members that all the sets have.", (call) => {
-  const { reply } = call;
-  const operands = readOperands(call, 1);
-  const begun = reply.begin();
-  let count = 0;
-  walkCommon(operands, (member) => {
-    reply.bulk(member);
-    count++;
-  });
-  reply.endSet(begun, count);
-});
+export const sinter = reading("sinter", "Returns the members that all the sets have.", (call) =>
+  replyWithSelection(call, readOperands(call, 1), selectCommon),
+);
 
 export const sunion = reading("sunion", "Returns the members that any of the sets has.", (call) =>
-  replyWithSet(call.reply, compute(call, 1, unite)),
+  replyWithSet(call.reply, compute(call, readOperands(call, 1), unite)),
 );
 
-export const sdiff = reading("sdiff", "Returns the members that only the first set has.", (call) =>
-  replyWithSet(call.reply, compute(call, 1, subtract)),
-);
+export const sdiff = reading("sdiff", "Returns the members that only the first set has.", (call) => {
+  const operands = readOperands(call, 1);
+  if (operands.some((set) => isSmaller(set, operands[0]))) replyWithSet(call.reply, compute(call, operands, subtract));
+  else replyWithSelection(call, operands, selectOwn);
+});
 
-export const sinterstore = storing("sinterstore", "Stores the members that all the sets have.", intersect);
+export const sinterstore = storing(
+  "sinterstore",
+  "Stores the members that all the sets have.",
+  gathering(selectCommon),
+);
 
 export const sunionstore = storing("sunionstore", "Stores the members that any of the sets has.", unite);
 
@@ -124,15 +156,22 @@ export const sintercard = command({
   keys: [countedKeys(1, "RO access")],
   run(call) {
     const { args, reply } = call;
-    const keysEnd = 2 + args.integerBetween(1, 1, INT64_MAX, BAD_KEY_COUNT);
+    const keysEnd = 2 + args.integerBetween(1, 1, Infinity, BAD_KEY_COUNT);
     if (keysEnd > args.count) throw TOO_FEW_KEYS;
-    let limit = 0;
+    let limit = Infinity;
     for (let index = keysEnd; index < args.count; index += 2) {
       args.option(index, ["limit"]);
-      limit = args.integerBetween(args.require(index + 1), 0, INT64_MAX, BAD_LIMIT);
+      limit = args.integerBetween(args.require(index + 1), 0, Infinity, BAD_LIMIT) || Infinity;
     }
     let count = 0;
-    walkCommon(readOperands(call, 2, keysEnd), () => ++count === limit);
-    reply.integer(count);
+    selectCommon(
+      readOperands(call, 2, keysEnd),
+      (_, places) => {
+        count += places.length;
+        return count >= limit;
+      },
+      limit,
+    );
+    reply.integer(Math.min(count, limit));
   },
 });

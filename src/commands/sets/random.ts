@@ -2,8 +2,8 @@ import type { Call } from "../../engine/call.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import { entryOf } from "../../keyspace/database.ts";
 import { feedRemovals } from "../../keyspace/field-expiry.ts";
-import { INT64_MAX } from "../../memory/integers.ts";
 import { NOT_POSITIVE, SYNTAX_ERROR } from "../../protocol/errors.ts";
+import { Part } from "../../types/members/record.ts";
 import { SetType } from "../../types/set.ts";
 import { pickDistinct, readSampleRequest, replyWithSample } from "../sampling.ts";
 import { command } from "./family.ts";
@@ -33,7 +33,7 @@ function popMany(call: Call, count: number): void {
   }
   const places = pickDistinct(engine.memory.random, set.members, count);
   reply.set(count);
-  for (const place of places) reply.bulk(set.members.nameAt(place));
+  set.members.pour(places, Part.name, reply);
   feedRemovals(entry, "SREM", set.members, places);
   call.isFed = true;
   set.deleteAll(places);
@@ -52,7 +52,7 @@ export const spop = command({
     const { args } = call;
     if (args.count > 3) throw SYNTAX_ERROR;
     if (args.count === 2) popOne(call);
-    else popMany(call, args.integerBetween(2, 0, INT64_MAX, NOT_POSITIVE));
+    else popMany(call, args.integerBetween(2, 0, Infinity, NOT_POSITIVE));
   },
 });
 

@@ -62,6 +62,7 @@ export const xadd = command({
   arity: -5,
   flags: ["write", "denyoom", "fast"],
   keys: [keyAt(1, "RW update")],
+  warmsValue: true,
   tips: ["nondeterministic_output"],
   event: "xadd",
   run(call) {
@@ -95,6 +96,7 @@ export const xtrim = command({
   arity: -4,
   flags: ["write"],
   keys: [keyAt(1, "RW delete")],
+  warmsValue: true,
   tips: ["nondeterministic_output"],
   event: "xtrim",
   run(call) {
@@ -121,6 +123,7 @@ export const xsetid = command({
   arity: -3,
   flags: ["write", "denyoom", "fast"],
   keys: [keyAt(1, "RW update")],
+  warmsValue: true,
   run({ args, db, reply }) {
     readId(args.at(2), id);
     const maxDeletedId = new StreamId();

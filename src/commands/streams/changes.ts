@@ -30,7 +30,7 @@ export function meetConsumer(call: Call, key: Bytes, group: Group, name: Bytes):
   }
   const consumer = group.addConsumer(name, call.nowMs);
   noteChange(call.db, key, "xgroup-createconsumer");
-  call.feed(["XGROUP", "CREATECONSUMER", key, group.name, name]);
+  if (call.isFeeding) call.feed(["XGROUP", "CREATECONSUMER", key, group.name, name]);
   return consumer;
 }
 

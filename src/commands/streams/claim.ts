@@ -1,11 +1,12 @@
 import type { Call } from "../../engine/call.ts";
 import { keyAt } from "../../engine/key-spec.ts";
-import { writeLatin1 } from "../../memory/block.ts";
+import type { Args } from "../../protocol/args.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
 import type { Consumer, Group } from "../../types/stream/group.ts";
 import { MIN_ID, StreamId } from "../../types/stream/id.ts";
 import { Stream } from "../../types/stream/index.ts";
 import type { StreamLog } from "../../types/stream/log.ts";
+import { moveLastItem } from "../late-item.ts";
 import { acknowledge, deliver, meetConsumer, noKeyOrGroup, noteChange, noteProgress } from "./changes.ts";
 import { replyEntry } from "./entries.ts";
 import { command } from "./family.ts";
@@ -20,6 +21,11 @@ const VALUED_OPTIONS = ["idle", "time", "retrycount", "lastid"] as const;
 
 const invalid = (what: string): ReplyError => new ReplyError(`ERR Invalid ${what}`);
 const BAD_CLAIM_IDLE = invalid("min-idle-time argument for XCLAIM");
+const BAD_VALUES = {
+  idle: invalid("IDLE option argument for XCLAIM"),
+  time: invalid("TIME option argument for XCLAIM"),
+  retrycount: invalid("RETRYCOUNT option argument for XCLAIM"),
+};
 const BAD_AUTOCLAIM_IDLE = invalid("min-idle-time argument for XAUTOCLAIM");
 
 interface Terms {
@@ -79,7 +85,7 @@ function parseClaimOptions({ args, nowMs }: Call, from: number, terms: Terms): S
     const option = index + 1 < args.count ? args.findOption(index, VALUED_OPTIONS) : undefined;
     if (option === "lastid") lastId = readId(args.at(++index), new StreamId());
     else if (option !== undefined) {
-      const value = readCounter(args, ++index, invalid(`${option.toUpperCase()} option argument for XCLAIM`));
+      const value = readCounter(args, ++index, BAD_VALUES[option]);
       if (option === "retrycount") terms.retryCount = value;
       else terms.deliveredMs = option === "idle" ? nowMs - value : value;
     } else if (args.is(index, "force")) terms.isForced = true;
@@ -98,6 +104,7 @@ export const xclaim = command({
   arity: -6,
   flags: ["write", "fast"],
   keys: [keyAt(1, "RW update")],
+  warmsValue: true,
   tips: ["nondeterministic_output"],
   run(call) {
     const { args, reply } = call;
@@ -121,6 +128,12 @@ export const xclaim = command({
   },
 });
 
+function readClaimCount(args: Args, index: number): number {
+  const count = args.int64(index, BAD_COUNT);
+  if (count < 1 || (typeof count === "bigint" && count > MAX_COUNT)) throw BAD_COUNT;
+  return Number(count);
+}
+
 export const xautoclaim = command({
   name: "xautoclaim",
   summary: "Scans a group's pending entries, and hands those that have been idle long enough to a consumer.",
@@ -128,6 +141,7 @@ export const xautoclaim = command({
   arity: -6,
   flags: ["write", "fast"],
   keys: [keyAt(1, "RW delete")],
+  warmsValue: true,
   tips: ["nondeterministic_output"],
   run(call) {
     const { args, reply } = call;
@@ -135,7 +149,7 @@ export const xautoclaim = command({
     readBound(args.at(5), "start", id);
     let limit = DEFAULT_COUNT;
     for (let index = 6; index < args.count; index++) {
-      if (args.is(index, "count")) limit = args.integerBetween(args.require(++index), 1, MAX_COUNT, BAD_COUNT);
+      if (args.is(index, "count")) limit = readClaimCount(args, args.require(++index));
       else if (args.is(index, "justid")) terms.wantsIdOnly = true;
       else throw SYNTAX_ERROR;
     }
@@ -155,14 +169,13 @@ export const xautoclaim = command({
       const outcome = claim(call, log, group, consumer, terms);
       if (outcome === "claimed") count++;
       else if (outcome === "gone") goneIds.push(String(id));
-      hasMore = id.step(1) && group.pending.seek(id);
+      // Only an entry that is gone loses the list its position.
+      hasMore = outcome === "gone" ? group.pending.seek(id) : group.pending.next();
     }
     reply.endArray(begun, count);
-    // Where the next scan starts comes first in the reply, but is known only now.
-    const next = String(hasMore ? group.pending.readId(id) : MIN_ID);
-    const nextBulk = `$${next.length}\r\n${next}\r\n`;
-    reply.insertGap(begun, nextBulk.length);
-    writeLatin1(reply.block, begun, nextBulk);
+    const cursorAt = reply.length;
+    reply.bulk((hasMore ? group.pending.readId(id) : MIN_ID).format());
+    moveLastItem(reply, cursorAt, begun);
     reply.texts(goneIds);
   },
 });

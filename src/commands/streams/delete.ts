@@ -62,6 +62,7 @@ export const xdel = command({
   arity: -3,
   flags: ["write", "fast"],
   keys: [keyAt(1, "RW delete")],
+  warmsValue: true,
   event: "xdel",
   run({ args, db, reply }) {
     const stream = db.update(args.at(1), Stream);
@@ -81,6 +82,7 @@ export const xack = command({
   arity: -4,
   flags: ["write", "fast"],
   keys: [keyAt(1, "RW update")],
+  warmsValue: true,
   run({ args, db, reply }) {
     const group = db.update(args.at(1), Stream)?.log.groups.get(args.at(2));
     if (!group) return reply.integer(0);
@@ -99,6 +101,7 @@ export const xdelex = command({
   arity: -5,
   flags: ["write", "fast"],
   keys: [keyAt(1, "RW delete")],
+  warmsValue: true,
   event: "xdel",
   run(call) {
     const { args, db, reply } = call;
@@ -120,6 +123,7 @@ export const xackdel = command({
   arity: -6,
   flags: ["write", "fast"],
   keys: [keyAt(1, "RW update delete")],
+  warmsValue: true,
   event: "xdel",
   run(call) {
     const { args, db, reply } = call;

@@ -44,6 +44,7 @@ const create = command({
   arity: -5,
   flags: ["write", "denyoom"],
   keys: [keyAt(2, "RW insert")],
+  warmsValue: true,
   event: "xgroup-create",
   run(call) {
     const { args, db, reply } = call;
@@ -68,6 +69,7 @@ const setid = command({
   arity: -5,
   flags: ["write"],
   keys: [keyAt(2, "RW update")],
+  warmsValue: true,
   run(call) {
     const { args, db, reply } = call;
     const { entriesRead } = parseOptions(args, false);
@@ -88,6 +90,7 @@ const destroy = command({
   arity: 4,
   flags: ["write"],
   keys: [keyAt(2, "RW delete")],
+  warmsValue: true,
   run(call) {
     const { args, db, engine, reply } = call;
     const { log } = openStream(call);
@@ -108,6 +111,7 @@ const createconsumer = command({
   arity: 5,
   flags: ["write", "denyoom"],
   keys: [keyAt(2, "RW insert")],
+  warmsValue: true,
   run(call) {
     const { args, reply } = call;
     const group = groupOf(openStream(call), args);
@@ -124,6 +128,7 @@ const delconsumer = command({
   arity: 5,
   flags: ["write"],
   keys: [keyAt(2, "RW delete")],
+  warmsValue: true,
   run(call) {
     const { args, db, reply } = call;
     const group = groupOf(openStream(call), args);

@@ -20,7 +20,9 @@ function parseHalf(bytes: Buffer, start: number, end: number): Int64 | undefined
   let value = 0;
   for (let at = start; at < end; at++) {
     const digit = bytes[at] - ZERO;
-    if (digit >>> 0 > 9) return parseUnusualHalf(bytes.toString("latin1", start, end));
+    // XCLAIM tries its first option as an ID, so a word must fail quickly.
+    if (digit > 9) return undefined;
+    if (digit < 0) return parseUnusualHalf(bytes.toString("latin1", start, end));
     value = value * 10 + digit;
   }
   return value;

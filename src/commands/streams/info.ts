@@ -1,7 +1,9 @@
 import type { Call } from "../../engine/call.ts";
 import { keyAt } from "../../engine/key-spec.ts";
+import type { Bytes } from "../../memory/bytes.ts";
 import { NO_SUCH_KEY } from "../../protocol/errors.ts";
-import type { Reply, ReplyValue } from "../../protocol/reply.ts";
+import type { Reply } from "../../protocol/reply.ts";
+import type { EntryCursor } from "../../types/stream/cursor.ts";
 import { type Group, UNKNOWN } from "../../types/stream/group.ts";
 import { MAX_ID, MIN_ID, StreamId } from "../../types/stream/id.ts";
 import type { IdList } from "../../types/stream/id-list.ts";
@@ -15,7 +17,7 @@ import { command } from "./family.ts";
 
 const DEFAULT_FULL_COUNT = 10;
 
-type Fields = Record<string, ReplyValue>;
+const id = new StreamId();
 
 function openLog({ args, db }: Call): StreamLog {
   const stream = db.read(args.at(2), Stream);
@@ -23,77 +25,93 @@ function openLog({ args, db }: Call): StreamLog {
   return stream.log;
 }
 
-/** Starts a map with these fields. The caller writes `extraPairs` more. */
-function beginMap(reply: Reply, fields: Fields, extraPairs: number): void {
-  const pairs = Object.entries(fields);
-  reply.map(pairs.length + extraPairs);
-  for (const item of pairs.flat()) reply.value(item);
+function replyCount(reply: Reply, name: string, count: number | null): void {
+  reply.text(name);
+  if (count === null) reply.null();
+  else reply.integer(count);
 }
 
-function streamFields(log: StreamLog): Fields {
-  return {
-    length: log.length,
-    // The index is one flat list of the nodes. It counts as their root, as a tree's does in Redis.
-    "radix-tree-keys": log.nodeCount,
-    "radix-tree-nodes": log.nodeCount + 1,
-    "last-generated-id": String(log.lastId),
-    "max-deleted-entry-id": String(log.maxDeletedId),
-    "entries-added": log.entriesAdded,
-    "recorded-first-entry-id": String(log.firstId),
-  };
+function replyId(reply: Reply, name: string, value: StreamId): void {
+  reply.text(name);
+  reply.bulk(value.format());
 }
 
-function progressFields(log: StreamLog, group: Group): Fields {
-  return {
-    "last-delivered-id": String(group.lastId),
-    "entries-read": group.entriesRead === UNKNOWN ? null : group.entriesRead,
-    lag: lagOf(log, group),
-  };
+/** Starts the map that describes a stream. The caller writes `extraPairs` more. */
+function beginStreamMap(reply: Reply, log: StreamLog, extraPairs: number): void {
+  reply.map(7 + extraPairs);
+  replyCount(reply, "length", log.length);
+  // The index is one flat list of the nodes. It counts as their root, as a tree's does in Redis.
+  replyCount(reply, "radix-tree-keys", log.nodeCount);
+  replyCount(reply, "radix-tree-nodes", log.nodeCount + 1);
+  replyId(reply, "last-generated-id", log.lastId);
+  replyId(reply, "max-deleted-entry-id", log.maxDeletedId);
+  replyCount(reply, "entries-added", log.entriesAdded);
+  replyId(reply, "recorded-first-entry-id", log.firstId);
 }
 
-/** For the group's own pending list, or a consumer's. */
-function pendingFields(group: Group, list: IdList, limit: number): Fields {
+function beginNamedMap(reply: Reply, name: Bytes, extraPairs: number): void {
+  reply.map(1 + extraPairs);
+  reply.text("name");
+  reply.bulk(name);
+}
+
+/** Three pairs. */
+function replyProgress(reply: Reply, log: StreamLog, group: Group): void {
+  replyId(reply, "last-delivered-id", group.lastId);
+  replyCount(reply, "entries-read", group.entriesRead === UNKNOWN ? null : group.entriesRead);
+  replyCount(reply, "lag", lagOf(log, group));
+}
+
+/** Two pairs, for the group's own pending list or a consumer's. */
+function replyPending(reply: Reply, group: Group, list: IdList, limit: number): void {
   const { pending } = group;
-  const id = new StreamId();
-  const rows: ReplyValue[] = [];
-  for (let hasMore = list.seek(MIN_ID); hasMore && rows.length < limit; hasMore = list.next()) {
+  const count = Math.min(list.size, limit);
+  replyCount(reply, "pel-count", list.size);
+  reply.text("pending");
+  reply.array(count);
+  list.seek(MIN_ID);
+  for (let left = count; left > 0; left--, list.next()) {
     pending.find(list.readId(id));
-    const owner = list === pending ? [String(group.owner.name)] : [];
-    rows.push([String(id), ...owner, pending.deliveredMs, pending.deliveryCount]);
+    reply.array(list === pending ? 4 : 3);
+    reply.bulk(id.format());
+    if (list === pending) reply.bulk(group.owner.name);
+    reply.integer(pending.deliveredMs);
+    reply.integer(pending.deliveryCount);
   }
-  return { "pel-count": list.size, pending: rows };
 }
 
 function replyFull(reply: Reply, log: StreamLog, limit: number): void {
-  beginMap(reply, streamFields(log), 2);
+  beginStreamMap(reply, log, 2);
   reply.text("entries");
   replyRange(reply, log.cursor, MIN_ID, MAX_ID, 1, limit);
   reply.text("groups");
-  reply.value(
-    log.groups.items.map((group) => ({
-      name: String(group.name),
-      ...progressFields(log, group),
-      ...pendingFields(group, group.pending, limit),
-      consumers: group.consumers.items.map(({ name, seenMs, activeMs, pending }) => ({
-        name: String(name),
-        "seen-time": seenMs,
-        "active-time": activeMs,
-        ...pendingFields(group, pending, limit),
-      })),
-    })),
-  );
+  reply.array(log.groups.items.length);
+  for (const group of log.groups.items) {
+    beginNamedMap(reply, group.name, 6);
+    replyProgress(reply, log, group);
+    replyPending(reply, group, group.pending, limit);
+    reply.text("consumers");
+    reply.array(group.consumers.items.length);
+    for (const { name, seenMs, activeMs, pending } of group.consumers.items) {
+      beginNamedMap(reply, name, 4);
+      replyCount(reply, "seen-time", seenMs);
+      replyCount(reply, "active-time", activeMs);
+      replyPending(reply, group, pending, limit);
+    }
+  }
 }
 
 function replySummary(reply: Reply, log: StreamLog): void {
-  beginMap(reply, { ...streamFields(log), groups: log.groups.items.length }, 2);
-  for (const [name, edge, direction] of [
-    ["first-entry", MIN_ID, 1],
-    ["last-entry", MAX_ID, -1],
-  ] as const) {
-    reply.text(name);
-    if (log.cursor.seek(edge, direction).next()) replyEntry(reply, log.cursor);
-    else reply.null();
-  }
+  beginStreamMap(reply, log, 3);
+  replyCount(reply, "groups", log.groups.items.length);
+  replyEdge(reply, "first-entry", log.cursor.seek(MIN_ID, 1));
+  replyEdge(reply, "last-entry", log.cursor.seek(MAX_ID, -1));
+}
+
+function replyEdge(reply: Reply, name: string, cursor: EntryCursor): void {
+  reply.text(name);
+  if (cursor.next()) replyEntry(reply, cursor);
+  else reply.null();
 }
 
 export const stream = command({
@@ -103,6 +121,7 @@ export const stream = command({
   arity: -3,
   flags: ["readonly"],
   keys: [keyAt(2, "RO access")],
+  warmsValue: true,
   run(call) {
     const { args, reply } = call;
     const log = openLog(call);
@@ -121,16 +140,17 @@ export const groups = command({
   arity: 3,
   flags: ["readonly"],
   keys: [keyAt(2, "RO access")],
+  warmsValue: true,
   run(call) {
+    const { reply } = call;
     const log = openLog(call);
-    call.reply.value(
-      log.groups.items.map((group) => ({
-        name: String(group.name),
-        consumers: group.consumers.items.length,
-        pending: group.pending.size,
-        ...progressFields(log, group),
-      })),
-    );
+    reply.array(log.groups.items.length);
+    for (const group of log.groups.items) {
+      beginNamedMap(reply, group.name, 5);
+      replyCount(reply, "consumers", group.consumers.items.length);
+      replyCount(reply, "pending", group.pending.size);
+      replyProgress(reply, log, group);
+    }
   },
 });
 
@@ -141,18 +161,18 @@ export const consumers = command({
   arity: 4,
   flags: ["readonly"],
   keys: [keyAt(2, "RO access")],
+  warmsValue: true,
   tips: ["nondeterministic_output"],
   run(call) {
     const { args, nowMs, reply } = call;
     const group = openLog(call).groups.get(args.at(3));
     if (!group) throw noGroup(args.at(2), args.at(3));
-    reply.value(
-      group.consumers.items.map(({ name, pending, seenMs, activeMs }) => ({
-        name: String(name),
-        pending: pending.size,
-        idle: Math.max(nowMs - seenMs, 0),
-        inactive: activeMs === UNKNOWN ? UNKNOWN : Math.max(nowMs - activeMs, 0),
-      })),
-    );
+    reply.array(group.consumers.items.length);
+    for (const { name, pending, seenMs, activeMs } of group.consumers.items) {
+      beginNamedMap(reply, name, 3);
+      replyCount(reply, "pending", pending.size);
+      replyCount(reply, "idle", Math.max(nowMs - seenMs, 0));
+      replyCount(reply, "inactive", activeMs === UNKNOWN ? UNKNOWN : Math.max(nowMs - activeMs, 0));
+    }
   },
 });

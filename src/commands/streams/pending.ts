@@ -29,8 +29,16 @@ function summarise(reply: Reply, { pending, consumers }: Group): void {
   reply.bulk(pending.readId(id).format());
   pending.seekLast();
   reply.bulk(pending.readId(id).format());
-  const busy = consumers.items.filter((consumer) => consumer.pending.size > 0);
-  reply.value(busy.map((consumer) => [String(consumer.name), String(consumer.pending.size)]));
+  const begun = reply.begin();
+  let busyCount = 0;
+  for (const { name, pending: owned } of consumers.items) {
+    if (owned.size === 0) continue;
+    reply.array(2);
+    reply.bulk(name);
+    reply.decimal(owned.size);
+    busyCount++;
+  }
+  reply.endArray(begun, busyCount);
 }
 
 function list(call: Call): void {
@@ -70,6 +78,7 @@ export const xpending = command({
   arity: -3,
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
+  warmsValue: true,
   tips: ["nondeterministic_output"],
   run: (call) => (call.args.count === 3 ? summarise(call.reply, findGroup(call)) : list(call)),
 });

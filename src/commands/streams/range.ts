@@ -32,6 +32,7 @@ export const xrange = command({
   arity: -4,
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
+  warmsValue: true,
   run: (call) => range(call, 1),
 });
 
@@ -42,6 +43,7 @@ export const xrevrange = command({
   arity: -4,
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
+  warmsValue: true,
   run: (call) => range(call, -1),
 });
 

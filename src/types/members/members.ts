@@ -9,11 +9,11 @@
 import { type Block, copyBytes, equalBytes } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import { offsetOf, type Ref } from "../../memory/heap.ts";
-import { prefixedSize, readPrefixed, skipPrefixed, writePrefixed } from "../../memory/prefixed.ts";
+import { prefixedSize, type RangeSink, readPrefixed, skipPrefixed, writePrefixed } from "../../memory/prefixed.ts";
 import type { PackedHeader } from "../packing.ts";
 import { type Cell, MAX_PACKED_BYTES } from "../value.ts";
 import { MemberTable } from "./member-table.ts";
-import { NEVER, readFieldDeadline, skipPayload, skipRecord } from "./record.ts";
+import { NEVER, type Part, pourRecord, readFieldDeadline, skipPayload, skipRecord } from "./record.ts";
 
 /** Where a record is, until the value next changes: its index in the packed bytes, or its reference in the table. */
 export type Place = number & { readonly brand: "Place" };
@@ -24,7 +24,8 @@ export const HEADER_BYTES = 2;
 const ALWAYS_PACKED_BYTES = 8192;
 /** Redis packs, and so keeps the order of, names and values of up to 64 bytes. So many such records stay packed too. */
 const SHORT_RECORD_BYTES = 2 * prefixedSize(64);
-const WALK_STEP_RECORDS = 256;
+/** The records of a run stay in the cache while it is worked on. */
+const RUN_RECORDS = 1024;
 
 export const MEMBERS_HEADER: PackedHeader = {
   sizeBytes: HEADER_BYTES,
@@ -127,27 +128,64 @@ export class Members {
 
   /** Visits the records until `visit` returns true. It must not change this value. */
   walk(visit: (place: Place) => unknown): void {
-    if (this.isPacked) {
-      const { block, start, end } = this.cell.packed;
-      for (let at = start + HEADER_BYTES; at < end; at = skipRecord(block, at, this.hasValues)) {
-        if (visit((at - start) as Place) === true) return;
-      }
-      return;
-    }
+    this.walkRuns((places) => {
+      for (const place of places) if (visit(place) === true) return true;
+      return false;
+    });
+  }
+
+  /** As `walk`, with many records at a time. A packed value is one run. Short first runs suit a walk that may end early. */
+  walkRuns(visit: (places: Place[]) => unknown, firstCount = RUN_RECORDS): void {
     let cursor = 0;
+    let count = Math.min(firstCount, RUN_RECORDS);
     do {
       const found: Place[] = [];
-      cursor = this.scan(cursor, WALK_STEP_RECORDS, found);
-      for (const place of found) if (visit(place) === true) return;
+      cursor = this.scan(cursor, count, found);
+      count = Math.min(count * 2, RUN_RECORDS);
+      if (visit(found) === true) return;
     } while (cursor !== 0);
   }
 
   /** Appends about `count` records from `cursor` on, or all of a packed value. Returns the next cursor, or 0 at the end. */
   scan(cursor: number, count: number, found: Place[]): number {
-    const { table } = this;
+    const { table, hasValues } = this;
     if (table !== undefined) return table.members.scan(cursor, count, found as number[] as Ref[]);
-    this.walk((place) => found.push(place));
+    const { block, start, end } = this.cell.packed;
+    for (let at = start + HEADER_BYTES; at < end; at = skipRecord(block, at, hasValues))
+      found.push((at - start) as Place);
     return 0;
+  }
+
+  pour(places: readonly Place[], part: Part, sink: RangeSink): void {
+    for (let at = 0; at < places.length; at++)
+      pourRecord(this.blockOf(places[at]), this.offsetOf(places[at]), part, sink);
+  }
+
+  pourAll(part: Part, sink: RangeSink): void {
+    if (!this.isPacked) return this.walkRuns((places) => this.pour(places, part, sink));
+    const { block, start, end } = this.cell.packed;
+    for (let at = start + HEADER_BYTES; at < end; at = skipRecord(block, at, this.hasValues))
+      pourRecord(block, at, part, sink);
+  }
+
+  /** Fills an empty value with records of another, in room that is made once. */
+  fill(source: Members, places: readonly Place[], maxPackedCount: number): void {
+    const { cell } = this;
+    const count = places.length;
+    let sizeBytes = HEADER_BYTES;
+    for (const place of places) sizeBytes += source.sizeAt(place);
+    if (count > maxPackedCount || !this.fitsPacked(count, sizeBytes)) {
+      return cell.setLarge(source.tableOf(places, sizeBytes));
+    }
+    cell.resize(sizeBytes);
+    const { block, start } = cell.packed;
+    MEMBERS_HEADER.write(cell.packed, count);
+    let at = start + HEADER_BYTES;
+    for (const place of places) {
+      const recordBytes = source.sizeAt(place);
+      copyBytes(block, at, source.blockOf(place), source.offsetOf(place), recordBytes);
+      at += recordBytes;
+    }
   }
 
   list(): Place[] {
@@ -187,19 +225,31 @@ export class Members {
     return sizeBytes <= Math.min(ALWAYS_PACKED_BYTES + count * SHORT_RECORD_BYTES, MAX_PACKED_BYTES);
   }
 
+  private sizeAt(place: Place): number {
+    const at = this.offsetOf(place);
+    return skipRecord(this.blockOf(place), at, this.hasValues) - at;
+  }
+
   private unpack(): MemberTable {
-    const { cell, hasValues, size } = this;
-    const { block, start, length } = cell.packed;
-    const table = new MemberTable(cell.memory, hasValues, { count: size + 1, sizeBytes: length + size * 4 });
-    this.walk((place) => {
+    const table = this.tableOf(this.list(), this.cell.packed.length);
+    this.cell.setLarge(table);
+    return table;
+  }
+
+  /** Copies records, of `sizeBytes` in all, to a new table. */
+  private tableOf(places: readonly Place[], sizeBytes: number): MemberTable {
+    const { hasValues } = this;
+    const count = places.length + 1;
+    const table = new MemberTable(this.cell.memory, hasValues, { count, sizeBytes: sizeBytes + count * 4 });
+    for (const place of places) {
       const name = this.nameAt(place);
-      const recordBytes = skipPayload(block, name.end, hasValues) - (start + place);
+      const recordBytes = this.sizeAt(place);
       const ref = table.members.add(name, recordBytes);
-      copyBytes(table.heap.blockOf(ref), offsetOf(ref), block, start + place, recordBytes);
-      const deadlineMs = hasValues ? readFieldDeadline(block, name.end) : NEVER;
+      if (!hasValues) continue;
+      copyBytes(table.heap.blockOf(ref), offsetOf(ref), name.block, this.offsetOf(place), recordBytes);
+      const deadlineMs = readFieldDeadline(name.block, name.end);
       if (deadlineMs !== NEVER) table.noteDeadline(name, deadlineMs);
-    });
-    cell.setLarge(table);
+    }
     return table;
   }
 }

@@ -18,8 +18,13 @@ export class EntryCursor {
   private direction = 1;
   private readonly name = new Bytes();
   private readonly value = new Bytes();
+  private nodes = undefined as unknown as Pages;
 
-  constructor(private readonly nodes: Pages) {}
+  /** Chooses the stream. It does not move while that stays the same. */
+  over(nodes: Pages): this {
+    if (this.nodes !== nodes) this.nodes = nodes;
+    return this;
+  }
 
   /** After this, `next` gives the entries from `id` on, or with -1 from `id` back. */
   seek(id: StreamId, direction: 1 | -1): this {
@@ -27,8 +32,9 @@ export class EntryCursor {
     if (this.nodes.count === 0) return this;
     this.nodeIndex = this.nodes.indexFor(id);
     const node = this.node.open(this.nodes, this.nodeIndex);
-    if (direction < 0) this.slot = node.countBefore(id, true);
-    else this.slot = Math.max(id.isZero ? 0 : node.countBefore(id, false), node.firstLiveSlot) - 1;
+    const guess = this.nodes.guessIn(this.nodeIndex, id, node.slotCount);
+    if (direction < 0) this.slot = id.isMax ? node.slotCount : node.countBefore(id, true, guess);
+    else this.slot = Math.max(id.isZero ? 0 : node.countBefore(id, false, guess), node.firstLiveSlot) - 1;
     return this;
   }
 
@@ -74,5 +80,11 @@ export class EntryCursor {
     this.node.block = EMPTY_BLOCK;
     this.name.release();
     this.value.release();
+  }
+
+  /** Lets go of a stream that has been dropped. */
+  leave(nodes: Pages): void {
+    this.release();
+    if (this.nodes === nodes) this.nodes = undefined as unknown as Pages;
   }
 }

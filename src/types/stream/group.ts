@@ -5,6 +5,7 @@
  */
 import type { Bytes } from "../../memory/bytes.ts";
 import type { Heap } from "../../memory/heap.ts";
+import { Commons } from "./commons.ts";
 import { ID_BYTES, MIN_ID, StreamId } from "./id.ts";
 import { IdList } from "./id-list.ts";
 import { NamedList } from "./named-list.ts";
@@ -89,7 +90,8 @@ export class Group {
   /** The name must be new. */
   addConsumer(name: Bytes, seenMs: number): Consumer {
     this.heap.charge(OBJECT_BYTES + name.length);
-    return this.register(name.copy(), this.vacantNumbers.pop() ?? this.byNumber.length, seenMs);
+    const kept = Commons.of(this.heap.memory).keepName(name);
+    return this.register(kept, this.vacantNumbers.pop() ?? this.byNumber.length, seenMs);
   }
 
   /** Its pending entries go with it. */
@@ -123,6 +125,18 @@ export class Group {
   destroy(): void {
     for (const { pages } of this.lists()) while (pages.count > 0) pages.remove(pages.count - 1);
     for (const { name } of this.consumers.items) this.heap.refund(OBJECT_BYTES + name.length);
+  }
+
+  /** Its part of the stream's look-ahead. */
+  touch(step: number): number {
+    const { pages } = this.pending;
+    const { items } = this.consumers;
+    if (step === 1) return pages.count ^ items.length;
+    const owned = items.length > 0 ? items[0].pending.pages : pages;
+    if (step === 2) return pages.touch() ^ owned.count ^ this.byNumber.length;
+    pages.prefetch(0);
+    owned.prefetch(0);
+    return 0;
   }
 
   lists(): IdList[] {

@@ -1,18 +1,20 @@
 /*
  * Records of one size in the order of their IDs. They mostly join at the back and leave from the front.
  *
- *   page:    | page header | first used place: 2 | end of the used places: 2 | 32 places |
+ *   page:    | page header | first used place: 2 | end of the used places: 2 | 32 places, or fewer at first |
  *   record:  | ID: 16 | the subclass's bytes |
  */
 import { type Block, copyBytes, EMPTY_BLOCK, moveBytes } from "../../memory/block.ts";
 import type { Heap } from "../../memory/heap.ts";
 import { ID_BYTES, StreamId } from "./id.ts";
-import { PAGE_HEADER_BYTES, Pages } from "./pages.ts";
+import { NO_GUESS, nextLook, PAGE_HEADER_BYTES, Pages } from "./pages.ts";
 
 const FIRST = PAGE_HEADER_BYTES;
 const END = FIRST + 2;
 const RECORDS = END + 2;
 const PLACES = 32;
+/** Most lists stay short. A page of this size is always the only one. */
+const FIRST_PLACES = 16;
 
 const probe = new StreamId();
 
@@ -46,7 +48,8 @@ export class IdList {
   /** Moves to the first record at or after `id`, and tells whether there is one. */
   seek(id: StreamId): boolean {
     if (this.size === 0) return false;
-    this.locate(id);
+    if (id.isZero) this.open(0);
+    else this.locate(id);
     return this.place < this.end || this.next();
   }
 
@@ -69,9 +72,10 @@ export class IdList {
 
   /** Moves to the record for `id`, making it if need be. Tells whether it is new. */
   add(id: StreamId): boolean {
-    if (this.size === 0) this.addPage(0, id);
+    if (this.size === 0) this.addPage(0, id, FIRST_PLACES);
     else if (this.locate(id)) return false;
     if (this.end === PLACES) this.makeRoom(id);
+    else if (this.end === FIRST_PLACES && this.pages.count === 1) this.widen();
     if (this.place < this.end) this.move(this.place + 1, this.place, this.end - this.place);
     this.setBounds(this.first, this.end + 1);
     id.write(this.block, this.at);
@@ -127,10 +131,12 @@ export class IdList {
 
   /** Moves to where `id` is or would go, and tells whether it is there. */
   private locate(id: StreamId): boolean {
+    const { pageIndex, place } = this;
     this.open(this.pages.indexFor(id));
     let low = this.first;
     let high = this.end;
-    for (let middle = high - 1; low < high; middle = (low + high) >>> 1) {
+    const guess = this.guessPlace(id, this.pageIndex === pageIndex ? place : NO_GUESS);
+    for (let middle = guess; low < high; middle = nextLook(low, high, middle, guess)) {
       this.place = middle;
       const order = this.readId(probe).compare(id);
       if (order === 0) return true;
@@ -141,8 +147,24 @@ export class IdList {
     return false;
   }
 
-  private addPage(index: number, id: StreamId): void {
-    this.pages.insert(index, id, RECORDS + PLACES * this.recordBytes);
+  /** Records are mostly handled in order, so the last place in this page is best. New ones go at the back. */
+  private guessPlace(id: StreamId, lastPlace: number): number {
+    const { first, end } = this;
+    if (lastPlace !== NO_GUESS) return Math.max(Math.min(lastPlace, end - 1), first);
+    const guess = this.pages.guessIn(this.pageIndex, id, end - first);
+    return guess === NO_GUESS ? end - 1 : first + guess;
+  }
+
+  /** Gives the only page all its places. */
+  private widen(): void {
+    const { place } = this;
+    this.pages.resize(0, RECORDS + PLACES * this.recordBytes);
+    this.open(0);
+    this.place = place;
+  }
+
+  private addPage(index: number, id: StreamId, places = PLACES): void {
+    this.pages.insert(index, id, RECORDS + places * this.recordBytes);
     this.open(index);
     this.setBounds(0, 0);
     this.place = 0;

@@ -39,6 +39,10 @@ export class StreamId {
     return (this.msHigh >>> 0) * WORD + (this.msLow >>> 0);
   }
 
+  get roughSequence(): number {
+    return (this.sequenceHigh >>> 0) * WORD + (this.sequenceLow >>> 0);
+  }
+
   get sequence(): Int64 {
     return join(this.sequenceHigh, this.sequenceLow);
   }

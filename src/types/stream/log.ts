@@ -1,8 +1,10 @@
 import type { Bytes } from "../../memory/bytes.ts";
 import { Heap, type HeapOwner } from "../../memory/heap.ts";
 import type { Memory } from "../../memory/memory.ts";
+import type { Chain } from "../../memory/prefetcher.ts";
 import type { Args } from "../../protocol/args.ts";
 import type { LargeValue } from "../value.ts";
+import { Commons } from "./commons.ts";
 import { EntryCursor } from "./cursor.ts";
 import { Group } from "./group.ts";
 import { MAX_ID, MIN_ID, StreamId } from "./id.ts";
@@ -33,7 +35,7 @@ const probe = new StreamId();
  * A stream's entries and groups, in a heap of their own. To load one, `append` its entries in order, set the three
  * counters, and rebuild its groups with `addGroup`, `Group.addConsumer` and `Group.assign`.
  */
-export class StreamLog implements LargeValue, HeapOwner {
+export class StreamLog implements LargeValue, HeapOwner, Chain {
   readonly members = undefined;
   length = 0;
   readonly lastId = new StreamId();
@@ -42,15 +44,14 @@ export class StreamLog implements LargeValue, HeapOwner {
   /** Of the oldest entry, and 0-0 while there is none. */
   readonly firstId = new StreamId();
   readonly groups = new NamedList<Group>();
-  /** Every method here may move it. A walk that lets commands run in between takes a `newCursor`. */
-  readonly cursor: EntryCursor;
+  private sharedCursor: EntryCursor | undefined;
   private readonly heap: Heap;
   private readonly nodes: Pages;
 
   constructor(memory: Memory, source?: StreamLog) {
     this.heap = source ? source.heap.clone(memory, this) : new Heap(memory, this);
     this.nodes = new Pages(this.heap);
-    this.cursor = this.newCursor();
+    this.sharedCursor = Commons.of(memory).cursor;
     if (!source) this.heap.charge(OBJECT_BYTES);
   }
 
@@ -62,8 +63,14 @@ export class StreamLog implements LargeValue, HeapOwner {
     return this.nodes.count;
   }
 
+  /** The methods of any stream may move it. A walk that lets commands run in between takes a `newCursor`. */
+  get cursor(): EntryCursor {
+    this.sharedCursor ??= new EntryCursor();
+    return this.sharedCursor.over(this.nodes);
+  }
+
   newCursor(): EntryCursor {
-    return new EntryCursor(this.nodes);
+    return new EntryCursor().over(this.nodes);
   }
 
   /** The ID of the newest entry, which is not `lastId` if that was deleted. It is valid until the cursor moves. */
@@ -117,7 +124,7 @@ export class StreamLog implements LargeValue, HeapOwner {
 
   /** The name must be new. */
   addGroup(name: Bytes, lastId: StreamId, entriesRead: number): Group {
-    const group = new Group(this.heap, name.copy());
+    const group = new Group(this.heap, Commons.of(this.heap.memory).keepName(name));
     group.lastId.assign(lastId);
     group.entriesRead = entriesRead;
     this.groups.add(group);
@@ -143,8 +150,19 @@ export class StreamLog implements LargeValue, HeapOwner {
     return copy;
   }
 
+  /** Goes to the newest node, and to the first group, which is mostly the only one. */
+  touch(step: number): number {
+    const { nodes, groups } = this;
+    if (step === 0) return nodes.count ^ groups.items.length ^ this.lastId.msLow ^ this.heap.usedBytes;
+    if (step === 2) nodes.prefetch(nodes.count - 1);
+    return (step === 1 ? nodes.touch() : 0) ^ (groups.items.length > 0 ? groups.items[0].touch(step) : 0);
+  }
+
   release(): void {
     this.heap.release();
+    // A snapshot that still reads it gets a cursor of its own, so that the shared one keeps no dropped memory alive.
+    this.sharedCursor?.leave(this.nodes);
+    this.sharedCursor = undefined;
   }
 
   /** The cursor counts through the pages of all the lists. One that it misses only delays the freeing of a segment. */

@@ -2,7 +2,7 @@ import type { Bytes } from "../../memory/bytes.ts";
 
 /** Groups or consumers, in the order of their names, as XINFO lists them. */
 export class NamedList<Item extends { readonly name: Bytes }> {
-  readonly items: Item[] = [];
+  items: Item[] = [];
 
   get(name: Bytes): Item | undefined {
     const index = this.indexOf(name);
@@ -11,7 +11,10 @@ export class NamedList<Item extends { readonly name: Bytes }> {
 
   /** The name must be new. */
   add(item: Item): void {
-    this.items.splice(~this.indexOf(item.name), 0, item);
+    const index = ~this.indexOf(item.name);
+    // Pushing would make room for 16 more, and most lists have one item.
+    if (this.items.length === 0) this.items = [item];
+    else this.items.splice(index, 0, item);
   }
 
   remove(item: Item): void {

@@ -1,7 +1,8 @@
 /*
  * A run of consecutive entries in one page. The page's ID and the shared names are those of its first entry.
  *
- *   node:   | page header | top: 4 | slots: 2 | live: 2 | first live slot: 2 | shared | entries ... free ... offsets |
+ *   node:   | page header | counts | shared | entries ... free ... offsets |
+ *   counts: | top: 4 | slots: 2 | live: 2 | first live slot: 2 | dropped slots: 2 |
  *   shared: | pairs: 4 | prefixed names |
  *   entry:  | ID and flags | body |
  *   ID:     near  | sequence: 8 bits, ms above the page's: 20 bits, flags: 4 bits |
@@ -10,33 +11,39 @@
  *   body:   | prefixed values |   or with names of its own   | pairs: 4 | prefixed names and values in turn |
  *
  * Each slot has a 2-byte offset, counted back from the page's end, for binary search and for reading backwards.
- * A short sequence is relative to the page's while the milliseconds are the same. A deleted entry keeps its bytes.
+ * A short sequence is relative to the page's while the milliseconds are the same. A deleted entry keeps its bytes,
+ * but those at the front are dropped when the node needs room. They still count towards its limit of entries.
  */
 import { type Block, EMPTY_BLOCK, moveBytes } from "../../memory/block.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import {
+  pourPrefixed,
   prefixedEquals,
-  prefixedLength,
   prefixedSize,
+  type RangeSink,
   readPrefixed,
-  skipPrefixed,
   writePrefixed,
 } from "../../memory/prefixed.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ID_BYTES, StreamId } from "./id.ts";
-import { PAGE_HEADER_BYTES, type Pages } from "./pages.ts";
+import { NO_GUESS, nextLook, PAGE_HEADER_BYTES, type Pages } from "./pages.ts";
 
 const TOP = PAGE_HEADER_BYTES;
 const SLOTS = TOP + 4;
 const LIVE = SLOTS + 2;
 const FIRST_LIVE = LIVE + 2;
-const SHARED = FIRST_LIVE + 2;
+const DROPPED = FIRST_LIVE + 2;
+const SHARED = DROPPED + 2;
 const PAIRS_BYTES = 4;
 const TAG_BYTES = 4;
 const SEQUENCE_BYTES = 2;
 const OFFSET_BYTES = 2;
 const MAX_OFFSET = 0xffff;
 const MAX_SHORT_SEQUENCE = 0xffff;
+const MAX_DROPPED = 0xffff;
+/** A small heap cannot reuse what a node outgrows, so a node grows in few steps. The first is half of a first segment. */
+const FIRST_CAPACITY_BYTES = 1024;
+const SECOND_CAPACITY_BYTES = 4096;
 
 const DELETED = 1;
 const WIDE = 2;
@@ -65,11 +72,6 @@ function tagFor(msAbove: number, sequence: number): number {
 
 function idBytesOf(flags: number): number {
   return TAG_BYTES + (flags & WIDE ? ID_BYTES : flags & FAR ? SEQUENCE_BYTES : 0);
-}
-
-/** Takes byte strings where they lie, as a reply does. */
-export interface RangeSink {
-  bulkRange(block: Block, start: number, length: number): void;
 }
 
 /** The size of every `step`th item from `from` on. */
@@ -107,6 +109,10 @@ export class Node {
     return this.top + this.slotCount * OFFSET_BYTES;
   }
 
+  private get droppedCount(): number {
+    return this.block.view.getUint16(this.start + DROPPED, true);
+  }
+
   private get top(): number {
     return this.block.view.getInt32(this.start + TOP, true);
   }
@@ -136,14 +142,14 @@ export class Node {
   }
 
   /** The number of slots before `id`, and with `orEqual` at it too. */
-  countBefore(id: StreamId, orEqual: boolean): number {
-    const bound = orEqual ? 1 : 0;
+  countBefore(id: StreamId, orEqual: boolean, guess = NO_GUESS): number {
     let low = 0;
     let high = this.slotCount;
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      if (this.readId(middle, probe).compare(id) < bound) low = middle + 1;
-      else high = middle;
+    for (let slot = guess === NO_GUESS ? high >>> 1 : guess; low < high; slot = nextLook(low, high, slot, guess)) {
+      const order = this.readId(slot, probe).compare(id);
+      if (order === 0) return orEqual ? slot + 1 : slot;
+      if (order < 0) low = slot + 1;
+      else high = slot;
     }
     return low;
   }
@@ -170,18 +176,14 @@ export class Node {
     return into;
   }
 
-  /** Gives all the open entry's names and values in turn. It is quicker than pointing a view at each. */
+  /** Gives all the open entry's names and values in turn. */
   pour(sink: RangeSink): void {
     const { block } = this;
     let { nameAt, valueAt } = this;
-    for (let item = 0; item < this.pairCount * 2; item++) {
-      const isShared = nameAt !== 0 && (item & 1) === 0;
-      const at = isShared ? nameAt : valueAt;
-      const end = skipPrefixed(block, at);
-      const length = prefixedLength(block, at);
-      sink.bulkRange(block, end - length, length);
-      if (isShared) nameAt = end;
-      else valueAt = end;
+    for (let left = this.pairCount; left > 0; left--) {
+      if (nameAt === 0) valueAt = pourPrefixed(block, valueAt, sink);
+      else nameAt = pourPrefixed(block, nameAt, sink);
+      valueAt = pourPrefixed(block, valueAt, sink);
     }
   }
 
@@ -197,7 +199,7 @@ export class Node {
 
   /** Adds an entry after all others, with names and values in turn from `items.at(from)` on. */
   append(pages: Pages, id: StreamId, items: Args, from: number, limits: NodeLimits): void {
-    if (pages.count === 0) this.begin(pages, id, items, from, 0);
+    if (pages.count === 0) this.begin(pages, id, items, from, FIRST_CAPACITY_BYTES);
     else this.open(pages, pages.count - 1);
     const sequence = this.shortSequence(id);
     const tag = tagFor(id.msLow - this.baseId.msLow, sequence);
@@ -206,11 +208,12 @@ export class Node {
     const neededBytes = this.usedBytes + idBytesOf(tag) + bodyBytes + OFFSET_BYTES;
     const capacity = this.end - this.start;
     if (this.isFull(neededBytes, limits)) {
-      this.resizeLast(pages, this.usedBytes);
+      // One that is being trimmed will soon go, and its page suits the next but one.
+      if (this.firstLiveSlot + this.droppedCount === 0 || pages.count > 1) this.resizeLast(pages, this.usedBytes);
       this.begin(pages, id, items, from, capacity <= MAX_OFFSET ? capacity : 0);
       return this.append(pages, id, items, from, limits);
     }
-    if (neededBytes > capacity) this.resizeLast(pages, Math.max(neededBytes, Math.min(capacity * 2, MAX_OFFSET)));
+    if (neededBytes > capacity) this.makeRoom(pages, neededBytes);
 
     const { block, start, top, slotCount } = this;
     const { view } = block;
@@ -235,7 +238,7 @@ export class Node {
     if (slotCount === 0) return false;
     return (
       neededBytes > (maxBytes > 0 && maxBytes < MAX_OFFSET ? maxBytes : MAX_OFFSET) ||
-      (maxEntries > 0 && slotCount >= maxEntries)
+      (maxEntries > 0 && slotCount + this.droppedCount >= maxEntries)
     );
   }
 
@@ -248,7 +251,31 @@ export class Node {
     const end = this.writeCounted(start + SHARED, items, isShared ? from : items.count, 2);
     block.view.setInt32(start + TOP, end - start, true);
     block.view.setInt32(start + SLOTS, 0, true);
-    block.view.setUint16(start + FIRST_LIVE, 0, true);
+    block.view.setInt32(start + FIRST_LIVE, 0, true);
+  }
+
+  private makeRoom(pages: Pages, neededBytes: number): void {
+    const capacity = this.end - this.start;
+    const deadBytes = this.liveCount === 0 ? 0 : this.entryAt(this.firstLiveSlot) - this.entryAt(0);
+    // Freeing less than a quarter would move the rest too often.
+    if (deadBytes * 4 >= capacity && neededBytes - deadBytes <= capacity) return this.dropDeadFront(deadBytes);
+    this.resizeLast(pages, Math.max(neededBytes, Math.min(capacity * 2, MAX_OFFSET), SECOND_CAPACITY_BYTES));
+  }
+
+  private dropDeadFront(deadBytes: number): void {
+    const { block, start, top, firstLiveSlot } = this;
+    const { view } = block;
+    const keptCount = this.slotCount - firstLiveSlot;
+    const from = this.entryAt(firstLiveSlot);
+    moveBytes(block, from - deadBytes, from, start + top - from);
+    for (let slot = 0; slot < keptCount; slot++) {
+      const offset = this.entryAt(firstLiveSlot + slot) - start - deadBytes;
+      view.setUint16(this.end - (slot + 1) * OFFSET_BYTES, offset, true);
+    }
+    view.setInt32(start + TOP, top - deadBytes, true);
+    view.setUint16(start + SLOTS, keptCount, true);
+    view.setUint16(start + FIRST_LIVE, 0, true);
+    view.setUint16(start + DROPPED, Math.min(this.droppedCount + firstLiveSlot, MAX_DROPPED), true);
   }
 
   private resizeLast(pages: Pages, sizeBytes: number): void {

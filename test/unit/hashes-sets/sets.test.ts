@@ -60,6 +60,36 @@ test("sets agree with a Set, and their feed replays to the same data", () => {
   assert.deepEqual(encodings, new Set([null, "intset", "listpack", "hashtable"]));
 });
 
+test("intersections and differences agree with a Set, across encodings and runs", () => {
+  const shape = fc.record({
+    prefix: fc.constantFrom("", "", "m"),
+    count: fc.constantFrom(0, 3, 100, 400, 3000),
+    first: fc.integer({ min: -50, max: 50 }),
+    step: fc.constantFrom(1, 2, 13),
+  });
+  fc.assert(
+    fc.property(fc.tuple(shape, shape, shape), fc.array(key, { minLength: 1, maxLength: 3 }), (shapes, keys) => {
+      const server = new Server();
+      const model = new Map();
+      shapes.forEach(({ prefix, count, first, step }, index) => {
+        model.set(KEYS[index], new Set(range(count, (at) => `${prefix}${first + at * step}`)));
+        if (count > 0) server.call("SADD", KEYS[index], ...model.get(KEYS[index]));
+      });
+      const [head, ...rest] = keys.map((name) => model.get(name));
+      const common = [...head].filter((member) => rest.every((set) => set.has(member)));
+      const own = [...head].filter((member) => !rest.some((set) => set.has(member)));
+      for (const [name, expected] of Object.entries({ SINTER: common.sort(), SDIFF: own.sort() })) {
+        assert.deepEqual(server.call(name, ...keys).sort(), expected);
+        assert.equal(server.call(`${name}STORE`, "out", ...keys), expected.length);
+        assert.deepEqual(server.call("SMEMBERS", "out").sort(), expected);
+        assert.ok(!server.call("SMISMEMBER", "out", "none", ...expected).includes(0, 1));
+      }
+      assert.equal(server.call("SINTERCARD", keys.length, ...keys, "LIMIT", 70), Math.min(common.length, 70));
+    }),
+    { seed: 1, numRuns: 80 },
+  );
+});
+
 test("up to 512 integers come back sorted, and no other spelling is found among them", () => {
   fc.assert(
     fc.property(fc.array(integer, { minLength: 1, maxLength: 512, size: "max" }), text, (integers, other) => {

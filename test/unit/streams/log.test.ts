@@ -180,3 +180,24 @@ test("a trimmed stream returns its segments", () => {
   assert.ok(memory.reservedBytes < 500_000, `${memory.reservedBytes} bytes`);
   assert.equal(entriesOf(log).length, log.length);
 });
+
+test("a short stream that is trimmed at each append stays right, and stays in its first segment", () => {
+  const memory = newMemory();
+  const random = new Random(1);
+  const logs = [new StreamLog(memory), new StreamLog(memory)];
+  const models: [bigint, string[]][][] = [[], []];
+  let firstBytes = 0;
+  for (let step = 1; step <= 3000; step++) {
+    const [log, model] = [logs[step % 2], models[step % 2]];
+    const items = [random.pick(["f", "f", "g"]), "x".repeat(random.int(0, 60))];
+    log.append(idOf(BigInt(step) << 64n), Args.of(...items), 0);
+    model.push([BigInt(step) << 64n, items]);
+    model.splice(0, log.trim({ maxLength: 8, minId: undefined, isApproximate: false, limit: 0 }));
+    assert.deepEqual([entriesOf(log), entriesOf(log, MAX_ID, -1)], [model, model.toReversed()]);
+    // A node ends after 100 entries as in Redis, however many of them it has dropped.
+    const addedToNode = ((log.entriesAdded - 1) % 100) + 1;
+    assert.equal(log.nodeCount, log.entriesAdded > 100 && addedToNode < 8 ? 2 : 1);
+    if (step === 2) firstBytes = memory.reservedBytes;
+  }
+  assert.equal(memory.reservedBytes, firstBytes);
+});
