@@ -1,5 +1,3 @@
-import { setFlagsFromString } from "node:v8";
-import { runInNewContext } from "node:vm";
 import { catalog } from "../features.ts";
 import { measureHeap } from "../lua/runtime/budget.ts";
 import { shutDown } from "../persistence/commands/shutdown.ts";
@@ -12,6 +10,7 @@ import { daemonize, isUnderSystemd, logFile, Program } from "../server/program.t
 import { Config } from "../settings/config.ts";
 import { SettingError } from "../settings/kinds.ts";
 import { MERZDB_VERSION } from "../version.ts";
+import { collectGarbage, startCollection } from "./collection.ts";
 import { DAEMON_FLAG, receiveCommandLine, reportToParent, startDaemon } from "./daemon.ts";
 import { escapeUnsafe, Log } from "./log.ts";
 import { MetricsSwitch } from "./metrics-switch.ts";
@@ -37,18 +36,11 @@ function help(): string {
   );
 }
 
-let collect: (() => void) | undefined;
-
-function collectGarbage(): void {
-  if (!collect) setFlagsFromString("--expose-gc");
-  collect ??= runInNewContext("gc") as () => void;
-  collect();
-}
-
 async function serve(commandLine: CommandLine, log: Log): Promise<void> {
   raiseInliningBudget();
   favourMainThread();
-  const instance = new Instance(catalog, commandLine.directives, { ...nodeHost, log: log.write, collectGarbage });
+  const host = { ...nodeHost, log: log.write, collectGarbage, startCollection };
+  const instance = new Instance(catalog, commandLine.directives, host);
   const { engine, network } = instance;
   engine.config.filePath = commandLine.filePath;
   engine.service(Program).ownsProcess = true;

@@ -105,6 +105,6 @@ export class Background {
     // A quiet heap never triggers the collection that frees dropped buffers.
     memory.garbageBytes = 0;
     keyspace.entries.trim();
-    host.collectGarbage();
+    host.startCollection();
   }
 }

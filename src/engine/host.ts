@@ -17,6 +17,8 @@ export interface Host {
   /** A random 32-bit integer. Hash keys and identifiers come from here. */
   randomSeed(): number;
   log(level: LogLevel, message: string): void;
-  /** Asks for a collection, so that dropped buffers go back to the system. */
+  /** Collects now, which takes as long as V8's heap is large. */
   collectGarbage(): void;
+  /** Begins a collection that runs in small steps, so that dropped buffers go back to the system. */
+  startCollection(): void;
 }

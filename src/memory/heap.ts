@@ -82,7 +82,7 @@ export class Heap {
   private compactBelowBytes = 0;
   /** Which segments are being emptied, while a compaction runs. */
   private evacuating: Uint8Array | undefined = undefined;
-  private compactionCursor = 0;
+  private compactionCursor = Number.NaN;
 
   /** `firstSegmentBytes` spares a collection of known size a series of tiny segments. */
   constructor(
@@ -217,6 +217,7 @@ export class Heap {
   private beginCompaction(): void {
     // Free lists thread through every segment. The holes in dense ones wait for a later compaction.
     this.freeLists = undefined;
+    this.compactionCursor = 0;
     this.evacuating = new Uint8Array(this.segments.length);
     for (const segment of this.sparseSegments()) {
       this.evacuating[segment] = 1;
@@ -249,7 +250,8 @@ export class Heap {
 
   private setCompactionTrigger(): void {
     const fill = this.owner.compactBelowFill ?? COMPACT_BELOW_FILL;
-    this.compactBelowBytes = (this.reservedBytes - this.newestEnd) * fill - TOLERATED_WASTE_BYTES;
+    // A fraction would change the shape of every heap, and V8 would compile every command again.
+    this.compactBelowBytes = Math.floor((this.reservedBytes - this.newestEnd) * fill) - TOLERATED_WASTE_BYTES;
   }
 
   private move(ref: Ref, oldSizeBytes: number, newSizeBytes: number): Ref {

@@ -38,4 +38,5 @@ export const nodeHost: Host = {
   randomSeed,
   log: () => {},
   collectGarbage: () => {},
+  startCollection: () => {},
 };

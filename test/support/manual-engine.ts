@@ -38,6 +38,7 @@ export class ManualEngine {
       randomSeed: () => random.int32(),
       log: () => {},
       collectGarbage: () => void this.collections++,
+      startCollection: () => void this.collections++,
     };
     const config = new Config(catalog.settingsByName);
     config.load([{ name: "dir", words: [""], source: "the test" }]);

@@ -125,6 +125,7 @@ export class SimulatedNode {
       randomSeed: () => random.int(-(2 ** 31), 2 ** 31 - 1),
       log: (_level: string, message: string) => void (life.isAlive && this.messages.push(message)),
       collectGarbage: () => {},
+      startCollection: () => {},
     };
   }
 }
