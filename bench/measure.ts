@@ -3,7 +3,7 @@ import type { Server, ServerArguments } from "../test/support/servers.ts";
 import { emptyTally, fill, LoadGenerator, requestsOf } from "./load.ts";
 import { startProfile } from "./profile.ts";
 import type { Context, Fill, Suite, Workload } from "./suite.ts";
-import { cpuSeconds } from "./usage.ts";
+import { cpuSeconds, helperSeconds } from "./usage.ts";
 
 /** A binary to measure. */
 export interface Contender {
@@ -24,7 +24,8 @@ export interface Results {
   figures: Map<string, number>;
 }
 
-const WARM_UP_SECONDS = 2;
+const WARM_UP_ROUND_SECONDS = 0.2;
+const MAX_WARM_UP_SECONDS = 4;
 
 export async function measureSuite(
   suite: Suite,
@@ -109,12 +110,27 @@ async function measureSpeed(server: Server, workload: Workload, seconds: number,
     };
   };
   try {
-    await runFor(Math.min(WARM_UP_SECONDS, seconds));
+    await warmUp(server, runFor, seconds / 2);
     const endProfile = isProfiled ? await startProfile(server, workload.name) : undefined;
     const speed = await runFor(seconds);
     await endProfile?.();
     return speed;
   } finally {
     generator.close();
+  }
+}
+
+/** Runs until the server's compiler has gone quiet. The suite "start" measures the time before that. */
+async function warmUp(
+  server: Server,
+  runFor: (seconds: number) => Promise<unknown>,
+  minSeconds: number,
+): Promise<void> {
+  const startMs = performance.now();
+  for (let isWarm = false; !isWarm; ) {
+    const before = helperSeconds(server.pid);
+    await runFor(WARM_UP_ROUND_SECONDS);
+    const seconds = (performance.now() - startMs) / 1000;
+    isWarm = seconds >= MAX_WARM_UP_SECONDS || (seconds >= minSeconds && helperSeconds(server.pid) === before);
   }
 }

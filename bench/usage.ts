@@ -4,7 +4,8 @@ import { readdirSync, readFileSync } from "node:fs";
 const TICKS_PER_SECOND = 100;
 // Fields of /proc/PID/stat, counted from the one after the name.
 const PARENT_FIELD = 1;
-const TIME_FIELDS = [11, 12, 13, 14];
+const USER_FIELD = 11;
+const TIME_FIELDS = [USER_FIELD, 12, 13, 14];
 
 function statOf(pid: string): number[] {
   try {
@@ -28,6 +29,13 @@ export function cpuSeconds(pid: number): number {
     return ticks;
   };
   return ticksOf(pid) / TICKS_PER_SECOND;
+}
+
+/** Time of all threads but the main one. In Node they compile and collect. */
+export function helperSeconds(pid: number): number {
+  const helpers = readdirSync(`/proc/${pid}/task`).filter((id) => Number(id) !== pid);
+  const stats = helpers.map((id) => statOf(`${pid}/task/${id}`));
+  return stats.reduce((sum, stat) => sum + (stat[USER_FIELD] ?? 0), 0) / TICKS_PER_SECOND;
 }
 
 export function residentBytes(pid: number): number {
