@@ -17,7 +17,8 @@ export class Call {
   command = undefined as unknown as Command;
   /** Set once the handler has described the effects itself, so that the command is not fed as it was given. */
   isFed = false;
-  /** Kept by `Timing`. */
+  /** This and the next are kept by `Timing`. */
+  isTimed = false;
   startedMs = Number.NaN;
   /** A bit for each `GateOrder` that is not asked, as when a script has begun to write and must be able to finish. */
   waivedGates = 0;

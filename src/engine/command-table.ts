@@ -5,12 +5,15 @@ import { Command } from "./command.ts";
 
 const SLOT_COUNT = 2048;
 const MAX_NAME_BYTES = 32;
+const MAX_SPELLING_BYTES = 16;
 const RECENT_BITS = 10;
 const GOLDEN_RATIO = 0x9e3779b1;
 
-/** A short name exactly as a client wrote it. */
+/** A name of up to four words exactly as a client wrote it. In a shorter name they overlap. */
 interface Spelling {
   readonly head: number;
+  readonly second: number;
+  readonly third: number;
   readonly tail: number;
   readonly length: number;
   readonly command: Command;
@@ -22,8 +25,6 @@ export class CommandTable {
   readonly commands: Command[] = [];
   /** By full name, subcommands too. */
   readonly byName = new Map<string, Command>();
-  /** False once `rename-command` has been used. */
-  hasOwnNames = true;
   private readonly recent = new Array<Spelling | undefined>(1 << RECENT_BITS).fill(undefined);
   private readonly slots = new Array<Command | undefined>(SLOT_COUNT).fill(undefined);
 
@@ -42,16 +43,21 @@ export class CommandTable {
 
   find(name: Bytes): Command | undefined {
     const { block, start, length } = name;
-    if (length < 3 || length > 8) return this.search(name);
-    // Two overlapping reads cover a short name, and are far quicker than a loop over its letters.
+    if (length < 3 || length > MAX_SPELLING_BYTES) return this.search(name);
+    // A few overlapping reads cover a name, and are far quicker than a loop over its letters.
     const { view } = block;
     const head = length === 3 ? view.getUint16(start, true) : view.getInt32(start, true);
     const tail = length === 3 ? view.getUint8(start + 2) : view.getInt32(start + length - 4, true);
-    const slot = Math.imul(head + Math.imul(tail, GOLDEN_RATIO) + length, GOLDEN_RATIO) >>> (32 - RECENT_BITS);
+    const second = length > 8 ? view.getInt32(start + 4, true) : 0;
+    const third = length > 12 ? view.getInt32(start + 8, true) : 0;
+    const mixed = (head + Math.imul(tail ^ (second << 1), GOLDEN_RATIO) + length) | 0;
+    const slot = Math.imul(mixed, GOLDEN_RATIO) >>> (32 - RECENT_BITS);
     const recent = this.recent[slot];
-    if (recent?.head === head && recent.tail === tail && recent.length === length) return recent.command;
+    if (recent?.head === head && recent.tail === tail && recent.length === length) {
+      if (recent.second === second && recent.third === third) return recent.command;
+    }
     const command = this.search(name);
-    if (command !== undefined) this.recent[slot] = { head, tail, length, command };
+    if (command !== undefined) this.recent[slot] = { head, second, third, tail, length, command };
     return command;
   }
 

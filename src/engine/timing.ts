@@ -8,16 +8,17 @@ import { Hook } from "./hook.ts";
 const PROPORTIONAL_COMMANDS = new Set(
   `set setex psetex mset msetnx del setbit getrange lrange hgetall hkeys hvals smembers srandmember
    zrange zrevrange zrangebyscore zrevrangebyscore xrange xrevrange exec
-   lindex lset lmove rpoplpush blpop brpop blmove brpoplpush pfcount bf.add bf.madd`.split(/\s+/),
+   lindex lset lmove rpoplpush blpop brpop blmove brpoplpush pfcount bf.add bf.madd
+   substr bitfield rename renamenx hrandfield lmpop blmpop zmpop bzmpop zrandmember zrangebylex zrevrangebylex
+   geoadd geodist geohash geopos xread xreadgroup`.split(/\s+/),
 );
 /** A prime, so that the samples do not fall on one place in every pipeline. */
-const SAMPLE_EVERY_CALLS = 31;
+const SAMPLE_EVERY_CALLS = 127;
 const UNSAMPLED_FIRST_CALLS = 1000;
 const SMALL_REQUEST_BYTES = 2048;
 const SMALL_REPLY_BYTES = 64 * 1024;
 /** Below this threshold even a quick command may count as slow, so every call is timed. */
 const EXACT_BELOW_US = 2000;
-const UNTIMED = -1;
 
 function isQuick(command: Command): boolean {
   return command.has(Flag.fast) || PROPORTIONAL_COMMANDS.has(command.name);
@@ -33,39 +34,42 @@ export class Timing {
   /** Told of each call that took the threshold or longer. */
   readonly slow = new Hook<{ call: Call; durationUs: number }>();
   private thresholdUs = Number.POSITIVE_INFINITY;
+  /** By command id, how many calls go untimed after a sample, and how many of those are left. */
+  private readonly gaps: Int32Array;
   private readonly callsToSkip: Int32Array;
-  private readonly skippedCalls: Int32Array;
-  private lastReadingMs = 0;
+  private lastReadingMs = Number.NEGATIVE_INFINITY;
 
   constructor(private readonly engine: Engine) {
     const { commandIdCount } = engine.catalog;
     this.histograms = new Array<Histogram | undefined>(commandIdCount).fill(undefined);
     this.callsToSkip = new Int32Array(commandIdCount);
-    this.skippedCalls = new Int32Array(commandIdCount);
+    this.gaps = new Int32Array(commandIdCount);
   }
 
   setThreshold(thresholdUs: number): void {
     this.thresholdUs = thresholdUs;
+    // The calls that were skipped so far still weigh on the next sample.
+    for (let id = 0; id < this.gaps.length; id++) this.gaps[id] -= this.callsToSkip[id];
     this.callsToSkip.fill(0);
   }
 
   reset(): void {
     this.histograms.fill(undefined);
     this.callsToSkip.fill(0);
-    this.skippedCalls.fill(0);
+    this.gaps.fill(0);
   }
 
   begin(call: Call): void {
     const { args, command } = call;
-    const isSmall = args.at(args.count - 1).end - args.at(0).start < SMALL_REQUEST_BYTES;
-    if (isSmall && this.skippedCalls[command.id] < this.callsToSkip[command.id]) {
-      this.skippedCalls[command.id]++;
-      call.startedMs = UNTIMED;
-    } else call.startedMs = this.engine.host.elapsedMs();
+    const { callsToSkip } = this;
+    const left = callsToSkip[command.id];
+    call.isTimed = left === 0 || args.at(args.count - 1).end - args.at(0).start >= SMALL_REQUEST_BYTES;
+    if (call.isTimed) call.startedMs = this.engine.host.elapsedMs();
+    else callsToSkip[command.id] = left - 1;
   }
 
   end(call: Call, replyBytes: number): void {
-    if (call.startedMs !== UNTIMED) this.record(call);
+    if (call.isTimed) this.record(call);
     else if (replyBytes > SMALL_REPLY_BYTES) this.estimate(call);
   }
 
@@ -77,12 +81,12 @@ export class Timing {
     this.histograms[id] ??= new Histogram();
     const histogram = this.histograms[id];
     // A call that was timed for its size stands for itself alone.
-    if (this.skippedCalls[id] < this.callsToSkip[id]) histogram.add(durationUs, 1);
+    if (this.callsToSkip[id] > 0) histogram.add(durationUs, 1);
     else {
-      histogram.add(durationUs, this.skippedCalls[id] + 1);
-      this.skippedCalls[id] = 0;
+      histogram.add(durationUs, this.gaps[id] + 1);
       const isSampled = histogram.count >= UNSAMPLED_FIRST_CALLS && this.thresholdUs >= EXACT_BELOW_US;
-      this.callsToSkip[id] = isSampled && isQuick(command) ? SAMPLE_EVERY_CALLS - 1 : 0;
+      this.gaps[id] = isSampled && isQuick(command) ? SAMPLE_EVERY_CALLS - 1 : 0;
+      this.callsToSkip[id] = this.gaps[id];
     }
     if (durationUs >= this.thresholdUs) this.slow.run({ call, durationUs });
   }

@@ -204,18 +204,10 @@ export class Traffic {
     const { commands, lookAhead } = this;
     const table = client.isInternal ? this.engine.catalog.commands : this.engine.commands;
     const { store } = client.db;
-    let previous = client.lastCommand;
     for (let index = 0; index < parser.count; index++) {
       const args = parser.requests[index];
-      if (args.count === 0) {
-        commands[index] = undefined;
-        continue;
-      }
-      // Pipelines tend to repeat a command.
-      const isRepeat = previous?.isPlain === true && table.hasOwnNames && args.at(0).is(previous.name);
-      const command: Command | undefined = isRepeat ? previous : table.resolve(args);
+      const command = args.count === 0 ? undefined : table.resolve(args);
       commands[index] = command;
-      previous = command;
       if (command !== undefined) lookAhead.add(store, command, args);
     }
     lookAhead.warm(store);

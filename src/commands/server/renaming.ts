@@ -39,7 +39,6 @@ class RenamedCommands extends CommandTable {
 
   constructor(stock: CommandTable, pairs: Renames) {
     super([]);
-    this.hasOwnNames = false;
     this.byNewName = new Map(stock.commands.map((command) => [command.name, command]));
     for (const pair of pairs) {
       const [from, to] = pair.map((name) => bytesOfText(name).toLowerCase());

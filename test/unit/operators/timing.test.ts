@@ -51,10 +51,10 @@ test("quick commands read the clock on a sample, and their figures are scaled up
   const { call, repeat } = start(t);
   await repeat(1000, "quick", 4, 0);
   clock.readings = 0;
-  await repeat(3100, "quick", 4, 0);
-  assert.equal(clock.readings, 200);
+  await repeat(2540, "quick", 4, 0);
+  assert.equal(clock.readings, 40);
   const report = String(await call("info", "commandstats", "latencystats"));
-  assert.match(report, /cmdstat_quick:calls=4100,usec=16400,usec_per_call=4\.00,/);
+  assert.match(report, /cmdstat_quick:calls=3540,usec=14160,usec_per_call=4\.00,/);
   assert.match(report, /latency_percentiles_usec_quick:p50=4\.[01]\d\d,/);
 });
 
