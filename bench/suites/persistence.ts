@@ -35,19 +35,28 @@ async function snapshotUnderLoad({ start, scaled }: Context): Promise<Record<str
 
   const beforeBytes = residentBytes(server.pid);
   let peakBytes = beforeBytes;
-  const stop = new AbortController();
-  const load = generator.run({ signal: stop.signal }).finally(() => generator.close());
-  const startMs = performance.now();
-  // Redis's copied pages are its child's, and it reports them.
-  await saveInBackground(client, (fields) => {
-    peakBytes = Math.max(peakBytes, residentBytes(server.pid) + Number(fields.current_cow_size ?? 0));
-  }).finally(() => stop.abort());
-  const seconds = (performance.now() - startMs) / 1000;
-  return {
-    "extra memory, %": (peakBytes / beforeBytes - 1) * 100,
-    "p99.9 of writes, ms": (await load).latencyUs.percentile(99.9) / 1000,
-    seconds,
+  const saveUnderLoad = async (sample?: (fields: Record<string, string>) => void): Promise<number> => {
+    const stop = new AbortController();
+    const load = generator.run({ signal: stop.signal });
+    await saveInBackground(client, sample).finally(() => stop.abort());
+    return (await load).latencyUs.percentile(99.9) / 1000;
   };
+  try {
+    const startMs = performance.now();
+    // Redis's copied pages are its child's, and it reports them.
+    const firstMs = await saveUnderLoad((fields) => {
+      peakBytes = Math.max(peakBytes, residentBytes(server.pid) + Number(fields.current_cow_size ?? 0));
+    });
+    return {
+      "extra memory, %": (peakBytes / beforeBytes - 1) * 100,
+      "p99.9 of writes, ms": firstMs,
+      seconds: (performance.now() - startMs) / 1000,
+      // A process's first snapshot has V8 compile the commands' code again.
+      "p99.9 of writes in the next snapshot, ms": await saveUnderLoad(),
+    };
+  } finally {
+    generator.close();
+  }
 }
 
 async function writeToLargeValues({ start, scaled }: Context): Promise<Record<string, number>> {
