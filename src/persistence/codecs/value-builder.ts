@@ -1,11 +1,12 @@
 import { NO_DEADLINE } from "../../keyspace/layout.ts";
-import { Bytes } from "../../memory/bytes.ts";
+import type { Block } from "../../memory/block.ts";
+import type { Bytes } from "../../memory/bytes.ts";
 import { Bloom } from "../../types/bloom/bloom.ts";
 import { bloomFromFields } from "../../types/bloom/module-fields.ts";
 import { Hash, type HashValue, NEVER, packHashField } from "../../types/hash.ts";
 import { List, type ListValue } from "../../types/list/list.ts";
 import { LIST_HEADER, packListItem } from "../../types/list/packed.ts";
-import { MEMBERS_HEADER } from "../../types/members/members.ts";
+import { MEMBERS_HEADER, NOWHERE } from "../../types/members/members.ts";
 import { Packing } from "../../types/packing.ts";
 import { packSetMember, SetType, type SetValue } from "../../types/set.ts";
 import { Stream } from "../../types/stream/index.ts";
@@ -16,25 +17,24 @@ import { Outcome, ZSet, type ZSetValue } from "../../types/zset/zset.ts";
 import { DamageError, printable } from "../damage.ts";
 import type { ModuleValue } from "../rdb/module-format.ts";
 import type { CollectionKind, StreamSink, ValueSink } from "../rdb/sink.ts";
-import { Addition, Batch } from "./batch.ts";
 import { StreamBuilder } from "./stream-builder.ts";
 
 const TYPES = { list: List, set: SetType, zset: ZSet, hash: Hash };
 const HEADERS = { list: LIST_HEADER, set: MEMBERS_HEADER, zset: ZSET_HEADER, hash: MEMBERS_HEADER };
 
-const NO_VALUE = new Bytes();
+const repeated = (name: Bytes): DamageError =>
+  new DamageError(`a collection that holds ${printable(String(name))} twice`);
 
-class WaitingMember extends Addition {
-  /** Its score, or its deadline. */
-  number = Number.NaN;
+/** Where a small collection is packed: there must be MAX_PACKING_BYTES to spare after the used ones. */
+export interface Workspace {
+  readonly block: Block;
+  readonly usedBytes: number;
 }
 
-/** Turns what an RDB reader delivers into a value of the engine. After a failure, it must not be used again. */
+/** Turns what an RDB reader delivers into a value of the engine. */
 export abstract class ValueBuilder implements ValueSink {
+  protected abstract readonly workspace: Workspace;
   private readonly packing = new Packing();
-  private readonly members = new Batch(WaitingMember, ({ name, value, number }) => this.addNow(name, value, number));
-  /** Whose block small collections are packed in. */
-  protected workspace: Pick<Batch<Addition>, "block" | "usedBytes"> = this.members;
   private type: ValueType = Str;
   /** Undefined while the packing has all of the collection. */
   private view: View | undefined;
@@ -80,18 +80,22 @@ export abstract class ValueBuilder implements ValueSink {
 
   setMember(member: Bytes): void {
     if (this.view === undefined && packSetMember(this.packing, member)) return;
-    this.add(member, NO_VALUE, 0);
+    if (!(this.opened() as SetValue).add(member)) throw repeated(member);
   }
 
   scoredMember(member: Bytes, score: number): void {
     if (this.view === undefined && packScoredMember(this.packing, member, score)) return;
-    this.add(member, NO_VALUE, score);
+    if ((this.opened() as ZSetValue).set(member, score) !== Outcome.added) throw repeated(member);
   }
 
   hashField(field: Bytes, value: Bytes, deadlineMs: number): void {
     const isTimed = deadlineMs !== NO_DEADLINE;
     if (this.view === undefined && !isTimed && packHashField(this.packing, field, value)) return;
-    this.add(field, value, isTimed ? deadlineMs : NEVER);
+    const hash = this.opened() as HashValue;
+    // A packed hash can outgrow the packing, and searching it for each field would take quadratic time.
+    const isSurelyNew = hash.members.isPacked && this.packing.isSurelyNew(field);
+    if (!isSurelyNew && hash.members.find(field) !== NOWHERE) throw repeated(field);
+    hash.setAt(NOWHERE, field, value, isTimed ? deadlineMs : NEVER);
   }
 
   beginStream(): StreamSink {
@@ -101,24 +105,8 @@ export abstract class ValueBuilder implements ValueSink {
   }
 
   end(): void {
-    if (this.view === undefined) return this.put(this.type, this.packing.bytes, this.packing.variant);
-    this.members.flush();
-    this.close();
-  }
-
-  private add(name: Bytes, value: Bytes, number: number): void {
-    const table = this.opened().cell.large?.members;
-    this.members.next.number = number;
-    if (table === undefined || !this.members.add(table, name, value)) this.addNow(name, value, number);
-  }
-
-  private addNow(name: Bytes, value: Bytes, number: number): void {
-    const { type, view } = this;
-    let isNew: boolean;
-    if (type === Hash) isNew = (view as HashValue).set(name, value, number);
-    else if (type === ZSet) isNew = (view as ZSetValue).set(name, number) === Outcome.added;
-    else isNew = (view as SetValue).add(name);
-    if (!isNew) throw new DamageError(`a collection that holds ${printable(String(name))} twice`);
+    if (this.view === undefined) this.put(this.type, this.packing.bytes, this.packing.variant);
+    else this.close();
   }
 
   private opened(): View {

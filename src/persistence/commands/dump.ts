@@ -5,10 +5,12 @@ import { keyAt } from "../../engine/key-spec.ts";
 import { entryOf } from "../../keyspace/database.ts";
 import type { Entry } from "../../keyspace/entry.ts";
 import { NO_DEADLINE } from "../../keyspace/layout.ts";
+import { allocateBlock } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import { addInt64, type Int64 } from "../../memory/integers.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
+import { MAX_PACKING_BYTES } from "../../types/packing.ts";
 import type { ValueType, View } from "../../types/value.ts";
 import { encoderOf, writeWholeValue } from "../codecs/encoders.ts";
 import { ValueBuilder } from "../codecs/value-builder.ts";
@@ -63,6 +65,7 @@ const dump = command({
 
 /** Builds a value under no key, so that a damaged payload changes nothing. */
 class DraftBuilder extends ValueBuilder {
+  protected readonly workspace = { block: allocateBlock(MAX_PACKING_BYTES), usedBytes: 0 };
   private entry: Entry | undefined;
   private readonly reader = new PayloadReader(this);
 

@@ -2,32 +2,25 @@ import type { Engine } from "../../engine/engine.ts";
 import { Entry } from "../../keyspace/entry.ts";
 import { Store } from "../../keyspace/store.ts";
 import type { Bytes } from "../../memory/bytes.ts";
-import { NO_REF } from "../../memory/heap.ts";
-import type { Int64 } from "../../memory/integers.ts";
-import { TypeId, type ValueType, type View } from "../../types/value.ts";
-import { Addition, Batch } from "../codecs/batch.ts";
+import type { ValueType, View } from "../../types/value.ts";
 import { replaceLibraries } from "../codecs/libraries.ts";
-import { ValueBuilder } from "../codecs/value-builder.ts";
-import { DamageError, printable } from "../damage.ts";
+import { ValueBuilder, type Workspace } from "../codecs/value-builder.ts";
+import { DamageError } from "../damage.ts";
 import { type KeyRecord, type RdbSink, UNKNOWN } from "../rdb/sink.ts";
 import type { AuxFields } from "../snapshot/snapshotter.ts";
+import { addKey, KeyBatch } from "./key-batch.ts";
 
 const MAX_AUX_FIELDS = 1024;
-
-class WaitingKey extends Addition {
-  typeId = TypeId.string;
-  variant = false;
-  deadlineMs: Int64 = 0;
-}
 
 /** A dump loaded into stores of its own, which nobody sees until `install`. Keys past their deadlines are kept. */
 export class StagedData extends ValueBuilder implements RdbSink {
   readonly auxFields: AuxFields = Object.create(null);
   private readonly libraries: string[] = [];
+  protected readonly workspace: Workspace;
   private stores: Store[];
   private store: Store;
   private readonly entry: Entry;
-  private readonly batch = new Batch(WaitingKey, (waiting) => this.addWaiting(waiting));
+  private readonly batch: KeyBatch;
   private record = undefined as unknown as KeyRecord;
   private isValueOpen = false;
   private auxCount = 0;
@@ -37,7 +30,7 @@ export class StagedData extends ValueBuilder implements RdbSink {
     this.stores = engine.keyspace.databases.map(({ store }) => new Store(engine.memory, store.isSharded));
     this.store = this.stores[0];
     this.entry = new Entry(engine.keyspace);
-    this.workspace = this.batch;
+    this.workspace = this.batch = new KeyBatch(this.entry, this.store);
   }
 
   /** Replaces all the engine's data and function libraries. If it throws, nothing has changed. */
@@ -70,8 +63,8 @@ export class StagedData extends ValueBuilder implements RdbSink {
   database(index: number): void {
     const count = this.stores.length;
     if (index >= count) throw new DamageError(`database ${index}, but this server has ${count} (see 'databases'),`);
-    this.batch.flush();
     this.store = this.stores[index];
+    this.batch.switchTo(this.store);
   }
 
   databaseSize(): void {}
@@ -93,11 +86,7 @@ export class StagedData extends ValueBuilder implements RdbSink {
   protected override put(type: ValueType, packed: Bytes, variant: boolean): void {
     const { key, deadlineMs, idleSeconds, frequency } = this.record;
     const isPlain = packed.length > 0 && idleSeconds === UNKNOWN && frequency === UNKNOWN;
-    const { next } = this.batch;
-    next.typeId = type.id;
-    next.variant = variant;
-    next.deadlineMs = deadlineMs;
-    if (!isPlain || !this.batch.add(this.store.table, key, packed)) super.put(type, packed, variant);
+    if (!isPlain || !this.batch.add(key, type.id, packed, variant, deadlineMs)) super.put(type, packed, variant);
   }
 
   protected close(): void {
@@ -111,19 +100,6 @@ export class StagedData extends ValueBuilder implements RdbSink {
   protected open<V extends View>(type: ValueType<V>, length: number): V {
     const { key, deadlineMs } = this.record;
     this.isValueOpen = true;
-    return this.addKey(key, type.id, length, deadlineMs).as(type);
-  }
-
-  private addWaiting({ name, value, typeId, variant, deadlineMs }: WaitingKey): void {
-    const entry = this.addKey(name, typeId, value.length, deadlineMs);
-    value.copyTo(entry.packed.block, entry.packed.start);
-    if (variant) entry.variant = true;
-  }
-
-  /** The new entry has `length` unspecified bytes as its value. */
-  private addKey(key: Bytes, typeId: TypeId, length: number, deadlineMs: Int64): Entry {
-    const { entry, store } = this;
-    if (store.table.find(key) !== NO_REF) throw new DamageError(`a second value for the key ${printable(String(key))}`);
-    return entry.create(store, key, typeId, length, deadlineMs);
+    return addKey(this.entry, this.store, key, type.id, length, deadlineMs).as(type);
   }
 }

@@ -240,7 +240,7 @@ test("RESTORE refuses a repeat anywhere in a large collection, and the next one 
   const names = Array.from({ length: 700 }, (_, index) => `name${1000 + index}`);
   for (const [add, size, words] of [
     ["SADD", "SCARD", names],
-    ["HSET", "HLEN", names.flatMap((name) => [name, "v"])],
+    ["HSET", "HLEN", names.flatMap((name) => [name, "v".repeat(40)])],
     ["ZADD", "ZCARD", names.flatMap((name) => [1, name])],
   ] as const) {
     await server.call(add, add, ...words);
@@ -248,6 +248,8 @@ test("RESTORE refuses a repeat anywhere in a large collection, and the next one 
     const inOrder = payload.toString("latin1").match(/name\d{4}/g) as string[];
     for (const [first, second] of [
       [0, 699],
+      [0, 300],
+      [400, 401],
       [600, 601],
       [698, 699],
     ]) {
