@@ -19,6 +19,8 @@ const POWERS_OF_TEN = Float64Array.from({ length: 23 }, (_, power) => Number(`1e
 const EXACT_HEAD = 9e14;
 const MAX_TAIL_DIGITS = 6;
 const MAX_PLAIN_INTEGER = 2 ** 62;
+/** A number with more decimals may take an exponent. */
+const MAX_FIXED_SCALE = 1e6;
 /** Grisu2 overlooks less than a hundredth of the numbers that read back as a double, at either end. */
 const GRISU_MARGIN = 1.02;
 
@@ -121,9 +123,12 @@ export function writeDouble(block: Block, start: number, value: number): number 
   const size = Math.abs(value);
   if (Math.floor(size) === size && size <= MAX_PLAIN_INTEGER) return writeInteger(block, at, size);
   // Prices and times have few decimals. With 15 digits at most, no other such number is near.
-  const scale = size < 1e9 ? 1e6 : 1e3;
-  const units = Math.floor(size * scale + 0.5);
-  if (units < 1e15 && isWellInside(size, units, scale)) return trimDecimals(block, writeFixed(block, at, units, scale));
+  for (let scale = 100; scale <= MAX_FIXED_SCALE; scale *= 100) {
+    const units = Math.floor(size * scale + 0.5);
+    if (units / scale !== size) continue;
+    if (units >= 1e15 || !isWellInside(size, units, scale)) break;
+    return trimDecimals(block, writeFixed(block, at, units, scale));
+  }
   return writeShortest(block, at, size);
 }
 

@@ -11,10 +11,21 @@ const MINUS = 0x2d;
 const POINT = 0x2e;
 const BILLION = 1e9;
 
-/** Writes `units / scale` with every decimal of `scale`, a power of ten up to 1e8. Returns the offset after it. */
+/** The two characters of each number below 100, as a little-endian word. */
+const PAIRS = Uint16Array.from(
+  { length: 100 },
+  (_, pair) => ZERO + Math.floor(pair / 10) + ((ZERO + (pair % 10)) << 8),
+);
+
+/** Writes `units / scale` with every decimal of `scale`, a power of 100 up to 1e8. Returns the offset after it. */
 export function writeFixed(block: Block, at: number, units: number, scale: number): number {
   const whole = Math.floor(units / scale);
-  return writeDecimals(block, writeInteger(block, at, whole), units - whole * scale, scale);
+  const point = writeInteger(block, at, whole);
+  block.bytes[point] = POINT;
+  let end = point + 1;
+  for (let place = 1; place < scale; place *= 100) end += 2;
+  writePairs(block, point + 1, end, units - whole * scale);
+  return end;
 }
 
 /** Given the end of a number that has a point, returns its end without trailing zeros. */
@@ -43,16 +54,19 @@ export function writeSeventeenDecimals(block: Block, start: number, value: numbe
 
   bytes[start] = MINUS;
   const point = writeInteger(block, value < 0 ? start + 1 : start, whole);
-  // The last eight digits go first, so that the ninth can then take the place of their point.
   const ninth = Math.floor(low / 1e8);
-  const end = writeDecimals(block, point + 9, low - ninth * 1e8, 1e8);
-  bytes[writeDecimals(block, point, high, 1e8)] = ZERO + ninth;
-  return trimDecimals(block, end);
+  bytes[point] = POINT;
+  writePairs(block, point + 1, point + 9, high);
+  bytes[point + 9] = ZERO + ninth;
+  writePairs(block, point + 10, point + 18, low - ninth * 1e8);
+  return trimDecimals(block, point + 18);
 }
 
-/** Writes a point and `fraction / scale`. Adding the scale keeps the leading zeros, and the point replaces its "1". */
-function writeDecimals(block: Block, at: number, fraction: number, scale: number): number {
-  const end = writeInteger(block, at, (fraction + scale) | 0);
-  block.bytes[at] = POINT;
-  return end;
+/** Fills an even number of bytes with the digits of `value`, after leading zeros. */
+function writePairs({ view }: Block, start: number, end: number, value: number): void {
+  for (let at = end - 2, rest = value | 0; at >= start; at -= 2) {
+    const next = (rest / 100) | 0;
+    view.setUint16(at, PAIRS[rest - next * 100], true);
+    rest = next;
+  }
 }

@@ -10,7 +10,7 @@
  */
 import { type Block, copyBytes, EMPTY_BLOCK, moveBytes } from "../memory/block.ts";
 import { type Heap, NO_REF, offsetOf, type Ref } from "../memory/heap.ts";
-import { type Boundary, scoreAt } from "./scored.ts";
+import { type Boundary, SCORE_BYTES, scoreAt } from "./scored.ts";
 
 const BASE = 4;
 const HEADER_BYTES = 12;
@@ -22,6 +22,7 @@ const BRANCH_ENTRY_BYTES = 20;
 const SCORE = 4;
 const CHILD = 12;
 const SIZE = 16;
+const STRIDE_BITS = 3;
 
 export const LEAF_CAPACITY = Math.floor((LEAF_BYTES - HEADER_BYTES) / LEAF_ENTRY_BYTES);
 const BRANCH_CAPACITY = Math.floor((BRANCH_BYTES - HEADER_BYTES) / BRANCH_ENTRY_BYTES);
@@ -30,6 +31,8 @@ const BRANCH_CAPACITY = Math.floor((BRANCH_BYTES - HEADER_BYTES) / BRANCH_ENTRY_
 export class TreeNode {
   ref = NO_REF;
   index = 0;
+  /** Uses what was loaded ahead, so that the compiler keeps the loads. */
+  checksum = 0;
   readonly capacity: number;
   readonly sizeBytes: number;
   private readonly entryBytes: number;
@@ -129,13 +132,7 @@ export class TreeNode {
     while (low < to && view.getFloat32(hints + low * LEAF_ENTRY_BYTES, true) < hint) low++;
     let high = Number.isNaN(hint) ? to : low;
     while (high < to && !(view.getFloat32(hints + high * LEAF_ENTRY_BYTES, true) > hint)) high++;
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      const item = this.itemAt(middle);
-      if (boundary.isAfter(heap.blockOf(item), offsetOf(item))) low = middle + 1;
-      else high = middle;
-    }
-    return low;
+    return low === high ? low : this.indexAmongTies(boundary, low, high, NO_REF, heap);
   }
 
   // Branches
@@ -199,20 +196,51 @@ export class TreeNode {
     const { view } = this.block;
     const scores = this.start + HEADER_BYTES + SCORE;
     const { score } = boundary;
+    const { count } = this;
     let low = 1;
-    let high = this.count;
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      const first = view.getFloat64(scores + middle * BRANCH_ENTRY_BYTES, true);
-      if (first < score || (!(first > score) && this.startsBefore(middle, boundary, known, heap))) low = middle + 1;
-      else high = middle;
-    }
-    this.index = low - 1;
+    while (low < count && view.getFloat64(scores + low * BRANCH_ENTRY_BYTES, true) < score) low++;
+    let high = Number.isNaN(score) ? count : low;
+    while (high < count && view.getFloat64(scores + high * BRANCH_ENTRY_BYTES, true) === score) high++;
+    this.index = (low === high ? low : this.indexAmongTies(boundary, low, high, known, heap)) - 1;
   }
 
-  private startsBefore(index: number, boundary: Boundary, known: Ref, heap: Heap): boolean {
-    const item = this.itemAt(index);
-    return item === known || boundary.isAfter(heap.blockOf(item), offsetOf(item));
+  /** Lets go of the memory in view. */
+  close(): void {
+    this.block = EMPTY_BLOCK;
+  }
+
+  /**
+   * Searches entries that only their items tell apart. Each item is a cache miss, so it takes two rounds whose
+   * misses overlap: among every eighth entry, and then among those between.
+   */
+  private indexAmongTies(boundary: Boundary, from: number, to: number, known: Ref, heap: Heap): number {
+    let start = from;
+    let end = to;
+    for (let shift = to - from > 1 << STRIDE_BITS ? STRIDE_BITS : 0; start < end; shift = 0) {
+      const stride = 1 << shift;
+      const first = start + stride - 1;
+      this.touchItems(first, end, stride, known, heap);
+      let low = 0;
+      let high = (end - start) >>> shift;
+      while (low < high) {
+        const middle = (low + high) >>> 1;
+        const item = this.itemAt(first + middle * stride);
+        if (item === known || boundary.isAfter(heap.blockOf(item), offsetOf(item))) low = middle + 1;
+        else high = middle;
+      }
+      start += low * stride;
+      end = Math.min(end, start + stride - 1);
+    }
+    return start;
+  }
+
+  private touchItems(from: number, to: number, stride: number, known: Ref, heap: Heap): void {
+    let checksum = 0;
+    for (let index = from; index < to; index += stride) {
+      const item = this.itemAt(index);
+      if (item !== known) checksum ^= heap.blockOf(item).bytes[offsetOf(item) + SCORE_BYTES];
+    }
+    this.checksum = checksum;
   }
 
   private offsetAt(index: number): number {

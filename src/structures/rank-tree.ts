@@ -21,28 +21,38 @@ const placeMember = new Bytes();
 const siblingLeaf = new TreeNode(true);
 const siblingBranch = new TreeNode(false);
 
+/** More than any tree needs, since a split leaves a branch three children at least. */
+const MAX_LEVELS = 20;
+
+/** By level, from the leaf up. All trees share it, which keeps it in the cache. */
+const path = Array.from({ length: MAX_LEVELS }, (_, level) => new TreeNode(level === 0));
+const leaf = path[0];
+
 export class RankTree {
-  size = 0;
-  /** By level: the leaf first and the root last. */
-  private readonly path = [new TreeNode(true)];
-  private readonly leaf = this.path[0];
+  size: number;
+  private rootLevel: number;
+  private rootRef: Ref;
 
   /** With `original`, this is the same tree over `heap`, a clone of that one's. */
   constructor(
     private readonly heap: Heap,
     original?: RankTree,
   ) {
-    if (original === undefined) this.leaf.create(heap);
-    else {
-      while (this.path.length < original.path.length) this.path.push(new TreeNode(false));
-      this.root.open(heap, original.root.ref);
-      this.size = original.size;
-    }
+    this.size = original?.size ?? 0;
+    this.rootLevel = original?.rootLevel ?? 0;
+    this.rootRef = original?.rootRef ?? leaf.create(heap).ref;
+  }
+
+  /** Keeps the shared views from holding on to a dropped heap. */
+  release(): void {
+    for (const node of path) node.close();
+    siblingLeaf.close();
+    siblingBranch.close();
+    placeMember.release();
   }
 
   /** If this fails for lack of memory, the tree holds what it held. */
   insert(item: Ref): void {
-    const { leaf } = this;
     this.placeAt(item);
     this.seekBoundary(place);
     if (leaf.count === leaf.capacity && this.lendToNeighbour()) this.seekBoundary(place);
@@ -54,13 +64,13 @@ export class RankTree {
   putBack(item: Ref): void {
     this.placeAt(item);
     this.seekBoundary(place);
-    if (this.leaf.count === this.leaf.capacity) this.seekRank(this.rankHere());
+    if (leaf.count === leaf.capacity) this.seekRank(this.rankHere());
     this.insertHere(item);
   }
 
   /** Fills an empty tree with the items that `next` gives, in order, until NO_REF. */
   fill(next: () => Ref): void {
-    const { heap, leaf } = this;
+    const { heap } = this;
     for (let item = next(); item !== NO_REF; ) {
       for (this.seekEnd(); leaf.count === leaf.capacity; this.seekEnd()) this.splitOne();
       let count = leaf.index;
@@ -84,7 +94,6 @@ export class RankTree {
 
   /** Reads items from `rank` on in one direction, at most `limit` and as far as their leaf goes. Returns how many. */
   readRun(rank: number, limit: number, step: 1 | -1, into: Int32Array): number {
-    const { leaf } = this;
     this.seekRank(rank);
     const count = Math.min(limit, step > 0 ? leaf.count - leaf.index : leaf.index + 1);
     for (let at = 0; at < count; at++) into[at] = leaf.itemAt(leaf.index + at * step);
@@ -103,7 +112,6 @@ export class RankTree {
 
   /** Finds the items between two boundaries. A short run ends in the leaf where it starts, which saves a descent. */
   locate(lower: Boundary, upper: Boundary, run: RankRun): void {
-    const { leaf } = this;
     run.from = lower.isFirst ? 0 : this.countBefore(lower);
     run.to = this.size;
     if (upper.isLast) return;
@@ -119,28 +127,31 @@ export class RankTree {
   /** Follows an item that its owner has moved. */
   replace(from: Ref, to: Ref): void {
     this.seekItem(from, to);
-    this.leaf.setItem(this.leaf.index, to, this.heap);
-    if (this.leaf.index === 0) this.noteFirst(0);
+    leaf.setItem(leaf.index, to, this.heap);
+    if (leaf.index === 0) this.noteFirst(0);
   }
 
   /** A `HeapOwner` step over the nodes. The cursor is a rank. */
   relocateFrom(cursor: number): number {
-    const { heap, path, leaf } = this;
+    const { heap } = this;
     let rank = cursor;
     for (let step = 0; step < RELOCATE_STEP_LEAVES && rank < this.size; step++) {
       this.seekRank(rank);
-      for (let level = path.length - 1; level >= 0; level--) {
+      for (let level = this.rootLevel; level >= 0; level--) {
         const node = path[level];
         node.open(heap, heap.relocate(node.ref, node.sizeBytes));
-        if (node !== this.root) path[level + 1].setChild(path[level + 1].index, node.ref);
+        if (level === this.rootLevel) this.rootRef = node.ref;
+        else path[level + 1].setChild(path[level + 1].index, node.ref);
       }
       rank += leaf.count - leaf.index;
     }
     return rank < this.size ? rank : 0;
   }
 
-  private get root(): TreeNode {
-    return this.path[this.path.length - 1];
+  /** Returns its level. */
+  private openRoot(): number {
+    path[this.rootLevel].open(this.heap, this.rootRef);
+    return this.rootLevel;
   }
 
   private placeAt(item: Ref): void {
@@ -150,8 +161,8 @@ export class RankTree {
   }
 
   private seekLeaf(boundary: Boundary, known: Ref): void {
-    const { heap, path } = this;
-    for (let level = path.length - 1; level > 0; level--) {
+    const { heap } = this;
+    for (let level = this.openRoot(); level > 0; level--) {
       const branch = path[level];
       branch.seekBoundary(boundary, known, heap);
       path[level - 1].open(heap, branch.childAt(branch.index));
@@ -160,55 +171,53 @@ export class RankTree {
 
   private seekBoundary(boundary: Boundary): void {
     this.seekLeaf(boundary, NO_REF);
-    this.leaf.index = this.leaf.indexAfter(boundary, 0, this.leaf.count, this.heap);
+    leaf.index = leaf.indexAfter(boundary, 0, leaf.count, this.heap);
   }
 
   /** Finds `item`, whose score and member are read from `contents`. */
   private seekItem(item: Ref, contents: Ref): void {
     this.placeAt(contents);
     this.seekLeaf(place, item);
-    this.leaf.index = this.leaf.indexOf(item);
+    leaf.index = leaf.indexOf(item);
   }
 
   private seekRank(rank: number): void {
-    const { heap, path } = this;
+    const { heap } = this;
     let rest = rank;
-    for (let level = path.length - 1; level > 0; level--) {
+    for (let level = this.openRoot(); level > 0; level--) {
       const branch = path[level];
       rest = branch.seekRank(rest);
       path[level - 1].open(heap, branch.childAt(branch.index));
     }
-    this.leaf.index = rest;
+    leaf.index = rest;
   }
 
   private seekEnd(): void {
-    const { heap, path } = this;
-    for (let level = path.length - 1; level > 0; level--) {
+    const { heap } = this;
+    for (let level = this.openRoot(); level > 0; level--) {
       const branch = path[level];
       branch.index = branch.count - 1;
       path[level - 1].open(heap, branch.childAt(branch.index));
     }
-    this.leaf.index = this.leaf.count;
+    leaf.index = leaf.count;
   }
 
   private rankHere(): number {
-    const { path } = this;
-    let rank = this.leaf.index;
-    for (let level = 1; level < path.length; level++) rank += path[level].sizeBefore(path[level].index);
+    let rank = leaf.index;
+    for (let level = 1; level <= this.rootLevel; level++) rank += path[level].sizeBefore(path[level].index);
     return rank;
   }
 
   private addToSizes(growth: number): void {
-    const { path } = this;
-    for (let level = 1; level < path.length; level++) path[level].addToSize(growth);
+    for (let level = 1; level <= this.rootLevel; level++) path[level].addToSize(growth);
     this.size += growth;
   }
 
   /** Tells the branches above a node of its first item. */
   private noteFirst(nodeLevel: number): void {
-    const { heap, path } = this;
+    const { heap } = this;
     const item = path[nodeLevel].itemAt(0);
-    for (let level = nodeLevel + 1; level < path.length; level++) {
+    for (let level = nodeLevel + 1; level <= this.rootLevel; level++) {
       const branch = path[level];
       branch.setFirst(branch.index, item, heap);
       if (branch.index > 0) return;
@@ -217,8 +226,7 @@ export class RankTree {
 
   /** Evens the full leaf out with a neighbour that has room. Leaves are then five sixths full, where splits alone leave two thirds. */
   private lendToNeighbour(): boolean {
-    const { path, leaf } = this;
-    if (leaf === this.root) return false;
+    if (this.rootLevel === 0) return false;
     const parent = path[1];
     const before = parent.index > 0 ? parent.sizeAt(parent.index - 1) : leaf.capacity;
     const after = parent.index + 1 < parent.count ? parent.sizeAt(parent.index + 1) : leaf.capacity;
@@ -229,17 +237,19 @@ export class RankTree {
 
   /** Splits the lowest full node on the path whose parent has room, or else adds a root. Seek again afterwards. */
   private splitOne(): void {
-    const { heap, path } = this;
+    const { heap } = this;
     let level = 0;
-    while (level + 1 < path.length && path[level + 1].count === path[level + 1].capacity) level++;
+    while (level < this.rootLevel && path[level + 1].count === path[level + 1].capacity) level++;
     const node = path[level];
     const keptCount = this.splitPoint(node);
     const next = (node.isLeaf ? siblingLeaf : siblingBranch).create(heap);
-    if (node === this.root) {
-      const root = new TreeNode(false).create(heap);
+    if (level === this.rootLevel) {
+      const root = path[level + 1].create(heap);
       root.splice(0, 0, 1);
       root.describe(0, node, heap);
-      path.push(root);
+      root.index = 0;
+      this.rootRef = root.ref;
+      this.rootLevel++;
     }
     const parent = path[level + 1];
     node.shareWith(next, keptCount, heap);
@@ -257,7 +267,6 @@ export class RankTree {
   }
 
   private insertHere(item: Ref): void {
-    const { leaf } = this;
     leaf.splice(leaf.index, 0, 1);
     leaf.setItem(leaf.index, item, this.heap);
     this.addToSizes(1);
@@ -265,23 +274,23 @@ export class RankTree {
   }
 
   private removeHere(count: number): void {
-    const { heap, path, leaf } = this;
+    const { heap } = this;
     leaf.splice(leaf.index, count, 0);
     this.addToSizes(-count);
     if (leaf.index === 0 && leaf.count > 0) this.noteFirst(0);
-    for (let level = 0; level + 1 < path.length && path[level].count < path[level].capacity >>> 2; level++) {
+    for (let level = 0; level < this.rootLevel && path[level].count < path[level].capacity >>> 2; level++) {
       this.balance(level, Math.max(path[level + 1].index - 1, 0));
     }
-    const { root } = this;
+    const root = path[this.rootLevel];
     if (root === leaf || root.count > 1) return;
-    path[path.length - 2].open(heap, root.childAt(0));
+    this.rootRef = root.childAt(0);
+    this.rootLevel--;
     heap.free(root.ref, root.sizeBytes);
-    path.pop();
   }
 
   /** Merges the node at `index` in its parent with the next one, or evens the two out. */
   private balance(level: number, index: number): void {
-    const { heap, path } = this;
+    const { heap } = this;
     const parent = path[level + 1];
     const left = path[level].open(heap, parent.childAt(index));
     const right = (left.isLeaf ? siblingLeaf : siblingBranch).open(heap, parent.childAt(index + 1));

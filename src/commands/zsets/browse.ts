@@ -13,6 +13,7 @@ export const zscan = command({
   arity: -3,
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
+  warmsValue: true,
   tips: ["nondeterministic_output"],
   run(call) {
     const { args, db, reply } = call;
@@ -47,6 +48,7 @@ export const zrandmember = command({
   arity: -2,
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
+  warmsValue: true,
   tips: ["nondeterministic_output"],
   run(call) {
     const { args, db, reply } = call;

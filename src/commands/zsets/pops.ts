@@ -35,6 +35,7 @@ function popCommand(end: End): Command {
     arity: -2,
     flags: ["write", "fast"],
     keys: [keyAt(1, "RW access delete")],
+    warmsValue: true,
     event: POP_NAMES[end],
     run(call) {
       const { args, db, reply } = call;
@@ -60,6 +61,7 @@ function blockingPopCommand(end: End): Command {
     arity: -3,
     flags: ["write", "blocking", "fast"],
     keys: [keysFrom(1, "RW access delete", 1, -2)],
+    warmsValue: true,
     event: POP_NAMES[end],
     run(call) {
       const { args, reply } = call;

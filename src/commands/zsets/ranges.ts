@@ -68,6 +68,7 @@ function rangeCommand(name: string, summary: string, syntax: string, kind?: Rang
     arity: -4,
     flags: ["readonly"],
     keys: [keyAt(1, "RO access")],
+    warmsValue: true,
     run: (call) => replyRange(call, form),
   });
 }
@@ -166,6 +167,7 @@ function countCommand(name: string, summary: string, kind: RangeKind): Command {
     arity: 4,
     flags: ["readonly", "fast"],
     keys: [keyAt(1, "RO access")],
+    warmsValue: true,
     run({ args, db, reply }) {
       selection.read(args, 2, kind, false);
       const zset = db.read(args.at(1), ZSet);
@@ -186,6 +188,7 @@ function removeCommand(name: string, summary: string, kind: RangeKind): Command 
     arity: 4,
     flags: ["write"],
     keys: [keyAt(1, "RW delete")],
+    warmsValue: true,
     event: name,
     run(call) {
       const { args, db, reply } = call;

@@ -61,7 +61,8 @@ export const columnOf = (score: number): number => everyOtherBit(score, 1);
 export const rowOf = (score: number): number => everyOtherBit(score, 0);
 
 export function longitudeOf(score: number): number {
-  return LONGITUDE.centreOf(columnOf(score));
+  // Along this axis no step rounds, so the rough centre is exact.
+  return LONGITUDE.roughCentreOf(columnOf(score));
 }
 
 export function latitudeOf(score: number): number {

@@ -59,6 +59,7 @@ export class LargeZSet implements LargeValue, HeapOwner {
   }
 
   release(): void {
+    this.order.release();
     this.heap.release();
   }
 
