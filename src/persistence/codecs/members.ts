@@ -1,7 +1,9 @@
 import { type HashValue, NEVER } from "../../types/hash.ts";
 import type { Members, Place } from "../../types/members/members.ts";
+import { Part } from "../../types/members/record.ts";
 import type { SetValue } from "../../types/set.ts";
 import { RdbType } from "../rdb/format.ts";
+import type { RdbOutput } from "../rdb/output.ts";
 import { type Encoder, STEP_ELEMENTS } from "./encoder.ts";
 
 const found: Place[] = [];
@@ -13,17 +15,21 @@ function findNext(members: Members, cursor: number): number | undefined {
   return members.isPacked || next === 0 ? undefined : next;
 }
 
+/** Writes the next records as strings, and returns the cursor after them. */
+function pourNext(members: Members, part: Part, output: RdbOutput, cursor: number): number | undefined {
+  if (members.isPacked) return void members.pourAll(part, output);
+  const next = findNext(members, cursor);
+  members.pour(found, part, output);
+  return next;
+}
+
 export const setEncoder: Encoder<SetValue, number> = {
   rdbType: () => RdbType.set,
   begin(set, output) {
     output.count(set.size);
     return 0;
   },
-  resume({ members }, output, cursor) {
-    const next = findNext(members, cursor);
-    for (const place of found) output.string(members.nameAt(place));
-    return next;
-  },
+  resume: ({ members }, output, cursor) => pourNext(members, Part.name, output, cursor),
 };
 
 /** Deadlines are written as distances from `baseMs`. */
@@ -47,6 +53,7 @@ export const hashEncoder: Encoder<HashValue, number | TimedCursor> = {
   resume(hash, output, cursor) {
     const { members } = hash;
     const isTimed = typeof cursor === "object";
+    if (!isTimed && !hash.mayHaveDeadlines) return pourNext(members, Part.both, output, cursor);
     const position = findNext(members, isTimed ? cursor.position : cursor);
     for (const place of found) {
       const deadlineMs = Math.max(hash.deadlineAt(place), 1);

@@ -1,6 +1,8 @@
+import { type Block, copyBytes } from "../../memory/block.ts";
 import { ByteBuilder } from "../../memory/builder.ts";
-import type { Bytes } from "../../memory/bytes.ts";
+import { Bytes } from "../../memory/bytes.ts";
 import { INT64_MAX, type Int64, parseInt64 } from "../../memory/integers.ts";
+import type { RangeSink } from "../../memory/prefixed.ts";
 import { Opcode, Prefix } from "./format.ts";
 import { lzfCompress } from "./lzf.ts";
 
@@ -16,7 +18,7 @@ const MIN_SAVING_BYTES = 8;
 const clampedToInt64 = (value: number): bigint => (value >= 2 ** 63 ? INT64_MAX : BigInt(value));
 
 /** Writes RDB's numbers and strings. */
-export class RdbOutput extends ByteBuilder {
+export class RdbOutput extends ByteBuilder implements RangeSink {
   compresses = true;
 
   byte(value: number): this {
@@ -70,12 +72,17 @@ export class RdbOutput extends ByteBuilder {
   }
 
   string(value: Bytes): this {
-    const { length } = value;
-    if (length <= MAX_INT32_CHARS) {
-      if (length > 0 && value.at(0) <= NINE && this.tryInteger(value)) return this;
-    } else if (length >= MIN_COMPRESSED_BYTES && this.tryCompressed(value)) return this;
-    this.count(length).append(value.block, value.start, length);
+    this.bulkRange(value.block, value.start, value.length);
     return this;
+  }
+
+  /** As `string`. */
+  bulkRange(source: Block, start: number, length: number): void {
+    if (length <= MAX_INT32_CHARS) {
+      if (length > 0 && source.bytes[start] <= NINE && this.tryInteger(source, start, length)) return;
+    } else if (length >= MIN_COMPRESSED_BYTES && this.tryCompressed(source, start, length)) return;
+    const at = this.count(length).claim(length);
+    copyBytes(this.block, at, source, start, length);
   }
 
   /** A string whose characters are bytes. */
@@ -95,8 +102,8 @@ export class RdbOutput extends ByteBuilder {
     return at;
   }
 
-  private tryInteger(text: Bytes): boolean {
-    const value = parseInt64(text);
+  private tryInteger(source: Block, start: number, length: number): boolean {
+    const value = parseInt64(new Bytes().point(source, start, length));
     if (typeof value !== "number" || value !== (value | 0)) return false;
     if (value === (value << 24) >> 24) this.byte(Prefix.int8).byte(value);
     else if (value === (value << 16) >> 16) {
@@ -109,17 +116,17 @@ export class RdbOutput extends ByteBuilder {
     return true;
   }
 
-  private tryCompressed(value: Bytes): boolean {
-    if (!this.compresses || value.length > MAX_COMPRESSED_BYTES) return false;
+  private tryCompressed(source: Block, from: number, length: number): boolean {
+    if (!this.compresses || length > MAX_COMPRESSED_BYTES) return false;
     // The lengths come first, so the data is compressed past the most room that they can take and then moved back.
     const headerBytes = 1 + MAX_LENGTH_BYTES * 2;
-    const start = this.reserve(headerBytes + value.length) + headerBytes;
+    const start = this.reserve(headerBytes + length) + headerBytes;
     const { bytes } = this.block;
-    const limit = start + value.length - MIN_SAVING_BYTES;
-    const end = lzfCompress(value.block.bytes, value.start, value.end, bytes, start, limit);
+    const limit = start + length - MIN_SAVING_BYTES;
+    const end = lzfCompress(source.bytes, from, from + length, bytes, start, limit);
     if (end < 0) return false;
     this.byte(Prefix.lzf).count(end - start);
-    this.count(value.length);
+    this.count(length);
     bytes.copyWithin(this.claim(end - start), start, end);
     return true;
   }
