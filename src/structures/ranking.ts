@@ -1,102 +1,59 @@
+/*
+ * Puts numbered items in order: by score, then by a string, and then as they were given.
+ *
+ *   | number: 4 | scored item (scored.ts) |
+ */
 import { allocateBuffer } from "../memory/block.ts";
-import type { StringPool } from "./string-pool.ts";
+import { ByteBuilder } from "../memory/builder.ts";
+import type { Bytes } from "../memory/bytes.ts";
+import { scoredSize, skipScored, writeScored } from "./scored.ts";
+import { sortScored } from "./scored-sort.ts";
 
-const KEPT_ITEMS = 4096;
-const INSERTION_ITEMS = 8;
+const NUMBER_BYTES = 4;
+const KEPT_BYTES = 256 * 1024;
+/** The sort works in this many places for each item. */
+const PLACES_PER_ITEM = 3;
 
-/** Items by number, and beside each its score, so that a merge reads memory in order. */
-class Column {
-  readonly scores: Float64Array;
-  readonly items: Int32Array;
-
-  constructor(capacity: number) {
-    this.scores = new Float64Array(allocateBuffer(capacity * Float64Array.BYTES_PER_ELEMENT));
-    this.items = new Int32Array(allocateBuffer(capacity * Int32Array.BYTES_PER_ELEMENT));
-  }
-}
-
-/** A stable merge sort of numbered items: by score, and then by their strings in a pool. */
 export class Ranking {
   private count = 0;
-  private direction = 1;
-  private sorted = new Column(0);
-  private spare = this.sorted;
+  private isDescending = false;
+  private readonly items = new ByteBuilder();
+  private order = new Int32Array(0);
 
-  constructor(private readonly ties: StringPool) {}
-
-  /** Starts on `count` items, which `add` then gives in order. */
-  begin(count: number, isDescending: boolean): void {
-    this.count = 0;
-    this.direction = isDescending ? -1 : 1;
-    if (count <= this.sorted.items.length) return;
-    const capacity = Math.max(count, KEPT_ITEMS);
-    [this.sorted, this.spare] = [new Column(capacity), new Column(capacity)];
+  add(score: number, tie: Bytes): void {
+    const { items } = this;
+    const at = items.reserve(NUMBER_BYTES + scoredSize(tie));
+    items.block.view.setInt32(at, this.count++, true);
+    items.length = writeScored(items.block, at + NUMBER_BYTES, tie, score);
   }
 
-  /** Short stretches are sorted as they fill. */
-  add(givenScore: number): void {
-    const { scores, items } = this.sorted;
-    const score = givenScore * this.direction;
-    const item = this.count++;
-    let at = item;
-    for (; at % INSERTION_ITEMS > 0 && this.precedes(score, item, scores[at - 1], items[at - 1]); at--) {
-      scores[at] = scores[at - 1];
-      items[at] = items[at - 1];
-    }
-    scores[at] = score;
-    items[at] = item;
-  }
-
-  /** Puts the first `wanted` ranks in order. */
-  sort(wanted: number): void {
+  sort(isDescending: boolean): void {
     const { count } = this;
-    for (let width = INSERTION_ITEMS; width < count; width *= 2) {
-      for (let start = 0; start < count; start += 2 * width) {
-        const middle = Math.min(start + width, count);
-        const end = Math.min(middle + width, count);
-        this.merge(start, middle, end, Math.min(end, start + wanted));
-      }
-      [this.sorted, this.spare] = [this.spare, this.sorted];
+    const { block } = this.items;
+    this.isDescending = isDescending;
+    if (this.order.length < count * PLACES_PER_ITEM) {
+      this.order = new Int32Array(allocateBuffer(count * PLACES_PER_ITEM * Int32Array.BYTES_PER_ELEMENT));
     }
+    for (let index = 0, at = NUMBER_BYTES; index < count; index++, at = skipScored(block, at) + NUMBER_BYTES) {
+      this.order[this.placeOf(index)] = at;
+    }
+    sortScored(block, this.order, count);
   }
 
   itemAt(rank: number): number {
-    return this.sorted.items[rank];
+    return this.items.block.view.getInt32(this.order[this.placeOf(rank)] - NUMBER_BYTES, true);
   }
 
-  /** Lets go of its memory, unless that is little. */
+  /** Empties it, and keeps its memory only if that is little. */
   clear(): void {
-    if (this.sorted.items.length > KEPT_ITEMS) this.sorted = this.spare = new Column(0);
+    this.count = this.items.length = 0;
+    if (this.items.capacity <= KEPT_BYTES) return;
+    this.items.release();
+    this.order = new Int32Array(0);
   }
 
-  private precedes(score: number, item: number, otherScore: number, other: number): boolean {
-    return score < otherScore || (score === otherScore && this.winsTie(item, other));
-  }
-
-  private winsTie(item: number, other: number): boolean {
-    return this.direction > 0 ? this.ties.compare(item, other) < 0 : this.ties.compare(other, item) < 0;
-  }
-
-  /** It stops at `stop`: what lies beyond the wanted ranks of a stretch is never read again. */
-  private merge(start: number, middle: number, end: number, stop: number): void {
-    const { scores, items } = this.sorted;
-    const { scores: mergedScores, items: mergedItems } = this.spare;
-    let at = start;
-    let left = start;
-    let right = middle;
-    for (; at < stop && left < middle && right < end; at++) {
-      // As a number, since a branch here would be guessed wrong half of the time.
-      let takesRight = +(scores[right] < scores[left]);
-      if (scores[right] === scores[left]) takesRight = +this.winsTie(items[right], items[left]);
-      const from = left + ((right - left) & (0 - takesRight));
-      mergedScores[at] = scores[from];
-      mergedItems[at] = items[from];
-      left += 1 - takesRight;
-      right += takesRight;
-    }
-    for (let from = left < middle ? left : right; at < stop; at++, from++) {
-      mergedScores[at] = scores[from];
-      mergedItems[at] = items[from];
-    }
+  /** A descending order is written and read from the end, so that equal items keep their order. */
+  private placeOf(index: number): number {
+    return this.isDescending ? this.count - 1 - index : index;
   }
 }

@@ -1,11 +1,8 @@
-import { compareBytes } from "../memory/block.ts";
 import { ByteBuilder } from "../memory/builder.ts";
 import type { Bytes } from "../memory/bytes.ts";
 
 const KEPT_BYTES = 256 * 1024;
 const END_BYTES = 4;
-/** As many bytes as a double holds exactly. */
-const PREFIX_BYTES = 6;
 
 /** Numbered copies of byte strings, off the V8 heap. */
 export class StringPool {
@@ -30,38 +27,6 @@ export class StringPool {
 
   lengthAt(index: number): number {
     return this.startOf(index + 1) - this.startOf(index);
-  }
-
-  compare(a: number, b: number): number {
-    const { block } = this.contents;
-    const aStart = this.startOf(a);
-    const bStart = this.startOf(b);
-    return compareBytes(block, aStart, this.startOf(a + 1) - aStart, block, bStart, this.startOf(b + 1) - bStart);
-  }
-
-  /** How many bytes all the strings but the empty ones begin with. */
-  sharedBytes(): number {
-    const { bytes } = this.contents.block;
-    let shared = this.contents.length;
-    for (let index = 0; index < this.count && shared > 0; index++) {
-      const start = this.startOf(index);
-      const length = this.startOf(index + 1) - start;
-      if (length === 0) continue;
-      let same = 0;
-      while (same < shared && same < length && bytes[start + same] === bytes[same]) same++;
-      shared = same;
-    }
-    return shared;
-  }
-
-  /** A number that never orders two strings otherwise than `compare`, though it may tie them. */
-  prefixOf(index: number, sharedBytes: number): number {
-    const { bytes } = this.contents.block;
-    const start = this.startOf(index) + sharedBytes;
-    const end = this.startOf(index + 1);
-    let prefix = 0;
-    for (let at = start; at < start + PREFIX_BYTES; at++) prefix = prefix * 256 + (at < end ? bytes[at] : 0);
-    return prefix;
   }
 
   /** Empties the pool, and keeps its memory only if that is little. */

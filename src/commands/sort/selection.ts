@@ -5,6 +5,7 @@ import { parseDouble, parseDoubleText } from "../../memory/doubles.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { Ranking } from "../../structures/ranking.ts";
 import { StringPool } from "../../structures/string-pool.ts";
+import { TextScale } from "../../structures/text-scale.ts";
 import { List } from "../../types/list/list.ts";
 import { SetType } from "../../types/set.ts";
 import { ZSet } from "../../types/zset/zset.ts";
@@ -13,7 +14,7 @@ import type { SortRequest } from "./request.ts";
 
 const NOT_A_SCORE = new ReplyError("ERR One or more scores can't be converted into double");
 const EMPTY = new Bytes();
-/** Below the prefix of any string. */
+/** Below the score of any string. */
 const MISSING_WEIGHT = -1;
 
 /** As C's `strtod` reads a C string: it ends at a zero byte, may start with white space, and is 0 if empty. */
@@ -30,11 +31,10 @@ function scoreOf(text: Bytes): number {
 export class Selection {
   count = 0;
   private first = 0;
-  private ranking: Ranking | undefined = undefined;
+  private isRanked = false;
+  private readonly ranking = new Ranking();
   private readonly elements = new StringPool();
   private readonly weights = new StringPool();
-  private readonly tiesByElement = new Ranking(this.elements);
-  private readonly tiesByWeight = new Ranking(this.weights);
   private readonly element = new Bytes();
 
   /** Throws WRONGTYPE unless the key is missing or holds a list, a set or a sorted set. */
@@ -59,13 +59,13 @@ export class Selection {
   /** The view is valid until the next call. */
   at(index: number): Bytes {
     const position = this.first + index;
-    return this.elements.at(this.ranking?.itemAt(position) ?? position, this.element);
+    return this.elements.at(this.isRanked ? this.ranking.itemAt(position) : position, this.element);
   }
 
   clear(): void {
     this.count = this.first = 0;
-    this.ranking?.clear();
-    this.ranking = undefined;
+    this.isRanked = false;
+    this.ranking.clear();
     this.elements.clear();
     this.weights.clear();
     this.element.release();
@@ -89,25 +89,24 @@ export class Selection {
   }
 
   private rank(call: Call, by: Pattern | undefined, isAlphabetic: boolean, isDescending: boolean): void {
-    const { elements, weights } = this;
-    const ranking = by && isAlphabetic ? this.tiesByWeight : this.tiesByElement;
-    this.ranking = ranking;
-    ranking.begin(elements.count, isDescending);
+    const { elements, weights, ranking } = this;
     if (isAlphabetic) {
       const missing = by ? this.copyWeights(call, by) : undefined;
       const texts = by ? weights : elements;
-      const sharedBytes = texts.sharedBytes();
+      const scale = new TextScale(texts);
       for (let index = 0; index < elements.count; index++) {
-        ranking.add(missing?.[index] ? MISSING_WEIGHT : texts.prefixOf(index, sharedBytes));
+        const text = texts.at(index, this.element);
+        ranking.add(missing?.[index] ? MISSING_WEIGHT : scale.scoreOf(text), text);
       }
     } else {
       for (let index = 0; index < elements.count; index++) {
         const element = elements.at(index, this.element);
         const weight = by ? by.lookUp(call, element) : element;
-        ranking.add(weight ? scoreOf(weight) : 0);
+        ranking.add(weight ? scoreOf(weight) : 0, element);
       }
     }
-    if (this.count > 0) ranking.sort(this.first + this.count);
+    this.isRanked = this.count > 0;
+    if (this.isRanked) ranking.sort(isDescending);
   }
 
   /** Tells which elements have no weight. */

@@ -43,6 +43,17 @@ test("SORT gives each window of the whole order", () => {
   );
 });
 
+test("elements with equal ALPHA weights keep their order, in both directions", () => {
+  const server = new ManualEngine();
+  const ids = Array.from({ length: 60 }, (_, index) => String((index * 7) % 60));
+  server.raw("RPUSH", "l", ...ids);
+  const weights = [undefined, "", "same-a", "same-b"];
+  for (const id of ids) if (id % 4 > 0) server.raw("SET", `w${id}`, weights[id % 4]);
+  const sorted = (...options) => server.raw("SORT", "l", "BY", "w*", "ALPHA", ...options);
+  assert.equal(sorted(), encode(ids.toSorted((a, b) => (a % 4) - (b % 4))));
+  assert.equal(sorted("DESC"), encode(ids.toSorted((a, b) => (b % 4) - (a % 4))));
+});
+
 test("SORT with a pattern feeds its result, and without one feeds itself", () => {
   const server = new ManualEngine();
   server.raw("RPUSH", "l", 2, 1);
