@@ -3,7 +3,7 @@ import { parseInt64 } from "../memory/integers.ts";
 import type { Args } from "../protocol/args.ts";
 import { ReplyError, SYNTAX_ERROR } from "../protocol/errors.ts";
 import type { Reply } from "../protocol/reply.ts";
-import { matchesGlob } from "../structures/glob.ts";
+import { Glob } from "../structures/glob.ts";
 import { moveLastItem } from "./late-item.ts";
 
 const INVALID_CURSOR = new ReplyError("ERR invalid cursor");
@@ -25,13 +25,13 @@ export class ScanOptions {
   count = 10;
   typeName: string | undefined = undefined;
   withValues = true;
-  private pattern: Bytes | undefined = undefined;
+  private pattern: Glob | undefined = undefined;
 
   /** `extra` is the option that only this command has. */
   constructor(args: Args, first: number, extra?: "type" | "novalues") {
     for (let index = first; index < args.count; index++) {
       const option = args.option(index, OPTIONS);
-      if (option === "match") this.pattern = args.at(args.require(++index));
+      if (option === "match") this.pattern = new Glob(args.at(args.require(++index)));
       else if (option === "count") {
         this.count = args.integer(args.require(++index));
         if (this.count < 1) throw SYNTAX_ERROR;
@@ -48,7 +48,7 @@ export class ScanOptions {
   }
 
   matches(name: Bytes): boolean {
-    return this.pattern === undefined || matchesGlob(this.pattern, name);
+    return this.pattern === undefined || this.pattern.matches(name);
   }
 }
 

@@ -44,6 +44,29 @@ export function matchesGlob(pattern: Bytes, text: Bytes): boolean {
   return globAt === globEnd;
 }
 
+/** A pattern for many texts. Most that fail are told by their ends, without a search for what each star takes. */
+export class Glob {
+  /** How many bytes at the end of the pattern stand for themselves. */
+  private tailBytes = 0;
+
+  constructor(private readonly pattern: Bytes) {
+    for (let at = 0; at < pattern.length; at++) {
+      const symbol = pattern.at(at);
+      this.tailBytes = standsForItself(symbol) ? this.tailBytes + 1 : 0;
+      if (symbol === OPEN) break;
+    }
+  }
+
+  matches(text: Bytes): boolean {
+    const { pattern, tailBytes } = this;
+    if (text.length < tailBytes) return false;
+    for (let back = 1; back <= tailBytes; back++) {
+      if (text.at(text.length - back) !== pattern.at(pattern.length - back)) return false;
+    }
+    return matchesGlob(pattern, text);
+  }
+}
+
 function standsForItself(symbol: number): boolean {
   return symbol !== STAR && symbol !== QUESTION_MARK && symbol !== OPEN && symbol !== BACKSLASH;
 }

@@ -1,7 +1,7 @@
 import type { Call } from "../../engine/call.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import type { Ref } from "../../memory/heap.ts";
-import { matchesGlob } from "../../structures/glob.ts";
+import { Glob } from "../../structures/glob.ts";
 import { beginScanReply, endScanReply, readCursor, ScanOptions } from "../scan.ts";
 import { command } from "./family.ts";
 
@@ -17,7 +17,7 @@ class KeyWalk {
 
   constructor(
     private readonly call: Call,
-    private readonly isWanted: (key: Bytes) => boolean,
+    private readonly filter: { matches(key: Bytes): boolean },
     private readonly typeName?: string,
   ) {}
 
@@ -30,7 +30,7 @@ class KeyWalk {
     const next = table.scan(cursor, count, found);
     this.seenCount += found.length;
     for (const ref of found) {
-      if (!this.isWanted(table.keyOf(ref, this.key))) continue;
+      if (!this.filter.matches(table.keyOf(ref, this.key))) continue;
       const entry = db.visit(ref);
       if ((typeName === undefined || typeName === entry.type.name.toLowerCase()) && db.isLive(entry)) {
         reply.bulk(entry.key);
@@ -51,8 +51,7 @@ export const keys = command({
   categories: ["dangerous"],
   tips: ["request_policy:all_shards", "nondeterministic_output_order"],
   run(call) {
-    const pattern = call.args.at(1);
-    const walk = new KeyWalk(call, (key) => matchesGlob(pattern, key));
+    const walk = new KeyWalk(call, new Glob(call.args.at(1)));
     const list = call.reply.begin();
     let cursor = 0;
     do cursor = walk.step(cursor, KEYS_STEP);
@@ -73,7 +72,7 @@ export const scan = command({
     let cursor = readCursor(args, 1);
     const options = new ScanOptions(args, 2, "type");
     const { typeName, count } = options;
-    const walk = new KeyWalk(call, (key) => options.matches(key), typeName);
+    const walk = new KeyWalk(call, options, typeName);
     const list = beginScanReply(reply);
     do cursor = walk.step(cursor, count - walk.seenCount);
     while (cursor !== 0 && walk.seenCount < count);

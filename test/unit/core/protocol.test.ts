@@ -5,7 +5,7 @@ import { Bytes } from "../../../src/memory/bytes.ts";
 import { parseInt64 } from "../../../src/memory/integers.ts";
 import { Reply } from "../../../src/protocol/reply.ts";
 import { quoteWord, splitWords } from "../../../src/protocol/words.ts";
-import { matchesGlob } from "../../../src/structures/glob.ts";
+import { Glob, matchesGlob } from "../../../src/structures/glob.ts";
 import { encode, ManualEngine } from "../../support/manual-engine.ts";
 
 const binary = (maxLength) =>
@@ -106,6 +106,7 @@ test("globs agree with regular expressions", () => {
     fc.property(fc.array(fc.constantFrom(...Object.keys(parts)), { maxLength: 6 }), text, (glob, subject) => {
       const expected = new RegExp(`^${glob.map((part) => parts[part]).join("")}$`).test(subject);
       assert.equal(matchesGlob(Bytes.from(glob.join("")), Bytes.from(subject)), expected);
+      assert.equal(new Glob(Bytes.from(glob.join(""))).matches(Bytes.from(subject)), expected);
     }),
     { seed: 1, numRuns: 3000 },
   );
