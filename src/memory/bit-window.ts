@@ -3,71 +3,96 @@ import type { Bytes } from "./bytes.ts";
 
 export type Operator = "and" | "or" | "xor";
 
-/** A few windows fit in the nearest cache together. */
-export const WINDOW_BYTES = 8192;
-/** The loops take four words a turn, and may run past `length` by less than that. */
+export const WINDOW_BYTES = 32 * 1024;
+/** The loops take four words a turn. In a window's own memory they may run past its length. */
 const TURN_WORDS = 4;
 const WORD_BYTES = 8;
-
-/** An aligned copy of a stretch of a string, which V8 works through 64 bits at a time without allocating. */
-export class BitWindow {
-  private length = 0;
-  private readonly block = allocateBlock(WINDOW_BYTES);
-  private readonly words = new BigInt64Array(this.block.bytes.buffer);
-
-  /** Bytes past the end of `source` read as zero. */
-  load(source: Bytes, from: number, length: number): this {
-    const present = Math.max(Math.min(source.length - from, length), 0);
-    copyBytes(this.block, 0, source.block, source.start + from, present);
-    if (present < length) this.block.bytes.fill(0, present, length);
-    this.length = length;
-    return this;
-  }
-
-  store(target: Bytes, to: number): void {
-    copyBytes(target.block, target.start + to, this.block, 0, this.length);
-  }
-
-  /** One loop for each operator, since a choice inside the loop would halve its speed. */
-  combine(operator: Operator, other: BitWindow): this {
-    const wordCount = Math.ceil(this.length / WORD_BYTES) | 0;
-    if (operator === "and") and(this.words, other.words, wordCount);
-    else if (operator === "or") or(this.words, other.words, wordCount);
-    else xor(this.words, other.words, wordCount);
-    return this;
-  }
-
-  invert(): this {
-    xor(this.words, ONES, Math.ceil(this.length / WORD_BYTES) | 0);
-    return this;
-  }
-}
+/** A shorter stretch is copied sooner than viewed. */
+const MIN_VIEWED_BYTES = 1024;
 
 const ONES = new BigInt64Array(WINDOW_BYTES / WORD_BYTES).fill(-1n);
 
-function and(target: BigInt64Array, source: BigInt64Array, wordCount: number): void {
-  for (let at = 0; at < wordCount; at += TURN_WORDS) {
-    target[at] &= source[at];
-    target[at + 1] &= source[at + 1];
-    target[at + 2] &= source[at + 2];
-    target[at + 3] &= source[at + 3];
+/** A stretch of a string as 64-bit words, which V8 combines without allocating. Only `storeCombined` changes a string. */
+export class BitWindow {
+  private length = 0;
+  private readonly block = allocateBlock(WINDOW_BYTES);
+  private readonly ownWords: BigInt64Array = new BigInt64Array(this.block.bytes.buffer);
+  /** Its own words, or a view of the string. */
+  private words = this.ownWords;
+
+  /** Bytes past the end of `source` read as zero. */
+  load(source: Bytes, from: number, length: number): this {
+    this.length = length;
+    this.words = viewWords(source, from, length) ?? this.ownWords;
+    if (this.words !== this.ownWords) return this;
+    const present = Math.max(Math.min(source.length - from, length), 0);
+    copyBytes(this.block, 0, source.block, source.start + from, present);
+    if (present < length) this.block.bytes.fill(0, present, length);
+    return this;
+  }
+
+  combine(operator: Operator, other: BitWindow): this {
+    return this.apply(operator, other.words, this.ownWords);
+  }
+
+  invert(): this {
+    return this.apply("xor", ONES, this.ownWords);
+  }
+
+  /** Combines straight into `target` where it can, which spares a copy. */
+  storeCombined(operator: Operator, other: BitWindow, target: Bytes, to: number): void {
+    this.apply(operator, other.words, viewWords(target, to, this.length) ?? this.ownWords);
+    if (this.words === this.ownWords) copyBytes(target.block, target.start + to, this.block, 0, this.length);
+  }
+
+  /** Lets go of a string in view. */
+  release(): void {
+    this.words = this.ownWords;
+  }
+
+  /** One loop for each operator, since a choice inside the loop would halve its speed. */
+  private apply(operator: Operator, other: BigInt64Array, result: BigInt64Array): this {
+    const wordCount = Math.ceil(this.length / WORD_BYTES) | 0;
+    if (operator === "and") and(result, this.words, other, wordCount);
+    else if (operator === "or") or(result, this.words, other, wordCount);
+    else xor(result, this.words, other, wordCount);
+    this.words = result;
+    return this;
   }
 }
 
-function or(target: BigInt64Array, source: BigInt64Array, wordCount: number): void {
+/** Undefined unless the stretch is long, aligned, whole turns and all inside the string. */
+function viewWords(string: Bytes, from: number, length: number): BigInt64Array | undefined {
+  if (length < MIN_VIEWED_BYTES || length % (TURN_WORDS * WORD_BYTES) !== 0 || from + length > string.length)
+    return undefined;
+  const { bytes } = string.block;
+  const offset = bytes.byteOffset + string.start + from;
+  return offset % WORD_BYTES === 0 ? new BigInt64Array(bytes.buffer, offset, length / WORD_BYTES) : undefined;
+}
+
+function and(result: BigInt64Array, a: BigInt64Array, b: BigInt64Array, wordCount: number): void {
   for (let at = 0; at < wordCount; at += TURN_WORDS) {
-    target[at] |= source[at];
-    target[at + 1] |= source[at + 1];
-    target[at + 2] |= source[at + 2];
-    target[at + 3] |= source[at + 3];
+    result[at] = a[at] & b[at];
+    result[at + 1] = a[at + 1] & b[at + 1];
+    result[at + 2] = a[at + 2] & b[at + 2];
+    result[at + 3] = a[at + 3] & b[at + 3];
   }
 }
 
-function xor(target: BigInt64Array, source: BigInt64Array, wordCount: number): void {
+function or(result: BigInt64Array, a: BigInt64Array, b: BigInt64Array, wordCount: number): void {
   for (let at = 0; at < wordCount; at += TURN_WORDS) {
-    target[at] ^= source[at];
-    target[at + 1] ^= source[at + 1];
-    target[at + 2] ^= source[at + 2];
-    target[at + 3] ^= source[at + 3];
+    result[at] = a[at] | b[at];
+    result[at + 1] = a[at + 1] | b[at + 1];
+    result[at + 2] = a[at + 2] | b[at + 2];
+    result[at + 3] = a[at + 3] | b[at + 3];
+  }
+}
+
+function xor(result: BigInt64Array, a: BigInt64Array, b: BigInt64Array, wordCount: number): void {
+  for (let at = 0; at < wordCount; at += TURN_WORDS) {
+    result[at] = a[at] ^ b[at];
+    result[at + 1] = a[at + 1] ^ b[at + 1];
+    result[at + 2] = a[at + 2] ^ b[at + 2];
+    result[at + 3] = a[at + 3] ^ b[at + 3];
   }
 }

@@ -7,11 +7,17 @@ import { type Int64, toInt64 } from "./integers.ts";
 const NUMBER_BITS = 52;
 /** From this many bytes on, a count repays the making of an aligned view. */
 const ALIGNED_COUNT_BYTES = 512;
+const WORD_BYTES = 8;
 const TURN_WORDS = 8;
-/** A search skips stretches of these sizes with native comparisons, the longest first. */
-const STRETCH_BYTES = [8192, 512];
-const ALL_ZEROS = new Block(Buffer.alloc(STRETCH_BYTES[0], 0));
-const ALL_ONES = new Block(Buffer.alloc(STRETCH_BYTES[0], 0xff));
+/** A search skips stretches with native comparisons. It halves their size from the first of these to the second. */
+const MAX_STRETCH_BYTES = 16384;
+const MIN_STRETCH_BYTES = 256;
+const ALL_ZEROS = new Block(Buffer.alloc(MAX_STRETCH_BYTES, 0));
+const ALL_ONES = new Block(Buffer.alloc(MAX_STRETCH_BYTES, 0xff));
+
+/** The ones, twos, fours and eights of `countInWords`. V8 would allocate a BigInt that a loop kept in a variable. */
+const counterDigits = new BigInt64Array(4);
+const counterHalves = new Int32Array(counterDigits.buffer);
 
 /** Bit offsets can pass 2^32, beyond the reach of a shift. */
 export function byteOfBit(offset: number): number {
@@ -44,8 +50,8 @@ function countInBytes({ bytes, view }: Block, start: number, end: number): numbe
   let count = 0;
   let at = start;
   if (end - start >= ALIGNED_COUNT_BYTES) {
-    for (; (bytes.byteOffset + at) % 4 !== 0; at++) count += onesIn(bytes[at]);
-    const words = new Int32Array(bytes.buffer, bytes.byteOffset + at, ((end - at) >>> 2) & -TURN_WORDS);
+    for (; (bytes.byteOffset + at) % WORD_BYTES !== 0; at++) count += onesIn(bytes[at]);
+    const words = new BigInt64Array(bytes.buffer, bytes.byteOffset + at, ((end - at) / WORD_BYTES) & -TURN_WORDS);
     count += countInWords(words);
     at += words.byteLength;
   }
@@ -54,13 +60,13 @@ function countInBytes({ bytes, view }: Block, start: number, end: number): numbe
   return count;
 }
 
-/** Harley and Seal's method: 32 counters side by side, one word for each binary digit. Only their overflow is counted. */
-function countInWords(words: Int32Array): number {
-  let ones = 0;
-  let twos = 0;
-  let fours = 0;
+/** Harley and Seal's method: 64 counters side by side, one word for each binary digit. Only their overflow is counted. */
+function countInWords(words: BigInt64Array): number {
+  const digits = counterDigits.fill(0n);
+  const halves = counterHalves;
   let eights = 0;
   for (let at = 0; at < words.length; at += TURN_WORDS) {
+    let ones = digits[0];
     const twosA = carryOf(ones, words[at], words[at + 1]);
     ones ^= words[at] ^ words[at + 1];
     const twosB = carryOf(ones, words[at + 2], words[at + 3]);
@@ -69,17 +75,24 @@ function countInWords(words: Int32Array): number {
     ones ^= words[at + 4] ^ words[at + 5];
     const twosD = carryOf(ones, words[at + 6], words[at + 7]);
     ones ^= words[at + 6] ^ words[at + 7];
+    let twos = digits[1];
     const foursA = carryOf(twos, twosA, twosB);
     twos ^= twosA ^ twosB;
     const foursB = carryOf(twos, twosC, twosD);
     twos ^= twosC ^ twosD;
-    eights += onesIn(carryOf(fours, foursA, foursB));
-    fours ^= foursA ^ foursB;
+    const fours = digits[2];
+    digits[0] = ones;
+    digits[1] = twos;
+    digits[2] = fours ^ foursA ^ foursB;
+    digits[3] = carryOf(fours, foursA, foursB);
+    eights += onesIn(halves[6]) + onesIn(halves[7]);
   }
-  return 8 * eights + 4 * onesIn(fours) + 2 * onesIn(twos) + onesIn(ones);
+  let count = 8 * eights;
+  for (let half = 0; half < 6; half++) count += onesIn(halves[half]) << (half >>> 1);
+  return count;
 }
 
-function carryOf(digit: number, a: number, b: number): number {
+function carryOf(digit: bigint, a: bigint, b: bigint): bigint {
   return (a & b) | (digit & (a ^ b));
 }
 
@@ -116,10 +129,11 @@ function skipFiller(block: Block, start: number, end: number, filler: Block): nu
   const { bytes, view } = block;
   const word = filler.view.getInt32(0, true);
   let at = start;
-  for (const length of STRETCH_BYTES) {
-    while (at + length <= end && view.getInt32(at, true) === word && equalBytes(block, at, filler, 0, length)) {
-      at += length;
-    }
+  for (let length = MAX_STRETCH_BYTES; length >= MIN_STRETCH_BYTES && end - at >= MIN_STRETCH_BYTES; ) {
+    if (view.getInt32(at, true) !== word) break;
+    const isFiller = at + length <= end && equalBytes(block, at, filler, 0, length);
+    if (isFiller) at += length;
+    if (!isFiller || length < MAX_STRETCH_BYTES) length >>= 1;
   }
   while (at + 4 <= end && view.getInt32(at, true) === word) at += 4;
   while (at < end && bytes[at] === (word & 0xff)) at++;

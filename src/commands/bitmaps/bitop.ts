@@ -11,21 +11,25 @@ const CLASSIC_OPERATIONS = ["and", "or", "xor", "not"] as const;
 const OPERATIONS = [...CLASSIC_OPERATIONS, "diff", "diff1", "andor", "one"] as const;
 type Operation = (typeof OPERATIONS)[number];
 
-const [total, operand, repeated, overlap] = Array.from({ length: 4 }, () => new BitWindow());
+const WINDOWS = Array.from({ length: 4 }, () => new BitWindow());
+const [total, operand, repeated, overlap] = WINDOWS;
 
-/** Folds a stretch of the sources from `first` on. */
-function fold(operator: Operator, sources: readonly Bytes[], first: number, at: number, length: number): BitWindow {
-  total.load(sources[first], at, length);
-  for (let index = first + 1; index < sources.length; index++) {
+/** Folds a stretch of the sources from the second on. There must be one. */
+function foldOthers(operator: Operator, sources: readonly Bytes[], at: number, length: number): BitWindow {
+  total.load(sources[1], at, length);
+  for (let index = 2; index < sources.length; index++)
     total.combine(operator, operand.load(sources[index], at, length));
-  }
   return total;
 }
 
-/** One stretch of the result. */
-function compute(operation: Operation, sources: readonly Bytes[], at: number, length: number): BitWindow {
-  if (operation === "and" || operation === "or" || operation === "xor") return fold(operation, sources, 0, at, length);
-  if (operation === "not") return total.load(sources[0], at, length).invert();
+/** Writes one stretch of the result, after it has read that stretch of every source. */
+function compute(operation: Operation, sources: readonly Bytes[], result: Bytes, at: number): void {
+  const length = Math.min(result.length - at, WINDOW_BYTES);
+  if (sources.length === 1) {
+    total.load(sources[0], at, length);
+    if (operation === "not") total.invert();
+    return total.storeCombined("or", total, result, at);
+  }
   if (operation === "one") {
     total.load(NO_BITS, at, length);
     repeated.load(NO_BITS, at, length);
@@ -33,12 +37,14 @@ function compute(operation: Operation, sources: readonly Bytes[], at: number, le
       repeated.combine("or", overlap.load(source, at, length).combine("and", total));
       total.combine("or", operand.load(source, at, length));
     }
-    return total.combine("xor", repeated);
+    return total.storeCombined("xor", repeated, result, at);
   }
-  const others = fold("or", sources, 1, at, length);
+  const isPlain = operation === "and" || operation === "or" || operation === "xor";
+  const others = foldOthers(isPlain ? operation : "or", sources, at, length);
   const first = operand.load(sources[0], at, length);
-  if (operation !== "andor") (operation === "diff" ? others : first).invert();
-  return others.combine("and", first);
+  if (operation === "diff") others.invert();
+  if (operation === "diff1") first.invert();
+  others.storeCombined(isPlain ? operation : "and", first, result, at);
 }
 
 export const bitop = command({
@@ -65,13 +71,12 @@ export const bitop = command({
       if (db.delete(key)) call.feed(["DEL", key]);
       return reply.integer(0);
     }
-    // A destination of the right length is overwritten, even if it is a source: each stretch is read before it is written.
+    // A destination of the right length is overwritten, even if it is a source.
     const old = db.edit(key);
     const result = old?.type === Str && old.as(Str).length === length ? old.as(Str) : db.draft(Str);
     const bits = result.extend(length);
-    for (let at = 0; at < length; at += WINDOW_BYTES) {
-      compute(operation, sources, at, Math.min(length - at, WINDOW_BYTES)).store(bits, at);
-    }
+    for (let at = 0; at < length; at += WINDOW_BYTES) compute(operation, sources, bits, at);
+    for (const window of WINDOWS) window.release();
     // Older servers lack the newer operations, so they get the result.
     if (!args.findOption(1, CLASSIC_OPERATIONS)) call.feed(["SET", key, bits]);
     if (entryOf(result) === old) old.setDeadline(NO_DEADLINE);

@@ -7,7 +7,7 @@ import { Bytes } from "../../../src/memory/bytes.ts";
 const stretch = fc.oneof(
   fc.uint8Array({ minLength: 1, maxLength: 700, size: "max" }),
   fc
-    .tuple(fc.constantFrom(1, 7, 511, 513, 8191, 9000), fc.constantFrom(0, 0xff))
+    .tuple(fc.constantFrom(1, 7, 511, 513, 8191, 17_000), fc.constantFrom(0, 0xff))
     .map(([length, byte]) => Buffer.alloc(length, byte)),
 );
 /** A string at any alignment, between bytes that are not its own. */
