@@ -1,19 +1,25 @@
 /*
  * The nodes of a `RankTree`.
  *
- *   node:           | count: 4 | base: 8 | entries |
+ *   node:           | count: 4 | base: 8 | shared: 4 | entries |
  *   leaf entry:     | item: 4 | hint: 4 |
  *   branch entry:   | first item below: 4 | its score: 8 | child: 4 | items below: 4 |
  *
  * A hint is the item's score less the leaf's base, in single precision. Rounding keeps the order, so
  * only equal hints send a search to the items themselves, and a leaf is a third smaller than with scores.
+ *
+ * Where all of a leaf's items have the base as their score, as in a set that is ordered by name, its hints
+ * come from the members instead: each is the three bytes after the `shared` ones that all of them begin with.
  */
-import { type Block, copyBytes, EMPTY_BLOCK, moveBytes } from "../memory/block.ts";
+
+import { type Block, compareBytes, copyBytes, EMPTY_BLOCK, moveBytes } from "../memory/block.ts";
+import { Bytes } from "../memory/bytes.ts";
 import { type Heap, NO_REF, offsetOf, type Ref } from "../memory/heap.ts";
-import { type Boundary, SCORE_BYTES, scoreAt } from "./scored.ts";
+import { type Boundary, memberAt, SCORE_BYTES, scoreAt } from "./scored.ts";
 
 const BASE = 4;
-const HEADER_BYTES = 12;
+const SHARED = 12;
+const HEADER_BYTES = 16;
 const LEAF_BYTES = 512;
 const LEAF_ENTRY_BYTES = 8;
 const HINT = 4;
@@ -23,9 +29,24 @@ const SCORE = 4;
 const CHILD = 12;
 const SIZE = 16;
 const STRIDE_BITS = 3;
+/** In place of a count of shared bytes, for a leaf whose hints come from scores. */
+const BY_SCORE = -1;
+const MAX_SHARED_BYTES = 256;
+/** As many as single precision holds exactly. */
+const MEMBER_HINT_BYTES = 3;
 
 export const LEAF_CAPACITY = Math.floor((LEAF_BYTES - HEADER_BYTES) / LEAF_ENTRY_BYTES);
 const BRANCH_CAPACITY = Math.floor((BRANCH_BYTES - HEADER_BYTES) / BRANCH_ENTRY_BYTES);
+
+const firstMember = new Bytes();
+const otherMember = new Bytes();
+
+function memberHint(member: Bytes, shared: number): number {
+  let hint = 0;
+  for (let at = shared; at < shared + MEMBER_HINT_BYTES; at++)
+    hint = (hint << 8) | (at < member.length ? member.at(at) : 0);
+  return hint;
+}
 
 /** A reused view of a node, with a position in it. */
 export class TreeNode {
@@ -57,7 +78,7 @@ export class TreeNode {
   create(heap: Heap): this {
     this.open(heap, heap.allocate(this.sizeBytes));
     this.count = 0;
-    this.block.view.setFloat64(this.start + BASE, 0, true);
+    this.setHinting(0, BY_SCORE);
     return this;
   }
 
@@ -95,19 +116,30 @@ export class TreeNode {
 
   // Leaves
 
-  setItem(index: number, item: Ref, heap: Heap): void {
-    const score = scoreAt(heap.blockOf(item), offsetOf(item));
-    const { view } = this.block;
-    const at = this.offsetAt(index);
-    view.setInt32(at, item, true);
-    view.setFloat32(at + HINT, score - view.getFloat64(this.start + BASE, true), true);
+  /** It keeps the hint, so a different item needs `refreshHints`. */
+  setItem(index: number, item: Ref): void {
+    this.block.view.setInt32(this.offsetAt(index), item, true);
   }
 
-  /** Brings the base among the scores, where the hints are finest. */
+  refreshHints(from: number, to: number, heap: Heap): void {
+    const { base, shared } = this;
+    // Only new items at the ends can lack what the others have in common.
+    const mayDiffer = shared !== BY_SCORE && (from === 0 || to === this.count);
+    if (mayDiffer && this.countShared(base, heap) < shared) return this.rebase(heap);
+    for (let index = from; index < to; index++) {
+      const hint =
+        shared === BY_SCORE
+          ? this.scoreOf(index, heap) - base
+          : memberHint(this.memberOf(index, heap, otherMember), shared);
+      this.block.view.setFloat32(this.offsetAt(index) + HINT, hint, true);
+    }
+  }
+
+  /** Chooses the finest hints for the items that it has now. */
   rebase(heap: Heap): void {
-    const middle = this.itemAt(this.count >>> 1);
-    const base = scoreAt(heap.blockOf(middle), offsetOf(middle));
-    this.block.view.setFloat64(this.start + BASE, Number.isFinite(base) ? base : 0, true);
+    const middle = this.scoreOf(this.count >>> 1, heap);
+    const shared = this.countShared(middle, heap);
+    this.setHinting(shared !== BY_SCORE || Number.isFinite(middle) ? middle : 0, shared);
     this.refreshHints(0, this.count, heap);
   }
 
@@ -127,7 +159,9 @@ export class TreeNode {
   indexAfter(boundary: Boundary, from: number, to: number, heap: Heap): number {
     const { view } = this.block;
     const hints = this.start + HEADER_BYTES + HINT;
-    const hint = Math.fround(boundary.score - view.getFloat64(this.start + BASE, true));
+    if (from === to) return to;
+    const hint =
+      this.shared === BY_SCORE ? Math.fround(boundary.score - this.base) : this.hintAmongEquals(boundary, heap);
     let low = from;
     while (low < to && view.getFloat32(hints + low * LEAF_ENTRY_BYTES, true) < hint) low++;
     let high = Number.isNaN(hint) ? to : low;
@@ -207,6 +241,60 @@ export class TreeNode {
   /** Lets go of the memory in view. */
   close(): void {
     this.block = EMPTY_BLOCK;
+    firstMember.release();
+    otherMember.release();
+  }
+
+  private get base(): number {
+    return this.block.view.getFloat64(this.start + BASE, true);
+  }
+
+  private get shared(): number {
+    return this.block.view.getInt32(this.start + SHARED, true);
+  }
+
+  private setHinting(base: number, shared: number): void {
+    this.block.view.setFloat64(this.start + BASE, base, true);
+    this.block.view.setInt32(this.start + SHARED, shared, true);
+  }
+
+  private scoreOf(index: number, heap: Heap): number {
+    const item = this.itemAt(index);
+    return scoreAt(heap.blockOf(item), offsetOf(item));
+  }
+
+  private memberOf(index: number, heap: Heap, into: Bytes): Bytes {
+    const item = this.itemAt(index);
+    return memberAt(heap.blockOf(item), offsetOf(item), into);
+  }
+
+  /** How many bytes all the members begin with, or BY_SCORE unless all have this score. */
+  private countShared(score: number, heap: Heap): number {
+    const lastIndex = this.count - 1;
+    if (this.scoreOf(0, heap) !== score || this.scoreOf(lastIndex, heap) !== score) return BY_SCORE;
+    const first = this.memberOf(0, heap, firstMember);
+    const last = this.memberOf(lastIndex, heap, otherMember);
+    const limit = Math.min(first.length, last.length, MAX_SHARED_BYTES);
+    let shared = 0;
+    while (shared < limit && first.at(shared) === last.at(shared)) shared++;
+    return shared;
+  }
+
+  /** The hint of a boundary in a leaf whose hints come from members. */
+  private hintAmongEquals({ score, member, isAfterTies }: Boundary, heap: Heap): number {
+    const { base, shared } = this;
+    if (score < base || score > base) return score < base ? -Infinity : Infinity;
+    if (member === undefined) return isAfterTies ? Infinity : -Infinity;
+    const first = this.memberOf(0, heap, firstMember);
+    const order = compareBytes(
+      member.block,
+      member.start,
+      Math.min(member.length, shared),
+      first.block,
+      first.start,
+      shared,
+    );
+    return order === 0 ? memberHint(member, shared) : order * Infinity;
   }
 
   /**
@@ -254,9 +342,5 @@ export class TreeNode {
     if (!this.isLeaf || count === 0) return;
     if (count === this.count) this.rebase(heap);
     else this.refreshHints(index, index + count, heap);
-  }
-
-  private refreshHints(from: number, to: number, heap: Heap): void {
-    for (let index = from; index < to; index++) this.setItem(index, this.itemAt(index), heap);
   }
 }

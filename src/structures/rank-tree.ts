@@ -7,14 +7,11 @@
  */
 import { Bytes } from "../memory/bytes.ts";
 import { type Heap, NO_REF, offsetOf, type Ref } from "../memory/heap.ts";
-import { readPrefixed } from "../memory/prefixed.ts";
 import { TreeNode } from "./rank-tree-node.ts";
-import { Boundary, type RankRun, SCORE_BYTES, scoreAt } from "./scored.ts";
+import { Boundary, memberAt, type RankRun, scoreAt } from "./scored.ts";
 
 const RELOCATE_STEP_LEAVES = 64;
 const MIN_ROOM_TO_LEND = 4;
-/** How far a range of members is tried for its end. Unlike scores, they have no hints. */
-const NEAR_MEMBERS = 3;
 
 const place = new Boundary();
 const placeMember = new Bytes();
@@ -74,8 +71,9 @@ export class RankTree {
     for (let item = next(); item !== NO_REF; ) {
       for (this.seekEnd(); leaf.count === leaf.capacity; this.seekEnd()) this.splitOne();
       let count = leaf.index;
-      for (; item !== NO_REF && count < leaf.capacity; item = next()) leaf.setItem(count++, item, heap);
+      for (; item !== NO_REF && count < leaf.capacity; item = next()) leaf.setItem(count++, item);
       leaf.count = count;
+      leaf.refreshHints(leaf.index, count, heap);
       this.addToSizes(count - leaf.index);
     }
   }
@@ -116,10 +114,9 @@ export class RankTree {
     run.to = this.size;
     if (upper.isLast) return;
     if (!lower.isFirst) {
-      const to = upper.member === undefined ? leaf.count : Math.min(leaf.index + NEAR_MEMBERS, leaf.count);
-      const index = leaf.indexAfter(upper, leaf.index, to, this.heap);
+      const index = leaf.indexAfter(upper, leaf.index, leaf.count, this.heap);
       run.to = run.from + index - leaf.index;
-      if (index < to) return;
+      if (index < leaf.count) return;
     }
     run.to = this.countBefore(upper);
   }
@@ -127,7 +124,7 @@ export class RankTree {
   /** Follows an item that its owner has moved. */
   replace(from: Ref, to: Ref): void {
     this.seekItem(from, to);
-    leaf.setItem(leaf.index, to, this.heap);
+    leaf.setItem(leaf.index, to);
     if (leaf.index === 0) this.noteFirst(0);
   }
 
@@ -157,7 +154,7 @@ export class RankTree {
   private placeAt(item: Ref): void {
     const block = this.heap.blockOf(item);
     const at = offsetOf(item);
-    place.place(scoreAt(block, at), readPrefixed(block, at + SCORE_BYTES, placeMember), false);
+    place.place(scoreAt(block, at), memberAt(block, at, placeMember), false);
   }
 
   private seekLeaf(boundary: Boundary, known: Ref): void {
@@ -268,7 +265,8 @@ export class RankTree {
 
   private insertHere(item: Ref): void {
     leaf.splice(leaf.index, 0, 1);
-    leaf.setItem(leaf.index, item, this.heap);
+    leaf.setItem(leaf.index, item);
+    leaf.refreshHints(leaf.index, leaf.index + 1, this.heap);
     this.addToSizes(1);
     if (leaf.index === 0) this.noteFirst(0);
   }

@@ -9,8 +9,17 @@ import { allocateBuffer } from "../memory/block.ts";
 import { ByteBuilder } from "../memory/builder.ts";
 import { Bytes } from "../memory/bytes.ts";
 import type { Hasher } from "../memory/hasher.ts";
-import { prefixedEquals, readPrefixed } from "../memory/prefixed.ts";
-import { SCORE_BYTES, type ScoredSource, scoreAt, scoredSize, skipScored, writeScore, writeScored } from "./scored.ts";
+import { prefixedEquals } from "../memory/prefixed.ts";
+import {
+  memberAt,
+  SCORE_BYTES,
+  type ScoredSource,
+  scoreAt,
+  scoredSize,
+  skipScored,
+  writeScore,
+  writeScored,
+} from "./scored.ts";
 import { sortScored } from "./scored-sort.ts";
 
 export const ABSENT = 0;
@@ -110,7 +119,7 @@ export class ScoredBatch implements ScoredSource {
     if (this.position === this.count) return false;
     const { block } = this.items;
     const item = this.order[this.position++];
-    const member = readPrefixed(block, item + SCORE_BYTES, this.member);
+    const member = memberAt(block, item, this.member);
     member.hash = this.hashAt(item);
     member.hasherId = block.view.getInt32(item + HASHER_ID, true);
     this.score = scoreAt(block, item);

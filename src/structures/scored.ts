@@ -5,7 +5,7 @@
  */
 import { type Block, compareBytes } from "../memory/block.ts";
 import type { Bytes } from "../memory/bytes.ts";
-import { prefixedLength, prefixedSize, skipPrefixed, writePrefixed } from "../memory/prefixed.ts";
+import { prefixedLength, prefixedSize, readPrefixed, skipPrefixed, writePrefixed } from "../memory/prefixed.ts";
 
 export const SCORE_BYTES = 8;
 
@@ -30,6 +30,11 @@ export function writeScored(block: Block, at: number, member: Bytes, score: numb
 /** Returns the offset after the item. */
 export function skipScored(block: Block, at: number): number {
   return skipPrefixed(block, at + SCORE_BYTES);
+}
+
+/** Points `into` at the member of the item at `at`. */
+export function memberAt(block: Block, at: number, into: Bytes): Bytes {
+  return readPrefixed(block, at + SCORE_BYTES, into);
 }
 
 /** Orders the member of the item at `at` against a byte string. */

@@ -1,9 +1,8 @@
 import { type Block, EMPTY_BLOCK } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import { NO_REF, offsetOf, type Ref } from "../../memory/heap.ts";
-import { readPrefixed } from "../../memory/prefixed.ts";
 import { LEAF_CAPACITY } from "../../structures/rank-tree-node.ts";
-import { SCORE_BYTES, type ScoredSource, scoreAt, skipScored } from "../../structures/scored.ts";
+import { memberAt, SCORE_BYTES, type ScoredSource, scoreAt, skipScored } from "../../structures/scored.ts";
 import type { Table } from "../../structures/table.ts";
 import type { LargeZSet } from "./large.ts";
 import { MAX_PACKED_MEMBERS, offsetOfRank } from "./packed.ts";
@@ -82,7 +81,7 @@ export class Walk implements ScoredSource {
     const block = large === undefined ? this.block : large.heap.blockOf(item);
     const at = large === undefined ? item : offsetOf(item);
     this.score = scoreAt(block, at);
-    readPrefixed(block, at + SCORE_BYTES, this.member);
+    memberAt(block, at, this.member);
     if (this.probed !== undefined) {
       this.member.hash = this.hashes[this.index - 1];
       this.member.hasherId = this.hasherId;

@@ -1,7 +1,6 @@
 import { Bytes } from "../../memory/bytes.ts";
 import { NO_REF, type Ref } from "../../memory/heap.ts";
-import { readPrefixed } from "../../memory/prefixed.ts";
-import { Boundary, type RankRun, SCORE_BYTES, scoreAt, scoredSize } from "../../structures/scored.ts";
+import { Boundary, memberAt, type RankRun, scoreAt, scoredSize } from "../../structures/scored.ts";
 import type { Table } from "../../structures/table.ts";
 import { type Cell, TypeId, ValueType, type View } from "../value.ts";
 import { LargeZSet } from "./large.ts";
@@ -102,7 +101,7 @@ export class ZSetValue implements View {
   nameAt(item: Item): Bytes {
     const { cell, large, member } = this;
     if (large !== undefined) return large.members.keyOf(item as number as Ref, member);
-    return readPrefixed(cell.packed.block, item + SCORE_BYTES, member);
+    return memberAt(cell.packed.block, item, member);
   }
 
   scoreAt(item: Item): number {

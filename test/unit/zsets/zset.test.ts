@@ -138,6 +138,36 @@ for (const [scoreName, scoreFor] of Object.entries(SCORES)) {
   });
 }
 
+test("ranges of names are found among equal scores, whatever the names share", () => {
+  const property = (seed, prefixLength, score, order) => {
+    const random = new Random(seed);
+    const large = new LargeZSet(newMemory(), 0);
+    const anyName = () =>
+      "a".repeat(random.chance(0.9) ? prefixLength : random.int(0, prefixLength)) +
+      random.many(0, 7, () => random.pick(["\0", "a", "b", "\xff"])).join("");
+    const arrivals = [...new Set(random.many(1500, 1500, anyName))];
+    if (order !== 0) arrivals.sort((a, b) => (a < b ? -order : order));
+    for (const name of arrivals) large.add(Bytes.from(name), score);
+    const names = arrivals.filter((name) => random.chance(0.6) || !large.delete(Bytes.from(name))).sort();
+    for (let step = 0; step < 200; step++) {
+      const [low, high] = [anyName(), anyName()].sort();
+      const run = { from: -1, to: -1 };
+      const lower = new Boundary().place(Number.NaN, Bytes.from(low), false);
+      large.order.locate(lower, new Boundary().place(Number.NaN, Bytes.from(high), true), run);
+      assert.equal(run.from, names.filter((name) => name < low).length);
+      assert.equal(run.to, names.filter((name) => name <= high).length);
+    }
+    const model = new Map(names.map((name) => [name, score]));
+    for (const name of random.many(30, 30, () => random.pick(names))) {
+      model.set(name, random.pick([-5, 5]));
+      large.rescore(large.members.find(Bytes.from(name)), model.get(name));
+    }
+    assertHolds(large, model);
+  };
+  const inputs = [fc.nat(), fc.constantFrom(0, 5, 300), fc.constantFrom(0, Infinity), fc.constantFrom(-1, 0, 1)];
+  fc.assert(fc.property(...inputs, property), { seed: 1, numRuns: 30 });
+});
+
 test("a batch finds, withdraws and sorts its items, and fills a tree", () => {
   const batch = new ScoredBatch();
   const property = (seed, scoreName, count) => {
