@@ -28,6 +28,9 @@ const BRANCH_ENTRY_BYTES = 20;
 const SCORE = 4;
 const CHILD = 12;
 const SIZE = 16;
+/** About as many entries as a cache line holds. */
+const LEAF_LINE_ENTRIES = 8;
+const BRANCH_LINE_ENTRIES = 4;
 const STRIDE_BITS = 3;
 /** In place of a count of shared bytes, for a leaf whose hints come from scores. */
 const BY_SCORE = -1;
@@ -143,29 +146,27 @@ export class TreeNode {
     this.refreshHints(0, this.count, heap);
   }
 
-  /** The item must be here. */
-  indexOf(item: Ref): number {
+  /** The item must be here, and have this score. */
+  indexOf(item: Ref, score: number): number {
     const { view } = this.block;
     const first = this.start + HEADER_BYTES;
-    let at = first;
-    while (view.getInt32(at, true) !== item) at += LEAF_ENTRY_BYTES;
-    return ((at - first) / LEAF_ENTRY_BYTES) | 0;
+    let index = this.shared === BY_SCORE ? this.skipLowerLines(Math.fround(score - this.base), 0, this.count) : 0;
+    while (view.getInt32(first + index * LEAF_ENTRY_BYTES, true) !== item) index++;
+    return index;
   }
 
-  /**
-   * The index of the first item from `from` on that is not before `boundary`, or else `to`. A leaf is
-   * seldom in the cache, and reading it in order lets the processor load it ahead.
-   */
-  indexAfter(boundary: Boundary, from: number, to: number, heap: Heap): number {
+  /** The index of the first item from `from` on that is not before `boundary`, or else the count. */
+  indexAfter(boundary: Boundary, from: number, heap: Heap): number {
+    const { count } = this;
+    if (from === count) return count;
     const { view } = this.block;
     const hints = this.start + HEADER_BYTES + HINT;
-    if (from === to) return to;
     const hint =
       this.shared === BY_SCORE ? Math.fround(boundary.score - this.base) : this.hintAmongEquals(boundary, heap);
-    let low = from;
-    while (low < to && view.getFloat32(hints + low * LEAF_ENTRY_BYTES, true) < hint) low++;
-    let high = Number.isNaN(hint) ? to : low;
-    while (high < to && !(view.getFloat32(hints + high * LEAF_ENTRY_BYTES, true) > hint)) high++;
+    let low = this.skipLowerLines(hint, from, count);
+    while (low < count && view.getFloat32(hints + low * LEAF_ENTRY_BYTES, true) < hint) low++;
+    let high = Number.isNaN(hint) ? count : low;
+    while (high < count && view.getFloat32(hints + high * LEAF_ENTRY_BYTES, true) === hint) high++;
     return low === high ? low : this.indexAmongTies(boundary, low, high, NO_REF, heap);
   }
 
@@ -211,15 +212,21 @@ export class TreeNode {
     return size;
   }
 
-  /** Moves to the child that holds `rank`, and returns the rank within that child. */
-  seekRank(rank: number): number {
+  /** Moves to the child that holds `rank` of the `size` items below, and returns the rank within that child. */
+  seekRank(rank: number, size: number): number {
     const { view } = this.block;
-    let rest = rank;
+    const sizes = this.start + HEADER_BYTES + SIZE;
     let index = 0;
-    for (let at = this.start + HEADER_BYTES + SIZE; ; at += BRANCH_ENTRY_BYTES, index++) {
-      const size = view.getInt32(at, true);
-      if (rest < size) break;
-      rest -= size;
+    let rest = rank | 0;
+    if (rank > size >>> 1) {
+      index = this.count;
+      for (rest = (rank - size) | 0; rest < 0; )
+        rest = (rest + view.getInt32(sizes + --index * BRANCH_ENTRY_BYTES, true)) | 0;
+    } else {
+      for (let skipped = view.getInt32(sizes, true); rest >= skipped; ) {
+        rest = (rest - skipped) | 0;
+        skipped = view.getInt32(sizes + ++index * BRANCH_ENTRY_BYTES, true);
+      }
     }
     this.index = index;
     return rest;
@@ -231,7 +238,9 @@ export class TreeNode {
     const scores = this.start + HEADER_BYTES + SCORE;
     const { score } = boundary;
     const { count } = this;
-    let low = 1;
+    let low = 1 + BRANCH_LINE_ENTRIES;
+    while (low < count && view.getFloat64(scores + low * BRANCH_ENTRY_BYTES, true) < score) low += BRANCH_LINE_ENTRIES;
+    low -= BRANCH_LINE_ENTRIES;
     while (low < count && view.getFloat64(scores + low * BRANCH_ENTRY_BYTES, true) < score) low++;
     let high = Number.isNaN(score) ? count : low;
     while (high < count && view.getFloat64(scores + high * BRANCH_ENTRY_BYTES, true) === score) high++;
@@ -243,6 +252,15 @@ export class TreeNode {
     this.block = EMPTY_BLOCK;
     firstMember.release();
     otherMember.release();
+  }
+
+  /** A node is seldom in the cache. Going through it a cache line at a time lets the processor load them all at once. */
+  private skipLowerLines(hint: number, from: number, to: number): number {
+    const { view } = this.block;
+    const hints = this.start + HEADER_BYTES + HINT;
+    let next = from + LEAF_LINE_ENTRIES;
+    while (next < to && view.getFloat32(hints + next * LEAF_ENTRY_BYTES, true) < hint) next += LEAF_LINE_ENTRIES;
+    return next - LEAF_LINE_ENTRIES;
   }
 
   private get base(): number {

@@ -114,7 +114,7 @@ export class RankTree {
     run.to = this.size;
     if (upper.isLast) return;
     if (!lower.isFirst) {
-      const index = leaf.indexAfter(upper, leaf.index, leaf.count, this.heap);
+      const index = leaf.indexAfter(upper, leaf.index, this.heap);
       run.to = run.from + index - leaf.index;
       if (index < leaf.count) return;
     }
@@ -168,22 +168,24 @@ export class RankTree {
 
   private seekBoundary(boundary: Boundary): void {
     this.seekLeaf(boundary, NO_REF);
-    leaf.index = leaf.indexAfter(boundary, 0, leaf.count, this.heap);
+    leaf.index = leaf.indexAfter(boundary, 0, this.heap);
   }
 
   /** Finds `item`, whose score and member are read from `contents`. */
   private seekItem(item: Ref, contents: Ref): void {
     this.placeAt(contents);
     this.seekLeaf(place, item);
-    leaf.index = leaf.indexOf(item);
+    leaf.index = leaf.indexOf(item, place.score);
   }
 
   private seekRank(rank: number): void {
     const { heap } = this;
     let rest = rank;
+    let { size } = this;
     for (let level = this.openRoot(); level > 0; level--) {
       const branch = path[level];
-      rest = branch.seekRank(rest);
+      rest = branch.seekRank(rest, size);
+      size = branch.sizeAt(branch.index);
       path[level - 1].open(heap, branch.childAt(branch.index));
     }
     leaf.index = rest;
