@@ -10,7 +10,15 @@ const LIBRARIES = { index: "src/index.ts", recipes: "src/recipes/index.ts" };
 const common = { bundle: true, platform: "node", target: "node20.19", outdir: "dist", outExtension: { ".js": ".cjs" } };
 await Promise.all([
   // minifySyntax inlines constants across files. Names stay, for profiles and stack traces.
-  build({ ...common, entryPoints: { ...LIBRARIES, server: "src/bin/server.ts" }, minifySyntax: true }),
+  build({ ...common, entryPoints: { recipes: LIBRARIES.recipes, server: "src/bin/server.ts" }, minifySyntax: true }),
+  // Every test file of a user imports this one, and V8 compiles it sooner without comments and indentation.
+  build({
+    ...common,
+    entryPoints: { index: LIBRARIES.index },
+    minifySyntax: true,
+    minifyWhitespace: true,
+    lineLimit: 200,
+  }),
   build({ ...common, entryPoints: { merzdb: "src/bin/merzdb.ts" }, banner: { js: "#!/usr/bin/env node" } }),
   buildTools(),
 ]);
