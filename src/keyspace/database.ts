@@ -9,6 +9,9 @@ import { ExpiryMode, type Keyspace } from "./keyspace.ts";
 import { LARGE_INDEX_BYTES, NO_DEADLINE } from "./layout.ts";
 import { Store } from "./store.ts";
 
+/** Drafts are named by how many keys are open. */
+const draftKeys: Bytes[] = [];
+
 /** The entry behind a view, for its key and deadline. */
 export function entryOf(view: View): Entry {
   return view.cell as Entry;
@@ -92,7 +95,8 @@ export class Database {
   /** An empty value under no key, to build a result in. It is dropped with the command, unless `moveIn` takes it. */
   draft<V extends View>(type: ValueType<V>): V {
     const { drafts, entries } = this.keyspace;
-    return drafts.write(Bytes.from(String(entries.depth)), type);
+    draftKeys[entries.depth] ??= Bytes.from(String(entries.depth));
+    return drafts.write(draftKeys[entries.depth], type);
   }
 
   /** Moves the value of another key, or of a draft, to `key`. `sourceEvent` announces that the source is gone. */

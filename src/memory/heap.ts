@@ -102,6 +102,19 @@ export class Heap {
     this.memory.loads.add(view, offset, Math.min(offset + SECOND_LOAD_BYTES, bytes.length - 1));
   }
 
+  /** Loads the starts of many allocations now, in a loop so short that their cache misses overlap. */
+  touchAll(refs: readonly Ref[], first: number): void {
+    const { segments } = this;
+    let checksum = 0;
+    for (let at = first; at < refs.length; at++) {
+      if (refs[at] === NO_REF) continue;
+      const { bytes } = segments[refs[at] >>> OFFSET_BITS];
+      const offset = offsetOf(refs[at]);
+      checksum ^= bytes[offset] ^ bytes[Math.min(offset + SECOND_LOAD_BYTES, bytes.length - 1)];
+    }
+    this.memory.loads.checksum = checksum;
+  }
+
   /** The contents are unspecified. Nothing else moves. */
   allocate(sizeBytes: number): Ref {
     const capacity = capacityOf(sizeBytes);

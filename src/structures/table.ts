@@ -26,6 +26,8 @@ const MAX_PIECE_SLOTS = 32768;
 const MAX_RUN_SLOTS = 512;
 /** Below this many keys, a table of many pieces becomes one piece again. */
 const MERGE_BELOW_KEYS = 512;
+/** A scan takes enough slots for a piece's load, but a sparse piece may be dense where the cursor is. */
+const MAX_SLOTS_PER_WANTED = 2;
 const RELOCATE_STEP_KEYS = 256;
 
 const recordKey = new Bytes();
@@ -115,11 +117,11 @@ export class Table {
     return readPrefixed(this.heap.blockOf(ref), offsetOf(ref) + this.keyOffset, into);
   }
 
-  /** Appends about `count` records from `cursor` on. Returns the next cursor, which is 0 at the end. */
+  /** Appends about `count` records from `cursor` on, and warms them. Returns the next cursor, which is 0 at the end. */
   scan(cursor: number, count: number, found: Ref[]): number {
     const first = found.length;
     const next = this.scanRefs(cursor, count, found);
-    this.warm(found, first);
+    this.heap.touchAll(found, first);
     return next;
   }
 
@@ -128,11 +130,12 @@ export class Table {
     const enough = this.size <= count ? Infinity : found.length + count;
     let from = cursor;
     while (from < POSITION_COUNT && found.length < enough) {
-      const to = Math.min(
-        from + (enough - found.length) * this.pieceAt(from | 0).positionsPerSlot,
-        this.pieceEnd(from),
+      const piece = this.pieceAt(from | 0);
+      const slotCount = Math.ceil(
+        (enough - found.length) * Math.min(piece.capacity / piece.count, MAX_SLOTS_PER_WANTED),
       );
-      this.pieceAt(from | 0).collect(from, to, found);
+      const to = Math.min(from + slotCount * piece.positionsPerSlot, this.pieceEnd(from));
+      piece.collect(from, to, found);
       from = to;
     }
     return from < POSITION_COUNT ? from : 0;
@@ -144,7 +147,7 @@ export class Table {
     for (let at = from; at < to; at = this.pieceEnd(at)) {
       this.pieceAt(at | 0).collect(at, Math.min(to, this.pieceEnd(at)), found);
     }
-    this.warm(found, first);
+    this.heap.touchAll(found, first);
   }
 
   /** A record chosen evenly at random. The table must not be empty. */
@@ -189,6 +192,17 @@ export class Table {
     return slots[slot + 1] as Ref;
   }
 
+  /** Both steps of look-ahead, for keys that are about to be found. */
+  warmAt(positions: readonly number[]): void {
+    const { heap } = this;
+    for (const position of positions) this.prefetchSlot(position);
+    heap.memory.loads.run();
+    heap.touchAll(
+      positions.map((position) => this.guess(position)),
+      0,
+    );
+  }
+
   /** The same table over `heap`, a clone of this one's. */
   clone(heap: Heap): Table {
     const copy = new Table(heap, this.keyOffset, 0, this.multiplier);
@@ -199,12 +213,6 @@ export class Table {
       copy.directory[index] = piece === this.directory[index - 1] ? copy.directory[index - 1] : piece.clone();
     });
     return copy;
-  }
-
-  /** Position order is random in memory, so loading what a walk found all at once overlaps its cache misses. */
-  private warm(found: readonly Ref[], first: number): void {
-    for (let at = first; at < found.length; at++) this.heap.prefetch(found[at]);
-    this.heap.memory.loads.run();
   }
 
   private pieceAt(position: number): Piece {

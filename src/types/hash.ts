@@ -103,7 +103,7 @@ export class HashValue implements View {
     const place =
       found === NOWHERE
         ? members.add(field, payloadBytes, MAX_PACKED_FIELDS)
-        : members.splice(found, field, nameBytes, this.valueAt(found).end - this.nameEnd(found), payloadBytes);
+        : members.splice(found, field, nameBytes, members.sizeAt(found) - nameBytes, payloadBytes);
     writePrefixed(members.blockOf(place), members.offsetOf(place) + nameBytes + deadlineBytes(deadlineMs), value);
     if (deadlineMs !== NEVER) this.storeDeadline(place, field, deadlineMs);
     this.cell.changed();

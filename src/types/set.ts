@@ -13,6 +13,8 @@ import { type Cell, TypeId, ValueType, type View } from "./value.ts";
 
 const MAX_PACKED_MEMBERS = 128;
 const MAX_PACKED_INTEGERS = 512;
+/** A larger table does not stay in the cache, so warming it for many look-ups pays. */
+const MAX_CACHED_MEMBERS = 32_768;
 const MINUS = 0x2d;
 /** In two sorted sets, the next common member is mostly this near the last. */
 const NEARBY_INTEGERS = 4;
@@ -30,6 +32,16 @@ export class SetValue implements View {
 
   get isSorted(): boolean {
     return this.cell.large === undefined && !this.cell.variant;
+  }
+
+  /** Whether no set that has all its members can be sorted. False may also mean that it would take a walk to tell. */
+  get isUnsortable(): boolean {
+    return !this.isSorted && this.isInPlainestForm;
+  }
+
+  find(member: Bytes): Place {
+    if (!this.isSorted) return this.members.find(member);
+    return Math.max(searchIntegers(this.cell.packed, member, HEADER_BYTES, 0), NOWHERE) as Place;
   }
 
   has(member: Bytes): boolean {
@@ -83,15 +95,19 @@ export class SetValue implements View {
   /** Those of these places, in the order of a walk, whose members `other` has, or else those that it lacks. */
   select(places: readonly Place[], other: SetValue, wantsShared: boolean): Place[] {
     const { members } = this;
+    const table = other.members.table?.members;
+    if (table !== undefined && table.size > MAX_CACHED_MEMBERS) {
+      table.warmAt(places.map((place) => table.positionOf(members.nameAt(place))));
+    }
     const areSorted = this.isSorted && other.isSorted;
     const selected: Place[] = [];
     let from = HEADER_BYTES;
-    for (const place of places) {
-      const member = members.nameAt(place);
+    for (let at = 0; at < places.length; at++) {
+      const member = members.nameAt(places[at]);
       const found = areSorted ? searchIntegers(other.cell.packed, member, from, NEARBY_INTEGERS) : other.find(member);
       const isShared = areSorted ? found > 0 : found !== NOWHERE;
       if (areSorted) from = isShared ? found + prefixedSize(member.length) : -found;
-      if (isShared === wantsShared) selected.push(place);
+      if (isShared === wantsShared) selected.push(places[at]);
     }
     return selected;
   }
@@ -128,11 +144,6 @@ export class SetValue implements View {
 
   private areIntegers(places: readonly Place[]): boolean {
     return places.every((place) => parseInt64(this.members.nameAt(place)) !== undefined);
-  }
-
-  private find(member: Bytes): Place {
-    if (!this.isSorted) return this.members.find(member);
-    return Math.max(searchIntegers(this.cell.packed, member, HEADER_BYTES, 0), NOWHERE) as Place;
   }
 }
 

@@ -22,6 +22,7 @@ function listing(name: string, summary: string, part: Part): Command {
     flags: ["readonly"],
     keys: [keyAt(1, "RO access")],
     tips: ["nondeterministic_output_order"],
+    warmsValue: true,
     run({ args, db, reply }) {
       const hash = db.read(args.at(1), Hash);
       const live = hash?.mayHaveExpired ? livePlaces(hash) : undefined;
@@ -48,6 +49,7 @@ export const hscan = command({
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
   tips: ["nondeterministic_output"],
+  warmsValue: true,
   run(call) {
     const { args, db, reply } = call;
     const cursor = readCursor(args, 2);
@@ -87,6 +89,7 @@ export const hrandfield = command({
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
   tips: ["nondeterministic_output"],
+  warmsValue: true,
   run(call) {
     const { args, db, reply } = call;
     const request = args.count > 2 ? readSampleRequest(args, "withvalues") : undefined;

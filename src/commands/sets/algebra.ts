@@ -15,9 +15,12 @@ import { replyWithSet } from "./reply.ts";
 type Operands = (SetValue | undefined)[];
 /** Takes some members of a set. Returning true ends the walk. */
 type RunVisitor = (set: SetValue, places: Place[]) => unknown;
-/** An operation whose result is a part of one of the sets. */
+/** An operation whose result is made of parts of the sets, with no member twice. */
 type Selection = (operands: Operands, visit: RunVisitor, wantedCount?: number) => void;
 type Operation = (operands: Operands, result: SetValue) => void;
+
+/** Up to this many sets, looking for each member in the earlier sets beats building their union. */
+const MAX_SEARCHED_SETS = 4;
 
 const TOO_FEW_KEYS = new ReplyError("ERR Number of keys can't be greater than number of args");
 const BAD_LIMIT = new ReplyError("ERR LIMIT can't be negative");
@@ -36,6 +39,10 @@ const selectCommon: Selection = (operands, visit, wantedCount) => {
 
 const selectOwn: Selection = (operands, visit) => {
   if (operands[0]) walkSelected(operands[0], operands.slice(1), false, visit);
+};
+
+const selectAny: Selection = (operands, visit) => {
+  for (const [index, set] of operands.entries()) if (set) walkSelected(set, operands.slice(0, index), false, visit);
 };
 
 /** Visits the members of `set` that all the others have, or else that none has. */
@@ -100,6 +107,7 @@ function reading(name: string, summary: string, run: (call: Call) => void): Comm
     flags: ["readonly"],
     keys: [keysFrom(1, "RO access")],
     tips: ["nondeterministic_output_order"],
+    warmsValue: true,
     run,
   });
 }
@@ -113,6 +121,7 @@ function storing(name: string, summary: string, operation: Operation): Command {
     flags: ["write", "denyoom"],
     keys: [keyAt(1, "OW update"), keysFrom(2, "RO access")],
     event: name,
+    warmsValue: true,
     run(call) {
       const { args, db, reply } = call;
       const result = compute(call, readOperands(call, 2), operation);
@@ -127,9 +136,12 @@ export const sinter = reading("sinter", "Returns the members that all the sets h
   replyWithSelection(call, readOperands(call, 1), selectCommon),
 );
 
-export const sunion = reading("sunion", "Returns the members that any of the sets has.", (call) =>
-  replyWithSet(call.reply, compute(call, readOperands(call, 1), unite)),
-);
+export const sunion = reading("sunion", "Returns the members that any of the sets has.", (call) => {
+  const operands = readOperands(call, 1);
+  const needsDraft = operands.length > MAX_SEARCHED_SETS || !operands.some((set) => set?.isUnsortable);
+  if (needsDraft) replyWithSet(call.reply, compute(call, operands, unite));
+  else replyWithSelection(call, operands, selectAny);
+});
 
 export const sdiff = reading("sdiff", "Returns the members that only the first set has.", (call) => {
   const operands = readOperands(call, 1);

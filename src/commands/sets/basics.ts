@@ -1,6 +1,7 @@
 import { WARMED_MEMBERS } from "../../engine/command.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import { entryOf } from "../../keyspace/database.ts";
+import { NOWHERE } from "../../types/members/members.ts";
 import { SetType } from "../../types/set.ts";
 import { replyWithEmptyScan, replyWithScan } from "../member-scan.ts";
 import { readCursor, ScanOptions } from "../scan.ts";
@@ -57,11 +58,12 @@ export const smove = command({
     const source = db.update(args.at(1), SetType);
     if (!source) return reply.integer(0);
     const target = db.write(args.at(2), SetType);
-    if (!source.has(member)) return reply.integer(0);
+    const place = source.find(member);
+    if (place === NOWHERE) return reply.integer(0);
     if (args.at(1).equals(args.at(2))) return reply.integer(1);
     // Adding comes first, so that running out of memory cannot lose the member.
     target.add(member);
-    source.delete(member);
+    source.deleteAt(place, member);
     db.announce(entryOf(source), "srem");
     reply.integer(1);
   },
@@ -116,6 +118,7 @@ export const smembers = command({
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
   tips: ["nondeterministic_output_order"],
+  warmsValue: true,
   run({ args, db, reply }) {
     replyWithSet(reply, db.read(args.at(1), SetType));
   },
@@ -129,6 +132,7 @@ export const sscan = command({
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
   tips: ["nondeterministic_output"],
+  warmsValue: true,
   run(call) {
     const { args, db, reply } = call;
     const cursor = readCursor(args, 2);

@@ -62,7 +62,6 @@ export const xadd = command({
   arity: -5,
   flags: ["write", "denyoom", "fast"],
   keys: [keyAt(1, "RW update")],
-  warmsValue: true,
   tips: ["nondeterministic_output"],
   event: "xadd",
   run(call) {
@@ -96,7 +95,6 @@ export const xtrim = command({
   arity: -4,
   flags: ["write"],
   keys: [keyAt(1, "RW delete")],
-  warmsValue: true,
   tips: ["nondeterministic_output"],
   event: "xtrim",
   run(call) {
@@ -123,7 +121,6 @@ export const xsetid = command({
   arity: -3,
   flags: ["write", "denyoom", "fast"],
   keys: [keyAt(1, "RW update")],
-  warmsValue: true,
   run({ args, db, reply }) {
     readId(args.at(2), id);
     const maxDeletedId = new StreamId();

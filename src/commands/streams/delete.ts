@@ -62,7 +62,6 @@ export const xdel = command({
   arity: -3,
   flags: ["write", "fast"],
   keys: [keyAt(1, "RW delete")],
-  warmsValue: true,
   event: "xdel",
   run({ args, db, reply }) {
     const stream = db.update(args.at(1), Stream);
@@ -101,7 +100,6 @@ export const xdelex = command({
   arity: -5,
   flags: ["write", "fast"],
   keys: [keyAt(1, "RW delete")],
-  warmsValue: true,
   event: "xdel",
   run(call) {
     const { args, db, reply } = call;

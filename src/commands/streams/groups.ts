@@ -44,7 +44,6 @@ const create = command({
   arity: -5,
   flags: ["write", "denyoom"],
   keys: [keyAt(2, "RW insert")],
-  warmsValue: true,
   event: "xgroup-create",
   run(call) {
     const { args, db, reply } = call;
@@ -69,7 +68,6 @@ const setid = command({
   arity: -5,
   flags: ["write"],
   keys: [keyAt(2, "RW update")],
-  warmsValue: true,
   run(call) {
     const { args, db, reply } = call;
     const { entriesRead } = parseOptions(args, false);
@@ -90,7 +88,6 @@ const destroy = command({
   arity: 4,
   flags: ["write"],
   keys: [keyAt(2, "RW delete")],
-  warmsValue: true,
   run(call) {
     const { args, db, engine, reply } = call;
     const { log } = openStream(call);
@@ -111,7 +108,6 @@ const createconsumer = command({
   arity: 5,
   flags: ["write", "denyoom"],
   keys: [keyAt(2, "RW insert")],
-  warmsValue: true,
   run(call) {
     const { args, reply } = call;
     const group = groupOf(openStream(call), args);
@@ -128,7 +124,6 @@ const delconsumer = command({
   arity: 5,
   flags: ["write"],
   keys: [keyAt(2, "RW delete")],
-  warmsValue: true,
   run(call) {
     const { args, db, reply } = call;
     const group = groupOf(openStream(call), args);

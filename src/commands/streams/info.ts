@@ -1,6 +1,6 @@
 import type { Call } from "../../engine/call.ts";
 import { keyAt } from "../../engine/key-spec.ts";
-import type { Bytes } from "../../memory/bytes.ts";
+import { Bytes } from "../../memory/bytes.ts";
 import { NO_SUCH_KEY } from "../../protocol/errors.ts";
 import type { Reply } from "../../protocol/reply.ts";
 import type { EntryCursor } from "../../types/stream/cursor.ts";
@@ -18,6 +18,8 @@ import { command } from "./family.ts";
 const DEFAULT_FULL_COUNT = 10;
 
 const id = new StreamId();
+/** The names are much of these replies, and bytes are copied faster than characters. */
+const bytesByName = new Map<string, Bytes>();
 
 function openLog({ args, db }: Call): StreamLog {
   const stream = db.read(args.at(2), Stream);
@@ -25,14 +27,23 @@ function openLog({ args, db }: Call): StreamLog {
   return stream.log;
 }
 
+function replyName(reply: Reply, name: string): void {
+  let bytes = bytesByName.get(name);
+  if (bytes === undefined) {
+    bytes = Bytes.from(name);
+    bytesByName.set(name, bytes);
+  }
+  reply.bulk(bytes);
+}
+
 function replyCount(reply: Reply, name: string, count: number | null): void {
-  reply.text(name);
+  replyName(reply, name);
   if (count === null) reply.null();
   else reply.integer(count);
 }
 
 function replyId(reply: Reply, name: string, value: StreamId): void {
-  reply.text(name);
+  replyName(reply, name);
   reply.bulk(value.format());
 }
 
@@ -51,7 +62,7 @@ function beginStreamMap(reply: Reply, log: StreamLog, extraPairs: number): void 
 
 function beginNamedMap(reply: Reply, name: Bytes, extraPairs: number): void {
   reply.map(1 + extraPairs);
-  reply.text("name");
+  replyName(reply, "name");
   reply.bulk(name);
 }
 
@@ -67,7 +78,7 @@ function replyPending(reply: Reply, group: Group, list: IdList, limit: number): 
   const { pending } = group;
   const count = Math.min(list.size, limit);
   replyCount(reply, "pel-count", list.size);
-  reply.text("pending");
+  replyName(reply, "pending");
   reply.array(count);
   list.seek(MIN_ID);
   for (let left = count; left > 0; left--, list.next()) {
@@ -82,15 +93,15 @@ function replyPending(reply: Reply, group: Group, list: IdList, limit: number): 
 
 function replyFull(reply: Reply, log: StreamLog, limit: number): void {
   beginStreamMap(reply, log, 2);
-  reply.text("entries");
+  replyName(reply, "entries");
   replyRange(reply, log.cursor, MIN_ID, MAX_ID, 1, limit);
-  reply.text("groups");
+  replyName(reply, "groups");
   reply.array(log.groups.items.length);
   for (const group of log.groups.items) {
     beginNamedMap(reply, group.name, 6);
     replyProgress(reply, log, group);
     replyPending(reply, group, group.pending, limit);
-    reply.text("consumers");
+    replyName(reply, "consumers");
     reply.array(group.consumers.items.length);
     for (const { name, seenMs, activeMs, pending } of group.consumers.items) {
       beginNamedMap(reply, name, 4);
@@ -109,7 +120,7 @@ function replySummary(reply: Reply, log: StreamLog): void {
 }
 
 function replyEdge(reply: Reply, name: string, cursor: EntryCursor): void {
-  reply.text(name);
+  replyName(reply, name);
   if (cursor.next()) replyEntry(reply, cursor);
   else reply.null();
 }
@@ -121,7 +132,6 @@ export const stream = command({
   arity: -3,
   flags: ["readonly"],
   keys: [keyAt(2, "RO access")],
-  warmsValue: true,
   run(call) {
     const { args, reply } = call;
     const log = openLog(call);

@@ -32,7 +32,6 @@ export const xrange = command({
   arity: -4,
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
-  warmsValue: true,
   run: (call) => range(call, 1),
 });
 
@@ -43,7 +42,6 @@ export const xrevrange = command({
   arity: -4,
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
-  warmsValue: true,
   run: (call) => range(call, -1),
 });
 

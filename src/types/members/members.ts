@@ -68,6 +68,11 @@ export class Members {
     return this.isPacked ? this.cell.packed.start + place : offsetOf(refOf(place));
   }
 
+  sizeAt(place: Place): number {
+    const at = this.offsetOf(place);
+    return skipRecord(this.blockOf(place), at, this.hasValues) - at;
+  }
+
   /** A view that the next call reuses. */
   nameAt(place: Place): Bytes {
     return readPrefixed(this.blockOf(place), this.offsetOf(place), this.name);
@@ -223,11 +228,6 @@ export class Members {
   private fitsPacked(count: number, growthBytes: number): boolean {
     const sizeBytes = this.cell.packed.length + growthBytes;
     return sizeBytes <= Math.min(ALWAYS_PACKED_BYTES + count * SHORT_RECORD_BYTES, MAX_PACKED_BYTES);
-  }
-
-  private sizeAt(place: Place): number {
-    const at = this.offsetOf(place);
-    return skipRecord(this.blockOf(place), at, this.hasValues) - at;
   }
 
   private unpack(): MemberTable {

@@ -15,8 +15,11 @@ export class Commons {
   private constructor(private readonly memory: Memory) {}
 
   static of(memory: Memory): Commons {
-    if (!byMemory.has(memory)) byMemory.set(memory, new Commons(memory));
-    return byMemory.get(memory) as Commons;
+    const known = byMemory.get(memory);
+    if (known) return known;
+    const commons = new Commons(memory);
+    byMemory.set(memory, commons);
+    return commons;
   }
 
   /** A copy that must never change: many streams have groups and consumers of the same few names. */

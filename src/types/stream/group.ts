@@ -100,7 +100,8 @@ export class Group {
     this.consumers.remove(consumer);
     this.byNumber[consumer.number] = undefined;
     this.vacantNumbers.push(consumer.number);
-    this.heap.refund(OBJECT_BYTES + consumer.name.length);
+    // A refund would count as dropped buffers, for which the server forces collections.
+    this.heap.charge(-OBJECT_BYTES - consumer.name.length);
   }
 
   /** Makes an entry pending for `consumer`, whoever had it before. */

@@ -13,8 +13,8 @@ const FIRST = PAGE_HEADER_BYTES;
 const END = FIRST + 2;
 const RECORDS = END + 2;
 const PLACES = 32;
-/** Most lists stay short. A page of this size is always the only one. */
-const FIRST_PLACES = 16;
+/** So a short stream, a group and two consumers fit in one segment. A page of this size is always the only one. */
+const FIRST_PLACES = 12;
 
 const probe = new StreamId();
 

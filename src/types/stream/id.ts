@@ -11,6 +11,7 @@ const SAFE_HIGH = 2 ** 21;
 const MAX_TEXT_BYTES = 41;
 const DASH = 0x2d;
 const ZERO = 0x30;
+const ZERO_TEXT = Bytes.from("0-0");
 const TAIL_DIGITS = 4;
 const TAIL_LIMIT = 10 ** TAIL_DIGITS;
 
@@ -121,7 +122,8 @@ export class StreamId {
 
   /** Its text, valid until any ID is formatted again. */
   format(): Bytes {
-    return formatter.format(this);
+    // It stands among others for "none", and would make the formatter start afresh twice.
+    return this.isZero ? ZERO_TEXT : formatter.format(this);
   }
 
   toString(): string {

@@ -11,8 +11,8 @@
  *   body:   | prefixed values |   or with names of its own   | pairs: 4 | prefixed names and values in turn |
  *
  * Each slot has a 2-byte offset, counted back from the page's end, for binary search and for reading backwards.
- * A short sequence is relative to the page's while the milliseconds are the same. A deleted entry keeps its bytes,
- * but those at the front are dropped when the node needs room. They still count towards its limit of entries.
+ * A short sequence is relative to the page's while the milliseconds are the same. A deleted entry keeps its bytes
+ * until the node needs room. It is dropped then, but still counts towards the node's limit of entries.
  */
 import { type Block, EMPTY_BLOCK, moveBytes } from "../../memory/block.ts";
 import type { Bytes } from "../../memory/bytes.ts";
@@ -256,26 +256,31 @@ export class Node {
 
   private makeRoom(pages: Pages, neededBytes: number): void {
     const capacity = this.end - this.start;
-    const deadBytes = this.liveCount === 0 ? 0 : this.entryAt(this.firstLiveSlot) - this.entryAt(0);
-    // Freeing less than a quarter would move the rest too often.
-    if (deadBytes * 4 >= capacity && neededBytes - deadBytes <= capacity) return this.dropDeadFront(deadBytes);
+    // Dropping less than an eighth would move the rest too often.
+    const savedBytes = this.liveCount * 8 <= this.slotCount * 7 ? this.dropDeleted() : 0;
+    if (neededBytes - savedBytes <= capacity) return;
     this.resizeLast(pages, Math.max(neededBytes, Math.min(capacity * 2, MAX_OFFSET), SECOND_CAPACITY_BYTES));
   }
 
-  private dropDeadFront(deadBytes: number): void {
-    const { block, start, top, firstLiveSlot } = this;
+  /** Returns the bytes that this frees. */
+  private dropDeleted(): number {
+    const { block, start, top, slotCount, usedBytes } = this;
     const { view } = block;
-    const keptCount = this.slotCount - firstLiveSlot;
-    const from = this.entryAt(firstLiveSlot);
-    moveBytes(block, from - deadBytes, from, start + top - from);
-    for (let slot = 0; slot < keptCount; slot++) {
-      const offset = this.entryAt(firstLiveSlot + slot) - start - deadBytes;
-      view.setUint16(this.end - (slot + 1) * OFFSET_BYTES, offset, true);
+    let keptCount = 0;
+    let to = slotCount > 0 ? this.entryAt(0) : start + top;
+    for (let slot = 0; slot < slotCount; slot++) {
+      if (!this.isLive(slot)) continue;
+      const from = this.entryAt(slot);
+      const entryBytes = (slot + 1 < slotCount ? this.entryAt(slot + 1) : start + top) - from;
+      moveBytes(block, to, from, entryBytes);
+      view.setUint16(this.end - ++keptCount * OFFSET_BYTES, to - start, true);
+      to += entryBytes;
     }
-    view.setInt32(start + TOP, top - deadBytes, true);
+    view.setInt32(start + TOP, to - start, true);
     view.setUint16(start + SLOTS, keptCount, true);
     view.setUint16(start + FIRST_LIVE, 0, true);
-    view.setUint16(start + DROPPED, Math.min(this.droppedCount + firstLiveSlot, MAX_DROPPED), true);
+    view.setUint16(start + DROPPED, Math.min(this.droppedCount + slotCount - keptCount, MAX_DROPPED), true);
+    return usedBytes - this.usedBytes;
   }
 
   private resizeLast(pages: Pages, sizeBytes: number): void {

@@ -60,7 +60,7 @@ test("sets agree with a Set, and their feed replays to the same data", () => {
   assert.deepEqual(encodings, new Set([null, "intset", "listpack", "hashtable"]));
 });
 
-test("intersections and differences agree with a Set, across encodings and runs", () => {
+test("intersections, differences and unions agree with a Set, across encodings and runs", () => {
   const shape = fc.record({
     prefix: fc.constantFrom("", "", "m"),
     count: fc.constantFrom(0, 3, 100, 400, 3000),
@@ -78,7 +78,8 @@ test("intersections and differences agree with a Set, across encodings and runs"
       const [head, ...rest] = keys.map((name) => model.get(name));
       const common = [...head].filter((member) => rest.every((set) => set.has(member)));
       const own = [...head].filter((member) => !rest.some((set) => set.has(member)));
-      for (const [name, expected] of Object.entries({ SINTER: common.sort(), SDIFF: own.sort() })) {
+      const all = [...new Set([head, ...rest].flatMap((set) => [...set]))];
+      for (const [name, expected] of Object.entries({ SINTER: common.sort(), SDIFF: own.sort(), SUNION: all.sort() })) {
         assert.deepEqual(server.call(name, ...keys).sort(), expected);
         assert.equal(server.call(`${name}STORE`, "out", ...keys), expected.length);
         assert.deepEqual(server.call("SMEMBERS", "out").sort(), expected);
