@@ -36,7 +36,7 @@ export interface Takeover {
   /** What counts against the client's output limit. */
   readonly outputBytes: number;
   /** Gets all further input, even while output is waiting. The bytes are valid only during the call. */
-  receive(block: Block, length: number): void;
+  receive(block: Block, start: number, end: number): void;
   /** The transport has no backlog. */
   drained(): void;
 }

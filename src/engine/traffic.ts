@@ -3,6 +3,7 @@ import { HTTP_REQUEST, RequestParser } from "../protocol/request-parser.ts";
 import type { Client } from "./client.ts";
 import type { Command } from "./command.ts";
 import type { Engine } from "./engine.ts";
+import { Gathering } from "./gathering.ts";
 import { LookAhead } from "./look-ahead.ts";
 import { clientQueryBufferLimit, protoMaxBulkLen } from "./settings.ts";
 
@@ -17,12 +18,13 @@ const IDLE_MS = 2000;
 export class Traffic {
   receivedBytes = 0;
   sentBytes = 0;
+  isFlushDeferred = false;
+  readonly gathering = new Gathering(this);
   private parser = new RequestParser();
   private readonly commands: (Command | undefined)[] = [];
   private readonly lookAhead: LookAhead;
   private scheduled: Client[] = [];
   private readonly resumed: Client[] = [];
-  private isFlushDeferred = false;
   private httpWarnedMs = -Infinity;
   private maxInputBytes = 0;
   maxBulkBytes = 0;
@@ -38,17 +40,17 @@ export class Traffic {
   }
 
   /** Takes bytes from a client. They are valid only during the call, which must not come from inside a command. */
-  receive(client: Client, block: Block, length: number): void {
+  receive(client: Client, block: Block, end: number, start = 0): void {
     if (client.isClosing) return;
-    this.receivedBytes += length;
-    if (client.takeover !== undefined) return client.takeover.receive(block, length);
+    this.receivedBytes += end - start;
+    if (client.takeover !== undefined) return client.takeover.receive(block, start, end);
     this.schedule(client);
     if (client.input.length > 0 || client.transport.backlogBytes > 0) {
-      this.keep(client, block, 0, length);
+      this.keep(client, block, start, end);
       this.runKept(client);
     } else {
-      const consumed = this.run(client, block, 0, length);
-      if (consumed < length) this.keep(client, block, consumed, length);
+      const consumed = this.run(client, block, start, end);
+      if (consumed < end) this.keep(client, block, consumed, end);
     }
   }
 
@@ -73,6 +75,7 @@ export class Traffic {
 
   /** Runs what woken clients have waiting, then writes the log, and only then sends replies. */
   flush(): void {
+    this.gathering.run();
     for (let index = 0; index < this.scheduled.length; index++) this.runKept(this.scheduled[index]);
     if (this.resumed.length > 0) {
       for (const client of this.resumed) this.runKept(client);
@@ -109,6 +112,8 @@ export class Traffic {
   }
 
   private readonly deferredFlush = (): void => {
+    // While the flag stands, this asks for no further flush.
+    this.gathering.run();
     this.isFlushDeferred = false;
     this.flush();
   };

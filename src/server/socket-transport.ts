@@ -29,9 +29,13 @@ export class SocketTransport implements Transport {
     this.localAddress = unixPath ? this.address : formatEndpoint({ host: socket.localAddress, port: socket.localPort });
     this.client = engine.connect(this);
     socket.setNoDelay(true);
-    socket.on("end", () => this.client.endInput());
-    socket.on("error", () => this.client.close());
-    socket.on("close", () => this.client.close());
+    for (const event of ["end", "error", "close"]) {
+      socket.on(event, () => {
+        engine.traffic.gathering.run();
+        if (event === "end") this.client.endInput();
+        else this.client.close();
+      });
+    }
   }
 
   send(output: ByteBuilder): void {
@@ -82,7 +86,7 @@ export class SocketTransport implements Transport {
 /** Serves a plain socket that a server with `pauseOnConnect` accepted. */
 export function serveAccepted(engine: Engine, accepted: Socket, unixPath?: string): SocketTransport {
   const { socket, fd } = readIntoSharedBuffer(accepted, (block, length) =>
-    engine.traffic.receive(transport.client, block, length),
+    engine.traffic.gathering.receive(transport.client, block, length),
   );
   const transport = new SocketTransport(engine, socket, fd, unixPath);
   return transport;
@@ -91,6 +95,6 @@ export function serveAccepted(engine: Engine, accepted: Socket, unixPath?: strin
 /** Serves any socket through its stream events, as TLS needs. */
 export function serveStream(engine: Engine, socket: Socket): Client {
   const { client } = new SocketTransport(engine, socket, -1);
-  socket.on("data", (chunk: Buffer) => engine.traffic.receive(client, new Block(chunk), chunk.length));
+  socket.on("data", (chunk: Buffer) => engine.traffic.gathering.receive(client, new Block(chunk), chunk.length));
   return client;
 }

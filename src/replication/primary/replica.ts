@@ -115,11 +115,11 @@ export class Replica implements Takeover, Endpoint {
     this.onDrained();
   }
 
-  receive(block: Block, length: number): void {
+  receive(block: Block, start: number, end: number): void {
     const { input, client } = this;
     const parser = acknowledgements;
     client.lastActiveMs = client.engine.host.nowMs();
-    input.append(block, 0, length);
+    input.append(block, start, end - start);
     let at = 0;
     do {
       parser.parse(input.block, at, input.length, client.parserState);
