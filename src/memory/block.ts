@@ -101,13 +101,19 @@ export function compareBytes(
   const right = b.bytes;
   const shared = Math.min(aLength, bLength);
   if (shared > SHORT_BYTES) return left.compare(right, bStart, bStart + bLength, aStart, aStart + aLength);
+  const at = sharedLength(a, aStart, b, bStart, shared);
+  return at < shared ? left[aStart + at] - right[bStart + at] : aLength - bLength;
+}
+
+/** How many bytes two ranges begin with alike, up to `limit`. */
+export function sharedLength(a: Block, aStart: number, b: Block, bStart: number, limit: number): number {
   let at = 0;
-  while (at + 4 <= shared && a.view.getInt32(aStart + at, true) === b.view.getInt32(bStart + at, true)) at += 4;
-  for (; at < shared; at++) {
-    const difference = left[aStart + at] - right[bStart + at];
-    if (difference !== 0) return difference;
+  for (; at + 4 <= limit; at += 4) {
+    const difference = a.view.getInt32(aStart + at) ^ b.view.getInt32(bStart + at);
+    if (difference !== 0) return at + (Math.clz32(difference) >>> 3);
   }
-  return aLength - bLength;
+  while (at < limit && a.bytes[aStart + at] === b.bytes[bStart + at]) at++;
+  return at;
 }
 
 /** Writes a string whose characters are bytes. */

@@ -12,7 +12,7 @@
  * come from the members instead: each is the three bytes after the `shared` ones that all of them begin with.
  */
 
-import { type Block, compareBytes, copyBytes, EMPTY_BLOCK, moveBytes } from "../memory/block.ts";
+import { type Block, compareBytes, copyBytes, EMPTY_BLOCK, moveBytes, sharedLength } from "../memory/block.ts";
 import { Bytes } from "../memory/bytes.ts";
 import { type Heap, NO_REF, offsetOf, type Ref } from "../memory/heap.ts";
 import { type Boundary, memberAt, SCORE_BYTES, scoreAt } from "./scored.ts";
@@ -293,9 +293,7 @@ export class TreeNode {
     const first = this.memberOf(0, heap, firstMember);
     const last = this.memberOf(lastIndex, heap, otherMember);
     const limit = Math.min(first.length, last.length, MAX_SHARED_BYTES);
-    let shared = 0;
-    while (shared < limit && first.at(shared) === last.at(shared)) shared++;
-    return shared;
+    return sharedLength(first.block, first.start, last.block, last.start, limit);
   }
 
   /** The hint of a boundary in a leaf whose hints come from members. */

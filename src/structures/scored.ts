@@ -40,7 +40,7 @@ export function memberAt(block: Block, at: number, into: Bytes): Bytes {
 /** Orders the member of the item at `at` against a byte string. */
 function compareMember(block: Block, at: number, other: Block, start: number, length: number): number {
   const ownLength = prefixedLength(block, at + SCORE_BYTES);
-  return compareBytes(block, skipScored(block, at) - ownLength, ownLength, other, start, length);
+  return compareBytes(block, at + SCORE_BYTES + prefixedSize(ownLength) - ownLength, ownLength, other, start, length);
 }
 
 /** Whether one item of a block comes before another. */

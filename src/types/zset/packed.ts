@@ -6,7 +6,7 @@
  * An "offset" here is in the entry's block, and holds until the next change.
  */
 
-import { equalBytes, moveBytes } from "../../memory/block.ts";
+import { moveBytes, sharedLength } from "../../memory/block.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import {
   Boundary,
@@ -53,12 +53,16 @@ export function fill({ block, start }: Bytes, source: ScoredSource): void {
 export function find({ block, start, end }: Bytes, member: Bytes): number {
   const { length } = member;
   const sizeBytes = scoredSize(member);
-  // Members tend to share their beginnings, so the last byte tells most of them apart.
-  const lastByte = length === 0 ? 0 : member.at(length - 1);
+  // Members tend to differ in one place, so the byte that told the last two apart is compared first.
+  let probeAt = length - 1;
+  let probe = length === 0 ? 0 : member.at(probeAt);
   for (let at = start + COUNT_BYTES; at < end; ) {
     const next = skipScored(block, at);
-    const isLikely = next - at === sizeBytes && block.bytes[next - 1] === lastByte;
-    if (isLikely && equalBytes(block, next - length, member.block, member.start, length)) return at;
+    if (next - at === sizeBytes && block.bytes[next - length + probeAt] === probe) {
+      probeAt = sharedLength(block, next - length, member.block, member.start, length);
+      if (probeAt === length) return at;
+      probe = member.at(probeAt);
+    }
     at = next;
   }
   return NOT_FOUND;
