@@ -51,6 +51,8 @@ export function feedDeadline(call: Call, fields: readonly Bytes[], deadlineMs: n
 /** Gives fields one deadline. NEVER removes theirs, and one that has passed deletes them. */
 export class DeadlineChange {
   readonly deletes: boolean;
+  private hasChanged = false;
+  /** Listed only for the feed. */
   private readonly fields: Bytes[] = [];
 
   constructor(
@@ -65,14 +67,15 @@ export class DeadlineChange {
     if (this.deadlineMs === NEVER && hash.deadlineAt(place) === NEVER) return false;
     if (this.deletes) hash.deleteAt(place, field);
     else hash.setDeadlineAt(place, field, this.deadlineMs);
-    this.fields.push(field);
+    this.hasChanged = true;
+    if (this.call.isFeeding) this.fields.push(field);
     return true;
   }
 
   /** Announces and feeds what has changed. */
   finish(hash: HashValue | undefined): void {
     const { call, deadlineMs, deletes, fields } = this;
-    if (!hash || fields.length === 0) return;
+    if (!hash || !this.hasChanged) return;
     call.db.announce(entryOf(hash), deletes ? "hdel" : deadlineMs === NEVER ? "hpersist" : "hexpire");
     if (!call.isFeeding) return;
     if (deletes) call.feed(["HDEL", call.args.at(1), ...fields]);
