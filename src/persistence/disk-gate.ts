@@ -1,7 +1,7 @@
 import type { Call } from "../engine/call.ts";
 import { Flag } from "../engine/command.ts";
 import type { Engine } from "../engine/engine.ts";
-import { type Gate, GateOrder } from "../engine/gate.ts";
+import { flagsAtStake, type Gate, GateOrder } from "../engine/gate.ts";
 
 /** Refuses writes while the disk is failing. Reads go on. */
 export class DiskGate implements Gate {
@@ -11,11 +11,10 @@ export class DiskGate implements Gate {
 
   constructor(private readonly engine: Engine) {}
 
-  check({ client, command, origin }: Call): string | undefined {
+  check(call: Call): string | undefined {
     // A transaction is judged whole, at its EXEC.
-    if (client.isInternal || origin === "transaction") return undefined;
-    const flags = command.name === "exec" ? (client.transaction?.flags ?? 0) : command.flags;
-    return flags & Flag.write ? this.refusal : undefined;
+    if (call.client.isInternal || call.origin === "transaction") return undefined;
+    return flagsAtStake(call) & Flag.write ? this.refusal : undefined;
   }
 
   update(logFailure: Error | undefined, saveRefusal: string | undefined): void {

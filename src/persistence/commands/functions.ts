@@ -1,6 +1,6 @@
 import { loadTimeoutMs } from "../../commands/scripting/function.ts";
 import { Libraries } from "../../commands/scripting/libraries.ts";
-import { subcommandSyntaxError } from "../../commands/subcommand-error.ts";
+import { checkArgumentLimit } from "../../commands/subcommand-error.ts";
 import { family } from "../../engine/command.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import { ReplyError } from "../../protocol/errors.ts";
@@ -52,7 +52,7 @@ export const functionCommands = [
     tips: ["request_policy:all_shards", "response_policy:all_succeeded"],
     run(call) {
       const { args, engine, reply } = call;
-      if (args.count > 4) throw subcommandSyntaxError(args);
+      checkArgumentLimit(args, 4);
       const policy = args.count === 4 ? args.option(3, ["append", "replace", "flush"], BAD_POLICY) : "append";
       const sources = sourcesOf(args.at(2));
       engine.service(Libraries).restore(sources, policy, loadTimeoutMs(call));

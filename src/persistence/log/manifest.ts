@@ -3,7 +3,9 @@
 //   file appendonly.aof.2.base.rdb seq 2 type b      a snapshot
 //   file appendonly.aof.4.incr.aof seq 4 type i      the writes since, in order
 //   file appendonly.aof.1.base.rdb seq 1 type h      left over from before a rewrite
+
 import { quoteWord, splitWords } from "../../protocol/words.ts";
+import { withoutBom } from "../../settings/text.ts";
 import { DamageError } from "../damage.ts";
 
 export interface LogFile {
@@ -16,8 +18,6 @@ export interface Manifest {
   readonly increments: readonly LogFile[];
 }
 
-const BYTE_ORDER_MARK = /^\xef\xbb\xbf/;
-
 export const EMPTY_MANIFEST: Manifest = { base: undefined, increments: [] };
 
 export const filesOf = ({ base, increments }: Manifest): LogFile[] => (base ? [base, ...increments] : [...increments]);
@@ -29,7 +29,7 @@ export function parseManifest(text: string): Manifest {
   let base: LogFile | undefined;
   const increments: LogFile[] = [];
   for (const { 0: line, index } of text.matchAll(/^.+$/gm)) {
-    const content = line.replace(BYTE_ORDER_MARK, "").trim();
+    const content = withoutBom(line).trim();
     if (content === "" || content.startsWith("#")) continue;
     const { file, type } = parseLine(content, index);
     if (type === "b") {
