@@ -5,6 +5,7 @@ import { Random } from "../memory/random.ts";
 import { Instance } from "../server/instance.ts";
 import { nodeHost } from "../server/node-host.ts";
 import { Clock } from "./clock.ts";
+import { soon } from "./local-clients.ts";
 
 export interface OpenOptions {
   /** The folder to keep the data in. Without one, it stays in memory. */
@@ -49,7 +50,8 @@ function hostFor({ seed, log = emitWarnings }: OpenOptions, clock: Clock): Host 
     nowMs: () => clock.nowMs(),
     setTimer: (delayMs, task) => clock.setTimer(delayMs, task),
     randomSeed: random ? () => random.int32() : nodeHost.randomSeed,
-    log,
+    // The listener may send commands, which must not happen inside another.
+    log: (level, message) => soon(() => log(level, message)),
   };
 }
 

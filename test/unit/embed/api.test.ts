@@ -58,6 +58,14 @@ test("node-redis's private socket counts as a local connection", async () => {
   assert.equal(reply, "OK");
 });
 
+test("the log's listener may call the instance", async () => {
+  const log = (_level, message) => message === "hello" && void db.call("RPUSH", "order", "listener");
+  await using db = await open({ log });
+  const script = "redis.log(redis.LOG_NOTICE, 'hello') return redis.call('RPUSH', 'order', ARGV[1])";
+  assert.equal(await db.call("EVAL", script, 0, "script"), 1);
+  assert.deepEqual(await db.call("LRANGE", "order", 0, -1), ["script", "listener"]);
+});
+
 test("a mistaken option is refused", async () => {
   await assert.rejects(open({ directory: "data" }), /no option 'directory'/);
   await assert.rejects(open("data"), /takes options/);
