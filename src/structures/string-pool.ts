@@ -25,10 +25,6 @@ export class StringPool {
     return into.point(this.contents.block, start, this.startOf(index + 1) - start);
   }
 
-  lengthAt(index: number): number {
-    return this.startOf(index + 1) - this.startOf(index);
-  }
-
   /** Empties the pool, and keeps its memory only if that is little. */
   clear(): void {
     this.count = 0;

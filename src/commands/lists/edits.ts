@@ -36,6 +36,7 @@ export const linsert = command({
   flags: ["write", "denyoom"],
   keys: [keyAt(1, "RW insert")],
   event: "linsert",
+  warmsValue: true,
   run({ args, db, reply }) {
     const side = args.option(2, SIDES);
     const list = db.update(args.at(1), List);
@@ -55,6 +56,7 @@ export const lrem = command({
   flags: ["write"],
   keys: [keyAt(1, "RW delete")],
   event: "lrem",
+  warmsValue: true,
   run({ args, db, reply }) {
     const count = args.integerBetween(2, MIN_COUNT, INT64_MAX);
     const list = db.update(args.at(1), List);

@@ -88,6 +88,7 @@ export const lpos = command({
   arity: -3,
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
+  warmsValue: true,
   run({ args, db, reply }) {
     const { rank, count, maxlen } = readSearch(args);
     const list = db.read(args.at(1), List);

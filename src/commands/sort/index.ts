@@ -6,7 +6,7 @@ import { entryOf } from "../../keyspace/database.ts";
 import { NO_DEADLINE } from "../../keyspace/layout.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import { StringPool } from "../../structures/string-pool.ts";
-import { List } from "../../types/list/list.ts";
+import { type Elements, List, packedSizeOf } from "../../types/list/list.ts";
 import type { Pattern } from "./pattern.ts";
 import { destinationIndex, SortRequest } from "./request.ts";
 import { Selection } from "./selection.ts";
@@ -21,7 +21,7 @@ const FED_ELEMENTS_PER_PUSH = 1024;
 const EMPTY = new Bytes();
 
 const selection = new Selection();
-const results = new StringPool();
+const lookedUp = new StringPool();
 
 function visitResults(call: Call, gets: readonly Pattern[], visit: (result: Bytes | undefined) => void): void {
   for (let index = 0; index < selection.count; index++) {
@@ -32,7 +32,7 @@ function visitResults(call: Call, gets: readonly Pattern[], visit: (result: Byte
 }
 
 /** Ties between weights, and fields that have expired, could give a replay another result. So the result itself is fed. */
-function feedResults(call: Call, destination: Bytes): void {
+function feedResults(call: Call, destination: Bytes, results: Elements): void {
   call.feed(["DEL", destination]);
   for (let first = 0; first < results.count; first += FED_ELEMENTS_PER_PUSH) {
     const length = Math.min(results.count - first, FED_ELEMENTS_PER_PUSH);
@@ -42,14 +42,17 @@ function feedResults(call: Call, destination: Bytes): void {
 
 function store(call: Call, { by, gets }: SortRequest, destination: Bytes): void {
   const { db } = call;
-  visitResults(call, gets, (result) => results.add(result ?? EMPTY));
+  if (gets.length > 0) visitResults(call, gets, (result) => lookedUp.add(result ?? EMPTY));
+  const results = gets.length > 0 ? lookedUp : selection;
   call.closeKeys();
   if (results.count > 0) {
-    const list = db.draft(List);
-    list.fill(results);
-    db.moveIn(destination, entryOf(list), NO_DEADLINE);
+    const packedBytes = packedSizeOf(results);
+    // A large list is built apart, so that running out of memory leaves the old value.
+    const list = packedBytes === undefined ? db.draft(List) : db.replace(destination, List, packedBytes, NO_DEADLINE);
+    list.fill(results, packedBytes);
+    if (packedBytes === undefined) db.moveIn(destination, entryOf(list), NO_DEADLINE);
   } else if (!db.delete(destination)) return;
-  if (call.isFeeding && (by || gets.length > 0)) feedResults(call, destination);
+  if (call.isFeeding && (by || gets.length > 0)) feedResults(call, destination, results);
 }
 
 function run(call: Call): void {
@@ -67,7 +70,7 @@ function run(call: Call): void {
     }
   } finally {
     selection.clear();
-    results.clear();
+    lookedUp.clear();
   }
 }
 
@@ -84,6 +87,7 @@ const sort = command({
     if (index > 0) visit(index, DESTINATION);
   },
   categories: CATEGORIES,
+  warmsValue: true,
   event: "sortstore",
   run,
 });
@@ -97,6 +101,7 @@ const sortRo = command({
   keys: [keyAt(1, SOURCE), keySpec(SOURCE, 0, { shape: "unknown" })],
   findKeys: (_, visit) => visit(1, SOURCE),
   categories: CATEGORIES,
+  warmsValue: true,
   run,
 });
 

@@ -56,10 +56,9 @@ export class Selection {
     else if (request.destination || call.origin === "script") this.rank(call, undefined, true, request.isDescending);
   }
 
-  /** The view is valid until the next call. */
-  at(index: number): Bytes {
+  at(index: number, into = this.element): Bytes {
     const position = this.first + index;
-    return this.elements.at(this.isRanked ? this.ranking.itemAt(position) : position, this.element);
+    return this.elements.at(this.isRanked ? this.ranking.itemAt(position) : position, into);
   }
 
   clear(): void {

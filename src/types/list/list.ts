@@ -2,16 +2,31 @@
 import { Bytes } from "../../memory/bytes.ts";
 import { ChunkList } from "../../structures/chunk-list.ts";
 import { framedSize, Run } from "../../structures/run.ts";
-import type { StringPool } from "../../structures/string-pool.ts";
 import { type Cell, TypeId, ValueType, type View } from "../value.ts";
 import { ListCursor } from "./cursor.ts";
-import { appendPacked, beginPacked, packedLength, packedRun, putPacked, savePacked } from "./packed.ts";
+import { appendPacked, beginPacked, LIST_HEADER, packedLength, packedRun, putPacked, savePacked } from "./packed.ts";
 
 export type End = "left" | "right";
 
 const MAX_RUN_BYTES = 8192;
 /** Half the limit, so that a list near it does not change form with every command. */
 const REPACK_BYTES = MAX_RUN_BYTES / 2;
+
+const given = new Bytes();
+
+export interface Elements {
+  readonly count: number;
+  at(index: number, into: Bytes): Bytes;
+}
+
+/** The bytes of a packed list of these elements, or undefined if they are too many for one. */
+export function packedSizeOf(elements: Elements): number | undefined {
+  let runBytes = 0;
+  for (let index = 0; index < elements.count && runBytes <= MAX_RUN_BYTES; index++) {
+    runBytes += framedSize(elements.at(index, given).length);
+  }
+  return runBytes > MAX_RUN_BYTES ? undefined : LIST_HEADER.sizeBytes + runBytes;
+}
 
 /** Indexes count from 0 and must be in range. An element that is passed in must not be a view of this list. */
 export class ListValue implements View {
@@ -55,21 +70,19 @@ export class ListValue implements View {
     cell.changed();
   }
 
-  /** Gives an empty list its elements, in memory that is laid out once. */
-  fill(elements: StringPool): void {
+  /** Replaces the elements. It cannot fail in a cell that has their `packedSizeOf` already. */
+  fill(elements: Elements, packedBytes: number | undefined): void {
     const { cell } = this;
-    const element = new Bytes();
-    let runBytes = 0;
-    for (let index = 0; index < elements.count; index++) runBytes += framedSize(elements.lengthAt(index));
-    if (runBytes > MAX_RUN_BYTES) {
+    if (packedBytes === undefined) {
       const chunks = new ChunkList(cell.memory);
       cell.setLarge(chunks);
-      for (let index = 0; index < elements.count; index++) chunks.pushLast(elements.at(index, element));
+      for (let index = 0; index < elements.count; index++) chunks.pushLast(elements.at(index, given));
     } else {
-      const run = beginPacked(cell, runBytes, this.cursor.run);
-      for (let index = 0; index < elements.count; index++) run.append(elements.at(index, element));
+      const run = beginPacked(cell, packedBytes - LIST_HEADER.sizeBytes, this.cursor.run);
+      for (let index = 0; index < elements.count; index++) run.append(elements.at(index, given));
       savePacked(cell, run);
     }
+    given.release();
     cell.changed();
   }
 
