@@ -89,6 +89,8 @@ export class Selection {
 
   private rank(call: Call, by: Pattern | undefined, isAlphabetic: boolean, isDescending: boolean): void {
     const { elements, weights, ranking } = this;
+    const wanted = this.count === 0 ? 0 : this.first + this.count;
+    ranking.begin(wanted < elements.count ? wanted : Infinity, isDescending);
     if (isAlphabetic) {
       const missing = by ? this.copyWeights(call, by) : undefined;
       const texts = by ? weights : elements;
@@ -105,7 +107,7 @@ export class Selection {
       }
     }
     this.isRanked = this.count > 0;
-    if (this.isRanked) ranking.sort(isDescending);
+    if (this.isRanked) ranking.sort();
   }
 
   /** Tells which elements have no weight. */
