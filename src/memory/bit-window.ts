@@ -3,9 +3,9 @@ import type { Bytes } from "./bytes.ts";
 
 export type Operator = "and" | "or" | "xor";
 
-export const WINDOW_BYTES = 32 * 1024;
-/** The loops take four words a turn. In a window's own memory they may run past its length. */
-const TURN_WORDS = 4;
+export const WINDOW_BYTES = 64 * 1024;
+/** The loops take eight words a turn. In a window's own memory they may run past its length. */
+const TURN_WORDS = 8;
 const WORD_BYTES = 8;
 /** A shorter stretch is copied sooner than viewed. */
 const MIN_VIEWED_BYTES = 1024;
@@ -76,6 +76,10 @@ function and(result: BigInt64Array, a: BigInt64Array, b: BigInt64Array, wordCoun
     result[at + 1] = a[at + 1] & b[at + 1];
     result[at + 2] = a[at + 2] & b[at + 2];
     result[at + 3] = a[at + 3] & b[at + 3];
+    result[at + 4] = a[at + 4] & b[at + 4];
+    result[at + 5] = a[at + 5] & b[at + 5];
+    result[at + 6] = a[at + 6] & b[at + 6];
+    result[at + 7] = a[at + 7] & b[at + 7];
   }
 }
 
@@ -85,6 +89,10 @@ function or(result: BigInt64Array, a: BigInt64Array, b: BigInt64Array, wordCount
     result[at + 1] = a[at + 1] | b[at + 1];
     result[at + 2] = a[at + 2] | b[at + 2];
     result[at + 3] = a[at + 3] | b[at + 3];
+    result[at + 4] = a[at + 4] | b[at + 4];
+    result[at + 5] = a[at + 5] | b[at + 5];
+    result[at + 6] = a[at + 6] | b[at + 6];
+    result[at + 7] = a[at + 7] | b[at + 7];
   }
 }
 
@@ -94,5 +102,9 @@ function xor(result: BigInt64Array, a: BigInt64Array, b: BigInt64Array, wordCoun
     result[at + 1] = a[at + 1] ^ b[at + 1];
     result[at + 2] = a[at + 2] ^ b[at + 2];
     result[at + 3] = a[at + 3] ^ b[at + 3];
+    result[at + 4] = a[at + 4] ^ b[at + 4];
+    result[at + 5] = a[at + 5] ^ b[at + 5];
+    result[at + 6] = a[at + 6] ^ b[at + 6];
+    result[at + 7] = a[at + 7] ^ b[at + 7];
   }
 }

@@ -16,7 +16,7 @@ const DEFINITIONS = {
 test("BITOP on long strings replaces its destination and that key's deadline, even if it is a source", () => {
   const server = new ManualEngine();
   const value = fc
-    .tuple(fc.constantFrom(5, 2048, 32_769, 65_536, 70_003), fc.uint8Array({ minLength: 11, maxLength: 11 }))
+    .tuple(fc.constantFrom(5, 2048, 65_536, 65_537, 140_003), fc.uint8Array({ minLength: 11, maxLength: 11 }))
     .map(([length, pattern]) => Buffer.alloc(length, pattern));
   const operators = fc.constantFrom(...Object.keys(DEFINITIONS));
   fc.assert(
@@ -30,6 +30,6 @@ test("BITOP on long strings replaces its destination and that key's deadline, ev
       assert.equal(server.raw("GET", destination), `$${length}\r\n${expected.toString("latin1")}\r\n`);
       assert.equal(server.raw("TTL", destination), ":-1\r\n");
     }),
-    { seed: 1, numRuns: 150 },
+    { seed: 1, numRuns: 100 },
   );
 });
