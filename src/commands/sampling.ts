@@ -38,8 +38,7 @@ export interface SampleRequest {
 export function readSampleRequest(args: Args, keyword?: string): SampleRequest {
   if (keyword === undefined && args.count > 3) throw SYNTAX_ERROR;
   const exactCount = args.int64(2);
-  // Comparing with a bigint is slow, and only another can be out of range.
-  const count = typeof exactCount === "number" ? exactCount : args.integerBetween(2, -INT64_MAX, INT64_MAX);
+  const count = args.integerBetween(2, -INT64_MAX, INT64_MAX);
   if (args.count === 3) return { count, withValues: false };
   if (args.count > 4 || !args.is(3, keyword as string)) throw SYNTAX_ERROR;
   if (typeof exactCount === "bigint" && (exactCount > INT64_MAX / 2n || exactCount < -INT64_MAX / 2n))

@@ -75,8 +75,10 @@ export class CommandTable {
   resolve(args: Args): Command | undefined {
     const command = this.find(args.at(0));
     if (command?.subcommands === undefined || args.count === 1) return command;
-    if (args.at(1).length > MAX_NAME_BYTES) return undefined;
-    return this.byName.get(`${command.name}|${args.text(1).toLowerCase()}`);
+    const { subcommands } = command;
+    const word = args.at(1);
+    for (let at = 0; at < subcommands.length; at++) if (word.is(subcommands[at].lastWord)) return subcommands[at];
+    return undefined;
   }
 
   /** The error for a request that `resolve` found nothing for. */
@@ -147,8 +149,8 @@ function helpFor(container: Command): Command {
       flags: ["loading", "stale"],
       run({ reply }) {
         const lines = [`${container.name.toUpperCase()} <subcommand> [<arg> [value] [opt] ...]. Subcommands are:`];
-        for (const { name, declaration } of container.subcommands ?? []) {
-          lines.push(`${name.split("|")[1].toUpperCase()} ${declaration.arguments ?? ""}`.trim());
+        for (const { lastWord, declaration } of container.subcommands ?? []) {
+          lines.push(`${lastWord.toUpperCase()} ${declaration.arguments ?? ""}`.trim());
           lines.push(`    ${declaration.summary}`);
         }
         reply.array(lines.length);

@@ -80,6 +80,8 @@ export class Command {
   /** Indexes per-engine statistics. */
   readonly id = commandCount++;
   readonly name: string;
+  /** Of a subcommand, the name without its container's. */
+  readonly lastWord: string;
   readonly arity: number;
   readonly flags: number;
   readonly isWrite: boolean;
@@ -105,6 +107,7 @@ export class Command {
     private readonly familyCategory: string | undefined,
   ) {
     this.name = declaration.name;
+    this.lastWord = this.name.slice(this.name.indexOf("|") + 1);
     this.arity = declaration.arity;
     this.flags = declaration.flags.reduce((bits, name) => bits | Flag[name], 0);
     this.isWrite = this.has(Flag.write);

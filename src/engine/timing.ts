@@ -10,7 +10,7 @@ const PROPORTIONAL_COMMANDS = new Set(
    zrange zrevrange zrangebyscore zrevrangebyscore xrange xrevrange exec
    lindex lset lmove rpoplpush blpop brpop blmove brpoplpush pfcount bf.add bf.madd
    substr bitfield rename renamenx hrandfield lmpop blmpop zmpop bzmpop zrandmember zrangebylex zrevrangebylex
-   geoadd geodist geohash geopos xread xreadgroup`.split(/\s+/),
+   geoadd geodist geohash geopos xread xreadgroup xgroup|createconsumer object|encoding`.split(/\s+/),
 );
 /** A prime, so that the samples do not fall on one place in every pipeline. */
 const SAMPLE_EVERY_CALLS = 127;

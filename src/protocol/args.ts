@@ -69,10 +69,13 @@ export class Args {
     return typeof value === "number" ? value : Number(value);
   }
 
-  /** `error` stands for both a bad number and one out of range. */
+  /** `error` stands for both a bad number and one out of range. A bigint bound must lie beyond 2^53 on its side. */
   integerBetween(index: number, min: Int64, max: Int64, error?: ReplyError): number {
     const value = this.int64(index, error);
-    if (value >= min && value <= max) return typeof value === "number" ? value : Number(value);
+    // Comparing a number with a bigint is a call into V8.
+    if (typeof value === "number") {
+      if ((typeof min === "bigint" || value >= min) && (typeof max === "bigint" || value <= max)) return value;
+    } else if (value >= min && value <= max) return Number(value);
     throw error ?? new ReplyError(`ERR value is out of range, value must between ${min} and ${max}`);
   }
 
