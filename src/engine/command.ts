@@ -74,6 +74,15 @@ export interface CommandDeclaration {
   run: Handler;
 }
 
+/** Not flagged `fast`, yet slow only with a large request or reply. The commands inside EXEC are timed themselves. */
+const PROPORTIONAL_COMMANDS = new Set(
+  `set setex psetex mset msetnx del setbit getrange lrange hgetall hkeys hvals smembers srandmember
+   zrange zrevrange zrangebyscore zrevrangebyscore xrange xrevrange exec
+   lindex lset lmove rpoplpush blpop brpop blmove brpoplpush pfcount bf.add bf.madd
+   substr bitfield rename renamenx hrandfield lmpop blmpop zmpop bzmpop zrandmember zrangebylex zrevrangebylex
+   geoadd geodist geohash geopos xread xreadgroup xgroup|createconsumer object|encoding`.split(/\s+/),
+);
+
 let commandCount = 0;
 
 export class Command {
@@ -85,6 +94,8 @@ export class Command {
   readonly arity: number;
   readonly flags: number;
   readonly isWrite: boolean;
+  /** Whether `Timing` may sample it. */
+  readonly isQuick: boolean;
   readonly keys: readonly KeySpec[];
   /** The first key spec, if its keys are at fixed places. */
   readonly leadingKeys: KeySpec | undefined;
@@ -111,6 +122,7 @@ export class Command {
     this.arity = declaration.arity;
     this.flags = declaration.flags.reduce((bits, name) => bits | Flag[name], 0);
     this.isWrite = this.has(Flag.write);
+    this.isQuick = this.has(Flag.fast) || PROPORTIONAL_COMMANDS.has(this.name);
     this.keys = declaration.keys ?? [];
     this.leadingKeys = this.keys[0]?.shape === "range" && !this.keys[0].keyword ? this.keys[0] : undefined;
     this.event = declaration.event;

@@ -1,17 +1,8 @@
 import type { Call } from "./call.ts";
-import { type Command, Flag } from "./command.ts";
 import type { Engine } from "./engine.ts";
 import { Histogram } from "./histogram.ts";
 import { Hook } from "./hook.ts";
 
-/** Not flagged `fast`, yet slow only with a large request or reply. The commands inside EXEC are timed themselves. */
-const PROPORTIONAL_COMMANDS = new Set(
-  `set setex psetex mset msetnx del setbit getrange lrange hgetall hkeys hvals smembers srandmember
-   zrange zrevrange zrangebyscore zrevrangebyscore xrange xrevrange exec
-   lindex lset lmove rpoplpush blpop brpop blmove brpoplpush pfcount bf.add bf.madd
-   substr bitfield rename renamenx hrandfield lmpop blmpop zmpop bzmpop zrandmember zrangebylex zrevrangebylex
-   geoadd geodist geohash geopos xread xreadgroup xgroup|createconsumer object|encoding`.split(/\s+/),
-);
 /** A prime, so that the samples do not fall on one place in every pipeline. */
 const SAMPLE_EVERY_CALLS = 127;
 const UNSAMPLED_FIRST_CALLS = 1000;
@@ -19,10 +10,6 @@ const SMALL_REQUEST_BYTES = 2048;
 const SMALL_REPLY_BYTES = 64 * 1024;
 /** Below this threshold even a quick command may count as slow, so every call is timed. */
 const EXACT_BELOW_US = 2000;
-
-function isQuick(command: Command): boolean {
-  return command.has(Flag.fast) || PROPORTIONAL_COMMANDS.has(command.name);
-}
 
 /**
  * Times commands. Two readings of the clock would add a quarter to a GET, so a quick command with a
@@ -85,7 +72,7 @@ export class Timing {
     else {
       histogram.add(durationUs, this.gaps[id] + 1);
       const isSampled = histogram.count >= UNSAMPLED_FIRST_CALLS && this.thresholdUs >= EXACT_BELOW_US;
-      this.gaps[id] = isSampled && isQuick(command) ? SAMPLE_EVERY_CALLS - 1 : 0;
+      this.gaps[id] = isSampled && command.isQuick ? SAMPLE_EVERY_CALLS - 1 : 0;
       this.callsToSkip[id] = this.gaps[id];
     }
     if (durationUs >= this.thresholdUs) this.slow.run({ call, durationUs });

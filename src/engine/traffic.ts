@@ -24,6 +24,8 @@ export class Traffic {
   private readonly commands: (Command | undefined)[] = [];
   private readonly lookAhead: LookAhead;
   private scheduled: Client[] = [];
+  /** Two arrays take turns. Once many engines have kept a new one, V8 would make each in the old generation. */
+  private spare: Client[] = [];
   private readonly resumed: Client[] = [];
   private httpWarnedMs = -Infinity;
   private maxInputBytes = 0;
@@ -84,11 +86,14 @@ export class Traffic {
     this.engine.hooks.sending.run();
     this.engine.keyspace.feed.flush();
     const clients = this.scheduled;
-    this.scheduled = [];
+    this.scheduled = this.spare;
     for (const client of clients) {
       client.isQueuedForFlush = false;
       this.send(client);
     }
+    // Unlike setting the length, this keeps the array's storage.
+    while (clients.length > 0) clients.pop();
+    this.spare = clients;
   }
 
   /** Lets go of the buffers of idle clients. */

@@ -8,14 +8,20 @@ const [LOW_HALF, HIGH_HALF] = endianness() === "LE" ? [0, 1] : [1, 0];
 /** Slice `s` holds the CRC of each byte followed by `s` zero bytes. */
 const TABLE = new BigInt64Array(SLICES * 256);
 
-for (let byte = 0; byte < 256; byte++) {
-  let crc = BigInt(byte);
-  for (let bit = 0; bit < 8; bit++) crc = (crc >> 1n) ^ (crc & 1n ? POLYNOMIAL : 0n);
-  TABLE[byte] = crc;
-}
-for (let index = 256; index < TABLE.length; index++) {
-  const shorter = BigInt.asUintN(64, TABLE[index - 256]);
-  TABLE[index] = (shorter >> 8n) ^ TABLE[Number(shorter & 0xffn)];
+let isTableFilled = false;
+
+/** It takes 9 ms, which a program that keeps nothing on disk need not pay. */
+function fillTable(): void {
+  isTableFilled = true;
+  for (let byte = 0; byte < 256; byte++) {
+    let crc = BigInt(byte);
+    for (let bit = 0; bit < 8; bit++) crc = (crc >> 1n) ^ (crc & 1n ? POLYNOMIAL : 0n);
+    TABLE[byte] = crc;
+  }
+  for (let index = 256; index < TABLE.length; index++) {
+    const shorter = BigInt.asUintN(64, TABLE[index - 256]);
+    TABLE[index] = (shorter >> 8n) ^ TABLE[Number(shorter & 0xffn)];
+  }
 }
 
 const TABLE_HALVES = new Int32Array(TABLE.buffer);
@@ -28,6 +34,7 @@ export class Crc64 {
   private readonly halves = new Int32Array(this.state.buffer);
 
   update(view: DataView, start: number, end: number): this {
+    if (!isTableFilled) fillTable();
     const { state, halves } = this;
     const [table, low, high] = [TABLE, LOW_HALF, HIGH_HALF];
     let at = start;
