@@ -25,7 +25,7 @@ export class Traffic {
   private readonly lookAhead: LookAhead;
   private scheduled: Client[] = [];
   /** Two arrays take turns. Once many engines have kept a new one, V8 would make each in the old generation. */
-  private spare: Client[] = [];
+  private spare: Client[] | undefined = [];
   private readonly resumed: Client[] = [];
   private httpWarnedMs = -Infinity;
   private maxInputBytes = 0;
@@ -86,7 +86,8 @@ export class Traffic {
     this.engine.hooks.sending.run();
     this.engine.keyspace.feed.flush();
     const clients = this.scheduled;
-    this.scheduled = this.spare;
+    this.scheduled = this.spare ?? [];
+    this.spare = undefined;
     for (const client of clients) {
       client.isQueuedForFlush = false;
       this.send(client);
