@@ -3,13 +3,11 @@ import { availableParallelism, constants, getPriority, setPriority } from "node:
 import { setFlagsFromString } from "node:v8";
 
 /**
- * A command is many small functions, more than V8 inlines into one by default. A larger budget takes
- * about a quarter off a pipelined GET. Only the server does this: an embedded instance is a guest.
+ * A command is many small functions, more than V8 inlines into one by default. Twice the budget takes a tenth off
+ * a pipelined GET. More gains nothing, and slows the first seconds. Only the server does this: an embedded instance is a guest.
  */
 export function raiseInliningBudget(): void {
-  setFlagsFromString("--max-inlined-bytecode-size=1000");
-  setFlagsFromString("--max-inlined-bytecode-size-cumulative=4000");
-  setFlagsFromString("--max-inlined-bytecode-size-absolute=8000");
+  setFlagsFromString("--max-inlined-bytecode-size-cumulative=2000");
 }
 
 /** At this distance V8's four threads together weigh a little less than the main one. */

@@ -94,11 +94,6 @@ export function sumOfDecimals(a: Decimal, b: Decimal): Bytes | undefined {
   return placePoint(sum < 0n && size > 0n, digits.length, places);
 }
 
-/** `sumOfDecimals` as a string. */
-export function addDecimals(a: Decimal, b: Decimal): string | undefined {
-  return sumOfDecimals(a, b)?.toString();
-}
-
 /** Writes the digits in `digitText` with a point before the last `places`, and no zeros at the end of the fraction. */
 function placePoint(isNegative: boolean, digitCount: number, places: number): Bytes {
   const { bytes } = sumText.block;

@@ -1,7 +1,7 @@
 import { keyAt } from "../../engine/key-spec.ts";
 import { allocateBlock } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
-import { addDecimals, parseDecimal } from "../../memory/decimal.ts";
+import { parseDecimal, sumOfDecimals } from "../../memory/decimal.ts";
 import { addInt64, MAX_INTEGER_CHARS, parseInt64, writeInteger } from "../../memory/integers.ts";
 import { INTEGER_OVERFLOW, NOT_A_FLOAT, NOT_FINITE, ReplyError } from "../../protocol/errors.ts";
 import { NOWHERE } from "../../types/members/members.ts";
@@ -55,12 +55,14 @@ export const hincrbyfloat = command({
     const place = hash.find(field);
     const current = parseDecimal(place === NOWHERE ? "0" : hash.valueAt(place));
     if (current === undefined) throw VALUE_NOT_A_FLOAT;
-    const sum = addDecimals(current, amount);
+    const sum = sumOfDecimals(current, amount);
     if (sum === undefined) throw NOT_FINITE;
     const deadlineMs = hash.deadlineAt(place);
-    hash.setAt(place, field, Bytes.from(sum), deadlineMs);
-    call.feed(["HSET", args.at(1), field, sum]);
-    feedDeadline(call, [field], deadlineMs);
-    reply.text(sum);
+    hash.setAt(place, field, sum, deadlineMs);
+    if (call.isFeeding) {
+      call.feed(["HSET", args.at(1), field, sum]);
+      feedDeadline(call, [field], deadlineMs);
+    }
+    reply.bulk(sum);
   },
 });
