@@ -1,5 +1,5 @@
 import { catalog } from "../features.ts";
-import { measureHeap } from "../lua/runtime/budget.ts";
+import { measureHeap } from "../lua/runtime/heap-size.ts";
 import { shutDown } from "../persistence/commands/shutdown.ts";
 import { optionsBySignal } from "../persistence/shutdown-options.ts";
 import { type CommandLine, readCommandLine } from "../server/command-line.ts";

@@ -1,6 +1,7 @@
 // Running out of heap kills the process, so a script is stopped well before that. Garbage must not count against it,
 // so the measure is the real heap. It is sampled at polls, which cover small allocations, and whenever the
 // large ones that are charged here add up.
+import { measureHeap } from "./heap-size.ts";
 import { vm } from "./machine.ts";
 import { LuaError } from "./values.ts";
 
@@ -10,8 +11,6 @@ const BYTES_PER_FUEL = 32;
 const USABLE_SHARE_OF_FREE_HEAP = 1 / 3;
 /** Bounds what functions keep in their upvalues from one call to the next. */
 const USABLE_SHARE_OF_HEAP = 0.7;
-/** V8's limit includes this, but what lives on cannot stay there. */
-const YOUNG_GENERATION_BYTES = 48 * 1024 * 1024;
 /** Node keeps a string of about a megabyte outside the heap, where it would not be measured. */
 const MAX_PIECE_BYTES = 512 * 1024;
 /** Without this margin a script near its limit would force one collection after another. */
@@ -53,11 +52,6 @@ export function latin1Of(bytes: Buffer, start = 0, end = bytes.length): string {
   for (let at = start + MAX_PIECE_BYTES; at < end; at += MAX_PIECE_BYTES)
     text += latin1Slice.call(bytes, at, Math.min(at + MAX_PIECE_BYTES, end));
   return text;
-}
-
-export function measureHeap(): { usedBytes: number; limitBytes: number } {
-  const statistics = process.getBuiltinModule("node:v8").getHeapStatistics();
-  return { usedBytes: statistics.used_heap_size, limitBytes: statistics.heap_size_limit - YOUNG_GENERATION_BYTES };
 }
 
 /** How far the heap has grown since the running script was first measured. */

@@ -1,0 +1,19 @@
+const MEGABYTE = 1024 * 1024;
+/** V8's limit includes the young generation, where what lives on cannot stay. This is its size in Node 20. */
+const YOUNG_GENERATION_BYTES = 48 * MEGABYTE;
+/** Later Nodes have a larger one, but unless a flag shrinks the old generation it stays within this share. */
+const MAX_YOUNG_SHARE = 0.05;
+
+/** The size that Node's options give the old generation. The last one counts. */
+function chosenOldGenerationBytes(options: string): number {
+  const last = [...options.matchAll(/--max[-_]old[-_]space[-_]size=(\d+)/g)].at(-1);
+  return Number(last?.[1]) * MEGABYTE || Number.POSITIVE_INFINITY;
+}
+
+const chosenBytes = chosenOldGenerationBytes([process.env.NODE_OPTIONS, ...process.execArgv].join(" "));
+
+export function measureHeap(): { usedBytes: number; limitBytes: number } {
+  const { used_heap_size, heap_size_limit } = process.getBuiltinModule("node:v8").getHeapStatistics();
+  const youngBytes = Math.max(YOUNG_GENERATION_BYTES, heap_size_limit * MAX_YOUNG_SHARE);
+  return { usedBytes: used_heap_size, limitBytes: Math.min(heap_size_limit - youngBytes, chosenBytes) };
+}
