@@ -140,7 +140,7 @@ export const xsetid = command({
     if (entriesAdded !== undefined && entriesAdded < log.length) {
       throw new ReplyError("ERR The entries_added specified in XSETID is smaller than the target stream length");
     }
-    log.lastId.assign(id);
+    log.setLastId(id);
     log.entriesAdded = entriesAdded ?? log.entriesAdded;
     if (!maxDeletedId.isZero) log.maxDeletedId.assign(maxDeletedId);
     noteChange(db, args.at(1), "xsetid");

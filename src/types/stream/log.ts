@@ -63,14 +63,10 @@ export class StreamLog implements LargeValue, HeapOwner, Chain {
     return this.nodes.count;
   }
 
-  /** The methods of any stream may move it. A walk that lets commands run in between takes a `newCursor`. */
+  /** The methods of any stream may move it. A walk that lets commands run in between must seek again. */
   get cursor(): EntryCursor {
     this.sharedCursor ??= new EntryCursor();
     return this.sharedCursor.over(this.nodes);
-  }
-
-  newCursor(): EntryCursor {
-    return new EntryCursor().over(this.nodes);
   }
 
   /** The ID of the newest entry, which is not `lastId` if that was deleted. It is valid until the cursor moves. */
@@ -84,6 +80,14 @@ export class StreamLog implements LargeValue, HeapOwner, Chain {
     if (this.length++ === 0) this.firstId.assign(id);
     this.lastId.assign(id);
     this.entriesAdded++;
+  }
+
+  /** `id` must not be below the newest entry's. */
+  setLastId(id: StreamId): void {
+    const { nodes } = this;
+    // Deleted entries above it would be out of order with those that are added next.
+    if (nodes.count > 0 && id.compare(this.lastId) < 0) this.cursor.node.open(nodes, nodes.count - 1).dropDeleted();
+    this.lastId.assign(id);
   }
 
   /** Tells whether the entry existed. */

@@ -197,6 +197,27 @@ export class Node {
     view.setUint16(this.start + FIRST_LIVE, first, true);
   }
 
+  /** Returns the bytes that this frees. */
+  dropDeleted(): number {
+    const { block, start, top, slotCount, usedBytes } = this;
+    const { view } = block;
+    let keptCount = 0;
+    let to = slotCount > 0 ? this.entryAt(0) : start + top;
+    for (let slot = 0; slot < slotCount; slot++) {
+      if (!this.isLive(slot)) continue;
+      const from = this.entryAt(slot);
+      const entryBytes = (slot + 1 < slotCount ? this.entryAt(slot + 1) : start + top) - from;
+      moveBytes(block, to, from, entryBytes);
+      view.setUint16(this.end - ++keptCount * OFFSET_BYTES, to - start, true);
+      to += entryBytes;
+    }
+    view.setInt32(start + TOP, to - start, true);
+    view.setUint16(start + SLOTS, keptCount, true);
+    view.setUint16(start + FIRST_LIVE, 0, true);
+    view.setUint16(start + DROPPED, Math.min(this.droppedCount + slotCount - keptCount, MAX_DROPPED), true);
+    return usedBytes - this.usedBytes;
+  }
+
   /** Adds an entry after all others, with names and values in turn from `items.at(from)` on. */
   append(pages: Pages, id: StreamId, items: Args, from: number, limits: NodeLimits): void {
     if (pages.count === 0) this.begin(pages, id, items, from, FIRST_CAPACITY_BYTES);
@@ -260,27 +281,6 @@ export class Node {
     const savedBytes = this.liveCount * 8 <= this.slotCount * 7 ? this.dropDeleted() : 0;
     if (neededBytes - savedBytes <= capacity) return;
     this.resizeLast(pages, Math.max(neededBytes, Math.min(capacity * 2, MAX_OFFSET), SECOND_CAPACITY_BYTES));
-  }
-
-  /** Returns the bytes that this frees. */
-  private dropDeleted(): number {
-    const { block, start, top, slotCount, usedBytes } = this;
-    const { view } = block;
-    let keptCount = 0;
-    let to = slotCount > 0 ? this.entryAt(0) : start + top;
-    for (let slot = 0; slot < slotCount; slot++) {
-      if (!this.isLive(slot)) continue;
-      const from = this.entryAt(slot);
-      const entryBytes = (slot + 1 < slotCount ? this.entryAt(slot + 1) : start + top) - from;
-      moveBytes(block, to, from, entryBytes);
-      view.setUint16(this.end - ++keptCount * OFFSET_BYTES, to - start, true);
-      to += entryBytes;
-    }
-    view.setInt32(start + TOP, to - start, true);
-    view.setUint16(start + SLOTS, keptCount, true);
-    view.setUint16(start + FIRST_LIVE, 0, true);
-    view.setUint16(start + DROPPED, Math.min(this.droppedCount + slotCount - keptCount, MAX_DROPPED), true);
-    return usedBytes - this.usedBytes;
   }
 
   private resizeLast(pages: Pages, sizeBytes: number): void {

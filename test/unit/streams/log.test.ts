@@ -16,7 +16,7 @@ const numberOf = (id: StreamId) => (BigInt(id.ms) << 64n) | BigInt(id.sequence);
 
 function entriesOf(log: StreamLog, from = MIN_ID, direction: 1 | -1 = 1) {
   const entries: [bigint, string[]][] = [];
-  for (const cursor = log.newCursor().seek(from, direction); cursor.next(); ) {
+  for (const cursor = log.cursor.seek(from, direction); cursor.next(); ) {
     const items = Array.from({ length: cursor.openFields() }, () => [`${cursor.nextName()}`, `${cursor.nextValue()}`]);
     entries.push([numberOf(cursor.id), items.flat()]);
   }
