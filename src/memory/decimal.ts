@@ -1,6 +1,6 @@
 import { allocateBlock, writeLatin1 } from "./block.ts";
 import { Bytes } from "./bytes.ts";
-import { parseDoubleText } from "./doubles.ts";
+import { POWERS_OF_TEN, parseDoubleText } from "./doubles.ts";
 import { writeInteger } from "./integers.ts";
 
 /** digits × 10^exponent. Digits that are a `number` are a safe integer. */
@@ -22,7 +22,6 @@ const DECIMAL = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i;
 const ZERO = 0x30;
 const MINUS = 0x2d;
 const POINT = 0x2e;
-const POWERS_OF_TEN = Float64Array.from({ length: PLACES + 1 }, (_, power) => Number(`1e${power}`));
 /** The digits of the largest sum, with a sign and a point. */
 const MAX_SUM_CHARS = MAX_MAGNITUDE + 1 + PLACES + 2;
 

@@ -14,7 +14,7 @@ const MINUS = 0x2d;
 const POINT = 0x2e;
 const EXPONENT = 0x65;
 /** Every power of ten that a double holds exactly. */
-const POWERS_OF_TEN = Float64Array.from({ length: 23 }, (_, power) => Number(`1e${power}`));
+export const POWERS_OF_TEN = Float64Array.from({ length: 23 }, (_, power) => Number(`1e${power}`));
 /** Below this, one more digit leaves an integer exact. */
 const EXACT_HEAD = 9e14;
 const MAX_TAIL_DIGITS = 6;

@@ -1,3 +1,4 @@
+import { trailingZeros } from "./bits.ts";
 import { OFFSET_BITS, type Ref } from "./heap.ts";
 
 const WORD_SHIFT = 5;
@@ -45,7 +46,7 @@ export class Marks {
       const bits = words[word];
       if (bits === 0) continue;
       this.word = word;
-      return ((this.page << OFFSET_BITS) | (word << WORD_SHIFT) | (31 - Math.clz32(bits & -bits))) as Ref;
+      return ((this.page << OFFSET_BITS) | (word << WORD_SHIFT) | trailingZeros(bits)) as Ref;
     }
     this.page = (this.page + 1) % this.pages.length;
     this.word = 0;

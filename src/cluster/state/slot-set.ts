@@ -1,3 +1,4 @@
+import { trailingZeros } from "../../memory/bits.ts";
 import { SLOT_COUNT } from "../../structures/key-slot.ts";
 
 export const SLOT_SET_BYTES = SLOT_COUNT / 8;
@@ -36,7 +37,7 @@ export class SlotSet {
     const { bits } = this;
     const slots: number[] = [];
     for (let at = 0; at < SLOT_SET_BYTES; at++) {
-      for (let rest = bits[at]; rest !== 0; rest &= rest - 1) slots.push(at * 8 + 31 - Math.clz32(rest & -rest));
+      for (let rest = bits[at]; rest !== 0; rest &= rest - 1) slots.push(at * 8 + trailingZeros(rest));
     }
     return slots;
   }
