@@ -104,8 +104,8 @@ function draftOf(engine: Engine, payload: Bytes): Entry {
   builders.idle = undefined;
   try {
     const draft = builder.build(payload);
-    // It still views the payload's buffer.
-    if (payload.block.bytes.length <= KEPT_BYTES) builders.idle = builder;
+    // It still views the payload's buffer, and holds the strings that it decompressed.
+    if (Math.max(payload.block.bytes.length, draft.sizeBytes) <= KEPT_BYTES) builders.idle = builder;
     return draft;
   } catch (error) {
     if (error instanceof UnknownModuleError) throw new ReplyError(`${BAD_DATA.message}: ${error.message}`);

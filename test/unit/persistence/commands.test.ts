@@ -2,8 +2,12 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { type TestContext, test } from "node:test";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { open } from "../../../src/index.ts";
 import { Crc64 } from "../../../src/persistence/rdb/crc64.ts";
+import { Prefix, RdbType } from "../../../src/persistence/rdb/format.ts";
+import { RdbOutput } from "../../../src/persistence/rdb/output.ts";
 import { Random } from "../../support/random.ts";
 import { DUMP, recovered, Simulated } from "./support/instances.ts";
 import { SimulatedDisk } from "./support/simulated-disk.ts";
@@ -259,4 +263,25 @@ test("RESTORE refuses a repeat anywhere in a large collection, and the next one 
       assert.equal(await server.call(size, "copy"), names.length);
     }
   }
+});
+
+test("RESTORE keeps none of the memory that a small payload expanded into", async () => {
+  setFlagsFromString("--expose-gc");
+  const collect = runInNewContext("gc");
+  const heldBytes = () => {
+    collect();
+    return process.memoryUsage().arrayBuffers;
+  };
+  // One letter, then LZF's longest match over and over. Redis compresses a string of any length.
+  const compressed = `\x00a${"\xe0\xff\x00".repeat(200_000)}`;
+  const length = 1 + 264 * 200_000;
+  const output = new RdbOutput().byte(RdbType.string).byte(Prefix.lzf).count(compressed.length).count(length);
+  output.appendText(`${compressed}\n${"\0".repeat(9)}`);
+  const payload = withChecksum(output.block.bytes.subarray(0, output.length));
+  const server = await Simulated.open(new SimulatedDisk(), { appendonly: "no" });
+  const beforeBytes = heldBytes();
+  await server.call("RESTORE", "k", 0, payload);
+  assert.equal(await server.call("STRLEN", "k"), length);
+  await server.call("DEL", "k");
+  await server.until(() => heldBytes() < beforeBytes + length / 2);
 });
