@@ -11,6 +11,11 @@ const SMALL_REPLY_BYTES = 64 * 1024;
 /** Below this threshold even a quick command may count as slow, so every call is timed. */
 const EXACT_BELOW_US = 2000;
 
+/** A script's words lie in several buffers. Any other request is one run of bytes. */
+function requestBytes({ args, origin }: Call): number {
+  return origin === "script" ? args.sizeBytes : args.at(args.count - 1).end - args.at(0).start;
+}
+
 /**
  * Times commands. Two readings of the clock would add a quarter to a GET, so a quick command with a
  * small request is timed on a sample of its calls. Whatever can be slow is timed every time.
@@ -47,10 +52,10 @@ export class Timing {
   }
 
   begin(call: Call): void {
-    const { args, command } = call;
+    const { command } = call;
     const { callsToSkip } = this;
     const left = callsToSkip[command.id];
-    call.isTimed = left === 0 || args.at(args.count - 1).end - args.at(0).start >= SMALL_REQUEST_BYTES;
+    call.isTimed = left === 0 || requestBytes(call) >= SMALL_REQUEST_BYTES;
     if (call.isTimed) call.startedMs = this.engine.host.elapsedMs();
     else callsToSkip[command.id] = left - 1;
   }

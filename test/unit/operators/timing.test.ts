@@ -4,10 +4,13 @@ import fc from "fast-check";
 import { info } from "../../../src/commands/server/info.ts";
 import { monitoring } from "../../../src/commands/server/monitoring.ts";
 import { Connection } from "../../../src/embed/connection.ts";
+import { Call } from "../../../src/engine/call.ts";
 import { type FlagName, family } from "../../../src/engine/command.ts";
 import { Engine } from "../../../src/engine/engine.ts";
 import { Catalog } from "../../../src/engine/feature.ts";
 import { Histogram } from "../../../src/engine/histogram.ts";
+import { Args } from "../../../src/protocol/args.ts";
+import { Reply } from "../../../src/protocol/reply.ts";
 import { nodeHost } from "../../../src/server/node-host.ts";
 import { Config } from "../../../src/settings/config.ts";
 
@@ -44,7 +47,7 @@ function start(t: TestContext, settings: Record<string, string> = {}) {
   const call = (...words: (string | number)[]) => connection.call(...words);
   const repeat = (count: number, ...words: (string | number)[]) =>
     Promise.all(Array.from({ length: count }, () => call(...words)));
-  return { call, repeat };
+  return { call, repeat, engine };
 }
 
 test("quick commands read the clock on a sample, and their figures are scaled up", async (t) => {
@@ -74,6 +77,15 @@ test("whatever can be slow reaches the slow log, however often it has been quick
       [0, 2],
     ],
   );
+});
+
+test("a script's large request is timed, though its words lie apart", async (t) => {
+  const { call, repeat, engine } = start(t);
+  await repeat(1001, "quick", 1, 0);
+  const [client] = engine.clients.values();
+  const args = Args.of("quick", "30000", "0", "a large request".repeat(200), "x");
+  engine.dispatcher.runNested(new Call(client, "script", new Reply()), engine.commands.resolve(args), args);
+  assert.match(String(await call("info", "commandstats")), /cmdstat_quick:calls=1002,usec=3100\d,/);
 });
 
 test("under a low threshold every call is timed, and the log keeps its newest entries", async (t) => {

@@ -111,7 +111,7 @@ export default {
       exact(g.pick(["ZRANGEBYLEX", "ZREVRANGEBYLEX"]), LEX_KEY, lexBound(g), lexBound(g), ...limit(g)),
       exact("ZRANGE", LEX_KEY, lexBound(g), lexBound(g), "BYLEX", ...g.maybe("REV"), ...limit(g)),
       exact("ZREMRANGEBYLEX", LEX_KEY, lexBound(g), lexBound(g)),
-      ["ZLEXCOUNT", LEX_KEY, lexBound(g), lexBound(g)],
+      exact("ZLEXCOUNT", LEX_KEY, lexBound(g), lexBound(g)),
       exact("DEL", LEX_KEY),
     ]),
     (g) => [g.pick(["ZRANGEBYLEX", "ZREVRANGEBYLEX", "ZLEXCOUNT"]), g.key(), ...g.shuffled(["-", "+"])],
