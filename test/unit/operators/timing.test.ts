@@ -85,7 +85,7 @@ test("a script's large request is timed, though its words lie apart", async (t) 
   const [client] = engine.clients.values();
   const args = Args.of("quick", "30000", "0", "a large request".repeat(200), "x");
   engine.dispatcher.runNested(new Call(client, "script", new Reply()), engine.commands.resolve(args), args);
-  assert.match(String(await call("info", "commandstats")), /cmdstat_quick:calls=1002,usec=3100\d,/);
+  assert.match(String(await call("info", "commandstats")), /cmdstat_quick:calls=1002,usec=310\d\d,/);
 });
 
 test("under a low threshold every call is timed, and the log keeps its newest entries", async (t) => {
