@@ -4,7 +4,7 @@ import type { Args } from "../../protocol/args.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import type { Reply } from "../../protocol/reply.ts";
 import { matchesGlob } from "../../structures/glob.ts";
-import { subcommandSyntaxError } from "../subcommand-error.ts";
+import { checkArgumentLimit } from "../subcommand-error.ts";
 import { command, withReadonlyTwin } from "./eval.ts";
 import { commandFlagsFor, SCRIPT_FLAGS } from "./flags.ts";
 import { Libraries, type Library } from "./libraries.ts";
@@ -128,7 +128,7 @@ export const functionCommands = [
     tips: ON_ALL_SHARDS,
     run(call) {
       const { engine, args, reply } = call;
-      if (args.count > 3) throw subcommandSyntaxError(args);
+      checkArgumentLimit(args, 3);
       if (!hasValidFlushMode(args)) throw new ReplyError("ERR FUNCTION FLUSH only supports SYNC|ASYNC option");
       engine.service(Libraries).flush();
       noteChange(call);

@@ -5,7 +5,7 @@ import { ReplyError } from "../../protocol/errors.ts";
 import { type Group, UNKNOWN } from "../../types/stream/group.ts";
 import { StreamId } from "../../types/stream/id.ts";
 import { Stream, type StreamValue } from "../../types/stream/index.ts";
-import { subcommandSyntaxError } from "../subcommand-error.ts";
+import { checkArgumentLimit, subcommandSyntaxError } from "../subcommand-error.ts";
 import { meetConsumer, noGroup, noteChange } from "./changes.ts";
 import { command } from "./family.ts";
 import { readCounter, readId, readIdOrEdge } from "./ids.ts";
@@ -50,7 +50,7 @@ const create = command({
     const { makesStream, entriesRead } = parseOptions(args, true);
     const stream = makesStream ? db.write(args.at(2), Stream) : openStream(call);
     const isNew = stream.cell.large === undefined;
-    if (args.count > 8) throw subcommandSyntaxError(args);
+    checkArgumentLimit(args, 8);
     const { log } = stream;
     const id = args.is(4, "$") ? log.lastId : readId(args.at(4), new StreamId());
     if (log.groups.get(args.at(3))) throw new ReplyError("BUSYGROUP Consumer Group name already exists");
@@ -73,7 +73,7 @@ const setid = command({
     const { entriesRead } = parseOptions(args, false);
     const stream = openStream(call);
     const group = groupOf(stream, args);
-    if (args.count > 7) throw subcommandSyntaxError(args);
+    checkArgumentLimit(args, 7);
     group.lastId.assign(args.is(4, "$") ? stream.log.lastId : readIdOrEdge(args.at(4), new StreamId()));
     group.entriesRead = entriesRead;
     noteChange(db, args.at(2), "xgroup-setid");

@@ -4,7 +4,7 @@ import type { Args } from "../../protocol/args.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { MAX_ID, MIN_ID, StreamId } from "../../types/stream/id.ts";
 
-export const INVALID_ID = new ReplyError("ERR Invalid stream ID specified as stream command argument");
+const INVALID_ID = new ReplyError("ERR Invalid stream ID specified as stream command argument");
 const BAD_START = new ReplyError("ERR invalid start ID for the interval");
 const BAD_END = new ReplyError("ERR invalid end ID for the interval");
 

@@ -12,7 +12,7 @@ export type StringOption = Condition | Lifetime | "get" | "ifdeq" | "ifdne";
 export const NO_DIGESTS = new ReplyError("ERR IFDEQ and IFDNE are not supported");
 
 /** The options of SET, GETEX and MSETEX. An option may repeat, but two of one kind conflict. */
-export class StringOptions {
+class StringOptions {
   condition: Condition | undefined = undefined;
   /** Where the value of a comparison is. */
   operandIndex = 0;

@@ -19,7 +19,7 @@ function constantString(node: Expression | undefined): string | undefined {
   return node?.kind === "constant" && typeof node.value === "string" ? node.value : undefined;
 }
 
-export function originOf(node: Expression): Origin | undefined {
+function originOf(node: Expression): Origin | undefined {
   if (node.kind === "parentheses") return originOf(node.inner);
   if (node.kind === "local" || node.kind === "upvalue") return { kind: node.kind, name: node.variable.name };
   if (node.kind === "global") return { kind: "global", name: node.name };

@@ -32,7 +32,7 @@ export class UnknownModuleError extends DamageError {
   }
 }
 
-export function moduleNameOf(id: bigint): string {
+function moduleNameOf(id: bigint): string {
   const letterAt = (index: number): string => ALPHABET[Number((id >> BigInt(58 - index * 6)) & 63n)];
   return Array.from({ length: NAME_LETTERS }, (_, index) => letterAt(index)).join("");
 }

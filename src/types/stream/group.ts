@@ -22,7 +22,7 @@ const OBJECT_BYTES = 512;
 
 const probe = new StreamId();
 
-export class PendingList extends IdList {
+class PendingList extends IdList {
   constructor(heap: Heap) {
     super(heap, RECORD_BYTES);
   }
