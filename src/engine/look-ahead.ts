@@ -17,46 +17,46 @@ const MAX_COUNTED_KEYS = 2;
  */
 export class LookAhead {
   private count = 0;
-  private hasValues = false;
+  private wantedCount = 0;
   private readonly tables: Table[] = [];
   private readonly positions = new Int32Array(MAX_KEYS);
   private readonly refs = new Int32Array(MAX_KEYS);
-  private readonly members: (Bytes | undefined)[] = [];
-  /** 1 for each key whose value is wanted. */
-  private readonly wantsValue = new Uint8Array(MAX_KEYS);
+  /** The keys whose values or members are wanted too: their places above, and who wants them. */
+  private readonly wantedPlaces = new Int32Array(MAX_KEYS);
+  private readonly wantingCommands: Command[] = [];
+  private readonly wantingArgs: Args[] = [];
 
   constructor(private readonly loads: Prefetcher) {}
 
   add(store: Store, command: Command, args: Args): void {
-    const { leadingKeys, memberIndex, warmsValue } = command;
+    const { leadingKeys, warmsValue } = command;
     if (leadingKeys === undefined) return this.addCounted(store, command, args);
     const { index, step, last } = leadingKeys;
     const end = last < 0 ? args.count + last : Math.min(index + last, args.count - 1);
-    const member = memberIndex > 0 && memberIndex < args.count ? args.at(memberIndex) : undefined;
-    if (warmsValue) this.hasValues = true;
     for (let at = index; at <= end && this.count < MAX_KEYS; at += step) {
-      const key = args.at(at);
-      this.members[this.count] = member;
-      this.wantsValue[this.count] = warmsValue ? 1 : 0;
-      this.push(store.table, key);
+      if (warmsValue) {
+        this.wantedPlaces[this.wantedCount] = this.count;
+        this.wantingCommands[this.wantedCount] = command;
+        this.wantingArgs[this.wantedCount++] = args;
+      }
+      this.push(store.table, args.at(at));
     }
-    if (command.memberCount > 1) this.addFurtherMembers(store, args.at(index), command, args);
   }
 
   warm(store: Store): void {
     if (this.count > 1) this.touchAll();
-    if (this.count > 1 && this.hasValues) {
+    if (this.count > 1 && this.wantedCount > 0) {
       this.descend(store);
       this.touchAll();
     }
     this.count = 0;
-    this.hasValues = false;
+    this.wantedCount = 0;
   }
 
   trim(): void {
     this.loads.trim();
     this.tables.length = 0;
-    this.members.length = 0;
+    this.wantingArgs.length = 0;
   }
 
   private addCounted(store: Store, { keys }: Command, args: Args): void {
@@ -64,18 +64,7 @@ export class LookAhead {
     const { index } = keys[0];
     const keyCount = Math.min(Number(parseInt64(args.at(index)) ?? 0), MAX_COUNTED_KEYS);
     for (let at = index + 1; at <= index + keyCount && at < args.count && this.count < MAX_KEYS; at++) {
-      this.members[this.count] = undefined;
-      this.wantsValue[this.count] = 0;
       this.push(store.table, args.at(at));
-    }
-  }
-
-  private addFurtherMembers(store: Store, key: Bytes, { memberIndex, memberCount }: Command, args: Args): void {
-    const end = Math.min(memberIndex + memberCount, args.count);
-    for (let at = memberIndex + 1; at < end && this.count < MAX_KEYS; at++) {
-      this.members[this.count] = args.at(at);
-      this.wantsValue[this.count] = 0;
-      this.push(store.table, key);
     }
   }
 
@@ -97,18 +86,19 @@ export class LookAhead {
     loads.run();
   }
 
-  /** Replaces each key that holds a large collection by the member that its command names, and warms packed values. */
+  /** Replaces each key that holds a large collection by the members that its command names, and warms packed values. */
   private descend(store: Store): void {
-    const { count } = this;
     this.count = 0;
-    for (let at = 0; at < count; at++) {
-      const ref = this.refs[at] as Ref;
-      const member = this.members[at];
+    for (let wanted = 0; wanted < this.wantedCount; wanted++) {
+      const ref = this.refs[this.wantedPlaces[wanted]] as Ref;
       if (ref === NO_REF) continue;
-      if (this.wantsValue[at] === 1) store.prefetchValue(ref);
-      if (member === undefined) continue;
-      const table = store.peekLarge(ref)?.members;
-      if (table !== undefined) this.push(table, member);
+      store.prefetchValue(ref);
+      const { memberIndex, memberCount } = this.wantingCommands[wanted];
+      const table = memberIndex > 0 ? store.peekLarge(ref)?.members : undefined;
+      if (table === undefined) continue;
+      const args = this.wantingArgs[wanted];
+      const end = Math.min(memberIndex + memberCount, args.count);
+      for (let at = memberIndex; at < end && this.count < MAX_KEYS; at++) this.push(table, args.at(at));
     }
   }
 }
