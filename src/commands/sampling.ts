@@ -37,10 +37,10 @@ export interface SampleRequest {
 /** Reads `count [keyword]` after the key, where the keyword is "withvalues" or "withscores". */
 export function readSampleRequest(args: Args, keyword?: string): SampleRequest {
   if (keyword === undefined && args.count > 3) throw SYNTAX_ERROR;
-  const exactCount = args.int64(2);
   const count = args.integerBetween(2, -INT64_MAX, INT64_MAX);
   if (args.count === 3) return { count, withValues: false };
   if (args.count > 4 || !args.is(3, keyword as string)) throw SYNTAX_ERROR;
+  const exactCount = args.int64(2);
   if (typeof exactCount === "bigint" && (exactCount > INT64_MAX / 2n || exactCount < -INT64_MAX / 2n))
     throw OUT_OF_RANGE;
   return { count, withValues: true };

@@ -16,7 +16,7 @@ const ONES = new BigInt64Array(WINDOW_BYTES / WORD_BYTES).fill(-1n);
 export class BitWindow {
   private length = 0;
   private readonly block = allocateBlock(WINDOW_BYTES);
-  private readonly ownWords: BigInt64Array = new BigInt64Array(this.block.bytes.buffer);
+  private readonly ownWords: BigInt64Array = new BigInt64Array(this.block.buffer);
   /** Its own words, or a view of the string. */
   private words = this.ownWords;
 
@@ -65,9 +65,9 @@ export class BitWindow {
 function viewWords(string: Bytes, from: number, length: number): BigInt64Array | undefined {
   if (length < MIN_VIEWED_BYTES || length % (TURN_WORDS * WORD_BYTES) !== 0 || from + length > string.length)
     return undefined;
-  const { bytes } = string.block;
+  const { bytes, buffer } = string.block;
   const offset = bytes.byteOffset + string.start + from;
-  return offset % WORD_BYTES === 0 ? new BigInt64Array(bytes.buffer, offset, length / WORD_BYTES) : undefined;
+  return offset % WORD_BYTES === 0 ? new BigInt64Array(buffer, offset, length / WORD_BYTES) : undefined;
 }
 
 function and(result: BigInt64Array, a: BigInt64Array, b: BigInt64Array, wordCount: number): void {

@@ -46,12 +46,12 @@ export function countBits(bits: Bytes, from: number, to: number): number {
   return countInBytes(bits.block, bits.start + first, bits.start + last + 1) - onesIn((before << 8) | after);
 }
 
-function countInBytes({ bytes, view }: Block, start: number, end: number): number {
+function countInBytes({ bytes, view, buffer }: Block, start: number, end: number): number {
   let count = 0;
   let at = start;
   if (end - start >= ALIGNED_COUNT_BYTES) {
     for (; (bytes.byteOffset + at) % WORD_BYTES !== 0; at++) count += onesIn(bytes[at]);
-    const words = new BigInt64Array(bytes.buffer, bytes.byteOffset + at, ((end - at) / WORD_BYTES) & -TURN_WORDS);
+    const words = new BigInt64Array(buffer, bytes.byteOffset + at, ((end - at) / WORD_BYTES) & -TURN_WORDS);
     count += countInWords(words);
     at += words.byteLength;
   }

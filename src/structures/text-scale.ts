@@ -1,3 +1,4 @@
+import { sharedLength } from "../memory/block.ts";
 import { Bytes } from "../memory/bytes.ts";
 import type { StringPool } from "./string-pool.ts";
 
@@ -49,8 +50,7 @@ function countSharedBytes(texts: StringPool): number {
   for (let index = 0; index < texts.count; index++) {
     if (first.length === 0) shared = texts.at(index, first).length;
     else if (texts.at(index, text).length > 0) {
-      const end = Math.min(shared, text.length);
-      for (shared = 0; shared < end && text.at(shared) === first.at(shared); ) shared++;
+      shared = sharedLength(first.block, first.start, text.block, text.start, Math.min(shared, text.length));
       if (shared === 0) break;
     }
   }
