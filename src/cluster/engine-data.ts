@@ -88,12 +88,12 @@ export class EngineData implements DataPlane {
   }
 
   private dropSome(slot: number): boolean {
-    const { databases, entries, feed } = this.engine.keyspace;
+    const { databases, entries, propagation } = this.engine.keyspace;
     const [db] = databases;
     const keys = db.store.keysInSlot(slot, DROP_BATCH_KEYS);
     const { depth } = entries;
     for (const key of keys) {
-      if (feed.isActive) feed.effect(db.index, ["DEL", key]);
+      if (propagation.isActive) propagation.effect(db.index, ["DEL", key]);
       db.remove(db.visit(db.store.table.find(key)), undefined);
       entries.settle(depth, undefined);
     }

@@ -59,7 +59,7 @@ function store(call: Call, nowNs: bigint, levelNs: bigint): void {
   const key = call.args.at(1);
   if (levelNs === 0n) {
     call.db.delete(key);
-    return call.feed(["DEL", key]);
+    return call.propagate(["DEL", key]);
   }
   const emptyAtNs = nowNs + levelNs;
   digits.point(digits.block, 0, writeInteger(digits.block, 0, emptyAtNs));

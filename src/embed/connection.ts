@@ -83,7 +83,7 @@ export class Connection {
 
   /** Rejects the calls that are still waiting, and all later ones. */
   close(): void {
-    this.client.engine.traffic.flush();
+    this.client.engine.networking.flush();
     this.client.close();
   }
 

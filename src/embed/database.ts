@@ -116,7 +116,7 @@ export class Merzdb implements AsyncDisposable {
       for (let pass = 0; pass < 2; pass++) while (engine.background.expire());
       engine.refreshTime();
     });
-    engine.traffic.flush();
+    engine.networking.flush();
     await new Promise<void>((resolve) => engine.host.defer(resolve));
   }
 

@@ -31,18 +31,18 @@ export class LocalClients {
 
   /** A client that passes replies on in chunks gains from getting those of a burst together, and is not `isEager`. */
   receive(client: Client, block: Block, length: number, isEager: boolean): void {
-    const { host, traffic, keyspace } = this.engine;
+    const { host, networking, keyspace } = this.engine;
     if (!this.hasTurnStarted) {
       this.hasTurnStarted = true;
       this.turnEndsMs = host.elapsedMs() + MAX_MICROTASK_MS;
       host.defer(this.endTurn);
     }
-    traffic.receive(client, block, length);
+    networking.receive(client, block, length);
     this.follow(client);
     // Otherwise the engine's own flush answers, at the end of this turn of the loop.
     if (this.isFlushQueued || this.isTurnOver()) return;
     // Changes wait for the rest of their burst, to be logged in one write.
-    if (isEager && keyspace.feed.pendingBytes === 0) return traffic.flush();
+    if (isEager && keyspace.propagation.pendingBytes === 0) return networking.flush();
     this.isFlushQueued = true;
     soon(this.flush);
   }
@@ -77,6 +77,6 @@ export class LocalClients {
 
   private readonly flush = (): void => {
     this.isFlushQueued = false;
-    this.engine.traffic.flush();
+    this.engine.networking.flush();
   };
 }

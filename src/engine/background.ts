@@ -82,7 +82,7 @@ export class Background {
       if (engine.host.elapsedMs() >= endMs) break;
     }
     engine.blocking.serveReady();
-    if (engine.keyspace.feed.pendingBytes > 0) engine.traffic.deferFlush();
+    if (engine.keyspace.propagation.pendingBytes > 0) engine.networking.deferFlush();
     if (jobs.size > 0) this.deferSlice();
   };
 
@@ -98,9 +98,9 @@ export class Background {
   }
 
   private tidy(nowMs: number): void {
-    const { memory, traffic, keyspace, host } = this.engine;
-    traffic.trimClients(nowMs);
-    traffic.trim();
+    const { memory, networking, keyspace, host } = this.engine;
+    networking.trimClients(nowMs);
+    networking.trim();
     if (memory.garbageBytes < Math.max(COLLECT_ABOVE_BYTES, memory.reservedBytes / 16)) return;
     // A quiet heap never triggers the collection that frees dropped buffers.
     memory.garbageBytes = 0;

@@ -1,5 +1,5 @@
 import type { Database } from "../keyspace/database.ts";
-import type { Word } from "../keyspace/feed.ts";
+import type { Word } from "../keyspace/propagation.ts";
 import { Args } from "../protocol/args.ts";
 import type { Reply } from "../protocol/reply.ts";
 import type { Client } from "./client.ts";
@@ -15,8 +15,8 @@ export class Call {
   readonly engine: Engine;
   args = NO_ARGS;
   command = undefined as unknown as Command;
-  /** Set once the handler has described the effects itself, so that the command is not fed as it was given. */
-  isFed = false;
+  /** Set once the handler has described the effects itself, so that the command is not propagated as it was given. */
+  hasPropagated = false;
   /** This and the next are kept by `Timing`. */
   isTimed = false;
   startedMs = Number.NaN;
@@ -46,15 +46,15 @@ export class Call {
     return this.origin === "client" && !this.client.isInternal;
   }
 
-  /** Whether anything records effects. A hot path checks this before it builds words for `feed`. */
-  get isFeeding(): boolean {
-    return this.engine.keyspace.feed.isActive;
+  /** Whether anything records effects. A hot path checks this before it builds words for `propagate`. */
+  get isPropagating(): boolean {
+    return this.engine.keyspace.propagation.isActive;
   }
 
   /** Logs and replicates this command in place of the one given, which would not replay the same. It may be called again. */
-  feed(words: readonly Word[]): void {
-    this.isFed = true;
-    if (this.isFeeding) this.engine.keyspace.feed.effect(this.db.index, words);
+  propagate(words: readonly Word[]): void {
+    this.hasPropagated = true;
+    if (this.isPropagating) this.engine.keyspace.propagation.effect(this.db.index, words);
   }
 
   /** Closes the keys opened so far. A command that goes through many keys calls it after each. */

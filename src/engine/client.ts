@@ -131,7 +131,7 @@ export class Client {
 
   /** Has its waiting input run and its output sent, by the end of this turn. Call it after writing to `reply` from outside. */
   wake(): void {
-    this.engine.traffic.schedule(this);
+    this.engine.networking.schedule(this);
   }
 
   /**
@@ -166,7 +166,7 @@ export class Client {
 
   release(): void {
     this.isHeld = this.isPostponed = false;
-    this.engine.traffic.resume(this);
+    this.engine.networking.resume(this);
   }
 
   closeAfterReply(): void {

@@ -68,8 +68,8 @@ export class Dispatcher {
 
   /** Runs an admitted top-level command, whose effects are logged and replicated as one. */
   runUnit(call: Call): void {
-    const { feed } = this.keyspace;
-    feed.beginUnit();
+    const { propagation } = this.keyspace;
+    propagation.beginUnit();
     call.client.isRunning = true;
     const task = this.execute(call);
     if (task === undefined) this.endUnit(call.client);
@@ -113,7 +113,7 @@ export class Dispatcher {
   }
 
   private endUnit(client: Client): void {
-    this.keyspace.feed.endUnit();
+    this.keyspace.propagation.endUnit();
     client.endRunning();
   }
 
@@ -149,7 +149,7 @@ export class Dispatcher {
     const { command } = call;
     const replyStart = call.reply.length;
     const { changes } = keyspace;
-    call.isFed = false;
+    call.hasPropagated = false;
     keyspace.countsHits = !command.isWrite;
     if (this.tracers.length > 0) for (const tracer of this.tracers) tracer.before?.(call);
     this.timing.begin(call);
@@ -176,8 +176,8 @@ export class Dispatcher {
     const { keyspace } = this;
     const { command } = call;
     call.closeKeys();
-    if (keyspace.feed.isActive && command.isWrite && !call.isFed && keyspace.changes !== changesBefore) {
-      keyspace.feed.command(call.db.index, call.args);
+    if (keyspace.propagation.isActive && command.isWrite && !call.hasPropagated && keyspace.changes !== changesBefore) {
+      keyspace.propagation.command(call.db.index, call.args);
     }
     this.statistics.calls[command.id]++;
     this.timing.end(call, call.reply.length - replyStart);
@@ -208,7 +208,7 @@ export class Dispatcher {
         this.suspendedClient = client;
         client.hold();
         for (let index = 0; index < args.count; index++) args.at(index).detach();
-        this.engine.traffic.abandonBatch();
+        this.engine.networking.abandonBatch();
       }
       this.engine.host.defer(() => this.drive(call, task));
       return;

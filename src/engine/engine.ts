@@ -11,10 +11,10 @@ import { Dispatcher } from "./dispatcher.ts";
 import type { Catalog } from "./feature.ts";
 import { Hook } from "./hook.ts";
 import type { Host } from "./host.ts";
+import { Networking } from "./networking.ts";
 import { OutputLimits } from "./output-limits.ts";
 import { databases } from "./settings.ts";
 import { Statistics } from "./statistics.ts";
-import { Traffic } from "./traffic.ts";
 import { Transactions } from "./transactions.ts";
 
 export interface EngineOptions {
@@ -32,7 +32,7 @@ export class Engine {
   readonly keyspace: Keyspace;
   readonly statistics: Statistics;
   readonly dispatcher: Dispatcher;
-  readonly traffic: Traffic;
+  readonly networking: Networking;
   readonly outputLimits: OutputLimits;
   readonly blocking: Blocking;
   readonly transactions: Transactions;
@@ -78,7 +78,7 @@ export class Engine {
     );
     this.statistics = new Statistics(catalog.commandIdCount);
     this.dispatcher = new Dispatcher(this);
-    this.traffic = new Traffic(this);
+    this.networking = new Networking(this);
     this.outputLimits = new OutputLimits(this);
     this.blocking = new Blocking(this);
     this.transactions = new Transactions(this);
@@ -140,7 +140,7 @@ export class Engine {
   async close(): Promise<void> {
     this.isClosing = true;
     this.dispatcher.stop();
-    this.traffic.flush();
+    this.networking.flush();
     for (const client of this.clients.values()) client.close();
     try {
       for (const feature of this.catalog.features.toReversed()) await feature.close?.(this);

@@ -3,10 +3,10 @@ import { NO_REF, type Ref } from "../memory/heap.ts";
 import type { Int64 } from "../memory/integers.ts";
 import { type LargeValue, TypeId, type ValueType, type View } from "../types/value.ts";
 import { type Entry, Pending } from "./entry.ts";
-import { Audience } from "./feed.ts";
 import { earliestFieldDeadlineMs } from "./field-expiry.ts";
 import { ExpiryMode, type Keyspace } from "./keyspace.ts";
 import { LARGE_INDEX_BYTES, NO_DEADLINE } from "./layout.ts";
+import { Audience } from "./propagation.ts";
 import { Store } from "./store.ts";
 
 /** Drafts are named by how many keys are open. */
@@ -141,17 +141,17 @@ export class Database {
     entry.erase();
   }
 
-  /** Deletes an entry that no command asked to delete, and feeds a DEL for it. */
+  /** Deletes an entry that no command asked to delete, and propagates a DEL for it. */
   discard(entry: Entry, event: "expired" | "evicted"): void {
     const { keyspace } = this;
-    const { feed } = keyspace;
+    const { propagation } = keyspace;
     entry.preserve();
     if (event === "expired") keyspace.expiredKeys++;
-    if (feed.isActive) {
+    if (propagation.isActive) {
       // A script that keeps its own writes from replicas must not leave them with a key that is gone.
-      const audience = feed.setAudience(Audience.everyone);
-      feed.effect(this.index, ["DEL", entry.key]);
-      feed.setAudience(audience);
+      const audience = propagation.setAudience(Audience.everyone);
+      propagation.effect(this.index, ["DEL", entry.key]);
+      propagation.setAudience(audience);
     }
     keyspace.report(this, entry, event);
     // Time stands still during a command, so nothing can have opened an expired key. Eviction runs between commands.

@@ -1,9 +1,9 @@
 import { Hash, NEVER } from "../types/hash.ts";
 import type { Members, Place } from "../types/members/members.ts";
 import type { Entry } from "./entry.ts";
-import { Audience } from "./feed.ts";
+import { Audience } from "./propagation.ts";
 
-/** Keeps each fed command small, however many members go at once. */
+/** Keeps each propagated command small, however many members go at once. */
 const MAX_NAMES_PER_EFFECT = 1024;
 
 /** No field of the entry has a deadline before this. */
@@ -11,17 +11,17 @@ export function earliestFieldDeadlineMs(entry: Entry): number {
   return entry.isTimedHash ? entry.as(Hash).earliestDeadlineMs : NEVER;
 }
 
-/** Feeds the HDEL or SREM for members that are about to be deleted. */
-export function feedRemovals(
+/** Propagates the HDEL or SREM for members that are about to be deleted. */
+export function propagateRemovals(
   { db, key }: Entry,
   commandName: "HDEL" | "SREM",
   members: Members,
   places: readonly Place[],
 ): void {
-  const { feed } = db.keyspace;
-  for (let first = 0; feed.isActive && first < places.length; first += MAX_NAMES_PER_EFFECT) {
+  const { propagation } = db.keyspace;
+  for (let first = 0; propagation.isActive && first < places.length; first += MAX_NAMES_PER_EFFECT) {
     const batch = places.slice(first, first + MAX_NAMES_PER_EFFECT);
-    const output = feed.beginEffect(db.index, 2 + batch.length);
+    const output = propagation.beginEffect(db.index, 2 + batch.length);
     output.text(commandName);
     output.bulk(key);
     for (const place of batch) output.bulk(members.nameAt(place));
@@ -35,9 +35,9 @@ export function discardFields(entry: Entry, places: readonly Place[]): boolean {
   const { keyspace } = db;
   const { members } = entry.as(Hash);
   entry.preserve();
-  const audience = keyspace.feed.setAudience(Audience.everyone);
-  feedRemovals(entry, "HDEL", members, places);
-  keyspace.feed.setAudience(audience);
+  const audience = keyspace.propagation.setAudience(Audience.everyone);
+  propagateRemovals(entry, "HDEL", members, places);
+  keyspace.propagation.setAudience(audience);
   members.removeAll(places);
   keyspace.expiredFields += places.length;
   keyspace.report(db, entry, "hexpired");

@@ -6,8 +6,8 @@ import { AccessClock } from "./access-clock.ts";
 import { Database } from "./database.ts";
 import type { Entry } from "./entry.ts";
 import { EntryStack } from "./entry-stack.ts";
-import { Feed } from "./feed.ts";
 import type { KeyspaceObserver } from "./observer.ts";
+import { Propagation } from "./propagation.ts";
 
 /** What a look-up does with a key that is past its deadline. */
 export enum ExpiryMode {
@@ -23,7 +23,7 @@ export class Keyspace {
   readonly databases: Database[];
   readonly drafts: Database;
   readonly entries = new EntryStack(this);
-  readonly feed = new Feed();
+  readonly propagation = new Propagation();
   readonly access: AccessClock;
   observers: readonly KeyspaceObserver[] = [];
   expiryMode = ExpiryMode.delete;

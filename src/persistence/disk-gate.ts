@@ -36,7 +36,7 @@ export class DiskGate implements Gate {
     for (const client of this.engine.clients.values()) {
       const isOwedReply = client.reply.length > 0 || client === this.engine.dispatcher.suspendedClient;
       if (!isOwedReply || client.isInternal) continue;
-      // This may be inside a flush of the feed, so the engine's side is closed afterwards.
+      // This may be inside a flush of propagation, so the engine's side is closed afterwards.
       client.transport.close(true);
       client.closeAfterReply();
     }

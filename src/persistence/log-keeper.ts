@@ -1,7 +1,7 @@
 import type { Engine } from "../engine/engine.ts";
 import type { InfoFields } from "../engine/feature.ts";
 import type { Timer } from "../engine/host.ts";
-import type { FeedSink } from "../keyspace/feed.ts";
+import type { PropagationSink } from "../keyspace/propagation.ts";
 import type { Block } from "../memory/block.ts";
 import { Bytes } from "../memory/bytes.ts";
 import { Chore } from "./chore.ts";
@@ -18,8 +18,8 @@ const FIRST_RETRY_MS = 500;
 const MAX_GAP_RETRY_MS = 5000;
 const MAX_RETRY_MS = 3_600_000;
 
-/** Feeds the engine's changes to the log, and decides when the log is synced and rewritten. */
-export class LogKeeper implements FeedSink {
+/** Propagates the engine's changes to the log, and decides when the log is synced and rewritten. */
+export class LogKeeper implements PropagationSink {
   readonly rewriting: Chore;
   private readonly log: AppendLog;
   private policy = "";
@@ -88,28 +88,28 @@ export class LogKeeper implements FeedSink {
   enable(): void {
     if (this.isEnabled) return;
     this.log.isEnabled = true;
-    this.engine.keyspace.feed.subscribe(this);
+    this.engine.keyspace.propagation.subscribe(this);
     this.scheduleSync();
   }
 
   /** Resolves once the files are synced and closed. */
   disable(): Promise<void> {
-    if (this.isEnabled) this.engine.keyspace.feed.unsubscribe(this);
+    if (this.isEnabled) this.engine.keyspace.propagation.unsubscribe(this);
     this.syncTimer?.cancel();
     return this.log.disable();
   }
 
-  /** Says that the data has changed in a way that the feed does not describe. */
+  /** Says that the data has changed in a way that propagation does not describe. */
   restart(): void {
     if (!this.isEnabled) return;
-    this.engine.keyspace.feed.flush();
+    this.engine.keyspace.propagation.flush();
     this.log.interrupt();
     this.rewriting.request();
   }
 
   /** Forces every change so far to the disk, and tells whether it is now durable. */
   async sync(): Promise<boolean> {
-    this.engine.keyspace.feed.flush();
+    this.engine.keyspace.propagation.flush();
     const isDurable = await this.log.sync();
     this.owner.checkDisk();
     return isDurable;

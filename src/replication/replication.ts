@@ -48,7 +48,7 @@ export class Replication {
 
   /** How much of the stream this server has produced or applied. */
   get offset(): number {
-    this.engine.keyspace.feed.flush();
+    this.engine.keyspace.propagation.flush();
     return this.history.offset;
   }
 
@@ -125,7 +125,7 @@ export class Replication {
     const resume = (): void => this.resumeWrites(purpose);
     this.writePauses.set(purpose, Number.isFinite(endMs) ? host.setTimer(endMs - host.nowMs(), resume) : undefined);
     this.engine.service(Pauses).begin(purpose, "write", Infinity);
-    this.engine.keyspace.feed.flush();
+    this.engine.keyspace.propagation.flush();
     // Asked now, they need not wait for their next beat to show that they have it all.
     this.replicas.askForAcks();
     this.replicas.isFrozen = true;
@@ -153,14 +153,14 @@ export class Replication {
   /** Goes on from the recorded history with changes of its own. */
   private lead(): void {
     this.history.branch(this.engine.randomId());
-    this.replicas.setFed(true);
+    this.replicas.setAndPropagate(true);
   }
 
   private stepDown(): void {
     const { keyspace, blocking, dispatcher } = this.engine;
-    this.replicas.setFed(false);
+    this.replicas.setAndPropagate(false);
     // A transaction or a script is under way, whose changes will never be in the stream.
-    if (keyspace.feed.pendingBytes > 0 || dispatcher.suspendedClient) {
+    if (keyspace.propagation.pendingBytes > 0 || dispatcher.suspendedClient) {
       this.replicas.dropAll();
       this.history.forget();
     }

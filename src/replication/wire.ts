@@ -1,5 +1,5 @@
-import { printable } from "../persistence/damage.ts";
 import { Reply } from "../protocol/reply.ts";
+import { printable } from "../rdb/damage.ts";
 
 /** The length of the random mark that ends a dump whose size was not known in advance. */
 export const EOF_MARK_BYTES = 40;

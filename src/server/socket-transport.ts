@@ -31,7 +31,7 @@ export class SocketTransport implements Transport {
     socket.setNoDelay(true);
     for (const event of ["end", "error", "close"]) {
       socket.on(event, () => {
-        engine.traffic.gathering.run();
+        engine.networking.readBatch.run();
         if (event === "end") this.client.endInput();
         else this.client.close();
       });
@@ -86,7 +86,7 @@ export class SocketTransport implements Transport {
 /** Serves a plain socket that a server with `pauseOnConnect` accepted. */
 export function serveAccepted(engine: Engine, accepted: Socket, unixPath?: string): SocketTransport {
   const { socket, fd } = readIntoSharedBuffer(accepted, (block, length) =>
-    engine.traffic.gathering.receive(transport.client, block, length),
+    engine.networking.readBatch.receive(transport.client, block, length),
   );
   const transport = new SocketTransport(engine, socket, fd, unixPath);
   return transport;
@@ -95,6 +95,6 @@ export function serveAccepted(engine: Engine, accepted: Socket, unixPath?: strin
 /** Serves any socket through its stream events, as TLS needs. */
 export function serveStream(engine: Engine, socket: Socket): Client {
   const { client } = new SocketTransport(engine, socket, -1);
-  socket.on("data", (chunk: Buffer) => engine.traffic.gathering.receive(client, new Block(chunk), chunk.length));
+  socket.on("data", (chunk: Buffer) => engine.networking.readBatch.receive(client, new Block(chunk), chunk.length));
   return client;
 }

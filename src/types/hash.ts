@@ -2,7 +2,7 @@
  * A hash. While it is packed, its fields keep the order in which they were added.
  * The cell's variant bit says that a field may have a deadline.
  *
- * Reads skip a field that is past its deadline. Changes do not: deleting such a field must be fed
+ * Reads skip a field that is past its deadline. Changes do not: deleting such a field must be propagated
  * to the log and the replicas, so the keyspace does that first (see keyspace/field-expiry.ts).
  */
 

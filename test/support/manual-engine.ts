@@ -65,7 +65,7 @@ export class ManualEngine {
   send(request: string) {
     const bytes = Buffer.from(request, "latin1");
     this.output = "";
-    this.engine.traffic.receive(this.client, new Block(bytes), bytes.length);
+    this.engine.networking.receive(this.client, new Block(bytes), bytes.length);
     this.turn();
     return this.output;
   }

@@ -105,7 +105,7 @@ export const reset = change({
     cluster.save();
     if (!wasReplica) return;
     db.flush();
-    call.feed(["FLUSHALL"]);
+    call.propagate(["FLUSHALL"]);
   },
 });
 

@@ -68,7 +68,7 @@ export const bitop = command({
     const length = sources.reduce((longest, source) => Math.max(longest, source.length), 0);
     const key = args.at(2);
     if (length === 0) {
-      if (db.delete(key)) call.feed(["DEL", key]);
+      if (db.delete(key)) call.propagate(["DEL", key]);
       return reply.integer(0);
     }
     // A destination of the right length is overwritten, even if it is a source.
@@ -78,7 +78,7 @@ export const bitop = command({
     for (let at = 0; at < length; at += WINDOW_BYTES) compute(operation, sources, bits, at);
     for (const window of WINDOWS) window.release();
     // Older servers lack the newer operations, so they get the result.
-    if (!args.findOption(1, CLASSIC_OPERATIONS)) call.feed(["SET", key, bits]);
+    if (!args.findOption(1, CLASSIC_OPERATIONS)) call.propagate(["SET", key, bits]);
     if (entryOf(result) === old) old.setDeadline(NO_DEADLINE);
     else db.moveIn(key, entryOf(result), NO_DEADLINE);
     reply.integer(length);

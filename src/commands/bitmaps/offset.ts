@@ -21,6 +21,6 @@ export function readBitOffset({ args, engine, client }: Call, index: number, fie
   const number = parseInt64(isIndex ? digits.point(text.block, text.start + 1, text.length - 1) : text);
   if (typeof number !== "number" || number < 0) throw BAD_OFFSET;
   const offset = isIndex ? number * fieldWidth : number;
-  if (offset >= (client.isInternal ? MAX_STRING_BYTES : engine.traffic.maxBulkBytes) * 8) throw BAD_OFFSET;
+  if (offset >= (client.isInternal ? MAX_STRING_BYTES : engine.networking.maxBulkBytes) * 8) throw BAD_OFFSET;
   return offset;
 }

@@ -11,8 +11,8 @@ import {
   DEADLINE_FORMS,
   DeadlineChange,
   FIELDS_SYNTAX,
-  feedDeadline,
   parseAfterTypeCheck,
+  propagateDeadline,
   readFieldDeadlineMs,
   readFieldList,
 } from "./deadlines.ts";
@@ -50,7 +50,7 @@ export const hgetdel = command({
       reply.bulkOrNull(hash?.get(args.at(index)));
       if (hash?.delete(args.at(index))) hasDeleted = true;
     }
-    if (hasDeleted && call.isFeeding) call.feed(["HDEL", args.at(1), ...wordsFrom(args, first)]);
+    if (hasDeleted && call.isPropagating) call.propagate(["HDEL", args.at(1), ...wordsFrom(args, first)]);
   },
 });
 
@@ -124,7 +124,7 @@ function setKeepingDeadlines(call: Call, hash: HashValue, first: number): void {
     const place = hash.find(field);
     const deadlineMs = hash.deadlineAt(place);
     hash.setAt(place, field, args.at(index + 1), deadlineMs);
-    if (call.isFeeding) feedDeadline(call, [field], deadlineMs);
+    if (call.isPropagating) propagateDeadline(call, [field], deadlineMs);
   }
 }
 
@@ -145,7 +145,7 @@ export const hsetex = command({
       if (hash.has(args.at(index)) !== (condition === "fxx")) return reply.integer(0);
     }
     reply.integer(1);
-    if (call.isFeeding) call.feed(["HSET", args.at(1), ...wordsFrom(args, first)]);
+    if (call.isPropagating) call.propagate(["HSET", args.at(1), ...wordsFrom(args, first)]);
     if (lifetime === "keepttl") return setKeepingDeadlines(call, hash, first);
     for (let index = first; index < args.count; index += 2) hash.set(args.at(index), args.at(index + 1), lifetime);
     if (lifetime === NEVER) return;

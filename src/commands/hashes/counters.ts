@@ -5,7 +5,7 @@ import { parseDecimal, sumOfDecimals } from "../../memory/decimal.ts";
 import { addInt64, MAX_INTEGER_CHARS, parseInt64, writeInteger } from "../../memory/integers.ts";
 import { INTEGER_OVERFLOW, NOT_A_FLOAT, NOT_FINITE, ReplyError } from "../../protocol/errors.ts";
 import { NOWHERE } from "../../types/members/members.ts";
-import { feedDeadline } from "./deadlines.ts";
+import { propagateDeadline } from "./deadlines.ts";
 import { command } from "./family.ts";
 import { writeHash } from "./open.ts";
 
@@ -59,9 +59,9 @@ export const hincrbyfloat = command({
     if (sum === undefined) throw NOT_FINITE;
     const deadlineMs = hash.deadlineAt(place);
     hash.setAt(place, field, sum, deadlineMs);
-    if (call.isFeeding) {
-      call.feed(["HSET", args.at(1), field, sum]);
-      feedDeadline(call, [field], deadlineMs);
+    if (call.isPropagating) {
+      call.propagate(["HSET", args.at(1), field, sum]);
+      propagateDeadline(call, [field], deadlineMs);
     }
     reply.bulk(sum);
   },

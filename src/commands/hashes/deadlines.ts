@@ -43,16 +43,17 @@ export function readFieldDeadlineMs(call: Call, index: number, form: DeadlineFor
   return deadlineMs as number;
 }
 
-/** Feeds the deadline of fields, if they have one. */
-export function feedDeadline(call: Call, fields: readonly Bytes[], deadlineMs: number): void {
-  if (deadlineMs !== NEVER) call.feed(["HPEXPIREAT", call.args.at(1), deadlineMs, "FIELDS", fields.length, ...fields]);
+/** Propagates the deadline of fields, if they have one. */
+export function propagateDeadline(call: Call, fields: readonly Bytes[], deadlineMs: number): void {
+  if (deadlineMs !== NEVER)
+    call.propagate(["HPEXPIREAT", call.args.at(1), deadlineMs, "FIELDS", fields.length, ...fields]);
 }
 
 /** Gives fields one deadline. NEVER removes theirs, and one that has passed deletes them. */
 export class DeadlineChange {
   readonly deletes: boolean;
   private hasChanged = false;
-  /** Listed only for the feed. */
+  /** Listed only for propagation. */
   private readonly fields: Bytes[] = [];
 
   constructor(
@@ -68,18 +69,18 @@ export class DeadlineChange {
     if (this.deletes) hash.deleteAt(place, field);
     else hash.setDeadlineAt(place, field, this.deadlineMs);
     this.hasChanged = true;
-    if (this.call.isFeeding) this.fields.push(field);
+    if (this.call.isPropagating) this.fields.push(field);
     return true;
   }
 
-  /** Announces and feeds what has changed. */
+  /** Announces and propagates what has changed. */
   finish(hash: HashValue | undefined): void {
     const { call, deadlineMs, deletes, fields } = this;
     if (!hash || !this.hasChanged) return;
     call.db.announce(entryOf(hash), deletes ? "hdel" : deadlineMs === NEVER ? "hpersist" : "hexpire");
-    if (!call.isFeeding) return;
-    if (deletes) call.feed(["HDEL", call.args.at(1), ...fields]);
-    else if (deadlineMs === NEVER) call.feed(["HPERSIST", call.args.at(1), "FIELDS", fields.length, ...fields]);
-    else feedDeadline(call, fields, deadlineMs);
+    if (!call.isPropagating) return;
+    if (deletes) call.propagate(["HDEL", call.args.at(1), ...fields]);
+    else if (deadlineMs === NEVER) call.propagate(["HPERSIST", call.args.at(1), "FIELDS", fields.length, ...fields]);
+    else propagateDeadline(call, fields, deadlineMs);
   }
 }

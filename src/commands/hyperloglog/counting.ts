@@ -85,7 +85,7 @@ export const pfcount = command({
     entryOf(string).preserve();
     const count = recount(string);
     if (count === undefined) throw CORRUPT;
-    if (call.isFeeding) call.feed(["PFCOUNT", args.at(1)]);
+    if (call.isPropagating) call.propagate(["PFCOUNT", args.at(1)]);
     reply.integer(count);
   },
 });

@@ -8,12 +8,12 @@ export function expireEntry(call: Call, entry: Entry, deadlineMs: Int64): void {
   const { db } = call;
   if (db.keyspace.hasPassed(deadlineMs)) {
     db.remove(entry, "del");
-    call.feed(["DEL", entry.key]);
+    call.propagate(["DEL", entry.key]);
     return;
   }
   entry.setDeadline(deadlineMs < 0 ? 0 : deadlineMs);
   db.announce(entry, "expire");
-  if (call.isFeeding) call.feed(["PEXPIREAT", entry.key, deadlineMs]);
+  if (call.isPropagating) call.propagate(["PEXPIREAT", entry.key, deadlineMs]);
 }
 
 /** Tells whether the entry had a deadline. */
@@ -21,6 +21,6 @@ export function persistEntry(call: Call, entry: Entry): boolean {
   if (!entry.hasDeadline) return false;
   entry.setDeadline(NO_DEADLINE);
   call.db.announce(entry, "persist");
-  call.feed(["PERSIST", entry.key]);
+  call.propagate(["PERSIST", entry.key]);
   return true;
 }

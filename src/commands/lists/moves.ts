@@ -76,7 +76,7 @@ export const blmove = command({
   run(call) {
     const { args } = call;
     const isMoved = move(call, args.option(3, ENDS), args.option(4, ENDS), readTimeoutMs(call, 5, "seconds"));
-    if (isMoved && call.isFeeding) call.feed(["LMOVE", args.at(1), args.at(2), args.at(3), args.at(4)]);
+    if (isMoved && call.isPropagating) call.propagate(["LMOVE", args.at(1), args.at(2), args.at(3), args.at(4)]);
   },
 });
 
@@ -91,6 +91,6 @@ export const brpoplpush = command({
   run(call) {
     const { args } = call;
     const isMoved = move(call, "right", "left", readTimeoutMs(call, 3, "seconds"));
-    if (isMoved && call.isFeeding) call.feed(["RPOPLPUSH", args.at(1), args.at(2)]);
+    if (isMoved && call.isPropagating) call.propagate(["RPOPLPUSH", args.at(1), args.at(2)]);
   },
 });

@@ -70,7 +70,7 @@ function blockingPop(end: End, summary: string): Command {
       reply.array(2);
       reply.bulk(key);
       popOne(reply, list, end);
-      if (call.isFeeding) call.feed([plainName, key]);
+      if (call.isPropagating) call.propagate([plainName, key]);
     },
   });
 }
@@ -87,7 +87,7 @@ function multiPop(call: Call, { firstKey, keysEnd, end, count }: MultiPop<End>, 
   reply.bulk(entry.key);
   const popped = popMany(reply, list, end, count);
   db.announce(entry, popName(end));
-  if (call.isFeeding) call.feed([popName(end).toUpperCase(), entry.key, popped]);
+  if (call.isPropagating) call.propagate([popName(end).toUpperCase(), entry.key, popped]);
 }
 
 export const lmpop = command({

@@ -55,7 +55,7 @@ function publish({ args, engine, reply }: Call, isShard: boolean): void {
   reply.integer(pubsub.publish(channel, message, isShard));
   // In a cluster the bus reaches the replicas too.
   if (engine.keyspace.isSharded) pubsub.published.run({ channel, message, isShard });
-  else engine.keyspace.feed.message(args);
+  else engine.keyspace.propagation.message(args);
 }
 
 function channelCommands(kind: "channel" | "shard"): Command[] {

@@ -2,7 +2,7 @@ import { Call } from "../../engine/call.ts";
 import { type Command, Flag } from "../../engine/command.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { GateOrder } from "../../engine/gate.ts";
-import { Audience } from "../../keyspace/feed.ts";
+import { Audience } from "../../keyspace/propagation.ts";
 import { callSite, charge, type LuaValue, raise, spendFuel } from "../../lua/index.ts";
 import type { Args } from "../../protocol/args.ts";
 import { Marker } from "../../protocol/markers.ts";
@@ -113,16 +113,16 @@ export class Session {
   }
 
   private dispatch(command: Command): void {
-    const { feed } = this.engine.keyspace;
+    const { propagation } = this.engine.keyspace;
     spendFuel(command.has(Flag.fast) ? FAST_COMMAND_FUEL : SLOW_COMMAND_FUEL);
     if (command.isWrite) {
       this.hasWritten = true;
       this.call.waivedGates = GATES_WAIVED_AFTER_A_WRITE;
     }
     const isLimited = this.audience !== Audience.everyone;
-    if (isLimited) feed.setAudience(this.audience);
+    if (isLimited) propagation.setAudience(this.audience);
     const task = this.engine.dispatcher.execute(this.call);
     while (task !== undefined && !task.next().done);
-    if (isLimited) feed.setAudience(Audience.everyone);
+    if (isLimited) propagation.setAudience(Audience.everyone);
   }
 }

@@ -75,7 +75,7 @@ const populate: DebugCommand = {
     const { args, db, engine, reply } = call;
     const count = args.integerBetween(2, 0, 2 ** 53, NOT_POSITIVE);
     const prefix = args.count > 3 ? args.text(3) : "key";
-    const size = args.count > 4 ? args.integerBetween(4, 0, engine.traffic.maxBulkBytes) : 0;
+    const size = args.count > 4 ? args.integerBetween(4, 0, engine.networking.maxBulkBytes) : 0;
     for (let index = 0; index < count; index++) {
       const key = Bytes.from(`${prefix}:${index}`);
       if (db.peekType(key)) continue;

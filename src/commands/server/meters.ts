@@ -20,7 +20,7 @@ export class Meters {
     this.startupBytes = engine.memory.usedBytes;
     engine.hooks.tick.add(() => this.sample());
     engine.hooks.statisticsReset.add(() => {
-      this.samples.length = this.peak = engine.traffic.receivedBytes = engine.traffic.sentBytes = 0;
+      this.samples.length = this.peak = engine.networking.receivedBytes = engine.networking.sentBytes = 0;
     });
   }
 
@@ -40,8 +40,8 @@ export class Meters {
   }
 
   private sample(): void {
-    const { host, statistics, traffic } = this.engine;
-    const { receivedBytes, sentBytes } = traffic;
+    const { host, statistics, networking } = this.engine;
+    const { receivedBytes, sentBytes } = networking;
     this.samples.push({ atMs: host.elapsedMs(), commands: statistics.totalCalls, receivedBytes, sentBytes });
     if (this.samples.length > KEPT_SAMPLES) this.samples.shift();
     this.notePeak();

@@ -86,14 +86,14 @@ function memory(engine: Engine): InfoFields {
 }
 
 function stats(engine: Engine): InfoFields {
-  const { statistics, traffic } = engine;
+  const { statistics, networking } = engine;
   const meters = engine.service(Meters);
   return {
     total_connections_received: statistics.connections,
     total_commands_processed: statistics.totalCalls,
     instantaneous_ops_per_sec: Math.round(meters.perSecond("commands")),
-    total_net_input_bytes: traffic.receivedBytes,
-    total_net_output_bytes: traffic.sentBytes,
+    total_net_input_bytes: networking.receivedBytes,
+    total_net_output_bytes: networking.sentBytes,
     instantaneous_input_kbps: (meters.perSecond("receivedBytes") / 1024).toFixed(2),
     instantaneous_output_kbps: (meters.perSecond("sentBytes") / 1024).toFixed(2),
     rejected_connections: 0,

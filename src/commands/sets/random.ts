@@ -1,7 +1,7 @@
 import type { Call } from "../../engine/call.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import { entryOf } from "../../keyspace/database.ts";
-import { feedRemovals } from "../../keyspace/field-expiry.ts";
+import { propagateRemovals } from "../../keyspace/field-expiry.ts";
 import { NOT_POSITIVE, SYNTAX_ERROR } from "../../protocol/errors.ts";
 import { Part } from "../../types/members/record.ts";
 import { SetType } from "../../types/set.ts";
@@ -16,7 +16,7 @@ function popOne(call: Call): void {
   const place = set.members.random();
   const member = set.members.nameAt(place);
   reply.bulk(member);
-  if (call.isFeeding) call.feed(["SREM", args.at(1), member]);
+  if (call.isPropagating) call.propagate(["SREM", args.at(1), member]);
   set.deleteAt(place, member);
 }
 
@@ -29,13 +29,13 @@ function popMany(call: Call, count: number): void {
     replyWithSet(reply, set);
     db.announce(entry, "spop");
     db.remove(entry, "del");
-    return call.feed(["DEL", args.at(1)]);
+    return call.propagate(["DEL", args.at(1)]);
   }
   const places = pickDistinct(engine.memory.random, set.members, count);
   reply.set(count);
   set.members.pour(places, Part.name, reply);
-  feedRemovals(entry, "SREM", set.members, places);
-  call.isFed = true;
+  propagateRemovals(entry, "SREM", set.members, places);
+  call.hasPropagated = true;
   set.deleteAll(places);
 }
 

@@ -17,7 +17,7 @@ const SOURCE = "RO access";
 const DESTINATION = "OW update";
 const CATEGORIES = ["set", "sortedset", "list", "dangerous"];
 const ARGUMENTS = "key [BY pattern] [LIMIT offset count] [GET pattern [GET pattern ...]] [ASC | DESC] [ALPHA]";
-const FED_ELEMENTS_PER_PUSH = 1024;
+const PROPAGATED_ELEMENTS_PER_PUSH = 1024;
 const EMPTY = new Bytes();
 
 const selection = new Selection();
@@ -31,12 +31,16 @@ function visitResults(call: Call, gets: readonly Pattern[], visit: (result: Byte
   }
 }
 
-/** Ties between weights, and fields that have expired, could give a replay another result. So the result itself is fed. */
-function feedResults(call: Call, destination: Bytes, results: Elements): void {
-  call.feed(["DEL", destination]);
-  for (let first = 0; first < results.count; first += FED_ELEMENTS_PER_PUSH) {
-    const length = Math.min(results.count - first, FED_ELEMENTS_PER_PUSH);
-    call.feed(["RPUSH", destination, ...Array.from({ length }, (_, index) => results.at(first + index, new Bytes()))]);
+/** Ties between weights, and fields that have expired, could give a replay another result. So the result itself is propagated. */
+function propagateResults(call: Call, destination: Bytes, results: Elements): void {
+  call.propagate(["DEL", destination]);
+  for (let first = 0; first < results.count; first += PROPAGATED_ELEMENTS_PER_PUSH) {
+    const length = Math.min(results.count - first, PROPAGATED_ELEMENTS_PER_PUSH);
+    call.propagate([
+      "RPUSH",
+      destination,
+      ...Array.from({ length }, (_, index) => results.at(first + index, new Bytes())),
+    ]);
   }
 }
 
@@ -52,7 +56,7 @@ function store(call: Call, { by, gets }: SortRequest, destination: Bytes): void 
     list.fill(results, packedBytes);
     if (packedBytes === undefined) db.moveIn(destination, entryOf(list), NO_DEADLINE);
   } else if (!db.delete(destination)) return;
-  if (call.isFeeding && (by || gets.length > 0)) feedResults(call, destination, results);
+  if (call.isPropagating && (by || gets.length > 0)) propagateResults(call, destination, results);
 }
 
 function run(call: Call): void {

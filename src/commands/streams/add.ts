@@ -39,11 +39,11 @@ function placeAfter(lastId: StreamId, form: IdForm): void {
   if (form === "ms-*" && !id.hasSameMs(lastId)) throw OLD_ID;
 }
 
-/** A replica's nodes may be cut elsewhere, so any trim is fed as the exact length that it left. */
-function feedAdd(call: Call, fieldsIndex: number, trimmedLength: number | undefined): void {
+/** A replica's nodes may be cut elsewhere, so any trim is propagated as the exact length that it left. */
+function propagateAdd(call: Call, fieldsIndex: number, trimmedLength: number | undefined): void {
   const { args, db } = call;
   const trimWords = trimmedLength === undefined ? 0 : 2;
-  const effect = db.keyspace.feed.beginEffect(db.index, 3 + trimWords + args.count - fieldsIndex);
+  const effect = db.keyspace.propagation.beginEffect(db.index, 3 + trimWords + args.count - fieldsIndex);
   effect.text("XADD");
   effect.bulk(args.at(1));
   if (trimmedLength !== undefined) {
@@ -52,7 +52,7 @@ function feedAdd(call: Call, fieldsIndex: number, trimmedLength: number | undefi
   }
   effect.bulk(id.format());
   for (let index = fieldsIndex; index < args.count; index++) effect.bulk(args.at(index));
-  call.isFed = true;
+  call.hasPropagated = true;
 }
 
 export const xadd = command({
@@ -83,7 +83,7 @@ export const xadd = command({
       db.announce(entryOf(stream), "xadd");
       db.announce(entryOf(stream), "xtrim");
     }
-    if (call.isFeeding) feedAdd(call, fieldsIndex, isTrimmed ? log.length : undefined);
+    if (call.isPropagating) propagateAdd(call, fieldsIndex, isTrimmed ? log.length : undefined);
     reply.bulk(id.format());
   },
 });
@@ -105,7 +105,7 @@ export const xtrim = command({
     const removed = stream?.log.trim(options) ?? 0;
     if (stream && removed > 0) {
       stream.cell.changed();
-      call.feed(["XTRIM", args.at(1), "MAXLEN", stream.log.length]);
+      call.propagate(["XTRIM", args.at(1), "MAXLEN", stream.log.length]);
     }
     reply.integer(removed);
   },

@@ -30,11 +30,11 @@ export function meetConsumer(call: Call, key: Bytes, group: Group, name: Bytes):
   }
   const consumer = group.addConsumer(name, call.nowMs);
   noteChange(call.db, key, "xgroup-createconsumer");
-  if (call.isFeeding) call.feed(["XGROUP", "CREATECONSUMER", key, group.name, name]);
+  if (call.isPropagating) call.propagate(["XGROUP", "CREATECONSUMER", key, group.name, name]);
   return consumer;
 }
 
-/** Makes an entry that exists pending for a consumer, and feeds that. */
+/** Makes an entry that exists pending for a consumer, and propagates that. */
 export function deliver(
   call: Call,
   key: Bytes,
@@ -45,21 +45,21 @@ export function deliver(
   deliveryCount: number,
 ): void {
   group.assign(id, consumer, deliveredMs, deliveryCount);
-  if (!call.isFeeding) return;
+  if (!call.isPropagating) return;
   const facts = ["TIME", deliveredMs, "RETRYCOUNT", deliveryCount, "FORCE", "JUSTID"];
-  call.feed(["XCLAIM", key, group.name, consumer.name, 0, id.format(), ...facts]);
+  call.propagate(["XCLAIM", key, group.name, consumer.name, 0, id.format(), ...facts]);
 }
 
 /** Tells whether the entry was pending. */
 export function acknowledge(call: Call, key: Bytes, group: Group, id: StreamId): boolean {
   if (!group.acknowledge(id)) return false;
   noteChange(call.db, key);
-  if (call.isFeeding) call.feed(["XACK", key, group.name, id.format()]);
+  if (call.isPropagating) call.propagate(["XACK", key, group.name, id.format()]);
   return true;
 }
 
 /** Reports that a group's last ID has moved. */
 export function noteProgress(call: Call, key: Bytes, { name, lastId, entriesRead }: Group): void {
   noteChange(call.db, key);
-  if (call.isFeeding) call.feed(["XGROUP", "SETID", key, name, lastId.format(), "ENTRIESREAD", entriesRead]);
+  if (call.isPropagating) call.propagate(["XGROUP", "SETID", key, name, lastId.format(), "ENTRIESREAD", entriesRead]);
 }

@@ -42,7 +42,7 @@ function parseDeletion(args: Args, start: number): { policy: Policy; from: numbe
   return { policy: policy ?? "keepref", from, to };
 }
 
-/** Deletes the entry `id`. It is fed as XACK and XDEL, which every version of Redis knows. */
+/** Deletes the entry `id`. It is propagated as XACK and XDEL, which every version of Redis knows. */
 function deleteEntry(call: Call, { log, cell }: StreamValue, policy: Policy): Outcome {
   const key = call.args.at(1);
   for (const group of policy === "keepref" ? [] : log.groups.items) {
@@ -51,7 +51,7 @@ function deleteEntry(call: Call, { log, cell }: StreamValue, policy: Policy): Ou
   }
   if (!log.delete(id)) return Outcome.missing;
   cell.changed();
-  call.feed(["XDEL", key, id.format()]);
+  call.propagate(["XDEL", key, id.format()]);
   return Outcome.deleted;
 }
 

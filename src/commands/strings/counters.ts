@@ -59,7 +59,7 @@ export const incrbyfloat = counter(
     const sum = sumOfDecimals(current, amount);
     if (sum === undefined) throw NOT_FINITE;
     (string ?? db.write(key, Str)).set(sum);
-    if (call.isFeeding) call.feed(["SET", key, sum, "KEEPTTL"]);
+    if (call.isPropagating) call.propagate(["SET", key, sum, "KEEPTTL"]);
     reply.bulk(sum);
   },
 );

@@ -12,7 +12,7 @@ const BAD_CONDITION = new ReplyError("ERR Invalid condition. Use IFEQ, IFNE, IFD
 function deleteIf(call: Call, shouldDelete: boolean): void {
   const key = call.args.at(1);
   const isDeleted = shouldDelete && call.db.delete(key);
-  if (isDeleted) call.feed(["DEL", key]);
+  if (isDeleted) call.propagate(["DEL", key]);
   call.reply.flag(isDeleted);
 }
 

@@ -52,7 +52,7 @@ export const getdel = command({
     if (!string) return reply.null();
     reply.bulk(string.bytes);
     db.remove(entryOf(string), "del");
-    call.feed(["DEL", args.at(1)]);
+    call.propagate(["DEL", args.at(1)]);
   },
 });
 

@@ -38,7 +38,7 @@ export const lcs = command({
     if (given.includes("idx") && given.includes("len")) {
       throw new ReplyError("ERR If you want both the length and indexes, please just use IDX.");
     }
-    if ((a.length + 1) * (b.length + 1) * BYTES_PER_PAIR > engine.traffic.maxBulkBytes) {
+    if ((a.length + 1) * (b.length + 1) * BYTES_PER_PAIR > engine.networking.maxBulkBytes) {
       throw new ReplyError("ERR Insufficient memory, transient memory for LCS exceeds proto-max-bulk-len");
     }
 

@@ -8,7 +8,7 @@ import { clampRange } from "./clamp-range.ts";
 import { command } from "./store.ts";
 
 function checkLength({ engine, client }: Call, length: number): void {
-  if (length > (client.isInternal ? MAX_STRING_BYTES : engine.traffic.maxBulkBytes)) {
+  if (length > (client.isInternal ? MAX_STRING_BYTES : engine.networking.maxBulkBytes)) {
     throw new ReplyError("ERR string exceeds maximum allowed size (proto-max-bulk-len)");
   }
 }

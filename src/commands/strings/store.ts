@@ -19,7 +19,7 @@ export function putString(db: Database, key: Bytes, value: Bytes, deadlineMs: In
   return string;
 }
 
-/** Stores a string as SET does, and feeds it as the plain SET that any Redis replays alike. */
+/** Stores a string as SET does, and propagates it as the plain SET that any Redis replays alike. */
 export function setString(call: Call, key: Bytes, value: Bytes, deadlineMs: Int64, keepsDeadline = false): void {
   const { db } = call;
   const entry = entryOf(
@@ -29,7 +29,7 @@ export function setString(call: Call, key: Bytes, value: Bytes, deadlineMs: Int6
     db.announce(entry, "set");
     db.announce(entry, "expire");
   }
-  if (!call.isFeeding) return;
-  if (keepsDeadline) call.feed(["SET", key, value, "KEEPTTL"]);
-  else call.feed(deadlineMs === NO_DEADLINE ? ["SET", key, value] : ["SET", key, value, "PXAT", deadlineMs]);
+  if (!call.isPropagating) return;
+  if (keepsDeadline) call.propagate(["SET", key, value, "KEEPTTL"]);
+  else call.propagate(deadlineMs === NO_DEADLINE ? ["SET", key, value] : ["SET", key, value, "PXAT", deadlineMs]);
 }

@@ -77,7 +77,7 @@ function blockingPopCommand(end: End): Command {
       reply.bulk(popped.member);
       reply.double(popped.score);
       zset.deleteRange(rank, 1);
-      if (call.isFeeding) call.feed([POP_NAMES[end].toUpperCase(), key]);
+      if (call.isPropagating) call.propagate([POP_NAMES[end].toUpperCase(), key]);
     },
   });
 }
@@ -94,7 +94,7 @@ function multiPop(call: Call, { firstKey, keysEnd, end, count }: MultiPop<End>, 
   call.reply.bulk(entry.key);
   const popped = pop(call, zset, end, count, "pairs");
   call.db.announce(entry, POP_NAMES[end]);
-  if (call.isFeeding) call.feed([POP_NAMES[end].toUpperCase(), entry.key, popped]);
+  if (call.isPropagating) call.propagate([POP_NAMES[end].toUpperCase(), entry.key, popped]);
 }
 
 export const zmpop = command({

@@ -120,8 +120,8 @@ export const zrevrangebylex = rangeCommand(
 );
 
 /** Among unequal scores, where a range of names lies depends on the set's layout, which a copy may not share. */
-function mustFeedRanks(call: Call, kind: RangeKind, zset: ZSetValue): boolean {
-  return kind === "bylex" && call.isFeeding && scoreAtRank(zset, 0) !== scoreAtRank(zset, zset.size - 1);
+function mustPropagateRanks(call: Call, kind: RangeKind, zset: ZSetValue): boolean {
+  return kind === "bylex" && call.isPropagating && scoreAtRank(zset, 0) !== scoreAtRank(zset, zset.size - 1);
 }
 
 function scoreAtRank(zset: ZSetValue, rank: number): number {
@@ -148,14 +148,14 @@ export const zrangestore = command({
     const { args, db } = call;
     const { kind, offset, limit } = readRange(args, 3, STORING);
     const source = db.read(args.at(2), ZSet);
-    const feedsRanks = source !== undefined && mustFeedRanks(call, kind, source);
+    const propagatesRanks = source !== undefined && mustPropagateRanks(call, kind, source);
     const result = beginResult();
     if (source !== undefined) {
       const { rank, count } = selection.locate(source, offset, limit);
       for (const walk = source.walk(rank, count); walk.next(); ) result.add(walk.member, walk.score);
     }
     storeResult(call, args.at(1), result);
-    if (feedsRanks) call.feed(["ZRANGESTORE", args.at(1), args.at(2), ...selectedRanks(selection)]);
+    if (propagatesRanks) call.propagate(["ZRANGESTORE", args.at(1), args.at(2), ...selectedRanks(selection)]);
   },
 });
 
@@ -196,9 +196,9 @@ function removeCommand(name: string, summary: string, kind: RangeKind): Command 
       const zset = db.update(args.at(1), ZSet);
       if (zset === undefined) return reply.integer(0);
       const { rank, count } = selection.locate(zset);
-      const feedsRanks = count > 0 && mustFeedRanks(call, kind, zset);
+      const propagatesRanks = count > 0 && mustPropagateRanks(call, kind, zset);
       zset.deleteRange(rank, count);
-      if (feedsRanks) call.feed(["ZREMRANGEBYRANK", args.at(1), ...selectedRanks(selection)]);
+      if (propagatesRanks) call.propagate(["ZREMRANGEBYRANK", args.at(1), ...selectedRanks(selection)]);
       reply.integer(count);
     },
   });

@@ -27,7 +27,7 @@ export class FanOut {
     if (audience !== this.audience) {
       this.settle();
       this.audience = audience;
-      this.engine.traffic.deferFlush();
+      this.engine.networking.deferFlush();
     }
     this.starts[this.count++] = frames.length;
     frames.array(pattern ? 4 : 3);

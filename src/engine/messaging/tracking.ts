@@ -164,7 +164,7 @@ export class Tracking implements KeyspaceObserver, Tracer {
     for (const [prefix, { changes }] of this.broadcasts) {
       if (!key.startsWith(prefix)) continue;
       changes.set(key, (changes.get(key) ?? writerId) === writerId ? writerId : NOBODY);
-      this.engine.traffic.deferFlush();
+      this.engine.networking.deferFlush();
     }
   }
 

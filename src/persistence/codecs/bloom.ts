@@ -1,7 +1,7 @@
+import { RdbType } from "../../rdb/format.ts";
+import { writeModuleEnd, writeModuleFieldStart, writeModuleId } from "../../rdb/module-format.ts";
 import { Bloom, type BloomValue } from "../../types/bloom/bloom.ts";
 import { BLOOM_MODULE_VERSION, bloomToFields } from "../../types/bloom/module-fields.ts";
-import { RdbType } from "../rdb/format.ts";
-import { writeModuleEnd, writeModuleFieldStart, writeModuleId } from "../rdb/module-format.ts";
 import { type Encoder, STEP_COPY_BYTES } from "./encoder.ts";
 
 /** The field to write, and how much of its bit array has been written. */

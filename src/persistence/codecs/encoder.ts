@@ -1,5 +1,5 @@
+import type { RdbOutput } from "../../rdb/output.ts";
 import type { View } from "../../types/value.ts";
-import type { RdbOutput } from "../rdb/output.ts";
 
 /** About how many elements one call of `resume` writes. */
 export const STEP_ELEMENTS = 128;

@@ -1,5 +1,5 @@
+import type { RdbOutput } from "../../rdb/output.ts";
 import { TypeId, type View } from "../../types/value.ts";
-import type { RdbOutput } from "../rdb/output.ts";
 import { bloomEncoder } from "./bloom.ts";
 import type { Encoder } from "./encoder.ts";
 import { listEncoder } from "./list.ts";

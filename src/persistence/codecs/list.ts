@@ -1,5 +1,5 @@
+import { RdbType } from "../../rdb/format.ts";
 import type { ListValue } from "../../types/list/list.ts";
-import { RdbType } from "../rdb/format.ts";
 import type { Encoder } from "./encoder.ts";
 
 /** Finding an index takes a walk along its chunk, so the steps are long. */

@@ -1,9 +1,9 @@
+import { RdbType } from "../../rdb/format.ts";
+import type { RdbOutput } from "../../rdb/output.ts";
 import { type HashValue, NEVER } from "../../types/hash.ts";
 import type { Members, Place } from "../../types/members/members.ts";
 import { Part } from "../../types/members/record.ts";
 import type { SetValue } from "../../types/set.ts";
-import { RdbType } from "../rdb/format.ts";
-import type { RdbOutput } from "../rdb/output.ts";
 import { type Encoder, STEP_ELEMENTS } from "./encoder.ts";
 
 const found: Place[] = [];

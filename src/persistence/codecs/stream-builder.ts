@@ -1,10 +1,10 @@
 import type { Bytes } from "../../memory/bytes.ts";
 import type { Args } from "../../protocol/args.ts";
+import { DamageError } from "../../rdb/damage.ts";
 import { type Consumer, type Group, UNKNOWN } from "../../types/stream/group.ts";
 import type { StreamId } from "../../types/stream/id.ts";
 import type { StreamLog } from "../../types/stream/log.ts";
 import { entriesUpTo } from "../../types/stream/progress.ts";
-import { DamageError } from "../damage.ts";
 import type { StreamSink } from "../rdb/sink.ts";
 
 const NO_OWNER = -1;

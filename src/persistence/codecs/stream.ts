@@ -1,13 +1,13 @@
 // The layout is drawn in rdb/stream-format.ts. `stream.log` is read anew after every yield, as it may be a clone by then.
 import type { Bytes } from "../../memory/bytes.ts";
+import { RdbType } from "../../rdb/format.ts";
+import { ListpackWriter } from "../../rdb/listpack-writer.ts";
+import type { RdbOutput } from "../../rdb/output.ts";
 import type { EntryCursor } from "../../types/stream/cursor.ts";
 import type { Group } from "../../types/stream/group.ts";
 import { ID_BYTES, StreamId } from "../../types/stream/id.ts";
 import type { IdList } from "../../types/stream/id-list.ts";
 import type { StreamValue } from "../../types/stream/index.ts";
-import { RdbType } from "../rdb/format.ts";
-import { ListpackWriter } from "../rdb/listpack-writer.ts";
-import type { RdbOutput } from "../rdb/output.ts";
 import { distanceOf, EntryFlag, writeRawId } from "../rdb/stream-format.ts";
 import { type Encoder, STEP_ELEMENTS } from "./encoder.ts";
 

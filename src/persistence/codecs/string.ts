@@ -1,5 +1,5 @@
+import { RdbType } from "../../rdb/format.ts";
 import type { StringValue } from "../../types/string.ts";
-import { RdbType } from "../rdb/format.ts";
 import { type Encoder, STEP_COPY_BYTES } from "./encoder.ts";
 
 export const stringEncoder: Encoder<StringValue, number> = {

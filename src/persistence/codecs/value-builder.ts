@@ -1,6 +1,8 @@
 import { NO_DEADLINE } from "../../keyspace/layout.ts";
 import type { Block } from "../../memory/block.ts";
 import type { Bytes } from "../../memory/bytes.ts";
+import { DamageError, printable } from "../../rdb/damage.ts";
+import type { ModuleValue } from "../../rdb/module-format.ts";
 import { Bloom } from "../../types/bloom/bloom.ts";
 import { bloomFromFields } from "../../types/bloom/module-fields.ts";
 import { Hash, type HashValue, NEVER, packHashField } from "../../types/hash.ts";
@@ -14,8 +16,6 @@ import { Str } from "../../types/string.ts";
 import { MAX_PACKED_BYTES, type ValueType, type View } from "../../types/value.ts";
 import { packScoredMember, ZSET_HEADER } from "../../types/zset/packed.ts";
 import { Outcome, ZSet, type ZSetValue } from "../../types/zset/zset.ts";
-import { DamageError, printable } from "../damage.ts";
-import type { ModuleValue } from "../rdb/module-format.ts";
 import type { CollectionKind, StreamSink, ValueSink } from "../rdb/sink.ts";
 import { StreamBuilder } from "./stream-builder.ts";
 

@@ -1,5 +1,5 @@
+import { RdbType } from "../../rdb/format.ts";
 import type { ZSetValue } from "../../types/zset/zset.ts";
-import { RdbType } from "../rdb/format.ts";
 import { type Encoder, STEP_ELEMENTS } from "./encoder.ts";
 
 export const zsetEncoder: Encoder<ZSetValue, number> = {

@@ -10,14 +10,14 @@ import { Bytes } from "../../memory/bytes.ts";
 import { addInt64, type Int64 } from "../../memory/integers.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
+import { DamageError } from "../../rdb/damage.ts";
+import { ACTIVE_TIMES_AUX, FIELD_DEADLINES_VERSION, PORTABLE_VERSION, RdbType } from "../../rdb/format.ts";
+import { UnknownModuleError } from "../../rdb/module-format.ts";
+import { RdbOutput } from "../../rdb/output.ts";
 import { MAX_PACKING_BYTES } from "../../types/packing.ts";
 import type { ValueType, View } from "../../types/value.ts";
 import { encoderOf, writeWholeValue } from "../codecs/encoders.ts";
 import { ValueBuilder } from "../codecs/value-builder.ts";
-import { DamageError } from "../damage.ts";
-import { ACTIVE_TIMES_AUX, FIELD_DEADLINES_VERSION, PORTABLE_VERSION, RdbType } from "../rdb/format.ts";
-import { UnknownModuleError } from "../rdb/module-format.ts";
-import { RdbOutput } from "../rdb/output.ts";
 import { hasValidFooter, isPortable, PayloadReader, writeFooter } from "../rdb/payload.ts";
 import { UNKNOWN } from "../rdb/sink.ts";
 import { rdbCompression } from "../settings.ts";
@@ -165,13 +165,13 @@ const restore: CommandDeclaration = {
     const deadlineMs = readDeadline(call, options.isAbsolute);
     const draft = draftOf(engine, payload);
     if (deadlineMs !== NO_DEADLINE && engine.keyspace.hasPassed(deadlineMs)) {
-      if (db.delete(key)) call.feed(["DEL", key]);
+      if (db.delete(key)) call.propagate(["DEL", key]);
     } else {
       const entry = db.moveIn(key, draft, deadlineMs);
       engine.keyspace.access.restore(entry, options.idleSeconds, options.frequency);
       // An older replica would refuse a newer server's payload, and go on without the key.
-      const fed = call.isFeeding && !isPortable(payload) ? payloadOf(call, entry) : payload;
-      call.feed(["RESTORE", key, deadlineMs === NO_DEADLINE ? 0 : deadlineMs, fed, "REPLACE", "ABSTTL"]);
+      const propagated = call.isPropagating && !isPortable(payload) ? payloadOf(call, entry) : payload;
+      call.propagate(["RESTORE", key, deadlineMs === NO_DEADLINE ? 0 : deadlineMs, propagated, "REPLACE", "ABSTTL"]);
     }
     reply.ok();
   },

@@ -4,10 +4,10 @@ import { checkArgumentLimit } from "../../commands/subcommand-error.ts";
 import { family } from "../../engine/command.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import { ReplyError } from "../../protocol/errors.ts";
+import { DamageError } from "../../rdb/damage.ts";
+import { PORTABLE_VERSION } from "../../rdb/format.ts";
+import { RdbOutput } from "../../rdb/output.ts";
 import { writeLibraries } from "../codecs/libraries.ts";
-import { DamageError } from "../damage.ts";
-import { PORTABLE_VERSION } from "../rdb/format.ts";
-import { RdbOutput } from "../rdb/output.ts";
 import { hasValidFooter, readLibrariesPayload, writeFooter } from "../rdb/payload.ts";
 import { BAD_FOOTER } from "./dump.ts";
 
@@ -58,7 +58,7 @@ export const functionCommands = [
       engine.service(Libraries).restore(sources, policy, loadTimeoutMs(call));
       engine.keyspace.changes++;
       // An older replica would refuse a newer server's payload.
-      call.feed(["FUNCTION", "RESTORE", payloadOfSources(sources), policy.toUpperCase()]);
+      call.propagate(["FUNCTION", "RESTORE", payloadOfSources(sources), policy.toUpperCase()]);
       reply.ok();
     },
   }),

@@ -122,10 +122,10 @@ function* migrate(call: Call): Task {
   const count = preamble.length + keys.length;
   const { replies, failure } = yield* exchange(call, request, count, timeoutMs > 0 ? timeoutMs : DEFAULT_TIMEOUT_MS);
   // Only the deletions are replayed.
-  call.isFed = true;
+  call.hasPropagated = true;
   if (!options.copies && replies.slice(0, preamble.length).every((line) => line === "+OK")) {
     const moved = keys.filter((key, at) => replies[preamble.length + at] === "+OK" && db.delete(key));
-    if (moved.length > 0) call.feed(["DEL", ...moved]);
+    if (moved.length > 0) call.propagate(["DEL", ...moved]);
   }
   const refusal = replies.find((line) => line !== "+OK");
   if (refusal) throw new ReplyError(`ERR Target instance replied with error: ${refusal.slice(1)}`);

@@ -4,10 +4,10 @@ import { allocateBlock } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import { NO_REF } from "../../memory/heap.ts";
 import type { Int64 } from "../../memory/integers.ts";
+import { DamageError, printable } from "../../rdb/damage.ts";
 import { MAX_PACKING_BYTES } from "../../types/packing.ts";
 import type { TypeId } from "../../types/value.ts";
 import type { Workspace } from "../codecs/value-builder.ts";
-import { DamageError, printable } from "../damage.ts";
 
 const BATCH_KEYS = 32;
 const BATCH_BYTES = 16 * 1024;

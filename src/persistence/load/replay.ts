@@ -2,7 +2,7 @@ import { Client, type Transport } from "../../engine/client.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { Block } from "../../memory/block.ts";
 import { RequestParser } from "../../protocol/request-parser.ts";
-import { DamageError, printable } from "../damage.ts";
+import { DamageError, printable } from "../../rdb/damage.ts";
 
 const NOWHERE: Transport = { address: "", localAddress: "", backlogBytes: 0, send() {}, close() {} };
 /** Not among the ids of connections. */

@@ -1,5 +1,5 @@
 import { ByteBuilder } from "../../memory/builder.ts";
-import { DamageError, readingFile } from "../damage.ts";
+import { DamageError, readingFile } from "../../rdb/damage.ts";
 import type { FileSystem } from "../disk/file-system.ts";
 import { readChunks, replaceFile, withFile } from "../disk/files.ts";
 import { readRdbFile, startsWithRdb } from "../rdb/read-file.ts";

@@ -1,5 +1,5 @@
 import { dirname, join } from "node:path";
-import { readingFile } from "../damage.ts";
+import { readingFile } from "../../rdb/damage.ts";
 import type { FileSystem } from "../disk/file-system.ts";
 import { readText, replaceFile, TEMPORARY_PREFIX, withFile } from "../disk/files.ts";
 import { EMPTY_MANIFEST, filesOf, formatManifest, type LogFile, type Manifest, parseManifest } from "./manifest.ts";

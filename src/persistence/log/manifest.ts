@@ -5,8 +5,8 @@
 //   file appendonly.aof.1.base.rdb seq 1 type h      left over from before a rewrite
 
 import { quoteWord, splitWords } from "../../protocol/words.ts";
+import { DamageError } from "../../rdb/damage.ts";
 import { withoutBom } from "../../settings/text.ts";
-import { DamageError } from "../damage.ts";
 
 export interface LogFile {
   readonly name: string;

@@ -1,4 +1,4 @@
-import { DamageError } from "../damage.ts";
+import { DamageError } from "../../rdb/damage.ts";
 import type { FileSystem } from "../disk/file-system.ts";
 import { readChunks } from "../disk/files.ts";
 import { type CommandHandler, FramingError, LogScanner } from "./scanner.ts";

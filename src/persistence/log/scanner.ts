@@ -1,7 +1,7 @@
 import { crc32 } from "node:zlib";
 import type { Block } from "../../memory/block.ts";
-import { DamageError } from "../damage.ts";
-import { InputWindow } from "../input-window.ts";
+import { DamageError } from "../../rdb/damage.ts";
+import { InputWindow } from "../../rdb/input-window.ts";
 import { parseSeal, SEAL_PREFIX } from "./seal.ts";
 
 const [HASH, DOLLAR, STAR, ZERO, NINE, CR, LF] = Buffer.from("#$*09\r\n");

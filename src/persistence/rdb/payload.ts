@@ -5,12 +5,12 @@
 // A value's body is its type and its RDB encoding. Redis ignores what follows the value, so a stream's active times
 // go there. FUNCTION DUMP's body is a series of library records.
 import type { Bytes } from "../../memory/bytes.ts";
-import { DamageError } from "../damage.ts";
-import { CRC64_BYTES, Crc64 } from "./crc64.ts";
-import { ACTIVE_TIMES_AUX, isReadableVersion, Opcode, PORTABLE_VERSION } from "./format.ts";
-import { RdbInput } from "./input.ts";
-import { Item } from "./item.ts";
-import type { RdbOutput } from "./output.ts";
+import { CRC64_BYTES, Crc64 } from "../../rdb/crc64.ts";
+import { DamageError } from "../../rdb/damage.ts";
+import { ACTIVE_TIMES_AUX, isReadableVersion, Opcode, PORTABLE_VERSION } from "../../rdb/format.ts";
+import { RdbInput } from "../../rdb/input.ts";
+import { Item } from "../../rdb/item.ts";
+import type { RdbOutput } from "../../rdb/output.ts";
 import type { ValueSink } from "./sink.ts";
 import { ValueReader } from "./value-reader.ts";
 

@@ -1,8 +1,8 @@
+import { HEADER_BYTES, Opcode } from "../../rdb/format.ts";
+import { RdbInput } from "../../rdb/input.ts";
+import { Item } from "../../rdb/item.ts";
 import type { FileSystem } from "../disk/file-system.ts";
 import { readChunks, withFile } from "../disk/files.ts";
-import { HEADER_BYTES, Opcode } from "./format.ts";
-import { RdbInput } from "./input.ts";
-import { Item } from "./item.ts";
 import { isRdbHeader, RdbReader } from "./reader.ts";
 import type { RdbSink } from "./sink.ts";
 

@@ -1,7 +1,7 @@
 import { NO_DEADLINE } from "../../keyspace/layout.ts";
 import type { Int64 } from "../../memory/integers.ts";
-import { DamageError } from "../damage.ts";
-import { CRC64_BYTES, Crc64 } from "./crc64.ts";
+import { CRC64_BYTES, Crc64 } from "../../rdb/crc64.ts";
+import { DamageError } from "../../rdb/damage.ts";
 import {
   ACTIVE_TIMES_AUX,
   FIRST_CHECKSUM_VERSION,
@@ -9,10 +9,10 @@ import {
   isReadableVersion,
   Opcode,
   PORTABLE_VERSION,
-} from "./format.ts";
-import { RdbInput } from "./input.ts";
-import { Item } from "./item.ts";
-import { skipUnusedModuleAux } from "./module-format.ts";
+} from "../../rdb/format.ts";
+import { RdbInput } from "../../rdb/input.ts";
+import { Item } from "../../rdb/item.ts";
+import { skipUnusedModuleAux } from "../../rdb/module-format.ts";
 import { type KeyRecord, type RdbSink, UNKNOWN } from "./sink.ts";
 import { ValueReader } from "./value-reader.ts";
 

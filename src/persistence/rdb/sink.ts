@@ -1,8 +1,8 @@
 import type { Bytes } from "../../memory/bytes.ts";
 import type { Int64 } from "../../memory/integers.ts";
 import type { Args } from "../../protocol/args.ts";
+import type { ModuleValue } from "../../rdb/module-format.ts";
 import type { StreamId } from "../../types/stream/id.ts";
-import type { ModuleValue } from "./module-format.ts";
 
 export const UNKNOWN = -1;
 

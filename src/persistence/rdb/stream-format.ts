@@ -9,8 +9,8 @@
 //   (flags, ms, sequence, then n values or else a count and that many fields and values, items in this entry)*
 import type { Block } from "../../memory/block.ts";
 import { type Int64, toInt64 } from "../../memory/integers.ts";
+import type { RdbOutput } from "../../rdb/output.ts";
 import { ID_BYTES, type StreamId } from "../../types/stream/id.ts";
-import type { RdbOutput } from "./output.ts";
 
 export const EntryFlag = { deleted: 1, sameFields: 2 } as const;
 

@@ -1,12 +1,12 @@
 import type { Bytes } from "../../memory/bytes.ts";
 import type { Int64 } from "../../memory/integers.ts";
 import { Args } from "../../protocol/args.ts";
+import { DamageError } from "../../rdb/damage.ts";
+import { RdbType } from "../../rdb/format.ts";
+import type { RdbInput, Step } from "../../rdb/input.ts";
+import { Item } from "../../rdb/item.ts";
+import { ListpackReader } from "../../rdb/packed.ts";
 import { ID_BYTES, StreamId } from "../../types/stream/id.ts";
-import { DamageError } from "../damage.ts";
-import { RdbType } from "./format.ts";
-import type { RdbInput, Step } from "./input.ts";
-import { Item } from "./item.ts";
-import { ListpackReader } from "./packed.ts";
 import type { StreamSink } from "./sink.ts";
 import { addDistance, EntryFlag, readRawId } from "./stream-format.ts";
 

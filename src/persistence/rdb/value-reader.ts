@@ -1,10 +1,10 @@
 import { NO_DEADLINE } from "../../keyspace/layout.ts";
-import { DamageError } from "../damage.ts";
-import { RdbType, VALKEY_TIMED_HASH, VALKEY_VERSION } from "./format.ts";
-import type { RdbInput, Step } from "./input.ts";
-import { Item } from "./item.ts";
-import { readModuleValue } from "./module-format.ts";
-import { IntsetReader, ListpackReader, type PackedReader, ZiplistReader, ZipmapReader } from "./packed.ts";
+import { DamageError } from "../../rdb/damage.ts";
+import { RdbType, VALKEY_TIMED_HASH, VALKEY_VERSION } from "../../rdb/format.ts";
+import type { RdbInput, Step } from "../../rdb/input.ts";
+import { Item } from "../../rdb/item.ts";
+import { readModuleValue } from "../../rdb/module-format.ts";
+import { IntsetReader, ListpackReader, type PackedReader, ZiplistReader, ZipmapReader } from "../../rdb/packed.ts";
 import type { CollectionKind, StreamSink, ValueSink } from "./sink.ts";
 import { readStream } from "./stream-reader.ts";
 

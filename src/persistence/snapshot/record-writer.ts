@@ -1,11 +1,11 @@
 import { Entry } from "../../keyspace/entry.ts";
 import type { Keyspace } from "../../keyspace/keyspace.ts";
 import type { Memory } from "../../memory/memory.ts";
+import { ACTIVE_TIMES_AUX, FIELD_DEADLINES_VERSION, Opcode, RdbType } from "../../rdb/format.ts";
+import { RdbOutput } from "../../rdb/output.ts";
 import type { LargeValue, View } from "../../types/value.ts";
 import type { Encoder } from "../codecs/encoder.ts";
 import { encoderOf, writeWholeValue } from "../codecs/encoders.ts";
-import { ACTIVE_TIMES_AUX, FIELD_DEADLINES_VERSION, Opcode, RdbType } from "../rdb/format.ts";
-import { RdbOutput } from "../rdb/output.ts";
 import type { ChunkWriter } from "./chunk-writer.ts";
 
 /** Writes the records of keys. Keys saved early come from any database, so a database may be selected many times. */

@@ -15,9 +15,9 @@ import type { Bytes } from "../../memory/bytes.ts";
 import { NO_REF, type Ref } from "../../memory/heap.ts";
 import { Marks } from "../../memory/marks.ts";
 import { Memory } from "../../memory/memory.ts";
+import { Opcode, PORTABLE_VERSION } from "../../rdb/format.ts";
+import { RdbOutput } from "../../rdb/output.ts";
 import type { LargeValue } from "../../types/value.ts";
-import { Opcode, PORTABLE_VERSION } from "../rdb/format.ts";
-import { RdbOutput } from "../rdb/output.ts";
 import { CHUNK_BYTES, type ChunkWriter } from "./chunk-writer.ts";
 import { LargeRecord, RecordWriter } from "./record-writer.ts";
 

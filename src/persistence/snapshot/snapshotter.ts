@@ -1,9 +1,9 @@
 import { Libraries } from "../../commands/scripting/libraries.ts";
 import type { Engine } from "../../engine/engine.ts";
+import { RdbOutput } from "../../rdb/output.ts";
 import { MERZDB_VERSION } from "../../version.ts";
 import { betweenCommands } from "../between-commands.ts";
 import { writeLibraries } from "../codecs/libraries.ts";
-import { RdbOutput } from "../rdb/output.ts";
 import { rdbCompression } from "../settings.ts";
 import { ChunkWriter, type SnapshotTarget } from "./chunk-writer.ts";
 import { Snapshot } from "./snapshot.ts";
@@ -15,7 +15,7 @@ export const VERSION_AUX = "merzdb-ver";
 
 export interface SnapshotOptions {
   /**
-   * Runs at the instant that the snapshot shows: between commands, with the feed just cut. Every change that the feed
+   * Runs at the instant that the snapshot shows: between commands, with propagation just cut. Every change that propagation
    * delivers afterwards is missing from the snapshot. It returns the auxiliary fields to write.
    */
   atInstant(): AuxFields;
@@ -62,7 +62,7 @@ export class Snapshotter {
     const chunks = new ChunkWriter(target, resume, fail);
     const begin = (): void => {
       if (failure) return;
-      engine.keyspace.feed.cut();
+      engine.keyspace.propagation.cut();
       snapshot = this.current = new Snapshot(engine.keyspace, this.headOf(atInstant()), chunks, fail);
       this.walked = new Promise((resolve) => {
         onWalked = resolve;

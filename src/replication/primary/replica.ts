@@ -100,7 +100,7 @@ export class Replica implements Takeover, Endpoint {
   async sendChunk(chunk: Buffer): Promise<void> {
     const { transport, isClosed, engine } = this.client;
     if (transport.lend) {
-      engine.traffic.sentBytes += chunk.length;
+      engine.networking.sentBytes += chunk.length;
       transport.lend(chunk);
     } else this.send(chunk);
     if (transport.backlogBytes > 0 && !isClosed) {
@@ -166,7 +166,7 @@ export class Replica implements Takeover, Endpoint {
 
   private transmit(output: ByteBuilder): void {
     const { transport, engine, isClosed } = this.client;
-    engine.traffic.sentBytes += output.length;
+    engine.networking.sentBytes += output.length;
     if (isClosed) output.length = 0;
     else transport.send(output);
   }

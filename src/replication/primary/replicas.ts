@@ -1,7 +1,7 @@
 import type { Client } from "../../engine/client.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { Hook } from "../../engine/hook.ts";
-import type { FeedSink } from "../../keyspace/feed.ts";
+import type { PropagationSink } from "../../keyspace/propagation.ts";
 import { Block } from "../../memory/block.ts";
 import type { History } from "../history.ts";
 import { backlogTtl, pingPeriod, timeout } from "../settings.ts";
@@ -12,8 +12,8 @@ import { type Introduction, Replica } from "./replica.ts";
 const PING = new Block(encodeRequest("PING"));
 const GETACK = new Block(encodeRequest("REPLCONF", "GETACK", "*"));
 
-/** The servers that follow this one. On a primary their stream comes from the feed, and on a replica from above. */
-export class Replicas implements FeedSink {
+/** The servers that follow this one. On a primary their stream comes from propagation, and on a replica from above. */
+export class Replicas implements PropagationSink {
   readonly takesMessages = true;
   all: readonly Replica[] = [];
   /** A replica has acknowledged something, or gone. */
@@ -23,7 +23,7 @@ export class Replicas implements FeedSink {
   changedOffset = 0;
   /** While true the offset must stand still, so that a replica can reach it and take over. */
   isFrozen = false;
-  private isFed = false;
+  private hasPropagated = false;
   private readonly introductions = new WeakMap<Client, Introduction>();
   private askedOffset = -1;
   private beatsSincePing = 0;
@@ -50,19 +50,19 @@ export class Replicas implements FeedSink {
   }
 
   /** Makes this server's own changes the stream, or stops doing so. */
-  setFed(isFed: boolean): void {
-    const { feed } = this.engine.keyspace;
-    if (isFed === this.isFed) return;
-    this.isFed = isFed;
-    if (!isFed) return feed.unsubscribe(this);
-    feed.subscribe(this);
+  setAndPropagate(hasPropagated: boolean): void {
+    const { propagation } = this.engine.keyspace;
+    if (hasPropagated === this.hasPropagated) return;
+    this.hasPropagated = hasPropagated;
+    if (!hasPropagated) return propagation.unsubscribe(this);
+    propagation.subscribe(this);
     this.changedOffset = this.history.offset;
     this.history.dbIndex = this.beatsAlone = 0;
   }
 
   /** PSYNC. It resumes the client's stream if it can. */
   resume(client: Client, id: string, nextByte: number): void {
-    this.engine.keyspace.feed.flush();
+    this.engine.keyspace.propagation.flush();
     const missing = this.history.since(id, nextByte);
     const replica = this.add(client);
     if (!missing) {
@@ -98,7 +98,7 @@ export class Replicas implements FeedSink {
 
   /** Has the replicas acknowledge every change so far. */
   askForAcks(): void {
-    if (!this.isFed || this.isFrozen || this.all.length === 0 || this.askedOffset >= this.changedOffset) return;
+    if (!this.hasPropagated || this.isFrozen || this.all.length === 0 || this.askedOffset >= this.changedOffset) return;
     this.askedOffset = this.history.offset;
     this.pass(GETACK, GETACK.bytes.length);
   }
@@ -117,10 +117,10 @@ export class Replicas implements FeedSink {
       if (replica.state === "wait_bgsave") replica.send("\n");
       else if (isSilent && (replica.acknowledges || replica.state === "send_bulk")) replica.drop("it timed out");
     }
-    if (!this.isFed) return;
+    if (!this.hasPropagated) return;
     this.beatsAlone = this.all.length === 0 ? this.beatsAlone + 1 : 0;
     if (this.beatsAlone > (config.get(backlogTtl) || Infinity)) {
-      this.setFed(false);
+      this.setAndPropagate(false);
       this.history.forget();
     } else if (this.all.length > 0 && !this.isFrozen && ++this.beatsSincePing >= config.get(pingPeriod)) {
       this.beatsSincePing = 0;
@@ -147,7 +147,7 @@ export class Replicas implements FeedSink {
     // A backup needs no stream, so it does not make every later write pay for one.
     if (!history.isRecording && !replica.introduction.wantsOnlyDump) {
       history.begin({ id: this.engine.randomId(), offset: history.offset, dbIndex: 0 });
-      this.setFed(true);
+      this.setAndPropagate(true);
     }
     this.counts.fullSyncs++;
     host.log("notice", `Starting a full sync of replica ${replica.name}`);

@@ -46,7 +46,7 @@ export class Waits {
     const { client } = call;
     const { keyspace, blocking } = this.engine;
     if (demand.needsOwnLog && !this.hasLog) throw NO_LOG;
-    keyspace.feed.flush();
+    keyspace.propagation.flush();
     const goal = { ...demand, offset: this.replicas.changedOffset, changes: keyspace.changes };
     if (this.isMet(goal) || !call.mayBlock) return this.answer(call, goal);
     blocking.block(call, { keys: [], timeoutMs: goal.timeoutMs, onTimeout: () => this.answer(client.call, goal) });

@@ -38,7 +38,7 @@ export class Acknowledger {
 
   private send(): void {
     // What it acknowledges then survives the death of this process.
-    this.engine.keyspace.feed.flush();
+    this.engine.keyspace.propagation.flush();
     const synced = this.syncedOffset < 0 ? [] : ["FACK", this.syncedOffset];
     this.link.send(encodeRequest("REPLCONF", "ACK", this.history.offset, ...synced));
   }

@@ -3,11 +3,11 @@ import type { Engine } from "../../engine/engine.ts";
 import { ExpiryMode } from "../../keyspace/keyspace.ts";
 import type { Block } from "../../memory/block.ts";
 import type { ByteBuilder } from "../../memory/builder.ts";
-import { printable } from "../../persistence/damage.ts";
 import { Persistence } from "../../persistence/persistence.ts";
 import { Marker } from "../../protocol/markers.ts";
 import { ReplyReader } from "../../protocol/reply-reader.ts";
 import { RequestParser } from "../../protocol/request-parser.ts";
+import { printable } from "../../rdb/damage.ts";
 import { printableError } from "../wire.ts";
 
 /** The stream holds something that this server cannot follow. Its data may now differ from the primary's. */
@@ -55,7 +55,7 @@ export class Applier {
     } finally {
       this.isApplying = false;
       engine.keyspace.expiryMode = ExpiryMode.hide;
-      engine.traffic.deferFlush();
+      engine.networking.deferFlush();
     }
     input.dropFront(this.wholeBytes);
     this.parsedBytes -= this.wholeBytes;
@@ -65,10 +65,10 @@ export class Applier {
   /** Tells whether there may be another. */
   private runBatch(input: ByteBuilder): boolean {
     const { client, parser } = this;
-    const { dispatcher, statistics, traffic } = this.engine;
+    const { dispatcher, statistics, networking } = this.engine;
     parser.parse(input.block, this.parsedBytes, input.length, client.parserState);
     if (parser.error !== undefined) throw new DivergenceError(`the stream cannot be read: ${printable(parser.error)}`);
-    const commands = traffic.prepare(client, parser);
+    const commands = networking.prepare(client, parser);
     for (let index = 0; index < parser.count; index++) {
       const args = parser.requests[index];
       const { errorReplies } = statistics;

@@ -1,5 +1,5 @@
-import { printable } from "../../persistence/damage.ts";
 import type { IncomingDump } from "../../persistence/incoming-dump.ts";
+import { printable } from "../../rdb/damage.ts";
 import { EOF_MARK_BYTES } from "../wire.ts";
 
 /** Finds the end of a full sync's dump, which its first line gives as a size or as a mark. */

@@ -86,7 +86,7 @@ export class Session implements LinkListener {
 
   received(block: Block, length: number): void {
     this.noteHeard();
-    this.engine.traffic.receivedBytes += length;
+    this.engine.networking.receivedBytes += length;
     this.guarded(() => {
       const taken = this.stage === "loading" ? this.load(block.bytes.subarray(0, length)) : 0;
       this.input.append(block, taken, length - taken);

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
-import { DamageError } from "../../../src/persistence/damage.ts";
+import { DamageError } from "../../../src/rdb/damage.ts";
 import { Random } from "../../support/random.ts";
 import { sharedPath } from "../../support/shared.ts";
 import { DUMP, Simulated } from "../../unit/persistence/support/instances.ts";

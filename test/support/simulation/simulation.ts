@@ -145,5 +145,8 @@ function serve(engine: Engine, link: SimulatedLink): LinkListener {
     close: (discard) => (discard ? link.close() : link.end()),
   });
   link.onDrained = () => client.wake();
-  return { received: (block, length) => engine.traffic.receive(client, block, length), closed: () => client.close() };
+  return {
+    received: (block, length) => engine.networking.receive(client, block, length),
+    closed: () => client.close(),
+  };
 }

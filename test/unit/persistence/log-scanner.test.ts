@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Bytes } from "../../../src/memory/bytes.ts";
-import { DamageError } from "../../../src/persistence/damage.ts";
 import { Appender } from "../../../src/persistence/log/appender.ts";
 import { formatManifest, parseManifest } from "../../../src/persistence/log/manifest.ts";
 import { scanFile } from "../../../src/persistence/log/scan-file.ts";
 import { LogScanner } from "../../../src/persistence/log/scanner.ts";
+import { DamageError } from "../../../src/rdb/damage.ts";
 import { encodeCommand } from "../../support/resp.ts";
 import { SimulatedDisk } from "./support/simulated-disk.ts";
 

@@ -3,11 +3,11 @@ import { test } from "node:test";
 import fc from "fast-check";
 import { Block } from "../../../src/memory/block.ts";
 import { Bytes } from "../../../src/memory/bytes.ts";
-import { Crc64, joinCrc64 } from "../../../src/persistence/rdb/crc64.ts";
-import { Opcode, RdbType } from "../../../src/persistence/rdb/format.ts";
-import { lzfCompress, lzfDecompress } from "../../../src/persistence/rdb/lzf.ts";
-import { writeModuleId } from "../../../src/persistence/rdb/module-format.ts";
-import { RdbOutput } from "../../../src/persistence/rdb/output.ts";
+import { Crc64, joinCrc64 } from "../../../src/rdb/crc64.ts";
+import { Opcode, RdbType } from "../../../src/rdb/format.ts";
+import { lzfCompress, lzfDecompress } from "../../../src/rdb/lzf.ts";
+import { writeModuleId } from "../../../src/rdb/module-format.ts";
+import { RdbOutput } from "../../../src/rdb/output.ts";
 import { readRdb } from "./support/recording-sink.ts";
 
 const SEEDED = { seed: 1, numRuns: 200 };

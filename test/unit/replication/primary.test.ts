@@ -27,23 +27,23 @@ test("the backlog gives the newest bytes that were appended", () => {
   fc.assert(fc.property(fc.array(fc.tuple(size, size, size), { maxLength: 5 }), check), { seed: 1 });
 });
 
-test("a server without replicas feeds nothing: at first, after a backup, and once the backlog has lapsed", async () => {
+test("a server without replicas propagates nothing: at first, after a backup, and once the backlog has lapsed", async () => {
   const { clock, primary, start, caughtUp } = await startGroup(0, { "repl-backlog-ttl": "5" });
-  const { feed } = primary.engine.keyspace;
+  const { propagation } = primary.engine.keyspace;
   const backup = connectRaw(primary);
   backup.send("REPLCONF rdb-only 1\r\n");
   await clock.run(10);
   backup.send("SYNC\r\n");
   await clock.until(() => backup.isClosed);
   assert.match(backup.received, /^\+OK\r\n\$\d+\r\nREDIS/);
-  assert.equal(feed.isActive, false);
+  assert.equal(propagation.isActive, false);
 
   const replica = await start();
   await follow(replica, primary);
   await caughtUp();
   await follow(replica, { host: "10.0.9.9" });
   await clock.run(7000);
-  assert.equal(feed.isActive, false);
+  assert.equal(propagation.isActive, false);
   await primary.call("SET", "uncounted", 1);
   await follow(replica, primary);
   await caughtUp();

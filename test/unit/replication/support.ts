@@ -62,7 +62,7 @@ export function connectRaw({ engine }: SimulatedNode) {
   const peer = {
     received: "",
     isClosed: false,
-    send: (text: string) => engine.traffic.receive(client, new Block(Buffer.from(text, "latin1")), text.length),
+    send: (text: string) => engine.networking.receive(client, new Block(Buffer.from(text, "latin1")), text.length),
   };
   const client = engine.connect({
     address: "10.0.9.8:1",

@@ -1,7 +1,7 @@
 import type { Bytes } from "../../../../src/memory/bytes.ts";
-import type { ModuleValue } from "../../../../src/persistence/rdb/module-format.ts";
 import { RdbReader } from "../../../../src/persistence/rdb/reader.ts";
 import type { KeyRecord, RdbSink, StreamSink } from "../../../../src/persistence/rdb/sink.ts";
+import type { ModuleValue } from "../../../../src/rdb/module-format.ts";
 
 export interface RecordedKey {
   db: number;

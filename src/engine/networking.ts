@@ -1,0 +1,227 @@
+import { type Block, OutOfMemoryError } from "../memory/block.ts";
+import { HTTP_REQUEST, RequestParser } from "../protocol/request-parser.ts";
+import type { Client } from "./client.ts";
+import type { Command } from "./command.ts";
+import type { Engine } from "./engine.ts";
+import { LookAhead } from "./look-ahead.ts";
+import { ReadBatch } from "./read-batch.ts";
+import { clientQueryBufferLimit, protoMaxBulkLen } from "./settings.ts";
+
+/** A client keeps a buffer up to this size for as long as it is busy. */
+const KEPT_BUFFER_BYTES = 1024 * 1024;
+const UNAUTHENTICATED_INPUT_BYTES = 1024 * 1024;
+const GATHERED_BYTES = 16 * 1024;
+const HTTP_WARNING_EVERY_MS = 60_000;
+const IDLE_MS = 2000;
+
+/** Turns received bytes into commands, and sends all replies once in each turn of the event loop. */
+export class Networking {
+  receivedBytes = 0;
+  sentBytes = 0;
+  isFlushDeferred = false;
+  readonly readBatch = new ReadBatch(this);
+  private parser = new RequestParser();
+  private readonly commands: (Command | undefined)[] = [];
+  private readonly lookAhead: LookAhead;
+  private scheduled: Client[] = [];
+  /** Two arrays take turns. Once many engines have kept a new one, V8 would make each in the old generation. */
+  private spare: Client[] | undefined = [];
+  private readonly resumed: Client[] = [];
+  private httpWarnedMs = -Infinity;
+  private maxInputBytes = 0;
+  maxBulkBytes = 0;
+
+  constructor(private readonly engine: Engine) {
+    this.lookAhead = new LookAhead(engine.memory.loads);
+    engine.config.watch(protoMaxBulkLen, (bytes) => {
+      this.maxBulkBytes = bytes;
+    });
+    engine.config.watch(clientQueryBufferLimit, (bytes) => {
+      this.maxInputBytes = bytes;
+    });
+  }
+
+  /** Takes bytes from a client. They are valid only during the call, which must not come from inside a command. */
+  receive(client: Client, block: Block, end: number, start = 0): void {
+    if (client.isClosing) return;
+    this.receivedBytes += end - start;
+    if (client.takeover !== undefined) return client.takeover.receive(block, start, end);
+    this.schedule(client);
+    if (client.input.length > 0 || client.transport.backlogBytes > 0) {
+      this.keep(client, block, start, end);
+      this.runKept(client);
+    } else {
+      const consumed = this.run(client, block, start, end);
+      if (consumed < end) this.keep(client, block, consumed, end);
+    }
+  }
+
+  schedule(client: Client): void {
+    if (client.isQueuedForFlush) return;
+    client.isQueuedForFlush = true;
+    this.scheduled.push(client);
+    this.deferFlush();
+  }
+
+  /** As `schedule`, for a client that was held. Its waiting input may have been passed over already in this turn. */
+  resume(client: Client): void {
+    if (client.inputBytes > 0) this.resumed.push(client);
+    this.schedule(client);
+  }
+
+  deferFlush(): void {
+    if (this.isFlushDeferred) return;
+    this.isFlushDeferred = true;
+    this.engine.host.defer(this.deferredFlush);
+  }
+
+  /** Runs what woken clients have waiting, then writes the log, and only then sends replies. */
+  flush(): void {
+    this.readBatch.run();
+    for (let index = 0; index < this.scheduled.length; index++) this.runKept(this.scheduled[index]);
+    if (this.resumed.length > 0) {
+      for (const client of this.resumed) this.runKept(client);
+      this.resumed.length = 0;
+    }
+    this.engine.hooks.sending.run();
+    this.engine.keyspace.propagation.flush();
+    const clients = this.scheduled;
+    this.scheduled = this.spare ?? [];
+    this.spare = undefined;
+    for (const client of clients) {
+      client.isQueuedForFlush = false;
+      this.send(client);
+    }
+    // Unlike setting the length, this keeps the array's storage.
+    while (clients.length > 0) clients.pop();
+    this.spare = clients;
+  }
+
+  /** Lets go of the buffers of idle clients. */
+  trimClients(nowMs: number): void {
+    for (const { reply, input, lastActiveMs } of this.engine.clients.values()) {
+      if (nowMs - lastActiveMs < IDLE_MS) continue;
+      if (reply.length === 0) reply.release();
+      if (input.length === 0) input.release();
+    }
+  }
+
+  /** Lets go of views that may point at dropped memory. */
+  trim(): void {
+    this.parser.trim();
+    this.lookAhead.trim();
+  }
+
+  /** Leaves the current batch's views to a command that outlives this read. */
+  abandonBatch(): void {
+    this.parser = new RequestParser();
+  }
+
+  private readonly deferredFlush = (): void => {
+    // While the flag stands, this asks for no further flush.
+    this.readBatch.run();
+    this.isFlushDeferred = false;
+    this.flush();
+  };
+
+  private send(client: Client): void {
+    const { reply } = client;
+    // A suspended command's reply is unfinished.
+    if (client.isClosed || client === this.engine.dispatcher.suspendedClient) return;
+    if (client.outputBytes >= this.engine.outputLimits.lowestBytes) this.engine.outputLimits.enforce(client);
+    const couldRun = client.canRun;
+    // A queue of many tiny writes would take far more memory than the bytes that count against the limits.
+    const isGathering =
+      client.transport.backlogBytes > 0 && reply.length < GATHERED_BYTES && !client.isClosing && !client.hasInputEnded;
+    if (reply.length > 0 && !isGathering) {
+      this.sentBytes += reply.length;
+      client.transport.send(reply);
+      if (reply.capacity > KEPT_BUFFER_BYTES) this.dropBuffer(client.reply);
+    }
+    if (client.takeover !== undefined && client.transport.backlogBytes === 0) client.takeover.drained();
+    const isStalled = client.inputBytes > 0 && client.transport.backlogBytes > 0;
+    if (!couldRun && client.canRun && client.inputBytes > 0) this.schedule(client);
+    else if (client.isClosing || (client.hasInputEnded && !client.isHeld && !isStalled)) {
+      this.engine.disconnect(client, false);
+    }
+  }
+
+  private keep(client: Client, block: Block, start: number, end: number): void {
+    if (client.isClosing) return;
+    try {
+      const limitBytes = client.parserState.unauthenticated ? UNAUTHENTICATED_INPUT_BYTES : this.maxInputBytes;
+      if (client.inputBytes + (end - start) > limitBytes) throw new OutOfMemoryError("client-query-buffer-limit");
+      client.input.append(block, start, end - start);
+    } catch (error) {
+      if (!(error instanceof OutOfMemoryError)) throw error;
+      this.engine.host.log("warning", `Closing client ${client.id}: too much unprocessed input (${error.message})`);
+      client.close();
+    }
+  }
+
+  private runKept(client: Client): void {
+    const { input } = client;
+    if (input.length === 0 || client.transport.backlogBytes > 0) return;
+    const consumed = this.run(client, input.block, client.inputStart, input.length);
+    client.inputStart = consumed;
+    // Moving the rest only once it is the smaller part keeps a long backlog linear.
+    if (consumed * 2 < input.length) return;
+    input.dropFront(consumed);
+    client.inputStart = 0;
+    if (input.length === 0 && input.capacity > KEPT_BUFFER_BYTES) this.dropBuffer(input);
+  }
+
+  private dropBuffer(buffer: Client["input"]): void {
+    this.engine.memory.garbageBytes += buffer.capacity;
+    buffer.release();
+  }
+
+  /** Runs whole requests for as long as the client may. Returns the offset of the first byte not run. */
+  private run(client: Client, block: Block, start: number, end: number): number {
+    const { engine } = this;
+    const { dispatcher } = engine;
+    let at = start;
+    while (at < end && client.canRun) {
+      const { parser } = this;
+      parser.maxBulkBytes = this.maxBulkBytes;
+      parser.parse(block, at, end, client.parserState);
+      if (parser.error !== undefined) this.refuseInput(client, parser.error);
+      if (parser.count === 0) break;
+      client.lastActiveMs = engine.refreshTime();
+      const commands = this.prepare(client, parser);
+      for (let index = 0; index < parser.count && client.canRun; index++) {
+        const args = parser.requests[index];
+        if (args.count > 0 && !dispatcher.submit(client, commands[index], args)) break;
+        at = parser.ends[index];
+      }
+    }
+    return at;
+  }
+
+  private refuseInput(client: Client, error: string): void {
+    const { dispatcher, host } = this.engine;
+    client.closeAfterReply();
+    if (error !== HTTP_REQUEST) return dispatcher.writeError(client.reply, error);
+    if (host.nowMs() - this.httpWarnedMs < HTTP_WARNING_EVERY_MS) return;
+    this.httpWarnedMs = host.nowMs();
+    host.log(
+      "warning",
+      `Dropped an HTTP request from ${client.transport.address}. A web page may be probing this server`,
+    );
+  }
+
+  /** Finds the commands of a parsed batch, and warms their keys. The next batch reuses the array. */
+  prepare(client: Client, parser: RequestParser): readonly (Command | undefined)[] {
+    const { commands, lookAhead } = this;
+    const table = client.isInternal ? this.engine.catalog.commands : this.engine.commands;
+    const { store } = client.db;
+    for (let index = 0; index < parser.count; index++) {
+      const args = parser.requests[index];
+      const command = args.count === 0 ? undefined : table.resolve(args);
+      commands[index] = command;
+      if (command !== undefined) lookAhead.add(store, command, args);
+    }
+    lookAhead.warm(store);
+    return commands;
+  }
+}

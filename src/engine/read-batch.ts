@@ -1,0 +1,55 @@
+import { allocateBlock, type Block, copyBytes } from "../memory/block.ts";
+import { MAX_BATCH_REQUESTS, ParserState, RequestParser } from "../protocol/request-parser.ts";
+import type { Client } from "./client.ts";
+import type { Networking } from "./networking.ts";
+
+/** A longer read is mostly a pipeline, which has look-ahead of its own. */
+const SHORT_READ_BYTES = 200;
+
+/**
+ * A lone request has no neighbours whose cache misses could overlap its own. So the short reads of one turn of the
+ * event loop are looked ahead at together, and then run in the order of their arrival.
+ */
+export class ReadBatch {
+  private readonly reads = allocateBlock(MAX_BATCH_REQUESTS * SHORT_READ_BYTES);
+  private readonly clients: (Client | undefined)[] = [];
+  private readonly ends = new Int32Array(MAX_BATCH_REQUESTS);
+  private count = 0;
+  private length = 0;
+  private parser: RequestParser | undefined = undefined;
+
+  constructor(private readonly networking: Networking) {}
+
+  /** As `Networking.receive`, but the bytes may wait until the end of this turn. */
+  receive(client: Client, block: Block, length: number): void {
+    // The first read of a turn is often the only one.
+    if (length > SHORT_READ_BYTES || !this.networking.isFlushDeferred) {
+      this.run();
+      return this.networking.receive(client, block, length);
+    }
+    copyBytes(this.reads, this.length, block, 0, length);
+    this.length += length;
+    this.clients[this.count] = client;
+    this.ends[this.count++] = this.length;
+    if (this.count === MAX_BATCH_REQUESTS) this.run();
+  }
+
+  /** Passes on what is waiting. It must come before the end of any client's input. */
+  run(): void {
+    const { count, clients, ends, reads } = this;
+    if (count === 0) return;
+    if (count > 1) this.lookAhead();
+    this.count = this.length = 0;
+    for (let index = 0, start = 0; index < count; start = ends[index++]) {
+      this.networking.receive(clients[index] as Client, reads, ends[index], start);
+      clients[index] = undefined;
+    }
+  }
+
+  /** Reads them as one client's pipeline. Where that is wrong, it only warms the wrong memory. */
+  private lookAhead(): void {
+    this.parser ??= new RequestParser();
+    this.parser.parse(this.reads, 0, this.length, new ParserState());
+    this.networking.prepare(this.clients[0] as Client, this.parser);
+  }
+}
