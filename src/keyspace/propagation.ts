@@ -9,7 +9,7 @@ import { Reply } from "../protocol/reply.ts";
 export type Word = Bytes | string | Int64;
 
 export interface PropagationSink {
-  /** Whether it gets published messages too, in their place among the effects. Replicas do; the log does not. */
+  /** Whether it gets published messages too, in their place among the effects. Replicas do; the AOF does not. */
   readonly takesMessages?: boolean;
   /** Receives whole commands and whole transactions. The bytes are valid only during the call. */
   write(block: Block, length: number): void;
@@ -23,7 +23,7 @@ export enum Audience {
   everyone,
 }
 
-/** A command in the output that is only for the log, or only for replicas. */
+/** A command in the output that is only for the AOF, or only for replicas. */
 interface Limited {
   start: number;
   end: number;
@@ -37,7 +37,7 @@ const EXEC = "*1\r\n$4\r\nEXEC\r\n";
 const KEPT_BUFFER_BYTES = 4 * 1024 * 1024;
 
 /**
- * The deterministic effects of every change, as the commands that the log and replicas replay.
+ * The deterministic effects of every change, as the commands that the AOF and replicas replay.
  * The effects of one unit (a command, a transaction or a script) are wrapped in MULTI if there are several.
  */
 export class Propagation {

@@ -1,9 +1,9 @@
 import { dirname, join } from "node:path";
 import type { Config } from "../settings/config.ts";
+import { AofDirectory } from "./aof/directory.ts";
+import { EMPTY_MANIFEST, filesOf } from "./aof/manifest.ts";
 import type { FileSystem } from "./disk/file-system.ts";
 import { temporaryPathOf } from "./disk/files.ts";
-import { LogFolder } from "./log/log-folder.ts";
-import { EMPTY_MANIFEST, filesOf } from "./log/manifest.ts";
 import { readAuxFields } from "./rdb/read-file.ts";
 import { appendDirname, appendFilename, dbFilename, dir } from "./settings.ts";
 import { VERSION_AUX } from "./snapshot/snapshotter.ts";
@@ -12,14 +12,14 @@ import { VERSION_AUX } from "./snapshot/snapshotter.ts";
 const CLOCK_SLACK_MS = 2000;
 
 /**
- * The folder with the dump and the log. A log that exists is never older than a dump of ours, because saving a dump
- * that the log does not cover removes the log. So a start prefers the log, whatever `appendonly` says.
+ * The folder with the dump and the AOF. An AOF that exists is never older than a dump of ours, because saving a dump
+ * that the AOF does not cover removes the AOF. So a start prefers the AOF, whatever `appendonly` says.
  */
 export class DataFolder {
   readonly path: string;
-  readonly log: LogFolder;
-  /** The log of Redis 6 and earlier, which is a single file. */
-  private readonly legacyLogPath: string;
+  readonly aof: AofDirectory;
+  /** The AOF of Redis 6 and earlier, which is a single file. */
+  private readonly legacyAofPath: string;
   private unlock: (() => Promise<void>) | undefined;
 
   constructor(
@@ -27,11 +27,11 @@ export class DataFolder {
     private readonly config: Config,
   ) {
     this.path = config.get(dir);
-    this.legacyLogPath = join(this.path, config.get(appendFilename));
-    this.log = new LogFolder(fs, join(this.path, config.get(appendDirname)), config.get(appendFilename));
+    this.legacyAofPath = join(this.path, config.get(appendFilename));
+    this.aof = new AofDirectory(fs, join(this.path, config.get(appendDirname)), config.get(appendFilename));
   }
 
-  get dumpPath(): string {
+  get rdbPath(): string {
     return join(this.path, this.config.get(dbFilename));
   }
 
@@ -48,7 +48,7 @@ export class DataFolder {
       await fs.syncFolder(dirname(path));
     }
     this.unlock = await fs.lock(path);
-    await fs.remove(temporaryPathOf(this.dumpPath));
+    await fs.remove(temporaryPathOf(this.rdbPath));
   }
 
   async release(): Promise<void> {
@@ -56,45 +56,45 @@ export class DataFolder {
     this.unlock = undefined;
   }
 
-  /** The files of the log in order, if there is one. */
-  async findLog(): Promise<string[]> {
-    const { fs, log, legacyLogPath } = this;
-    const hasLegacyLog = (await fs.status(legacyLogPath)) !== undefined;
-    if (hasLegacyLog || (await fs.status(log.manifestPath))) await this.claim();
-    await log.readManifest();
-    if (log.exists) return filesOf(log.manifest).map((file) => log.pathOf(file));
-    return hasLegacyLog ? [legacyLogPath] : [];
+  /** The files of the AOF in order, if there is one. */
+  async findAof(): Promise<string[]> {
+    const { fs, aof, legacyAofPath } = this;
+    const hasLegacyAof = (await fs.status(legacyAofPath)) !== undefined;
+    if (hasLegacyAof || (await fs.status(aof.manifestPath))) await this.claim();
+    await aof.readManifest();
+    if (aof.exists) return filesOf(aof.manifest).map((file) => aof.pathOf(file));
+    return hasLegacyAof ? [legacyAofPath] : [];
   }
 
-  /** Redis leaves its log behind when it runs with `appendonly no`. Only the times can tell that this has happened. */
-  async hasNewerForeignDump(logPaths: readonly string[]): Promise<boolean> {
-    const { fs, dumpPath } = this;
-    const [dump, ...logFiles] = await Promise.all([dumpPath, ...logPaths].map((path) => fs.status(path)));
+  /** Redis leaves its AOF behind when it runs with `appendonly no`. Only the times can tell that this has happened. */
+  async hasNewerForeignDump(aofPaths: readonly string[]): Promise<boolean> {
+    const { fs, rdbPath } = this;
+    const [dump, ...logFiles] = await Promise.all([rdbPath, ...aofPaths].map((path) => fs.status(path)));
     const logMs = Math.max(...logFiles.map((status) => status?.modifiedMs ?? Infinity)) + CLOCK_SLACK_MS;
     if (!dump || dump.modifiedMs <= logMs) return false;
-    const aux = await readAuxFields(fs, dumpPath);
+    const aux = await readAuxFields(fs, rdbPath);
     return !aux.has(VERSION_AUX) && Number(aux.get("ctime")) * 1000 > logMs;
   }
 
-  /** Renames a log that another program's dump has overtaken. */
-  async setLogAside(): Promise<void> {
-    await this.setLegacyLogAside();
-    if (this.log.exists) await this.setAside(this.log.path);
-    this.log.manifest = EMPTY_MANIFEST;
+  /** Renames an AOF that another program's dump has overtaken. */
+  async setAofAside(): Promise<void> {
+    await this.setLegacyAofAside();
+    if (this.aof.exists) await this.setAside(this.aof.path);
+    this.aof.manifest = EMPTY_MANIFEST;
   }
 
   /** Renames a dump that another program wrote, so that a save does not overwrite it. Tells whether there was one. */
   async setForeignDumpAside(): Promise<boolean> {
-    const { fs, dumpPath } = this;
-    if (!(await fs.status(dumpPath))) return false;
-    const aux = await readAuxFields(fs, dumpPath).catch(() => undefined);
+    const { fs, rdbPath } = this;
+    if (!(await fs.status(rdbPath))) return false;
+    const aux = await readAuxFields(fs, rdbPath).catch(() => undefined);
     if (aux?.has(VERSION_AUX)) return false;
-    await this.setAside(dumpPath);
+    await this.setAside(rdbPath);
     return true;
   }
 
-  async setLegacyLogAside(): Promise<void> {
-    if (await this.fs.status(this.legacyLogPath)) await this.setAside(this.legacyLogPath);
+  async setLegacyAofAside(): Promise<void> {
+    if (await this.fs.status(this.legacyAofPath)) await this.setAside(this.legacyAofPath);
   }
 
   private async setAside(path: string): Promise<void> {

@@ -7,7 +7,7 @@ import { flagsAtStake, type Gate, GateOrder } from "../engine/gate.ts";
 export class DiskGate implements Gate {
   readonly order = GateOrder.disk;
   private refusal: string | undefined;
-  private isLogFailing = false;
+  private isAofFailing = false;
 
   constructor(private readonly engine: Engine) {}
 
@@ -17,21 +17,21 @@ export class DiskGate implements Gate {
     return flagsAtStake(call) & Flag.write ? this.refusal : undefined;
   }
 
-  update(logFailure: Error | undefined, saveRefusal: string | undefined): void {
+  update(aofFailure: Error | undefined, saveRefusal: string | undefined): void {
     const { engine } = this;
-    const refusal = logFailure ? `MISCONF Errors writing to the AOF file: ${logFailure.message}` : saveRefusal;
+    const refusal = aofFailure ? `MISCONF Errors writing to the AOF file: ${aofFailure.message}` : saveRefusal;
     if ((refusal === undefined) !== (this.refusal === undefined)) {
       engine.dispatcher.setGate(this, refusal !== undefined);
     }
     this.refusal = refusal;
-    if (this.isLogFailing === (logFailure !== undefined)) return;
-    this.isLogFailing = logFailure !== undefined;
-    if (!logFailure) return engine.host.log("warning", "The log no longer blocks writes");
-    engine.host.log("warning", `Refusing writes, because the log cannot be written: ${logFailure.message}`);
+    if (this.isAofFailing === (aofFailure !== undefined)) return;
+    this.isAofFailing = aofFailure !== undefined;
+    if (!aofFailure) return engine.host.log("warning", "The AOF no longer blocks writes");
+    engine.host.log("warning", `Refusing writes, because the AOF cannot be written: ${aofFailure.message}`);
     this.dropUnsentReplies();
   }
 
-  /** These may acknowledge writes that the log does not have. A lost connection says truly that the outcome is unknown. */
+  /** These may acknowledge writes that the AOF does not have. A lost connection says truly that the outcome is unknown. */
   private dropUnsentReplies(): void {
     for (const client of this.engine.clients.values()) {
       const isOwedReply = client.reply.length > 0 || client === this.engine.dispatcher.suspendedClient;

@@ -32,7 +32,7 @@ export class IncomingDump {
   }
 
   /**
-   * Replaces all keys and function libraries, between commands, and starts the log anew from them.
+   * Replaces all keys and function libraries, between commands, and starts the AOF anew from them.
    * If it fails, as for an incomplete dump, or if `discard` comes first, nothing has changed.
    */
   install(): Promise<void> {

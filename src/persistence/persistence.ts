@@ -2,17 +2,17 @@ import { tmpdir } from "node:os";
 import type { Engine } from "../engine/engine.ts";
 import type { InfoFields } from "../engine/feature.ts";
 import { SettingError } from "../settings/kinds.ts";
-import { WorkQueue } from "./chore.ts";
+import { Aof } from "./aof/aof.ts";
+import { WorkQueue } from "./background-task.ts";
 import { DataFolder } from "./data-folder.ts";
 import type { FileSystem } from "./disk/file-system.ts";
 import { nodeFileSystem } from "./disk/node-file-system.ts";
 import { DiskGate } from "./disk-gate.ts";
-import { DumpKeeper } from "./dump-keeper.ts";
 import { IncomingDump } from "./incoming-dump.ts";
 import { Loading } from "./load/loading.ts";
 import { Recovery } from "./load/recovery.ts";
-import { LogKeeper } from "./log-keeper.ts";
 import { Pause } from "./pause.ts";
+import { RdbSaver } from "./rdb-saver.ts";
 import { appendOnly, dir, save, stopWritesOnBgsaveError } from "./settings.ts";
 import { type AuxFields, type SnapshotOptions, Snapshotter } from "./snapshot/snapshotter.ts";
 import { Spool } from "./snapshot/spool.ts";
@@ -39,8 +39,8 @@ export class Persistence {
   readonly snapshotter: Snapshotter;
   readonly loading: Loading;
   readonly recovery: Recovery;
-  readonly log: LogKeeper;
-  readonly dump: DumpKeeper;
+  readonly aof: Aof;
+  readonly rdb: RdbSaver;
   /** False keeps everything in memory. */
   readonly hasFolder: boolean;
   /** Extra fields for the dump file, asked for at its instant. Replication records its position here. */
@@ -58,8 +58,8 @@ export class Persistence {
     this.snapshotter = new Snapshotter(engine);
     this.loading = new Loading(engine);
     this.diskGate = new DiskGate(engine);
-    this.log = new LogKeeper(engine, this);
-    this.dump = new DumpKeeper(engine, this);
+    this.aof = new Aof(engine, this);
+    this.rdb = new RdbSaver(engine, this);
     this.recovery = new Recovery(engine, this);
     if (this.hasFolder) this.watchSettings();
     else this.forbidSettings();
@@ -69,7 +69,7 @@ export class Persistence {
     if (!this.hasFolder) return;
     await this.recovery.recover();
     this.isOpen = true;
-    this.dump.noteLoaded();
+    this.rdb.noteLoaded();
     this.applyAppendOnly();
     this.loading.end();
   }
@@ -103,19 +103,19 @@ export class Persistence {
 
   /** Starts to load a dump beside the data. To give clients LOADING meanwhile, use `loading`. */
   receiveDump(): IncomingDump {
-    return new IncomingDump(this.engine, () => this.log.restart());
+    return new IncomingDump(this.engine, () => this.aof.restart());
   }
 
   /** Refuses or accepts writes, by the state of the disk. */
   checkDisk(): void {
-    this.diskGate.update(this.log.failure, this.dump.refusal);
+    this.diskGate.update(this.aof.failure, this.rdb.refusal);
   }
 
   /**
    * Holds all clients, and makes the data safe for a shutdown. By default it saves the dump if there are save rules.
    * If it fails, the server goes on as before.
    */
-  stop(savesDump = this.dump.hasRules): Promise<void> {
+  stop(savesDump = this.rdb.hasRules): Promise<void> {
     if (this.stopping) return this.stopping;
     const pause = new Pause(this.engine);
     this.stopping = this.finishWriting(savesDump).catch((error) => {
@@ -138,7 +138,7 @@ export class Persistence {
       this.isOpen = false;
       this.queue.abort();
       await this.queue.drained();
-      await this.log.disable();
+      await this.aof.disable();
       await this.folder.release();
     }
   }
@@ -150,30 +150,30 @@ export class Persistence {
       async_loading: 0,
       current_save_keys_processed: snapshotter.current?.savedKeys ?? 0,
       current_save_keys_total: snapshotter.current?.totalKeys ?? 0,
-      ...this.dump.info(),
+      ...this.rdb.info(),
       ...this.recovery.info(),
-      ...this.log.info(),
+      ...this.aof.info(),
       ...loading.info(),
     };
   }
 
   private async finishWriting(savesDump: boolean): Promise<void> {
-    const { log, queue } = this;
+    const { aof, queue } = this;
     // No snapshot can be taken in the middle of a script.
     const isBusy = this.engine.dispatcher.suspendedClient !== undefined;
-    const needsRewrite = (): boolean => this.isOpen && log.isEnabled && !log.isWhole;
+    const needsRewrite = (): boolean => this.isOpen && aof.isEnabled && !aof.isWhole;
     if (isBusy || !needsRewrite()) queue.abort();
     await queue.drained();
     if (!this.isOpen) return;
-    if (log.isEnabled) {
-      log.retryWrite();
-      await log.sync();
-      if (needsRewrite() && !isBusy) await log.rewriting.request();
-      if (log.failure) throw log.failure;
+    if (aof.isEnabled) {
+      aof.retryWrite();
+      await aof.sync();
+      if (needsRewrite() && !isBusy) await aof.rewriting.request();
+      if (aof.failure) throw aof.failure;
     }
-    if (!savesDump || (isBusy && log.isWhole)) return;
+    if (!savesDump || (isBusy && aof.isWhole)) return;
     if (isBusy) throw new Error("The data cannot be saved while a script is running");
-    await this.dump.saving.request();
+    await this.rdb.saving.request();
   }
 
   private watchSettings(): void {
@@ -184,8 +184,8 @@ export class Persistence {
     config.watch(stopWritesOnBgsaveError, () => this.checkDisk());
     hooks.tick.add(() => {
       if (!this.isOpen || this.stopping) return;
-      this.log.tick();
-      if (!this.loading.isActive) this.dump.tick();
+      this.aof.tick();
+      if (!this.loading.isActive) this.rdb.tick();
     });
   }
 
@@ -201,12 +201,12 @@ export class Persistence {
   }
 
   private applyAppendOnly(): void {
-    const { log } = this;
-    if (!this.isOpen || log.isEnabled === this.engine.config.get(appendOnly)) return;
-    if (log.isEnabled) log.disable();
+    const { aof } = this;
+    if (!this.isOpen || aof.isEnabled === this.engine.config.get(appendOnly)) return;
+    if (aof.isEnabled) aof.disable();
     else {
-      log.enable();
-      log.rewriting.request();
+      aof.enable();
+      aof.rewriting.request();
     }
     this.checkDisk();
   }

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { integer, type Kind, memorySize, oneOf, SettingError, yesNo } from "../settings/kinds.ts";
 import { type Setting, setting } from "../settings/setting.ts";
-import { isFileName } from "./log/manifest.ts";
+import { isFileName } from "./aof/manifest.ts";
 
 export interface SaveRule {
   readonly seconds: number;
@@ -77,21 +77,21 @@ export const appendOnly = setting({
 
 export const appendFsync = setting({
   name: "appendfsync",
-  summary: "When the log is forced to the disk: before each reply, once a second, or when the system chooses.",
+  summary: "When the AOF is forced to the disk: before each reply, once a second, or when the system chooses.",
   kind: oneOf("always", "everysec", "no"),
   default: "everysec",
 });
 
 export const noAppendFsyncOnRewrite = setting({
   name: "no-appendfsync-on-rewrite",
-  summary: "Does not force the log to the disk while a snapshot is being written.",
+  summary: "Does not force the AOF to the disk while a snapshot is being written.",
   kind: yesNo,
   default: "no",
 });
 
 export const appendFilename = setting({
   name: "appendfilename",
-  summary: "What the names of the log's files start with.",
+  summary: "What the names of the AOF's files start with.",
   kind: fileName,
   default: "appendonly.aof",
   isFixed: true,
@@ -99,7 +99,7 @@ export const appendFilename = setting({
 
 export const appendDirname = setting({
   name: "appenddirname",
-  summary: "The log's folder, inside dir.",
+  summary: "The AOF's folder, inside dir.",
   kind: fileName,
   default: "appendonlydir",
   isFixed: true,
@@ -107,28 +107,28 @@ export const appendDirname = setting({
 
 export const autoRewritePercentage = setting({
   name: "auto-aof-rewrite-percentage",
-  summary: "Rewrites the log when it has grown by this much since the last rewrite. 0 never does.",
+  summary: "Rewrites the AOF when it has grown by this much since the last rewrite. 0 never does.",
   kind: integer(),
   default: "100",
 });
 
 export const autoRewriteMinSize = setting({
   name: "auto-aof-rewrite-min-size",
-  summary: "A smaller log is not rewritten automatically.",
+  summary: "A smaller AOF is not rewritten automatically.",
   kind: memorySize(),
   default: "64mb",
 });
 
 export const aofLoadTruncated = setting({
   name: "aof-load-truncated",
-  summary: "Starts from a log whose end is torn, keeping the cut bytes beside it.",
+  summary: "Starts from an AOF whose end is torn, keeping the cut bytes beside it.",
   kind: yesNo,
   default: "yes",
 });
 
 export const aofTimestampEnabled = setting({
   name: "aof-timestamp-enabled",
-  summary: "Notes each second in the log, for redis-check-aof --truncate-to-timestamp.",
+  summary: "Notes each second in the AOF, for redis-check-aof --truncate-to-timestamp.",
   kind: yesNo,
   default: "no",
 });
@@ -152,6 +152,6 @@ export const persistenceSettings: Setting[] = [
   autoRewriteMinSize,
   aofLoadTruncated,
   aofTimestampEnabled,
-  always("aof-use-rdb-preamble", "yes", "A rewritten log always starts with a snapshot."),
+  always("aof-use-rdb-preamble", "yes", "A rewritten AOF always starts with a snapshot."),
   always("rdbchecksum", "yes", "Snapshots always have a checksum."),
 ];

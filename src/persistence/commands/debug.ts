@@ -14,13 +14,13 @@ export const debugCommands: DebugCommand[] = [
       const { args } = call;
       for (let index = 2; index < args.count; index++) args.option(index, ["nosave"], BAD_OPTION);
       const savesFirst = args.count === 2;
-      replyWhenDone(call, ({ recovery }) => recovery.reloadDump(savesFirst));
+      replyWhenDone(call, ({ recovery }) => recovery.reloadRdb(savesFirst));
     },
   },
   {
     name: "loadaof",
-    summary: "Replaces the data with the log's.",
+    summary: "Replaces the data with the AOF's.",
     arity: 2,
-    run: (call) => replyWhenDone(call, ({ recovery }) => recovery.reloadLog()),
+    run: (call) => replyWhenDone(call, ({ recovery }) => recovery.reloadAof()),
   },
 ];

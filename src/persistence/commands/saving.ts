@@ -31,7 +31,7 @@ const save = command({
   summary: "Saves a snapshot, and answers when it is on the disk.",
   arity: 1,
   flags: ["admin", "noscript", "no_async_loading", "no_multi"],
-  run: (call) => replyWhenDone(call, ({ dump }) => dump.saving.request()),
+  run: (call) => replyWhenDone(call, ({ rdb }) => rdb.saving.request()),
 });
 
 const bgsave = command({
@@ -43,24 +43,24 @@ const bgsave = command({
   run(call) {
     const { args, reply } = call;
     if (args.count > 1 && !(args.count === 2 && args.is(1, "schedule"))) throw SYNTAX_ERROR;
-    const { dump, queue } = persistenceOf(call);
-    if (dump.saving.isPending) throw new ReplyError("ERR Background save already in progress");
+    const { rdb, queue } = persistenceOf(call);
+    if (rdb.saving.isPending) throw new ReplyError("ERR Background save already in progress");
     reply.status(`Background saving ${queue.isIdle && call.origin === "client" ? "started" : "scheduled"}`);
-    dump.saving.request();
+    rdb.saving.request();
   },
 });
 
 const bgrewriteaof = command({
   name: "bgrewriteaof",
-  summary: "Replaces the log with a snapshot, in the background.",
+  summary: "Replaces the AOF with a snapshot, in the background.",
   arity: 1,
   flags: ["admin", "noscript", "no_async_loading"],
   run(call) {
-    const { log, queue } = persistenceOf(call);
-    if (log.rewriting.isPending) throw new ReplyError("ERR Background append only file rewriting already in progress");
+    const { aof, queue } = persistenceOf(call);
+    if (aof.rewriting.isPending) throw new ReplyError("ERR Background append only file rewriting already in progress");
     const state = queue.isIdle && call.origin === "client" ? "started" : "scheduled";
     call.reply.status(`Background append only file rewriting ${state}`);
-    log.rewriting.request();
+    aof.rewriting.request();
   },
 });
 
@@ -71,7 +71,7 @@ const lastsave = command({
   flags: ["loading", "stale", "fast"],
   categories: ["admin", "dangerous"],
   tips: ["nondeterministic_output"],
-  run: ({ engine, reply }) => reply.integer(Math.floor(engine.service(Persistence).dump.lastSaveMs / 1000)),
+  run: ({ engine, reply }) => reply.integer(Math.floor(engine.service(Persistence).rdb.lastSaveMs / 1000)),
 });
 
 export const savingCommands = [save, bgsave, bgrewriteaof, lastsave];

@@ -3,15 +3,15 @@ import type { Engine } from "../../engine/engine.ts";
 import { ExpiryMode } from "../../keyspace/keyspace.ts";
 import type { Store } from "../../keyspace/store.ts";
 import { readingFile } from "../../rdb/damage.ts";
+import { type LoadedFile, loadAof, sizesOf } from "../aof/load.ts";
+import { Replay } from "../aof/replay.ts";
+import type { CommandHandler } from "../aof/scanner.ts";
 import { replaceLibraries } from "../codecs/libraries.ts";
 import type { FileSystem } from "../disk/file-system.ts";
-import { type LoadedFile, loadLog, sizesOf } from "../log/load-log.ts";
-import type { CommandHandler } from "../log/scanner.ts";
 import { readRdbFile } from "../rdb/read-file.ts";
 import { aofLoadTruncated } from "../settings.ts";
 import type { AuxFields } from "../snapshot/snapshotter.ts";
 import type { Loading } from "./loading.ts";
-import { Replay } from "./replay.ts";
 import { StagedData } from "./staged-data.ts";
 
 /** Replaces an engine's data with the contents of files. Clients must be getting LOADING meanwhile. */
@@ -24,7 +24,7 @@ export class Loader {
   ) {}
 
   /** If it fails, the old data is whole. */
-  async loadDump(path: string): Promise<AuxFields> {
+  async loadRdb(path: string): Promise<AuxFields> {
     this.loading.totalBytes = (await this.fs.status(path))?.sizeBytes ?? 0;
     const staged = new StagedData(this.engine);
     try {
@@ -39,7 +39,7 @@ export class Loader {
   }
 
   /** If it fails, the old data is put back. */
-  async loadLog(paths: readonly string[]): Promise<LoadedFile[]> {
+  async loadAof(paths: readonly string[]): Promise<LoadedFile[]> {
     const { engine, fs, onProgress } = this;
     const { keyspace } = engine;
     this.loading.totalBytes = (await sizesOf(fs, paths)).reduce((sum, sizeBytes) => sum + sizeBytes, 0);
@@ -51,11 +51,11 @@ export class Loader {
       const session = new Replay(engine);
       return run(session.run).finally(() => session.close());
     };
-    // A key that has expired since was alive when later commands used it. The log has its own DEL for each expiry.
+    // A key that has expired since was alive when later commands used it. The AOF has its own DEL for each expiry.
     const { expiryMode } = keyspace;
     keyspace.expiryMode = ExpiryMode.ignore;
     try {
-      return await loadLog(fs, paths, { sink: staged, replay, onProgress }, engine.config.get(aofLoadTruncated));
+      return await loadAof(fs, paths, { sink: staged, replay, onProgress }, engine.config.get(aofLoadTruncated));
     } catch (error) {
       previous = previous?.map((store, index) => keyspace.databases[index].replaceStore(store));
       replaceLibraries(engine, sources);

@@ -8,7 +8,7 @@ import { Loader } from "./loader.ts";
 
 /** Loads the data folder: at the start, and for DEBUG. */
 export class Recovery {
-  /** The auxiliary fields of the dump that the server started from. Empty if it started from the log or from nothing. */
+  /** The auxiliary fields of the dump that the server started from. Empty if it started from the AOF or from nothing. */
   auxFields: AuxFields = {};
   private loadedKeys = 0;
   private expiredKeys = 0;
@@ -18,44 +18,44 @@ export class Recovery {
     private readonly owner: Persistence,
   ) {}
 
-  /** Loads the newest data in the folder, and leaves the log whole if it is on. */
+  /** Loads the newest data in the folder, and leaves the AOF whole if it is on. */
   async recover(): Promise<void> {
-    const { log, queue } = this.owner;
+    const { aof, queue } = this.owner;
     await queue.run(async (signal) => {
       await this.loadNewest(signal);
-      if (this.engine.config.get(appendOnly)) log.enable();
-      else await log.disable();
+      if (this.engine.config.get(appendOnly)) aof.enable();
+      else await aof.disable();
       await this.dropExpiredKeys();
       signal.throwIfAborted();
     });
-    if (log.isEnabled && !log.isWhole) await log.rewriting.request();
+    if (aof.isEnabled && !aof.isWhole) await aof.rewriting.request();
   }
 
   /** Replaces the data with the dump's, after saving the dump if `savesFirst`. */
-  reloadDump(savesFirst: boolean): Promise<void> {
-    const { dump, folder, log, queue } = this.owner;
+  reloadRdb(savesFirst: boolean): Promise<void> {
+    const { rdb, folder, aof, queue } = this.owner;
     return this.whileLoading(async () => {
-      if (savesFirst) await dump.saving.request();
-      await queue.run((signal) => this.loaderFor(signal).loadDump(folder.dumpPath));
+      if (savesFirst) await rdb.saving.request();
+      await queue.run((signal) => this.loaderFor(signal).loadRdb(folder.rdbPath));
       // Keys may have expired or been evicted since the save, and are back now.
-      log.restart();
-      dump.noteLoaded();
+      aof.restart();
+      rdb.noteLoaded();
     });
   }
 
-  /** Replaces the data with the log's. If that fails, the data stays as it was. */
-  reloadLog(): Promise<void> {
-    const { folder, log, queue } = this.owner;
+  /** Replaces the data with the AOF's. If that fails, the data stays as it was. */
+  reloadAof(): Promise<void> {
+    const { folder, aof, queue } = this.owner;
     return this.whileLoading(() =>
       queue.run(async (signal) => {
-        const wasEnabled = log.isEnabled;
-        await log.disable();
+        const wasEnabled = aof.isEnabled;
+        await aof.disable();
         try {
-          const paths = await folder.findLog();
-          if (paths.length === 0) throw new Error("There is no log");
-          await log.adopt(await this.loaderFor(signal).loadLog(paths));
+          const paths = await folder.findAof();
+          if (paths.length === 0) throw new Error("There is no AOF");
+          await aof.adopt(await this.loaderFor(signal).loadAof(paths));
         } finally {
-          if (wasEnabled) log.enable();
+          if (wasEnabled) aof.enable();
         }
       }),
     );
@@ -67,7 +67,7 @@ export class Recovery {
 
   private async loadNewest(signal: AbortSignal): Promise<void> {
     const { config, host } = this.engine;
-    const { dump, folder, log } = this.owner;
+    const { rdb, folder, aof } = this.owner;
     const startedMs = host.elapsedMs();
     const loader = this.loaderFor(signal);
     const report = (source: string): void =>
@@ -76,28 +76,28 @@ export class Recovery {
         `Loaded ${this.keyCount} keys from ${source} in ${Math.round(host.elapsedMs() - startedMs)} ms`,
       );
 
-    if (config.get(appendOnly) || dump.hasRules) await folder.claim();
-    const logPaths = await folder.findLog();
-    if (logPaths.length > 0 && !(await folder.hasNewerForeignDump(logPaths))) {
-      await log.adopt(await loader.loadLog(logPaths));
+    if (config.get(appendOnly) || rdb.hasRules) await folder.claim();
+    const aofPaths = await folder.findAof();
+    if (aofPaths.length > 0 && !(await folder.hasNewerForeignDump(aofPaths))) {
+      await aof.adopt(await loader.loadAof(aofPaths));
       this.engine.statistics.calls.fill(0);
       if (await folder.setForeignDumpAside()) {
         host.log(
           "warning",
-          `${folder.dumpPath} is older than the log and was not loaded. It is kept under a name with '.replaced-' in it`,
+          `${folder.rdbPath} is older than the AOF and was not loaded. It is kept under a name with '.replaced-' in it`,
         );
       }
-      return report("the log");
+      return report("the AOF");
     }
-    if (!(await folder.fs.status(folder.dumpPath))) return;
-    this.auxFields = await loader.loadDump(folder.dumpPath);
-    report(folder.dumpPath);
-    if (logPaths.length === 0) return;
-    await folder.setLogAside();
-    host.log("warning", `${folder.dumpPath} is newer than the log, which is kept under a name with '.replaced-' in it`);
+    if (!(await folder.fs.status(folder.rdbPath))) return;
+    this.auxFields = await loader.loadRdb(folder.rdbPath);
+    report(folder.rdbPath);
+    if (aofPaths.length === 0) return;
+    await folder.setAofAside();
+    host.log("warning", `${folder.rdbPath} is newer than the AOF, which is kept under a name with '.replaced-' in it`);
   }
 
-  /** They go the ordinary way, so that the log and the replicas hear of it. */
+  /** They go the ordinary way, so that the AOF and the replicas hear of it. */
   private async dropExpiredKeys(): Promise<void> {
     const { background } = this.engine;
     const { keyCount } = this;

@@ -39,7 +39,7 @@ export class Waits {
   }
 
   private get hasLog(): boolean {
-    return this.engine.service(Persistence).log.isEnabled;
+    return this.engine.service(Persistence).aof.isEnabled;
   }
 
   wait(call: Call, demand: Demand): void {
@@ -83,7 +83,7 @@ export class Waits {
     const { changes } = this.engine.keyspace;
     if (this.isSyncing || this.engine.dispatcher.suspendedClient) return;
     this.isSyncing = true;
-    const isDurable = await this.engine.service(Persistence).log.sync();
+    const isDurable = await this.engine.service(Persistence).aof.sync();
     this.isSyncing = false;
     // After a failure, the next tick tries again.
     if (!isDurable) return;

@@ -44,11 +44,11 @@ export class Acknowledger {
   }
 
   private async syncLog(): Promise<void> {
-    const { log } = this.engine.service(Persistence);
+    const { aof } = this.engine.service(Persistence);
     const { offset } = this.history;
-    if (!log.isEnabled || this.isSyncing || offset === this.syncedOffset) return;
+    if (!aof.isEnabled || this.isSyncing || offset === this.syncedOffset) return;
     this.isSyncing = true;
-    const isDurable = await log.sync();
+    const isDurable = await aof.sync();
     this.isSyncing = false;
     if (!isDurable || this.isStopped) return;
     this.syncedOffset = offset;

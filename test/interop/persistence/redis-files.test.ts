@@ -11,7 +11,7 @@ import { type ServerArguments, startMerzdb, startRedis } from "../../support/ser
 import { assertSameData, dumpDataset } from "../differential/dataset.ts";
 import { CommandStream } from "../differential/stream.ts";
 
-const LOGGED = ["--appendonly", "yes"];
+const WITH_AOF = ["--appendonly", "yes"];
 const LIBRARY = "#!lua name=lib\nredis.register_function('answer', function() return 42 end)";
 const HUGE_ID = `${2n ** 64n - 1n}-${2n ** 63n}`;
 const SEED = Number(process.env.SEED ?? 1);
@@ -57,8 +57,8 @@ async function writeAtRandom(client: Client, seed: number, oracleVersion: string
   await client.call("RESET");
 }
 
-/** Leaves a log that has a base with data, and writes after it. */
-async function fillLog(client: Client, oracleVersion: string) {
+/** Leaves an AOF that has a base with data, and writes after it. */
+async function fillAof(client: Client, oracleVersion: string) {
   await writeAtRandom(client, SEED, oracleVersion);
   await plant(client);
   await client.call("BGREWRITEAOF");
@@ -66,11 +66,11 @@ async function fillLog(client: Client, oracleVersion: string) {
   await writeAtRandom(client, SEED + 1, oracleVersion);
 }
 
-test("a log and a dump pass from merzdb to Redis and back", async (t) => {
+test("an AOF and a dump pass from merzdb to Redis and back", async (t) => {
   const version = await redisVersion((await started(t, startRedis)).client);
-  const ours = await started(t, startMerzdb, [...LOGGED, "--aof-timestamp-enabled", "yes"]);
+  const ours = await started(t, startMerzdb, [...WITH_AOF, "--aof-timestamp-enabled", "yes"]);
   const { dir } = ours.server;
-  await fillLog(ours.client, version);
+  await fillAof(ours.client, version);
   await ours.client.call("SAVE");
   const data = await dumpDataset(ours.client);
   await ours.server.kill();
@@ -80,7 +80,7 @@ test("a log and a dump pass from merzdb to Redis and back", async (t) => {
   const manifest = join(dir, "appendonlydir", "appendonly.aof.manifest");
   assert.match(String(execFileSync(tool("check-aof"), [manifest])), /All AOF files and manifest are valid/);
   await assertSameData((await started(t, startRedis, ["--dir", dir])).client, data);
-  const theirs = await started(t, startRedis, ["--dir", dir, ...LOGGED]);
+  const theirs = await started(t, startRedis, ["--dir", dir, ...WITH_AOF]);
   await assertSameData(theirs.client, data);
   assert.equal(await theirs.client.call("FCALL", "answer", 0), 42);
 
@@ -99,28 +99,28 @@ test("a log and a dump pass from merzdb to Redis and back", async (t) => {
 });
 
 for (const preamble of ["yes", "no"]) {
-  test(`Redis's log opens, with aof-use-rdb-preamble ${preamble}`, async (t) => {
-    const theirs = await started(t, startRedis, [...LOGGED, "--aof-use-rdb-preamble", preamble]);
-    await fillLog(theirs.client, await redisVersion(theirs.client));
-    // A log of commands forgets pending entries that were deleted, so the oracle is what Redis makes of it.
+  test(`Redis's AOF opens, with aof-use-rdb-preamble ${preamble}`, async (t) => {
+    const theirs = await started(t, startRedis, [...WITH_AOF, "--aof-use-rdb-preamble", preamble]);
+    await fillAof(theirs.client, await redisVersion(theirs.client));
+    // An AOF of commands forgets pending entries that were deleted, so the oracle is what Redis makes of it.
     await theirs.server.restart();
     const data = await dumpDataset(await theirs.server.connect());
     await theirs.server.kill("SIGTERM");
-    const { client } = await started(t, startMerzdb, ["--dir", theirs.server.dir, ...LOGGED]);
+    const { client } = await started(t, startMerzdb, ["--dir", theirs.server.dir, ...WITH_AOF]);
     await assertSameData(client, data);
     assert.equal(await client.call("FCALL", "answer", 0), 42);
   });
 }
 
-test("Redis's dump opens, also beside a log that Redis had stopped writing", async (t) => {
-  const theirs = await started(t, startRedis, LOGGED);
+test("Redis's dump opens, also beside an AOF that Redis had stopped writing", async (t) => {
+  const theirs = await started(t, startRedis, WITH_AOF);
   const { dir } = theirs.server;
   await theirs.client.call("CONFIG", "SET", "appendonly", "no");
   for (const name of readdirSync(join(dir, "appendonlydir"))) utimesSync(join(dir, "appendonlydir", name), 1e9, 1e9);
   await plant(theirs.client);
   await theirs.client.call("SAVE");
 
-  const ours = await started(t, startMerzdb, ["--dir", dir, ...LOGGED, "--enable-debug-command", "yes"]);
+  const ours = await started(t, startMerzdb, ["--dir", dir, ...WITH_AOF, "--enable-debug-command", "yes"]);
   await assertSameData(ours.client, theirs.client);
   assert.equal(readdirSync(dir).filter((name) => name.startsWith("appendonlydir.replaced-")).length, 1);
   for (const subcommand of ["LOADAOF", "RELOAD", "LOADAOF"]) await ours.client.call("DEBUG", subcommand);
@@ -129,12 +129,12 @@ test("Redis's dump opens, also beside a log that Redis had stopped writing", asy
   const alone = await started(t, startMerzdb);
   await theirs.client.call("SAVE");
   copyFileSync(join(dir, "dump.rdb"), join(alone.server.dir, "dump.rdb"));
-  await alone.server.restart(LOGGED);
+  await alone.server.restart(WITH_AOF);
   await assertSameData(await alone.server.connect(), theirs.client);
 });
 
 test("MIGRATE and FUNCTION DUMP carry everything to Redis and back", async (t) => {
-  const ours = await started(t, startMerzdb, LOGGED);
+  const ours = await started(t, startMerzdb, WITH_AOF);
   const theirs = await started(t, startRedis);
   await plant(ours.client);
   const data = await dumpDataset(ours.client);
@@ -166,11 +166,11 @@ test("MIGRATE and FUNCTION DUMP carry everything to Redis and back", async (t) =
   assert.equal(await client.call("FCALL", "answer", 0), 42);
 });
 
-test("an older dump of Redis's that is copied beside a log is kept", async (t) => {
+test("an older dump of Redis's that is copied beside an AOF is kept", async (t) => {
   const theirs = await started(t, startRedis, []);
   await theirs.client.call("SAVE");
   const dump = readFileSync(join(theirs.server.dir, "dump.rdb"));
-  const { server, client } = await started(t, startMerzdb, LOGGED);
+  const { server, client } = await started(t, startMerzdb, WITH_AOF);
   await client.call("SET", "ours", 1);
   await server.kill();
   writeFileSync(join(server.dir, "dump.rdb"), dump);
@@ -181,5 +181,5 @@ test("an older dump of Redis's that is copied beside a log is kept", async (t) =
     kept.map((name) => readFileSync(join(server.dir, name))),
     [dump],
   );
-  assert.match(server.log(), /older than the log and was not loaded/);
+  assert.match(server.log(), /older than the AOF and was not loaded/);
 });

@@ -1,4 +1,4 @@
-// Every family's commands, while deadlines pass and the log is rewritten. What a killed server left must load the same.
+// Every family's commands, while deadlines pass and the AOF is rewritten. What a killed server left must load the same.
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { contentsOf } from "../../unit/persistence/support/contents.ts";
@@ -13,7 +13,7 @@ const COMMANDS_PER_STEP = 10;
 const rounds = Number(process.env.DIFF_COUNT ?? 600) / STEPS_PER_ROUND / COMMANDS_PER_STEP;
 
 for (const name of process.env.DIFF_FAMILY?.split(",") ?? [...families.keys(), "mixed"]) {
-  test(`${name}: the log replays to the same data`, async () => {
+  test(`${name}: the AOF replays to the same data`, async () => {
     const g = new Generator(seed, "7.4.1", KEYS);
     const stream = new CommandStream({
       seed,

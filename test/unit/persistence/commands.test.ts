@@ -123,7 +123,7 @@ for (const [words, save, isSaved] of [
   [["SAVE"], "", true],
   [["NOSAVE"], "1000 1", false],
 ] as const) {
-  test(`SHUTDOWN ${words} with save "${save}" syncs the log, and saves ${isSaved ? "the" : "no"} dump`, async () => {
+  test(`SHUTDOWN ${words} with save "${save}" syncs the AOF, and saves ${isSaved ? "the" : "no"} dump`, async () => {
     const server = await Simulated.open(new SimulatedDisk(), { save });
     await server.call("SET", "a", "1");
     await assert.rejects(server.call("SHUTDOWN", ...words), /closed/);
@@ -144,7 +144,7 @@ test("SHUTDOWN does not stop a server that cannot save, unless it is forced", as
   await server.instance.closed;
 });
 
-test("a shutdown just after the log was turned on finishes the log first", async () => {
+test("a shutdown just after the AOF was turned on finishes the AOF first", async () => {
   const server = await Simulated.open(new SimulatedDisk(), { appendonly: "no" });
   await server.call("SET", "a", "1");
   await server.call("CONFIG", "SET", "appendonly", "yes");

@@ -113,7 +113,7 @@ for (const [appendfsync, seed] of [
   });
 }
 
-test("a crash while the log is turned off and on never goes back before the last save or rewrite", async () => {
+test("a crash while the AOF is turned off and on never goes back before the last save or rewrite", async () => {
   const random = new Random(4 + Number(process.env.SEED ?? 0));
   const disk = new SimulatedDisk(random);
   const server = await Simulated.open(disk);
@@ -135,7 +135,7 @@ test("a crash while the log is turned off and on never goes back before the last
   await checkImages(images, workload.history, { appendonly: "no" });
 });
 
-test("a crash during recovery, from a torn log or from a dump, loses nothing", async () => {
+test("a crash during recovery, from a torn AOF or from a dump, loses nothing", async () => {
   const random = new Random(5 + Number(process.env.SEED ?? 0));
   const images: Image[] = [];
   const data = { "0/a": "1", "0/b": "2" };

@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { LogScanner } from "../../../src/persistence/log/scanner.ts";
+import { AofScanner } from "../../../src/persistence/aof/scanner.ts";
 import { encodeCommand } from "../../support/resp.ts";
-import { DUMP, LOG_FOLDER, recovered, Simulated, START_MS, stringsOf } from "./support/instances.ts";
+import { AOF_DIRECTORY, DUMP, recovered, Simulated, START_MS, stringsOf } from "./support/instances.ts";
 import { SimulatedDisk } from "./support/simulated-disk.ts";
 
-const INCREMENT = `${LOG_FOLDER}/appendonly.aof.1.incr.aof`;
-const MANIFEST = `${LOG_FOLDER}/appendonly.aof.manifest`;
+const INCREMENT = `${AOF_DIRECTORY}/appendonly.aof.1.incr.aof`;
+const MANIFEST = `${AOF_DIRECTORY}/appendonly.aof.manifest`;
 
 async function diskAfter(commands: (string | number)[][], settings = {}) {
   const server = await Simulated.open(new SimulatedDisk(), settings);
@@ -14,7 +14,7 @@ async function diskAfter(commands: (string | number)[][], settings = {}) {
   return server.disk.afterKill();
 }
 
-test("a torn end is cut at the last whole transaction, and kept beside the log", async () => {
+test("a torn end is cut at the last whole transaction, and kept beside the AOF", async () => {
   const disk = await diskAfter([["SET", "a", "1"]]);
   const torn = [["MULTI"], ["SET", "a", "2"], ["SET", "b", "2"]].map(encodeCommand).join("");
   const whole = disk.get(INCREMENT).toString();
@@ -38,7 +38,7 @@ test("damage stops the start with the file and the offset, and nothing is overwr
     ["SET", "a", "first"],
     ["SET", "b", "second"],
   ]);
-  const base = `${LOG_FOLDER}/appendonly.aof.1.base.rdb`;
+  const base = `${AOF_DIRECTORY}/appendonly.aof.1.base.rdb`;
   const changed = (path: string, from: string, to: string) =>
     healthy.afterKill().put(path, Buffer.from(healthy.get(path).toString("latin1").replace(from, to), "latin1"));
   const without = async (path: string) => {
@@ -56,7 +56,7 @@ test("damage stops the start with the file and the offset, and nothing is overwr
     [changed(base, "ctime", "Ctime"), /1\.base\.rdb: a wrong checksum/],
     [changed(MANIFEST, "seq", "sq"), /manifest: a line .* at offset 0$/],
     [await without(INCREMENT), /1\.incr\.aof: the manifest lists it, but it is missing/],
-    [await without(MANIFEST), /belongs to a log, but .*manifest is missing/],
+    [await without(MANIFEST), /belongs to an AOF, but .*manifest is missing/],
     [new SimulatedDisk().put(DUMP, "REDIS0010\x00"), /dump\.rdb: an unexpected end .* at offset 9$/],
   ];
   for (const [disk, message] of cases) {
@@ -93,7 +93,7 @@ test("a replay does not expire a key that later commands kept alive", async () =
   });
 });
 
-test("turning the log on or off between starts keeps the newest data", async () => {
+test("turning the AOF on or off between starts keeps the newest data", async () => {
   let disk = new SimulatedDisk();
   for (const [index, appendonly] of ["no", "yes", "no", "no", "yes", "yes", "no"].entries()) {
     const server = await Simulated.open(disk, { appendonly });
@@ -103,7 +103,7 @@ test("turning the log on or off between starts keeps the newest data", async () 
   }
 });
 
-test("the single log of Redis 6 is loaded, and set aside once the new log has its data", async () => {
+test("the single AOF of Redis 6 is loaded, and set aside once the new AOF has its data", async () => {
   const disk = new SimulatedDisk().put("/data/appendonly.aof", encodeCommand(["SET", "a", "1"]));
   await (await Simulated.open(disk)).call("INCR", "a");
   assert.deepEqual(await recovered(disk.afterKill()), { "0/a": "2" });
@@ -150,11 +150,11 @@ test("on a full disk no write is acknowledged, reads go on, and writes return wi
   assert.deepEqual(await recovered(server.disk.afterKill()), await stringsOf(server));
 });
 
-test("after a failed sync, writes are refused until the log has been rewritten", async () => {
+test("after a failed sync, writes are refused until the AOF has been rewritten", async () => {
   const server = await Simulated.open(new SimulatedDisk());
   await server.call("SET", "a", "1");
   server.disk.onOperation = (operation) => (operation === "sync" ? "EIO" : undefined);
-  await server.until(() => server.persistence.log.rewriting.consecutiveFailures > 1);
+  await server.until(() => server.persistence.aof.rewriting.consecutiveFailures > 1);
   await assert.rejects(server.call("SET", "b", "2"), /MISCONF .* EIO/);
   assert.equal(await server.call("GET", "a"), "1");
 
@@ -162,7 +162,7 @@ test("after a failed sync, writes are refused until the log has been rewritten",
   await server.until(() => server.call("SET", "c", "3"));
   await server.close();
   assert.deepEqual(await recovered(server.disk.afterPowerCut()), { "0/a": "1", "0/c": "3" });
-  assert.equal((await server.disk.list(LOG_FOLDER)).length, 3);
+  assert.equal((await server.disk.list(AOF_DIRECTORY)).length, 3);
 });
 
 test("everysec syncs within a second", async () => {
@@ -173,7 +173,7 @@ test("everysec syncs within a second", async () => {
   for (let cut = 0; cut < 10; cut++) assert.deepEqual(await recovered(server.disk.afterPowerCut()), { "0/a": "1" });
 });
 
-test("a log that has doubled is rewritten", async () => {
+test("an AOF that has doubled is rewritten", async () => {
   const server = await Simulated.open(new SimulatedDisk(), { "auto-aof-rewrite-min-size": "1kb" });
   await Promise.all(Array.from({ length: 100 }, () => server.call("INCR", "n")));
   assert.ok(Number((await server.info()).aof_current_size) > 2000);
@@ -230,7 +230,7 @@ test("a replay is not subject to passwords, permissions or the memory limit", as
 
 test("offsets beyond 4 GiB are exact", async () => {
   const command = Buffer.from(encodeCommand(["SET", "a", "1"]));
-  const scanner = new LogScanner(() => {}, 2 ** 33, 2 ** 34);
+  const scanner = new AofScanner(() => {}, 2 ** 33, 2 ** 34);
   scanner.push(command);
   assert.throws(() => scanner.push(Buffer.from("?")), { offset: 2 ** 33 + command.length });
 });

@@ -1,5 +1,5 @@
 // Files that a release wrote must open for ever. Never change them: a new format gets a new folder.
-// Each holds the same keys in databases 0 and 1. In the log, the first are in the base and the second in the increment.
+// Each holds the same keys in databases 0 and 1. In the AOF, the first are in the base and the second in the increment.
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";

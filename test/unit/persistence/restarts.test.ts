@@ -31,7 +31,7 @@ test("a script whose effects are over client-query-buffer-limit replays", async 
   assert.equal(await (await assertRestarts(server, settings)).call("DBSIZE"), 3);
 });
 
-test("a command that fails midway leaves a log that replays", async () => {
+test("a command that fails midway leaves an AOF that replays", async () => {
   // The first half of the registers are zero, and the rest are missing.
   const halfSketch = Buffer.concat([Buffer.from("HYLL\x01"), Buffer.alloc(11), Buffer.from([0x5f, 0xff])]);
   const server = await Simulated.open(new SimulatedDisk());
@@ -87,7 +87,7 @@ for (const [change, wallMs] of [
   });
 }
 
-test("the log is synced while a long script runs", async () => {
+test("the AOF is synced while a long script runs", async () => {
   const server = await Simulated.open(new SimulatedDisk(), { "busy-reply-threshold": "1" });
   await server.call("SET", "a", "1");
   const script = assert.rejects(server.connect().call("EVAL", "while true do end", 0), /killed/);

@@ -173,7 +173,7 @@ test("a snapshot does not wait for a slow reader, whose bytes go through the dis
   assert.equal(server.disk.contents().size, 0);
 });
 
-test("a received dump replaces the data only if it is whole, and the log follows", async () => {
+test("a received dump replaces the data only if it is whole, and the AOF follows", async () => {
   const source = await Simulated.open(new SimulatedDisk(), VOLATILE);
   await source.call("MSET", "a", "1", "b", "2");
   await source.call("SAVE");

@@ -82,7 +82,7 @@ test("a replica evicts nothing itself", async () => {
 test("a replica logs what it applies, and comes back with it while its primary is away", async () => {
   const { clock, primary, replica, caughtUp } = await startGroup(1, { appendonly: "yes" });
   await primary.call("RPUSH", "list", "a", "b");
-  await clock.until(() => replica.engine.service(Persistence).log.isWhole);
+  await clock.until(() => replica.engine.service(Persistence).aof.isWhole);
   await primary.call("LPOP", "list");
   assert.equal(await primary.call("WAIT", 1, 0), 1);
   primary.kill();

@@ -45,7 +45,7 @@ async function run(seed: number) {
     async () => {
       const node = random.pick(nodes);
       // Without a whole log, a server comes back with older data.
-      if (!node.engine.service(Persistence).log.isWhole) confirmed = -1;
+      if (!node.engine.service(Persistence).aof.isWhole) confirmed = -1;
       await node.restart();
     },
     () => random.pick(nodes).call("SAVE"),

@@ -7,7 +7,7 @@ import { eventually } from "../../../support/eventually.ts";
 import type { SimulatedDisk } from "./simulated-disk.ts";
 
 export const DUMP = "/data/dump.rdb";
-export const LOG_FOLDER = "/data/appendonlydir";
+export const AOF_DIRECTORY = "/data/appendonlydir";
 export const START_MS = 1_900_000_000_000;
 
 type Word = string | number | bigint | Buffer;

@@ -2,17 +2,17 @@ import type { Block } from "../../memory/block.ts";
 import type { OpenFile } from "../disk/file-system.ts";
 import { replaceFile } from "../disk/files.ts";
 import { Appender } from "./appender.ts";
-import type { LogFolder } from "./log-folder.ts";
-import type { LogFile } from "./manifest.ts";
+import type { AofDirectory } from "./directory.ts";
+import type { AofFile } from "./manifest.ts";
 
 /** Writes a snapshot into `file`. It calls `atInstant` at the moment that the snapshot shows, and fails if that throws. */
 export type BaseWriter = (file: OpenFile, atInstant: () => void) => Promise<void>;
 
 /**
- * The log as it is written. It is *whole* while its listed files and the writes that it is given add up to the data.
+ * The AOF as it is written. It is *whole* while its listed files and the writes that it is given add up to the data.
  * Turning it off, replacing the data or a failed sync leaves a gap, which only a rewrite closes.
  */
-export class AppendLog {
+export class AofWriter {
   isEnabled = false;
   baseSizeBytes = 0;
   /** The size of the listed files that are no longer written to. */
@@ -20,11 +20,11 @@ export class AppendLog {
   private appender: Appender | undefined;
   /** The newest appender whose file the manifest lists. */
   private listed: Appender | undefined;
-  /** The disk failure that keeps the log from being whole. */
+  /** The disk failure that keeps the AOF from being whole. */
   private gapCause: Error | undefined;
   private closing: Promise<unknown> = Promise.resolve();
 
-  constructor(readonly folder: LogFolder) {}
+  constructor(readonly folder: AofDirectory) {}
 
   get isWhole(): boolean {
     return this.appender !== undefined && this.appender === this.listed && !this.appender.syncFailure;
@@ -47,8 +47,8 @@ export class AppendLog {
     return this.appender?.isSyncing ?? false;
   }
 
-  /** Carries on in the last file of a log that has just been loaded, and whose files are synced. */
-  async resume(last: LogFile, lastSizeBytes: number, totalSizeBytes: number): Promise<void> {
+  /** Carries on in the last file of an AOF that has just been loaded, and whose files are synced. */
+  async resume(last: AofFile, lastSizeBytes: number, totalSizeBytes: number): Promise<void> {
     const file = await this.folder.fs.open(this.folder.pathOf(last), "update");
     this.appender = this.listed = new Appender(file, lastSizeBytes);
     this.closedSizeBytes = totalSizeBytes - lastSizeBytes;
@@ -86,7 +86,7 @@ export class AppendLog {
     await this.closing;
   }
 
-  /** Replaces the log with a snapshot and the writes after it. A crash at any point leaves the old log or the new. */
+  /** Replaces the AOF with a snapshot and the writes after it. A crash at any point leaves the old AOF or the new. */
   async rewrite(claimFolder: () => Promise<void>, writeBase: BaseWriter): Promise<void> {
     try {
       await claimFolder();
@@ -101,10 +101,10 @@ export class AppendLog {
     }
   }
 
-  private async rewriteInto(base: LogFile, increment: LogFile, writeBase: BaseWriter): Promise<void> {
+  private async rewriteInto(base: AofFile, increment: AofFile, writeBase: BaseWriter): Promise<void> {
     const { folder } = this;
     const { fs, manifest: former } = folder;
-    // A whole log stays whole throughout, by listing the new file before any write goes there.
+    // A whole AOF stays whole throughout, by listing the new file before any write goes there.
     const continues = this.isWhole;
     const next = new Appender(await fs.open(folder.pathOf(increment), "create"), 0);
     try {
@@ -131,7 +131,7 @@ export class AppendLog {
     if (continues) {
       // If the new file reached the disk before the end of the old one, a power cut would leave a hole in history.
       // The sync that just ran in the background leaves this one little to do.
-      if (!this.isWhole || !this.write(true)) throw this.failure ?? new Error("The log was interrupted");
+      if (!this.isWhole || !this.write(true)) throw this.failure ?? new Error("The AOF was interrupted");
       this.closedSizeBytes = this.sizeBytes;
       this.listed = next;
     }

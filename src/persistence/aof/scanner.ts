@@ -2,7 +2,7 @@ import { crc32 } from "node:zlib";
 import type { Block } from "../../memory/block.ts";
 import { DamageError } from "../../rdb/damage.ts";
 import { InputWindow } from "../../rdb/input-window.ts";
-import { parseSeal, SEAL_PREFIX } from "./seal.ts";
+import { parseSeal, SEAL_PREFIX } from "./annotations.ts";
 
 const [HASH, DOLLAR, STAR, ZERO, NINE, CR, LF] = Buffer.from("#$*09\r\n");
 const MULTI = Buffer.from("*1\r\n$5\r\nmulti\r\n");
@@ -16,11 +16,11 @@ const INCOMPLETE = -1;
 /** Receives one whole command in RESP. The bytes are valid only during the call. */
 export type CommandHandler = (block: Block, start: number, end: number) => void;
 
-/** The input stops being a log here. Whether that is damage or a torn end depends on what follows. */
+/** The input stops being an AOF here. Whether that is damage or a torn end depends on what follows. */
 export class FramingError extends DamageError {}
 
-/** Splits one file of the log into commands as its chunks arrive, and checks the seals among them. */
-export class LogScanner {
+/** Splits one file of the AOF into commands as its chunks arrive, and checks the seals among them. */
+export class AofScanner {
   /** The offset just past the last whole command or transaction. */
   wholeOffset: number;
   /** The offset just past the last seal. */

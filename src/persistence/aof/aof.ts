@@ -1,27 +1,27 @@
-import type { Engine } from "../engine/engine.ts";
-import type { InfoFields } from "../engine/feature.ts";
-import type { Timer } from "../engine/host.ts";
-import type { PropagationSink } from "../keyspace/propagation.ts";
-import type { Block } from "../memory/block.ts";
-import { Bytes } from "../memory/bytes.ts";
-import { Chore } from "./chore.ts";
-import { AppendLog } from "./log/append-log.ts";
-import { cutTornEnd, type LoadedFile, settleFile } from "./log/load-log.ts";
-import type { Persistence } from "./persistence.ts";
-import * as settings from "./settings.ts";
+import type { Engine } from "../../engine/engine.ts";
+import type { InfoFields } from "../../engine/feature.ts";
+import type { Timer } from "../../engine/host.ts";
+import type { PropagationSink } from "../../keyspace/propagation.ts";
+import type { Block } from "../../memory/block.ts";
+import { Bytes } from "../../memory/bytes.ts";
+import { BackgroundTask } from "../background-task.ts";
+import type { Persistence } from "../persistence.ts";
+import * as settings from "../settings.ts";
+import { cutTornEnd, type LoadedFile, settleFile } from "./load.ts";
+import { AofWriter } from "./writer.ts";
 
 const SYNC_EVERY_MS = 1000;
-/** A replica cannot refuse its primary's writes. Past this backlog it drops them, and rewrites the log instead. */
+/** A replica cannot refuse its primary's writes. Past this backlog it drops them, and rewrites the AOF instead. */
 const MAX_UNWRITTEN_BYTES = 256 << 20;
 const FIRST_RETRY_MS = 500;
-/** Writes may be refused until a gap is closed, while a log that is merely long can wait. */
+/** Writes may be refused until a gap is closed, while an AOF that is merely long can wait. */
 const MAX_GAP_RETRY_MS = 5000;
 const MAX_RETRY_MS = 3_600_000;
 
-/** Propagates the engine's changes to the log, and decides when the log is synced and rewritten. */
-export class LogKeeper implements PropagationSink {
-  readonly rewriting: Chore;
-  private readonly log: AppendLog;
+/** Propagates the engine's changes to the AOF, and decides when the AOF is synced and rewritten. */
+export class Aof implements PropagationSink {
+  readonly rewriting: BackgroundTask;
+  private readonly writer: AofWriter;
   private policy = "";
   private skipsSyncInSnapshot = false;
   private writesTimestamps = false;
@@ -34,8 +34,8 @@ export class LogKeeper implements PropagationSink {
   ) {
     const { config, host } = engine;
     const work = (signal: AbortSignal): Promise<void> => this.rewrite(signal);
-    this.log = new AppendLog(owner.folder.log);
-    this.rewriting = new Chore("Rewriting the log", host, owner.queue, work, () => owner.checkDisk());
+    this.writer = new AofWriter(owner.folder.aof);
+    this.rewriting = new BackgroundTask("Rewriting the AOF", host, owner.queue, work, () => owner.checkDisk());
     config.watch(settings.appendFsync, (policy) => {
       this.policy = policy;
     });
@@ -48,25 +48,25 @@ export class LogKeeper implements PropagationSink {
   }
 
   get isEnabled(): boolean {
-    return this.log.isEnabled;
+    return this.writer.isEnabled;
   }
 
-  /** Whether the log's files will add up to the data. */
+  /** Whether the AOF's files will add up to the data. */
   get isWhole(): boolean {
-    return this.log.isWhole;
+    return this.writer.isWhole;
   }
 
   get failure(): Error | undefined {
-    return this.isEnabled ? this.log.failure : undefined;
+    return this.isEnabled ? this.writer.failure : undefined;
   }
 
   private get maySync(): boolean {
     return !this.skipsSyncInSnapshot || this.owner.snapshotter.current === undefined;
   }
 
-  /** Repairs the end of the log that has been loaded, and carries on in it if the log is on. */
+  /** Repairs the end of the AOF that has been loaded, and carries on in it if the AOF is on. */
   async adopt(files: readonly LoadedFile[]): Promise<void> {
-    const { fs, log: folder } = this.owner.folder;
+    const { fs, aof: folder } = this.owner.folder;
     for (const file of files.filter(({ wholeOffset, sizeBytes }) => wholeOffset < sizeBytes)) {
       const keptPath = await cutTornEnd(fs, file);
       const cut = `${file.sizeBytes - file.wholeOffset} bytes from offset ${file.wholeOffset}`;
@@ -81,13 +81,13 @@ export class LogKeeper implements PropagationSink {
     }
     await fs.syncFolder(folder.path);
     await folder.sweep(folder.manifest);
-    await this.log.resume(last, lastBytes, totalBytes);
+    await this.writer.resume(last, lastBytes, totalBytes);
   }
 
-  /** Starts to take changes. Unless the log is whole, they are durable only after the next rewrite. */
+  /** Starts to take changes. Unless the AOF is whole, they are durable only after the next rewrite. */
   enable(): void {
     if (this.isEnabled) return;
-    this.log.isEnabled = true;
+    this.writer.isEnabled = true;
     this.engine.keyspace.propagation.subscribe(this);
     this.scheduleSync();
   }
@@ -96,36 +96,36 @@ export class LogKeeper implements PropagationSink {
   disable(): Promise<void> {
     if (this.isEnabled) this.engine.keyspace.propagation.unsubscribe(this);
     this.syncTimer?.cancel();
-    return this.log.disable();
+    return this.writer.disable();
   }
 
   /** Says that the data has changed in a way that propagation does not describe. */
   restart(): void {
     if (!this.isEnabled) return;
     this.engine.keyspace.propagation.flush();
-    this.log.interrupt();
+    this.writer.interrupt();
     this.rewriting.request();
   }
 
   /** Forces every change so far to the disk, and tells whether it is now durable. */
   async sync(): Promise<boolean> {
     this.engine.keyspace.propagation.flush();
-    const isDurable = await this.log.sync();
+    const isDurable = await this.writer.sync();
     this.owner.checkDisk();
     return isDurable;
   }
 
   write(block: Block, length: number): void {
-    const { log } = this;
-    if (log.unwrittenBytes > MAX_UNWRITTEN_BYTES) log.interrupt();
+    const { writer } = this;
+    if (writer.unwrittenBytes > MAX_UNWRITTEN_BYTES) writer.interrupt();
     if (this.writesTimestamps) this.appendTimestamp();
-    log.append(block, 0, length);
-    if (!log.write(this.policy === "always" && this.maySync)) this.owner.checkDisk();
+    writer.append(block, 0, length);
+    if (!writer.write(this.policy === "always" && this.maySync)) this.owner.checkDisk();
   }
 
   /** Tries again what a full disk refused. */
   retryWrite(): void {
-    if (this.log.unwrittenBytes > 0) this.log.write(this.policy === "always");
+    if (this.writer.unwrittenBytes > 0) this.writer.write(this.policy === "always");
     this.owner.checkDisk();
   }
 
@@ -136,7 +136,7 @@ export class LogKeeper implements PropagationSink {
   }
 
   info(): InfoFields {
-    const { log, rewriting } = this;
+    const { writer, rewriting } = this;
     const fields = {
       aof_enabled: Number(this.isEnabled),
       aof_rewrite_in_progress: Number(rewriting.isPending),
@@ -151,10 +151,10 @@ export class LogKeeper implements PropagationSink {
     if (!this.isEnabled) return fields;
     return {
       ...fields,
-      aof_current_size: log.sizeBytes,
-      aof_base_size: log.baseSizeBytes,
-      aof_buffer_length: log.unwrittenBytes,
-      aof_pending_bio_fsync: Number(log.isSyncing),
+      aof_current_size: writer.sizeBytes,
+      aof_base_size: writer.baseSizeBytes,
+      aof_buffer_length: writer.unwrittenBytes,
+      aof_pending_bio_fsync: Number(writer.isSyncing),
     };
   }
 
@@ -167,20 +167,20 @@ export class LogKeeper implements PropagationSink {
   }
 
   private isRewriteDue(): boolean {
-    const { log, rewriting } = this;
+    const { writer, rewriting } = this;
     const { config } = this.engine;
-    const limitMs = log.isWhole ? MAX_RETRY_MS : MAX_GAP_RETRY_MS;
+    const limitMs = writer.isWhole ? MAX_RETRY_MS : MAX_GAP_RETRY_MS;
     const pauseMs = Math.min(FIRST_RETRY_MS * 2 ** rewriting.consecutiveFailures, limitMs);
     if (rewriting.failure && rewriting.sinceEnd.elapsedMs < pauseMs) return false;
-    if (!log.isWhole) return true;
+    if (!writer.isWhole) return true;
     const percentage = config.get(settings.autoRewritePercentage);
-    if (percentage === 0 || log.failure || log.sizeBytes <= config.get(settings.autoRewriteMinSize)) return false;
-    return log.sizeBytes >= log.baseSizeBytes * (1 + percentage / 100);
+    if (percentage === 0 || writer.failure || writer.sizeBytes <= config.get(settings.autoRewriteMinSize)) return false;
+    return writer.sizeBytes >= writer.baseSizeBytes * (1 + percentage / 100);
   }
 
   private async rewrite(signal: AbortSignal): Promise<void> {
     const { folder, snapshotter } = this.owner;
-    await this.log.rewrite(
+    await this.writer.rewrite(
       () => folder.claim(),
       (file, switchFiles) => {
         const atInstant = (): Record<string, string> => {
@@ -191,7 +191,7 @@ export class LogKeeper implements PropagationSink {
         return snapshotter.write(file, { atInstant, signal });
       },
     );
-    await folder.setLegacyLogAside();
+    await folder.setLegacyAofAside();
   }
 
   private appendTimestamp(): void {
@@ -199,6 +199,6 @@ export class LogKeeper implements PropagationSink {
     if (timestamp <= this.lastTimestamp) return;
     this.lastTimestamp = timestamp;
     const line = Bytes.from(`#TS:${timestamp}\r\n`);
-    this.log.append(line.block, 0, line.length);
+    this.writer.append(line.block, 0, line.length);
   }
 }

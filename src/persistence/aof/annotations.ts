@@ -1,4 +1,4 @@
-// Redis's log has no checksums, but its readers skip lines that start with "#". Each group of writes ends with one:
+// Redis's AOF has no checksums, but its readers skip lines that start with "#". Each group of writes ends with one:
 //
 //   #CRC:<length in decimal>:<CRC-32 in eight hex digits>\r\n
 //

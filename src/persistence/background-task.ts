@@ -1,5 +1,4 @@
 import type { Host } from "../engine/host.ts";
-import { Stopwatch } from "./stopwatch.ts";
 
 /** Runs work one piece at a time, in order. Everything that takes a snapshot or changes the folder goes through one. */
 export class WorkQueue {
@@ -49,7 +48,7 @@ function unlessAborted(promise: Promise<void>, signal: AbortSignal): Promise<voi
 }
 
 /** Background work that recurs, with the record of it that INFO shows. */
-export class Chore {
+export class BackgroundTask {
   /** Why the last run failed, if it did. */
   failure: Error | undefined;
   consecutiveFailures = 0;
@@ -108,5 +107,24 @@ export class Chore {
       this.startedMs = undefined;
       this.onEnd();
     }
+  }
+}
+
+/** Time since a start, by whichever clock has gone further. A wall clock that is frozen or set back puts nothing off. */
+export class Stopwatch {
+  private wallMs = 0;
+  private steadyMs = 0;
+
+  constructor(private readonly host: Host) {
+    this.restart();
+  }
+
+  get elapsedMs(): number {
+    return Math.max(this.host.nowMs() - this.wallMs, this.host.elapsedMs() - this.steadyMs);
+  }
+
+  restart(): void {
+    this.wallMs = this.host.nowMs();
+    this.steadyMs = this.host.elapsedMs();
   }
 }

@@ -1,11 +1,11 @@
 import { DamageError } from "../../rdb/damage.ts";
 import type { FileSystem } from "../disk/file-system.ts";
 import { readChunks } from "../disk/files.ts";
-import { type CommandHandler, FramingError, LogScanner } from "./scanner.ts";
-import { MAX_SEAL_BYTES, parseSeal, SEAL_PREFIX } from "./seal.ts";
+import { MAX_SEAL_BYTES, parseSeal, SEAL_PREFIX } from "./annotations.ts";
+import { AofScanner, type CommandHandler, FramingError } from "./scanner.ts";
 
-/** How a file of the log ends. It is torn when `wholeOffset` is less than `sizeBytes`. */
-export interface LogEnd {
+/** How a file of the AOF ends. It is torn when `wholeOffset` is less than `sizeBytes`. */
+export interface AofEnd {
   readonly sizeBytes: number;
   readonly wholeOffset: number;
   /** The whole commands after the last seal: Redis wrote them, or their seal was torn off. */
@@ -25,9 +25,9 @@ export interface ScanOptions {
  * Delivers the file's commands in order, including the start of a transaction that a torn end leaves open.
  * Fails with a `DamageError` for anything but a torn end.
  */
-export async function scanFile(fs: FileSystem, options: ScanOptions): Promise<LogEnd> {
+export async function scanFile(fs: FileSystem, options: ScanOptions): Promise<AofEnd> {
   const { path, sizeBytes, startOffset } = options;
-  const scanner = new LogScanner(options.onCommand, startOffset, sizeBytes);
+  const scanner = new AofScanner(options.onCommand, startOffset, sizeBytes);
   try {
     for await (const chunk of readChunks(fs, path, startOffset)) {
       if (!scanner.push(chunk)) break;

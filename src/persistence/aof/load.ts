@@ -4,12 +4,12 @@ import type { FileSystem } from "../disk/file-system.ts";
 import { readChunks, replaceFile, withFile } from "../disk/files.ts";
 import { readRdbFile, startsWithRdb } from "../rdb/read-file.ts";
 import type { RdbSink } from "../rdb/sink.ts";
-import { type LogEnd, scanFile } from "./scan-file.ts";
+import { appendSeal } from "./annotations.ts";
+import { type AofEnd, scanFile } from "./scan-file.ts";
 import type { CommandHandler } from "./scanner.ts";
-import { appendSeal } from "./seal.ts";
 
-/** Where the contents of a log go. */
-export interface LogTarget {
+/** Where the contents of an AOF go. */
+export interface AofTarget {
   /** For the snapshot that the first file may start with. */
   readonly sink: RdbSink;
   /** Gives `run` a fresh session, and afterwards drops any transaction that it left open. */
@@ -17,15 +17,15 @@ export interface LogTarget {
   onProgress(chunkBytes: number): void;
 }
 
-export interface LoadedFile extends LogEnd {
+export interface LoadedFile extends AofEnd {
   readonly path: string;
 }
 
-/** Loads the files of a log in order, and changes none of them. Only the last that has contents may be torn. */
-export async function loadLog(
+/** Loads the files of an AOF in order, and changes none of them. Only the last that has contents may be torn. */
+export async function loadAof(
   fs: FileSystem,
   paths: readonly string[],
-  target: LogTarget,
+  target: AofTarget,
   allowsTornEnd: boolean,
 ): Promise<LoadedFile[]> {
   const sizes = await sizesOf(fs, paths);
@@ -58,16 +58,16 @@ async function loadFile(
   fs: FileSystem,
   path: string,
   sizeBytes: number,
-  target: LogTarget,
+  target: AofTarget,
   isFirst: boolean,
-): Promise<LogEnd> {
+): Promise<AofEnd> {
   const onProgress = (chunkBytes: number): void => target.onProgress(chunkBytes);
   const isSnapshot = isFirst && (path.endsWith(".rdb") || (await startsWithRdb(fs, path)));
   const startOffset = isSnapshot ? await readRdbFile(fs, path, target.sink, onProgress) : 0;
   return target.replay((onCommand) => scanFile(fs, { path, sizeBytes, startOffset, onCommand, onProgress }));
 }
 
-/** Moves a torn end into a file beside the log, and returns that file's path. */
+/** Moves a torn end into a file beside the AOF, and returns that file's path. */
 export async function cutTornEnd(fs: FileSystem, { path, wholeOffset }: LoadedFile): Promise<string> {
   const keptPath = `${path}.torn-${wholeOffset}-${Date.now()}`;
   await replaceFile(fs, keptPath, async (file) => {

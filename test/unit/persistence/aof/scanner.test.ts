@@ -1,13 +1,13 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Bytes } from "../../../src/memory/bytes.ts";
-import { Appender } from "../../../src/persistence/log/appender.ts";
-import { formatManifest, parseManifest } from "../../../src/persistence/log/manifest.ts";
-import { scanFile } from "../../../src/persistence/log/scan-file.ts";
-import { LogScanner } from "../../../src/persistence/log/scanner.ts";
-import { DamageError } from "../../../src/rdb/damage.ts";
-import { encodeCommand } from "../../support/resp.ts";
-import { SimulatedDisk } from "./support/simulated-disk.ts";
+import { Bytes } from "../../../../src/memory/bytes.ts";
+import { Appender } from "../../../../src/persistence/aof/appender.ts";
+import { formatManifest, parseManifest } from "../../../../src/persistence/aof/manifest.ts";
+import { scanFile } from "../../../../src/persistence/aof/scan-file.ts";
+import { AofScanner } from "../../../../src/persistence/aof/scanner.ts";
+import { DamageError } from "../../../../src/rdb/damage.ts";
+import { encodeCommand } from "../../../support/resp.ts";
+import { SimulatedDisk } from "../support/simulated-disk.ts";
 
 const set = (key: string, value: string) => encodeCommand(["SET", key, value]);
 const transaction = (...commands: string[]) =>
@@ -47,14 +47,14 @@ test("chunks of any size give the same commands", async () => {
   for (let chunkBytes = 1; chunkBytes < 40; chunkBytes++) {
     let commands = "";
     const onCommand = (block, start, end) => (commands += block.bytes.toString("latin1", start, end));
-    const scanner = new LogScanner(onCommand, 0, file.length);
+    const scanner = new AofScanner(onCommand, 0, file.length);
     for (let at = 0; at < file.length; at += chunkBytes) scanner.push(file.subarray(at, at + chunkBytes));
     assert.equal(commands, UNITS.join(""));
     assert.equal(scanner.sealedOffset, file.length);
   }
 });
 
-test("a log cut anywhere, or zeroed from anywhere, ends at its last whole transaction", async () => {
+test("an AOF cut anywhere, or zeroed from anywhere, ends at its last whole transaction", async () => {
   const file = await logOf(UNITS);
   const text = file.toString("latin1");
   const boundaries = [

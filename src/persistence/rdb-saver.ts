@@ -1,10 +1,9 @@
 import type { Engine } from "../engine/engine.ts";
 import type { InfoFields } from "../engine/feature.ts";
-import { Chore } from "./chore.ts";
+import { BackgroundTask, Stopwatch } from "./background-task.ts";
 import { replaceFile } from "./disk/files.ts";
 import type { Persistence } from "./persistence.ts";
 import { save, stopWritesOnBgsaveError } from "./settings.ts";
-import { Stopwatch } from "./stopwatch.ts";
 
 const RETRY_MS = 5000;
 
@@ -14,8 +13,8 @@ const SAVE_FAILED =
   "snapshotting fails (stop-writes-on-bgsave-error option). Please check the Redis logs for details about the RDB error.";
 
 /** Saves the dump, on request and by the `save` rules. */
-export class DumpKeeper {
-  readonly saving: Chore;
+export class RdbSaver {
+  readonly saving: BackgroundTask;
   lastSaveMs: number;
   private readonly sinceSave: Stopwatch;
   private savedChanges = 0;
@@ -26,7 +25,7 @@ export class DumpKeeper {
     private readonly owner: Persistence,
   ) {
     const work = (signal: AbortSignal): Promise<void> => this.save(signal);
-    this.saving = new Chore("Saving the snapshot", engine.host, owner.queue, work, () => owner.checkDisk());
+    this.saving = new BackgroundTask("Saving the snapshot", engine.host, owner.queue, work, () => owner.checkDisk());
     this.lastSaveMs = engine.host.nowMs();
     this.sinceSave = new Stopwatch(engine.host);
   }
@@ -73,29 +72,29 @@ export class DumpKeeper {
 
   private isDue(): boolean {
     if (this.saving.failure) return this.saving.sinceEnd.elapsedMs >= RETRY_MS;
-    // With no log to record a FLUSHALL, a crash would bring the flushed data back.
-    if (this.savedKeys && !this.hasKeys && !this.owner.log.isEnabled) return true;
+    // With no AOF to record a FLUSHALL, a crash would bring the flushed data back.
+    if (this.savedKeys && !this.hasKeys && !this.owner.aof.isEnabled) return true;
     const seconds = this.sinceSave.elapsedMs / 1000;
     return this.engine.config.get(save).some((rule) => this.unsavedChanges >= rule.changes && seconds > rule.seconds);
   }
 
   private async save(signal: AbortSignal): Promise<void> {
     const { engine, owner } = this;
-    const { folder, log } = owner;
-    let instant = { changes: 0, hasKeys: false, isLogged: false };
+    const { folder, aof } = owner;
+    let instant = { changes: 0, hasKeys: false, isInAof: false };
     const atInstant = (): Record<string, string> => {
-      instant = { changes: engine.keyspace.changes, hasKeys: this.hasKeys, isLogged: log.isWhole };
+      instant = { changes: engine.keyspace.changes, hasKeys: this.hasKeys, isInAof: aof.isWhole };
       return { "aof-base": "0", ...owner.dumpAuxFields() };
     };
     await folder.claim();
-    await replaceFile(folder.fs, folder.dumpPath, async (file) => {
+    await replaceFile(folder.fs, folder.rdbPath, async (file) => {
       await owner.snapshotter.write(file, { atInstant, signal });
-      // The next start will prefer the log, so the log must be as durable as the dump.
-      if (instant.isLogged) await log.sync();
+      // The next start will prefer the AOF, so the AOF must be as durable as the dump.
+      if (instant.isInAof) await aof.sync();
     });
-    if (!instant.isLogged) {
-      await folder.setLegacyLogAside();
-      await folder.log.retire();
+    if (!instant.isInAof) {
+      await folder.setLegacyAofAside();
+      await folder.aof.retire();
     }
     this.savedChanges = instant.changes;
     this.savedKeys = instant.hasKeys;

@@ -1,4 +1,4 @@
-// The manifest names the files of the log, one a line, in Redis 7's format:
+// The manifest names the files of the AOF, one a line, in Redis 7's format:
 //
 //   file appendonly.aof.2.base.rdb seq 2 type b      a snapshot
 //   file appendonly.aof.4.incr.aof seq 4 type i      the writes since, in order
@@ -8,26 +8,26 @@ import { quoteWord, splitWords } from "../../protocol/words.ts";
 import { DamageError } from "../../rdb/damage.ts";
 import { withoutBom } from "../../settings/text.ts";
 
-export interface LogFile {
+export interface AofFile {
   readonly name: string;
   readonly sequence: number;
 }
 
 export interface Manifest {
-  readonly base: LogFile | undefined;
-  readonly increments: readonly LogFile[];
+  readonly base: AofFile | undefined;
+  readonly increments: readonly AofFile[];
 }
 
 export const EMPTY_MANIFEST: Manifest = { base: undefined, increments: [] };
 
-export const filesOf = ({ base, increments }: Manifest): LogFile[] => (base ? [base, ...increments] : [...increments]);
+export const filesOf = ({ base, increments }: Manifest): AofFile[] => (base ? [base, ...increments] : [...increments]);
 
 export const isFileName = (name: string): boolean => !/[/\\\0]|^\.{0,2}$/.test(name);
 
 /** The characters of `text` are bytes. */
 export function parseManifest(text: string): Manifest {
-  let base: LogFile | undefined;
-  const increments: LogFile[] = [];
+  let base: AofFile | undefined;
+  const increments: AofFile[] = [];
   for (const { 0: line, index } of text.matchAll(/^.+$/gm)) {
     const content = withoutBom(line).trim();
     if (content === "" || content.startsWith("#")) continue;
@@ -44,7 +44,7 @@ export function parseManifest(text: string): Manifest {
   return { base, increments };
 }
 
-function parseLine(line: string, offset: number): { file: LogFile; type: string } {
+function parseLine(line: string, offset: number): { file: AofFile; type: string } {
   const words = splitWords(line) ?? [];
   const field = (key: string): string =>
     words.find((_, at) => at % 2 === 1 && words[at - 1].toLowerCase() === key) ?? "";
@@ -57,7 +57,7 @@ function parseLine(line: string, offset: number): { file: LogFile; type: string 
 }
 
 export function formatManifest(manifest: Manifest): string {
-  const lineOf = (file: LogFile): string => {
+  const lineOf = (file: AofFile): string => {
     const name = /^[\w.-]+$/.test(file.name) ? file.name : quoteWord(Buffer.from(file.name).toString("latin1"));
     return `file ${name} seq ${file.sequence} type ${file === manifest.base ? "b" : "i"}\n`;
   };

@@ -8,7 +8,7 @@ const NOWHERE: Transport = { address: "", localAddress: "", backlogBytes: 0, sen
 /** Not among the ids of connections. */
 const REPLAY_CLIENT_ID = -1;
 
-/** Runs the commands of one file of the log. They all succeeded once, so any error means that data would be lost. */
+/** Runs the commands of one file of the AOF. They all succeeded once, so any error means that data would be lost. */
 export class Replay {
   private readonly client: Client;
   private readonly parser = new RequestParser();

@@ -2,11 +2,11 @@ import { crc32 } from "node:zlib";
 import type { Block } from "../../memory/block.ts";
 import { ByteBuilder } from "../../memory/builder.ts";
 import type { OpenFile } from "../disk/file-system.ts";
-import { appendSeal } from "./seal.ts";
+import { appendSeal } from "./annotations.ts";
 
 const KEPT_BUFFER_BYTES = 4 << 20;
 
-/** Adds sealed groups of writes to one file of the log. */
+/** Adds sealed groups of writes to one file of the AOF. */
 export class Appender {
   /** The first failure to sync. The system may have dropped the data, so a later success would prove nothing. */
   syncFailure: Error | undefined;

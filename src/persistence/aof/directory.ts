@@ -2,16 +2,16 @@ import { dirname, join } from "node:path";
 import { readingFile } from "../../rdb/damage.ts";
 import type { FileSystem } from "../disk/file-system.ts";
 import { readText, replaceFile, TEMPORARY_PREFIX, withFile } from "../disk/files.ts";
-import { EMPTY_MANIFEST, filesOf, formatManifest, type LogFile, type Manifest, parseManifest } from "./manifest.ts";
+import { type AofFile, EMPTY_MANIFEST, filesOf, formatManifest, type Manifest, parseManifest } from "./manifest.ts";
 
 const SUFFIXES = { base: "base.rdb", increment: "incr.aof" } as const;
 const NUMBERED = /^\.(\d{1,15})\.(base\.rdb|base\.aof|incr\.aof)$/;
 
 /**
- * The folder of the log's files. The log exists exactly when its manifest does, so replacing or removing the manifest
+ * The folder of the AOF's files. The AOF exists exactly when its manifest does, so replacing or removing the manifest
  * is what commits every change here.
  */
-export class LogFolder {
+export class AofDirectory {
   /** What the manifest on the disk lists. */
   manifest = EMPTY_MANIFEST;
   readonly manifestPath: string;
@@ -31,7 +31,7 @@ export class LogFolder {
     return this.manifest !== EMPTY_MANIFEST;
   }
 
-  pathOf(file: LogFile): string {
+  pathOf(file: AofFile): string {
     return join(this.path, file.name);
   }
 
@@ -45,7 +45,7 @@ export class LogFolder {
     const names = await fs.list(this.path);
     const orphan = names.find((name) => this.numberOf(name));
     if (orphan === undefined) return;
-    throw new Error(`${join(this.path, orphan)} belongs to a log, but ${manifestPath} is missing`);
+    throw new Error(`${join(this.path, orphan)} belongs to an AOF, but ${manifestPath} is missing`);
   }
 
   /** Makes the folder ready to take files. */
@@ -57,7 +57,7 @@ export class LogFolder {
   }
 
   /** A name that is not in use. */
-  async nextFile(kind: keyof typeof SUFFIXES): Promise<LogFile> {
+  async nextFile(kind: keyof typeof SUFFIXES): Promise<AofFile> {
     const listed = kind === "base" ? this.manifest.base : this.manifest.increments.at(-1);
     let sequence = (listed?.sequence ?? 0) + 1;
     for (const name of await this.fs.list(this.path)) {
@@ -74,7 +74,7 @@ export class LogFolder {
     this.manifest = manifest;
   }
 
-  /** Removes the log, because a snapshot elsewhere is newer. */
+  /** Removes the AOF, because a snapshot elsewhere is newer. */
   async retire(): Promise<void> {
     // A manifest can be on the disk unknown to us, if the sync after its rename failed.
     if (!(await this.fs.status(this.manifestPath))) return;
