@@ -72,6 +72,7 @@ const clThrottle = family("generic")({
   name: "cl.throttle",
   summary:
     "Pours units into a funnel that drains steadily. Returns: refused, limit, remaining, retry after, reset after.",
+  complexity: "O(1)",
   arguments: "key max_burst count period [quantity]",
   arity: -2,
   flags: ["write", "denyoom", "fast"],

@@ -9,6 +9,8 @@ const CONTROL_FLAGS = ["noscript", "loading", "stale", "fast", "allow_busy"] as 
 const multi = command({
   name: "multi",
   summary: "Starts queueing commands for EXEC.",
+  since: "1.2.0",
+  complexity: "O(1)",
   arity: 1,
   flags: [...CONTROL_FLAGS],
   controlsTransaction: true,
@@ -22,6 +24,8 @@ const multi = command({
 const exec = command({
   name: "exec",
   summary: "Runs the queued commands, with nothing in between.",
+  since: "1.2.0",
+  complexity: "O(N) for N commands",
   arity: 1,
   flags: ["noscript", "loading", "stale", "skip_slowlog"],
   controlsTransaction: true,
@@ -35,6 +39,8 @@ const exec = command({
 const discard = command({
   name: "discard",
   summary: "Drops the queued commands.",
+  since: "2.0.0",
+  complexity: "O(N) for N commands",
   arity: 1,
   flags: [...CONTROL_FLAGS],
   controlsTransaction: true,
@@ -48,6 +54,8 @@ const discard = command({
 const watch = command({
   name: "watch",
   summary: "Makes the next EXEC fail if one of these keys changes first.",
+  since: "2.2.0",
+  complexity: "O(N) for N keys",
   arguments: "key [key ...]",
   arity: -2,
   flags: [...CONTROL_FLAGS],
@@ -64,6 +72,8 @@ const watch = command({
 const unwatch = command({
   name: "unwatch",
   summary: "Stops watching all keys.",
+  since: "2.2.0",
+  complexity: "O(1)",
   arity: 1,
   flags: [...CONTROL_FLAGS],
   run({ client, engine, reply }) {

@@ -45,6 +45,10 @@ export interface CommandDeclaration {
   /** In lower case. A subcommand is "client|id", and its container needs no declaration. */
   name: string;
   summary: string;
+  /** The release of Redis that brought it, such as "7.4.0". */
+  since?: string;
+  /** How its time grows, such as "O(N) for N members". */
+  complexity?: string;
   /** In the syntax of Redis's manual: "key value [NX | XX] [EX seconds]". */
   arguments?: string;
   /** The number of words, the name included. Negative means at least that many. */

@@ -104,6 +104,8 @@ function declareUsers(engine: Engine): void {
 const load = family("server")({
   name: "acl|load",
   summary: "Replaces the users with those of the ACL file, unless it has a mistake.",
+  since: "6.0.0",
+  complexity: "O(N) for N users",
   arity: 2,
   flags: ADMIN_FLAGS,
   run({ engine, reply }) {
@@ -122,6 +124,8 @@ const load = family("server")({
 const save = family("server")({
   name: "acl|save",
   summary: "Writes the users to the ACL file.",
+  since: "6.0.0",
+  complexity: "O(N) for N users",
   arity: 2,
   flags: ADMIN_FLAGS,
   tips: ON_ALL_NODES,

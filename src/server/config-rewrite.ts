@@ -70,6 +70,8 @@ function rewritten(config: Config, contents: string, path: string): string {
 const rewrite = family("server")({
   name: "config|rewrite",
   summary: "Makes the config file say what the settings now are. Comments and unchanged lines stay.",
+  since: "2.8.0",
+  complexity: "O(N) for N settings",
   arity: 2,
   flags: ADMIN_FLAGS,
   tips: ON_ALL_NODES,

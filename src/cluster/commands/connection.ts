@@ -3,6 +3,8 @@ import { command } from "./family.ts";
 export const asking = command({
   name: "asking",
   summary: "Lets the next command or transaction use a slot that this node is importing.",
+  since: "3.0.0",
+  complexity: "O(1)",
   arity: 1,
   flags: ["fast"],
   categories: ["connection"],
@@ -15,6 +17,8 @@ export const asking = command({
 export const readonly = command({
   name: "readonly",
   summary: "Lets this connection read from a replica, whose data may be behind.",
+  since: "3.0.0",
+  complexity: "O(1)",
   arity: 1,
   flags: ["loading", "stale", "fast"],
   categories: ["connection"],
@@ -27,6 +31,8 @@ export const readonly = command({
 export const readwrite = command({
   name: "readwrite",
   summary: "Undoes READONLY.",
+  since: "3.0.0",
+  complexity: "O(1)",
   arity: 1,
   flags: ["loading", "stale", "fast"],
   categories: ["connection"],

@@ -9,6 +9,8 @@ import { change, nodeAt, VARYING } from "./family.ts";
 export const meet = change({
   name: "cluster|meet",
   summary: "Joins this node and another, and with them their clusters.",
+  since: "3.0.0",
+  complexity: "O(1)",
   arguments: "ip port [cluster-bus-port]",
   arity: -4,
   run(call, { membership, world }) {
@@ -32,6 +34,8 @@ export const meet = change({
 export const forget = change({
   name: "cluster|forget",
   summary: "Removes a node, and ignores rumours of it for a minute.",
+  since: "3.0.0",
+  complexity: "O(1)",
   arguments: "node-id",
   arity: 3,
   run(call, cluster) {
@@ -48,6 +52,8 @@ export const forget = change({
 export const replicate = change({
   name: "cluster|replicate",
   summary: "Makes this node a replica of a primary. It must be empty, or a replica already.",
+  since: "3.0.0",
+  complexity: "O(1)",
   arguments: "node-id",
   arity: 3,
   run(call, cluster) {
@@ -69,6 +75,8 @@ export const replicate = change({
 export const failover = change({
   name: "cluster|failover",
   summary: "Has this replica replace its primary. FORCE does without the primary, and TAKEOVER without a vote too.",
+  since: "3.0.0",
+  complexity: "O(1)",
   arguments: "[FORCE | TAKEOVER]",
   arity: -2,
   run(call, { myself, bus, manualFailover, world }) {
@@ -90,6 +98,8 @@ export const failover = change({
 export const reset = change({
   name: "cluster|reset",
   summary: "Forgets all other nodes and all slots. A replica drops its data. HARD also takes a new identity.",
+  since: "3.0.0",
+  complexity: "O(N) for N nodes",
   arguments: "[HARD | SOFT]",
   arity: -2,
   flags: ["admin", "noscript", "stale"],
@@ -112,6 +122,8 @@ export const reset = change({
 export const bumpepoch = change({
   name: "cluster|bumpepoch",
   summary: "Gives this node's claims the newest epoch, without a vote.",
+  since: "3.0.0",
+  complexity: "O(1)",
   arity: 2,
   tips: VARYING,
   run({ reply }, { topology, myself, gossip }) {
@@ -124,6 +136,8 @@ export const bumpepoch = change({
 export const setConfigEpoch = change({
   name: "cluster|set-config-epoch",
   summary: "Sets the epoch of a new node.",
+  since: "3.0.0",
+  complexity: "O(1)",
   arguments: "config-epoch",
   arity: 3,
   run({ args }, { topology, myself }) {
@@ -141,6 +155,8 @@ export const setConfigEpoch = change({
 export const saveconfig = change({
   name: "cluster|saveconfig",
   summary: "Writes nodes.conf again.",
+  since: "3.0.0",
+  complexity: "O(N) for N nodes",
   arity: 2,
   run(_, cluster) {
     cluster.topology.isChanged = true;

@@ -14,6 +14,8 @@ function offsetOf({ myself, world }: Cluster, node: ClusterNode): number {
 export const myid = command({
   name: "cluster|myid",
   summary: "Returns this node's identifier.",
+  since: "3.0.0",
+  complexity: "O(1)",
   arity: 2,
   flags: ["stale"],
   run: ({ reply }, { myself }) => reply.text(myself.id),
@@ -22,6 +24,8 @@ export const myid = command({
 export const myshardid = command({
   name: "cluster|myshardid",
   summary: "Returns the identifier that this node shares with its primary or its replicas.",
+  since: "7.2.0",
+  complexity: "O(1)",
   arity: 2,
   flags: ["stale"],
   tips: VARYING,
@@ -31,6 +35,8 @@ export const myshardid = command({
 export const nodes = command({
   name: "cluster|nodes",
   summary: "Returns a line for each node that this one knows.",
+  since: "3.0.0",
+  complexity: "O(N) for N nodes",
   arity: 2,
   flags: ["stale"],
   tips: VARYING,
@@ -39,10 +45,12 @@ export const nodes = command({
   },
 });
 
-function replicaListing(name: string, summary: string): Command {
+function replicaListing(name: string, since: string, summary: string): Command {
   return command({
     name: `cluster|${name}`,
     summary,
+    since,
+    complexity: "O(N) for N replicas",
     arguments: "node-id",
     arity: 3,
     flags: ["admin", "stale"],
@@ -56,12 +64,14 @@ function replicaListing(name: string, summary: string): Command {
   });
 }
 
-export const replicas = replicaListing("replicas", "Returns a line for each replica of a primary.");
-export const slaves = replicaListing("slaves", "The older name of CLUSTER REPLICAS.");
+export const replicas = replicaListing("replicas", "5.0.0", "Returns a line for each replica of a primary.");
+export const slaves = replicaListing("slaves", "3.0.0", "The older name of CLUSTER REPLICAS.");
 
 export const countFailureReports = command({
   name: "cluster|count-failure-reports",
   summary: "Returns how many other primaries have lately suspected a node.",
+  since: "3.0.0",
+  complexity: "O(N) for N nodes",
   arguments: "node-id",
   arity: 3,
   flags: ["admin", "stale"],
@@ -72,6 +82,8 @@ export const countFailureReports = command({
 export const slots = command({
   name: "cluster|slots",
   summary: "Returns each range of slots with the nodes that serve it.",
+  since: "3.0.0",
+  complexity: "O(N) for N nodes",
   arity: 2,
   flags: ["loading", "stale"],
   tips: VARYING,
@@ -98,6 +110,8 @@ export const slots = command({
 export const shards = command({
   name: "cluster|shards",
   summary: "Returns each shard with its slots and its nodes.",
+  since: "7.0.0",
+  complexity: "O(N) for N nodes",
   arity: 2,
   flags: ["loading", "stale"],
   tips: VARYING,
@@ -134,6 +148,8 @@ export const shards = command({
 export const links = command({
   name: "cluster|links",
   summary: "Returns this node's links on the cluster bus.",
+  since: "7.0.0",
+  complexity: "O(N) for N nodes",
   arity: 2,
   flags: ["stale"],
   tips: VARYING,
@@ -161,6 +177,8 @@ export const links = command({
 export const info = command({
   name: "cluster|info",
   summary: "Returns the state of the cluster as this node sees it.",
+  since: "3.0.0",
+  complexity: "O(1)",
   arity: 2,
   flags: ["stale"],
   tips: VARYING,

@@ -16,6 +16,8 @@ const isSlot = (slot: number): boolean => slot >= 0 && slot < SLOT_COUNT;
 export const keyslot = command({
   name: "cluster|keyslot",
   summary: "Returns the slot of a key.",
+  since: "3.0.0",
+  complexity: "O(1)",
   arguments: "key",
   arity: 3,
   flags: ["stale"],
@@ -25,6 +27,8 @@ export const keyslot = command({
 export const countkeysinslot = command({
   name: "cluster|countkeysinslot",
   summary: "Returns how many keys of a slot this node has.",
+  since: "3.0.0",
+  complexity: "O(1)",
   arguments: "slot",
   arity: 3,
   flags: ["stale"],
@@ -38,6 +42,8 @@ export const countkeysinslot = command({
 export const getkeysinslot = command({
   name: "cluster|getkeysinslot",
   summary: "Returns some of the keys of a slot that this node has.",
+  since: "3.0.0",
+  complexity: "O(N) for N items returned",
   arguments: "slot count",
   arity: 4,
   flags: ["stale"],
@@ -69,6 +75,8 @@ function assignment(verb: "add" | "del", takesRanges: boolean): Command {
     name: `cluster|${verb}slots${takesRanges ? "range" : ""}`,
     summary:
       verb === "add" ? `Gives this node ${what} that have no owner.` : `Makes this node forget who owns ${what}.`,
+    since: takesRanges ? "7.0.0" : "3.0.0",
+    complexity: "O(N) for N slots",
     arguments: takesRanges ? "start-slot end-slot [start-slot end-slot ...]" : "slot [slot ...]",
     arity: takesRanges ? -4 : -3,
     run(call, { topology, myself, gossip }) {
@@ -99,6 +107,8 @@ export const delslotsrange = assignment("del", true);
 export const flushslots = change({
   name: "cluster|flushslots",
   summary: "Gives up all the slots of this node, which must have no keys.",
+  since: "3.0.0",
+  complexity: "O(1)",
   arity: 2,
   run({ db }, { topology, myself }) {
     if (db.store.size > 0) throw new ReplyError("ERR DB must be empty to perform CLUSTER FLUSHSLOTS.");
@@ -133,6 +143,8 @@ function handOver({ db }: Call, cluster: Cluster, slot: number, owner: ClusterNo
 export const setslot = change({
   name: "cluster|setslot",
   summary: "Begins, ends or abandons the move of a slot.",
+  since: "3.0.0",
+  complexity: "O(1)",
   arguments: "slot <IMPORTING node-id | MIGRATING node-id | NODE node-id | STABLE>",
   arity: -4,
   run(call, cluster) {

@@ -17,6 +17,8 @@ const DEFAULT_LOG_ENTRIES = 10;
 export const cat = command({
   name: "acl|cat",
   summary: "Returns the categories, or the commands in one.",
+  since: "6.0.0",
+  complexity: "O(N) for N commands",
   arguments: "[category]",
   arity: -2,
   flags: OPEN_FLAGS,
@@ -33,6 +35,8 @@ export const cat = command({
 export const dryrun = command({
   name: "acl|dryrun",
   summary: "Tells whether a user may run a command, without running it.",
+  since: "7.0.0",
+  complexity: "O(N) for N rules",
   arguments: "username command [arg [arg ...]]",
   arity: -4,
   flags: ADMIN_FLAGS,
@@ -52,6 +56,8 @@ export const dryrun = command({
 export const genpass = command({
   name: "acl|genpass",
   summary: "Returns a random password.",
+  since: "6.0.0",
+  complexity: "O(1)",
   arguments: "[bits]",
   arity: -2,
   flags: OPEN_FLAGS,
@@ -72,6 +78,8 @@ export const genpass = command({
 export const log = command({
   name: "acl|log",
   summary: "Returns the latest refusals, or forgets them.",
+  since: "6.0.0",
+  complexity: "O(N) for N items returned",
   arguments: "[count | RESET]",
   arity: -2,
   flags: ADMIN_FLAGS,

@@ -12,6 +12,8 @@ export const auth = family(
 )({
   name: "auth",
   summary: "Logs in, as the default user unless another is named.",
+  since: "1.0.0",
+  complexity: "O(1)",
   arguments: "[username] password",
   arity: -2,
   flags: [...OPEN_FLAGS, "fast", "no_auth", "allow_busy"],
@@ -33,6 +35,8 @@ export const auth = family(
 export const setuser = command({
   name: "acl|setuser",
   summary: "Makes or changes a user: by all of the rules, or by none.",
+  since: "6.0.0",
+  complexity: "O(N) for N arguments",
   arguments: "username [rule [rule ...]]",
   arity: -3,
   flags: ADMIN_FLAGS,
@@ -52,6 +56,8 @@ export const setuser = command({
 export const deluser = command({
   name: "acl|deluser",
   summary: "Deletes users, and closes their connections.",
+  since: "6.0.0",
+  complexity: "O(N) for N users",
   arguments: "username [username ...]",
   arity: -3,
   flags: ADMIN_FLAGS,
@@ -67,6 +73,8 @@ export const deluser = command({
 export const getuser = command({
   name: "acl|getuser",
   summary: "Describes a user.",
+  since: "6.0.0",
+  complexity: "O(N) for N rules",
   arguments: "username",
   arity: 3,
   flags: ADMIN_FLAGS,
@@ -82,6 +90,8 @@ export const getuser = command({
 export const list = command({
   name: "acl|list",
   summary: "Returns the users as the lines of an ACL file.",
+  since: "6.0.0",
+  complexity: "O(N) for N users",
   arity: 2,
   flags: ADMIN_FLAGS,
   run({ engine, reply }) {
@@ -92,6 +102,8 @@ export const list = command({
 export const users = command({
   name: "acl|users",
   summary: "Returns the names of the users.",
+  since: "6.0.0",
+  complexity: "O(N) for N users",
   arity: 2,
   flags: ADMIN_FLAGS,
   run({ engine, reply }) {
@@ -102,6 +114,8 @@ export const users = command({
 export const whoami = command({
   name: "acl|whoami",
   summary: "Returns the name of the connection's user.",
+  since: "6.0.0",
+  complexity: "O(1)",
   arity: 2,
   flags: OPEN_FLAGS,
   run({ client, reply }) {

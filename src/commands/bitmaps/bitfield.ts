@@ -103,6 +103,8 @@ function runOperations(call: Call, operations: readonly Operation[]): void {
 export const bitfield = command({
   name: "bitfield",
   summary: "Reads, sets and adds to integers of any width inside a string.",
+  since: "3.2.0",
+  complexity: "O(1) for each operation",
   arguments:
     "key [GET encoding offset | [OVERFLOW <WRAP | SAT | FAIL>] <SET encoding offset value | INCRBY encoding offset increment> ...]",
   arity: -2,
@@ -121,6 +123,8 @@ export const bitfield = command({
 export const bitfieldReadOnly = command({
   name: "bitfield_ro",
   summary: "Reads integers of any width inside a string.",
+  since: "6.0.0",
+  complexity: "O(1) for each operation",
   arguments: "key [GET encoding offset [GET encoding offset ...]]",
   arity: -2,
   flags: ["readonly", "fast"],

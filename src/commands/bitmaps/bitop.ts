@@ -50,6 +50,8 @@ function compute(operation: Operation, sources: readonly Bytes[], result: Bytes,
 export const bitop = command({
   name: "bitop",
   summary: "Combines strings bit by bit, and stores the result.",
+  since: "2.6.0",
+  complexity: "O(N) for N bytes",
   arguments: "<AND | OR | XOR | NOT | DIFF | DIFF1 | ANDOR | ONE> destkey key [key ...]",
   arity: -4,
   flags: ["write", "denyoom"],

@@ -17,6 +17,8 @@ function readUnitBits(args: Args, index: number): number {
 export const getbit = command({
   name: "getbit",
   summary: "Returns one bit of a string.",
+  since: "2.2.0",
+  complexity: "O(1)",
   arguments: "key offset",
   arity: 3,
   flags: ["readonly", "fast"],
@@ -30,6 +32,8 @@ export const getbit = command({
 export const setbit = command({
   name: "setbit",
   summary: "Sets or clears one bit of a string, and returns what it was.",
+  since: "2.2.0",
+  complexity: "O(1)",
   arguments: "key offset value",
   arity: 4,
   flags: ["write", "denyoom"],
@@ -53,6 +57,8 @@ export const setbit = command({
 export const bitcount = command({
   name: "bitcount",
   summary: "Counts the ones in a string, or in a range of it.",
+  since: "2.6.0",
+  complexity: "O(N) for N bytes",
   arguments: "key [start end [BYTE | BIT]]",
   arity: -2,
   flags: ["readonly"],
@@ -72,6 +78,8 @@ export const bitcount = command({
 export const bitpos = command({
   name: "bitpos",
   summary: "Finds the first one or zero in a string, or in a range of it.",
+  since: "2.8.7",
+  complexity: "O(N) for N bytes",
   arguments: "key bit [start [end [BYTE | BIT]]]",
   arity: -3,
   flags: ["readonly"],

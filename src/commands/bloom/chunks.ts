@@ -13,6 +13,7 @@ const BAD_DATA = new ReplyError("ERR received bad data");
 export const scandump = command({
   name: "bf.scandump",
   summary: "Returns the next chunk of a Bloom filter, for BF.LOADCHUNK. Start at 0, and stop when 0 comes back.",
+  complexity: "O(1)",
   arguments: "key iterator",
   arity: 3,
   flags: ["readonly", "fast"],
@@ -36,6 +37,7 @@ export const scandump = command({
 export const loadchunk = command({
   name: "bf.loadchunk",
   summary: "Restores a chunk of a Bloom filter from BF.SCANDUMP.",
+  complexity: "O(1)",
   arguments: "key iterator data",
   arity: 4,
   flags: ["write", "denyoom"],

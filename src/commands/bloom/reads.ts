@@ -15,6 +15,7 @@ function filterOrNothing({ args, db }: Call): BloomValue | undefined {
 export const exists = command({
   name: "bf.exists",
   summary: "Tells whether an item may have been added to a Bloom filter.",
+  complexity: "O(1) for each element",
   arguments: "key item",
   arity: 3,
   flags: ["readonly", "fast"],
@@ -27,6 +28,7 @@ export const exists = command({
 export const mexists = command({
   name: "bf.mexists",
   summary: "Tells for each item whether it may have been added to a Bloom filter.",
+  complexity: "O(1) for each element",
   arguments: "key item [item ...]",
   arity: -3,
   flags: ["readonly", "fast"],
@@ -42,6 +44,7 @@ export const mexists = command({
 export const card = command({
   name: "bf.card",
   summary: "Returns how many items a Bloom filter has taken as new.",
+  complexity: "O(1)",
   arguments: "key",
   arity: 2,
   flags: ["readonly", "fast"],
@@ -77,6 +80,7 @@ const UNKNOWN_FIGURE = new ReplyError("Invalid information value");
 export const info = command({
   name: "bf.info",
   summary: "Describes a Bloom filter.",
+  complexity: "O(1)",
   arguments: "key [CAPACITY | SIZE | FILTERS | ITEMS | EXPANSION]",
   arity: -2,
   flags: ["readonly", "fast"],

@@ -42,6 +42,7 @@ function addAll({ args, reply }: Call, bloom: BloomValue, firstItem: number): vo
 export const reserve = command({
   name: "bf.reserve",
   summary: "Creates a Bloom filter for a number of items and a rate of false positives.",
+  complexity: "O(1)",
   arguments: "key error_rate capacity [EXPANSION expansion] [NONSCALING]",
   arity: -4,
   flags: ["write", "denyoom", "fast"],
@@ -57,6 +58,7 @@ export const reserve = command({
 export const add = command({
   name: "bf.add",
   summary: "Adds an item to a Bloom filter, and tells whether it was surely new.",
+  complexity: "O(1) for each element",
   arguments: "key item",
   arity: 3,
   flags: ["write", "denyoom"],
@@ -71,6 +73,7 @@ export const add = command({
 export const madd = command({
   name: "bf.madd",
   summary: "Adds items to a Bloom filter, and tells for each whether it was surely new.",
+  complexity: "O(1) for each element",
   arguments: "key item [item ...]",
   arity: -3,
   flags: ["write", "denyoom"],
@@ -81,6 +84,7 @@ export const madd = command({
 export const insert = command({
   name: "bf.insert",
   summary: "Adds items to a Bloom filter, with options for creating it.",
+  complexity: "O(1) for each element",
   arguments:
     "key [CAPACITY capacity] [ERROR error] [EXPANSION expansion] [NOCREATE] [NONSCALING] ITEMS item [item ...]",
   arity: -4,

@@ -24,6 +24,8 @@ function lines(clients: readonly Client[]): string {
 export const info = command({
   name: "client|info",
   summary: "Describes this connection.",
+  since: "6.2.0",
+  complexity: "O(1)",
   arity: 2,
   flags: ["noscript", "loading", "stale"],
   tips: ["nondeterministic_output"],
@@ -46,6 +48,8 @@ function listed({ args, engine: { clients } }: Call): Client[] {
 export const list = command({
   name: "client|list",
   summary: "Describes the connections.",
+  since: "2.4.0",
+  complexity: "O(N) for N clients",
   arguments: "[TYPE <NORMAL | MASTER | REPLICA | PUBSUB>] [ID client-id [client-id ...]]",
   arity: -2,
   flags: ["admin", "noscript", "loading", "stale"],
@@ -103,6 +107,8 @@ function killMatching({ client: caller, engine }: Call, filters: readonly Filter
 export const kill = command({
   name: "client|kill",
   summary: "Closes the connections that match every filter.",
+  since: "2.4.0",
+  complexity: "O(N) for N clients",
   arguments:
     "<ip:port | [ID client-id] [TYPE <NORMAL | MASTER | SLAVE | REPLICA | PUBSUB>] [USER username] [ADDR ip:port] [LADDR ip:port] [SKIPME <YES | NO>] [MAXAGE seconds]>",
   arity: -3,

@@ -15,6 +15,8 @@ const HELLO_BEFORE_AUTH = new ReplyError(
 export const ping = command({
   name: "ping",
   summary: "Replies with PONG, or with the message.",
+  since: "1.0.0",
+  complexity: "O(1)",
   arguments: "[message]",
   arity: -1,
   flags: ["fast"],
@@ -30,6 +32,8 @@ export const ping = command({
 export const echo = command({
   name: "echo",
   summary: "Replies with the message.",
+  since: "1.0.0",
+  complexity: "O(1)",
   arguments: "message",
   arity: 2,
   flags: ["loading", "stale", "fast"],
@@ -41,6 +45,8 @@ export const echo = command({
 export const hello = command({
   name: "hello",
   summary: "Chooses the protocol version, and describes the server.",
+  since: "6.0.0",
+  complexity: "O(1)",
   arguments: "[protover [AUTH username password] [SETNAME clientname]]",
   arity: -1,
   flags: [...ALWAYS_ALLOWED],
@@ -76,6 +82,8 @@ export const hello = command({
 export const reset = command({
   name: "reset",
   summary: "Returns the connection to the state of a new one.",
+  since: "6.2.0",
+  complexity: "O(1)",
   arity: 1,
   flags: [...ALWAYS_ALLOWED],
   controlsTransaction: true,
@@ -92,6 +100,8 @@ export const reset = command({
 export const quit = command({
   name: "quit",
   summary: "Closes the connection after this reply.",
+  since: "1.0.0",
+  complexity: "O(1)",
   arity: -1,
   flags: [...ALWAYS_ALLOWED],
   controlsTransaction: true,

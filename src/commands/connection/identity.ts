@@ -8,6 +8,8 @@ const command = family("connection", "connection");
 export const id = command({
   name: "client|id",
   summary: "Returns the connection's id.",
+  since: "5.0.0",
+  complexity: "O(1)",
   arity: 2,
   flags: OPEN_FLAGS,
   run({ client, reply }) {
@@ -18,6 +20,8 @@ export const id = command({
 export const getname = command({
   name: "client|getname",
   summary: "Returns the connection's name.",
+  since: "2.6.9",
+  complexity: "O(1)",
   arity: 2,
   flags: OPEN_FLAGS,
   run({ client, reply }) {
@@ -28,6 +32,8 @@ export const getname = command({
 export const setname = command({
   name: "client|setname",
   summary: "Names the connection.",
+  since: "2.6.9",
+  complexity: "O(1)",
   arguments: "connection-name",
   arity: 3,
   flags: OPEN_FLAGS,
@@ -41,6 +47,8 @@ export const setname = command({
 export const setinfo = command({
   name: "client|setinfo",
   summary: "Records the name or version of the client's library.",
+  since: "7.2.0",
+  complexity: "O(1)",
   arguments: "<LIB-NAME libname | LIB-VER libver>",
   arity: 4,
   flags: OPEN_FLAGS,

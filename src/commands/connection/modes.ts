@@ -35,6 +35,8 @@ export class NoTouch implements Tracer {
 export const noTouch = command({
   name: "client|no-touch",
   summary: "Keeps this connection's commands, but for TOUCH, from counting as uses of their keys.",
+  since: "7.2.0",
+  complexity: "O(1)",
   arguments: "<ON | OFF>",
   arity: 3,
   flags: OPEN_FLAGS,
@@ -47,6 +49,8 @@ export const noTouch = command({
 export const noEvict = command({
   name: "client|no-evict",
   summary: "Exempts this connection from `maxmemory-clients`.",
+  since: "7.0.0",
+  complexity: "O(1)",
   arguments: "<ON | OFF>",
   arity: 3,
   flags: ADMIN_FLAGS,
@@ -59,6 +63,8 @@ export const noEvict = command({
 export const replyMode = command({
   name: "client|reply",
   summary: "Turns this connection's replies on or off, or skips the next.",
+  since: "3.2.0",
+  complexity: "O(1)",
   arguments: "<ON | OFF | SKIP>",
   arity: 3,
   flags: OPEN_FLAGS,

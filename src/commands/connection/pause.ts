@@ -64,6 +64,8 @@ export class Pauses implements Gate {
 export const pause = command({
   name: "client|pause",
   summary: "Holds back all commands, or only writes, for a time. No key expires or is evicted meanwhile.",
+  since: "3.0.0",
+  complexity: "O(1)",
   arguments: "milliseconds [WRITE | ALL]",
   arity: -3,
   flags: ADMIN_FLAGS,
@@ -80,6 +82,8 @@ export const pause = command({
 export const unpause = command({
   name: "client|unpause",
   summary: "Ends a pause.",
+  since: "6.2.0",
+  complexity: "O(1)",
   arity: 2,
   flags: ADMIN_FLAGS,
   run({ engine, reply }) {

@@ -10,6 +10,8 @@ const BAD_REASON = new ReplyError("ERR CLIENT UNBLOCK reason should be TIMEOUT o
 export const unblock = command({
   name: "client|unblock",
   summary: "Ends another client's wait in a blocking command, as a timeout or with an error.",
+  since: "5.0.0",
+  complexity: "O(1)",
   arguments: "client-id [TIMEOUT | ERROR]",
   arity: -3,
   flags: ADMIN_FLAGS,

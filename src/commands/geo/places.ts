@@ -19,6 +19,8 @@ function readScore(args: Args, index: number): number {
 export const geoadd = command({
   name: "geoadd",
   summary: "Adds places to a sorted set, or moves them.",
+  since: "3.2.0",
+  complexity: "O(log N) for each member, in a set of N",
   arguments: "key [NX | XX] [CH] longitude latitude member [longitude latitude member ...]",
   arity: -5,
   flags: ["write", "denyoom"],
@@ -42,6 +44,8 @@ function describing(name: string, summary: string, write: (reply: Reply, score: 
   return command({
     name,
     summary,
+    since: "3.2.0",
+    complexity: "O(1) for each member",
     arguments: "key [member [member ...]]",
     arity: -2,
     flags: ["readonly"],
@@ -69,6 +73,8 @@ export const geohash = describing("geohash", "Gives the standard geohash of memb
 export const geodist = command({
   name: "geodist",
   summary: "Gives the distance between two members.",
+  since: "3.2.0",
+  complexity: "O(1) for each member",
   arguments: `key member1 member2 [${UNIT_SYNTAX}]`,
   arity: -4,
   flags: ["readonly"],

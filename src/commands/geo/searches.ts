@@ -51,6 +51,8 @@ function replyHits(reply: Reply, zset: ZSetValue, hits: Hit[], query: Query): vo
 export const geosearch = command({
   name: "geosearch",
   summary: "Lists the members inside a circle or a box.",
+  since: "6.2.0",
+  complexity: "O(log N+M) for a set of N members, M of them in or near the area",
   arguments: `key ${SEARCH_SYNTAX} ${DETAIL_SYNTAX}`,
   arity: -7,
   flags: ["readonly"],
@@ -68,6 +70,8 @@ export const geosearch = command({
 export const geosearchstore = command({
   name: "geosearchstore",
   summary: "Stores the members inside a circle or a box, with their places or their distances.",
+  since: "6.2.0",
+  complexity: "O(log N+M) for a set of N members, M of them in or near the area",
   arguments: `destination source ${SEARCH_SYNTAX} [STOREDIST]`,
   arity: -8,
   flags: ["write", "denyoom"],
@@ -106,6 +110,8 @@ function radiusCommand(name: string, origin: "fromlonlat" | "frommember", maySto
   return command({
     name,
     summary: `${mayStore ? "Lists or stores" : "Lists"} the members within a distance of ${isByMember ? "a member" : "a place"}.`,
+    since: mayStore ? "3.2.0" : "3.2.10",
+    complexity: "O(log N+M) for a set of N members, M of them in or near the area",
     arguments: `key ${syntax}${mayStore ? " [STORE key | STOREDIST key]" : ""}`,
     arity: -first,
     flags: ["readonly"],

@@ -20,6 +20,8 @@ function setPairs(call: Call): number {
 export const hset = command({
   name: "hset",
   summary: "Sets fields of a hash, clearing their deadlines, and counts the new ones.",
+  since: "2.0.0",
+  complexity: "O(N) for N fields",
   arguments: "key field value [field value ...]",
   arity: -4,
   flags: ["write", "denyoom", "fast"],
@@ -35,6 +37,8 @@ export const hmset = command({
   ...hset.declaration,
   name: "hmset",
   summary: "An older form of HSET, which answers OK.",
+  since: "2.0.0",
+  complexity: "O(N) for N fields",
   run(call) {
     setPairs(call);
     call.reply.ok();
@@ -44,6 +48,8 @@ export const hmset = command({
 export const hsetnx = command({
   name: "hsetnx",
   summary: "Sets a field of a hash unless the field exists.",
+  since: "2.0.0",
+  complexity: "O(1)",
   arguments: "key field value",
   arity: 4,
   flags: ["write", "denyoom", "fast"],
@@ -62,6 +68,8 @@ export const hsetnx = command({
 export const hget = command({
   name: "hget",
   summary: "Returns the value of a field.",
+  since: "2.0.0",
+  complexity: "O(1)",
   arguments: "key field",
   arity: 3,
   flags: ["readonly", "fast"],
@@ -75,6 +83,8 @@ export const hget = command({
 export const hmget = command({
   name: "hmget",
   summary: "Returns the values of several fields.",
+  since: "2.0.0",
+  complexity: "O(N) for N fields",
   arguments: "key field [field ...]",
   arity: -3,
   flags: ["readonly", "fast"],
@@ -92,6 +102,8 @@ export const hmget = command({
 export const hdel = command({
   name: "hdel",
   summary: "Deletes fields of a hash, and counts those that were there.",
+  since: "2.0.0",
+  complexity: "O(N) for N fields",
   arguments: "key field [field ...]",
   arity: -3,
   flags: ["write", "fast"],
@@ -111,6 +123,8 @@ export const hdel = command({
 export const hexists = command({
   name: "hexists",
   summary: "Tells whether a hash has a field.",
+  since: "2.0.0",
+  complexity: "O(1)",
   arguments: "key field",
   arity: 3,
   flags: ["readonly", "fast"],
@@ -124,6 +138,8 @@ export const hexists = command({
 export const hstrlen = command({
   name: "hstrlen",
   summary: "Returns the length of a field's value.",
+  since: "3.2.0",
+  complexity: "O(1)",
   arguments: "key field",
   arity: 3,
   flags: ["readonly", "fast"],
@@ -137,6 +153,8 @@ export const hstrlen = command({
 export const hlen = command({
   name: "hlen",
   summary: "Counts the fields of a hash.",
+  since: "2.0.0",
+  complexity: "O(1)",
   arguments: "key",
   arity: 2,
   flags: ["readonly", "fast"],

@@ -34,6 +34,8 @@ const wordsFrom = (args: Args, first: number): Bytes[] => args.items.slice(args.
 export const hgetdel = command({
   name: "hgetdel",
   summary: "Returns the values of fields and deletes the fields.",
+  since: "8.0.0",
+  complexity: "O(N) for N fields",
   arguments: `key ${FIELDS_SYNTAX}`,
   arity: -5,
   flags: ["write", "fast"],
@@ -64,6 +66,8 @@ function readGetOptions(call: Call): { first: number; deadlineMs: number | undef
 export const hgetex = command({
   name: "hgetex",
   summary: "Returns the values of fields, and sets or removes their deadlines.",
+  since: "8.0.0",
+  complexity: "O(N) for N fields",
   arguments: `key [${DEADLINE_SYNTAX} | PERSIST] ${FIELDS_SYNTAX}`,
   arity: -5,
   flags: ["write", "fast"],
@@ -131,6 +135,8 @@ function setKeepingDeadlines(call: Call, hash: HashValue, first: number): void {
 export const hsetex = command({
   name: "hsetex",
   summary: "Sets fields and their deadlines, optionally only if all or none of them exist.",
+  since: "8.0.0",
+  complexity: "O(N) for N fields",
   arguments: `key [FNX | FXX] [${DEADLINE_SYNTAX} | KEEPTTL] FIELDS numfields field value [field value ...]`,
   arity: -6,
   flags: ["write", "denyoom", "fast"],

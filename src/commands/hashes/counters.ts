@@ -18,6 +18,8 @@ const digits = new Bytes().point(allocateBlock(MAX_INTEGER_CHARS), 0, 0);
 export const hincrby = command({
   name: "hincrby",
   summary: "Adds to the integer in a field, which starts at 0.",
+  since: "2.0.0",
+  complexity: "O(1)",
   arguments: "key field increment",
   arity: 4,
   flags: ["write", "denyoom", "fast"],
@@ -44,6 +46,8 @@ export const hincrbyfloat = command({
   ...hincrby.declaration,
   name: "hincrbyfloat",
   summary: "Adds to the decimal number in a field, which starts at 0.",
+  since: "2.6.0",
+  complexity: "O(1)",
   event: "hincrbyfloat",
   run(call) {
     const { args, reply } = call;

@@ -54,6 +54,8 @@ function setter(name: string, form: DeadlineForm, amountName: string, summary: s
   return command({
     name,
     summary,
+    since: "7.4.0",
+    complexity: "O(N) for N fields",
     arguments: `key ${amountName} [NX | XX | GT | LT] ${FIELDS_SYNTAX}`,
     arity: -6,
     flags: ["write", "denyoom", "fast"],
@@ -82,6 +84,8 @@ export const hpexpireat = setter(
 export const hpersist = command({
   name: "hpersist",
   summary: "Removes the deadlines of fields.",
+  since: "7.4.0",
+  complexity: "O(N) for N fields",
   arguments: `key ${FIELDS_SYNTAX}`,
   arity: -5,
   flags: ["write", "fast"],
@@ -97,6 +101,8 @@ function getter(name: string, unitMs: number, isRelative: boolean, summary: stri
   return command({
     name,
     summary,
+    since: "7.4.0",
+    complexity: "O(N) for N fields",
     arguments: `key ${FIELDS_SYNTAX}`,
     arity: -5,
     flags: ["readonly", "fast"],

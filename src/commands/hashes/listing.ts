@@ -17,6 +17,8 @@ function listing(name: string, summary: string, part: Part): Command {
   return command({
     name,
     summary,
+    since: "2.0.0",
+    complexity: "O(N) for N fields",
     arguments: "key",
     arity: 2,
     flags: ["readonly"],
@@ -44,6 +46,8 @@ export const hvals = listing("hvals", "Returns all the values of a hash.", Part.
 export const hscan = command({
   name: "hscan",
   summary: "Returns some fields of a hash, and a cursor to go on from.",
+  since: "2.8.0",
+  complexity: "O(1) for each call, and O(N) for a whole walk of N items",
   arguments: "key cursor [MATCH pattern] [COUNT count] [NOVALUES]",
   arity: -3,
   flags: ["readonly"],
@@ -84,6 +88,8 @@ function liveFields({ db, engine, nowMs }: Call, hash: HashValue): Population<Pl
 export const hrandfield = command({
   name: "hrandfield",
   summary: "Returns random fields of a hash. A negative count allows repeats.",
+  since: "6.2.0",
+  complexity: "O(N) for N items returned",
   arguments: "key [count [WITHVALUES]]",
   arity: -2,
   flags: ["readonly"],

@@ -46,6 +46,8 @@ function addElements({ args, engine }: Call, string: StringValue): boolean {
 export const pfadd = command({
   name: "pfadd",
   summary: "Adds elements to a HyperLogLog, and tells whether its estimate may have changed.",
+  since: "2.8.9",
+  complexity: "O(1) for each element",
   arguments: "key [element [element ...]]",
   arity: -2,
   flags: ["write", "denyoom", "fast"],
@@ -67,6 +69,8 @@ export const pfadd = command({
 export const pfcount = command({
   name: "pfcount",
   summary: "Estimates how many distinct elements were added to any of the HyperLogLogs.",
+  since: "2.8.9",
+  complexity: "O(1) for each key",
   arguments: "key [key ...]",
   arity: -2,
   flags: ["readonly", "may_replicate"],
@@ -93,6 +97,8 @@ export const pfcount = command({
 export const pfmerge = command({
   name: "pfmerge",
   summary: "Adds the elements of other HyperLogLogs to one.",
+  since: "2.8.9",
+  complexity: "O(1) for each key",
   arguments: "destkey [sourcekey [sourcekey ...]]",
   arity: -2,
   flags: ["write", "denyoom"],

@@ -26,6 +26,8 @@ function registersOf(string: StringValue): Buffer {
 export const pfdebug = command({
   name: "pfdebug",
   summary: "Shows the inside of a HyperLogLog, or makes it dense.",
+  since: "2.8.9",
+  complexity: "Depends on the subcommand",
   arguments: "<GETREG | DECODE | ENCODING | TODENSE> key",
   arity: 3,
   flags: ["write", "denyoom", "admin"],
@@ -94,6 +96,8 @@ function testEstimates(db: Database, sparseMaxBytes: number): void {
 export const pfselftest = command({
   name: "pfselftest",
   summary: "Checks the registers and the accuracy of HyperLogLog on random data.",
+  since: "2.8.9",
+  complexity: "O(1)",
   arity: 1,
   flags: ["admin"],
   run({ db, engine, reply }) {

@@ -6,11 +6,12 @@ import { command } from "./family.ts";
 
 /** A command that does something to each of its keys, and replies with the number that existed. */
 function counting(
-  declaration: Pick<CommandDeclaration, "name" | "summary" | "flags" | "keys">,
+  declaration: Pick<CommandDeclaration, "name" | "summary" | "since" | "flags" | "keys">,
   apply: (db: Database, key: Bytes) => boolean,
 ): Command {
   return command({
     ...declaration,
+    complexity: "O(N) for N keys",
     arguments: "key [key ...]",
     arity: -2,
     tips: ["request_policy:multi_shard", "response_policy:agg_sum"],
@@ -29,12 +30,18 @@ function counting(
 const deleteKey = (db: Database, key: Bytes): boolean => db.delete(key);
 
 export const del = counting(
-  { name: "del", summary: "Deletes keys.", flags: ["write"], keys: [keysFrom(1, "RM delete")] },
+  { name: "del", summary: "Deletes keys.", since: "1.0.0", flags: ["write"], keys: [keysFrom(1, "RM delete")] },
   deleteKey,
 );
 
 export const unlink = counting(
-  { name: "unlink", summary: "Deletes keys, as DEL does.", flags: ["write", "fast"], keys: [keysFrom(1, "RM delete")] },
+  {
+    name: "unlink",
+    summary: "Deletes keys, as DEL does.",
+    since: "4.0.0",
+    flags: ["write", "fast"],
+    keys: [keysFrom(1, "RM delete")],
+  },
   deleteKey,
 );
 
@@ -42,6 +49,7 @@ export const exists = counting(
   {
     name: "exists",
     summary: "Counts the given keys that exist.",
+    since: "1.0.0",
     flags: ["readonly", "fast"],
     keys: [keysFrom(1, "RO")],
   },
@@ -52,6 +60,7 @@ export const touch = counting(
   {
     name: "touch",
     summary: "Marks keys as just used, and counts those that exist.",
+    since: "3.2.1",
     flags: ["readonly", "fast"],
     keys: [keysFrom(1, "RO")],
   },
@@ -61,6 +70,8 @@ export const touch = counting(
 export const type = command({
   name: "type",
   summary: "Returns the type of the value at a key.",
+  since: "1.0.0",
+  complexity: "O(1)",
   arguments: "key",
   arity: 2,
   flags: ["readonly", "fast"],

@@ -18,6 +18,8 @@ export const select = family(
 )({
   name: "select",
   summary: "Switches the connection to another database.",
+  since: "1.0.0",
+  complexity: "O(1)",
   arguments: "index",
   arity: 2,
   flags: ["loading", "stale", "fast"],
@@ -32,6 +34,8 @@ export const select = family(
 export const dbsize = command({
   name: "dbsize",
   summary: "Returns the number of keys in the database.",
+  since: "1.0.0",
+  complexity: "O(1)",
   arity: 1,
   flags: ["readonly", "fast"],
   tips: ["request_policy:all_shards", "response_policy:agg_sum"],
@@ -43,6 +47,8 @@ export const dbsize = command({
 export const flushdb = command({
   name: "flushdb",
   summary: "Deletes every key in the database.",
+  since: "1.0.0",
+  complexity: "O(1)",
   arguments: "[ASYNC | SYNC]",
   arity: -1,
   flags: ["write"],
@@ -58,6 +64,8 @@ export const flushdb = command({
 export const flushall = command({
   name: "flushall",
   summary: "Deletes every key in every database.",
+  since: "1.0.0",
+  complexity: "O(1)",
   arguments: "[ASYNC | SYNC]",
   arity: -1,
   flags: ["write"],
@@ -73,6 +81,8 @@ export const flushall = command({
 export const swapdb = command({
   name: "swapdb",
   summary: "Swaps the contents of two databases.",
+  since: "4.0.0",
+  complexity: "O(1)",
   arguments: "index1 index2",
   arity: 3,
   flags: ["write", "fast"],

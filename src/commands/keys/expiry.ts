@@ -37,10 +37,12 @@ function allows(condition: Condition, entry: Entry, deadlineMs: Int64): boolean 
   return condition === "xx";
 }
 
-function deadlineSetter(name: string, amountName: string, form: DeadlineForm): Command {
+function deadlineSetter(name: string, since: string, amountName: string, form: DeadlineForm): Command {
   return command({
     name,
     summary: `Sets the deadline of a key, in ${amountName.replace("unix-time-", "Unix time ")}.`,
+    since,
+    complexity: "O(1)",
     arguments: `key ${amountName} [NX | XX | GT | LT]`,
     arity: -3,
     flags: ["write", "fast"],
@@ -58,21 +60,23 @@ function deadlineSetter(name: string, amountName: string, form: DeadlineForm): C
   });
 }
 
-export const expire = deadlineSetter("expire", "seconds", "ex");
-export const pexpire = deadlineSetter("pexpire", "milliseconds", "px");
-export const expireat = deadlineSetter("expireat", "unix-time-seconds", "exat");
-export const pexpireat = deadlineSetter("pexpireat", "unix-time-milliseconds", "pxat");
+export const expire = deadlineSetter("expire", "1.0.0", "seconds", "ex");
+export const pexpire = deadlineSetter("pexpire", "2.6.0", "milliseconds", "px");
+export const expireat = deadlineSetter("expireat", "1.2.0", "unix-time-seconds", "exat");
+export const pexpireat = deadlineSetter("pexpireat", "2.6.0", "unix-time-milliseconds", "pxat");
 
 function toRoundedSeconds(ms: Int64): Int64 {
   return typeof ms === "number" && ms < 2 ** 52 ? Math.floor((ms + 500) / 1000) : (BigInt(ms) + 500n) / 1000n;
 }
 
-function deadlineGetter(name: string, summary: string, form: DeadlineForm): Command {
+function deadlineGetter(name: string, since: string, summary: string, form: DeadlineForm): Command {
   const isRelative = form === "ex" || form === "px";
   const isInSeconds = form === "ex" || form === "exat";
   return command({
     name,
     summary,
+    since,
+    complexity: "O(1)",
     arguments: "key",
     arity: 2,
     flags: ["readonly", "fast"],
@@ -88,11 +92,17 @@ function deadlineGetter(name: string, summary: string, form: DeadlineForm): Comm
   });
 }
 
-export const ttl = deadlineGetter("ttl", "Returns the seconds until a key expires.", "ex");
-export const pttl = deadlineGetter("pttl", "Returns the milliseconds until a key expires.", "px");
-export const expiretime = deadlineGetter("expiretime", "Returns a key's deadline, in Unix time seconds.", "exat");
+export const ttl = deadlineGetter("ttl", "1.0.0", "Returns the seconds until a key expires.", "ex");
+export const pttl = deadlineGetter("pttl", "2.6.0", "Returns the milliseconds until a key expires.", "px");
+export const expiretime = deadlineGetter(
+  "expiretime",
+  "7.0.0",
+  "Returns a key's deadline, in Unix time seconds.",
+  "exat",
+);
 export const pexpiretime = deadlineGetter(
   "pexpiretime",
+  "7.0.0",
   "Returns a key's deadline, in Unix time milliseconds.",
   "pxat",
 );
@@ -100,6 +110,8 @@ export const pexpiretime = deadlineGetter(
 export const persist = command({
   name: "persist",
   summary: "Removes the deadline of a key.",
+  since: "2.2.0",
+  complexity: "O(1)",
   arguments: "key",
   arity: 2,
   flags: ["write", "fast"],

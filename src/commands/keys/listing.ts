@@ -45,6 +45,8 @@ class KeyWalk {
 export const keys = command({
   name: "keys",
   summary: "Returns all the keys that match a pattern.",
+  since: "1.0.0",
+  complexity: "O(N) for N keys",
   arguments: "pattern",
   arity: 2,
   flags: ["readonly"],
@@ -63,6 +65,8 @@ export const keys = command({
 export const scan = command({
   name: "scan",
   summary: "Returns some keys, and a cursor to go on from.",
+  since: "2.8.0",
+  complexity: "O(1) for each call, and O(N) for a whole walk of N items",
   arguments: "cursor [MATCH pattern] [COUNT count] [TYPE type]",
   arity: -2,
   flags: ["readonly"],
@@ -83,6 +87,8 @@ export const scan = command({
 export const randomkey = command({
   name: "randomkey",
   summary: "Returns a key at random.",
+  since: "1.0.0",
+  complexity: "O(1)",
   arity: 1,
   flags: ["readonly"],
   tips: ["request_policy:all_shards", "response_policy:special", "nondeterministic_output"],

@@ -19,6 +19,8 @@ function renameKey({ args, db }: Call, mayReplace: boolean): boolean {
 export const rename = command({
   name: "rename",
   summary: "Renames a key, replacing any key of the new name.",
+  since: "1.0.0",
+  complexity: "O(1)",
   arguments: "key newkey",
   arity: 3,
   flags: ["write"],
@@ -33,6 +35,8 @@ export const rename = command({
 export const renamenx = command({
   name: "renamenx",
   summary: "Renames a key unless the new name is taken.",
+  since: "1.0.0",
+  complexity: "O(1)",
   arguments: "key newkey",
   arity: 3,
   flags: ["write", "fast"],
@@ -46,6 +50,8 @@ export const renamenx = command({
 export const move = command({
   name: "move",
   summary: "Moves a key to another database, unless it exists there.",
+  since: "1.0.0",
+  complexity: "O(1)",
   arguments: "key db",
   arity: 3,
   flags: ["write", "fast"],
@@ -67,6 +73,8 @@ export const move = command({
 export const copy = command({
   name: "copy",
   summary: "Copies a value and its deadline to another key.",
+  since: "6.2.0",
+  complexity: "O(N) for a value of N bytes",
   arguments: "source destination [DB destination-db] [REPLACE]",
   arity: -3,
   flags: ["write", "denyoom"],

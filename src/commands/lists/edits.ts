@@ -12,6 +12,8 @@ const MIN_COUNT = -INT64_MAX;
 export const lset = command({
   name: "lset",
   summary: "Replaces the element at a position in a list.",
+  since: "1.0.0",
+  complexity: "O(N) for a list of N elements, and O(1) near its ends",
   arguments: "key index element",
   arity: 4,
   flags: ["write", "denyoom"],
@@ -31,6 +33,8 @@ export const lset = command({
 export const linsert = command({
   name: "linsert",
   summary: "Adds an element next to the first that equals a pivot.",
+  since: "2.2.0",
+  complexity: "O(N) for a list of N elements, and O(1) near its ends",
   arguments: "key <BEFORE | AFTER> pivot element",
   arity: 5,
   flags: ["write", "denyoom"],
@@ -51,6 +55,8 @@ export const linsert = command({
 export const lrem = command({
   name: "lrem",
   summary: "Removes copies of an element: that many from the start, from the end if negative, or all for 0.",
+  since: "1.0.0",
+  complexity: "O(N) for a list of N elements, and O(1) near its ends",
   arguments: "key count element",
   arity: 4,
   flags: ["write"],
@@ -69,6 +75,8 @@ export const lrem = command({
 export const ltrim = command({
   name: "ltrim",
   summary: "Keeps only the elements between two positions in a list.",
+  since: "1.0.0",
+  complexity: "O(N) for N elements removed",
   arguments: "key start stop",
   arity: 4,
   flags: ["write"],

@@ -42,6 +42,8 @@ function move(call: Call, from: End, to: End, timeoutMs: number): boolean {
 export const lmove = command({
   name: "lmove",
   summary: "Moves an element from an end of one list to an end of another, and returns it.",
+  since: "6.2.0",
+  complexity: "O(1)",
   arguments: MOVE_ARGUMENTS,
   arity: 5,
   flags: ["write", "denyoom"],
@@ -55,6 +57,8 @@ export const lmove = command({
 export const rpoplpush = command({
   name: "rpoplpush",
   summary: "Moves the last element of one list to the start of another, and returns it.",
+  since: "1.2.0",
+  complexity: "O(1)",
   arguments: "source destination",
   arity: 3,
   flags: ["write", "denyoom"],
@@ -68,6 +72,8 @@ export const rpoplpush = command({
 export const blmove = command({
   name: "blmove",
   summary: "Moves an element from an end of one list to an end of another, or waits for one.",
+  since: "6.2.0",
+  complexity: "O(1)",
   arguments: `${MOVE_ARGUMENTS} timeout`,
   arity: 6,
   flags: ["write", "denyoom", "blocking"],
@@ -83,6 +89,8 @@ export const blmove = command({
 export const brpoplpush = command({
   name: "brpoplpush",
   summary: "Moves the last element of one list to the start of another, or waits for one.",
+  since: "2.2.0",
+  complexity: "O(1)",
   arguments: "source destination timeout",
   arity: 4,
   flags: ["write", "denyoom", "blocking"],

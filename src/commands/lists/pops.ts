@@ -31,6 +31,8 @@ function pop(end: End, summary: string): Command {
   return command({
     name,
     summary,
+    since: "1.0.0",
+    complexity: "O(N) for N elements popped",
     arguments: "key [count]",
     arity: -2,
     flags: ["write", "fast"],
@@ -56,6 +58,8 @@ function blockingPop(end: End, summary: string): Command {
   return command({
     name: `b${popName(end)}`,
     summary,
+    since: "2.0.0",
+    complexity: "O(N) for N keys",
     arguments: "key [key ...] timeout",
     arity: -3,
     flags: ["write", "blocking"],
@@ -93,6 +97,8 @@ function multiPop(call: Call, { firstKey, keysEnd, end, count }: MultiPop<End>, 
 export const lmpop = command({
   name: "lmpop",
   summary: "Pops elements from the first list that has any.",
+  since: "7.0.0",
+  complexity: "O(K+N) for K keys and N elements popped",
   arguments: MULTI_POP_ARGUMENTS,
   arity: -4,
   flags: ["write"],
@@ -103,6 +109,8 @@ export const lmpop = command({
 export const blmpop = command({
   name: "blmpop",
   summary: "Pops elements from the first list that has any, or waits for some.",
+  since: "7.0.0",
+  complexity: "O(K+N) for K keys and N elements popped",
   arguments: `timeout ${MULTI_POP_ARGUMENTS}`,
   arity: -5,
   flags: ["write", "blocking"],

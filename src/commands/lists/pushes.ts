@@ -7,6 +7,8 @@ function push(end: End, creates: boolean, summary: string): Command {
   return command({
     name: creates ? pushName(end) : `${pushName(end)}x`,
     summary,
+    since: creates ? "1.0.0" : "2.2.0",
+    complexity: "O(N) for N elements",
     arguments: "key element [element ...]",
     arity: -3,
     flags: ["write", "denyoom", "fast"],

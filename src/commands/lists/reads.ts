@@ -9,6 +9,8 @@ import { indexAt, rangeCount, rangeStart } from "./positions.ts";
 export const llen = command({
   name: "llen",
   summary: "Returns the length of a list.",
+  since: "1.0.0",
+  complexity: "O(1)",
   arguments: "key",
   arity: 2,
   flags: ["readonly", "fast"],
@@ -21,6 +23,8 @@ export const llen = command({
 export const lindex = command({
   name: "lindex",
   summary: "Returns the element at a position in a list.",
+  since: "1.0.0",
+  complexity: "O(N) for a list of N elements, and O(1) near its ends",
   arguments: "key index",
   arity: 3,
   flags: ["readonly"],
@@ -38,6 +42,8 @@ export const lindex = command({
 export const lrange = command({
   name: "lrange",
   summary: "Returns the elements between two positions in a list.",
+  since: "1.0.0",
+  complexity: "O(S+N) to skip S elements and return N",
   arguments: "key start stop",
   arity: 4,
   flags: ["readonly"],
@@ -84,6 +90,8 @@ function readSearch(args: Args): Search {
 export const lpos = command({
   name: "lpos",
   summary: "Returns the positions at which a list holds an element.",
+  since: "6.0.6",
+  complexity: "O(N) for a list of N elements, and O(1) near its ends",
   arguments: "key element [RANK rank] [COUNT num-matches] [MAXLEN len]",
   arity: -3,
   flags: ["readonly"],

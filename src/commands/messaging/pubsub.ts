@@ -22,6 +22,8 @@ function subscriptionCommands(kind: TopicKind): Command[] {
     command({
       name: `${KIND_PREFIX[kind]}subscribe`,
       summary: `Listens for messages on ${plural}.`,
+      since: kind === "shard" ? "7.0.0" : "2.0.0",
+      complexity: `O(N) for N ${plural}`,
       arguments: `${word} [${word} ...]`,
       arity: -2,
       flags: [...FLAGS, "noscript"],
@@ -35,6 +37,8 @@ function subscriptionCommands(kind: TopicKind): Command[] {
     command({
       name: `${KIND_PREFIX[kind]}unsubscribe`,
       summary: `Stops listening on ${plural}: those given, or all.`,
+      since: kind === "shard" ? "7.0.0" : "2.0.0",
+      complexity: `O(N) for N ${plural}`,
       arguments: `[${word} [${word} ...]]`,
       arity: -1,
       flags: [...FLAGS, "noscript"],
@@ -66,6 +70,8 @@ function channelCommands(kind: "channel" | "shard"): Command[] {
     command({
       name: `${KIND_PREFIX[kind]}publish`,
       summary: `Sends a message to those who listen on one of the ${plural}, and returns how many got it.`,
+      since: isShard ? "7.0.0" : "2.0.0",
+      complexity: "O(N+M) for N subscribers and M patterns",
       arguments: `${word} message`,
       arity: 3,
       flags: [...FLAGS, "fast", "may_replicate"],
@@ -75,6 +81,8 @@ function channelCommands(kind: "channel" | "shard"): Command[] {
     command({
       name: `${prefix}channels`,
       summary: `Lists the ${plural} that have subscribers.`,
+      since: isShard ? "7.0.0" : "2.8.0",
+      complexity: `O(N) for N ${plural}`,
       arguments: "[pattern]",
       arity: -2,
       flags: [...FLAGS],
@@ -87,6 +95,8 @@ function channelCommands(kind: "channel" | "shard"): Command[] {
     command({
       name: `${prefix}numsub`,
       summary: `Counts the subscribers of ${plural}.`,
+      since: isShard ? "7.0.0" : "2.8.0",
+      complexity: `O(N) for N ${plural}`,
       arguments: `[${word} [${word} ...]]`,
       arity: -2,
       flags: [...FLAGS],
@@ -105,6 +115,8 @@ function channelCommands(kind: "channel" | "shard"): Command[] {
 const numpat = command({
   name: "pubsub|numpat",
   summary: "Counts the patterns that have subscribers.",
+  since: "2.8.0",
+  complexity: "O(1)",
   arity: 2,
   flags: [...FLAGS],
   run({ engine, reply }) {

@@ -68,6 +68,8 @@ function checkOverlaps(given: readonly string[], existing: ReadonlySet<string>):
 export const tracking = command({
   name: "client|tracking",
   summary: "Has the server tell this connection when keys that it may have cached change.",
+  since: "6.0.0",
+  complexity: "O(1)",
   arguments: "<ON | OFF> [REDIRECT client-id] [PREFIX prefix [PREFIX prefix ...]] [BCAST] [OPTIN] [OPTOUT] [NOLOOP]",
   arity: -3,
   flags: OPEN_FLAGS,
@@ -96,6 +98,8 @@ export const tracking = command({
 export const caching = command({
   name: "client|caching",
   summary: "Says whether the keys of the next command are tracked, in OPTIN or OPTOUT mode.",
+  since: "6.0.0",
+  complexity: "O(1)",
   arguments: "<YES | NO>",
   arity: 3,
   flags: OPEN_FLAGS,
@@ -121,6 +125,8 @@ export const caching = command({
 export const getredir = command({
   name: "client|getredir",
   summary: "Returns the ID of the connection that gets this one's invalidations: 0 for itself, -1 with tracking off.",
+  since: "6.0.0",
+  complexity: "O(1)",
   arity: 2,
   flags: OPEN_FLAGS,
   run(call) {
@@ -143,6 +149,8 @@ function flagsOf({ mode, hasChosen, skipsOwnChanges, isRedirectBroken }: Tracker
 export const trackinginfo = command({
   name: "client|trackinginfo",
   summary: "Describes this connection's tracking.",
+  since: "6.2.0",
+  complexity: "O(1)",
   arity: 2,
   flags: OPEN_FLAGS,
   run(call) {

@@ -40,7 +40,7 @@ class Evaluator {
   }
 }
 
-type RunDeclaration = Pick<CommandDeclaration, "name" | "summary" | "run" | "flagsFor">;
+type RunDeclaration = Pick<CommandDeclaration, "name" | "summary" | "since" | "complexity" | "run" | "flagsFor">;
 
 /** Declares a command that runs a script or a function, and its read-only twin. `subject` names the first argument. */
 export function withReadonlyTwin(subject: string, declaration: RunDeclaration): Command[] {
@@ -52,6 +52,7 @@ export function withReadonlyTwin(subject: string, declaration: RunDeclaration): 
       ...shared,
       name: `${declaration.name}_ro`,
       summary: `${declaration.summary} It may not write.`,
+      since: "7.0.0",
       flags: [...flags, "readonly"],
       keys: [countedKeys(2, "RO access")],
     }),
@@ -62,6 +63,8 @@ export const evalCommands = [
   ...withReadonlyTwin("script", {
     name: "eval",
     summary: "Runs a Lua script.",
+    since: "2.6.0",
+    complexity: "Depends on the script",
     flagsFor: ({ engine, args, command }) => commandFlagsFor(command, engine.service(ScriptCache).flagsOf(args.at(1))),
     run(call) {
       const keyCount = checkKeyCount(call);
@@ -72,6 +75,8 @@ export const evalCommands = [
   ...withReadonlyTwin("sha1", {
     name: "evalsha",
     summary: "Runs a cached Lua script, given its SHA1.",
+    since: "2.6.0",
+    complexity: "Depends on the script",
     flagsFor: ({ engine, args, command }) =>
       commandFlagsFor(command, engine.service(ScriptCache).findBySha(args.at(1))?.flags),
     run(call) {

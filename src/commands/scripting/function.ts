@@ -80,6 +80,8 @@ export const functionCommands = [
   ...withReadonlyTwin("function", {
     name: "fcall",
     summary: "Calls a function of a library.",
+    since: "7.0.0",
+    complexity: "Depends on the script",
     flagsFor: (call) => commandFlagsFor(call.command, calledFunction(call)?.flags),
     run(call) {
       const called = calledFunction(call);
@@ -92,6 +94,8 @@ export const functionCommands = [
   command({
     name: "function|load",
     summary: "Adds a library of Lua functions, and gives its name.",
+    since: "7.0.0",
+    complexity: "O(N) for a script of N bytes",
     arguments: "[REPLACE] function-code",
     arity: -3,
     flags: ["write", "denyoom", "noscript"],
@@ -109,6 +113,8 @@ export const functionCommands = [
   command({
     name: "function|delete",
     summary: "Removes a library and its functions.",
+    since: "7.0.0",
+    complexity: "O(1)",
     arguments: "library-name",
     arity: 3,
     flags: ["write", "noscript"],
@@ -122,6 +128,8 @@ export const functionCommands = [
   command({
     name: "function|flush",
     summary: "Removes every library.",
+    since: "7.0.0",
+    complexity: "O(N) for N functions",
     arguments: "[ASYNC | SYNC]",
     arity: -2,
     flags: ["write", "noscript"],
@@ -138,6 +146,8 @@ export const functionCommands = [
   command({
     name: "function|list",
     summary: "Describes the libraries and their functions.",
+    since: "7.0.0",
+    complexity: "O(N) for N functions",
     arguments: "[LIBRARYNAME library-name-pattern] [WITHCODE]",
     arity: -2,
     flags: ["noscript"],
@@ -154,6 +164,8 @@ export const functionCommands = [
   command({
     name: "function|stats",
     summary: "Describes the running function, and counts the libraries and functions.",
+    since: "7.0.0",
+    complexity: "O(1)",
     arity: 2,
     flags: ["noscript", "allow_busy"],
     tips: ["nondeterministic_output", "request_policy:all_shards", "response_policy:special"],
@@ -177,6 +189,8 @@ export const functionCommands = [
   command({
     name: "function|kill",
     summary: "Stops the running function, unless it has written.",
+    since: "7.0.0",
+    complexity: "O(1)",
     arity: 2,
     flags: ["noscript", "allow_busy"],
     tips: ["request_policy:all_shards", "response_policy:one_succeeded"],

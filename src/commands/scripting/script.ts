@@ -12,6 +12,8 @@ export const scriptCommands = [
   command({
     name: "script|load",
     summary: "Caches a Lua script without running it, and gives its SHA1.",
+    since: "2.6.0",
+    complexity: "O(N) for a script of N bytes",
     arguments: "script",
     arity: 3,
     flags: ["noscript", "stale"],
@@ -23,6 +25,8 @@ export const scriptCommands = [
   command({
     name: "script|exists",
     summary: "Tells for each SHA1 whether its script is cached.",
+    since: "2.6.0",
+    complexity: "O(N) for N arguments",
     arguments: "sha1 [sha1 ...]",
     arity: -3,
     flags: ["noscript"],
@@ -36,6 +40,8 @@ export const scriptCommands = [
   command({
     name: "script|flush",
     summary: "Empties the script cache.",
+    since: "2.6.0",
+    complexity: "O(N) for N scripts",
     arguments: "[ASYNC | SYNC]",
     arity: -2,
     flags: ["noscript"],
@@ -49,6 +55,8 @@ export const scriptCommands = [
   command({
     name: "script|kill",
     summary: "Stops the running script, unless it has written.",
+    since: "2.6.0",
+    complexity: "O(1)",
     arity: 2,
     flags: ["noscript", "allow_busy"],
     tips: ["request_policy:all_shards", "response_policy:one_succeeded"],
@@ -60,6 +68,8 @@ export const scriptCommands = [
   command({
     name: "script|debug",
     summary: "Accepts only NO: there is no Lua debugger.",
+    since: "3.2.0",
+    complexity: "O(1)",
     arguments: "YES | SYNC | NO",
     arity: 3,
     flags: ["noscript"],

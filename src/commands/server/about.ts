@@ -7,6 +7,8 @@ const command = family("server");
 export const lolwut = command({
   name: "lolwut",
   summary: "Returns the server's version. It draws nothing.",
+  since: "5.0.0",
+  complexity: "O(1)",
   arguments: "[VERSION version]",
   arity: -1,
   flags: ["readonly", "fast"],
@@ -19,6 +21,8 @@ export const lolwut = command({
 export const moduleList = command({
   name: "module|list",
   summary: "Returns an empty list, since no modules can be loaded.",
+  since: "4.0.0",
+  complexity: "O(1)",
   arity: 2,
   flags: ["admin", "noscript"],
   tips: ["nondeterministic_output_order"],
@@ -28,10 +32,12 @@ export const moduleList = command({
 });
 
 /** Declared so that ACL rules may name it, and so that the refusal says why. */
-function refusedModuleCommand(verb: string, syntax: string, arity: number): Command {
+function refusedModuleCommand(verb: string, since: string, syntax: string, arity: number): Command {
   return command({
     name: `module|${verb}`,
     summary: "Is refused, since no modules can be loaded.",
+    since,
+    complexity: "O(1)",
     arguments: syntax,
     arity,
     flags: ["admin", "noscript", "no_async_loading"],
@@ -41,10 +47,11 @@ function refusedModuleCommand(verb: string, syntax: string, arity: number): Comm
   });
 }
 
-export const moduleLoad = refusedModuleCommand("load", "path [arg [arg ...]]", -3);
+export const moduleLoad = refusedModuleCommand("load", "4.0.0", "path [arg [arg ...]]", -3);
 export const moduleLoadex = refusedModuleCommand(
   "loadex",
+  "7.0.0",
   "path [CONFIG name value [CONFIG name value ...]] [ARGS arg [arg ...]]",
   -3,
 );
-export const moduleUnload = refusedModuleCommand("unload", "name", 3);
+export const moduleUnload = refusedModuleCommand("unload", "4.0.0", "name", 3);

@@ -1,7 +1,6 @@
 import type { Command } from "../../engine/command.ts";
 import type { Reply, ReplyValue } from "../../protocol/reply.ts";
 import { writeStatusSet } from "./command-info.ts";
-import { FIRST_RELEASES } from "./releases.ts";
 import { type Argument, parseSyntax } from "./syntax.ts";
 
 /** A map whose values are data, or functions that write them. Undefined ones are left out. */
@@ -34,20 +33,39 @@ function writeArguments(reply: Reply, list: readonly Argument[], nextKeySpec: ()
   }
 }
 
+/** The HELP subcommands that are younger than their containers. */
+const HELP_RELEASES = new Map<string, string>([
+  ...["client", "cluster", "command", "config", "module", "script"].map((name) => [`${name}|help`, "5.0.0"] as const),
+  ...["object", "pubsub", "slowlog"].map((name) => [`${name}|help`, "6.2.0"] as const),
+]);
+
+/** Containers and their HELP are not declared. A container is as old as its oldest subcommand. */
+function firstRelease(
+  { name, lastWord, declaration, subcommands = [] }: Command,
+  containerSince?: string,
+): string | undefined {
+  if (lastWord === "help") return HELP_RELEASES.get(name) ?? containerSince;
+  const releases = subcommands.flatMap((subcommand) => subcommand.declaration.since ?? []);
+  return declaration.since ?? releases.sort()[0];
+}
+
 /** The reply of COMMAND DOCS. */
-export function writeCommandDocs(reply: Reply, commands: readonly Command[]): void {
+export function writeCommandDocs(reply: Reply, commands: readonly Command[], containerSince?: string): void {
   reply.map(commands.length);
-  for (const { name, group, declaration, keys, subcommands } of commands) {
+  for (const command of commands) {
+    const { name, group, declaration, keys, subcommands } = command;
+    const since = firstRelease(command, containerSince);
     const syntax = declaration.arguments;
     let keyCount = 0;
     const nextKeySpec = (): number | undefined => (keys.length > 0 ? Math.min(keyCount++, keys.length - 1) : undefined);
     reply.text(name);
     writeFields(reply, {
       summary: declaration.summary,
-      since: FIRST_RELEASES.get(name),
+      since,
       group,
+      complexity: declaration.complexity ?? (subcommands ? "Depends on the subcommand" : containerSince && "O(1)"),
       arguments: syntax ? () => writeArguments(reply, parseSyntax(syntax), nextKeySpec) : undefined,
-      subcommands: subcommands && (() => writeCommandDocs(reply, subcommands)),
+      subcommands: subcommands && (() => writeCommandDocs(reply, subcommands, since)),
     });
   }
 }

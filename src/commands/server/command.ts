@@ -31,6 +31,8 @@ function describeNamed(call: Call): void {
 export const all = command({
   name: "command",
   summary: "Returns the arity, flags, keys and categories of every command.",
+  since: "2.8.13",
+  complexity: "O(N) for N commands",
   arity: -1,
   tips: IN_ANY_ORDER,
   run: describeNamed,
@@ -39,6 +41,8 @@ export const all = command({
 export const info = command({
   name: "command|info",
   summary: "Returns the arity, flags, keys and categories of commands.",
+  since: "2.8.13",
+  complexity: "O(N) for N commands",
   arguments: "[command-name [command-name ...]]",
   arity: -2,
   tips: IN_ANY_ORDER,
@@ -48,6 +52,8 @@ export const info = command({
 export const docs = command({
   name: "command|docs",
   summary: "Returns the summary and arguments of commands.",
+  since: "7.0.0",
+  complexity: "O(N) for N commands",
   arguments: "[command-name [command-name ...]]",
   arity: -2,
   tips: IN_ANY_ORDER,
@@ -62,6 +68,8 @@ export const docs = command({
 export const count = command({
   name: "command|count",
   summary: "Returns the number of commands.",
+  since: "2.8.13",
+  complexity: "O(1)",
   arity: 2,
   run({ engine, reply }) {
     reply.integer(engine.commands.commands.length);
@@ -81,6 +89,8 @@ function readFilter(args: Args): (command: Command) => boolean {
 export const list = command({
   name: "command|list",
   summary: "Returns the names of commands.",
+  since: "7.0.0",
+  complexity: "O(N) for N commands",
   arguments: "[FILTERBY <MODULE module-name | ACLCAT category | PATTERN pattern>]",
   arity: -2,
   tips: IN_ANY_ORDER,
@@ -110,6 +120,8 @@ function findKeys({ args, engine }: Call): { key: Bytes; flags: string[] }[] {
 export const getkeys = command({
   name: "command|getkeys",
   summary: "Returns the keys in a command.",
+  since: "2.8.13",
+  complexity: "O(N) for N arguments",
   arguments: "command [arg [arg ...]]",
   arity: -3,
   run(call) {
@@ -120,6 +132,8 @@ export const getkeys = command({
 export const getkeysandflags = command({
   name: "command|getkeysandflags",
   summary: "Returns the keys in a command, and what it does to each.",
+  since: "7.0.0",
+  complexity: "O(N) for N arguments",
   arguments: "command [arg [arg ...]]",
   arity: -3,
   run(call) {

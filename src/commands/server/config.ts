@@ -14,6 +14,8 @@ const command = family("server");
 export const get = command({
   name: "config|get",
   summary: "Returns the settings whose names match.",
+  since: "2.0.0",
+  complexity: "O(N) for N settings",
   arguments: "parameter [parameter ...]",
   arity: -3,
   flags: ADMIN_FLAGS,
@@ -60,6 +62,8 @@ function applyAll(config: Config, changes: Map<Setting, unknown>): void {
 export const set = command({
   name: "config|set",
   summary: "Changes settings: all of them, or none.",
+  since: "2.0.0",
+  complexity: "O(N) for N settings",
   arguments: "parameter value [parameter value ...]",
   arity: -4,
   flags: ADMIN_FLAGS,
@@ -90,6 +94,8 @@ export const set = command({
 export const resetstat = command({
   name: "config|resetstat",
   summary: "Sets the statistics of INFO back to zero.",
+  since: "2.0.0",
+  complexity: "O(1)",
   arity: 2,
   flags: ADMIN_FLAGS,
   tips: ON_ALL_NODES,

@@ -16,6 +16,8 @@ const CLOSED = new ReplyError(
 export const debug = family("server")({
   name: "debug",
   summary: "Helps to test the server. It is closed unless `enable-debug-command` opens it.",
+  since: "1.0.0",
+  complexity: "Depends on the subcommand",
   arguments: "subcommand [arg [arg ...]]",
   arity: -2,
   flags: ADMIN_FLAGS,

@@ -33,6 +33,8 @@ function sectionText(engine: Engine, heading: string): string {
 export const info = family("server")({
   name: "info",
   summary: "Returns facts and statistics about the server.",
+  since: "1.0.0",
+  complexity: "O(1)",
   arguments: "[section [section ...]]",
   arity: -1,
   flags: ["loading", "stale"],

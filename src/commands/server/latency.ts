@@ -52,6 +52,8 @@ function command(declaration: Omit<CommandDeclaration, "flags">): Command {
 const latest = command({
   name: "latency|latest",
   summary: "Returns the latest and the longest sample of each kind of event.",
+  since: "2.8.13",
+  complexity: "O(1)",
   arity: 2,
   run({ engine, reply }) {
     reply.value([...eventsOf(engine)].map(([event, { samples, maxMs }]) => [event, ...(samples.at(-1) ?? []), maxMs]));
@@ -61,6 +63,8 @@ const latest = command({
 const history = command({
   name: "latency|history",
   summary: "Returns the samples of a kind of event.",
+  since: "2.8.13",
+  complexity: "O(1)",
   arguments: "event",
   arity: 3,
   run({ args, engine, reply }) {
@@ -71,6 +75,8 @@ const history = command({
 const reset = command({
   name: "latency|reset",
   summary: "Forgets the samples of some or all kinds of event.",
+  since: "2.8.13",
+  complexity: "O(1)",
   arguments: "[event [event ...]]",
   arity: -2,
   tips: ["request_policy:all_nodes", "response_policy:agg_sum"],
@@ -83,6 +89,8 @@ const reset = command({
 const graph = command({
   name: "latency|graph",
   summary: "Draws the samples of a kind of event, oldest first.",
+  since: "2.8.13",
+  complexity: "O(1)",
   arguments: "event",
   arity: 3,
   run({ args, engine, reply }) {
@@ -102,6 +110,8 @@ const graph = command({
 const doctor = command({
   name: "latency|doctor",
   summary: "Sums up the recorded events.",
+  since: "2.8.13",
+  complexity: "O(1)",
   arity: 2,
   run({ engine, reply }) {
     const lines = [...eventsOf(engine)].map(([event, { samples, maxMs }]) => {
@@ -118,6 +128,8 @@ const doctor = command({
 const histogram = command({
   name: "latency|histogram",
   summary: "Returns the cumulative distribution of commands' durations.",
+  since: "7.0.0",
+  complexity: "O(N) for N commands",
   arguments: "[command [command ...]]",
   arity: -2,
   run({ args, engine, reply }) {

@@ -13,6 +13,8 @@ const NOTABLE_BYTES = 32 * 1024 * 1024;
 export const usage = command({
   name: "memory|usage",
   summary: "Returns the bytes that a key and its value take. The figure is exact, so SAMPLES changes nothing.",
+  since: "4.0.0",
+  complexity: "O(1)",
   arguments: "key [SAMPLES count]",
   arity: -3,
   flags: ["readonly"],
@@ -66,6 +68,8 @@ const RATIO_FIELDS = {
 export const stats = command({
   name: "memory|stats",
   summary: "Returns figures on the use of memory.",
+  since: "4.0.0",
+  complexity: "O(1)",
   arity: 2,
   flags: [],
   tips: REPORT_TIPS,
@@ -87,6 +91,8 @@ export const stats = command({
 export const doctor = command({
   name: "memory|doctor",
   summary: "Describes anything unusual in the use of memory.",
+  since: "4.0.0",
+  complexity: "O(1)",
   arity: 2,
   flags: [],
   tips: REPORT_TIPS,
@@ -109,6 +115,8 @@ export const doctor = command({
 export const mallocStats = command({
   name: "memory|malloc-stats",
   summary: "Describes the allocator's state.",
+  since: "4.0.0",
+  complexity: "O(1)",
   arity: 2,
   flags: [],
   tips: REPORT_TIPS,
@@ -123,6 +131,8 @@ export const mallocStats = command({
 export const purge = command({
   name: "memory|purge",
   summary: "Gives freed memory back to the system now.",
+  since: "4.0.0",
+  complexity: "O(1)",
   arity: 2,
   flags: [],
   tips: ["request_policy:all_shards", "response_policy:all_succeeded"],

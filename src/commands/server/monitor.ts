@@ -79,6 +79,8 @@ export class Monitors implements Tracer, Gate {
 export const monitor = family("server")({
   name: "monitor",
   summary: "Sends this connection every command that the server runs.",
+  since: "1.0.0",
+  complexity: "O(1)",
   arity: 1,
   flags: ADMIN_FLAGS,
   run({ client, engine, mayBlock, reply }) {

@@ -70,6 +70,8 @@ export class SlowLog {
 const get = command({
   name: "slowlog|get",
   summary: "Returns the newest entries of the slow log: ten, or all for -1.",
+  since: "2.2.12",
+  complexity: "O(N) for N items returned",
   arguments: "[count]",
   arity: -2,
   flags: ["admin", "loading", "stale"],
@@ -86,6 +88,8 @@ const get = command({
 const len = command({
   name: "slowlog|len",
   summary: "Returns the number of entries in the slow log.",
+  since: "2.2.12",
+  complexity: "O(1)",
   arity: 2,
   flags: ["admin", "loading", "stale"],
   tips: ["request_policy:all_nodes", "response_policy:agg_sum", "nondeterministic_output"],
@@ -97,6 +101,8 @@ const len = command({
 const reset = command({
   name: "slowlog|reset",
   summary: "Empties the slow log.",
+  since: "2.2.12",
+  complexity: "O(1)",
   arity: 2,
   flags: ["admin", "loading", "stale"],
   tips: ON_ALL_NODES,

@@ -3,6 +3,8 @@ import { family } from "../../engine/command.ts";
 export const time = family("server")({
   name: "time",
   summary: "Returns the server's time, as Unix seconds and microseconds.",
+  since: "2.6.0",
+  complexity: "O(1)",
   arity: 1,
   flags: ["loading", "stale", "fast"],
   tips: ["nondeterministic_output"],

@@ -102,6 +102,8 @@ function reading(name: string, summary: string, run: (call: Call) => void): Comm
   return command({
     name,
     summary,
+    since: "1.0.0",
+    complexity: "O(N) for N members in the sets",
     arguments: "key [key ...]",
     arity: -2,
     flags: ["readonly"],
@@ -116,6 +118,8 @@ function storing(name: string, summary: string, operation: Operation): Command {
   return command({
     name,
     summary,
+    since: "1.0.0",
+    complexity: "O(N) for N members in the sets",
     arguments: "destination key [key ...]",
     arity: -3,
     flags: ["write", "denyoom"],
@@ -162,6 +166,8 @@ export const sdiffstore = storing("sdiffstore", "Stores the members that only th
 export const sintercard = command({
   name: "sintercard",
   summary: "Counts the members that all the sets have, up to a limit.",
+  since: "7.0.0",
+  complexity: "O(N*K) for K sets, the smallest with N members",
   arguments: "numkeys key [key ...] [LIMIT limit]",
   arity: -3,
   flags: ["readonly"],

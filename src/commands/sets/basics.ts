@@ -11,6 +11,8 @@ import { replyWithSet } from "./reply.ts";
 export const sadd = command({
   name: "sadd",
   summary: "Adds members to a set, and counts the new ones.",
+  since: "1.0.0",
+  complexity: "O(N) for N members",
   arguments: "key member [member ...]",
   arity: -3,
   flags: ["write", "denyoom", "fast"],
@@ -29,6 +31,8 @@ export const sadd = command({
 export const srem = command({
   name: "srem",
   summary: "Removes members from a set, and counts those that were there.",
+  since: "1.0.0",
+  complexity: "O(N) for N members",
   arguments: "key member [member ...]",
   arity: -3,
   flags: ["write", "fast"],
@@ -47,6 +51,8 @@ export const srem = command({
 export const smove = command({
   name: "smove",
   summary: "Moves a member from one set to another.",
+  since: "1.0.0",
+  complexity: "O(1)",
   arguments: "source destination member",
   arity: 4,
   flags: ["write", "fast"],
@@ -72,6 +78,8 @@ export const smove = command({
 export const sismember = command({
   name: "sismember",
   summary: "Tells whether a set has a member.",
+  since: "1.0.0",
+  complexity: "O(1)",
   arguments: "key member",
   arity: 3,
   flags: ["readonly", "fast"],
@@ -85,6 +93,8 @@ export const sismember = command({
 export const smismember = command({
   name: "smismember",
   summary: "Tells which of several members a set has.",
+  since: "6.2.0",
+  complexity: "O(N) for N members",
   arguments: "key member [member ...]",
   arity: -3,
   flags: ["readonly", "fast"],
@@ -101,6 +111,8 @@ export const smismember = command({
 export const scard = command({
   name: "scard",
   summary: "Counts the members of a set.",
+  since: "1.0.0",
+  complexity: "O(1)",
   arguments: "key",
   arity: 2,
   flags: ["readonly", "fast"],
@@ -113,6 +125,8 @@ export const scard = command({
 export const smembers = command({
   name: "smembers",
   summary: "Returns all the members of a set.",
+  since: "1.0.0",
+  complexity: "O(N) for N members",
   arguments: "key",
   arity: 2,
   flags: ["readonly"],
@@ -127,6 +141,8 @@ export const smembers = command({
 export const sscan = command({
   name: "sscan",
   summary: "Returns some members of a set, and a cursor to go on from.",
+  since: "2.8.0",
+  complexity: "O(1) for each call, and O(N) for a whole walk of N items",
   arguments: "key cursor [MATCH pattern] [COUNT count]",
   arity: -3,
   flags: ["readonly"],

@@ -42,6 +42,8 @@ function popMany(call: Call, count: number): void {
 export const spop = command({
   name: "spop",
   summary: "Removes random members from a set and returns them.",
+  since: "1.0.0",
+  complexity: "O(N) for N items returned",
   arguments: "key [count]",
   arity: -2,
   flags: ["write", "fast"],
@@ -60,6 +62,8 @@ export const spop = command({
 export const srandmember = command({
   name: "srandmember",
   summary: "Returns random members of a set. A negative count allows repeats.",
+  since: "1.0.0",
+  complexity: "O(N) for N items returned",
   arguments: "key [count]",
   arity: -2,
   flags: ["readonly"],

@@ -81,6 +81,8 @@ function run(call: Call): void {
 const sort = command({
   name: "sort",
   summary: "Sorts a list, set or sorted set, by its elements or by other keys, and returns or stores the result.",
+  since: "1.0.0",
+  complexity: "O(N*log N) for N elements",
   arguments: `${ARGUMENTS} [STORE destination]`,
   arity: -2,
   flags: ["write", "denyoom"],
@@ -99,6 +101,8 @@ const sort = command({
 const sortRo = command({
   name: "sort_ro",
   summary: "Returns a list, set or sorted set in order of its elements or of other keys.",
+  since: "7.0.0",
+  complexity: "O(N*log N) for N elements",
   arguments: ARGUMENTS,
   arity: -2,
   flags: ["readonly"],

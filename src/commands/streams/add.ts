@@ -58,6 +58,8 @@ function propagateAdd(call: Call, fieldsIndex: number, trimmedLength: number | u
 export const xadd = command({
   name: "xadd",
   summary: "Appends an entry to a stream, and returns its ID.",
+  since: "5.0.0",
+  complexity: "O(1), and O(N) to trim N entries",
   arguments: `key [NOMKSTREAM] [${TRIM_SYNTAX}] <* | id> field value [field value ...]`,
   arity: -5,
   flags: ["write", "denyoom", "fast"],
@@ -91,6 +93,8 @@ export const xadd = command({
 export const xtrim = command({
   name: "xtrim",
   summary: "Removes the oldest entries of a stream.",
+  since: "5.0.0",
+  complexity: "O(N) for N entries removed",
   arguments: `key ${TRIM_SYNTAX}`,
   arity: -4,
   flags: ["write"],
@@ -117,6 +121,8 @@ const smallerThan = (what: string): ReplyError =>
 export const xsetid = command({
   name: "xsetid",
   summary: "Sets the last ID and the counters of a stream.",
+  since: "5.0.0",
+  complexity: "O(1)",
   arguments: "key last-id [ENTRIESADDED entries-added] [MAXDELETEDID max-deleted-id]",
   arity: -3,
   flags: ["write", "denyoom", "fast"],

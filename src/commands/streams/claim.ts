@@ -99,6 +99,8 @@ function parseClaimOptions({ args, nowMs }: Call, from: number, terms: Terms): S
 export const xclaim = command({
   name: "xclaim",
   summary: "Hands pending entries that have been idle long enough to another consumer.",
+  since: "5.0.0",
+  complexity: "O(log N) for each ID, among N entries",
   arguments:
     "key group consumer min-idle-time id [id ...] [IDLE ms] [TIME unix-time-milliseconds] [RETRYCOUNT count] [FORCE] [JUSTID] [LASTID lastid]",
   arity: -6,
@@ -137,6 +139,8 @@ function readClaimCount(args: Args, index: number): number {
 export const xautoclaim = command({
   name: "xautoclaim",
   summary: "Scans a group's pending entries, and hands those that have been idle long enough to a consumer.",
+  since: "6.2.0",
+  complexity: "O(log N+M) for M of N entries",
   arguments: "key group consumer min-idle-time start [COUNT count] [JUSTID]",
   arity: -6,
   flags: ["write", "fast"],

@@ -58,6 +58,8 @@ function deleteEntry(call: Call, { log, cell }: StreamValue, policy: Policy): Ou
 export const xdel = command({
   name: "xdel",
   summary: "Deletes entries from a stream.",
+  since: "5.0.0",
+  complexity: "O(log N) for each ID, among N entries",
   arguments: "key id [id ...]",
   arity: -3,
   flags: ["write", "fast"],
@@ -77,6 +79,8 @@ export const xdel = command({
 export const xack = command({
   name: "xack",
   summary: "Removes entries from a group's pending list.",
+  since: "5.0.0",
+  complexity: "O(log N) for each ID, among N entries",
   arguments: "key group id [id ...]",
   arity: -4,
   flags: ["write", "fast"],
@@ -96,6 +100,8 @@ export const xack = command({
 export const xdelex = command({
   name: "xdelex",
   summary: "Deletes entries, with a choice of what happens when groups still refer to them.",
+  since: "8.2.0",
+  complexity: "O(log N) for each ID, among N entries",
   arguments: `key ${DELETION_SYNTAX}`,
   arity: -5,
   flags: ["write", "fast"],
@@ -117,6 +123,8 @@ export const xdelex = command({
 export const xackdel = command({
   name: "xackdel",
   summary: "Acknowledges entries for a group, and deletes them.",
+  since: "8.2.0",
+  complexity: "O(log N) for each ID, among N entries",
   arguments: `key group ${DELETION_SYNTAX}`,
   arity: -6,
   flags: ["write", "fast"],

@@ -40,6 +40,8 @@ function groupOf({ log }: StreamValue, args: Args): Group {
 const create = command({
   name: "xgroup|create",
   summary: "Creates a consumer group that reads from after an ID.",
+  since: "5.0.0",
+  complexity: "O(1)",
   arguments: "key group <id | $> [MKSTREAM] [ENTRIESREAD entries-read]",
   arity: -5,
   flags: ["write", "denyoom"],
@@ -64,6 +66,8 @@ const create = command({
 const setid = command({
   name: "xgroup|setid",
   summary: "Makes a group read from after another ID.",
+  since: "5.0.0",
+  complexity: "O(1)",
   arguments: "key group <id | $> [ENTRIESREAD entries-read]",
   arity: -5,
   flags: ["write"],
@@ -84,6 +88,8 @@ const setid = command({
 const destroy = command({
   name: "xgroup|destroy",
   summary: "Deletes a group, with its consumers and its pending list.",
+  since: "5.0.0",
+  complexity: "O(N) for N pending entries",
   arguments: "key group",
   arity: 4,
   flags: ["write"],
@@ -104,6 +110,8 @@ const destroy = command({
 const createconsumer = command({
   name: "xgroup|createconsumer",
   summary: "Adds a consumer to a group.",
+  since: "6.2.0",
+  complexity: "O(1)",
   arguments: "key group consumer",
   arity: 5,
   flags: ["write", "denyoom"],
@@ -120,6 +128,8 @@ const createconsumer = command({
 const delconsumer = command({
   name: "xgroup|delconsumer",
   summary: "Deletes a consumer, and returns how many entries were pending for it.",
+  since: "5.0.0",
+  complexity: "O(N) for N pending entries",
   arguments: "key group consumer",
   arity: 5,
   flags: ["write"],

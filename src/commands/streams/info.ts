@@ -128,6 +128,8 @@ function replyEdge(reply: Reply, name: string, cursor: EntryCursor): void {
 export const stream = command({
   name: "xinfo|stream",
   summary: "Describes a stream, and with FULL its entries, groups and consumers.",
+  since: "5.0.0",
+  complexity: "O(1), and with FULL O(N) for N items returned",
   arguments: "key [FULL [COUNT count]]",
   arity: -3,
   flags: ["readonly"],
@@ -146,6 +148,8 @@ export const stream = command({
 export const groups = command({
   name: "xinfo|groups",
   summary: "Describes the consumer groups of a stream.",
+  since: "5.0.0",
+  complexity: "O(N) for N groups",
   arguments: "key",
   arity: 3,
   flags: ["readonly"],
@@ -167,6 +171,8 @@ export const groups = command({
 export const consumers = command({
   name: "xinfo|consumers",
   summary: "Describes the consumers of a group.",
+  since: "5.0.0",
+  complexity: "O(N) for N consumers",
   arguments: "key group",
   arity: 4,
   flags: ["readonly"],

@@ -74,6 +74,8 @@ function list(call: Call): void {
 export const xpending = command({
   name: "xpending",
   summary: "Describes the entries that a group has delivered and that are not yet acknowledged.",
+  since: "5.0.0",
+  complexity: "O(log N+M) for M of N entries",
   arguments: "key group [[IDLE min-idle-time] start end count [consumer]]",
   arity: -3,
   flags: ["readonly"],

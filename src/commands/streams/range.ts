@@ -28,6 +28,8 @@ function range({ args, db, reply }: Call, direction: 1 | -1): void {
 export const xrange = command({
   name: "xrange",
   summary: "Returns the entries between two IDs, oldest first.",
+  since: "5.0.0",
+  complexity: "O(log N+M) for M of N entries",
   arguments: "key start end [COUNT count]",
   arity: -4,
   flags: ["readonly"],
@@ -38,6 +40,8 @@ export const xrange = command({
 export const xrevrange = command({
   name: "xrevrange",
   summary: "Returns the entries between two IDs, newest first.",
+  since: "5.0.0",
+  complexity: "O(log N+M) for M of N entries",
   arguments: "key end start [COUNT count]",
   arity: -4,
   flags: ["readonly"],
@@ -48,6 +52,8 @@ export const xrevrange = command({
 export const xlen = command({
   name: "xlen",
   summary: "Returns the number of entries in a stream.",
+  since: "5.0.0",
+  complexity: "O(1)",
   arguments: "key",
   arity: 2,
   flags: ["readonly", "fast"],

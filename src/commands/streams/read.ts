@@ -164,6 +164,8 @@ const KEYS_THEN_IDS = { keyword: "streams", last: -1, limit: 2 };
 export const xread = command({
   name: "xread",
   summary: "Returns the entries of streams after the given IDs, and can wait for some.",
+  since: "5.0.0",
+  complexity: "O(log N+M) for M of N entries",
   arguments: `[COUNT count] [BLOCK milliseconds] ${STREAMS_SYNTAX}`,
   arity: -4,
   flags: ["readonly", "blocking"],
@@ -175,6 +177,8 @@ export const xread = command({
 export const xreadgroup = command({
   name: "xreadgroup",
   summary: "Gives a consumer new entries of its group, or its own pending ones, and can wait for some.",
+  since: "5.0.0",
+  complexity: "O(log N+M) for M of N entries",
   arguments: `GROUP group consumer [COUNT count] [BLOCK milliseconds] [NOACK] ${STREAMS_SYNTAX}`,
   arity: -7,
   flags: ["write", "blocking"],

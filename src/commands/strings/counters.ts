@@ -18,10 +18,12 @@ function add({ args, db, reply }: Call, amount: Int64): void {
   reply.integer(sum);
 }
 
-function counter(name: string, summary: string, amountName: string, run: (call: Call) => void): Command {
+function counter(name: string, since: string, summary: string, amountName: string, run: (call: Call) => void): Command {
   return command({
     name,
     summary,
+    since,
+    complexity: "O(1)",
     arguments: `key ${amountName}`.trim(),
     arity: amountName ? 3 : 2,
     flags: ["write", "denyoom", "fast"],
@@ -31,15 +33,17 @@ function counter(name: string, summary: string, amountName: string, run: (call: 
   });
 }
 
-export const incr = counter("incr", "Adds one to an integer, which starts at 0.", "", (call) => add(call, 1));
+export const incr = counter("incr", "1.0.0", "Adds one to an integer, which starts at 0.", "", (call) => add(call, 1));
 
-export const decr = counter("decr", "Takes one from an integer, which starts at 0.", "", (call) => add(call, -1));
+export const decr = counter("decr", "1.0.0", "Takes one from an integer, which starts at 0.", "", (call) =>
+  add(call, -1),
+);
 
-export const incrby = counter("incrby", "Adds to an integer, which starts at 0.", "increment", (call) =>
+export const incrby = counter("incrby", "1.0.0", "Adds to an integer, which starts at 0.", "increment", (call) =>
   add(call, call.args.int64(2)),
 );
 
-export const decrby = counter("decrby", "Takes from an integer, which starts at 0.", "decrement", (call) => {
+export const decrby = counter("decrby", "1.0.0", "Takes from an integer, which starts at 0.", "decrement", (call) => {
   const amount = call.args.int64(2);
   if (amount === INT64_MIN) throw new ReplyError("ERR decrement would overflow");
   add(call, amount === 0 ? 0 : -amount);
@@ -47,6 +51,7 @@ export const decrby = counter("decrby", "Takes from an integer, which starts at 
 
 export const incrbyfloat = counter(
   "incrbyfloat",
+  "2.6.0",
   "Adds to a decimal number, which starts at 0.",
   "increment",
   (call) => {

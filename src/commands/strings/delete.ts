@@ -19,6 +19,8 @@ function deleteIf(call: Call, shouldDelete: boolean): void {
 export const delex = command({
   name: "delex",
   summary: "Deletes a key, optionally only if its string equals or differs from a value.",
+  since: "8.4.0",
+  complexity: "O(1)",
   arguments: "key [IFEQ ifeq-value | IFNE ifne-value]",
   arity: -2,
   flags: ["write", "fast"],
@@ -38,6 +40,7 @@ export const delex = command({
 export const delifeq = command({
   name: "delifeq",
   summary: "Deletes a key if its string equals a value.",
+  complexity: "O(1)",
   arguments: "key value",
   arity: 3,
   flags: ["write", "fast"],

@@ -11,6 +11,8 @@ const GETEX_OPTIONS = ["ex", "px", "exat", "pxat", "persist"] as const;
 export const get = command({
   name: "get",
   summary: "Returns the string at a key.",
+  since: "1.0.0",
+  complexity: "O(1)",
   arguments: "key",
   arity: 2,
   flags: ["readonly", "fast"],
@@ -23,6 +25,8 @@ export const get = command({
 export const mget = command({
   name: "mget",
   summary: "Returns the strings at several keys.",
+  since: "1.0.0",
+  complexity: "O(N) for N keys",
   arguments: "key [key ...]",
   arity: -2,
   flags: ["readonly", "fast"],
@@ -42,6 +46,8 @@ export const mget = command({
 export const getdel = command({
   name: "getdel",
   summary: "Returns the string at a key and deletes the key.",
+  since: "6.2.0",
+  complexity: "O(1)",
   arguments: "key",
   arity: 2,
   flags: ["write", "fast"],
@@ -59,6 +65,8 @@ export const getdel = command({
 export const getex = command({
   name: "getex",
   summary: "Returns the string at a key, and sets or removes its deadline.",
+  since: "6.2.0",
+  complexity: "O(1)",
   arguments: "key [EX seconds | PX milliseconds | EXAT unix-time-seconds | PXAT unix-time-milliseconds | PERSIST]",
   arity: -2,
   flags: ["write", "fast"],
@@ -78,6 +86,8 @@ export const getex = command({
 export const strlen = command({
   name: "strlen",
   summary: "Returns the length of a string.",
+  since: "2.2.0",
+  complexity: "O(1)",
   arguments: "key",
   arity: 2,
   flags: ["readonly", "fast"],

@@ -20,6 +20,8 @@ function readOperand({ args, db }: Call, index: number): Bytes {
 export const lcs = command({
   name: "lcs",
   summary: "Finds the longest common subsequence of two strings.",
+  since: "7.0.0",
+  complexity: "O(N*M) for strings of N and M bytes",
   arguments: "key1 key2 [LEN] [IDX] [MINMATCHLEN min-match-len] [WITHMATCHLEN]",
   arity: -3,
   flags: ["readonly"],

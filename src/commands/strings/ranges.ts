@@ -16,6 +16,8 @@ function checkLength({ engine, client }: Call, length: number): void {
 export const append = command({
   name: "append",
   summary: "Adds bytes to the end of a string.",
+  since: "2.0.0",
+  complexity: "O(N) for N bytes written",
   arguments: "key value",
   arity: 3,
   flags: ["write", "denyoom", "fast"],
@@ -33,6 +35,8 @@ export const append = command({
 export const setrange = command({
   name: "setrange",
   summary: "Overwrites part of a string, padding it with zeros if needed.",
+  since: "2.2.0",
+  complexity: "O(N) for N bytes written",
   arguments: "key offset value",
   arity: 4,
   flags: ["write", "denyoom"],
@@ -51,10 +55,12 @@ export const setrange = command({
   },
 });
 
-function substring(name: string): Command {
+function substring(name: string, since: string): Command {
   return command({
     name,
     summary: "Returns part of a string.",
+    since,
+    complexity: "O(N) for N bytes returned",
     arguments: "key start end",
     arity: 4,
     flags: ["readonly"],
@@ -69,5 +75,5 @@ function substring(name: string): Command {
   });
 }
 
-export const getrange = substring("getrange");
-export const substr = substring("substr");
+export const getrange = substring("getrange", "2.4.0");
+export const substr = substring("substr", "1.0.0");

@@ -17,6 +17,8 @@ const LIFETIME_SYNTAX =
 export const set = command({
   name: "set",
   summary: "Stores a string at a key, whatever the key held.",
+  since: "1.0.0",
+  complexity: "O(1)",
   arguments: `key value [NX | XX | IFEQ ifeq-value | IFNE ifne-value] [GET] ${LIFETIME_SYNTAX}`,
   arity: -3,
   flags: ["write", "denyoom"],
@@ -45,6 +47,8 @@ export const set = command({
 export const setnx = command({
   name: "setnx",
   summary: "Stores a string unless the key exists.",
+  since: "1.0.0",
+  complexity: "O(1)",
   arguments: "key value",
   arity: 3,
   flags: ["write", "denyoom", "fast"],
@@ -57,10 +61,12 @@ export const setnx = command({
   },
 });
 
-function setWithLifetime(name: string, unit: string, form: "ex" | "px"): Command {
+function setWithLifetime(name: string, since: string, unit: string, form: "ex" | "px"): Command {
   return command({
     name,
     summary: `Stores a string that expires after some ${unit}.`,
+    since,
+    complexity: "O(1)",
     arguments: `key ${unit} value`,
     arity: 4,
     flags: ["write", "denyoom"],
@@ -72,12 +78,14 @@ function setWithLifetime(name: string, unit: string, form: "ex" | "px"): Command
   });
 }
 
-export const setex = setWithLifetime("setex", "seconds", "ex");
-export const psetex = setWithLifetime("psetex", "milliseconds", "px");
+export const setex = setWithLifetime("setex", "2.0.0", "seconds", "ex");
+export const psetex = setWithLifetime("psetex", "2.6.0", "milliseconds", "px");
 
 export const getset = command({
   name: "getset",
   summary: "Stores a string and returns the one it replaced.",
+  since: "1.0.0",
+  complexity: "O(1)",
   arguments: "key value",
   arity: 3,
   flags: ["write", "denyoom", "fast"],
@@ -107,6 +115,8 @@ function allKeys({ args, db }: Call, first: number, end: number, shouldExist: bo
 export const mset = command({
   name: "mset",
   summary: "Stores several strings at once.",
+  since: "1.0.1",
+  complexity: "O(N) for N keys",
   arguments: "key value [key value ...]",
   arity: -3,
   flags: ["write", "denyoom"],
@@ -123,6 +133,8 @@ export const mset = command({
 export const msetnx = command({
   name: "msetnx",
   summary: "Stores several strings at once, unless one of the keys exists.",
+  since: "1.0.1",
+  complexity: "O(N) for N keys",
   arguments: "key value [key value ...]",
   arity: -3,
   flags: ["write", "denyoom"],
@@ -141,6 +153,8 @@ const BAD_KEY_COUNT = new ReplyError("ERR invalid numkeys value");
 export const msetex = command({
   name: "msetex",
   summary: "Stores several strings at once, with one condition and one deadline.",
+  since: "8.4.0",
+  complexity: "O(N) for N keys",
   arguments: `numkeys key value [key value ...] [NX | XX] ${LIFETIME_SYNTAX}`,
   arity: -4,
   flags: ["write", "denyoom"],

@@ -124,6 +124,8 @@ function listing(name: string, result: string, operation: Operation, isWeighed: 
   return command({
     name,
     summary: `Lists ${result}.`,
+    since: "6.2.0",
+    complexity: "O(N+M*log M) for N members in the sets and M in the result",
     arguments: `numkeys key [key ...]${isWeighed ? WEIGHING_SYNTAX : ""} [WITHSCORES]`,
     arity: -3,
     flags: ["readonly"],
@@ -137,10 +139,12 @@ function listing(name: string, result: string, operation: Operation, isWeighed: 
   });
 }
 
-function storing(name: string, result: string, operation: Operation, isWeighed: boolean): Command {
+function storing(name: string, since: string, result: string, operation: Operation, isWeighed: boolean): Command {
   return command({
     name,
     summary: `Stores ${result}.`,
+    since,
+    complexity: "O(N+M*log M) for N members in the sets and M in the result",
     arguments: `destination numkeys key [key ...]${isWeighed ? WEIGHING_SYNTAX : ""}`,
     arity: -4,
     flags: ["write", "denyoom"],
@@ -160,15 +164,17 @@ const INTERSECTION = "the members that are in all of the sets, with their scores
 const DIFFERENCE = "the members of the first set that are in none of the others";
 
 export const zunion = listing("zunion", UNION, unite, true);
-export const zunionstore = storing("zunionstore", UNION, unite, true);
+export const zunionstore = storing("zunionstore", "2.0.0", UNION, unite, true);
 export const zinter = listing("zinter", INTERSECTION, intersect, true);
-export const zinterstore = storing("zinterstore", INTERSECTION, intersect, true);
+export const zinterstore = storing("zinterstore", "2.0.0", INTERSECTION, intersect, true);
 export const zdiff = listing("zdiff", DIFFERENCE, subtract, false);
-export const zdiffstore = storing("zdiffstore", DIFFERENCE, subtract, false);
+export const zdiffstore = storing("zdiffstore", "6.2.0", DIFFERENCE, subtract, false);
 
 export const zintercard = command({
   name: "zintercard",
   summary: "Counts the members that are in all of the sets.",
+  since: "7.0.0",
+  complexity: "O(N*K) for K sets, the smallest with N members",
   arguments: "numkeys key [key ...] [LIMIT limit]",
   arity: -3,
   flags: ["readonly"],

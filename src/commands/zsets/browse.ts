@@ -9,6 +9,8 @@ import { command } from "./family.ts";
 export const zscan = command({
   name: "zscan",
   summary: "Walks the members and scores of a sorted set, a few at a time.",
+  since: "2.8.0",
+  complexity: "O(1) for each call, and O(N) for a whole walk of N items",
   arguments: "key cursor [MATCH pattern] [COUNT count]",
   arity: -3,
   flags: ["readonly"],
@@ -44,6 +46,8 @@ function populationOf(zset: ZSetValue): Population<Item> {
 export const zrandmember = command({
   name: "zrandmember",
   summary: "Gives members of a sorted set at random. A negative count allows repeats.",
+  since: "6.2.0",
+  complexity: "O(N) for N items returned",
   arguments: "key [count [WITHSCORES]]",
   arity: -2,
   flags: ["readonly"],

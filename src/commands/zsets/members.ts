@@ -51,6 +51,8 @@ function increment({ args, db, reply }: Call, options: number, index: number): v
 export const zadd = command({
   name: "zadd",
   summary: "Adds members to a sorted set, or changes their scores.",
+  since: "1.2.0",
+  complexity: "O(log N) for each member, in a set of N",
   arguments: "key [NX | XX] [GT | LT] [CH] [INCR] score member [score member ...]",
   arity: -4,
   flags: ["write", "denyoom", "fast"],
@@ -63,6 +65,8 @@ export const zadd = command({
 export const zincrby = command({
   name: "zincrby",
   summary: "Adds to the score of a member, which starts at 0.",
+  since: "1.2.0",
+  complexity: "O(log N) for each member, in a set of N",
   arguments: "key increment member",
   arity: 4,
   flags: ["write", "denyoom", "fast"],
@@ -75,6 +79,8 @@ export const zincrby = command({
 export const zrem = command({
   name: "zrem",
   summary: "Removes members from a sorted set.",
+  since: "1.2.0",
+  complexity: "O(log N) for each member, in a set of N",
   arguments: "key member [member ...]",
   arity: -3,
   flags: ["write", "fast"],
@@ -93,6 +99,8 @@ export const zrem = command({
 export const zcard = command({
   name: "zcard",
   summary: "Counts the members of a sorted set.",
+  since: "1.2.0",
+  complexity: "O(1)",
   arguments: "key",
   arity: 2,
   flags: ["readonly", "fast"],
@@ -103,6 +111,8 @@ export const zcard = command({
 export const zscore = command({
   name: "zscore",
   summary: "Gives the score of a member.",
+  since: "1.2.0",
+  complexity: "O(1)",
   arguments: "key member",
   arity: 3,
   flags: ["readonly", "fast"],
@@ -114,6 +124,8 @@ export const zscore = command({
 export const zmscore = command({
   name: "zmscore",
   summary: "Gives the scores of several members.",
+  since: "6.2.0",
+  complexity: "O(N) for N members",
   arguments: "key member [member ...]",
   arity: -3,
   flags: ["readonly", "fast"],
@@ -131,6 +143,8 @@ function rankCommand(name: string, summary: string, isReversed: boolean): Comman
   return command({
     name,
     summary,
+    since: "2.0.0",
+    complexity: "O(log N) for N members",
     arguments: "key member [WITHSCORE]",
     arity: -3,
     flags: ["readonly", "fast"],

@@ -31,6 +31,8 @@ function popCommand(end: End): Command {
   return command({
     name: POP_NAMES[end],
     summary: `Removes and gives the members with the ${END_NAMES[end]} scores.`,
+    since: "5.0.0",
+    complexity: "O(M*log N) for M members popped from N",
     arguments: "key [count]",
     arity: -2,
     flags: ["write", "fast"],
@@ -57,6 +59,8 @@ function blockingPopCommand(end: End): Command {
   return command({
     name: `b${POP_NAMES[end]}`,
     summary: `Removes and gives the member with the ${END_NAMES[end]} score from the first set that has one, or waits.`,
+    since: "5.0.0",
+    complexity: "O(K+log N) for K keys and N members",
     arguments: "key [key ...] timeout",
     arity: -3,
     flags: ["write", "blocking", "fast"],
@@ -100,6 +104,8 @@ function multiPop(call: Call, { firstKey, keysEnd, end, count }: MultiPop<End>, 
 export const zmpop = command({
   name: "zmpop",
   summary: "Removes and gives members from one end of the first sorted set that has any.",
+  since: "7.0.0",
+  complexity: "O(K+M*log N) for K keys and M members popped from N",
   arguments: "numkeys key [key ...] <MIN | MAX> [COUNT count]",
   arity: -4,
   flags: ["write"],
@@ -110,6 +116,8 @@ export const zmpop = command({
 export const bzmpop = command({
   name: "bzmpop",
   summary: "Removes and gives members from one end of the first sorted set that has any, or waits.",
+  since: "7.0.0",
+  complexity: "O(K+M*log N) for K keys and M members popped from N",
   arguments: "timeout numkeys key [key ...] <MIN | MAX> [COUNT count]",
   arity: -5,
   flags: ["write", "blocking"],

@@ -59,11 +59,20 @@ function replyRange({ args, db, reply }: Call, form: Form): void {
   replyMembers(reply, zset.walk(rank, count, isReversed), count, layoutFor(reply, withScores));
 }
 
-function rangeCommand(name: string, summary: string, syntax: string, kind?: RangeKind, isReversed?: boolean): Command {
+function rangeCommand(
+  name: string,
+  since: string,
+  summary: string,
+  syntax: string,
+  kind?: RangeKind,
+  isReversed?: boolean,
+): Command {
   const form: Form = { kind, isReversed, takesScores: true };
   return command({
     name,
     summary,
+    since,
+    complexity: "O(log N+M) for M of N members",
     arguments: `key ${syntax}`,
     arity: -4,
     flags: ["readonly"],
@@ -75,12 +84,14 @@ function rangeCommand(name: string, summary: string, syntax: string, kind?: Rang
 
 export const zrange = rangeCommand(
   "zrange",
+  "1.2.0",
   "Lists the members in a range of positions, scores or names.",
   "start stop [BYSCORE | BYLEX] [REV] [LIMIT offset count] [WITHSCORES]",
 );
 
 export const zrevrange = rangeCommand(
   "zrevrange",
+  "1.2.0",
   "Lists the members in a range of positions, from the highest score.",
   "start stop [WITHSCORES]",
   "rank",
@@ -89,6 +100,7 @@ export const zrevrange = rangeCommand(
 
 export const zrangebyscore = rangeCommand(
   "zrangebyscore",
+  "1.0.5",
   "Lists the members in a range of scores.",
   "min max [WITHSCORES] [LIMIT offset count]",
   "byscore",
@@ -97,6 +109,7 @@ export const zrangebyscore = rangeCommand(
 
 export const zrevrangebyscore = rangeCommand(
   "zrevrangebyscore",
+  "2.2.0",
   "Lists the members in a range of scores, from the highest.",
   "max min [WITHSCORES] [LIMIT offset count]",
   "byscore",
@@ -105,6 +118,7 @@ export const zrevrangebyscore = rangeCommand(
 
 export const zrangebylex = rangeCommand(
   "zrangebylex",
+  "2.8.9",
   "Lists the members in a range of names, when all scores are equal.",
   "min max [LIMIT offset count]",
   "bylex",
@@ -113,6 +127,7 @@ export const zrangebylex = rangeCommand(
 
 export const zrevrangebylex = rangeCommand(
   "zrevrangebylex",
+  "2.8.9",
   "Lists the members in a range of names from the last, when all scores are equal.",
   "max min [LIMIT offset count]",
   "bylex",
@@ -139,6 +154,8 @@ const STORING: Form = { kind: undefined, isReversed: undefined, takesScores: fal
 export const zrangestore = command({
   name: "zrangestore",
   summary: "Stores a range of a sorted set under another key.",
+  since: "6.2.0",
+  complexity: "O(log N+M) for M of N members",
   arguments: "dst src min max [BYSCORE | BYLEX] [REV] [LIMIT offset count]",
   arity: -5,
   flags: ["write", "denyoom"],
@@ -159,10 +176,12 @@ export const zrangestore = command({
   },
 });
 
-function countCommand(name: string, summary: string, kind: RangeKind): Command {
+function countCommand(name: string, since: string, summary: string, kind: RangeKind): Command {
   return command({
     name,
     summary,
+    since,
+    complexity: "O(log N) for N members",
     arguments: "key min max",
     arity: 4,
     flags: ["readonly", "fast"],
@@ -176,14 +195,16 @@ function countCommand(name: string, summary: string, kind: RangeKind): Command {
   });
 }
 
-export const zcount = countCommand("zcount", "Counts the members in a range of scores.", "byscore");
+export const zcount = countCommand("zcount", "2.0.0", "Counts the members in a range of scores.", "byscore");
 
-export const zlexcount = countCommand("zlexcount", "Counts the members in a range of names.", "bylex");
+export const zlexcount = countCommand("zlexcount", "2.8.9", "Counts the members in a range of names.", "bylex");
 
-function removeCommand(name: string, summary: string, kind: RangeKind): Command {
+function removeCommand(name: string, since: string, summary: string, kind: RangeKind): Command {
   return command({
     name,
     summary,
+    since,
+    complexity: "O(log N+M) for M of N members",
     arguments: kind === "rank" ? "key start stop" : "key min max",
     arity: 4,
     flags: ["write"],
@@ -204,12 +225,23 @@ function removeCommand(name: string, summary: string, kind: RangeKind): Command 
   });
 }
 
-export const zremrangebyrank = removeCommand("zremrangebyrank", "Removes the members in a range of positions.", "rank");
+export const zremrangebyrank = removeCommand(
+  "zremrangebyrank",
+  "2.0.0",
+  "Removes the members in a range of positions.",
+  "rank",
+);
 
 export const zremrangebyscore = removeCommand(
   "zremrangebyscore",
+  "1.2.0",
   "Removes the members in a range of scores.",
   "byscore",
 );
 
-export const zremrangebylex = removeCommand("zremrangebylex", "Removes the members in a range of names.", "bylex");
+export const zremrangebylex = removeCommand(
+  "zremrangebylex",
+  "2.8.9",
+  "Removes the members in a range of names.",
+  "bylex",
+);

@@ -52,6 +52,8 @@ export function payloadOf({ engine }: Call, entry: Entry): Bytes {
 const dump = command({
   name: "dump",
   summary: "Gives a key's value in the form that RESTORE takes.",
+  since: "2.6.0",
+  complexity: "O(N) for a value of N bytes",
   arguments: "key",
   arity: 2,
   flags: ["readonly"],
@@ -151,6 +153,8 @@ function readDeadline({ args, nowMs }: Call, isAbsolute: boolean): Int64 {
 const restore: CommandDeclaration = {
   name: "restore",
   summary: "Makes a key from what DUMP gave.",
+  since: "2.6.0",
+  complexity: "O(N) for a value of N bytes",
   arguments: "key ttl serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]",
   arity: -4,
   flags: ["write", "denyoom"],
@@ -181,6 +185,8 @@ const restoreAsking: CommandDeclaration = {
   ...restore,
   name: "restore-asking",
   summary: "RESTORE for a key whose cluster slot is being imported.",
+  since: "3.0.0",
+  complexity: "O(N) for a value of N bytes",
   flags: ["write", "denyoom", "asking"],
 };
 

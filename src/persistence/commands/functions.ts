@@ -37,6 +37,8 @@ export const functionCommands = [
   command({
     name: "function|dump",
     summary: "Gives all the libraries in the form that FUNCTION RESTORE takes.",
+    since: "7.0.0",
+    complexity: "O(N) for N functions",
     arity: 2,
     flags: ["noscript"],
     run({ engine, reply }) {
@@ -46,6 +48,8 @@ export const functionCommands = [
   command({
     name: "function|restore",
     summary: "Loads the libraries that FUNCTION DUMP gave.",
+    since: "7.0.0",
+    complexity: "O(N) for N functions",
     arguments: "serialized-value [FLUSH | APPEND | REPLACE]",
     arity: -3,
     flags: ["write", "denyoom", "noscript"],

@@ -136,6 +136,8 @@ function* migrate(call: Call): Task {
 export const migrateCommand = command({
   name: "migrate",
   summary: "Moves keys to another server, atomically.",
+  since: "2.6.0",
+  complexity: "O(N) for a value of N bytes",
   arguments:
     'host port <key | ""> destination-db timeout [COPY] [REPLACE] [AUTH password | AUTH2 username password] [KEYS key [key ...]]',
   arity: -6,

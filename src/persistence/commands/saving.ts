@@ -29,6 +29,8 @@ export function replyWhenDone(call: Call, work: (persistence: Persistence) => Pr
 const save = command({
   name: "save",
   summary: "Saves a snapshot, and answers when it is on the disk.",
+  since: "1.0.0",
+  complexity: "O(N) for N keys",
   arity: 1,
   flags: ["admin", "noscript", "no_async_loading", "no_multi"],
   run: (call) => replyWhenDone(call, ({ rdb }) => rdb.saving.request()),
@@ -37,6 +39,8 @@ const save = command({
 const bgsave = command({
   name: "bgsave",
   summary: "Saves a snapshot in the background.",
+  since: "1.0.0",
+  complexity: "O(1), then O(N) in the background for N keys",
   arguments: "[SCHEDULE]",
   arity: -1,
   flags: ["admin", "noscript", "no_async_loading"],
@@ -53,6 +57,8 @@ const bgsave = command({
 const bgrewriteaof = command({
   name: "bgrewriteaof",
   summary: "Replaces the AOF with a snapshot, in the background.",
+  since: "1.0.0",
+  complexity: "O(1), then O(N) in the background for N keys",
   arity: 1,
   flags: ["admin", "noscript", "no_async_loading"],
   run(call) {
@@ -67,6 +73,8 @@ const bgrewriteaof = command({
 const lastsave = command({
   name: "lastsave",
   summary: "Gives the Unix time of the last snapshot that was saved.",
+  since: "1.0.0",
+  complexity: "O(1)",
   arity: 1,
   flags: ["loading", "stale", "fast"],
   categories: ["admin", "dangerous"],

@@ -31,6 +31,8 @@ export async function shutDown(engine: Engine, options: ShutdownOptions): Promis
 export const shutdownCommand = family("server")({
   name: "shutdown",
   summary: "Makes the data safe, and stops the server.",
+  since: "1.0.0",
+  complexity: "O(N) for N keys",
   arguments: "[NOSAVE | SAVE] [NOW] [FORCE] [ABORT]",
   arity: -1,
   flags: ["admin", "noscript", "loading", "stale", "no_multi", "allow_busy"],

@@ -34,6 +34,8 @@ function replicaOf(call: Call): void {
 const role = command({
   name: "role",
   summary: "Tells whether this is a primary or a replica, with its offset and its peers.",
+  since: "2.8.12",
+  complexity: "O(1)",
   arity: 1,
   flags: ["noscript", "loading", "stale", "fast"],
   categories: ["admin", "dangerous"],
@@ -70,6 +72,8 @@ function readFailoverOptions({ args }: Call): FailoverOptions {
 const failover = command({
   name: "failover",
   summary: "Swaps roles with a replica, holding writes back until it has them all.",
+  since: "6.2.0",
+  complexity: "O(1)",
   arguments: "[TO host port [FORCE]] [ABORT] [TIMEOUT milliseconds]",
   arity: -1,
   flags: ["admin", "noscript", "stale"],
@@ -86,12 +90,14 @@ const failover = command({
 
 export const roleCommands: Command[] = [
   ...[
-    ["replicaof", "Makes this server a replica of another, or a primary."],
-    ["slaveof", "An older name for REPLICAOF."],
-  ].map(([name, summary]) =>
+    ["replicaof", "5.0.0", "Makes this server a replica of another, or a primary."],
+    ["slaveof", "1.0.0", "An older name for REPLICAOF."],
+  ].map(([name, since, summary]) =>
     command({
       name,
       summary,
+      since,
+      complexity: "O(1)",
       arguments: "<host port | NO ONE>",
       arity: 3,
       flags: ["admin", "noscript", "stale", "no_async_loading"],

@@ -26,6 +26,8 @@ function prepareSync({ engine, client }: Call): Replication {
 const sync = command({
   name: "sync",
   summary: "Sends a snapshot, and then every change.",
+  since: "1.0.0",
+  complexity: "O(N) for N keys",
   arity: 1,
   flags: SYNC_FLAGS,
   run: (call) => prepareSync(call).replicas.syncWithoutOffsets(call.client),
@@ -34,6 +36,8 @@ const sync = command({
 const psync = command({
   name: "psync",
   summary: "Sends a replica the changes that it lacks, or a snapshot, and then every change.",
+  since: "2.8.0",
+  complexity: "O(N) for N keys",
   arguments: "replicationid offset",
   arity: -3,
   flags: SYNC_FLAGS,
@@ -81,6 +85,8 @@ function readIntroduction({ args }: Call, index: number): Introduction {
 const replconf = command({
   name: "replconf",
   summary: "Sets up a replication link. Replicas and primaries send it to each other.",
+  since: "3.0.0",
+  complexity: "O(1)",
   arity: -1,
   flags: ["admin", "noscript", "loading", "stale", "allow_busy"],
   run(call) {

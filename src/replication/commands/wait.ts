@@ -13,6 +13,8 @@ const wait = command({
   ...SHARED,
   name: "wait",
   summary: "Waits until that many replicas have all earlier writes, and returns how many do.",
+  since: "3.0.0",
+  complexity: "O(1)",
   arguments: "numreplicas timeout",
   arity: 3,
   run(call) {
@@ -30,6 +32,8 @@ const waitAof = command({
   ...SHARED,
   name: "waitaof",
   summary: "Waits until all earlier writes are on disk in this server's log, and in those of that many replicas.",
+  since: "7.2.0",
+  complexity: "O(1)",
   arguments: "numlocal numreplicas timeout",
   arity: 4,
   run(call) {
