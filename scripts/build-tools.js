@@ -7,7 +7,7 @@ import { build } from "esbuild";
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
 
 /** What the server's own bundle includes. */
-const SERVER_LIBRARIES = ["node_modules/fastest-levenshtein"];
+const SERVER_LIBRARIES = ["node_modules/@noble/hashes", "node_modules/fastest-levenshtein"];
 
 function licenceNotices(inputs) {
   const packages = new Set(inputs.flatMap((path) => /node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(path)?.[1] ?? []));

@@ -1,9 +1,9 @@
 import { catalog } from "../features.ts";
-import { measureHeap } from "../lua/runtime/heap-size.ts";
 import { shutDown } from "../persistence/commands/shutdown.ts";
 import { optionsBySignal } from "../persistence/shutdown-options.ts";
 import { type CommandLine, readCommandLine } from "../server/command-line.ts";
 import { HeapGuard } from "../server/heap-guard.ts";
+import { measureHeap } from "../server/heap-size.ts";
 import { Instance } from "../server/instance.ts";
 import { nodeHost } from "../server/node-host.ts";
 import { daemonize, isUnderSystemd, logFile, Program } from "../server/program.ts";

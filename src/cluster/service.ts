@@ -4,12 +4,11 @@ import { resolve } from "node:path";
 import type { Engine } from "../engine/engine.ts";
 import type { Timer } from "../engine/host.ts";
 import { PubSub } from "../engine/messaging/pubsub.ts";
+import type { Acceptor } from "../engine/transport.ts";
 import { Random } from "../memory/random.ts";
 import { MigrationLinks } from "../persistence/commands/migration-links.ts";
 import { replaceFileSync } from "../persistence/disk/replace-sync.ts";
 import { Persistence } from "../persistence/persistence.ts";
-import type { Acceptor } from "../replication/link/link.ts";
-import { Links } from "../replication/link/links.ts";
 import { MAX_PORT, SettingError } from "../settings/kinds.ts";
 import { SLOT_COUNT } from "../structures/key-slot.ts";
 import { loadTls, outgoingTlsOptions } from "../tls/options.ts";
@@ -39,22 +38,21 @@ export class ClusterService {
   private timer: Timer | undefined = undefined;
 
   constructor(private readonly engine: Engine) {
-    const { config, host } = engine;
+    const { config, host, network } = engine;
     const { hasFolder, folder } = engine.service(Persistence);
-    const links = engine.service(Links);
     const epochMs = host.nowMs() - host.elapsedMs();
     const path = hasFolder ? resolve(folder.path, config.get(clusterConfigFile)) : undefined;
     this.path = path;
     this.data = new EngineData(engine, () => this.running?.router.redirectIdlers());
     this.world = {
       options: followOptions(config),
-      network: links.network,
+      network,
       data: this.data,
       random: new Random(host.randomSeed(), host.randomSeed()),
       nowMs: () => Math.floor(epochMs + host.elapsedMs()),
       unixMs: () => host.nowMs(),
       randomId: () => engine.randomId(),
-      ports: () => ({ tcpPort: links.ownPort(false), tlsPort: links.ownPort(true), busPort: this.busPort }),
+      ports: () => ({ tcpPort: network.clientPort(false), tlsPort: network.clientPort(true), busPort: this.busPort }),
       save: (text) => path && replaceFileSync(path, text, "new"),
       log: (level, message) => host.log(level, message),
     };
@@ -154,7 +152,7 @@ export class ClusterService {
   }
 
   private clientPort(isTls: boolean): number {
-    const port = this.engine.service(Links).ownPort(isTls);
+    const port = this.engine.network.clientPort(isTls);
     if (port === 0) throw new SettingError(isTls ? "tls-cluster needs a tls-port" : "port 0 needs tls-cluster");
     return port;
   }

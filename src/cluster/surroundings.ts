@@ -1,6 +1,6 @@
 import type { LogLevel } from "../engine/host.ts";
+import type { Network } from "../engine/transport.ts";
 import type { Random } from "../memory/random.ts";
-import type { LinkNetwork } from "../replication/link/link.ts";
 import type { ClusterOptions } from "./settings.ts";
 import type { NodeAddress } from "./state/node.ts";
 
@@ -29,7 +29,7 @@ export interface DataPlane {
 /** All that the cluster protocol knows of the world. A simulation supplies its own. */
 export interface Surroundings {
   readonly options: ClusterOptions;
-  readonly network: LinkNetwork;
+  readonly network: Network;
   readonly data: DataPlane;
   readonly random: Random;
   /** A steady clock, always above 0. Every timeout runs on it. */

@@ -11,25 +11,11 @@ import type { Engine } from "./engine.ts";
 import type { Subscriptions } from "./messaging/pubsub.ts";
 import type { Muting } from "./muting.ts";
 import type { Transaction } from "./transaction.ts";
+import type { Transport } from "./transport.ts";
 
 /** A client with this much unsent output runs no more commands until it has been sent. */
 const OUTPUT_PAUSE_BYTES = 256 * 1024;
 const PUSH_CHECK_BYTES = 256 * 1024;
-
-/** The engine's side of a socket or an in-process connection. */
-export interface Transport {
-  readonly address: string;
-  readonly localAddress: string;
-  readonly fd?: number;
-  /** Bytes that were sent but that the peer has not taken. When they drain, the transport calls `Client.wake`. */
-  readonly backlogBytes: number;
-  /** Sends all of `output` and empties it. A transport that keeps the memory calls `output.release()`. */
-  send(output: ByteBuilder): void;
-  /** Sends without a copy. The caller leaves the bytes alone until the backlog has drained. */
-  lend?(bytes: Buffer): void;
-  /** Closes once the backlog has drained, or at once with `discard`. */
-  close(discard: boolean): void;
-}
 
 /** Runs a connection that no longer speaks in requests and replies, as a replica's does. */
 export interface Takeover {

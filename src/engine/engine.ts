@@ -5,7 +5,7 @@ import { Random } from "../memory/random.ts";
 import type { Config } from "../settings/config.ts";
 import { Background } from "./background.ts";
 import { Blocking } from "./blocking.ts";
-import { Client, type Transport } from "./client.ts";
+import { Client } from "./client.ts";
 import type { CommandTable } from "./command-table.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import type { Catalog } from "./feature.ts";
@@ -16,6 +16,7 @@ import { OutputLimits } from "./output-limits.ts";
 import { databases } from "./settings.ts";
 import { Statistics } from "./statistics.ts";
 import { Transactions } from "./transactions.ts";
+import type { Network, Transport } from "./transport.ts";
 
 export interface EngineOptions {
   /** A cluster node's: one database, whose keys are indexed by slot. */
@@ -32,6 +33,7 @@ export class Engine {
   readonly keyspace: Keyspace;
   readonly statistics: Statistics;
   readonly dispatcher: Dispatcher;
+  readonly network: Network;
   readonly networking: Networking;
   readonly outputLimits: OutputLimits;
   readonly blocking: Blocking;
@@ -78,6 +80,7 @@ export class Engine {
     );
     this.statistics = new Statistics(catalog.commandIdCount);
     this.dispatcher = new Dispatcher(this);
+    this.network = host.createNetwork(this);
     this.networking = new Networking(this);
     this.outputLimits = new OutputLimits(this);
     this.blocking = new Blocking(this);

@@ -1,3 +1,7 @@
+import type { Engine } from "./engine.ts";
+import type { FileSystem } from "./file-system.ts";
+import type { Network } from "./transport.ts";
+
 export type LogLevel = "debug" | "verbose" | "notice" | "warning";
 
 export interface Timer {
@@ -6,10 +10,15 @@ export interface Timer {
 
 /** All that the engine knows of the world. A test or a simulation passes its own. */
 export interface Host {
+  readonly fileSystem: FileSystem;
+  /** Called once, as the engine is made. The network follows that engine's settings. */
+  createNetwork(engine: Engine): Network;
   /** Unix time in whole milliseconds. */
   nowMs(): number;
   /** A steady clock with fractions, for measuring work. */
   elapsedMs(): number;
+  /** The processor time that the process has used. */
+  processorSeconds(): number;
   /** Runs `task` at the end of this turn of the event loop. */
   defer(task: () => void): void;
   /** A timer on the clock of `nowMs`. It does not keep the process alive. */
@@ -17,6 +26,8 @@ export interface Host {
   /** A random 32-bit integer. Hash keys and identifiers come from here. */
   randomSeed(): number;
   log(level: LogLevel, message: string): void;
+  /** How much of the JavaScript heap is in use, and how much can be. */
+  measureHeap(): { usedBytes: number; limitBytes: number };
   /** Collects now, which takes as long as V8's heap is large. */
   collectGarbage(): void;
   /** Begins a collection that runs in small steps, so that dropped buffers go back to the system. */

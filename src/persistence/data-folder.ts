@@ -1,8 +1,8 @@
 import { dirname, join } from "node:path";
+import type { FileSystem } from "../engine/file-system.ts";
 import type { Config } from "../settings/config.ts";
 import { AofDirectory } from "./aof/directory.ts";
 import { EMPTY_MANIFEST, filesOf } from "./aof/manifest.ts";
-import type { FileSystem } from "./disk/file-system.ts";
 import { temporaryPathOf } from "./disk/files.ts";
 import { readAuxFields } from "./rdb/read-file.ts";
 import { appendDirname, appendFilename, dbFilename, dir } from "./settings.ts";

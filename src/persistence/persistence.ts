@@ -5,8 +5,6 @@ import { SettingError } from "../settings/kinds.ts";
 import { Aof } from "./aof/aof.ts";
 import { WorkQueue } from "./background-task.ts";
 import { DataFolder } from "./data-folder.ts";
-import type { FileSystem } from "./disk/file-system.ts";
-import { nodeFileSystem } from "./disk/node-file-system.ts";
 import { DiskGate } from "./disk-gate.ts";
 import { IncomingDump } from "./incoming-dump.ts";
 import { Loading } from "./load/loading.ts";
@@ -18,11 +16,6 @@ import { type AuxFields, type SnapshotOptions, Snapshotter } from "./snapshot/sn
 import { Spool } from "./snapshot/spool.ts";
 
 export const NO_FOLDER = "this instance has no data folder (see 'dir')";
-
-/** A host may bring a disk of its own, as a simulation does. */
-export interface HostWithDisk {
-  readonly fileSystem?: FileSystem;
-}
 
 /** What a shutdown waits for before it saves. */
 export interface ShutdownDelay {
@@ -54,7 +47,7 @@ export class Persistence {
   constructor(private readonly engine: Engine) {
     const { config } = engine;
     this.hasFolder = config.get(dir) !== "";
-    this.folder = new DataFolder((engine.host as HostWithDisk).fileSystem ?? nodeFileSystem, config);
+    this.folder = new DataFolder(engine.host.fileSystem, config);
     this.snapshotter = new Snapshotter(engine);
     this.loading = new Loading(engine);
     this.diskGate = new DiskGate(engine);

@@ -1,7 +1,7 @@
 import type { Engine } from "../engine/engine.ts";
 import type { Timer } from "../engine/host.ts";
+import type { Endpoint } from "../engine/transport.ts";
 import { ReplyError } from "../protocol/errors.ts";
-import type { Endpoint } from "./link/link.ts";
 import type { Replica } from "./primary/replica.ts";
 import { Replication } from "./replication.ts";
 

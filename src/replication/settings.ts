@@ -1,7 +1,7 @@
+import type { Endpoint } from "../engine/transport.ts";
 import { anyText, integer, type Kind, memorySize, oneOf, portNumber, SettingError, yesNo } from "../settings/kinds.ts";
 import { inert, limited, type Setting, setting } from "../settings/setting.ts";
 import { sourceAddress } from "../settings/source-address.ts";
-import type { Endpoint } from "./link/link.ts";
 
 /** A host that is shown in INFO, whose fields are split at commas and line ends. */
 export const HOST_PATTERN = /^[!-+\--~]{1,255}$/;

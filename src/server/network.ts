@@ -3,7 +3,6 @@ import { type AddressInfo, createServer, isIP, type Server, type Socket } from "
 import { getSystemErrorName } from "node:util";
 import type { Engine } from "../engine/engine.ts";
 import type { Feature } from "../engine/feature.ts";
-import { Links } from "../replication/link/links.ts";
 import { SettingError } from "../settings/kinds.ts";
 import { bytesOfText } from "../settings/text.ts";
 import { tlsSettings } from "../tls/settings.ts";
@@ -22,7 +21,7 @@ import {
   unixSocketPerm,
 } from "./network-settings.ts";
 import { pathOf } from "./program.ts";
-import { type SocketTransport, serveAccepted, serveStream } from "./socket-transport.ts";
+import { serveAccepted, serveStream } from "./socket-transport.ts";
 import { TlsAcceptor } from "./tls-acceptor.ts";
 import { listenOnPath } from "./unix-socket.ts";
 
@@ -196,7 +195,7 @@ export class Network {
     });
   }
 
-  private welcome({ socket, client }: SocketTransport): void {
+  private welcome({ socket, client }: ReturnType<typeof serveAccepted>): void {
     this.admission.track(socket);
     this.admission.admit(client);
   }
@@ -225,9 +224,6 @@ export const network: Feature = {
     }),
   },
   describeClient: ({ transport }) => (transport.address.startsWith("/") ? { flags: "U" } : undefined),
-  start(engine) {
-    engine.service(ClientLimits);
-    engine.service(Links).ownPort = (isTls) => (isTls ? engine.config.get(tlsPort) : engine.service(Network).port);
-  },
+  start: (engine) => void engine.service(ClientLimits),
   close: async (engine) => engine.service(Admission).destroySockets(),
 };

@@ -1,6 +1,9 @@
 import { getRandomValues } from "node:crypto";
 import { performance } from "node:perf_hooks";
 import type { Host, Timer } from "../engine/host.ts";
+import { nodeFileSystem } from "../persistence/disk/node-file-system.ts";
+import { measureHeap } from "./heap-size.ts";
+import { NodeNetwork } from "./node-network.ts";
 
 // Captured now, so that a test's fake timers do not stop the engine.
 const { setImmediate, setTimeout, clearTimeout } = globalThis;
@@ -29,14 +32,23 @@ function randomSeed(): number {
   return seeds[--seedsLeft];
 }
 
-/** The real clock and event loop, with no log. A guest in another's process forces no collections. */
+function processorSeconds(): number {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1e6;
+}
+
+/** The real clock, event loop, disk and network, with no log. A guest in another's process forces no collections. */
 export const nodeHost: Host = {
+  fileSystem: nodeFileSystem,
+  createNetwork: (engine) => new NodeNetwork(engine),
   nowMs: () => Date.now(),
   elapsedMs,
+  processorSeconds,
   defer: (task) => void setImmediate(task),
   setTimer,
   randomSeed,
   log: () => {},
+  measureHeap,
   collectGarbage: () => {},
   startCollection: () => {},
 };

@@ -1,10 +1,10 @@
 import { writeSync } from "node:fs";
 import type { Socket } from "node:net";
-import type { Client, Transport } from "../engine/client.ts";
+import type { Client } from "../engine/client.ts";
 import type { Engine } from "../engine/engine.ts";
+import { formatEndpoint, type Link, type LinkListener } from "../engine/transport.ts";
 import { Block } from "../memory/block.ts";
 import type { ByteBuilder } from "../memory/builder.ts";
-import { formatEndpoint } from "../replication/link/link.ts";
 import { readIntoSharedBuffer } from "./shared-read.ts";
 
 /** Less than this is copied for the socket's queue. More takes its whole buffer along. */
@@ -12,30 +12,45 @@ const COPIED_BYTES = 64 * 1024;
 /** How long a closing client may take to read the rest of its replies. */
 const LINGER_MS = 60_000;
 
-export class SocketTransport implements Transport {
-  readonly address: string;
-  readonly localAddress: string;
+/** A link over a TCP, TLS or Unix socket, accepted or dialled. */
+export class SocketLink implements Link {
+  address = "";
+  localAddress = "";
   backlogBytes = 0;
-  readonly client: Client;
+  listener: LinkListener | undefined = undefined;
 
   /** With `fd` -1, every write goes through the stream. */
   constructor(
-    engine: Engine,
     readonly socket: Socket,
-    readonly fd: number,
+    readonly fd = -1,
     unixPath?: string,
   ) {
-    this.address = unixPath ? `${unixPath}:0` : formatEndpoint({ host: socket.remoteAddress, port: socket.remotePort });
-    this.localAddress = unixPath ? this.address : formatEndpoint({ host: socket.localAddress, port: socket.localPort });
-    this.client = engine.connect(this);
+    if (unixPath) this.address = this.localAddress = `${unixPath}:0`;
+    else this.noteAddresses();
     socket.setNoDelay(true);
-    for (const event of ["end", "error", "close"]) {
-      socket.on(event, () => {
-        engine.networking.readBatch.run();
-        if (event === "end") this.client.endInput();
-        else this.client.close();
-      });
-    }
+    socket.on("error", (error: NodeJS.ErrnoException) => this.fail(error.message || String(error.code)));
+    socket.on("close", () => this.fail("the peer closed the connection"));
+  }
+
+  noteAddresses(): void {
+    const { socket } = this;
+    this.address = formatEndpoint({ host: socket.remoteAddress, port: socket.remotePort });
+    this.localAddress = formatEndpoint({ host: socket.localAddress, port: socket.localPort });
+  }
+
+  /** Reads through the socket's stream events, as TLS needs. */
+  readChunks(): void {
+    this.socket.on("data", (chunk: Buffer) => this.listener?.received(new Block(chunk), chunk.length));
+  }
+
+  setPaused(isPaused: boolean): void {
+    if (isPaused) this.socket.pause();
+    else this.socket.resume();
+  }
+
+  setIdle(isIdle: boolean): void {
+    if (isIdle) this.socket.unref();
+    else this.socket.ref();
   }
 
   send(output: ByteBuilder): void {
@@ -55,6 +70,7 @@ export class SocketTransport implements Transport {
   }
 
   close(discard: boolean): void {
+    this.listener = undefined;
     if (discard) this.socket.destroy();
     else
       this.socket
@@ -63,11 +79,17 @@ export class SocketTransport implements Transport {
         .destroySoon();
   }
 
+  private fail(reason: string): void {
+    const { listener } = this;
+    this.listener = undefined;
+    listener?.closed(reason);
+  }
+
   private enqueue(bytes: Buffer): void {
     this.backlogBytes += bytes.length;
     this.socket.write(bytes, () => {
       this.backlogBytes -= bytes.length;
-      if (this.backlogBytes === 0) this.client.wake();
+      if (this.backlogBytes === 0) this.listener?.drained?.();
     });
   }
 
@@ -83,18 +105,36 @@ export class SocketTransport implements Transport {
   }
 }
 
-/** Serves a plain socket that a server with `pauseOnConnect` accepted. */
-export function serveAccepted(engine: Engine, accepted: Socket, unixPath?: string): SocketTransport {
-  const { socket, fd } = readIntoSharedBuffer(accepted, (block, length) =>
-    engine.networking.readBatch.receive(transport.client, block, length),
-  );
-  const transport = new SocketTransport(engine, socket, fd, unixPath);
-  return transport;
+function serve(engine: Engine, link: SocketLink): Client {
+  const client = engine.connect(link);
+  const { readBatch } = engine.networking;
+  link.listener = {
+    received: (block, length) => readBatch.receive(client, block, length),
+    drained: () => client.wake(),
+    closed() {
+      readBatch.run();
+      client.close();
+    },
+  };
+  link.socket.on("end", () => {
+    readBatch.run();
+    client.endInput();
+  });
+  return client;
 }
 
-/** Serves any socket through its stream events, as TLS needs. */
+/** Serves a plain socket that a server with `pauseOnConnect` accepted. It goes on as the socket that is returned. */
+export function serveAccepted(engine: Engine, accepted: Socket, unixPath?: string): { socket: Socket; client: Client } {
+  const { socket, fd } = readIntoSharedBuffer(accepted, (block, length) =>
+    engine.networking.readBatch.receive(client, block, length),
+  );
+  const client = serve(engine, new SocketLink(socket, fd, unixPath));
+  return { socket, client };
+}
+
+/** Serves any socket, as TLS needs. */
 export function serveStream(engine: Engine, socket: Socket): Client {
-  const { client } = new SocketTransport(engine, socket, -1);
-  socket.on("data", (chunk: Buffer) => engine.networking.readBatch.receive(client, new Block(chunk), chunk.length));
-  return client;
+  const link = new SocketLink(socket);
+  link.readChunks();
+  return serve(engine, link);
 }

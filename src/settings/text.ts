@@ -2,14 +2,14 @@
  * A setting's value is Unicode text, as flags and paths are. Config files and commands carry bytes.
  * Bytes that are not UTF-8, as a password may be, stand in the text as the lone surrogates U+DC80 to U+DCFF.
  */
-import { isUtf8 } from "node:buffer";
 
 const ESCAPE_BASE = 0xdc00;
 
 /** `bytes` has one byte in each character. */
 export function textOfBytes(bytes: string): string {
   const buffer = Buffer.from(bytes, "latin1");
-  if (isUtf8(buffer)) return buffer.toString();
+  const text = buffer.toString();
+  if (buffer.equals(Buffer.from(text))) return text;
   return bytes.replace(/[\x80-\xff]/g, (byte) => String.fromCharCode(ESCAPE_BASE + byte.charCodeAt(0)));
 }
 

@@ -7,6 +7,7 @@ import { Hasher } from "../../src/memory/hasher.ts";
 import { Memory } from "../../src/memory/memory.ts";
 import { Random } from "../../src/memory/random.ts";
 import { Persistence } from "../../src/persistence/persistence.ts";
+import { nodeHost } from "../../src/server/node-host.ts";
 import { Config } from "../../src/settings/config.ts";
 import { encodeCommand } from "./resp.ts";
 
@@ -27,6 +28,7 @@ export class ManualEngine {
   constructor(seed = 1) {
     const random = new Random(seed, 1);
     const host: Host = {
+      ...nodeHost,
       nowMs: () => this.nowMs,
       elapsedMs: () => 0,
       defer: (task) => void this.deferred.push(task),

@@ -1,5 +1,5 @@
+import type { Link, LinkListener } from "../../engine/transport.ts";
 import type { Block } from "../../memory/block.ts";
-import type { Link, LinkListener } from "../../replication/link/link.ts";
 import type { ClusterNode } from "../state/node.ts";
 import type { Surroundings } from "../surroundings.ts";
 import { decode, MalformedPacket } from "./decode.ts";
@@ -112,7 +112,7 @@ export class Bus {
     const { linkLimitBytes } = this.world.options;
     for (const { link, packet } of this.outbox.splice(0)) {
       if (link.isClosed) continue;
-      link.wire.send(packet);
+      link.wire.lend(packet);
       if (linkLimitBytes === 0 || link.wire.backlogBytes <= linkLimitBytes) continue;
       this.world.log(
         "warning",
@@ -130,7 +130,7 @@ export class Bus {
   close(link: BusLink | undefined): void {
     if (!link || link.isClosed) return;
     link.isClosed = true;
-    link.wire.close();
+    link.wire.close(true);
     if (link.node) (link.isInbound ? this.inbound : this.outbound).delete(link.node);
     else this.strangers.delete(link);
   }

@@ -1,4 +1,4 @@
-import { hostOf } from "../../replication/link/link.ts";
+import { hostOf } from "../../engine/transport.ts";
 import type { BusLink } from "../bus/bus.ts";
 import { type Body, type Header, type Heartbeat, isHeartbeat, MessageFlag, type Rumour } from "../bus/message.ts";
 import type { Cluster } from "../cluster.ts";

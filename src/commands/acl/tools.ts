@@ -1,4 +1,4 @@
-import { randomBytes } from "node:crypto";
+import { bytesToHex, randomBytes } from "@noble/hashes/utils.js";
 import { Access } from "../../engine/acl/access.ts";
 import { categoriesOf } from "../../engine/acl/command-rules.ts";
 import { explainDenial } from "../../engine/acl/permission-gate.ts";
@@ -71,7 +71,7 @@ export const genpass = command({
     }
     const digits = Math.ceil(bits / 4);
     // Not the host's randomness, which may be seeded.
-    reply.text(randomBytes(digits).toString("hex").slice(0, digits));
+    reply.text(bytesToHex(randomBytes(digits)).slice(0, digits));
   },
 });
 

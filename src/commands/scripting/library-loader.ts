@@ -73,7 +73,9 @@ export class LibraryLoader {
       budgetBytes: runner.budgetBytes,
       fuelPerPoll: runner.fuelPerPoll,
       shouldPause: () => host.elapsedMs() > deadlineMs,
-      collectGarbage: () => runner.collectGarbage(),
+      measureHeap: () => host.measureHeap(),
+      collectGarbage: () => host.collectGarbage(),
+      processorSeconds: () => host.processorSeconds(),
       random: () => runner.random(),
     };
   }

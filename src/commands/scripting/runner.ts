@@ -80,6 +80,14 @@ export class Runner implements Host {
     return this.thresholdMs > 0 && nowMs - this.startMs >= this.thresholdMs;
   }
 
+  measureHeap(): { usedBytes: number; limitBytes: number } {
+    return this.engine.host.measureHeap();
+  }
+
+  processorSeconds(): number {
+    return this.engine.host.processorSeconds();
+  }
+
   collectGarbage(): void {
     this.engine.host.collectGarbage();
   }

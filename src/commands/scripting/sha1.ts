@@ -1,4 +1,6 @@
-/** Loads node:crypto on first use, since that takes several milliseconds. */
+import { sha1 } from "@noble/hashes/legacy.js";
+import { bytesToHex } from "@noble/hashes/utils.js";
+
 export function sha1Hex(text: string): string {
-  return process.getBuiltinModule("node:crypto").createHash("sha1").update(text, "latin1").digest("hex");
+  return bytesToHex(sha1(Buffer.from(text, "latin1")));
 }

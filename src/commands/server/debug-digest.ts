@@ -2,7 +2,7 @@
  * The digests equal Redis's, so that a copy can be checked against its source. What has an order is
  * chained into a digest, and what has none is XORed in. Values are read with their types' own commands.
  */
-import { createHash } from "node:crypto";
+import { sha1 as sha1Of } from "@noble/hashes/legacy.js";
 import { Call } from "../../engine/call.ts";
 import type { Command } from "../../engine/command.ts";
 import type { DebugCommand } from "../../engine/feature.ts";
@@ -17,7 +17,7 @@ import { ReplyReader } from "../../protocol/reply-reader.ts";
 
 const KEYS_A_STEP = 1024;
 
-const sha1 = (data: Buffer): Buffer => createHash("sha1").update(data).digest();
+const sha1 = (data: Buffer): Buffer => Buffer.from(sha1Of(data));
 const bytesOf = (text: string): Buffer => Buffer.from(text, "latin1");
 const bigEndian = (smallNumber: number): string => String.fromCharCode(0, 0, smallNumber >> 8, smallNumber & 0xff);
 

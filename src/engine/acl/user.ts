@@ -1,4 +1,5 @@
-import { createHash, timingSafeEqual } from "node:crypto";
+import { sha256 } from "@noble/hashes/sha2.js";
+import { bytesToHex } from "@noble/hashes/utils.js";
 import type { Bytes } from "../../memory/bytes.ts";
 import type { Args } from "../../protocol/args.ts";
 import type { Command } from "../command.ts";
@@ -9,7 +10,14 @@ import { type Denial, lowerAscii, Selector } from "./selector.ts";
 const SPECIFICITY = { command: 0, key: 1, channel: 2 };
 
 function hashOf(password: string): string {
-  return createHash("sha256").update(password, "latin1").digest("hex");
+  return bytesToHex(sha256(Buffer.from(password, "latin1")));
+}
+
+/** It takes the same time wherever the two differ. */
+function isSameHash(a: string, b: string): boolean {
+  let difference = 0;
+  for (let at = 0; at < a.length; at++) difference |= a.charCodeAt(at) ^ b.charCodeAt(at);
+  return difference === 0;
 }
 
 function checkHash(hash: string): string {
@@ -81,9 +89,9 @@ export class User {
 
   /** Takes the same time whichever password matches, and however nearly. */
   static accepts(user: User | undefined, password: string): boolean {
-    const given = Buffer.from(hashOf(password));
+    const given = hashOf(password);
     let matches = 0;
-    for (const hash of user?.passwordHashes ?? []) matches += Number(timingSafeEqual(Buffer.from(hash), given));
+    for (const hash of user?.passwordHashes ?? []) matches += Number(isSameHash(hash, given));
     return user?.isEnabled === true && (matches > 0 || !user.needsPassword);
   }
 

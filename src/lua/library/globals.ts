@@ -1,4 +1,4 @@
-import { fail } from "../runtime/machine.ts";
+import { fail, vm } from "../runtime/machine.ts";
 import { toText } from "../runtime/numbers.ts";
 import { LuaTable } from "../runtime/table.ts";
 import { type LuaValue, untilZeroByte } from "../runtime/values.ts";
@@ -17,11 +17,6 @@ import { tableLibrary } from "./table.ts";
 /** Nothing in it can change, so all sets of globals share it. */
 let shared: Record<string, LuaValue> | undefined;
 
-function processorSeconds(): number {
-  const { user, system } = process.cpuUsage();
-  return (user + system) / 1e6;
-}
-
 function standardLibrary(): Record<string, LuaValue> {
   shared ??= {
     ...baseFunctions(),
@@ -32,7 +27,7 @@ function standardLibrary(): Record<string, LuaValue> {
     cmsgpack: cmsgpackLibrary(),
     coroutine: coroutineLibrary(),
     math: mathLibrary(),
-    os: LuaTable.readonlyOf({ clock: processorSeconds }),
+    os: LuaTable.readonlyOf({ clock: () => vm.execution.host.processorSeconds() }),
     string: stringLibrary(),
     struct: structLibrary(),
     table: tableLibrary(),

@@ -1,7 +1,6 @@
 // Running out of heap kills the process, so a script is stopped well before that. Garbage must not count against it,
 // so the measure is the real heap. It is sampled at polls, which cover small allocations, and whenever the
 // large ones that are charged here add up.
-import { measureHeap } from "./heap-size.ts";
 import { vm } from "./machine.ts";
 import { LuaError } from "./values.ts";
 
@@ -56,7 +55,7 @@ export function latin1Of(bytes: Buffer, start = 0, end = bytes.length): string {
 
 /** How far the heap has grown since the running script was first measured. */
 export function heapGrowthBytes(): number {
-  const { usedBytes } = measureHeap();
+  const { usedBytes } = vm.execution.host.measureHeap();
   vm.execution.heapBaseBytes = Math.min(vm.execution.heapBaseBytes, usedBytes);
   return usedBytes - vm.execution.heapBaseBytes;
 }
@@ -64,7 +63,7 @@ export function heapGrowthBytes(): number {
 export function checkHeap(comingBytes: number, site = vm.site): void {
   bytesUntilSample = BYTES_PER_SAMPLE;
   const { execution } = vm;
-  const { usedBytes, limitBytes } = measureHeap();
+  const { usedBytes, limitBytes } = vm.execution.host.measureHeap();
   const baseBytes = Math.min(execution.heapBaseBytes, usedBytes);
   execution.heapBaseBytes = baseBytes;
   const budgetBytes = Math.min(execution.host.budgetBytes, (limitBytes - baseBytes) * USABLE_SHARE_OF_FREE_HEAP);
@@ -72,7 +71,7 @@ export function checkHeap(comingBytes: number, site = vm.site): void {
   if (usedBytes + comingBytes <= Math.min(baseBytes + budgetBytes, ceilingBytes)) return;
   if (comingBytes <= execution.host.budgetBytes) {
     execution.host.collectGarbage();
-    const neededBytes = measureHeap().usedBytes + comingBytes;
+    const neededBytes = vm.execution.host.measureHeap().usedBytes + comingBytes;
     const allowedBytes = Math.min(budgetBytes, ceilingBytes - baseBytes) * SHARE_LEFT_AFTER_COLLECTION;
     if (neededBytes <= baseBytes + allowedBytes) return;
   }

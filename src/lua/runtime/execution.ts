@@ -10,7 +10,9 @@ export interface Host {
   /** Roughly how many operations pass between two polls, which look at the heap and ask `shouldPause`. */
   readonly fuelPerPoll: number;
   shouldPause(): boolean;
+  measureHeap(): { usedBytes: number; limitBytes: number };
   collectGarbage(): void;
+  processorSeconds(): number;
   /** In [0, 1). Seeds `math.random` for a script that sets no seed. */
   random(): number;
 }

@@ -1,7 +1,7 @@
 import { crc32 } from "node:zlib";
+import type { OpenFile } from "../../engine/file-system.ts";
 import type { Block } from "../../memory/block.ts";
 import { ByteBuilder } from "../../memory/builder.ts";
-import type { OpenFile } from "../disk/file-system.ts";
 import { appendSeal } from "./annotations.ts";
 
 const KEPT_BUFFER_BYTES = 4 << 20;

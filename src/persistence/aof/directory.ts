@@ -1,6 +1,6 @@
 import { dirname, join } from "node:path";
+import type { FileSystem } from "../../engine/file-system.ts";
 import { readingFile } from "../../rdb/damage.ts";
-import type { FileSystem } from "../disk/file-system.ts";
 import { readText, replaceFile, TEMPORARY_PREFIX, withFile } from "../disk/files.ts";
 import { type AofFile, EMPTY_MANIFEST, filesOf, formatManifest, type Manifest, parseManifest } from "./manifest.ts";
 

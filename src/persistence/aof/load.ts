@@ -1,6 +1,6 @@
+import type { FileSystem } from "../../engine/file-system.ts";
 import { ByteBuilder } from "../../memory/builder.ts";
 import { DamageError, readingFile } from "../../rdb/damage.ts";
-import type { FileSystem } from "../disk/file-system.ts";
 import { readChunks, replaceFile, withFile } from "../disk/files.ts";
 import { readRdbFile, startsWithRdb } from "../rdb/read-file.ts";
 import type { RdbSink } from "../rdb/sink.ts";

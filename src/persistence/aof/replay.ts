@@ -1,5 +1,6 @@
-import { Client, type Transport } from "../../engine/client.ts";
+import { Client } from "../../engine/client.ts";
 import type { Engine } from "../../engine/engine.ts";
+import type { Transport } from "../../engine/transport.ts";
 import type { Block } from "../../memory/block.ts";
 import { RequestParser } from "../../protocol/request-parser.ts";
 import { DamageError, printable } from "../../rdb/damage.ts";

@@ -1,5 +1,5 @@
+import type { FileSystem } from "../../engine/file-system.ts";
 import { DamageError } from "../../rdb/damage.ts";
-import type { FileSystem } from "../disk/file-system.ts";
 import { readChunks } from "../disk/files.ts";
 import { MAX_SEAL_BYTES, parseSeal, SEAL_PREFIX } from "./annotations.ts";
 import { AofScanner, type CommandHandler, FramingError } from "./scanner.ts";

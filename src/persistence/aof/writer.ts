@@ -1,5 +1,5 @@
+import type { OpenFile } from "../../engine/file-system.ts";
 import type { Block } from "../../memory/block.ts";
-import type { OpenFile } from "../disk/file-system.ts";
 import { replaceFile } from "../disk/files.ts";
 import { Appender } from "./appender.ts";
 import type { AofDirectory } from "./directory.ts";

@@ -1,5 +1,5 @@
 import { basename, dirname, join } from "node:path";
-import type { FileSystem, OpenFile, OpenMode } from "./file-system.ts";
+import type { FileSystem, OpenFile, OpenMode } from "../../engine/file-system.ts";
 
 /** Small enough that parsing one chunk keeps clients waiting for only a few milliseconds. */
 const CHUNK_BYTES = 256 * 1024;

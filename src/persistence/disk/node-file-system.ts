@@ -1,6 +1,6 @@
 import { fdatasyncSync, ftruncateSync, writeSync } from "node:fs";
 import { type FileHandle, mkdir, open, readdir, rename, rm, stat } from "node:fs/promises";
-import type { FileSystem, OpenFile, OpenMode } from "./file-system.ts";
+import type { FileSystem, OpenFile, OpenMode } from "../../engine/file-system.ts";
 import { lockFolder } from "./folder-lock.ts";
 
 const OWNER_ONLY_FILE = 0o600;

@@ -1,5 +1,6 @@
 import { Libraries } from "../../commands/scripting/libraries.ts";
 import type { Engine } from "../../engine/engine.ts";
+import type { FileSystem } from "../../engine/file-system.ts";
 import { ExpiryMode } from "../../keyspace/keyspace.ts";
 import type { Store } from "../../keyspace/store.ts";
 import { readingFile } from "../../rdb/damage.ts";
@@ -7,7 +8,6 @@ import { type LoadedFile, loadAof, sizesOf } from "../aof/load.ts";
 import { Replay } from "../aof/replay.ts";
 import type { CommandHandler } from "../aof/scanner.ts";
 import { replaceLibraries } from "../codecs/libraries.ts";
-import type { FileSystem } from "../disk/file-system.ts";
 import { readRdbFile } from "../rdb/read-file.ts";
 import { aofLoadTruncated } from "../settings.ts";
 import type { AuxFields } from "../snapshot/snapshotter.ts";

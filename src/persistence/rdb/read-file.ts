@@ -1,7 +1,7 @@
+import type { FileSystem } from "../../engine/file-system.ts";
 import { HEADER_BYTES, Opcode } from "../../rdb/format.ts";
 import { RdbInput } from "../../rdb/input.ts";
 import { Item } from "../../rdb/item.ts";
-import type { FileSystem } from "../disk/file-system.ts";
 import { readChunks, withFile } from "../disk/files.ts";
 import { isRdbHeader, RdbReader } from "./reader.ts";
 import type { RdbSink } from "./sink.ts";

@@ -1,8 +1,8 @@
+import type { OpenFile } from "../../engine/file-system.ts";
 import { Block, EMPTY_BLOCK } from "../../memory/block.ts";
 import { Crc64, joinCrc64 } from "../../rdb/crc64.ts";
 import { HEADER_BYTES, Opcode, PORTABLE_VERSION } from "../../rdb/format.ts";
 import type { RdbOutput } from "../../rdb/output.ts";
-import type { OpenFile } from "../disk/file-system.ts";
 
 /** Where a snapshot goes. Writes come in order, but for the header. Their bytes are valid until they finish. */
 export type SnapshotTarget = Pick<OpenFile, "write" | "writeNow" | "sync">;

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import type { FileSystem, OpenFile } from "../disk/file-system.ts";
+import type { FileSystem, OpenFile } from "../../engine/file-system.ts";
 import { TEMPORARY_PREFIX } from "../disk/files.ts";
 import { CHUNK_BYTES, type SnapshotTarget } from "./chunk-writer.ts";
 

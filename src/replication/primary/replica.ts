@@ -1,9 +1,9 @@
 import type { Client, Takeover } from "../../engine/client.ts";
+import { type Endpoint, formatEndpoint, hostOf } from "../../engine/transport.ts";
 import { Block } from "../../memory/block.ts";
 import { ByteBuilder } from "../../memory/builder.ts";
 import type { Args } from "../../protocol/args.ts";
 import { RequestParser } from "../../protocol/request-parser.ts";
-import { type Endpoint, formatEndpoint, hostOf } from "../link/link.ts";
 
 /** The stream that waits for a full sync to end is kept in pieces of about this size. */
 const HELD_PIECE_BYTES = 1024 * 1024;

@@ -1,8 +1,8 @@
 import type { Engine } from "../../engine/engine.ts";
+import type { Link } from "../../engine/transport.ts";
 import { Persistence } from "../../persistence/persistence.ts";
 import { appendFsync } from "../../persistence/settings.ts";
 import type { History } from "../history.ts";
-import type { Link } from "../link/link.ts";
 import { encodeRequest } from "../wire.ts";
 
 /** Tells the primary how much of its stream has been applied, and how much of that the log has on disk. */
@@ -40,7 +40,7 @@ export class Acknowledger {
     // What it acknowledges then survives the death of this process.
     this.engine.keyspace.propagation.flush();
     const synced = this.syncedOffset < 0 ? [] : ["FACK", this.syncedOffset];
-    this.link.send(encodeRequest("REPLCONF", "ACK", this.history.offset, ...synced));
+    this.link.lend(encodeRequest("REPLCONF", "ACK", this.history.offset, ...synced));
   }
 
   private async syncLog(): Promise<void> {

@@ -1,12 +1,11 @@
 import type { Client } from "../../engine/client.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { Timer } from "../../engine/host.ts";
+import { type Endpoint, type Link, type LinkListener, silentTransport } from "../../engine/transport.ts";
 import type { Block } from "../../memory/block.ts";
 import { ByteBuilder } from "../../memory/builder.ts";
 import { Persistence } from "../../persistence/persistence.ts";
 import type { History } from "../history.ts";
-import type { Endpoint, Link, LinkListener } from "../link/link.ts";
-import { Links } from "../link/links.ts";
 import type { Replicas } from "../primary/replicas.ts";
 import { tlsReplication } from "../settings.ts";
 import { encodeRequest, printableError } from "../wire.ts";
@@ -56,7 +55,7 @@ export class Session implements LinkListener {
     private readonly owner: SessionOwner,
   ) {
     this.noteHeard();
-    this.link = engine.service(Links).network.connect(owner.primary, engine.config.get(tlsReplication), this);
+    this.link = engine.network.connect(owner.primary, engine.config.get(tlsReplication), this);
   }
 
   /** The client that runs the stream. */
@@ -81,7 +80,7 @@ export class Session implements LinkListener {
   opened(): void {
     this.stage = "handshake";
     this.requests = handshakeRequests(this.engine, this.history, this.owner.isFailover);
-    this.link.send(encodeRequest(...this.requests[0]));
+    this.link.lend(encodeRequest(...this.requests[0]));
   }
 
   received(block: Block, length: number): void {
@@ -105,7 +104,7 @@ export class Session implements LinkListener {
 
   /** Once a second. */
   beat(): void {
-    if (this.stage === "loading" || this.stage === "installing") this.link.send(Buffer.from("\n"));
+    if (this.stage === "loading" || this.stage === "installing") this.link.lend(Buffer.from("\n"));
     this.acknowledger?.beat();
   }
 
@@ -118,7 +117,7 @@ export class Session implements LinkListener {
   /** A transaction or a dump that has not arrived whole is dropped. */
   end(): void {
     this.stage = "ended";
-    this.link.close();
+    this.link.close(true);
     this.applyRetry?.cancel();
     this.receiver?.dump.discard();
     this.acknowledger?.stop();
@@ -168,7 +167,7 @@ export class Session implements LinkListener {
     const [name] = this.requests.shift() as string[];
     const answer = `the primary answered ${name} with ${printableError(line)}`;
     if (line.startsWith("-")) throw new RefusalError(answer);
-    if (this.requests.length > 0 && line.startsWith("+")) return this.link.send(encodeRequest(...this.requests[0]));
+    if (this.requests.length > 0 && line.startsWith("+")) return this.link.lend(encodeRequest(...this.requests[0]));
     const full = /^\+FULLRESYNC (\w{40}) (\d{1,15})$/.exec(line);
     const partial = this.history.isRecording ? /^\+CONTINUE(?: (\w{40}))?$/.exec(line) : null;
     if (full) {
@@ -222,16 +221,9 @@ export class Session implements LinkListener {
 
   private startStream(): void {
     const { engine, history, link } = this;
-    const client = engine.connect({
-      address: link.address,
-      localAddress: link.localAddress,
-      backlogBytes: 0,
-      send(output) {
-        output.length = 0;
-      },
-      // A command of the stream that closes its client is for the applier to judge.
-      close: () => this.applier?.isApplying || this.closed("its client was closed"),
-    });
+    // A command of the stream that closes its client is for the applier to judge.
+    const onClose = (): unknown => this.applier?.isApplying || this.closed("its client was closed");
+    const client = engine.connect(silentTransport(link, onClose));
     client.db = engine.keyspace.databases[history.dbIndex];
     this.applier = new Applier(engine, client, (block, length) => {
       history.dbIndex = client.db.index;

@@ -1,7 +1,7 @@
 import type { Engine } from "../../engine/engine.ts";
 import type { Timer } from "../../engine/host.ts";
+import { type Endpoint, formatEndpoint } from "../../engine/transport.ts";
 import type { History } from "../history.ts";
-import { type Endpoint, formatEndpoint } from "../link/link.ts";
 import type { Replicas } from "../primary/replicas.ts";
 import { timeout } from "../settings.ts";
 import { DivergenceError } from "./applier.ts";

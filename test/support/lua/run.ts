@@ -1,10 +1,13 @@
 import { createGlobals, Execution, type Host, type LuaValue, load } from "../../../src/lua/index.ts";
+import { nodeHost } from "../../../src/server/node-host.ts";
 
 export const host: Host = {
   budgetBytes: 256 * 1024 * 1024,
   fuelPerPoll: 50_000,
   shouldPause: () => false,
+  measureHeap: nodeHost.measureHeap,
   collectGarbage() {},
+  processorSeconds: nodeHost.processorSeconds,
   random: Math.random,
 };
 

@@ -6,8 +6,8 @@ import { type ClusterOptions, followOptions } from "../../../src/cluster/setting
 import { type NodeAddress, NodeFlag, UNREACHABLE } from "../../../src/cluster/state/node.ts";
 import { splitSlots } from "../../../src/cluster/state/slot-set.ts";
 import type { DataPlane } from "../../../src/cluster/surroundings.ts";
+import type { Link, Network } from "../../../src/engine/transport.ts";
 import { Random as SamplingRandom } from "../../../src/memory/random.ts";
-import type { Link, LinkNetwork } from "../../../src/replication/link/link.ts";
 import { Config } from "../../../src/settings/config.ts";
 import { Random } from "../random.ts";
 import { Clock } from "./clock.ts";
@@ -230,18 +230,19 @@ export class SimulatedMember implements DataPlane {
     winners.set(election, this.host);
   }
 
-  private tap(network: LinkNetwork): LinkNetwork {
+  private tap(network: Network): Network {
     const watch = (link: Link) => {
-      const send = link.send.bind(link);
-      link.send = (bytes) => {
+      const send = link.lend.bind(link);
+      link.lend = (bytes) => {
         this.sentBytes += bytes.length;
         this.sentMessages++;
-        if (this.simulation.auditsMessages) this.audit(bytes as Buffer);
+        if (this.simulation.auditsMessages) this.audit(bytes);
         send(bytes);
       };
       return link;
     };
     return {
+      ...network,
       connect: (...given) => watch(network.connect(...given)),
       listen: (at, isTls, accept) => network.listen(at, isTls, (link) => accept(watch(link))),
     };

@@ -1,8 +1,10 @@
+import { formatEndpoint, type Link, type LinkListener, type Network } from "../../../src/engine/transport.ts";
 import { Block } from "../../../src/memory/block.ts";
-import { formatEndpoint, type Link, type LinkListener, type LinkNetwork } from "../../../src/replication/link/link.ts";
+import type { ByteBuilder } from "../../../src/memory/builder.ts";
 import type { Random } from "../random.ts";
 import type { Clock } from "./clock.ts";
 
+export const CLIENT_PORT = 6379;
 /** What the two systems' buffers take before a sender sees a backlog. */
 const WINDOW_BYTES = 64 * 1024;
 /** How soon bytes that could not be delivered are tried again. */
@@ -14,7 +16,6 @@ type Packet = Buffer | "open" | "accepted" | "end";
 /** One end of a connection. Like TCP, it delivers in order and in pieces of any size, or breaks. */
 export class SimulatedLink implements Link {
   listener: LinkListener | undefined;
-  onDrained = () => {};
   peer = undefined as unknown as SimulatedLink;
   private readonly packets: Packet[] = [];
   private flyingBytes = 0;
@@ -38,7 +39,12 @@ export class SimulatedLink implements Link {
     return Math.max(this.flyingBytes - WINDOW_BYTES, 0);
   }
 
-  send(bytes: Uint8Array) {
+  send(output: ByteBuilder) {
+    this.lend(output.block.bytes.subarray(0, output.length));
+    output.length = 0;
+  }
+
+  lend(bytes: Buffer) {
     if (this.isClosed) return;
     this.flyingBytes += bytes.length;
     this.post(Buffer.from(bytes));
@@ -48,8 +54,10 @@ export class SimulatedLink implements Link {
     this.isPaused = isPaused;
   }
 
-  close() {
-    while (this.backlogBytes > 0) this.flyingBytes -= (this.packets.pop() as Buffer).length;
+  setIdle() {}
+
+  close(discard = true) {
+    while (discard && this.backlogBytes > 0) this.flyingBytes -= (this.packets.pop() as Buffer).length;
     this.end();
   }
 
@@ -113,7 +121,7 @@ export class SimulatedLink implements Link {
     this.peer.listener?.received(new Block(bytes), length);
     // The receiver may not keep them.
     bytes.fill("?");
-    if (hadBacklog && this.backlogBytes === 0) this.onDrained();
+    if (hadBacklog && this.backlogBytes === 0) this.listener?.drained?.();
   }
 }
 
@@ -134,8 +142,9 @@ export class SimulatedNetwork {
   ) {}
 
   /** The network as one process sees it. Once `isAlive` is false, it opens nothing more. */
-  viewFrom(host: string, isAlive = () => true): LinkNetwork {
+  viewFrom(host: string, isAlive = () => true): Network {
     return {
+      clientPort: () => CLIENT_PORT,
       connect: (to, _isTls, listener) => {
         const link = new SimulatedLink(this, host, `${host}:${++this.lastPort}`);
         link.peer = new SimulatedLink(this, to.host, formatEndpoint(to));

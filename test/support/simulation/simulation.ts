@@ -1,16 +1,17 @@
 import { Connection } from "../../../src/embed/connection.ts";
 import type { Engine, EngineOptions } from "../../../src/engine/engine.ts";
+import type { LinkListener } from "../../../src/engine/transport.ts";
 import { catalog } from "../../../src/features.ts";
-import type { LinkListener } from "../../../src/replication/link/link.ts";
-import { Links } from "../../../src/replication/link/links.ts";
 import { Instance } from "../../../src/server/instance.ts";
+import { nodeHost } from "../../../src/server/node-host.ts";
 import { SimulatedDisk } from "../../unit/persistence/support/simulated-disk.ts";
 import { info } from "../info.ts";
 import { Random } from "../random.ts";
 import { Clock } from "./clock.ts";
-import { type SimulatedLink, SimulatedNetwork } from "./network.ts";
+import { CLIENT_PORT, type SimulatedLink, SimulatedNetwork } from "./network.ts";
 
-export const CLIENT_PORT = 6379;
+export { CLIENT_PORT };
+
 const BUSY_TURN_MS = 1000;
 
 type Word = string | number | Buffer;
@@ -101,7 +102,6 @@ export class SimulatedNode {
     const directives = all.map(([name, value]) => ({ name, words: value.split(" "), source: "the simulation" }));
     this.life = { isAlive: true };
     this.instance = new Instance(catalog, directives, this.makeHost(), this.options);
-    this.engine.service(Links).ownPort = () => CLIENT_PORT;
     network.acceptors.set(`${this.host}:${CLIENT_PORT}`, (link) => serve(this.engine, link));
     this.connection = this.connect();
     await clock.settle(this.instance.open());
@@ -113,8 +113,9 @@ export class SimulatedNode {
     const setTimer = (delayMs: number, task: () => void) => clock.after(delayMs, () => life.isAlive && task());
     let elapsedMs = 0;
     return {
+      ...nodeHost,
       fileSystem: this.disk,
-      linkNetwork: network.viewFrom(this.host, () => life.isAlive),
+      createNetwork: () => network.viewFrom(this.host, () => life.isAlive),
       nowMs: () => clock.nowMs,
       // A slice of background work is then a few steps, so that commands run in the middle of even a small snapshot.
       elapsedMs: () => (elapsedMs += 0.25),
@@ -124,28 +125,15 @@ export class SimulatedNode {
       setTimer,
       randomSeed: () => random.int(-(2 ** 31), 2 ** 31 - 1),
       log: (_level: string, message: string) => void (life.isAlive && this.messages.push(message)),
-      collectGarbage: () => {},
-      startCollection: () => {},
     };
   }
 }
 
 /** Makes an accepted link a client of the engine. */
 function serve(engine: Engine, link: SimulatedLink): LinkListener {
-  const client = engine.connect({
-    address: link.address,
-    localAddress: link.localAddress,
-    get backlogBytes() {
-      return link.backlogBytes;
-    },
-    send(output) {
-      link.send(output.block.bytes.subarray(0, output.length));
-      output.length = 0;
-    },
-    close: (discard) => (discard ? link.close() : link.end()),
-  });
-  link.onDrained = () => client.wake();
+  const client = engine.connect(link);
   return {
+    drained: () => client.wake(),
     received: (block, length) => engine.networking.receive(client, block, length),
     closed: () => client.close(),
   };

@@ -102,7 +102,7 @@ test("a transaction that is cut in the middle is applied once, and whole", async
   primary.send(before + transaction.slice(0, -5));
   await clock.run(500);
   assert.deepEqual(await node.call("MGET", "a", "b"), ["1", null]);
-  primary.link.close();
+  primary.link.close(true);
   await clock.run(2000);
   assert.equal(requests[1], encode(["PSYNC", ID, 101 + before.length]));
   primary.send(transaction);

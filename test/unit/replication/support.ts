@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
+import type { Link } from "../../../src/engine/transport.ts";
 import { Block } from "../../../src/memory/block.ts";
-import type { Link } from "../../../src/replication/link/link.ts";
 import { Replication } from "../../../src/replication/replication.ts";
 import { CLIENT_PORT, type SimulatedNode, Simulation } from "../../support/simulation/simulation.ts";
 
@@ -36,7 +36,7 @@ export async function startScriptedPrimary({ network }: Simulation, answer: (req
   const primary = {
     host: "10.0.9.9",
     link: undefined as unknown as Link,
-    send: (bytes: string) => primary.link.send(Buffer.from(bytes, "latin1")),
+    send: (bytes: string) => primary.link.lend(Buffer.from(bytes, "latin1")),
   };
   await network.viewFrom(primary.host).listen({ host: primary.host, port: CLIENT_PORT }, false, (link) => {
     let request = "";

@@ -1,6 +1,6 @@
 import { basename, dirname } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { FileSystem, OpenFile, OpenMode } from "../../../../src/persistence/disk/file-system.ts";
+import type { FileSystem, OpenFile, OpenMode } from "../../../../src/engine/file-system.ts";
 import { Random } from "../../../support/random.ts";
 
 /** Buffers are replaced, never changed, so images of the disk can share them. */

@@ -1,74 +1,38 @@
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Server, Socket } from "node:net";
 import type { TlsOptions } from "node:tls";
-import { allocateBlock, Block } from "../../memory/block.ts";
-import type { Config } from "../../settings/config.ts";
-import { SettingError } from "../../settings/kinds.ts";
-import { sourceAddress } from "../../settings/source-address.ts";
-import { loadTls, outgoingTlsOptions, serverTlsOptions } from "../../tls/options.ts";
-import { tlsSettings } from "../../tls/settings.ts";
-import {
-  type Acceptor,
-  type Endpoint,
-  formatEndpoint,
-  type Link,
-  type LinkListener,
-  type LinkNetwork,
-} from "./link.ts";
+import type { Engine } from "../engine/engine.ts";
+import type { Acceptor, Endpoint, Link, LinkListener, Network } from "../engine/transport.ts";
+import { allocateBlock, type Block } from "../memory/block.ts";
+import { SettingError } from "../settings/kinds.ts";
+import { sourceAddress } from "../settings/source-address.ts";
+import { loadTls, outgoingTlsOptions, serverTlsOptions } from "../tls/options.ts";
+import { tlsSettings } from "../tls/settings.ts";
+import { Network as Listeners } from "./network.ts";
+import { tlsPort } from "./network-settings.ts";
+import { SocketLink } from "./socket-transport.ts";
 
 const READ_BYTES = 128 * 1024;
 
-class SocketLink implements Link {
-  listener: LinkListener | undefined;
-  private reason = "the peer closed the connection";
-
-  constructor(private readonly socket: Socket) {
-    socket.setNoDelay(true);
-    socket.on("error", (error: NodeJS.ErrnoException) => {
-      this.reason = error.message || String(error.code);
-    });
-    socket.on("close", () => this.listener?.closed(this.reason));
-  }
-
-  get address(): string {
-    return formatEndpoint({ host: this.socket.remoteAddress, port: this.socket.remotePort });
-  }
-
-  get localAddress(): string {
-    return formatEndpoint({ host: this.socket.localAddress, port: this.socket.localPort });
-  }
-
-  get backlogBytes(): number {
-    return this.socket.writableLength;
-  }
-
-  send(bytes: Uint8Array): void {
-    if (this.socket.writable) this.socket.write(bytes);
-  }
-
-  setPaused(isPaused: boolean): void {
-    if (isPaused) this.socket.pause();
-    else this.socket.resume();
-  }
-
-  close(): void {
-    this.listener = undefined;
-    this.socket.destroy();
-  }
-}
-
 /** Links over TCP and TLS. */
-export class NodeNetwork implements LinkNetwork {
+export class NodeNetwork implements Network {
   /** Every outgoing link reads into it. */
   private readBlock: Block | undefined;
 
-  constructor(private readonly config: Config) {}
+  constructor(private readonly engine: Engine) {}
+
+  clientPort(isTls: boolean): number {
+    return isTls ? this.engine.config.get(tlsPort) : this.engine.service(Listeners).port;
+  }
 
   connect(to: Endpoint, isTls: boolean, listener: LinkListener): Link {
     const socket = this.dial(to, isTls, (block, length) => link.listener?.received(block, length));
     const link = new SocketLink(socket);
     link.listener = listener;
-    socket.once(isTls ? "secureConnect" : "connect", () => link.listener?.opened?.());
+    socket.once(isTls ? "secureConnect" : "connect", () => {
+      link.noteAddresses();
+      link.listener?.opened?.();
+    });
     return link;
   }
 
@@ -76,7 +40,7 @@ export class NodeNetwork implements LinkNetwork {
     const serve = (socket: Socket): void => {
       const link = new SocketLink(socket);
       link.listener = accept(link);
-      socket.on("data", (chunk: Buffer) => link.listener?.received(new Block(chunk), chunk.length));
+      link.readChunks();
     };
     const server = isTls ? this.createTlsServer(serve) : createServer(serve);
     await once(server.listen({ host, port, ipv6Only: true }), "listening");
@@ -87,7 +51,7 @@ export class NodeNetwork implements LinkNetwork {
 
   /** Unlike a client, another server must always show a certificate, whatever tls-auth-clients says. */
   private createTlsServer(serve: (socket: Socket) => void): Server {
-    const { config } = this;
+    const { config } = this.engine;
     const options = (): TlsOptions => ({ ...serverTlsOptions(config), ca: outgoingTlsOptions(config).ca });
     const server = loadTls().createServer({ ...options(), requestCert: true, rejectUnauthorized: true }, serve);
     const reload = (): void => {
@@ -108,10 +72,10 @@ export class NodeNetwork implements LinkNetwork {
       onRead(block, length);
       return true;
     };
-    const localAddress = this.config.get(sourceAddress) || undefined;
+    const localAddress = this.engine.config.get(sourceAddress) || undefined;
     const options = { host, port, localAddress, onread: { buffer: block.bytes, callback } };
     try {
-      return isTls ? loadTls().connect({ ...outgoingTlsOptions(this.config), ...options }) : connect(options);
+      return isTls ? loadTls().connect({ ...outgoingTlsOptions(this.engine.config), ...options }) : connect(options);
     } catch (error) {
       return new Socket().destroy(error as Error);
     }

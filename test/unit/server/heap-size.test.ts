@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 
-const MODULE = new URL("../../../src/lua/runtime/heap-size.ts", import.meta.url);
+const MODULE = new URL("../../../src/server/heap-size.ts", import.meta.url);
 
 function limitMegabytes(flags, NODE_OPTIONS) {
   const program = `import("${MODULE}").then((heap) => console.log(heap.measureHeap().limitBytes / 2 ** 20))`;
