@@ -28,7 +28,7 @@ const LAYERS = [
   ["bin"],
 ];
 const IMPORT = /^(?:import|export) (type )?(?:[^";]*? from )?"([^"]+)"|\bimport\("([^"]+)"\)/gm;
-const COMMENT_OR_STRING = /\/\*[^]*?\*\/|\/\/.*|"(?:[^"\\\n]|\\.)*"/g;
+const COMMENT_OR_STRING = /\/\*[\s\S]*?\*\/|\/\/.*|"(?:[^"\\\n]|\\.)*"/g;
 
 const layerOf = (file) => file.split(sep)[0];
 const rankOf = (file) => LAYERS.findIndex((row) => row.includes(layerOf(file)));
