@@ -4,7 +4,7 @@ import type { Int64 } from "../memory/integers.ts";
 import { type LargeValue, TypeId, type ValueType, type View } from "../types/value.ts";
 import { type Entry, Pending } from "./entry.ts";
 import { earliestFieldDeadlineMs } from "./field-expiry.ts";
-import { ExpiryMode, type Keyspace } from "./keyspace.ts";
+import type { Keyspace } from "./keyspace.ts";
 import { LARGE_INDEX_BYTES, NO_DEADLINE } from "./layout.ts";
 import { Audience } from "./propagation.ts";
 import { Store } from "./store.ts";
@@ -177,8 +177,7 @@ export class Database {
   /** Whether commands may see an entry. One that is past its deadline is deleted here, or on a replica hidden. */
   isLive(entry: Entry, mayHide = true): boolean {
     if (!entry.isExpired) return true;
-    const { expiryMode } = this.keyspace;
-    if (expiryMode === ExpiryMode.ignore) return true;
+    if (this.keyspace.ignoresDeadlines) return true;
     if (this.keyspace.deletesExpired || !mayHide) this.discard(entry, "expired");
     return false;
   }

@@ -57,8 +57,12 @@ export class Keyspace {
     return this.expiryMode === ExpiryMode.delete && !this.isPaused;
   }
 
+  get ignoresDeadlines(): boolean {
+    return this.expiryMode === ExpiryMode.ignore;
+  }
+
   get expiredBeforeMs(): number {
-    return this.expiryMode === ExpiryMode.ignore ? -Infinity : this.nowMs;
+    return this.ignoresDeadlines ? -Infinity : this.nowMs;
   }
 
   setTime(nowMs: number): void {

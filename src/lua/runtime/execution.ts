@@ -65,6 +65,10 @@ export class Execution {
     checkHeap(sizeBytes);
   }
 
+  checkHeapAt(site: Site): void {
+    checkHeap(0, site);
+  }
+
   /** Carries on after a pause, with the same outcomes as `start`. */
   resume(): boolean {
     this.takeRegisters();

@@ -2,7 +2,6 @@
 // SUSPENDED; each caller then saves its variables in a Frame and returns SUSPENDED too. The frames are later resumed
 // one at a time from the heap. That one mechanism gives pauses, coroutines, deep recursion and tail calls (which save
 // no frame), and it costs a script that is never suspended one comparison for each call.
-import { checkHeap } from "./budget.ts";
 import type { Execution } from "./execution.ts";
 import {
   type Coroutine,
@@ -108,7 +107,7 @@ export function poll(site = vm.site): boolean {
   vm.fuel = execution.fuelPerPoll;
   if (execution.fuelUntilHeapCheck < 0) {
     execution.fuelUntilHeapCheck = execution.host.fuelPerPoll;
-    checkHeap(0, site);
+    vm.execution.checkHeapAt(site);
   }
   vm.suspension = "pause";
   return execution.host.shouldPause();
