@@ -13,7 +13,8 @@ async function run(argv: string[]): Promise<number> {
   const [first, ...rest] = argv;
   if (first === "cli" || first === "console" || first === "cluster") return load(first).main(rest);
   if (first !== "--version" && first !== "-v") return load("server").main(argv);
-  console.log(`merzdb ${MERZDB_VERSION} (compatible with Redis ${REDIS_VERSION})`);
+  // Tools take Redis's version from this line, by its form or as its first number.
+  console.log(`Redis server v=${REDIS_VERSION} sha=00000000:0 malloc=merzdb bits=64 build=0 merzdb=${MERZDB_VERSION}`);
   return 0;
 }
 

@@ -1,3 +1,4 @@
+import { Ownership } from "../commands/server/ownership.ts";
 import { catalog } from "../features.ts";
 import { shutDown } from "../persistence/commands/shutdown.ts";
 import { optionsBySignal } from "../persistence/shutdown-options.ts";
@@ -6,7 +7,7 @@ import { HeapGuard } from "../server/heap-guard.ts";
 import { measureHeap } from "../server/heap-size.ts";
 import { Instance } from "../server/instance.ts";
 import { nodeHost } from "../server/node-host.ts";
-import { daemonize, isUnderSystemd, logFile, Program } from "../server/program.ts";
+import { daemonize, isUnderSystemd, logFile } from "../server/program.ts";
 import { Config } from "../settings/config.ts";
 import { SettingError } from "../settings/kinds.ts";
 import { MERZDB_VERSION } from "../version.ts";
@@ -43,13 +44,15 @@ async function serve(commandLine: CommandLine, log: Log): Promise<void> {
   const instance = new Instance(catalog, commandLine.directives, host);
   const { engine, network } = instance;
   engine.config.filePath = commandLine.filePath;
-  engine.service(Program).ownsProcess = true;
+  engine.service(Ownership).ownsProcess = true;
   new HeapGuard(engine, measureHeap);
   log.follow(engine);
   followTitle(engine, commandLine);
   for (const [signal, options] of Object.entries(optionsBySignal)) {
     process.on(signal, () => shutDown(engine, engine.config.get(options)));
   }
+  // As in Redis, a closed terminal does not end the server.
+  process.on("SIGHUP", () => {});
   const metrics = new MetricsSwitch(engine);
   try {
     await network.listenAsConfigured();

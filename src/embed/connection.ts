@@ -1,3 +1,4 @@
+import { Access } from "../engine/acl/access.ts";
 import type { Client } from "../engine/client.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { ByteBuilder } from "../memory/builder.ts";
@@ -85,6 +86,16 @@ export class Connection {
   close(): void {
     this.client.engine.networking.flush();
     this.client.close();
+  }
+
+  /**
+   * Becomes the user that another connection, of any instance, has logged in as.
+   * @internal
+   */
+  logInAs({ client: model }: Connection): void {
+    const access = this.client.engine.service(Access);
+    const user = model.isAuthenticated && model.user && access.find(model.user.name);
+    if (user) access.logIn(this.client, user);
   }
 
   /** @internal */

@@ -1,11 +1,12 @@
 import { Libraries } from "../commands/scripting/libraries.ts";
 import { ScriptCache } from "../commands/scripting/script-cache.ts";
+import { Access } from "../engine/acl/access.ts";
 import type { Engine } from "../engine/engine.ts";
 import { betweenCommands } from "../persistence/between-commands.ts";
 import { Persistence } from "../persistence/persistence.ts";
 import { persistenceSettings } from "../persistence/settings.ts";
 
-/** Gives `target`, a new engine with the same hash key, the data, scripts and settings that `source` has at one instant. */
+/** Gives `target`, a new engine with the same hash key, the data, scripts, users and settings that `source` has at one instant. */
 export function copyEngine(source: Engine, target: Engine): Promise<void> {
   // The queue keeps snapshots out: a store that is being walked has entries of two epochs.
   return source.service(Persistence).queue.run(() =>
@@ -18,6 +19,7 @@ export function copyEngine(source: Engine, target: Engine): Promise<void> {
       for (const { index, store } of source.keyspace.databases) {
         if (store.size > 0) target.keyspace.databases[index].replaceStore(store.clone(target.memory)).release();
       }
+      target.service(Access).replaceAll(source.service(Access).all);
       target.service(Libraries).restore(source.service(Libraries).sources, "flush");
       target.service(ScriptCache).copyFrom(source.service(ScriptCache));
     }),

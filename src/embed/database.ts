@@ -6,6 +6,8 @@ import { type IoredisOptions, ioredisOptionsFor } from "./ioredis.ts";
 import { listenPrivately, type PrivateSocket } from "./private-socket.ts";
 import type { Argument } from "./values.ts";
 
+const CLOSED = "The merzdb instance is closed";
+
 export interface ListenOptions {
   /** 0, the default, takes a free port. */
   readonly port?: number;
@@ -23,6 +25,8 @@ export class Merzdb implements AsyncDisposable {
   private readonly connection: Connection;
   private privateSocket: Promise<PrivateSocket> | undefined = undefined;
   private isClosed = false;
+  /** Ends each wait for background work, which a closed instance never does. */
+  private readonly waits = new Set<() => void>();
 
   /** @internal */
   constructor(guest: Guest) {
@@ -60,6 +64,16 @@ export class Merzdb implements AsyncDisposable {
    */
   connect(): Connection {
     return new Connection(this.openGuest.instance.engine);
+  }
+
+  /**
+   * As `connect`, but logged in as the instance's own connection is. The recipes use it.
+   * @internal
+   */
+  connectAsSelf(): Connection {
+    const connection = this.connect();
+    connection.logInAs(this.connection);
+    return connection;
   }
 
   /**
@@ -109,19 +123,20 @@ export class Merzdb implements AsyncDisposable {
     const { clock, instance } = this.openGuest;
     const { engine } = instance;
     clock.advance(durationMs);
-    await betweenCommands(engine, () => {
+    const expiry = betweenCommands(engine, () => {
       // A key lives through the millisecond of its deadline, but advancing by its TTL should end it.
       engine.keyspace.setTime(clock.nowMs() + 1);
       // The first pass may have been under way before the clock moved.
       for (let pass = 0; pass < 2; pass++) while (engine.background.expire());
       engine.refreshTime();
     });
+    if (!(await this.finishesBeforeClose(expiry))) return;
     engine.networking.flush();
     await new Promise<void>((resolve) => engine.host.defer(resolve));
   }
 
   /**
-   * An independent copy in memory, with the same data, scripts, functions, settings and clock.
+   * An independent copy in memory, with the same data, scripts, functions, users, settings and clock.
    *
    * @example
    * await using db = await seeded.clone();
@@ -129,13 +144,23 @@ export class Merzdb implements AsyncDisposable {
   async clone(): Promise<Merzdb> {
     const { options, clock, instance } = this.openGuest;
     const copy = await startGuest({ ...options, dir: undefined }, { clock, hasher: instance.engine.memory.hasher });
-    await copyEngine(instance.engine, copy.instance.engine);
-    return new Merzdb(copy);
+    try {
+      const isCopied =
+        !this.isClosed && (await this.finishesBeforeClose(copyEngine(instance.engine, copy.instance.engine)));
+      if (!isCopied) throw new Error(CLOSED);
+    } catch (error) {
+      await copy.instance.close();
+      throw error;
+    }
+    const clone = new Merzdb(copy);
+    clone.connection.logInAs(this.connection);
+    return clone;
   }
 
   /** Closes every client and socket. With a folder, it resolves once the data is on disk. */
   async close(): Promise<void> {
     this.isClosed = true;
+    for (const endWait of this.waits) endWait();
     try {
       await this.guest.instance.close();
     } finally {
@@ -147,8 +172,16 @@ export class Merzdb implements AsyncDisposable {
     return this.close();
   }
 
+  private finishesBeforeClose(work: Promise<void>): Promise<boolean> {
+    return new Promise((resolve, reject) => {
+      const endWait = (): void => resolve(false);
+      this.waits.add(endWait);
+      work.then(() => resolve(true), reject).finally(() => this.waits.delete(endWait));
+    });
+  }
+
   private get openGuest(): Guest {
-    if (this.isClosed) throw new Error("The merzdb instance is closed");
+    if (this.isClosed) throw new Error(CLOSED);
     return this.guest;
   }
 }

@@ -69,7 +69,8 @@ function checkOptions(options: OpenOptions): void {
 export async function startGuest(options: OpenOptions, inherited?: Inheritance): Promise<Guest> {
   checkOptions(options);
   const clock = new Clock(inherited?.clock.offsetMs);
-  const settings = { dir: options.dir ?? "", ...options.config, ...(inherited && { dir: "" }) };
+  // A clone must not write the files of its original.
+  const settings = { dir: options.dir ?? "", ...options.config, ...(inherited && { dir: "", aclfile: "" }) };
   const directives = Object.entries(settings).map(([name, value]) => ({
     name,
     words: [String(value)],

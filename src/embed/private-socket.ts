@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Engine } from "../engine/engine.ts";
 import { serveAccepted } from "../server/socket-transport.ts";
+import { MAX_PATH_BYTES } from "../server/unix-socket.ts";
 
 export interface PrivateSocket {
   readonly path: string;
@@ -14,10 +15,12 @@ export interface PrivateSocket {
 
 /** A local socket in a folder that only this user can enter. It keeps the process alive only through its clients. */
 export async function listenPrivately(engine: Engine): Promise<PrivateSocket> {
-  const folder = mkdtempSync(join(tmpdir(), "merzdb-"));
+  const fits =
+    process.platform === "win32" || Buffer.byteLength(join(tmpdir(), "merzdb-XXXXXX/socket")) <= MAX_PATH_BYTES;
+  const folder = mkdtempSync(join(fits ? tmpdir() : "/tmp", "merzdb-"));
   const path = process.platform === "win32" ? `\\\\.\\pipe\\merzdb-${randomUUID()}` : join(folder, "socket");
   const server = createServer({ pauseOnConnect: true }, (socket) => serveAccepted(engine, socket, path)).unref();
-  await once(server.listen(path), "listening");
+  await once(server.listen({ path, exclusive: true }), "listening");
   server.on("error", (error) => engine.host.log("warning", `Cannot accept a connection: ${error.message}`));
   return {
     path,

@@ -27,7 +27,7 @@ export interface Host {
   randomSeed(): number;
   log(level: LogLevel, message: string): void;
   /** How much of the JavaScript heap is in use, and how much can be. */
-  measureHeap(): { usedBytes: number; limitBytes: number };
+  measureHeap(): { usedBytes: number; limitBytes: number; youngBytes: number };
   /** Collects now, which takes as long as V8's heap is large. */
   collectGarbage(): void;
   /** Begins a collection that runs in small steps, so that dropped buffers go back to the system. */

@@ -3,7 +3,7 @@ export { type Chunk, checkSyntax, compilingBytes, load } from "./compiler/load.t
 export { createPcall } from "./library/errors.ts";
 export { createGlobals, strictTable } from "./library/globals.ts";
 export { charge, latin1Of } from "./runtime/budget.ts";
-export { Execution, type Host } from "./runtime/execution.ts";
+export { Execution, type HeapUse, type Host } from "./runtime/execution.ts";
 export { callSite, raise, spendFuel } from "./runtime/machine.ts";
 export { toInt64, toNumber, toText } from "./runtime/numbers.ts";
 export { LuaTable } from "./runtime/table.ts";

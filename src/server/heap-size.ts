@@ -1,3 +1,5 @@
+import type { HeapUse } from "../lua/index.ts";
+
 const MEGABYTE = 1024 * 1024;
 /** V8's limit includes the young generation, where what lives on cannot stay. This is its size in Node 20. */
 const YOUNG_GENERATION_BYTES = 48 * MEGABYTE;
@@ -12,8 +14,15 @@ function chosenOldGenerationBytes(options: string): number {
 
 const chosenBytes = chosenOldGenerationBytes([process.env.NODE_OPTIONS, ...process.execArgv].join(" "));
 
-export function measureHeap(): { usedBytes: number; limitBytes: number } {
-  const { used_heap_size, heap_size_limit } = process.getBuiltinModule("node:v8").getHeapStatistics();
-  const youngBytes = Math.max(YOUNG_GENERATION_BYTES, heap_size_limit * MAX_YOUNG_SHARE);
-  return { usedBytes: used_heap_size, limitBytes: Math.min(heap_size_limit - youngBytes, chosenBytes) };
+export function measureHeap(): HeapUse {
+  const v8 = process.getBuiltinModule("node:v8");
+  const { used_heap_size, heap_size_limit } = v8.getHeapStatistics();
+  const youngLimitBytes = Math.max(YOUNG_GENERATION_BYTES, heap_size_limit * MAX_YOUNG_SHARE);
+  return {
+    usedBytes: used_heap_size,
+    limitBytes: Math.min(heap_size_limit - youngLimitBytes, chosenBytes),
+    get youngBytes() {
+      return v8.getHeapSpaceStatistics().find(({ space_name }) => space_name === "new_space")?.space_used_size ?? 0;
+    },
+  };
 }

@@ -52,6 +52,7 @@ export class Network {
   private readonly admission: Admission;
   private tls: TlsAcceptor | undefined = undefined;
   private followsSettings = false;
+  private isStopped = false;
 
   constructor(private readonly engine: Engine) {
     const { config } = engine;
@@ -112,6 +113,7 @@ export class Network {
 
   stopListening(): void {
     this.followsSettings = false;
+    this.isStopped = true;
     for (const server of this.servers) this.close(server);
   }
 
@@ -136,8 +138,19 @@ export class Network {
     // An empty host would mean every address.
     if (host === "") throw new SettingError("an address to listen on is empty");
     const server = this.createTcpServer(endpoint);
-    server.listen({ host, port: tcpPort, backlog: this.engine.config.get(tcpBacklog), ipv6Only: true });
+    // Workers of node:cluster would otherwise share the port, each with data of its own.
+    server.listen({
+      host,
+      port: tcpPort,
+      backlog: this.engine.config.get(tcpBacklog),
+      ipv6Only: true,
+      exclusive: true,
+    });
     await once(server, "listening");
+    if (this.isStopped) {
+      server.close();
+      throw new Error("The merzdb instance is closed");
+    }
     this.servers.add(server);
     return server;
   }

@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { Ownership } from "../commands/server/ownership.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { Feature } from "../engine/feature.ts";
 import { dir } from "../persistence/settings.ts";
@@ -105,13 +106,8 @@ const settings = [
   metricsPort,
 ];
 
-/** Whether the engine is the server program's, and not a guest in another's process. */
-export class Program {
-  ownsProcess = false;
-}
-
 function refuseIfEmbedded(engine: Engine): void {
-  if (engine.service(Program).ownsProcess) return;
+  if (engine.service(Ownership).ownsProcess) return;
   for (const each of settings as Setting[]) {
     engine.config.watch(each, () => {
       if (engine.config.text(each) === each.default) return;

@@ -4,7 +4,7 @@ import { connect, type Server } from "node:net";
 import { SettingError } from "../settings/kinds.ts";
 
 /** Node would cut a longer path short without a word. */
-const MAX_PATH_BYTES = process.platform === "linux" ? 107 : 103;
+export const MAX_PATH_BYTES = process.platform === "linux" ? 107 : 103;
 
 /** Whether the file is a socket that a killed server left behind. */
 async function isStale(path: string): Promise<boolean> {
@@ -21,6 +21,6 @@ export async function listenOnPath(server: Server, path: string, mode: number, b
     throw new SettingError(`unixsocket: '${path}' is longer than ${MAX_PATH_BYTES} bytes`);
   }
   if (await isStale(path)) rmSync(path);
-  await once(server.listen({ path, backlog }), "listening");
+  await once(server.listen({ path, backlog, exclusive: true }), "listening");
   if (mode !== 0) chmodSync(path, mode);
 }

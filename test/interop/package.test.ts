@@ -25,7 +25,10 @@ async function install(name, specifier) {
   mkdirSync(app);
   writeFileSync(join(app, "package.json"), "{}");
   await run(app, "npm", "install", "--prefer-offline", specifier);
-  assert.match(await run(app, "npx", "merzdb", "--version"), new RegExp(`^merzdb ${version} `));
+  assert.match(
+    await run(app, "npx", "merzdb", "--version"),
+    new RegExp(`^Redis server v=\\d.* merzdb=${version}$`, "m"),
+  );
   const use = 'open().then(async (db) => { console.log(await db.call("INCR", "n"), typeof Lock); await db.close(); });';
   writeFileSync(join(app, "a.mjs"), `import { open } from "merzdb"; import { Lock } from "merzdb/recipes"; ${use}`);
   writeFileSync(join(app, "b.cjs"), `const { open } = require("merzdb"), { Lock } = require("merzdb/recipes"); ${use}`);

@@ -72,6 +72,7 @@ export class LibraryLoader {
     return {
       budgetBytes: runner.budgetBytes,
       fuelPerPoll: runner.fuelPerPoll,
+      sharesHeap: runner.sharesHeap,
       shouldPause: () => host.elapsedMs() > deadlineMs,
       measureHeap: () => host.measureHeap(),
       collectGarbage: () => host.collectGarbage(),

@@ -2,8 +2,9 @@ import type { Call } from "../../engine/call.ts";
 import { Flag, type Task } from "../../engine/command.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { Database } from "../../keyspace/database.ts";
-import { Execution, type Host, LuaError, type LuaFunction, LuaTable } from "../../lua/index.ts";
+import { Execution, type HeapUse, type Host, LuaError, type LuaFunction, LuaTable } from "../../lua/index.ts";
 import { ReplyError } from "../../protocol/errors.ts";
+import { Ownership } from "../server/ownership.ts";
 import { isCounted, messageOf } from "./errors.ts";
 import type { ScriptFlags } from "./flags.ts";
 import { writeScriptError, writeValue } from "./lua-to-reply.ts";
@@ -69,6 +70,10 @@ export class Runner implements Host {
     });
   }
 
+  get sharesHeap(): boolean {
+    return !this.engine.service(Ownership).ownsProcess;
+  }
+
   get durationMs(): number {
     return Math.floor(this.engine.host.elapsedMs() - this.startMs);
   }
@@ -80,7 +85,7 @@ export class Runner implements Host {
     return this.thresholdMs > 0 && nowMs - this.startMs >= this.thresholdMs;
   }
 
-  measureHeap(): { usedBytes: number; limitBytes: number } {
+  measureHeap(): HeapUse {
     return this.engine.host.measureHeap();
   }
 

@@ -17,9 +17,12 @@ import { sha1Hex } from "./sha1.ts";
 export const SHA_LENGTH = 40;
 /** How many scripts that only EVAL has sent are kept, as in Redis 7.4. */
 const MAX_EVALUATED_SCRIPTS = 500;
-/** Beyond this, even scripts from SCRIPT LOAD go, least recently used first. */
-const MAX_CACHE_BYTES = 128 * 1024 * 1024;
+/** Beyond this, the scripts of EVAL and all compiled code go, least recently used first. */
+const MAX_DISPOSABLE_BYTES = 128 * 1024 * 1024;
 const SHARE_KEPT_BY_EVICTION = 0.75;
+/** What SCRIPT LOAD has loaded stays until SCRIPT FLUSH, so it may not fill the heap. */
+const LOADED_SHARE_OF_HEAP = 0.25;
+const CACHE_IS_FULL = new ReplyError("OOM The script cache is full. Use SCRIPT FLUSH, or raise --max-old-space-size.");
 /** Estimates of what V8 keeps for a script, and for its compiled code. */
 const ENTRY_BYTES = 220;
 const COMPILED_BYTES = 4096;
@@ -34,6 +37,8 @@ export class Script {
 
   constructor(
     readonly name: string,
+    readonly source: string,
+    /** The source without its shebang. */
     readonly code: string,
     readonly flags: ScriptFlags | undefined,
   ) {}
@@ -43,8 +48,11 @@ export class Script {
   }
 
   get sizeBytes(): number {
-    const { length } = this.code;
-    return ENTRY_BYTES + length + (this.main ? COMPILED_BYTES + length * COMPILED_BYTES_PER_SOURCE_BYTE : 0);
+    return this.sourceBytes + (this.main ? COMPILED_BYTES + this.code.length * COMPILED_BYTES_PER_SOURCE_BYTE : 0);
+  }
+
+  get sourceBytes(): number {
+    return ENTRY_BYTES + this.source.length;
   }
 }
 
@@ -81,6 +89,8 @@ export class ScriptCache {
   private readonly recentShas = new RecentScripts();
   private readonly recentSources = new RecentScripts();
   private useCount = 0;
+  /** The part of `sizeBytes` that is never evicted. */
+  private loadedBytes = 0;
 
   constructor(private readonly engine: Engine) {
     engine.hooks.statisticsReset.add(() => {
@@ -122,7 +132,7 @@ export class ScriptCache {
   /** For SCRIPT LOAD. */
   load(source: string): Script {
     const script = this.add(source, undefined);
-    this.evaluated.delete(script);
+    if (this.evaluated.delete(script)) this.loadedBytes += script.sourceBytes;
     return script;
   }
 
@@ -137,18 +147,16 @@ export class ScriptCache {
     return main;
   }
 
-  /** Takes on the scripts of another engine, as if SCRIPT LOAD had loaded them. */
+  /** Takes on the scripts of another engine. */
   copyFrom(other: ScriptCache): void {
-    for (const [sha, { name, code, flags }] of other.bySha) {
-      const script = new Script(name, code, flags);
-      this.bySha.set(sha, script);
-      this.grow(script.sizeBytes, script);
+    for (const model of other.bySha.values()) {
+      this.insert(new Script(model.name, model.source, model.code, model.flags), other.evaluated.has(model));
     }
   }
 
   flush(): void {
     for (const collection of [this.bySha, this.evaluated, this.recentShas, this.recentSources]) collection.clear();
-    this.sizeBytes = 0;
+    this.sizeBytes = this.loadedBytes = 0;
   }
 
   /** A script that is about to run comes with its `globals`, and is compiled at once so as to be parsed only once. */
@@ -158,7 +166,13 @@ export class ScriptCache {
     const known = this.bySha.get(sha);
     if (known !== undefined) return known;
     const { code, flags } = readScriptHeader(source);
-    const script = new Script(sha, code, flags);
+    const script = new Script(sha, source, code, flags);
+    if (
+      !isEvaluated &&
+      this.loadedBytes + script.sourceBytes > this.engine.host.measureHeap().limitBytes * LOADED_SHARE_OF_HEAP
+    ) {
+      throw CACHE_IS_FULL;
+    }
     this.engine.service(Runner).checkRoom(compilingBytes(code.length));
     try {
       if (isEvaluated) script.main = load(script.chunk, globals);
@@ -168,36 +182,41 @@ export class ScriptCache {
       throw new ReplyError(`ERR Error compiling script (new function): ${error.message}`);
     }
     if (isEvaluated && this.evaluated.size >= MAX_EVALUATED_SCRIPTS) {
-      this.evict([[...this.evaluated].reduce((oldest, each) => (each.lastUse < oldest.lastUse ? each : oldest))]);
+      this.evict([...this.evaluated].reduce((oldest, each) => (each.lastUse < oldest.lastUse ? each : oldest)));
     }
-    if (isEvaluated) this.evaluated.add(script);
-    script.lastUse = ++this.useCount;
-    this.bySha.set(sha, script);
-    this.grow(script.sizeBytes, script);
+    this.insert(script, isEvaluated);
     return script;
+  }
+
+  private insert(script: Script, isEvaluated: boolean): void {
+    if (isEvaluated) this.evaluated.add(script);
+    else this.loadedBytes += script.sourceBytes;
+    script.lastUse = ++this.useCount;
+    this.bySha.set(script.name, script);
+    this.grow(script.sizeBytes, script);
   }
 
   private grow(addedBytes: number, kept: Script): void {
     this.sizeBytes += addedBytes;
-    if (this.sizeBytes <= MAX_CACHE_BYTES) return;
-    let excessBytes = this.sizeBytes - MAX_CACHE_BYTES * SHARE_KEPT_BY_EVICTION;
-    const victims: Script[] = [];
-    for (const script of [...this.bySha.values()].sort((a, b) => a.lastUse - b.lastUse)) {
-      if (excessBytes <= 0 || script === kept) break;
-      excessBytes -= script.sizeBytes;
-      victims.push(script);
+    if (this.sizeBytes - this.loadedBytes <= MAX_DISPOSABLE_BYTES) return;
+    const disposable = [...this.bySha.values()].filter((script) => script.main || this.evaluated.has(script));
+    for (const script of disposable.sort((a, b) => a.lastUse - b.lastUse)) {
+      if (this.sizeBytes - this.loadedBytes <= MAX_DISPOSABLE_BYTES * SHARE_KEPT_BY_EVICTION || script === kept) break;
+      this.evict(script);
     }
-    this.evict(victims);
   }
 
-  private evict(scripts: Script[]): void {
-    for (const script of scripts) {
+  /** A script from SCRIPT LOAD loses only its compiled code. */
+  private evict(script: Script): void {
+    this.sizeBytes -= script.sizeBytes;
+    if (this.evaluated.delete(script)) {
       this.bySha.delete(script.name);
-      this.evaluated.delete(script);
-      this.sizeBytes -= script.sizeBytes;
+      this.evictedCount++;
+      this.recentShas.clear();
+      this.recentSources.clear();
+    } else {
+      script.main = undefined;
+      this.sizeBytes += script.sizeBytes;
     }
-    this.evictedCount += scripts.length;
-    this.recentShas.clear();
-    this.recentSources.clear();
   }
 }

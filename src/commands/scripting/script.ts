@@ -38,6 +38,18 @@ export const scriptCommands = [
     },
   }),
   command({
+    name: "script|show",
+    summary: "Gives the source of a cached script.",
+    arguments: "sha1",
+    arity: 3,
+    flags: ["noscript", "stale"],
+    run({ engine, args, reply }) {
+      const script = engine.service(ScriptCache).findBySha(args.at(2));
+      if (script === undefined) throw new ReplyError("NOSCRIPT No matching script.");
+      reply.text(script.source);
+    },
+  }),
+  command({
     name: "script|flush",
     summary: "Empties the script cache.",
     since: "2.6.0",

@@ -1,6 +1,7 @@
 // Running out of heap kills the process, so a script is stopped well before that. Garbage must not count against it,
 // so the measure is the real heap. It is sampled at polls, which cover small allocations, and whenever the
 // large ones that are charged here add up.
+
 import { vm } from "./machine.ts";
 import { LuaError } from "./values.ts";
 
@@ -10,6 +11,8 @@ const BYTES_PER_FUEL = 32;
 const USABLE_SHARE_OF_FREE_HEAP = 1 / 3;
 /** Bounds what functions keep in their upvalues from one call to the next. */
 const USABLE_SHARE_OF_HEAP = 0.7;
+/** Another program's garbage can make its heap look full. */
+const MIN_SHARED_BUDGET_BYTES = 8 * 1024 * 1024;
 /** Node keeps a string of about a megabyte outside the heap, where it would not be measured. */
 const MAX_PIECE_BYTES = 512 * 1024;
 /** Without this margin a script near its limit would force one collection after another. */
@@ -66,12 +69,19 @@ export function checkHeap(comingBytes: number, site = vm.site): void {
   const { usedBytes, limitBytes } = vm.execution.host.measureHeap();
   const baseBytes = Math.min(execution.heapBaseBytes, usedBytes);
   execution.heapBaseBytes = baseBytes;
-  const budgetBytes = Math.min(execution.host.budgetBytes, (limitBytes - baseBytes) * USABLE_SHARE_OF_FREE_HEAP);
-  const ceilingBytes = execution.mayRetain ? limitBytes * USABLE_SHARE_OF_HEAP : Number.POSITIVE_INFINITY;
+  const { host } = execution;
+  const freeShareBytes = (limitBytes - baseBytes) * USABLE_SHARE_OF_FREE_HEAP;
+  const budgetBytes = Math.min(
+    host.budgetBytes,
+    Math.max(freeShareBytes, host.sharesHeap ? MIN_SHARED_BUDGET_BYTES : 0),
+  );
+  const ceilingBytes = execution.mayRetain && !host.sharesHeap ? limitBytes * USABLE_SHARE_OF_HEAP : Infinity;
   if (usedBytes + comingBytes <= Math.min(baseBytes + budgetBytes, ceilingBytes)) return;
-  if (comingBytes <= execution.host.budgetBytes) {
-    execution.host.collectGarbage();
-    const neededBytes = vm.execution.host.measureHeap().usedBytes + comingBytes;
+  if (comingBytes <= host.budgetBytes) {
+    host.collectGarbage();
+    const heap = host.measureHeap();
+    // Without a collection, what is young is taken for garbage. If it lives on, a later sample counts it.
+    const neededBytes = heap.usedBytes - (host.sharesHeap ? heap.youngBytes : 0) + comingBytes;
     const allowedBytes = Math.min(budgetBytes, ceilingBytes - baseBytes) * SHARE_LEFT_AFTER_COLLECTION;
     if (neededBytes <= baseBytes + allowedBytes) return;
   }

@@ -1,7 +1,14 @@
 import { checkHeap } from "./budget.ts";
 import { keepSavedFrames, NATIVE_SITE, runFrames, SUSPENDED, toLuaError, vm } from "./machine.ts";
-import type { LuaTable } from "./table.ts";
+import { LuaTable } from "./table.ts";
 import { type Frame, firstOf, type LuaFunction, type LuaValue, type Result, type Site } from "./values.ts";
+
+export interface HeapUse {
+  readonly usedBytes: number;
+  readonly limitBytes: number;
+  /** The part of `usedBytes` that has yet to outlive a minor collection. */
+  readonly youngBytes: number;
+}
 
 /** What a running script needs from the program around it. */
 export interface Host {
@@ -9,8 +16,10 @@ export interface Host {
   readonly budgetBytes: number;
   /** Roughly how many operations pass between two polls, which look at the heap and ask `shouldPause`. */
   readonly fuelPerPoll: number;
+  /** The heap is another program's, so its size says nothing of scripts, and `collectGarbage` does nothing. */
+  readonly sharesHeap?: boolean;
   shouldPause(): boolean;
-  measureHeap(): { usedBytes: number; limitBytes: number };
+  measureHeap(): HeapUse;
   collectGarbage(): void;
   processorSeconds(): number;
   /** In [0, 1). Seeds `math.random` for a script that sets no seed. */
@@ -56,13 +65,19 @@ export class Execution {
       return this.settle(result);
     } catch (thrown) {
       throw toLuaError(thrown);
+    } finally {
+      vm.execution = IDLE;
     }
   }
 
   /** Throws a LuaError unless the heap has room for that much more, as for large arguments. */
   checkRoom(sizeBytes: number): void {
     this.takeRegisters();
-    checkHeap(sizeBytes);
+    try {
+      checkHeap(sizeBytes);
+    } finally {
+      vm.execution = IDLE;
+    }
   }
 
   checkHeapAt(site: Site): void {
@@ -72,7 +87,11 @@ export class Execution {
   /** Carries on after a pause, with the same outcomes as `start`. */
   resume(): boolean {
     this.takeRegisters();
-    return this.settle(runFrames(this.frames, undefined));
+    try {
+      return this.settle(runFrames(this.frames, undefined));
+    } finally {
+      vm.execution = IDLE;
+    }
   }
 
   /** Where the outermost coroutine is paused. */
@@ -110,3 +129,6 @@ export class Execution {
     return true;
   }
 }
+
+/** Stands in the registers between runs, so that they keep no host alive. */
+const IDLE = new Execution({ fuelPerPoll: 0 } as Host, new LuaTable());
