@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { BloomGuard, type BloomOptions, type IdSource } from "./bloom-guard.ts";
 import { WaitTimeoutError } from "./errors.ts";
-import { duration, fraction, json } from "./input.ts";
+import { duration, fraction, json, type Stored } from "./input.ts";
 import { KeyNames, type Subject } from "./keys.ts";
 import { Lease, type LeaseTerms, leaseTime } from "./lease.ts";
 import { ignore } from "./link/driver.ts";
@@ -103,12 +103,12 @@ export class Cache<T, Id extends Subject = string> {
   }
 
   /** The value, loaded if need be, or `undefined` if there is none. Each caller gets a copy of its own. */
-  async get(id: Id, { waitMs = this.waitMs, signal }: WaitOptions = {}): Promise<T | undefined> {
+  async get(id: Id, { waitMs = this.waitMs, signal }: WaitOptions = {}): Promise<Stored<T> | undefined> {
     const keys = this.keysOf(id);
     let stored = this.guard && (await PEEK.run(this.link, keys)).at(0);
     if (stored === undefined && this.guard && !(await this.guard.mayExist(id))) return undefined;
     stored ??= await (await waitFor(this.link, keys, waitMs, signal, () => this.attempt(id, keys)))?.stored;
-    if (stored !== undefined) return (JSON.parse(stored) as T | null) ?? undefined;
+    if (stored !== undefined) return (JSON.parse(stored) as Stored<T> | null) ?? undefined;
     throw new WaitTimeoutError(`${JSON.stringify(keys[0])} was still being loaded elsewhere after ${waitMs} ms`);
   }
 

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { duration, json, text } from "./input.ts";
+import { duration, json, type Stored, text } from "./input.ts";
 import { KeyNames } from "./keys.ts";
 import { type Link, linkTo, type RecipeClient } from "./link/index.ts";
 import { CLOCK, Script } from "./script.ts";
@@ -12,7 +12,7 @@ export interface DelayQueueOptions {
 
 export interface Delivery<T> {
   readonly id: string;
-  readonly message: T;
+  readonly message: Stored<T>;
   /** 1 for the first delivery of this message. */
   readonly attempt: number;
   /** Removes the message. False if it is gone, or has since been delivered again. */
@@ -122,7 +122,7 @@ export class DelayQueue<T = unknown> {
     return (
       ComeBack.from(reply) ?? {
         id,
-        message: JSON.parse(body) as T,
+        message: JSON.parse(body) as Stored<T>,
         attempt: Number(attempt),
         ack: () => REMOVE.succeeds(link, keys, id, attempt),
         postpone: async (delayMs) => POSTPONE.succeeds(link, keys, id, attempt, duration("delayMs", delayMs, 0)),

@@ -3,6 +3,7 @@ export { DelayQueue, type DelayQueueOptions, type Delivery } from "./delay-queue
 export { ConflictError, LockLostError, WaitTimeoutError } from "./errors.ts";
 export { FunnelLimiter, type FunnelOptions } from "./funnel.ts";
 export { IdGenerator, type IdGeneratorOptions } from "./ids.ts";
+export type { Stored } from "./input.ts";
 export type { RecipeClient } from "./link/index.ts";
 export { type Hold, Lock, type LockOptions } from "./lock.ts";
 export { type OptimisticOptions, OptimisticUpdater, type Transaction } from "./optimistic.ts";

@@ -27,3 +27,26 @@ export function json(name: string, value: unknown): string {
   if (encoded === undefined) throw new TypeError(`${name} must have a JSON form, and ${inspect(value)} has none`);
   return encoded;
 }
+
+type NoJson = undefined | symbol | ((...args: never[]) => unknown);
+
+/** What a value is after it has been stored as JSON and read back. A `Date` is then a string. */
+export type Stored<T> = unknown extends T
+  ? T
+  : T extends { toJSON(): infer Form }
+    ? Stored<Form>
+    : T extends string | number | boolean | null | undefined
+      ? T
+      : T extends NoJson | bigint
+        ? undefined
+        : T extends ReadonlyMap<unknown, unknown> | ReadonlySet<unknown> | RegExp
+          ? Record<string, never>
+          : T extends readonly unknown[]
+            ? { [Index in keyof T]: StoredItem<T[Index]> }
+            : {
+                [Key in keyof T as [T[Key]] extends [NoJson] ? (unknown extends T[Key] ? Key : never) : Key]: Stored<
+                  T[Key]
+                >;
+              };
+
+type StoredItem<T> = unknown extends T ? T : T extends NoJson ? null : Stored<T>;

@@ -1,10 +1,11 @@
 import { ConflictError, messageOf } from "./errors.ts";
 import { integer, text } from "./input.ts";
-import type { Argument, Connection } from "./link/driver.ts";
+import type { Argument } from "./link/driver.ts";
 import { type Link, linkTo, type RecipeClient } from "./link/index.ts";
 import { Script } from "./script.ts";
 import { sleep } from "./timers.ts";
 import { Turns } from "./turns.ts";
+import { type Words, watchByValue, watchOn } from "./watch.ts";
 
 export interface OptimisticOptions {
   /** How often an update runs before it rejects with a `ConflictError`. Default 20. */
@@ -22,8 +23,6 @@ export interface Transaction {
   /** Queues a command. The queue runs as a whole, and only if no watched key has changed. */
   write(command: string, key: string, ...args: Value[]): void;
 }
-
-type Words = [command: string, ...args: Argument[]];
 
 const MAX_BACKOFF_MS = 100;
 /** Redirections, which a server sends in place of running a command. */
@@ -84,17 +83,18 @@ export class OptimisticUpdater {
         // ioredis reshapes the replies of some commands, but only under their lower-case names.
         return [command.toUpperCase(), prefix + key, ...args.map(argument)];
       };
-      await connection.call("WATCH", ...keys.map((key) => prefix + key));
+      const fullKeys = keys.map((key) => prefix + key);
+      const watch = await (connection ? watchOn(connection, fullKeys) : watchByValue(this.link, keys));
       let result: T;
       try {
         result = await decide({
-          read: async (command, key, ...args) => connection.call(...words(command, key, args)),
+          read: async (command, key, ...args) => watch.read(words(command, key, args)),
           write: (command, key, ...args) => void writes.push(words(command, key, args)),
         });
       } finally {
         deciding = false;
       }
-      return (await commit(connection, writes)) ? { result } : undefined;
+      return (await watch.commit(writes)) ? { result } : undefined;
     });
   }
 }
@@ -105,15 +105,4 @@ function argument(value: Value): Argument {
     return String(value);
   }
   throw new TypeError(`An argument must be a string, number, bigint or Buffer, not ${String(value)}`);
-}
-
-/** Also runs with no writes, to prove that the reads saw one state. */
-async function commit(connection: Connection, writes: Words[]): Promise<boolean> {
-  // Awaited alone: after a refused MULTI the writes would run one by one, unguarded.
-  await connection.call("MULTI");
-  const queued = writes.map((words) => connection.call(...words));
-  const replies = (await Promise.all([...queued, connection.call("EXEC")])).at(-1) as unknown[] | null;
-  const failure = replies?.find((reply) => reply instanceof Error);
-  if (failure) throw new Error(`A write failed, and the others were applied: ${failure.message}`, { cause: failure });
-  return replies !== null;
 }

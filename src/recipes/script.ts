@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { messageOf } from "./errors.ts";
+import type { Argument } from "./link/driver.ts";
 import type { Link } from "./link/index.ts";
 
 /** Lua that reads the server's clock. `whole` prints a large number without an exponent. */
@@ -21,12 +22,15 @@ export class Script {
   }
 
   async run(link: Link, keys: string[], ...args: (string | number)[]): Promise<string[]> {
-    const texts = args.map(String);
-    const reply = await link.driver.evaluate("evalsha", this.sha, keys, texts).catch((error: unknown) => {
+    return ((await this.evaluate(link, keys, args.map(String))) as unknown[]).map(String);
+  }
+
+  /** Gives the reply as the client reads it. */
+  evaluate({ driver }: Link, keys: string[], args: Argument[]): Promise<unknown> {
+    return driver.evaluate("evalsha", this.sha, keys, args).catch((error: unknown) => {
       if (!messageOf(error).startsWith("NOSCRIPT")) throw error;
-      return link.driver.evaluate("eval", this.source, keys, texts);
+      return driver.evaluate("eval", this.source, keys, args);
     });
-    return (reply as unknown[]).map(String);
   }
 
   /** Runs a script that replies `{1}` or `{0}`. */

@@ -16,6 +16,8 @@ export interface WaitOptions {
 
 const MAX_BLOCK_MS = 30_000;
 const BELL_SPARE_MS = 10_000;
+/** For a client that cannot be copied, and whose own connection must not block. */
+const POLL_MS = 50;
 const RECONNECT_PAUSE_MS = 100;
 const MAX_FAILURES_IN_A_ROW = 5;
 
@@ -84,7 +86,9 @@ export async function waitFor<T>(
       const blockMs = Math.min(outcome.blockMs, deadlineMs - outcome.nowMs);
       if (blockMs <= 0) return undefined;
       try {
-        await link.withConnection(bell, (connection) => listen(connection, bell, outcome.lastRing, blockMs, signal));
+        await link.withConnection(bell, (connection) =>
+          connection ? listen(connection, bell, outcome.lastRing, blockMs, signal) : sleep(Math.min(blockMs, POLL_MS)),
+        );
         failures = 0;
       } catch (error) {
         signal?.throwIfAborted();

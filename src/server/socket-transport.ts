@@ -82,12 +82,14 @@ export class SocketLink implements Link {
   private fail(reason: string): void {
     const { listener } = this;
     this.listener = undefined;
+    this.backlogBytes = 0;
     listener?.closed(reason);
   }
 
   private enqueue(bytes: Buffer): void {
     this.backlogBytes += bytes.length;
     this.socket.write(bytes, () => {
+      if (this.socket.destroyed) return;
       this.backlogBytes -= bytes.length;
       if (this.backlogBytes === 0) this.listener?.drained?.();
     });
@@ -113,7 +115,9 @@ function serve(engine: Engine, link: SocketLink): Client {
     drained: () => client.wake(),
     closed() {
       readBatch.run();
-      client.close();
+      // Requests that waited only for it to read its replies still run, as they would have in Redis.
+      if (client.inputBytes > 0 && !client.isHeld) client.endInput();
+      else client.close();
     },
   };
   link.socket.on("end", () => {

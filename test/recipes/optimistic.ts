@@ -44,7 +44,7 @@ export function optimisticScenarios(scenario: Scenario): void {
       });
     await assert.rejects(withBadWrite("SET", "other", 1), /not among the watched keys/);
     await assert.rejects(withBadWrite("SET", name, undefined), TypeError);
-    await assert.rejects(withBadWrite("SET", name), /wrong number of arguments/);
+    await assert.rejects(withBadWrite("SET", name), /wrong number of arg/i);
     await assert.rejects(
       update((tx) => tx.write("INCR", name)),
       /A write failed.*WRONGTYPE/,

@@ -10,6 +10,8 @@ export interface Connection {
 export interface Server {
   /** The same object for as long as the client talks to this server. */
   readonly identity: object;
+  /** CLIENT INFO on the user's own connection. A cluster client has no one connection that SELECT or AUTH could change. */
+  readonly describeClient: (() => Promise<unknown>) | undefined;
   open(): Promise<Connection>;
   onClientEnd(listener: () => void): void;
 }
@@ -19,7 +21,7 @@ export interface Driver {
   /** The client's `keyPrefix`. */
   readonly prefix: string;
   /** Runs a script on the user's own connection. The keys come without the prefix. */
-  evaluate(command: "eval" | "evalsha", script: string, keys: string[], args: string[]): Promise<unknown>;
+  evaluate(command: "eval" | "evalsha", script: string, keys: string[], args: Argument[]): Promise<unknown>;
   /** The primary that holds a key, given with its prefix. */
   serverFor(fullKey: string): Promise<Server>;
 }

@@ -19,8 +19,11 @@ export class Link {
     this.driver = driver;
   }
 
-  /** Lends a connection to the key's server, for WATCH and blocking commands, which cannot share the user's. */
-  async withConnection<T>(fullKey: string, work: (connection: Connection) => Promise<T>): Promise<T> {
+  /**
+   * Lends a connection to the key's server, for WATCH and blocking commands, which cannot share the user's.
+   * `work` gets none if no copy of the client can be the user that the client is now.
+   */
+  async withConnection<T>(fullKey: string, work: (connection: Connection | undefined) => Promise<T>): Promise<T> {
     const server = await this.driver.serverFor(fullKey);
     const pool = this.pools.get(server.identity) ?? new Pool(server);
     this.pools.set(server.identity, pool);

@@ -8,8 +8,7 @@ export interface IoredisClient {
 }
 
 interface Standalone extends IoredisClient {
-  readonly options: { keyPrefix?: string; host?: string; port?: number; db?: number };
-  readonly condition?: { select?: number } | null;
+  readonly options: { keyPrefix?: string; host?: string; port?: number };
   duplicate(overrides: object): Standalone;
   connect(): Promise<void>;
   disconnect(): void;
@@ -43,7 +42,8 @@ export function ioredisDriver(client: IoredisClient): Driver {
     evaluate: (command, script, keys, args) => client.call(command, script, String(keys.length), ...keys, ...args),
     async serverFor(fullKey) {
       if (client.status === "end") throw clientClosed();
-      return serverOf("slots" in client ? await primaryFor(client as Cluster, fullKey) : (client as Standalone));
+      if ("slots" in client) return serverOf(await primaryFor(client as Cluster, fullKey));
+      return serverOf(client as Standalone, () => client.call("CLIENT", "INFO"));
     },
   };
 }
@@ -56,12 +56,13 @@ async function primaryFor(cluster: Cluster, fullKey: string): Promise<Standalone
   return node;
 }
 
-function serverOf(client: Standalone): Server {
+function serverOf(client: Standalone, describeClient?: Server["describeClient"]): Server {
   return {
     identity: client,
+    describeClient,
     onClientEnd: (listener) => client.on("end", listener),
     async open() {
-      const own = client.duplicate({ ...OWN_CONNECTION, db: client.condition?.select ?? client.options.db });
+      const own = client.duplicate(OWN_CONNECTION);
       // `connect` rejects with "Connection is closed"; the event says why.
       let cause: Error | undefined;
       own.on("error", (error) => {

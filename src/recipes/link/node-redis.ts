@@ -16,7 +16,9 @@ interface Standalone extends Common {
   sendCommand(args: Argument[], options?: object): Promise<unknown>;
   duplicate(overrides: object): Standalone;
   connect(): Promise<unknown>;
-  destroy(): void;
+  /** Before node-redis 5 there is only `disconnect`. */
+  destroy?(): void;
+  disconnect(): Promise<void>;
   on(event: string, listener: () => void): unknown;
 }
 
@@ -44,7 +46,8 @@ export function nodeRedisDriver(given: NodeRedisClient): Driver {
     },
     async serverFor(fullKey) {
       if (!client.isOpen) throw clientClosed();
-      return serverOf("nodeClient" in client ? await primaryFor(client, fullKey) : client);
+      if ("nodeClient" in client) return serverOf(await primaryFor(client, fullKey));
+      return serverOf(client, () => client.sendCommand(["CLIENT", "INFO"], PLAIN_REPLIES));
     },
   };
 }
@@ -56,9 +59,10 @@ async function primaryFor(cluster: Cluster, fullKey: string): Promise<Standalone
   return cluster.nodeClient(shard.master);
 }
 
-function serverOf(client: Standalone): Server {
+function serverOf(client: Standalone, describeClient?: Server["describeClient"]): Server {
   return {
     identity: client,
+    describeClient,
     onClientEnd: (listener) => client.on("end", listener),
     async open() {
       const own = client.duplicate({
@@ -75,7 +79,9 @@ function serverOf(client: Standalone): Server {
       return {
         call: (command, ...args) => own.sendCommand([command, ...args]),
         close() {
-          if (own.isOpen) own.destroy();
+          if (!own.isOpen) return;
+          if (own.destroy) own.destroy();
+          else own.disconnect().catch(ignore);
         },
       };
     },

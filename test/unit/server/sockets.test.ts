@@ -95,3 +95,29 @@ for (const signal of ["SIGINT", "SIGTERM"]) {
     assert.equal(await server.kill(signal), 0);
   });
 }
+
+for (const ending of ["destroy", "resetAndDestroy"]) {
+  test(`all that a client sent runs, though it never reads and ends with ${ending}`, async (t) => {
+    const server = await startMerzdb();
+    t.after(() => server.stop());
+    const observer = await server.connect();
+    await observer.call("SET", "k", "x".repeat(1024));
+    const requests = "GET k\r\nINCR n\r\n".repeat(20_000);
+    const socket = net.createConnection(server.port, "127.0.0.1").pause();
+    socket.write(requests);
+    await eventually(async () => {
+      const stats = String(await observer.call("INFO", "stats"));
+      return Number(/total_net_input_bytes:(\d+)/.exec(stats)?.[1]) > requests.length + 1024;
+    });
+    socket[ending]();
+    await eventually(async () => (await observer.call("GET", "n")) === "20000");
+    await eventually(async () => /connected_clients:1\r/.test(String(await observer.call("INFO", "clients"))));
+  });
+}
+
+test("SIGHUP leaves the server running", async (t) => {
+  const server = await startMerzdb();
+  t.after(() => server.stop());
+  process.kill(server.pid, "SIGHUP");
+  assert.equal(await (await server.connect()).call("PING"), "PONG");
+});
