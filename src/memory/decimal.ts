@@ -4,7 +4,7 @@ import { POWERS_OF_TEN, parseDoubleText } from "./doubles.ts";
 import { writeInteger } from "./integers.ts";
 
 /** digits × 10^exponent. Digits that are a `number` are a safe integer. */
-interface FiniteDecimal {
+export interface FiniteDecimal {
   readonly digits: number | bigint;
   readonly exponent: number;
 }
@@ -91,6 +91,15 @@ export function sumOfDecimals(a: Decimal, b: Decimal): Bytes | undefined {
   if (digits.length - places > MAX_MAGNITUDE + 1) return undefined;
   writeLatin1(digitText, 0, digits);
   return placePoint(sum < 0n && size > 0n, digits.length, places);
+}
+
+export const negated = ({ digits, exponent }: FiniteDecimal): FiniteDecimal => ({ digits: -digits, exponent });
+
+/** The sign of `a` - `b`, as far as 17 places show it. */
+export function compareDecimals(a: FiniteDecimal, b: FiniteDecimal): number {
+  const difference = sumOfDecimals(a, negated(b));
+  if (difference === undefined) return a.digits > 0 ? 1 : -1;
+  return difference.at(0) === MINUS ? -1 : difference.is("0") ? 0 : 1;
 }
 
 /** Writes the digits in `digitText` with a point before the last `places`, and no zeros at the end of the fraction. */

@@ -3,7 +3,7 @@ import { byteOfBit, countBits, findBit, flipBit, readBit } from "../../memory/bi
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
 import { Str } from "../../types/string.ts";
-import { clampRange } from "../strings/clamp-range.ts";
+import { clampRange } from "../strings/store.ts";
 import { command, NO_BITS, readBitOffset } from "./offset.ts";
 
 const BAD_BIT = new ReplyError("ERR bit is not an integer or out of range");

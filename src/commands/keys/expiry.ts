@@ -4,8 +4,7 @@ import type { Entry } from "../../keyspace/entry.ts";
 import { addInt64, type Int64 } from "../../memory/integers.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError } from "../../protocol/errors.ts";
-import { type DeadlineForm, toDeadlineMs } from "../deadline.ts";
-import { expireEntry, persistEntry } from "./entry-deadline.ts";
+import { type DeadlineForm, expireEntry, persistEntry, toDeadlineMs } from "../deadline.ts";
 import { command } from "./family.ts";
 
 const CONDITIONS = ["nx", "xx", "gt", "lt"] as const;

@@ -2,8 +2,8 @@ import { keyAt, keysFrom } from "../../engine/key-spec.ts";
 import { entryOf } from "../../keyspace/database.ts";
 import { NO_DEADLINE } from "../../keyspace/layout.ts";
 import { Str } from "../../types/string.ts";
-import { expireEntry, persistEntry } from "../keys/entry-deadline.ts";
-import { stringOptions } from "./options.ts";
+import { DEADLINE_SYNTAX, expireEntry, persistEntry } from "../deadline.ts";
+import { readStringOptions } from "./options.ts";
 import { command } from "./store.ts";
 
 const GETEX_OPTIONS = ["ex", "px", "exat", "pxat", "persist"] as const;
@@ -67,13 +67,13 @@ export const getex = command({
   summary: "Returns the string at a key, and sets or removes its deadline.",
   since: "6.2.0",
   complexity: "O(1)",
-  arguments: "key [EX seconds | PX milliseconds | EXAT unix-time-seconds | PXAT unix-time-milliseconds | PERSIST]",
+  arguments: `key [${DEADLINE_SYNTAX} | PERSIST]`,
   arity: -2,
   flags: ["write", "fast"],
   keys: [keyAt(1, "RW access update")],
   run(call) {
     const { args, db, reply } = call;
-    const options = stringOptions.read(call, 2, GETEX_OPTIONS);
+    const options = readStringOptions(call, 2, GETEX_OPTIONS);
     const string = db.update(args.at(1), Str);
     if (!string) return reply.null();
     const deadlineMs = options.deadlineMs(call);

@@ -1,15 +1,29 @@
 import type { Call } from "../../engine/call.ts";
 import { NO_DEADLINE } from "../../keyspace/layout.ts";
+import type { Bytes } from "../../memory/bytes.ts";
 import type { Int64 } from "../../memory/integers.ts";
+import { DIGEST_CHARS, hasDigest } from "../../memory/xxh3.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
+import { Str } from "../../types/string.ts";
 import { type DeadlineForm, readDeadlineMs } from "../deadline.ts";
 
-export type Comparison = "ifeq" | "ifne";
-export type Condition = "nx" | "xx" | Comparison;
+export const COMPARISONS = ["ifeq", "ifne", "ifdeq", "ifdne"] as const;
+export type Condition = "nx" | "xx" | (typeof COMPARISONS)[number];
 type Lifetime = DeadlineForm | "keepttl" | "persist";
-export type StringOption = Condition | Lifetime | "get" | "ifdeq" | "ifdne";
+type StringOption = Condition | Lifetime | "get";
 
-export const NO_DIGESTS = new ReplyError("ERR IFDEQ and IFDNE are not supported");
+const BAD_DIGEST = new ReplyError(`ERR must be exactly ${DIGEST_CHARS} hexadecimal characters`);
+
+/** Whether a key meets the condition of a SET or a DELEX. Only a comparison reads `operand`. */
+export function satisfies({ db }: Call, key: Bytes, condition: Condition, operand: Bytes): boolean {
+  if (condition === "nx" || condition === "xx") return (db.use(key) === undefined) === (condition === "nx");
+  const string = db.read(key, Str);
+  if (condition === "ifeq" || condition === "ifne")
+    return (string?.bytes.equals(operand) ?? false) === (condition === "ifeq");
+  if (!string) return condition === "ifdne";
+  if (operand.length !== DIGEST_CHARS) throw BAD_DIGEST;
+  return hasDigest(string.bytes, operand) === (condition === "ifdeq");
+}
 
 /** The options of SET, GETEX and MSETEX. An option may repeat, but two of one kind conflict. */
 class StringOptions {
@@ -31,13 +45,12 @@ class StringOptions {
         case "get":
           this.returnsOld = true;
           break;
-        case "ifdeq":
-        case "ifdne":
-          throw NO_DIGESTS;
         case "nx":
         case "xx":
         case "ifeq":
         case "ifne":
+        case "ifdeq":
+        case "ifdne":
           if ((this.condition ?? option) !== option) throw SYNTAX_ERROR;
           this.condition = option;
           if (option !== "nx" && option !== "xx") this.operandIndex = args.require(++index);
@@ -56,5 +69,9 @@ class StringOptions {
   }
 }
 
-/** Handlers never overlap, so one serves them all. */
-export const stringOptions = new StringOptions();
+const reused = new StringOptions();
+
+/** The result is valid until the next call. */
+export function readStringOptions(call: Call, first: number, allowed: readonly StringOption[]): StringOptions {
+  return reused.read(call, first, allowed);
+}

@@ -4,8 +4,7 @@ import { keyAt } from "../../engine/key-spec.ts";
 import { MAX_STRING_BYTES } from "../../engine/settings.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { Str } from "../../types/string.ts";
-import { clampRange } from "./clamp-range.ts";
-import { command } from "./store.ts";
+import { clampRange, command } from "./store.ts";
 
 function checkLength({ engine, client }: Call, length: number): void {
   if (length > (client.isInternal ? MAX_STRING_BYTES : engine.networking.maxBulkBytes)) {

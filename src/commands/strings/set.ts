@@ -4,38 +4,37 @@ import { countedKeys, keyAt, keysFrom } from "../../engine/key-spec.ts";
 import { NO_DEADLINE } from "../../keyspace/layout.ts";
 import { ReplyError, wrongArity } from "../../protocol/errors.ts";
 import { Str } from "../../types/string.ts";
-import { readDeadlineMs } from "../deadline.ts";
-import { satisfies } from "./compare.ts";
-import { stringOptions } from "./options.ts";
+import { DEADLINE_SYNTAX, readDeadlineMs } from "../deadline.ts";
+import { COMPARISONS, readStringOptions, satisfies } from "./options.ts";
 import { command, putString, setString } from "./store.ts";
 
 const MSETEX_OPTIONS = ["ex", "px", "nx", "xx", "exat", "pxat", "keepttl"] as const;
-const SET_OPTIONS = [...MSETEX_OPTIONS, "get", "ifeq", "ifne", "ifdeq", "ifdne"] as const;
-const LIFETIME_SYNTAX =
-  "[EX seconds | PX milliseconds | EXAT unix-time-seconds | PXAT unix-time-milliseconds | KEEPTTL]";
+const SET_OPTIONS = [...MSETEX_OPTIONS, "get", ...COMPARISONS] as const;
+const LIFETIME_SYNTAX = `[${DEADLINE_SYNTAX} | KEEPTTL]`;
 
 export const set = command({
   name: "set",
   summary: "Stores a string at a key, whatever the key held.",
   since: "1.0.0",
   complexity: "O(1)",
-  arguments: `key value [NX | XX | IFEQ ifeq-value | IFNE ifne-value] [GET] ${LIFETIME_SYNTAX}`,
+  arguments: `key value [NX | XX | IFEQ ifeq-value | IFNE ifne-value | IFDEQ ifdeq-digest | IFDNE ifdne-digest] [GET] ${LIFETIME_SYNTAX}`,
   arity: -3,
   flags: ["write", "denyoom"],
   keys: [keyAt(1, "RW access update variable_flags")],
   findKeys(args, visit) {
-    const readsOld = args.texts(3).some((word) => /^(get|if\w+)$/i.test(word));
-    visit(1, readsOld ? "RW access update" : "OW update");
+    const words = args.texts(3);
+    if (words.some((word) => /^get$/i.test(word))) visit(1, "RW access update");
+    else visit(1, words.some((word) => /^ifd?(eq|ne)$/i.test(word)) ? "RW update" : "OW update");
   },
   event: "set",
   run(call) {
     const { args, db, reply } = call;
     const key = args.at(1);
-    const options = stringOptions.read(call, 3, SET_OPTIONS);
+    const options = readStringOptions(call, 3, SET_OPTIONS);
     const { condition, returnsOld } = options;
     const deadlineMs = options.deadlineMs(call);
     if (returnsOld) reply.bulkOrNull(db.read(key, Str)?.bytes);
-    if (condition !== undefined && !satisfies(db, key, condition, args.at(options.operandIndex))) {
+    if (condition !== undefined && !satisfies(call, key, condition, args.at(options.operandIndex))) {
       if (!returnsOld) reply.null();
       return;
     }
@@ -165,7 +164,7 @@ export const msetex = command({
     const { args, reply } = call;
     const end = 2 + 2 * args.integerBetween(1, 1, 2 ** 31 - 1, BAD_KEY_COUNT);
     if (end > args.count) throw new ReplyError("ERR wrong number of key-value pairs");
-    const options = stringOptions.read(call, end, MSETEX_OPTIONS);
+    const options = readStringOptions(call, end, MSETEX_OPTIONS);
     const deadlineMs = options.deadlineMs(call);
     if (options.condition && !allKeys(call, 2, end, options.condition === "xx")) return reply.integer(0);
     for (let index = 2; index < end; index += 2) {

@@ -33,3 +33,13 @@ export function setString(call: Call, key: Bytes, value: Bytes, deadlineMs: Int6
   if (keepsDeadline) call.propagate(["SET", key, value, "KEEPTTL"]);
   else call.propagate(deadlineMs === NO_DEADLINE ? ["SET", key, value] : ["SET", key, value, "PXAT", deadlineMs]);
 }
+
+/**
+ * Turns a string's inclusive range, where negative indexes count from the end, into [from, to).
+ * Unlike a list's range, an end before the beginning still takes in the first element.
+ */
+export function clampRange(start: Int64, end: Int64, length: number): { from: number; to: number } {
+  const to = Math.min(Math.max(end < 0 ? length + Number(end) : Number(end), 0) + 1, length);
+  const from = Math.min(Math.max(start < 0 ? length + Number(start) : Number(start), 0), to);
+  return { from, to };
+}
