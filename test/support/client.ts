@@ -52,7 +52,7 @@ export class Client {
     socket.setNoDelay(true).setEncoding("latin1").unref();
     socket.on("data", (bytes: string) => {
       try {
-        for (const frame of this.parser.propagation(bytes)) this.unread.push(frame);
+        for (const frame of this.parser.push(bytes)) this.unread.push(frame);
       } catch (error) {
         socket.destroy(error as Error);
       }

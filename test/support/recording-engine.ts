@@ -24,7 +24,7 @@ export class Server extends ManualEngine {
   }
 
   call(...words) {
-    return toValue(new FrameParser().propagation(this.send(encodeCommand(words)))[0]);
+    return toValue(new FrameParser().push(this.send(encodeCommand(words)))[0]);
   }
 
   /** The effects and events of `action`. */
@@ -32,7 +32,7 @@ export class Server extends ManualEngine {
     const [propagatedFrom, eventsFrom] = [this.propagated.length, this.events.length];
     action();
     const effects = new FrameParser()
-      .propagation(this.propagated.slice(propagatedFrom))
+      .push(this.propagated.slice(propagatedFrom))
       .map((frame) => toValue(frame).join(" "));
     return { effects, events: this.events.slice(eventsFrom) };
   }

@@ -48,7 +48,7 @@ export class FrameParser {
   private neededBytes = 0;
   private readonly open: { frame: Frame; items: Frame[]; count: number }[] = [];
 
-  propagation(bytes: string): Frame[] {
+  push(bytes: string): Frame[] {
     const frames: Frame[] = [];
     this.rest += bytes;
     while (this.rest.length >= this.neededBytes) {

@@ -17,7 +17,7 @@ const RELAY = "return redis.pcall(unpack(ARGV))";
 function loggedCommands(dir: string): string[][] {
   const folder = join(dir, "appendonlydir");
   const [name] = readdirSync(folder).filter((each) => each.endsWith(".incr.aof"));
-  const frames = [...new FrameParser().propagation(readFileSync(join(folder, name), "latin1"))];
+  const frames = [...new FrameParser().push(readFileSync(join(folder, name), "latin1"))];
   return frames.filter(({ type }) => type === "*").map((frame) => toValue(frame) as string[]);
 }
 

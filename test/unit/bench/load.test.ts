@@ -28,7 +28,7 @@ test("patched batches are valid requests, and a shuffled slot gives each number 
   const seen = new Set();
   for (let round = 0; round < 10; round++) {
     batch.patch();
-    for (const frame of new FrameParser().propagation(batch.bytes.toString("latin1"))) {
+    for (const frame of new FrameParser().push(batch.bytes.toString("latin1"))) {
       const request = String(toValue(frame));
       assert.match(request, /^SET,a:(0{7}\d\d):\1,1[0-2]$/);
       seen.add(request.split(",")[1]);

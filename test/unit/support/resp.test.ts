@@ -16,7 +16,7 @@ test("the tests' parser reads replies split at any byte", () => {
   const stream = REPLIES.map(([raw]) => raw).join("");
   for (let cut = 0; cut < stream.length; cut++) {
     const parser = new FrameParser();
-    const frames = [...parser.propagation(stream.slice(0, cut)), ...parser.propagation(stream.slice(cut))];
+    const frames = [...parser.push(stream.slice(0, cut)), ...parser.propagation(stream.slice(cut))];
     assert.deepEqual(
       frames.map((frame) => [frame.raw, toValue(frame)]),
       REPLIES,
@@ -26,6 +26,6 @@ test("the tests' parser reads replies split at any byte", () => {
 
 test("the tests' parser refuses what is not RESP", () => {
   for (const bytes of ["OK\r\n", "\r\n", "$1\r\nab\r\n", "*x\r\n"]) {
-    assert.throws(() => new FrameParser().propagation(bytes), /Not RESP/);
+    assert.throws(() => new FrameParser().push(bytes), /Not RESP/);
   }
 });

@@ -112,7 +112,7 @@ test("ACL LOG groups like refusals, names their context, and keeps to its length
   const { server, peer } = withUser("+get +eval +multi +discard ~a");
   const lines = ["GET b", "AUTH u bad", "GET b", "MULTI", "DEL a", "DISCARD", `EVAL "redis.call('GET','c')" 0`];
   peer.write([...lines, `EVAL "return redis.acl_check_cmd('GET','d')" 0`, ""].join("\r\n"));
-  const entries = () => toValue([...new FrameParser().propagation(server.raw("ACL", "LOG"))][0]);
+  const entries = () => toValue([...new FrameParser().push(server.raw("ACL", "LOG"))][0]);
   assert.deepEqual(
     entries().map((entry) => [1, 3, 5, 7, 9].map((index) => entry[index]).join(" ")),
     ["1 key lua c u", "1 command multi del u", "2 key toplevel b u", "1 auth toplevel AUTH u"],
