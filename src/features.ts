@@ -1,7 +1,6 @@
 import { cluster } from "./cluster/feature.ts";
 import { accessControl } from "./commands/acl/index.ts";
 import { bitmaps } from "./commands/bitmaps/index.ts";
-import { bloom } from "./commands/bloom/index.ts";
 import { connection } from "./commands/connection/index.ts";
 import { geo } from "./commands/geo/index.ts";
 import { hashes } from "./commands/hashes/index.ts";
@@ -22,6 +21,7 @@ import { throttle } from "./commands/throttle.ts";
 import { transactions } from "./commands/transactions.ts";
 import { zsets } from "./commands/zsets/index.ts";
 import { Catalog } from "./engine/feature.ts";
+import { bloom } from "./modules/bloom/index.ts";
 import { persistence } from "./persistence/feature.ts";
 import { replication } from "./replication/feature.ts";
 import { declaredUsers } from "./server/acl-file.ts";

@@ -1,4 +1,7 @@
+import type { ModuleInput, ModuleOutput, Reading } from "../rdb/module-format.ts";
 import type { Setting } from "../settings/setting.ts";
+import type { RdbForm } from "../types/codec.ts";
+import type { ValueType } from "../types/value.ts";
 import type { Client } from "./client.ts";
 import type { Command, CommandDeclaration } from "./command.ts";
 import { CommandTable } from "./command-table.ts";
@@ -21,9 +24,30 @@ export interface ClientFacts {
 /** A subcommand of DEBUG. Its arity counts DEBUG too. */
 export type DebugCommand = Pick<CommandDeclaration, "name" | "summary" | "arguments" | "arity" | "run">;
 
+/** Gives an engine the state that was read from a dump, once all the keys are in place. It must not fail. */
+export type LoadedState = (engine: Engine) => void;
+
+/** A feature's own state in a dump, saved as a Redis module saves its auxiliary data. */
+export interface SavedState {
+  /** The module type's nine letters. */
+  readonly name: string;
+  /** The encoding version that `save` writes. */
+  readonly version: number;
+  /** An unused state is left out, so that a server without the feature can load the dump. */
+  isUsed(engine: Engine): boolean;
+  /** Runs at the instant of a snapshot. */
+  save(engine: Engine, output: ModuleOutput): void;
+  /** Changes nothing, and may throw a `DamageError`. `when` is 1 before the keys, and 2 after them. */
+  load(input: ModuleInput, version: number, when: number): Reading<LoadedState>;
+  /** A dump is about to replace all the data. */
+  clear(engine: Engine): void;
+}
+
 /** A part of the product. `features.ts` lists them all. */
 export interface Feature {
   readonly commands?: readonly Command[];
+  readonly types?: readonly ValueType[];
+  readonly savedStates?: readonly SavedState[];
   readonly settings?: readonly Setting[];
   /** Fields for INFO, by section name in lower case. Several features may add to one section. */
   readonly info?: Readonly<Record<string, (engine: Engine) => InfoFields>>;
@@ -31,6 +55,8 @@ export interface Feature {
   describeClient?(client: Client): ClientFacts | undefined;
   /** Whether it has a user of this name, for CLIENT KILL. */
   hasUser?(engine: Engine, name: string): boolean;
+  /** Of a feature whose code is loaded on first use: loads it if it has a type or a state of this form. */
+  loadFor?(form: RdbForm): void;
   /** Runs as the engine is made. Keep it cheap: a test suite opens hundreds of engines. */
   start?(engine: Engine): void;
   /** Runs once the server listens, in the order of the list. The instance is ready when all have resolved. */
@@ -58,5 +84,20 @@ export class Catalog {
         this.settingsByName.set(name, setting);
       }
     }
+  }
+
+  /** Those of the features that have been loaded. No other can have any state. */
+  get savedStates(): SavedState[] {
+    return this.features.flatMap((feature) => feature.savedStates ?? []);
+  }
+
+  typeOfForm(form: RdbForm): ValueType | undefined {
+    for (const feature of this.features) feature.loadFor?.(form);
+    return this.features.flatMap((feature) => feature.types ?? []).find(({ codec }) => codec.forms.includes(form));
+  }
+
+  stateNamed(name: string): SavedState | undefined {
+    for (const feature of this.features) feature.loadFor?.(name);
+    return this.savedStates.find((state) => state.name === name);
   }
 }

@@ -1,9 +1,9 @@
 import { Bytes } from "../memory/bytes.ts";
 import { NO_REF, type Ref } from "../memory/heap.ts";
 import type { Int64 } from "../memory/integers.ts";
-import { type LargeValue, TypeId, type ValueType, type View } from "../types/value.ts";
+import { Str } from "../types/string.ts";
+import type { LargeValue, ValueType, View } from "../types/value.ts";
 import { type Entry, Pending } from "./entry.ts";
-import { earliestFieldDeadlineMs } from "./field-expiry.ts";
 import type { Keyspace } from "./keyspace.ts";
 import { LARGE_INDEX_BYTES, NO_DEADLINE } from "./layout.ts";
 import { Audience } from "./propagation.ts";
@@ -42,7 +42,7 @@ export class Database {
     if (entry !== undefined) keyspace.hits++;
     else {
       keyspace.misses++;
-      keyspace.emit(this, key, "keymiss", TypeId.string);
+      keyspace.emit(this, key, "keymiss", Str);
     }
     return entry;
   }
@@ -73,14 +73,14 @@ export class Database {
 
   /** Opens a value for a change, making an empty one if it is missing. */
   write<V extends View>(key: Bytes, type: ValueType<V>): V {
-    return (this.openExisting(key) ?? this.create(key, type.id, 0, NO_DEADLINE)).as(type);
+    return (this.openExisting(key) ?? this.create(key, type, 0, NO_DEADLINE)).as(type);
   }
 
   /** Discards whatever the key holds, for a value of `length` unspecified packed bytes. */
   replace<V extends View>(key: Bytes, type: ValueType<V>, length: number, deadlineMs: Int64): V {
     let entry = this.openExisting(key);
-    if (entry === undefined) entry = this.create(key, type.id, length, deadlineMs);
-    else entry.reset(type.id, length, deadlineMs);
+    if (entry === undefined) entry = this.create(key, type, length, deadlineMs);
+    else entry.reset(type, length, deadlineMs);
     entry.changed();
     return entry.as(type);
   }
@@ -119,9 +119,30 @@ export class Database {
     return true;
   }
 
-  /** The type of a key, for the engine's own use: it counts as neither a hit nor a miss. */
+  /** A key for reading, until the next is opened. It counts as neither a use, a hit nor a miss. */
+  peek(key: Bytes): Entry | undefined {
+    return this.lookUp(key);
+  }
+
   peekType(key: Bytes): ValueType | undefined {
     return this.lookUp(key)?.type;
+  }
+
+  /**
+   * Looks at about `count` keys from `cursor` on, and visits the live ones, each open only during its visit.
+   * Returns the next cursor, which is 0 at the end.
+   */
+  scan(cursor: number, count: number, visit: (entry: Entry) => unknown): number {
+    const { entries } = this.keyspace;
+    const { depth } = entries;
+    const found: Ref[] = [];
+    const next = this.store.table.scan(cursor, count, found);
+    for (const ref of found) {
+      const entry = this.visit(ref);
+      if (this.isLive(entry)) visit(entry);
+      entries.settle(depth, undefined);
+    }
+    return next;
   }
 
   /** Tells whether the key existed. */
@@ -137,6 +158,7 @@ export class Database {
     if (this.index >= 0) {
       this.keyspace.changes++;
       this.keyspace.report(this, entry, event);
+      this.keyspace.settled(this, entry, true);
     }
     entry.erase();
   }
@@ -154,6 +176,7 @@ export class Database {
       propagation.setAudience(audience);
     }
     keyspace.report(this, entry, event);
+    keyspace.settled(this, entry, true);
     // Time stands still during a command, so nothing can have opened an expired key. Eviction runs between commands.
     entry.eraseAlone();
   }
@@ -162,7 +185,7 @@ export class Database {
   announce(entry: Entry, event: string): void {
     if (this.keyspace.observers.length === 0) return;
     this.announceIfNew(entry);
-    this.keyspace.emit(this, entry.key, event, entry.typeId);
+    this.keyspace.emit(this, entry.key, event, entry.type);
     entry.pending |= Pending.announced;
   }
 
@@ -194,11 +217,11 @@ export class Database {
       this.announceIfNew(entry);
       keyspace.report(this, entry, pending & Pending.announced ? undefined : event);
     }
-    const { type } = entry;
-    if (type.isEmpty?.(entry.as(type))) {
-      keyspace.emit(this, entry.key, "del", type.id);
-      entry.erase();
-    }
+    const { isEmpty } = entry;
+    keyspace.settled(this, entry, isEmpty);
+    if (!isEmpty) return;
+    keyspace.emit(this, entry.key, "del", entry.type);
+    entry.erase();
   }
 
   /** Gives the database other contents, and returns what it had. The caller releases or reuses that. */
@@ -233,9 +256,9 @@ export class Database {
     return entry;
   }
 
-  private create(key: Bytes, typeId: TypeId, length: number, deadlineMs: Int64): Entry {
+  private create(key: Bytes, type: ValueType, length: number, deadlineMs: Int64): Entry {
     const { entries } = this.keyspace;
-    const entry = entries.peek().create(this.store, key, typeId, length, deadlineMs);
+    const entry = entries.peek().create(this.store, key, type, length, deadlineMs);
     entry.db = this;
     entries.push();
     return entry;
@@ -249,12 +272,13 @@ export class Database {
     const target = entryOf(view);
     if (!large) packed.copyTo(target.packed.block, target.packed.start);
     target.variant = source.variant;
-    target.noteDeadline(earliestFieldDeadlineMs(target));
+    const parts = target.expiringParts;
+    if (parts !== undefined) target.noteDeadline(parts.earliestDeadlineMs);
     return target;
   }
 
   private announceIfNew(entry: Entry): void {
     if ((entry.pending & (Pending.created | Pending.announced)) !== Pending.created) return;
-    this.keyspace.emit(this, entry.key, "new", entry.typeId);
+    this.keyspace.emit(this, entry.key, "new", entry.type);
   }
 }

@@ -6,7 +6,14 @@ import type { Memory } from "../memory/memory.ts";
 import { skipPrefixed } from "../memory/prefixed.ts";
 import { WRONG_TYPE } from "../protocol/errors.ts";
 import { SLOT_BYTES } from "../structures/table-piece.ts";
-import { type Cell, type LargeValue, TypeId, VALUE_TYPES, type ValueType, type View } from "../types/value.ts";
+import {
+  type Cell,
+  type ExpiringParts,
+  type LargeValue,
+  VALUE_TYPES,
+  type ValueType,
+  type View,
+} from "../types/value.ts";
 import type { Database } from "./database.ts";
 import type { Keyspace } from "./keyspace.ts";
 import {
@@ -15,6 +22,7 @@ import {
   EntryFlag,
   entrySize,
   KEY_OFFSET,
+  LARGE,
   LARGE_INDEX_BYTES,
   NO_DEADLINE,
   readDeadline,
@@ -62,12 +70,8 @@ export class Entry implements Cell {
     return this.keyspace.expiredBeforeMs;
   }
 
-  get typeId(): TypeId {
-    return this.flags & EntryFlag.typeMask;
-  }
-
   get type(): ValueType {
-    return VALUE_TYPES[this.typeId];
+    return VALUE_TYPES[this.flags & EntryFlag.typeMask];
   }
 
   get hasDeadline(): boolean {
@@ -102,14 +106,24 @@ export class Entry implements Cell {
   }
 
   set variant(value: boolean) {
-    this.countTimedHash(-1);
+    this.countKind(-1);
     this.writeFlags(value ? this.flags | EntryFlag.variant : this.flags & ~EntryFlag.variant);
-    this.countTimedHash(1);
+    this.countKind(1);
   }
 
-  /** Whether it is a hash whose fields may have deadlines. */
-  get isTimedHash(): boolean {
-    return this.variant && this.typeId === TypeId.hash;
+  /** Undefined unless parts of the value may have deadlines. */
+  get expiringParts(): ExpiringParts | undefined {
+    return this.variant ? this.type.partExpiry?.partsOf(this.view) : undefined;
+  }
+
+  /** The view of whatever type it has. */
+  get view(): View {
+    return this.as(this.type);
+  }
+
+  /** Whether it is a collection that has lost its last element. */
+  get isEmpty(): boolean {
+    return this.type.isEmpty?.(this.view) === true;
   }
 
   /** All the memory that the key takes. */
@@ -123,7 +137,7 @@ export class Entry implements Cell {
 
   /** Throws WRONGTYPE if the value is of another type. */
   as<V extends View>(type: ValueType<V>): V {
-    if (type.id !== this.typeId) throw WRONG_TYPE;
+    if (type.id !== (this.flags & EntryFlag.typeMask)) throw WRONG_TYPE;
     this.views[type.id] ??= type.createView(this);
     return this.views[type.id] as V;
   }
@@ -159,33 +173,34 @@ export class Entry implements Cell {
     const flags = view.getUint8(offset);
     const start = skipPrefixed(block, offset + KEY_OFFSET) + (flags & EntryFlag.deadline ? DEADLINE_BYTES : 0);
     this.flags = flags;
-    this.packed.point(block, start, view.getUint16(offset + VALUE_LENGTH_OFFSET, true));
-    this.large = flags & EntryFlag.large ? store.largeValues[view.getInt32(start, true)] : undefined;
+    const length = view.getUint16(offset + VALUE_LENGTH_OFFSET, true);
+    this.packed.point(block, start, length === LARGE ? LARGE_INDEX_BYTES : length);
+    this.large = length === LARGE ? store.largeValues[view.getInt32(start, true)] : undefined;
   }
 
   /** Adds an entry for an absent key, with `length` unspecified bytes as its value. */
-  create(store: Store, key: Bytes, typeId: TypeId, length: number, deadlineMs: Int64): this {
+  create(store: Store, key: Bytes, type: ValueType, length: number, deadlineMs: Int64): this {
     const hasDeadline = deadlineMs !== NO_DEADLINE;
     const ref = store.add(key, entrySize(key.length, hasDeadline, length));
     this.store = store;
     this.key = key;
     this.pending = Pending.created;
-    this.format(ref, typeId, this.keyspace.access.initial, length, deadlineMs);
+    this.format(ref, type, this.keyspace.access.initial, length, deadlineMs);
     return this;
   }
 
   /** Gives an existing key another value, of `length` unspecified bytes, and another deadline. */
-  reset(typeId: TypeId, length: number, deadlineMs: Int64): void {
-    const isPlain = (this.flags & ~EntryFlag.epoch) === typeId && deadlineMs === NO_DEADLINE;
-    if (isPlain && length === this.packed.length) return;
+  reset(type: ValueType, length: number, deadlineMs: Int64): void {
+    const isPlain = (this.flags & ~EntryFlag.epoch) === type.id && deadlineMs === NO_DEADLINE;
+    if (isPlain && length === this.packed.length && this.large === undefined) return;
     const { ref, large, clock } = this;
     const oldDeadlineMs = this.deadlineMs;
     const largeIndex = this.largeIndex;
     const moved = this.resizeRecord(entrySize(this.key.length, deadlineMs !== NO_DEADLINE, length));
     this.dropLarge(large, largeIndex);
     this.countDeadline(oldDeadlineMs, -1);
-    this.countTimedHash(-1);
-    this.format(moved, typeId, clock, length, deadlineMs);
+    this.countKind(-1);
+    this.format(moved, type, clock, length, deadlineMs);
     this.keyspace.entries.follow(this, ref);
   }
 
@@ -200,7 +215,7 @@ export class Entry implements Cell {
     const { ref, store } = this;
     this.dropLarge(this.large, this.largeIndex);
     this.countDeadline(this.deadlineMs, -1);
-    this.countTimedHash(-1);
+    this.countKind(-1);
     store.remove(this.key, ref, this.recordBytes);
     this.ref = NO_REF;
   }
@@ -233,7 +248,7 @@ export class Entry implements Cell {
     const oldDeadlineMs = this.deadlineMs;
     if (this.hasDeadline !== (deadlineMs !== NO_DEADLINE)) {
       const growth = this.hasDeadline ? -DEADLINE_BYTES : DEADLINE_BYTES;
-      this.reshape(this.flags ^ EntryFlag.deadline, this.packed.length, 0, growth, growth);
+      this.reshape(this.flags ^ EntryFlag.deadline, this.large ? LARGE : this.packed.length, 0, growth, growth);
     }
     this.countDeadline(oldDeadlineMs, -1);
     this.storeDeadline(deadlineMs);
@@ -248,7 +263,7 @@ export class Entry implements Cell {
     const { large } = this;
     if (large === undefined && length === this.packed.length) return;
     const { largeIndex } = this;
-    this.reshape(this.flags & ~EntryFlag.large, length, this.packed.length, 0, length - this.packed.length);
+    this.reshape(this.flags, length, this.packed.length, 0, length - this.packed.length);
     this.dropLarge(large, largeIndex);
   }
 
@@ -261,8 +276,7 @@ export class Entry implements Cell {
   setLarge(value: LargeValue): void {
     this.resize(LARGE_INDEX_BYTES);
     this.packed.block.view.setInt32(this.packed.start, this.store.addLarge(value), true);
-    this.large = value;
-    this.writeFlags(this.flags | EntryFlag.large);
+    this.writeLength(LARGE);
   }
 
   /** Hands the large value over without releasing it. The entry must be erased next. */
@@ -270,8 +284,7 @@ export class Entry implements Cell {
     const { large } = this;
     if (large === undefined) return undefined;
     this.store.forgetLarge(this.largeIndex);
-    this.large = undefined;
-    this.writeFlags(this.flags & ~EntryFlag.large);
+    this.writeLength(LARGE_INDEX_BYTES);
     return large;
   }
 
@@ -312,13 +325,14 @@ export class Entry implements Cell {
     return moved;
   }
 
-  private format(ref: Ref, typeId: TypeId, clock: number, length: number, deadlineMs: Int64): void {
+  private format(ref: Ref, type: ValueType, clock: number, length: number, deadlineMs: Int64): void {
     const { store } = this;
     const { view } = store.heap.blockOf(ref);
-    const flags = typeId | store.epoch | (deadlineMs === NO_DEADLINE ? 0 : EntryFlag.deadline);
+    const flags = type.id | store.epoch | (deadlineMs === NO_DEADLINE ? 0 : EntryFlag.deadline);
     view.setInt32(offsetOf(ref), flags | (clock << CLOCK_SHIFT), true);
     view.setUint16(offsetOf(ref) + VALUE_LENGTH_OFFSET, length, true);
     this.load(ref);
+    this.countKind(1);
     this.storeDeadline(deadlineMs);
   }
 
@@ -338,8 +352,14 @@ export class Entry implements Cell {
       store.deadlineCount === 0 ? 0 : store.deadlineSumMs + sign * Math.min(deadlineMs, MAX_SUMMED_DEADLINE_MS);
   }
 
-  private countTimedHash(sign: 1 | -1): void {
-    if (this.isTimedHash) this.store.timedHashCount += sign;
+  private countKind(sign: 1 | -1): void {
+    this.store.kindCounts[this.flags & EntryFlag.kindMask] += sign;
+  }
+
+  private writeLength(length: number): void {
+    this.packed.block.view.setUint16(offsetOf(this.ref) + VALUE_LENGTH_OFFSET, length, true);
+    this.load(this.ref);
+    this.keyspace.entries.follow(this, this.ref);
   }
 
   private writeFlags(flags: number): void {

@@ -1,12 +1,11 @@
 import type { Ref } from "../memory/heap.ts";
-import { Hash } from "../types/hash.ts";
-import type { Place } from "../types/members/members.ts";
+import type { ExpiringParts } from "../types/value.ts";
 import type { Database } from "./database.ts";
 import type { Entry } from "./entry.ts";
-import { discardFields } from "./field-expiry.ts";
 import type { Keyspace } from "./keyspace.ts";
+import { discardFields } from "./part-expiry.ts";
 
-/** About how many fields one step looks at. Hashes with more to do stay due. */
+/** About how many fields one step looks at. Values with more to do stay due. */
 const FIELDS_PER_STEP = 512;
 
 /** Deletes keys and fields that are past their deadlines and that nobody looks up. */
@@ -41,22 +40,22 @@ export class ActiveExpiry {
       if (entry.isExpired) db.discard(entry, "expired");
       else {
         if (entry.hasDeadline) deadlines.note(position, entry.deadlineMs);
-        if (entry.isTimedHash) this.sweepFields(entry);
+        const parts = entry.expiringParts;
+        if (parts !== undefined) this.sweepParts(entry, parts);
       }
       entries.settle(depth, undefined);
     }
     return position >= 0;
   }
 
-  private sweepFields(entry: Entry): void {
+  private sweepParts(entry: Entry, parts: ExpiringParts): void {
     const { nowMs } = this.keyspace;
-    const hash = entry.as(Hash);
-    const expired: Place[] = [];
-    if (this.fieldBudget > 0 && hash.mayHaveExpired) {
+    const expired: number[] = [];
+    if (this.fieldBudget > 0 && parts.earliestDeadlineMs < nowMs) {
       // Taking fields changes the index of deadlines, which a snapshot reads.
       entry.preserve();
-      this.fieldBudget -= hash.takeExpired(nowMs, this.fieldBudget, expired);
+      this.fieldBudget -= parts.takeExpired(nowMs, this.fieldBudget, expired);
     }
-    if (discardFields(entry, expired)) hash.noteEarliestDeadline();
+    if (discardFields(entry, expired)) parts.noteEarliestDeadline();
   }
 }

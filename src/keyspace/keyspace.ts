@@ -1,7 +1,7 @@
 import type { Bytes } from "../memory/bytes.ts";
 import type { Int64 } from "../memory/integers.ts";
 import type { Memory } from "../memory/memory.ts";
-import type { TypeId } from "../types/value.ts";
+import type { ValueType } from "../types/value.ts";
 import { AccessClock } from "./access-clock.ts";
 import { Database } from "./database.ts";
 import type { Entry } from "./entry.ts";
@@ -83,12 +83,20 @@ export class Keyspace {
   /** Tells the observers that an entry has changed. */
   report(db: Database, entry: Entry, event: string | undefined): void {
     const { observers } = this;
-    for (let index = 0; index < observers.length; index++) observers[index].keyChanged(db, entry.key);
-    if (event !== undefined) this.emit(db, entry.key, event, entry.typeId);
+    for (let index = 0; index < observers.length; index++) observers[index].keyChanged?.(db, entry.key);
+    if (event !== undefined) this.emit(db, entry.key, event, entry.type);
   }
 
-  emit(db: Database, key: Bytes, event: string, typeId: TypeId): void {
+  /** Tells the observers what a key holds now that a change of it is complete. */
+  settled(db: Database, entry: Entry, isGone: boolean): void {
     const { observers } = this;
-    for (let index = 0; index < observers.length; index++) observers[index].keyEvent?.(db, key, event, typeId);
+    for (let index = 0; index < observers.length; index++) {
+      observers[index].keySettled?.(db, entry.key, isGone ? undefined : entry);
+    }
+  }
+
+  emit(db: Database, key: Bytes, event: string, type: ValueType): void {
+    const { observers } = this;
+    for (let index = 0; index < observers.length; index++) observers[index].keyEvent?.(db, key, event, type);
   }
 }

@@ -1,6 +1,7 @@
 import type { Bytes } from "../memory/bytes.ts";
-import type { TypeId } from "../types/value.ts";
+import type { ValueType } from "../types/value.ts";
 import type { Database } from "./database.ts";
+import type { Entry } from "./entry.ts";
 import type { Store } from "./store.ts";
 
 /**
@@ -9,9 +10,14 @@ import type { Store } from "./store.ts";
  */
 export interface KeyspaceObserver {
   /** The key's value or deadline changed, or the key is gone. */
-  keyChanged(db: Database, key: Bytes): void;
+  keyChanged?(db: Database, key: Bytes): void;
+  /**
+   * For an index: a change of the key is complete, and its command has not replied yet. The entry may be read during
+   * the call, and is undefined if the key is gone, whether by a command, expiry or eviction.
+   */
+  keySettled?(db: Database, key: Bytes, entry: Entry | undefined): void;
   /** A keyspace event under Redis's name for it, "new" and "keymiss" among them. */
-  keyEvent?(db: Database, key: Bytes, event: string, typeId: TypeId): void;
+  keyEvent?(db: Database, key: Bytes, event: string, type: ValueType): void;
   /** A flush, a swap or a load gave the database other contents. */
   storeReplaced(db: Database, previous: Store): void;
 }

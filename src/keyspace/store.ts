@@ -1,14 +1,14 @@
 import { Bytes } from "../memory/bytes.ts";
 import { Heap, type HeapOwner, offsetOf, type Ref } from "../memory/heap.ts";
 import type { Memory } from "../memory/memory.ts";
+import { PORTABLE_VERSION } from "../rdb/format.ts";
 import { DeadlineIndex } from "../structures/deadline-index.ts";
 import { slotOfKey } from "../structures/key-slot.ts";
 import { SlotIndex } from "../structures/slot-index.ts";
 import { Table } from "../structures/table.ts";
-import type { StreamLog } from "../types/stream/log.ts";
-import { type LargeValue, TypeId } from "../types/value.ts";
+import { type LargeValue, VALUE_TYPES, type ValueType } from "../types/value.ts";
 import type { Entry } from "./entry.ts";
-import { EntryFlag, KEY_OFFSET, LARGE_INDEX_BYTES, storedEntrySize } from "./layout.ts";
+import { EntryFlag, KEY_OFFSET, LARGE, LARGE_INDEX_BYTES, storedEntrySize, VALUE_LENGTH_OFFSET } from "./layout.ts";
 
 const CACHE_LINE_BYTES = 64;
 const MAX_PREFETCHED_BYTES = 512;
@@ -29,8 +29,8 @@ export class Store implements HeapOwner {
   size = 0;
   deadlineCount = 0;
   deadlineSumMs = 0;
-  /** Hashes whose fields may have deadlines. Without any, a snapshot knows from its start that Redis 7.0 can read it. */
-  timedHashCount = 0;
+  /** How many entries there are of each type and variant. */
+  readonly kindCounts = new Array<number>(EntryFlag.kindMask + 1).fill(0);
   /** An entry whose epoch bit differs from this has yet to be saved by `snapshot`. */
   epoch = 0;
   snapshot: SnapshotWriter | undefined = undefined;
@@ -45,6 +45,23 @@ export class Store implements HeapOwner {
     this.table = new Table(this.heap, KEY_OFFSET);
     this.deadlines = new DeadlineIndex(this.table);
     this.slots = isSharded ? new SlotIndex(memory) : undefined;
+  }
+
+  /** The keys whose values may have parts with deadlines. */
+  get expiringPartsCount(): number {
+    return VALUE_TYPES.reduce((sum, type) => sum + (type.partExpiry ? this.countOf(type, true) : 0), 0);
+  }
+
+  /** An RDB version that is sure to hold all the values. */
+  get newestRdbVersion(): number {
+    const needed = VALUE_TYPES.flatMap(
+      (type) => type.codec.versions?.filter((_, variant) => this.countOf(type, variant === 1) > 0) ?? [],
+    );
+    return Math.max(PORTABLE_VERSION, ...needed);
+  }
+
+  countOf(type: ValueType, variant: boolean): number {
+    return this.kindCounts[type.id | (variant ? EntryFlag.variant : 0)];
   }
 
   /** Allocates the record of an absent key. If that fails, nothing has changed. */
@@ -94,16 +111,16 @@ export class Store implements HeapOwner {
   peekLarge(ref: Ref): LargeValue | undefined {
     const block = this.heap.blockOf(ref);
     const offset = offsetOf(ref);
-    if ((block.bytes[offset] & EntryFlag.large) === 0) return undefined;
+    if (block.view.getUint16(offset + VALUE_LENGTH_OFFSET, true) !== LARGE) return undefined;
     return this.largeValues[block.view.getInt32(offset + storedEntrySize(block, offset) - LARGE_INDEX_BYTES, true)];
   }
 
-  /** For look-ahead: has the rest of a short entry loaded, or a stream's objects. A command reads too little of a long entry. */
+  /** For look-ahead: has the rest of a short entry loaded, or what a large value asks for. A command reads too little of a long entry. */
   prefetchValue(ref: Ref): void {
     const block = this.heap.blockOf(ref);
     const offset = offsetOf(ref);
-    const log = (block.bytes[offset] & EntryFlag.typeMask) === TypeId.stream ? this.peekLarge(ref) : undefined;
-    if (log !== undefined) return this.memory.loads.addChain(log as StreamLog);
+    const large = this.peekLarge(ref);
+    if (large !== undefined) return large.prefetch?.(this.memory.loads);
     const sizeBytes = storedEntrySize(block, offset);
     if (sizeBytes > MAX_PREFETCHED_BYTES) return;
     for (let at = offset + sizeBytes - 1; at >= offset + CACHE_LINE_BYTES; at -= 2 * CACHE_LINE_BYTES) {
@@ -141,7 +158,7 @@ export class Store implements HeapOwner {
     copy.size = this.size;
     copy.deadlineCount = this.deadlineCount;
     copy.deadlineSumMs = this.deadlineSumMs;
-    copy.timedHashCount = this.timedHashCount;
+    copy.kindCounts.splice(0, this.kindCounts.length, ...this.kindCounts);
     copy.epoch = this.epoch;
     return copy;
   }

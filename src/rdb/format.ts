@@ -63,8 +63,17 @@ export const RdbType = {
   timedHashListpack: 25,
 } as const;
 
-/** In a Valkey file. */
-export const VALKEY_TIMED_HASH = 22;
+/** The oldest version that has a type. */
+export const versionOfType = (rdbType: number): number =>
+  rdbType === RdbType.timedHash ? FIELD_DEADLINES_VERSION : PORTABLE_VERSION;
+
+const FIRST_VALKEY_TYPE = 22;
+const VALKEY_FORMS = 256;
+export const VALKEY_TIMED_HASH = VALKEY_FORMS + 22;
+
+/** Gives Valkey's own types numbers apart from Redis's. */
+export const formOfType = (rdbType: number, version: number): number =>
+  version >= VALKEY_VERSION && rdbType >= FIRST_VALKEY_TYPE ? VALKEY_FORMS + rdbType : rdbType;
 
 // The first byte of a length or a string:
 //
@@ -83,5 +92,5 @@ export const Prefix = {
   lzf: 0xc3,
 } as const;
 
-/** Precedes a stream whose consumers have active times, which version 10 has no field for. */
-export const ACTIVE_TIMES_AUX = "merzdb-active-times";
+/** Precedes a value with what its form has no field for, such as the active times of a stream's consumers. */
+export const VALUE_NOTE_AUX = "merzdb-active-times";

@@ -1,30 +1,33 @@
-// A module's value:
+// A module's value, and a module's own state:
 //
 //   id  (tag, field)*  0
+//   id  unsigned when  (tag, field)*  0
 //
 // The id packs the type's nine-letter name, six bits a letter, above a ten-bit encoding version.
-
+import type { Bytes } from "../memory/bytes.ts";
 import { DamageError, printable } from "./damage.ts";
 import type { RdbInput, Step } from "./input.ts";
 import { Item } from "./item.ts";
-import type { RdbOutput } from "./output.ts";
+import { type RdbOutput, STEP_COPY_BYTES } from "./output.ts";
 
 const ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 const NAME_LETTERS = 9;
 const VERSION_BITS = 10n;
-/** Far more than any Bloom filter has. It bounds the heap that a damaged value can take. */
-const MAX_FIELDS = 1 << 20;
-const MAX_UNUSED_AUX_FIELDS = 64;
-const Tag = { end: 0, signed: 1, unsigned: 2, float: 3, double: 4, string: 5 } as const;
+const MAX_UNUSED_STATE_FIELDS = 64;
 
-/** An unsigned integer, a double or a string. */
-export type ModuleField = bigint | number | Uint8Array;
-
-export interface ModuleValue {
-  readonly name: string;
-  readonly version: number;
-  readonly fields: readonly ModuleField[];
+enum Tag {
+  end,
+  signed,
+  unsigned,
+  float,
+  double,
+  string,
 }
+
+/** Work that reads. Each step that it yields is run once its input has arrived. */
+export type Reading<Result> = Generator<Step, Result, void>;
+/** Work that writes, and yields where other work may come between. */
+export type Writing = Generator<undefined, void, void>;
 
 export class UnknownModuleError extends DamageError {
   constructor(name: string) {
@@ -32,66 +35,144 @@ export class UnknownModuleError extends DamageError {
   }
 }
 
-function moduleNameOf(id: bigint): string {
-  const letterAt = (index: number): string => ALPHABET[Number((id >> BigInt(58 - index * 6)) & 63n)];
-  return Array.from({ length: NAME_LETTERS }, (_, index) => letterAt(index)).join("");
+export function readModuleId(input: RdbInput): { name: string; version: number } {
+  const id = input.bigLength();
+  let name = "";
+  for (let index = 0; index < NAME_LETTERS; index++) name += ALPHABET[Number((id >> BigInt(58 - index * 6)) & 63n)];
+  return { name, version: Number(BigInt.asUintN(Number(VERSION_BITS), id)) };
 }
 
-export function writeModuleId(output: RdbOutput, name: string, version: number): void {
-  const letters = [...name].reduce((id, letter) => (id << 6n) | BigInt(ALPHABET.indexOf(letter)), 0n);
-  output.bigCount((letters << VERSION_BITS) | BigInt(version));
-}
+/** Writes fields as Redis's RedisModule_Save* functions do. */
+export class ModuleOutput {
+  constructor(readonly rdb: RdbOutput) {}
 
-/** Writes a number whole, and of a string all but its bytes. */
-export function writeModuleFieldStart(output: RdbOutput, field: ModuleField): void {
-  if (typeof field === "bigint") output.byte(Tag.unsigned).bigCount(field);
-  else if (typeof field === "number") output.byte(Tag.double).double(field);
-  else output.byte(Tag.string).count(field.length);
-}
-
-export function writeModuleEnd(output: RdbOutput): void {
-  output.byte(Tag.end);
-}
-
-export function* readModuleValue(
-  input: RdbInput,
-  sink: { knowsModule(name: string): boolean; module(value: ModuleValue): void },
-): Generator<Step, undefined> {
-  let id = 0n;
-  yield () => {
-    id = input.bigLength();
-    const name = moduleNameOf(id);
-    if (!sink.knowsModule(name)) throw new UnknownModuleError(name);
-  };
-  const fields: ModuleField[] = [];
-  const item = new Item();
-  let isOpen = true;
-  const readField = (): void => {
-    const tag = input.length();
-    if (tag === Tag.end) isOpen = false;
-    else if (tag === Tag.unsigned || tag === Tag.signed) fields.push(input.bigLength());
-    else if (tag === Tag.double) fields.push(input.double());
-    else if (tag === Tag.float) fields.push(input.block.view.getFloat32(input.take(4), true));
-    else if (tag === Tag.string) fields.push(input.string(item).buffer());
-    else throw new DamageError(`an unknown kind of module field ${tag}`);
-    if (fields.length > MAX_FIELDS) throw new DamageError("a module value with too many fields");
-  };
-  while (isOpen) yield readField;
-  sink.module({ name: moduleNameOf(id), version: Number(BigInt.asUintN(Number(VERSION_BITS), id)), fields });
-}
-
-/**
- * Passes over a module's auxiliary record, if nothing is lost by that. Redis Stack's modules write one even when they
- * are unused, and it is then only counts of zero. Anything else, such as the definition of an index, is refused.
- *
- *   id  unsigned  when  (tag, field)*  0
- */
-export function skipUnusedModuleAux(input: RdbInput): void {
-  const name = moduleNameOf(input.bigLength());
-  if (input.length() !== Tag.unsigned) throw new DamageError("a damaged auxiliary record of a module");
-  input.length();
-  for (let tag = input.length(), count = 1; tag !== Tag.end; tag = input.length(), count++) {
-    const isZero = (tag === Tag.unsigned || tag === Tag.signed) && input.length() === 0;
-    if (!isZero || count > MAX_UNUSED_AUX_FIELDS) throw new UnknownModuleError(name);
+  id(name: string, version: number): this {
+    const letters = [...name].reduce((id, letter) => (id << 6n) | BigInt(ALPHABET.indexOf(letter)), 0n);
+    this.rdb.bigCount((letters << VERSION_BITS) | BigInt(version));
+    return this;
   }
+
+  /** Redis gives signed and unsigned integers the same tag. */
+  integer(value: number | bigint): this {
+    if (typeof value === "bigint") this.rdb.byte(Tag.unsigned).bigCount(value);
+    else this.rdb.byte(Tag.unsigned).count(value);
+    return this;
+  }
+
+  double(value: number): this {
+    this.rdb.byte(Tag.double).double(value);
+    return this;
+  }
+
+  float(value: number): this {
+    const at = this.rdb.byte(Tag.float).claim(4);
+    this.rdb.block.view.setFloat32(at, value, true);
+    return this;
+  }
+
+  string(value: Bytes): this {
+    this.rdb.byte(Tag.string).string(value);
+    return this;
+  }
+
+  /** A string whose characters are bytes. */
+  text(text: string): this {
+    this.rdb.byte(Tag.string).text(text);
+    return this;
+  }
+
+  /** A string of any size. `from` gives some of the bytes from an offset on, and is asked anew after each step. */
+  *longString(length: number, from: (offset: number) => Bytes): Writing {
+    this.rdb.byte(Tag.string).count(length);
+    for (let offset = 0; offset < length; yield) {
+      const { block, start, length: available } = from(offset);
+      const taken = Math.min(available, length - offset, STEP_COPY_BYTES);
+      this.rdb.append(block, start, taken);
+      offset += taken;
+    }
+  }
+
+  end(): void {
+    this.rdb.byte(Tag.end);
+  }
+}
+
+/** Reads fields, as in `const count = yield* input.unsigned()`. A field of another kind is damage. */
+export class ModuleInput {
+  private readonly item = new Item();
+  private tag = Tag.end;
+  private number = 0;
+  /** Set for an integer that `number` cannot hold. */
+  private big: bigint | undefined;
+
+  constructor(private readonly input: RdbInput) {}
+
+  /** Rounded beyond 2^53. */
+  *unsigned(): Reading<number> {
+    yield this.readField;
+    return this.expect(Tag.unsigned).number;
+  }
+
+  *bigUnsigned(): Reading<bigint> {
+    yield this.readField;
+    return this.expect(Tag.unsigned).big ?? BigInt(this.number);
+  }
+
+  *signed(): Reading<bigint> {
+    return BigInt.asIntN(64, yield* this.bigUnsigned());
+  }
+
+  *double(): Reading<number> {
+    yield this.readField;
+    return this.expect(Tag.double).number;
+  }
+
+  *float(): Reading<number> {
+    yield this.readField;
+    return this.expect(Tag.float).number;
+  }
+
+  /** Valid until the next field is read. */
+  *string(): Reading<Bytes> {
+    yield this.readField;
+    return this.expect(Tag.string).item.bytes();
+  }
+
+  /** One character for each byte. */
+  *text(): Reading<string> {
+    return (yield* this.string()).toString();
+  }
+
+  *end(): Reading<void> {
+    yield this.readField;
+    this.expect(Tag.end);
+  }
+
+  /** Passes over the state of a module that we lack, if nothing is lost by that: an unused one saves only zeros. */
+  *skipUnused(name: string): Reading<void> {
+    for (let count = 0; count <= MAX_UNUSED_STATE_FIELDS; count++) {
+      yield this.readField;
+      if (this.tag === Tag.end) return;
+      if (this.tag !== Tag.unsigned || this.number !== 0) break;
+    }
+    throw new UnknownModuleError(name);
+  }
+
+  private expect(tag: Tag): this {
+    if (this.tag !== tag) throw new DamageError("a module's field of the wrong kind");
+    return this;
+  }
+
+  private readonly readField: Step = () => {
+    const { input } = this;
+    const tag: Tag = input.length();
+    this.tag = tag === Tag.signed ? Tag.unsigned : tag;
+    if (this.tag === Tag.unsigned) {
+      this.number = input.length();
+      this.big = Number.isSafeInteger(this.number) ? undefined : input.block.view.getBigUint64(input.position - 8);
+    } else if (tag === Tag.double) this.number = input.double();
+    else if (tag === Tag.float) this.number = input.block.view.getFloat32(input.take(4), true);
+    else if (tag === Tag.string) input.string(this.item);
+    else if (tag !== Tag.end) throw new DamageError(`an unknown kind of module field ${tag}`);
+  };
 }

@@ -6,6 +6,9 @@ import type { RangeSink } from "../memory/prefixed.ts";
 import { Opcode, Prefix } from "./format.ts";
 import { lzfCompress } from "./lzf.ts";
 
+/** How much of a plain run of bytes one step of a snapshot copies. */
+export const STEP_COPY_BYTES = 256 * 1024;
+
 const MAX_INT32_CHARS = 11;
 const NINE = 0x39;
 const MAX_LENGTH_BYTES = 5;

@@ -3,22 +3,20 @@
  * The cell's variant bit says that a field may have a deadline.
  *
  * Reads skip a field that is past its deadline. Changes do not: deleting such a field must be propagated
- * to the log and the replicas, so the keyspace does that first (see keyspace/field-expiry.ts).
+ * to the log and the replicas, so the keyspace does that first (see keyspace/part-expiry.ts).
  */
 
 import { Bytes } from "../memory/bytes.ts";
 import type { Ref } from "../memory/heap.ts";
 import { prefixedSize, readPrefixed, skipPrefixed, writePrefixed } from "../memory/prefixed.ts";
-import { Members, NOWHERE, type Place } from "./members/members.ts";
+import { hashCodec } from "./members/hash-codec.ts";
+import { MAX_PACKED_FIELDS, Members, NOWHERE, type Place } from "./members/members.ts";
 import { FIELD_DEADLINE_BYTES, NEVER, readFieldDeadline, skipDeadline, writeFieldDeadline } from "./members/record.ts";
-import type { Packing } from "./packing.ts";
-import { type Cell, TypeId, ValueType, type View } from "./value.ts";
+import { type Cell, type ExpiringParts, ValueType, type View } from "./value.ts";
 
 export { NEVER };
 
-const MAX_PACKED_FIELDS = 512;
-
-export class HashValue implements View {
+export class HashValue implements View, ExpiringParts<Place> {
   readonly members: Members;
   private readonly value = new Bytes();
 
@@ -129,6 +127,14 @@ export class HashValue implements View {
     this.cell.changed();
   }
 
+  nameAt(place: Place): Bytes {
+    return this.members.nameAt(place);
+  }
+
+  removeAll(places: readonly Place[]): void {
+    this.members.removeAll(places);
+  }
+
   /**
    * Appends the fields with deadlines before `nowMs`, which the caller must delete. In a large hash it stops
    * after looking at about `limit` fields. Returns how many it looked at.
@@ -179,17 +185,22 @@ function deadlineBytes(deadlineMs: number): number {
 }
 
 export const Hash = new ValueType<HashValue>({
-  id: TypeId.hash,
   name: "hash",
   createView: (cell) => new HashValue(cell),
   encoding: (hash) => (!hash.members.isPacked ? "hashtable" : hash.mayHaveDeadlines ? "listpackex" : "listpack"),
+  codec: hashCodec,
+  eventClass: "h",
+  size: (hash) => hash.size,
+  digestCode: 4,
+  digest(hash, digest) {
+    hash.walk((field, value, deadlineMs) => {
+      if (deadlineMs < hash.cell.expiredBeforeMs) return;
+      digest.xorPart((part) => {
+        part.chain(field).chain(value);
+        if (deadlineMs !== NEVER) part.xor("!!hexpire!!");
+      });
+    });
+  },
+  partExpiry: { command: "HDEL", event: "hexpired", partsOf: (hash) => hash },
   isEmpty: (hash) => hash.size === 0,
 });
-
-/** For a field without a deadline. */
-export function packHashField(packing: Packing, field: Bytes, value: Bytes): boolean {
-  const { block } = packing;
-  const sizeBytes = prefixedSize(field.length) + prefixedSize(value.length);
-  if (!packing.hasRoom(sizeBytes, MAX_PACKED_FIELDS) || !packing.isSurelyNew(field)) return false;
-  return packing.took(writePrefixed(block, writePrefixed(block, packing.end, field), value));
-}

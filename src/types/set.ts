@@ -6,13 +6,18 @@
 import { compareBytes } from "../memory/block.ts";
 import type { Bytes } from "../memory/bytes.ts";
 import { MAX_INTEGER_CHARS, parseInt64 } from "../memory/integers.ts";
-import { prefixedSize, writePrefixed } from "../memory/prefixed.ts";
-import { HEADER_BYTES, Members, NOWHERE, type Place } from "./members/members.ts";
-import type { Packing } from "./packing.ts";
-import { type Cell, TypeId, ValueType, type View } from "./value.ts";
+import { prefixedSize } from "../memory/prefixed.ts";
+import {
+  HEADER_BYTES,
+  MAX_PACKED_INTEGERS,
+  MAX_PACKED_MEMBERS,
+  Members,
+  NOWHERE,
+  type Place,
+} from "./members/members.ts";
+import { setCodec } from "./members/set-codec.ts";
+import { type Cell, ValueType, type View } from "./value.ts";
 
-const MAX_PACKED_MEMBERS = 128;
-const MAX_PACKED_INTEGERS = 512;
 /** A larger table does not stay in the cache, so warming it for many look-ups pays. */
 const MAX_CACHED_MEMBERS = 32_768;
 const MINUS = 0x2d;
@@ -174,20 +179,13 @@ function searchIntegers({ block, start, end }: Bytes, member: Bytes, from: numbe
 }
 
 export const SetType = new ValueType<SetValue>({
-  id: TypeId.set,
   name: "set",
   createView: (cell) => new SetValue(cell),
   encoding: (set) => (set.isSorted ? "intset" : set.members.isPacked ? "listpack" : "hashtable"),
+  codec: setCodec,
+  eventClass: "s",
+  size: (set) => set.size,
+  digestCode: 2,
+  digest: ({ members }, digest) => members.walk((place) => digest.xor(members.nameAt(place))),
   isEmpty: (set) => set.size === 0,
 });
-
-export function packSetMember(packing: Packing, member: Bytes): boolean {
-  const integer = packing.variant ? undefined : parseInt64(member);
-  const maxCount = integer === undefined ? MAX_PACKED_MEMBERS : MAX_PACKED_INTEGERS;
-  if (!packing.hasRoom(prefixedSize(member.length), maxCount)) return false;
-  if (integer !== undefined && packing.count > 0 && integer <= packing.lastInteger) return false;
-  if (!packing.isSurelyNew(member)) return false;
-  if (integer === undefined) packing.variant = true;
-  else packing.lastInteger = integer;
-  return packing.took(writePrefixed(packing.block, packing.end, member));
-}

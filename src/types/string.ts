@@ -2,7 +2,12 @@ import { allocateBlock, copyBytes } from "../memory/block.ts";
 import { Bytes } from "../memory/bytes.ts";
 import { type Int64, MAX_INTEGER_CHARS, parseInt64, writeInteger } from "../memory/integers.ts";
 import type { Memory } from "../memory/memory.ts";
-import { type Cell, type LargeValue, MAX_PACKED_BYTES, TypeId, ValueType, type View } from "./value.ts";
+import { RdbType } from "../rdb/format.ts";
+import type { RdbInput } from "../rdb/input.ts";
+import { Item } from "../rdb/item.ts";
+import { STEP_COPY_BYTES } from "../rdb/output.ts";
+import type { Codec, Decoder, ValueTarget } from "./codec.ts";
+import { type Cell, type LargeValue, MAX_PACKED_BYTES, ValueType, type View } from "./value.ts";
 
 /** Redis calls a string up to this length "embstr". */
 const EMBSTR_BYTES = 44;
@@ -87,9 +92,54 @@ export class StringValue implements View {
   }
 }
 
-export const Str = new ValueType<StringValue>({
-  id: TypeId.string,
+class StringDecoder implements Decoder {
+  private readonly item = new Item();
+
+  constructor(
+    private readonly input: RdbInput,
+    private readonly target: ValueTarget,
+  ) {}
+
+  begin(): boolean {
+    this.input.string(this.item);
+    return false;
+  }
+
+  step(): boolean {
+    return false;
+  }
+
+  finish(): void {
+    const value = this.item.bytes();
+    if (value.length <= MAX_PACKED_BYTES) return this.target.put(Str, value, false);
+    this.target.open(Str, 0).set(value);
+    this.target.close();
+  }
+}
+
+const codec: Codec<StringValue, number> = {
+  forms: [RdbType.string],
+  createDecoder: (input, target) => new StringDecoder(input, target),
+  rdbType: () => RdbType.string,
+  begin({ bytes }, output) {
+    if (bytes.length <= STEP_COPY_BYTES) return void output.string(bytes);
+    output.count(bytes.length);
+    return 0;
+  },
+  resume({ bytes }, output, offset) {
+    const end = Math.min(offset + STEP_COPY_BYTES, bytes.length);
+    output.append(bytes.block, bytes.start + offset, end - offset);
+    return end < bytes.length ? end : undefined;
+  },
+};
+
+export const Str: ValueType<StringValue> = new ValueType<StringValue>({
   name: "string",
   createView: (cell) => new StringValue(cell),
+  codec,
+  eventClass: "$",
+  size: (string) => string.length,
+  digestCode: 0,
+  digest: ({ bytes }, digest) => digest.chain(bytes),
   encoding: ({ bytes }) => (parseInt64(bytes) !== undefined ? "int" : bytes.length <= EMBSTR_BYTES ? "embstr" : "raw"),
 });

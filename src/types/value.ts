@@ -1,15 +1,19 @@
 import type { Bytes } from "../memory/bytes.ts";
 import type { Memory } from "../memory/memory.ts";
+import type { Prefetcher } from "../memory/prefetcher.ts";
 import type { Table } from "../structures/table.ts";
+import type { Codec } from "./codec.ts";
 
 /** The most that a cell holds inside its entry. */
-export const MAX_PACKED_BYTES = 0xffff;
+export const MAX_PACKED_BYTES = 0xfffe;
 
 /** A value with memory of its own. It refers to no key or database, so it moves between them freely. */
 export interface LargeValue {
   readonly sizeBytes: number;
   /** The table of its members, if it has one, for look-ahead. */
-  readonly members: Table | undefined;
+  readonly members?: Table | undefined;
+  /** For look-ahead: has what most commands read of it loaded. */
+  prefetch?(loads: Prefetcher): void;
   /** An independent copy, made at memory speed and counted in `memory`. */
   clone(memory: Memory): LargeValue;
   /** Takes it off the engine's books, in constant time. It stays readable. */
@@ -44,44 +48,88 @@ export interface View {
   readonly cell: Cell;
 }
 
-export enum TypeId {
-  string,
-  list,
-  set,
-  zset,
-  hash,
-  stream,
-  bloom,
+/** Takes in a value for DEBUG DIGEST. What has an order is chained, and what has none is XORed in. */
+export interface Digest {
+  chain(data: Bytes | string): this;
+  xor(data: Bytes | string): this;
+  /** XORs in the digest of one element that has several fields. */
+  xorPart(fill: (part: Digest) => unknown): this;
+}
+
+/** The parts of a value that have deadlines of their own, such as a hash's fields. A part is a number of the type's choice. */
+export interface ExpiringParts<Part extends number = number> {
+  /** No part's deadline is before this. */
+  readonly earliestDeadlineMs: number;
+  /** Appends parts with deadlines before `nowMs`. It may stop after looking at `limit`, and returns how many it looked at. */
+  takeExpired(nowMs: number, limit: number, expired: Part[]): number;
+  nameAt(part: Part): Bytes;
+  removeAll(parts: readonly Part[]): void;
+  /** Has active expiry come back for the next part, if any still has a deadline. */
+  noteEarliestDeadline(): void;
+}
+
+export interface PartExpiry<V extends View> {
+  /** Deletes parts by name, on a replica and in the AOF. */
+  readonly command: string;
+  readonly event: string;
+  /** It is asked only while the cell's variant bit is set. */
+  partsOf(view: V): ExpiringParts;
 }
 
 interface ValueTypeDeclaration<V extends View> {
-  id: TypeId;
   /** As TYPE gives it. */
   name: string;
   createView(cell: Cell): V;
-  /** As OBJECT ENCODING gives it. */
-  encoding(view: V): string;
+  codec: Codec<V>;
+  /** The letter of its events in notify-keyspace-events. The default is that of modules. */
+  eventClass?: string;
+  /** As OBJECT ENCODING gives it. The default is "raw". */
+  encoding?(view: V): string;
+  /** Its elements, or a string's bytes, for the histograms of key sizes. */
+  size?(view: V): number;
   /** For a type whose key is dropped when the value is empty. */
   isEmpty?(view: V): boolean;
+  /** Redis's number for the type, which a digest starts with. The default is that of modules. */
+  digestCode?: number;
+  /** The default takes in what the codec writes, which is right if equal values are written alike. */
+  digest?(view: V, digest: Digest): void;
+  partExpiry?: PartExpiry<V>;
 }
 
-/** Every declared type, by its id. */
+/** An entry has five bits for its type. */
+export const MAX_TYPES = 32;
+const MODULE_DIGEST_CODE = 5;
+
+/** The types that this process has loaded, by id. Ids are never saved. */
 export const VALUE_TYPES: ValueType[] = [];
 
+/** All that the engine knows of a type. A `Feature` lists the types that it brings. */
 export class ValueType<V extends View = View> {
-  readonly id: TypeId;
+  readonly id = VALUE_TYPES.length;
   readonly name: string;
   readonly createView: (cell: Cell) => V;
+  readonly codec: Codec;
+  readonly eventClass: string;
   readonly encoding: (view: View) => string;
+  readonly size: ((view: View) => number) | undefined;
   readonly isEmpty: ((view: View) => boolean) | undefined;
+  readonly digestCode: number;
+  readonly digest: ((view: View, digest: Digest) => void) | undefined;
+  readonly partExpiry: PartExpiry<View> | undefined;
 
   constructor(declaration: ValueTypeDeclaration<V>) {
+    if (this.id === MAX_TYPES) throw new Error(`there is no room for the type ${declaration.name}`);
     const erased: ValueTypeDeclaration<View> = declaration;
-    this.id = declaration.id;
     this.name = declaration.name;
     this.createView = declaration.createView;
-    this.encoding = erased.encoding;
+    this.codec = erased.codec;
+    this.eventClass = declaration.eventClass ?? "d";
+    this.encoding = erased.encoding ?? (() => "raw");
+    this.size = erased.size;
     this.isEmpty = erased.isEmpty;
-    VALUE_TYPES[this.id] = this;
+    this.digestCode = declaration.digestCode ?? MODULE_DIGEST_CODE;
+    this.digest = erased.digest;
+    this.partExpiry = erased.partExpiry;
+    VALUE_TYPES.push(this);
   }
 }

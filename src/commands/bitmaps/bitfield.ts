@@ -5,7 +5,6 @@ import { Bytes } from "../../memory/bytes.ts";
 import { addInt64, type Int64, parseInt64, toInt64 } from "../../memory/integers.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { Str } from "../../types/string.ts";
-import { TypeId } from "../../types/value.ts";
 import { command, NO_BITS, readBitOffset } from "./offset.ts";
 
 const ACTIONS = ["get", "set", "incrby", "overflow"] as const;
@@ -97,7 +96,7 @@ function runOperations(call: Call, operations: readonly Operation[]): void {
   }
   if (!hasEvent) return;
   call.closeKeys();
-  db.keyspace.emit(db, args.at(1), "setbit", TypeId.string);
+  db.keyspace.emit(db, args.at(1), "setbit", Str);
 }
 
 export const bitfield = command({

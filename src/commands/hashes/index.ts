@@ -1,4 +1,5 @@
 import type { Feature } from "../../engine/feature.ts";
+import { Hash } from "../../types/hash.ts";
 import * as basics from "./basics.ts";
 import * as combined from "./combined.ts";
 import * as counters from "./counters.ts";
@@ -6,6 +7,7 @@ import * as expiry from "./expiry.ts";
 import * as listing from "./listing.ts";
 
 export const hashes: Feature = {
+  types: [Hash],
   commands: Object.values({ ...basics, ...counters, ...listing, ...expiry, ...combined }),
   info: { stats: ({ keyspace }) => ({ expired_subkeys: keyspace.expiredFields }) },
   start({ hooks, keyspace }) {

@@ -2,7 +2,7 @@ import type { Call } from "../../engine/call.ts";
 import type { Command } from "../../engine/command.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import { entryOf } from "../../keyspace/database.ts";
-import { discardFields } from "../../keyspace/field-expiry.ts";
+import { discardFields } from "../../keyspace/part-expiry.ts";
 import { Hash, type HashValue } from "../../types/hash.ts";
 import type { Place } from "../../types/members/members.ts";
 import { Part } from "../../types/members/record.ts";

@@ -2,7 +2,7 @@
 // Those are every `step`th argument from `first` on.
 import type { Call } from "../../engine/call.ts";
 import { entryOf } from "../../keyspace/database.ts";
-import { discardFields } from "../../keyspace/field-expiry.ts";
+import { discardFields } from "../../keyspace/part-expiry.ts";
 import type { Args } from "../../protocol/args.ts";
 import { Hash, type HashValue } from "../../types/hash.ts";
 import type { Place } from "../../types/members/members.ts";

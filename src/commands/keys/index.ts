@@ -17,10 +17,10 @@ export const keys: Feature = {
       const fields: InfoFields = {};
       for (const { index, store } of keyspace.databases) {
         if (store.size === 0) continue;
-        const { size, deadlineCount, deadlineSumMs, timedHashCount } = store;
+        const { size, deadlineCount, deadlineSumMs, expiringPartsCount } = store;
         const averageTtlMs = deadlineCount && Math.max(Math.round(deadlineSumMs / deadlineCount - keyspace.nowMs), 0);
         fields[`db${index}`] =
-          `keys=${size},expires=${deadlineCount},avg_ttl=${averageTtlMs},subexpiry=${timedHashCount}`;
+          `keys=${size},expires=${deadlineCount},avg_ttl=${averageTtlMs},subexpiry=${expiringPartsCount}`;
       }
       return fields;
     },

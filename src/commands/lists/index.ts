@@ -1,4 +1,5 @@
 import type { Feature } from "../../engine/feature.ts";
+import { List } from "../../types/list/list.ts";
 import * as edits from "./edits.ts";
 import * as moves from "./moves.ts";
 import * as pops from "./pops.ts";
@@ -6,5 +7,6 @@ import * as pushes from "./pushes.ts";
 import * as reads from "./reads.ts";
 
 export const lists: Feature = {
+  types: [List],
   commands: Object.values({ ...pushes, ...pops, ...moves, ...reads, ...edits }),
 };

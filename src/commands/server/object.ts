@@ -28,7 +28,7 @@ export const encoding = inspection(
   "encoding",
   "2.2.3",
   "Returns Redis's name for the way that a value is stored.",
-  (entry) => entry.type.encoding(entry.as(entry.type)),
+  (entry) => entry.type.encoding(entry.view),
 );
 
 export const refcount = inspection("refcount", "2.2.3", "Returns 1, since no value is shared.", () => 1);

@@ -1,7 +1,7 @@
 import type { Call } from "../../engine/call.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import { entryOf } from "../../keyspace/database.ts";
-import { propagateRemovals } from "../../keyspace/field-expiry.ts";
+import { propagateRemovals } from "../../keyspace/part-expiry.ts";
 import { NOT_POSITIVE, SYNTAX_ERROR } from "../../protocol/errors.ts";
 import { Part } from "../../types/members/record.ts";
 import { SetType } from "../../types/set.ts";

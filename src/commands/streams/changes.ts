@@ -1,11 +1,12 @@
 // Changes to groups, and the effects that stand for them in the log and on replicas.
+
 import type { Call } from "../../engine/call.ts";
 import type { Database } from "../../keyspace/database.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import type { Consumer, Group } from "../../types/stream/group.ts";
 import type { StreamId } from "../../types/stream/id.ts";
-import { TypeId } from "../../types/value.ts";
+import { Stream } from "../../types/stream/index.ts";
 
 export function noKeyOrGroup(key: Bytes, group: Bytes, context = ""): ReplyError {
   return new ReplyError(`NOGROUP No such key '${key}' or consumer group '${group}'${context}`);
@@ -18,7 +19,7 @@ export function noGroup(key: Bytes, group: Bytes): ReplyError {
 /** Reports a change that leaves the entries alone. As in Redis, it breaks no WATCH and wakes no reader. */
 export function noteChange(db: Database, key: Bytes, event?: string): void {
   db.keyspace.changes++;
-  if (event !== undefined) db.keyspace.emit(db, key, event, TypeId.stream);
+  if (event !== undefined) db.keyspace.emit(db, key, event, Stream);
 }
 
 /** Finds or makes a consumer, and notes that it has been seen. */

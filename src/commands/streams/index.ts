@@ -1,4 +1,5 @@
 import type { Feature } from "../../engine/feature.ts";
+import { Stream } from "../../types/stream/index.ts";
 import * as add from "./add.ts";
 import * as claim from "./claim.ts";
 import * as deletion from "./delete.ts";
@@ -10,6 +11,7 @@ import * as read from "./read.ts";
 import { streamNodeMaxBytes, streamNodeMaxEntries } from "./settings.ts";
 
 export const streams: Feature = {
+  types: [Stream],
   commands: [...Object.values({ ...add, ...range, ...read, ...deletion, ...pending, ...claim, ...info }), ...xgroup],
   settings: [streamNodeMaxBytes, streamNodeMaxEntries],
 };

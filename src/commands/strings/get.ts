@@ -37,7 +37,7 @@ export const mget = command({
     reply.array(args.count - 1);
     for (let index = 1; index < args.count; index++) {
       const entry = db.use(args.at(index));
-      reply.bulkOrNull(entry?.typeId === Str.id ? entry.as(Str).bytes : undefined);
+      reply.bulkOrNull(entry?.type === Str ? entry.as(Str).bytes : undefined);
       call.closeKeys();
     }
   },

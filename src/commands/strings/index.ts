@@ -1,4 +1,5 @@
 import type { Feature } from "../../engine/feature.ts";
+import { Str } from "../../types/string.ts";
 import * as compare from "./compare.ts";
 import * as counters from "./counters.ts";
 import * as get from "./get.ts";
@@ -8,5 +9,6 @@ import * as ranges from "./ranges.ts";
 import * as set from "./set.ts";
 
 export const strings: Feature = {
+  types: [Str],
   commands: Object.values({ ...get, ...set, ...counters, ...ranges, ...compare, increx, lcs }),
 };

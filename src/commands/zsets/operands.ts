@@ -2,7 +2,6 @@
 import type { Database } from "../../keyspace/database.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import { SetType, type SetValue } from "../../types/set.ts";
-import { TypeId } from "../../types/value.ts";
 import { ZSet, type ZSetValue } from "../../types/zset/zset.ts";
 
 /** The score of every member of a plain set. */
@@ -16,7 +15,7 @@ export class Operand {
 
   constructor(db: Database, key: Bytes) {
     const entry = db.use(key);
-    this.plain = entry?.typeId === TypeId.set ? entry.as(SetType) : undefined;
+    this.plain = entry?.type === SetType ? entry.as(SetType) : undefined;
     this.sorted = this.plain === undefined ? entry?.as(ZSet) : undefined;
     this.size = this.sorted?.size ?? this.plain?.size ?? 0;
   }

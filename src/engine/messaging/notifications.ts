@@ -4,7 +4,7 @@ import { ByteBuilder } from "../../memory/builder.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import { SettingError } from "../../settings/kinds.ts";
 import { setting } from "../../settings/setting.ts";
-import { TypeId } from "../../types/value.ts";
+import type { ValueType } from "../../types/value.ts";
 import type { Engine } from "../engine.ts";
 import { PubSub } from "./pubsub.ts";
 
@@ -21,15 +21,6 @@ const CLASS_OF_EVENT = new Map([
   ["new", "n"],
   ["keymiss", "m"],
 ]);
-const CLASS_OF_TYPE: Record<TypeId, string> = {
-  [TypeId.string]: "$",
-  [TypeId.list]: "l",
-  [TypeId.set]: "s",
-  [TypeId.zset]: "z",
-  [TypeId.hash]: "h",
-  [TypeId.stream]: "t",
-  [TypeId.bloom]: "d",
-};
 
 export const notifyKeyspaceEvents = setting<string>({
   name: "notify-keyspace-events",
@@ -64,14 +55,12 @@ export class Notifications implements KeyspaceObserver {
     this.engine.keyspace.setObserving(this, /[KE]/.test(letters));
   }
 
-  keyChanged(): void {}
-
   storeReplaced(): void {}
 
-  keyEvent(db: Database, key: Bytes, event: string, typeId: TypeId): void {
+  keyEvent(db: Database, key: Bytes, event: string, type: ValueType): void {
     const { letters, pubsub, text, channel } = this;
     if (pubsub.subscriberCount === 0 || db.index < 0) return;
-    if (!letters.has(CLASS_OF_EVENT.get(event) ?? CLASS_OF_TYPE[typeId])) return;
+    if (!letters.has(CLASS_OF_EVENT.get(event) ?? type.eventClass)) return;
     if (letters.has("K")) {
       this.beginChannel("__keyspace@", db);
       text.append(key.block, key.start, key.length);

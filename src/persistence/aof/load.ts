@@ -3,7 +3,7 @@ import { ByteBuilder } from "../../memory/builder.ts";
 import { DamageError, readingFile } from "../../rdb/damage.ts";
 import { readChunks, replaceFile, withFile } from "../disk/files.ts";
 import { readRdbFile, startsWithRdb } from "../rdb/read-file.ts";
-import type { RdbSink } from "../rdb/sink.ts";
+import type { RdbSink } from "../rdb/reader.ts";
 import { appendSeal } from "./annotations.ts";
 import { type AofEnd, scanFile } from "./scan-file.ts";
 import type { CommandHandler } from "./scanner.ts";

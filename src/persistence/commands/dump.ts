@@ -11,15 +11,14 @@ import { addInt64, type Int64 } from "../../memory/integers.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
 import { DamageError } from "../../rdb/damage.ts";
-import { ACTIVE_TIMES_AUX, FIELD_DEADLINES_VERSION, PORTABLE_VERSION, RdbType } from "../../rdb/format.ts";
+import { VALUE_NOTE_AUX, versionOfType } from "../../rdb/format.ts";
 import { UnknownModuleError } from "../../rdb/module-format.ts";
 import { RdbOutput } from "../../rdb/output.ts";
+import { ValueTarget, writeWholeValue } from "../../types/codec.ts";
 import { MAX_PACKING_BYTES } from "../../types/packing.ts";
 import type { ValueType, View } from "../../types/value.ts";
-import { encoderOf, writeWholeValue } from "../codecs/encoders.ts";
-import { ValueBuilder } from "../codecs/value-builder.ts";
 import { hasValidFooter, isPortable, PayloadReader, writeFooter } from "../rdb/payload.ts";
-import { UNKNOWN } from "../rdb/sink.ts";
+import { UNKNOWN } from "../rdb/reader.ts";
 import { rdbCompression } from "../settings.ts";
 
 const command = family("generic", "keyspace");
@@ -35,16 +34,16 @@ let keptOutput = new RdbOutput();
 
 /** Valid until the next call. */
 export function payloadOf({ engine }: Call, entry: Entry): Bytes {
-  const encoder = encoderOf(entry.typeId);
-  const view = entry.as(entry.type);
-  const type = encoder.rdbType(view);
+  const { codec } = entry.type;
+  const view = entry.view;
+  const type = codec.rdbType(view);
   const output = keptOutput;
   output.length = 0;
   output.compresses = engine.config.get(rdbCompression);
-  writeWholeValue(encoder, view, output.byte(type), type);
-  const activeTimes = encoder.activeTimes?.(view);
-  if (activeTimes !== undefined) output.aux(ACTIVE_TIMES_AUX, activeTimes);
-  writeFooter(output, type === RdbType.timedHash ? FIELD_DEADLINES_VERSION : PORTABLE_VERSION);
+  writeWholeValue(codec, view, output.byte(type), type);
+  const note = codec.note?.(view);
+  if (note !== undefined) output.aux(VALUE_NOTE_AUX, note);
+  writeFooter(output, versionOfType(type));
   if (output.capacity > KEPT_BYTES) keptOutput = new RdbOutput();
   return new Bytes().point(output.block, 0, output.length);
 }
@@ -67,13 +66,14 @@ const dump = command({
 });
 
 /** Builds a value under no key, so that a damaged payload changes nothing. */
-class DraftBuilder extends ValueBuilder {
-  protected readonly workspace = { block: allocateBlock(MAX_PACKING_BYTES), usedBytes: 0 };
+class DraftBuilder extends ValueTarget {
+  readonly workspace = { block: allocateBlock(MAX_PACKING_BYTES), usedBytes: 0 };
   private entry: Entry | undefined;
-  private readonly reader = new PayloadReader(this);
+  private readonly reader: PayloadReader;
 
   constructor(private readonly engine: Engine) {
     super();
+    this.reader = new PayloadReader(engine.catalog, this);
   }
 
   build(payload: Bytes): Entry {
@@ -81,16 +81,16 @@ class DraftBuilder extends ValueBuilder {
     return this.entry as Entry;
   }
 
-  protected open<V extends View>(type: ValueType<V>, length: number): V {
+  open<V extends View>(type: ValueType<V>, length: number): V {
     const view = this.engine.keyspace.databases[0].draft(type);
     view.cell.resize(length);
     this.entry = entryOf(view);
     return view;
   }
 
-  protected close(): void {
+  close(): void {
     const entry = this.entry as Entry;
-    if (entry.type.isEmpty?.(entry.as(entry.type))) throw new DamageError("an empty collection");
+    if (entry.isEmpty) throw new DamageError("an empty collection");
   }
 }
 

@@ -7,7 +7,7 @@ import { ReplyError } from "../../protocol/errors.ts";
 import { DamageError } from "../../rdb/damage.ts";
 import { PORTABLE_VERSION } from "../../rdb/format.ts";
 import { RdbOutput } from "../../rdb/output.ts";
-import { writeLibraries } from "../codecs/libraries.ts";
+import { writeLibraries } from "../rdb/libraries.ts";
 import { hasValidFooter, readLibrariesPayload, writeFooter } from "../rdb/payload.ts";
 import { BAD_FOOTER } from "./dump.ts";
 

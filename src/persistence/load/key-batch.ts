@@ -5,9 +5,9 @@ import { Bytes } from "../../memory/bytes.ts";
 import { NO_REF } from "../../memory/heap.ts";
 import type { Int64 } from "../../memory/integers.ts";
 import { DamageError, printable } from "../../rdb/damage.ts";
+import type { Workspace } from "../../types/codec.ts";
 import { MAX_PACKING_BYTES } from "../../types/packing.ts";
-import type { TypeId } from "../../types/value.ts";
-import type { Workspace } from "../codecs/value-builder.ts";
+import type { ValueType } from "../../types/value.ts";
 
 const BATCH_KEYS = 32;
 const BATCH_BYTES = 16 * 1024;
@@ -17,18 +17,18 @@ export function addKey(
   entry: Entry,
   store: Store,
   key: Bytes,
-  typeId: TypeId,
+  type: ValueType,
   length: number,
   deadlineMs: Int64,
 ): Entry {
   if (store.table.find(key) !== NO_REF) throw new DamageError(`a second value for the key ${printable(String(key))}`);
-  return entry.create(store, key, typeId, length, deadlineMs);
+  return entry.create(store, key, type, length, deadlineMs);
 }
 
 class WaitingKey {
   readonly key = new Bytes();
   readonly value = new Bytes();
-  typeId = 0 as TypeId;
+  type = undefined as unknown as ValueType;
   variant = false;
   deadlineMs: Int64 = 0;
 }
@@ -47,13 +47,13 @@ export class KeyBatch implements Workspace {
   ) {}
 
   /** False if the key is too large to be worth a copy. */
-  add(key: Bytes, typeId: TypeId, value: Bytes, variant: boolean, deadlineMs: Int64): boolean {
+  add(key: Bytes, type: ValueType, value: Bytes, variant: boolean, deadlineMs: Int64): boolean {
     const sizeBytes = key.length + value.length;
     if (sizeBytes > BATCH_BYTES / BATCH_KEYS) return false;
     const waiting = this.waiting[this.count++];
     this.keep(value, waiting.value);
     this.keep(key, waiting.key);
-    waiting.typeId = typeId;
+    waiting.type = type;
     waiting.variant = variant;
     waiting.deadlineMs = deadlineMs;
     if (this.count === BATCH_KEYS) this.flush();
@@ -75,8 +75,8 @@ export class KeyBatch implements Workspace {
     }
     store.memory.loads.run();
     for (let index = 0; index < count; index++) {
-      const { key, value, typeId, variant, deadlineMs } = waiting[index];
-      const { packed } = addKey(entry, store, key, typeId, value.length, deadlineMs);
+      const { key, value, type, variant, deadlineMs } = waiting[index];
+      const { packed } = addKey(entry, store, key, type, value.length, deadlineMs);
       value.copyTo(packed.block, packed.start);
       if (variant) entry.variant = true;
     }

@@ -7,7 +7,7 @@ import { readingFile } from "../../rdb/damage.ts";
 import { type LoadedFile, loadAof, sizesOf } from "../aof/load.ts";
 import { Replay } from "../aof/replay.ts";
 import type { CommandHandler } from "../aof/scanner.ts";
-import { replaceLibraries } from "../codecs/libraries.ts";
+import { replaceLibraries } from "../rdb/libraries.ts";
 import { readRdbFile } from "../rdb/read-file.ts";
 import { aofLoadTruncated } from "../settings.ts";
 import type { AuxFields } from "../snapshot/snapshotter.ts";

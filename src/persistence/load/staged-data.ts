@@ -1,22 +1,25 @@
 import type { Engine } from "../../engine/engine.ts";
+import type { Catalog, LoadedState } from "../../engine/feature.ts";
 import { Entry } from "../../keyspace/entry.ts";
 import { Store } from "../../keyspace/store.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import { DamageError } from "../../rdb/damage.ts";
+import { ValueTarget, type Workspace } from "../../types/codec.ts";
 import type { ValueType, View } from "../../types/value.ts";
-import { replaceLibraries } from "../codecs/libraries.ts";
-import { ValueBuilder, type Workspace } from "../codecs/value-builder.ts";
-import { type KeyRecord, type RdbSink, UNKNOWN } from "../rdb/sink.ts";
+import { replaceLibraries } from "../rdb/libraries.ts";
+import { type KeyRecord, type RdbSink, UNKNOWN } from "../rdb/reader.ts";
 import type { AuxFields } from "../snapshot/snapshotter.ts";
 import { addKey, KeyBatch } from "./key-batch.ts";
 
 const MAX_AUX_FIELDS = 1024;
 
 /** A dump loaded into stores of its own, which nobody sees until `install`. Keys past their deadlines are kept. */
-export class StagedData extends ValueBuilder implements RdbSink {
+export class StagedData extends ValueTarget implements RdbSink {
   readonly auxFields: AuxFields = Object.create(null);
   private readonly libraries: string[] = [];
-  protected readonly workspace: Workspace;
+  private readonly states: LoadedState[] = [];
+  readonly workspace: Workspace;
+  readonly catalog: Catalog;
   private stores: Store[];
   private store: Store;
   private readonly entry: Entry;
@@ -27,13 +30,14 @@ export class StagedData extends ValueBuilder implements RdbSink {
 
   constructor(private readonly engine: Engine) {
     super();
+    this.catalog = engine.catalog;
     this.stores = engine.keyspace.databases.map(({ store }) => new Store(engine.memory, store.isSharded));
     this.store = this.stores[0];
     this.entry = new Entry(engine.keyspace);
     this.workspace = this.batch = new KeyBatch(this.entry, this.store);
   }
 
-  /** Replaces all the engine's data and function libraries. If it throws, nothing has changed. */
+  /** Replaces all the engine's data, function libraries and features' state. If it throws, nothing has changed. */
   install(): void {
     for (const store of this.swapIn()) store.release();
   }
@@ -43,7 +47,10 @@ export class StagedData extends ValueBuilder implements RdbSink {
     if (this.stores.length === 0) throw new Error("The dump has been discarded");
     replaceLibraries(this.engine, this.libraries);
     const stores = this.stores.splice(0);
-    return this.engine.keyspace.databases.map((db) => db.replaceStore(stores[db.index]));
+    for (const state of this.catalog.savedStates) state.clear(this.engine);
+    const previous = this.engine.keyspace.databases.map((db) => db.replaceStore(stores[db.index]));
+    for (const install of this.states) install(this.engine);
+    return previous;
   }
 
   discard(): void {
@@ -60,14 +67,16 @@ export class StagedData extends ValueBuilder implements RdbSink {
     this.libraries.push(source);
   }
 
+  state(loaded: LoadedState): void {
+    this.states.push(loaded);
+  }
+
   database(index: number): void {
     const count = this.stores.length;
     if (index >= count) throw new DamageError(`database ${index}, but this server has ${count} (see 'databases'),`);
     this.store = this.stores[index];
     this.batch.switchTo(this.store);
   }
-
-  databaseSize(): void {}
 
   key(record: KeyRecord): void {
     this.record = record;
@@ -83,23 +92,23 @@ export class StagedData extends ValueBuilder implements RdbSink {
     this.batch.flush();
   }
 
-  protected override put(type: ValueType, packed: Bytes, variant: boolean): void {
+  override put(type: ValueType, packed: Bytes, variant: boolean): void {
     const { key, deadlineMs, idleSeconds, frequency } = this.record;
     const isPlain = packed.length > 0 && idleSeconds === UNKNOWN && frequency === UNKNOWN;
-    if (!isPlain || !this.batch.add(key, type.id, packed, variant, deadlineMs)) super.put(type, packed, variant);
+    if (!isPlain || !this.batch.add(key, type, packed, variant, deadlineMs)) super.put(type, packed, variant);
   }
 
-  protected close(): void {
+  close(): void {
     const { entry, record } = this;
     this.isValueOpen = false;
     this.engine.keyspace.access.restore(entry, record.idleSeconds, record.frequency);
     // Old versions of Redis could save an empty collection.
-    if (entry.type.isEmpty?.(entry.as(entry.type))) entry.erase();
+    if (entry.isEmpty) entry.erase();
   }
 
-  protected open<V extends View>(type: ValueType<V>, length: number): V {
+  open<V extends View>(type: ValueType<V>, length: number): V {
     const { key, deadlineMs } = this.record;
     this.isValueOpen = true;
-    return addKey(this.entry, this.store, key, type.id, length, deadlineMs).as(type);
+    return addKey(this.entry, this.store, key, type, length, deadlineMs).as(type);
   }
 }

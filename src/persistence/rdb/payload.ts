@@ -2,16 +2,18 @@
 //
 //   body  version:u16  CRC-64 of both
 //
-// A value's body is its type and its RDB encoding. Redis ignores what follows the value, so a stream's active times
-// go there. FUNCTION DUMP's body is a series of library records.
+// A value's body is its type and its RDB encoding. Redis ignores what follows the value, so its codec's note
+// goes there. FUNCTION DUMP's body is a series of library records.
+
+import type { Catalog } from "../../engine/feature.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import { CRC64_BYTES, Crc64 } from "../../rdb/crc64.ts";
 import { DamageError } from "../../rdb/damage.ts";
-import { ACTIVE_TIMES_AUX, isReadableVersion, Opcode, PORTABLE_VERSION } from "../../rdb/format.ts";
+import { isReadableVersion, Opcode, PORTABLE_VERSION, VALUE_NOTE_AUX } from "../../rdb/format.ts";
 import { RdbInput } from "../../rdb/input.ts";
 import { Item } from "../../rdb/item.ts";
 import type { RdbOutput } from "../../rdb/output.ts";
-import type { ValueSink } from "./sink.ts";
+import type { ValueTarget } from "../../types/codec.ts";
 import { ValueReader } from "./value-reader.ts";
 
 const FOOTER_BYTES = 2 + CRC64_BYTES;
@@ -55,32 +57,30 @@ function runToEnd(input: RdbInput, step: () => boolean): void {
 export class PayloadReader {
   private readonly input = new RdbInput();
   private version = PORTABLE_VERSION;
-  private values: ValueReader;
+  private readonly values: ValueReader;
 
-  constructor(private readonly sink: ValueSink) {
-    this.values = new ValueReader(this.input, sink, this.version);
+  constructor(catalog: Catalog, target: ValueTarget) {
+    this.values = new ValueReader(catalog, this.input, target);
   }
 
   read(payload: Bytes): void {
-    const version = versionOf(payload);
-    if (version !== this.version) this.values = new ValueReader(this.input, this.sink, version);
-    this.version = version;
+    this.version = versionOf(payload);
     runToEnd(bodyOf(payload, this.input), this.step);
   }
 
   private readonly step = (): boolean => {
     const { input, values } = this;
     if (values.isReading) values.step();
-    else values.begin(input.byte());
-    if (!values.isReading) values.finish(readActiveTimes(input));
+    else values.begin(input.byte(), this.version);
+    if (!values.isReading) values.finish(readNote(input));
     return values.isReading;
   };
 }
 
-function readActiveTimes(input: RdbInput): string | undefined {
+function readNote(input: RdbInput): string | undefined {
   if (input.position === input.end || input.byte() !== Opcode.aux) return undefined;
   const item = new Item();
-  return input.string(item).bytes().is(ACTIVE_TIMES_AUX) ? input.string(item).bytes().toString() : undefined;
+  return input.string(item).bytes().is(VALUE_NOTE_AUX) ? input.string(item).bytes().toString() : undefined;
 }
 
 /** The code of each library in a payload whose footer is valid. Undefined if it holds anything else. */

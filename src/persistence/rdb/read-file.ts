@@ -3,8 +3,7 @@ import { HEADER_BYTES, Opcode } from "../../rdb/format.ts";
 import { RdbInput } from "../../rdb/input.ts";
 import { Item } from "../../rdb/item.ts";
 import { readChunks, withFile } from "../disk/files.ts";
-import { isRdbHeader, RdbReader } from "./reader.ts";
-import type { RdbSink } from "./sink.ts";
+import { isRdbHeader, RdbReader, type RdbSink } from "./reader.ts";
 
 const AUX_SEARCH_BYTES = 4096;
 

@@ -1,23 +1,43 @@
+import type { Catalog, LoadedState } from "../../engine/feature.ts";
 import { NO_DEADLINE } from "../../keyspace/layout.ts";
+import type { Bytes } from "../../memory/bytes.ts";
 import type { Int64 } from "../../memory/integers.ts";
 import { CRC64_BYTES, Crc64 } from "../../rdb/crc64.ts";
 import { DamageError } from "../../rdb/damage.ts";
-import {
-  ACTIVE_TIMES_AUX,
-  FIRST_CHECKSUM_VERSION,
-  HEADER_BYTES,
-  isReadableVersion,
-  Opcode,
-  PORTABLE_VERSION,
-} from "../../rdb/format.ts";
-import { RdbInput } from "../../rdb/input.ts";
+import { FIRST_CHECKSUM_VERSION, HEADER_BYTES, isReadableVersion, Opcode, VALUE_NOTE_AUX } from "../../rdb/format.ts";
+import { RdbInput, type Step } from "../../rdb/input.ts";
 import { Item } from "../../rdb/item.ts";
-import { skipUnusedModuleAux } from "../../rdb/module-format.ts";
-import { type KeyRecord, type RdbSink, UNKNOWN } from "./sink.ts";
+import { ModuleInput, type Reading, readModuleId } from "../../rdb/module-format.ts";
+import type { ValueTarget } from "../../types/codec.ts";
 import { ValueReader } from "./value-reader.ts";
 
 const HEADER = /^(?:REDIS(\d{4})|VALKEY(\d{3}))$/;
 const MAX_TEXT_BYTES = 256 << 20;
+
+export const UNKNOWN = -1;
+
+/** Valid until the key's value has been delivered. */
+export interface KeyRecord {
+  key: Bytes;
+  deadlineMs: Int64;
+  idleSeconds: number;
+  frequency: number;
+}
+
+/** Receives a whole file. A method refuses its input by throwing a `DamageError`. */
+export interface RdbSink extends ValueTarget {
+  readonly catalog: Catalog;
+  aux(name: string, value: string): void;
+  library(source: string): void;
+  state(loaded: LoadedState): void;
+  database(index: number): void;
+  /** The key's value follows. It may be said twice. */
+  key(record: KeyRecord): void;
+  /** The value goes on in a new chunk. Other work may have run since the last. */
+  resume(): void;
+  /** The file has ended, and its checksum is right. */
+  complete(): void;
+}
 
 /** Keeps a deadline long past from being taken for none. */
 const atLeastOne = (deadlineMs: Int64): Int64 => (deadlineMs < 1 ? 1 : deadlineMs);
@@ -31,16 +51,18 @@ export class RdbReader {
   private readonly key = new Item();
   private readonly text = new Item();
   private readonly record: KeyRecord;
-  private values: ValueReader;
+  private readonly values: ValueReader;
+  /** Set while a feature's state is being read. */
+  private state: { readonly steps: Reading<void>; next: Step } | undefined;
   private version = 0;
-  private activeTimes: string | undefined;
+  private note: string | undefined;
   /** The position in the input's block up to which `crc` has been computed. */
   private crcPosition = 0;
   private isComplete = false;
 
   constructor(private readonly sink: RdbSink) {
     this.record = { key: this.key.bytes(), deadlineMs: NO_DEADLINE, idleSeconds: UNKNOWN, frequency: UNKNOWN };
-    this.values = new ValueReader(this.input, sink, PORTABLE_VERSION);
+    this.values = new ValueReader(sink.catalog, this.input, sink);
   }
 
   /** The bytes read so far: the file's size, once it is complete. */
@@ -67,22 +89,22 @@ export class RdbReader {
 
   private readonly step = (): boolean => {
     if (this.values.isReading) this.values.step();
+    else if (this.state !== undefined) return this.stepState(this.state);
     else if (this.version === 0) return this.readHeader();
     else {
       const type = this.input.byte();
       if (type >= Opcode.valkeySlotImport) return this.readOpcode(type);
       this.input.string(this.key).bytes();
-      this.values.begin(type, this.announceKey);
+      this.sink.key(this.record);
+      this.values.begin(type, this.version);
     }
     if (!this.values.isReading) this.finishKey();
     return true;
   };
 
-  private readonly announceKey = (): void => this.sink.key(this.record);
-
   private finishKey(): void {
-    this.values.finish(this.activeTimes);
-    this.activeTimes = undefined;
+    this.values.finish(this.note);
+    this.note = undefined;
     this.record.deadlineMs = NO_DEADLINE;
     this.record.idleSeconds = this.record.frequency = UNKNOWN;
   }
@@ -94,7 +116,6 @@ export class RdbReader {
     const version = Number(match[1] ?? match[2]);
     if (!isReadableVersion(version)) throw new DamageError(`the unsupported RDB version ${version}`);
     this.version = version;
-    this.values = new ValueReader(input, this.sink, version);
     return true;
   }
 
@@ -117,10 +138,10 @@ export class RdbReader {
         sink.database(input.length());
         break;
       case Opcode.databaseSize:
-        sink.databaseSize(this.firstOfLengths(2));
+        this.skipLengths(2);
         break;
       case Opcode.slotInfo:
-        this.firstOfLengths(3);
+        this.skipLengths(3);
         break;
       case Opcode.aux:
         this.readAux();
@@ -133,7 +154,7 @@ export class RdbReader {
         sink.complete();
         return false;
       case Opcode.moduleAux:
-        skipUnusedModuleAux(input);
+        this.state = { steps: this.readState(readModuleId(input)), next: () => {} };
         break;
       case Opcode.candidateLibrary:
         throw new DamageError("a function library in the format of Redis 7.0's release candidates");
@@ -143,15 +164,30 @@ export class RdbReader {
     return true;
   }
 
-  private firstOfLengths(count: number): number {
-    const first = this.input.length();
-    for (let index = 1; index < count; index++) this.input.length();
-    return first;
+  private skipLengths(count: number): void {
+    for (let left = count; left > 0; left--) this.input.length();
+  }
+
+  private *readState({ name, version }: { name: string; version: number }): Reading<void> {
+    const fields = new ModuleInput(this.input);
+    const when = yield* fields.unsigned();
+    const state = this.sink.catalog.stateNamed(name);
+    if (state === undefined) return yield* fields.skipUnused(name);
+    this.sink.state(yield* state.load(fields, version, when));
+    yield* fields.end();
+  }
+
+  private stepState(state: NonNullable<RdbReader["state"]>): boolean {
+    state.next();
+    const next = state.steps.next();
+    if (next.done) this.state = undefined;
+    else state.next = next.value;
+    return true;
   }
 
   private readAux(): void {
     const [name, value] = [this.readText(), this.readText()];
-    if (name === ACTIVE_TIMES_AUX) this.activeTimes = value;
+    if (name === VALUE_NOTE_AUX) this.note = value;
     else this.sink.aux(name, value);
   }
 

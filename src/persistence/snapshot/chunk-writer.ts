@@ -25,6 +25,7 @@ export class ChunkWriter {
   private pendingBytes = 0;
   private position = HEADER_BYTES;
   private version = 0;
+  private newestVersion = 0;
   private syncPosition = 0;
   private isSyncing = false;
 
@@ -38,12 +39,18 @@ export class ChunkWriter {
     return this.pendingBytes >= BUSY_BYTES;
   }
 
-  /** Writes the header. It can wait until the walk has shown which version the data needs. */
-  chooseVersion(version: number): void {
-    if (this.version >= version) return;
-    if (this.version !== 0) throw new Error(`a value needs RDB version ${version}, but the header has been written`);
+  /** Says what the data may need at most. The header is written once the walk has shown which version it does need. */
+  limitVersion(version: number): void {
+    this.newestVersion = version;
+    this.needVersion(PORTABLE_VERSION);
+  }
+
+  needVersion(version: number): void {
+    if (version > this.newestVersion)
+      throw new Error(`a value needs RDB version ${version}, which its type does not declare`);
+    if (version <= this.version) return;
     this.version = version;
-    this.track(this.target.write(headerOf(version).bytes, 0), this.onWritten);
+    if (version === this.newestVersion) this.writeHeader();
   }
 
   /** Takes all that `output` holds. */
@@ -70,7 +77,7 @@ export class ChunkWriter {
   /** Sends the rest, and the end of the file. */
   end(output: RdbOutput): void {
     this.send(output.byte(Opcode.end));
-    this.chooseVersion(PORTABLE_VERSION);
+    if (this.version < this.newestVersion) this.writeHeader();
     const headerCrc = new Crc64().update(headerOf(this.version).view, 0, HEADER_BYTES).value;
     this.send(output.uint64(joinCrc64(headerCrc, this.crc.value, this.position - HEADER_BYTES), true));
   }
@@ -78,6 +85,10 @@ export class ChunkWriter {
   /** Resolves when nothing is under way. */
   async settled(): Promise<void> {
     while (this.pending.size > 0) await Promise.all(this.pending);
+  }
+
+  private writeHeader(): void {
+    this.track(this.target.write(headerOf(this.version).bytes, 0), this.onWritten);
   }
 
   private syncIfDue(): void {

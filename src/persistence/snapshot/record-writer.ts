@@ -1,11 +1,10 @@
 import { Entry } from "../../keyspace/entry.ts";
 import type { Keyspace } from "../../keyspace/keyspace.ts";
 import type { Memory } from "../../memory/memory.ts";
-import { ACTIVE_TIMES_AUX, FIELD_DEADLINES_VERSION, Opcode, RdbType } from "../../rdb/format.ts";
+import { Opcode, PORTABLE_VERSION, VALUE_NOTE_AUX, versionOfType } from "../../rdb/format.ts";
 import { RdbOutput } from "../../rdb/output.ts";
+import { type Codec, writeWholeValue } from "../../types/codec.ts";
 import type { LargeValue, View } from "../../types/value.ts";
-import type { Encoder } from "../codecs/encoder.ts";
-import { encoderOf, writeWholeValue } from "../codecs/encoders.ts";
 import type { ChunkWriter } from "./chunk-writer.ts";
 
 /** Writes the records of keys. Keys saved early come from any database, so a database may be selected many times. */
@@ -32,19 +31,19 @@ export class RecordWriter {
   }
 
   write(dbIndex: number, entry: Entry): void {
-    const encoder = encoderOf(entry.typeId);
-    const view = entry.as(entry.type);
-    writeWholeValue(encoder, view, this.output, this.writeKey(dbIndex, entry, encoder, view));
+    const { codec } = entry.type;
+    const view = entry.view;
+    writeWholeValue(codec, view, this.output, this.writeKey(dbIndex, entry, codec, view));
   }
 
   /** Writes all of a record but its value, and returns the type that it chose. */
-  writeKey(dbIndex: number, entry: Entry, encoder: Encoder, view: View): number {
+  writeKey(dbIndex: number, entry: Entry, codec: Codec, view: View): number {
     const output = this.select(dbIndex);
-    const activeTimes = encoder.activeTimes?.(view);
-    if (activeTimes !== undefined) output.aux(ACTIVE_TIMES_AUX, activeTimes);
+    const note = codec.note?.(view);
+    if (note !== undefined) output.aux(VALUE_NOTE_AUX, note);
     if (entry.hasDeadline) output.byte(Opcode.deadlineMs).int64(entry.exactDeadlineMs);
-    const rdbType = encoder.rdbType(view);
-    if (rdbType === RdbType.timedHash) this.chunks.chooseVersion(FIELD_DEADLINES_VERSION);
+    const rdbType = codec.rdbType(view);
+    if (versionOfType(rdbType) > PORTABLE_VERSION) this.chunks.needVersion(versionOfType(rdbType));
     output.byte(rdbType).string(entry.key);
     return rdbType;
   }
@@ -57,15 +56,15 @@ export class LargeRecord {
   private readonly rdbType: number;
   private readonly cell: Entry;
   private readonly view: View;
-  private readonly encoder: Encoder;
+  private readonly codec: Codec;
   private cursor: unknown;
 
   constructor(keyspace: Keyspace, chunks: ChunkWriter, dbIndex: number, entry: Entry) {
     this.cell = new Entry(keyspace).viewLarge(entry);
     this.head = new RecordWriter(chunks, false);
     this.view = entry.type.createView(this.cell);
-    this.encoder = encoderOf(entry.typeId);
-    this.rdbType = this.head.writeKey(dbIndex, entry, this.encoder, this.view);
+    this.codec = entry.type.codec;
+    this.rdbType = this.head.writeKey(dbIndex, entry, this.codec, this.view);
   }
 
   freeze(memory: Memory): void {
@@ -73,10 +72,9 @@ export class LargeRecord {
   }
 
   writeStep(output: RdbOutput): void {
-    const { encoder, view, cursor } = this;
+    const { codec, view, cursor } = this;
     if (cursor === undefined) output.append(this.head.output.block, 0, this.head.output.length);
-    this.cursor =
-      cursor === undefined ? encoder.begin(view, output, this.rdbType) : encoder.resume(view, output, cursor);
+    this.cursor = cursor === undefined ? codec.begin(view, output, this.rdbType) : codec.resume(view, output, cursor);
     this.isComplete = this.cursor === undefined;
   }
 }

@@ -15,7 +15,7 @@ import type { Bytes } from "../../memory/bytes.ts";
 import { NO_REF, type Ref } from "../../memory/heap.ts";
 import { Marks } from "../../memory/marks.ts";
 import { Memory } from "../../memory/memory.ts";
-import { Opcode, PORTABLE_VERSION } from "../../rdb/format.ts";
+import { Opcode } from "../../rdb/format.ts";
 import { RdbOutput } from "../../rdb/output.ts";
 import type { LargeValue } from "../../types/value.ts";
 import { CHUNK_BYTES, type ChunkWriter } from "./chunk-writer.ts";
@@ -81,7 +81,7 @@ export class Snapshot {
     this.largeOutput.compresses = head.compresses;
     this.cloneMemory = new Memory(keyspace.memory.hasher, keyspace.memory.random);
     this.entry = new Entry(keyspace);
-    if (keyspace.databases.every(({ store }) => store.timedHashCount === 0)) chunks.chooseVersion(PORTABLE_VERSION);
+    chunks.limitVersion(Math.max(...keyspace.databases.map(({ store }) => store.newestRdbVersion)));
     chunks.send(head);
     for (const { store, index } of keyspace.databases) if (store.size > 0) this.addSource(store, index);
     this.totalKeys = this.sources.reduce((sum, source) => sum + source.unsavedKeys, 0);

@@ -1,14 +1,19 @@
 import { Libraries } from "../../commands/scripting/libraries.ts";
 import type { Engine } from "../../engine/engine.ts";
+import { Opcode } from "../../rdb/format.ts";
+import { ModuleOutput } from "../../rdb/module-format.ts";
 import { RdbOutput } from "../../rdb/output.ts";
 import { MERZDB_VERSION } from "../../version.ts";
 import { betweenCommands } from "../between-commands.ts";
-import { writeLibraries } from "../codecs/libraries.ts";
+import { writeLibraries } from "../rdb/libraries.ts";
 import { rdbCompression } from "../settings.ts";
 import { ChunkWriter, type SnapshotTarget } from "./chunk-writer.ts";
 import { Snapshot } from "./snapshot.ts";
 
 export type AuxFields = Record<string, string>;
+
+/** Where the state of a module stands in a dump. */
+const BEFORE_KEYS = 1;
 
 /** Marks a file as ours. */
 export const VERSION_AUX = "merzdb-ver";
@@ -92,6 +97,12 @@ export class Snapshotter {
     };
     for (const [name, value] of Object.entries({ ...fields, ...aux })) head.aux(name, value);
     writeLibraries(engine.service(Libraries).sources, head);
+    for (const state of engine.catalog.savedStates) {
+      if (!state.isUsed(engine)) continue;
+      const output = new ModuleOutput(head.byte(Opcode.moduleAux));
+      state.save(engine, output.id(state.name, state.version).integer(BEFORE_KEYS));
+      output.end();
+    }
     return head;
   }
 }

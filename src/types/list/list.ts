@@ -1,8 +1,10 @@
 // A list. While small it is packed into its entry, and when large it is a `ChunkList`.
+
 import { Bytes } from "../../memory/bytes.ts";
 import { ChunkList } from "../../structures/chunk-list.ts";
 import { framedSize, Run } from "../../structures/run.ts";
-import { type Cell, TypeId, ValueType, type View } from "../value.ts";
+import { type Cell, ValueType, type View } from "../value.ts";
+import { listCodec } from "./codec.ts";
 import { ListCursor } from "./cursor.ts";
 import { appendPacked, beginPacked, LIST_HEADER, packedLength, packedRun, putPacked, savePacked } from "./packed.ts";
 
@@ -180,9 +182,16 @@ export class ListValue implements View {
 }
 
 export const List = new ValueType<ListValue>({
-  id: TypeId.list,
   name: "list",
   createView: (cell) => new ListValue(cell),
   encoding: ({ cell }) => (cell.large === undefined ? "listpack" : "quicklist"),
+  codec: listCodec,
+  eventClass: "l",
+  size: (list) => list.length,
+  digestCode: 1,
+  digest(list, digest) {
+    const cursor = list.seek(0);
+    for (let left = list.length; left > 0; left--) digest.chain(cursor.next());
+  },
   isEmpty: (list) => list.length === 0,
 });

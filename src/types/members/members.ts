@@ -19,6 +19,10 @@ import { NEVER, type Part, pourRecord, readFieldDeadline, skipPayload, skipRecor
 export type Place = number & { readonly brand: "Place" };
 export const NOWHERE = 0 as Place;
 
+export const MAX_PACKED_FIELDS = 512;
+export const MAX_PACKED_MEMBERS = 128;
+export const MAX_PACKED_INTEGERS = 512;
+
 export const HEADER_BYTES = 2;
 /** A table's objects cost about 1 KB, so a few long records stay packed. */
 const ALWAYS_PACKED_BYTES = 8192;

@@ -1,7 +1,7 @@
 import type { Bytes } from "../../memory/bytes.ts";
 import { Heap, type HeapOwner } from "../../memory/heap.ts";
 import type { Memory } from "../../memory/memory.ts";
-import type { Chain } from "../../memory/prefetcher.ts";
+import type { Chain, Prefetcher } from "../../memory/prefetcher.ts";
 import type { Args } from "../../protocol/args.ts";
 import type { LargeValue } from "../value.ts";
 import { Commons } from "./commons.ts";
@@ -140,6 +140,10 @@ export class StreamLog implements LargeValue, HeapOwner, Chain {
     group.destroy();
     this.groups.remove(group);
     this.heap.refund(group.sizeBytes);
+  }
+
+  prefetch(loads: Prefetcher): void {
+    loads.addChain(this);
   }
 
   clone(memory: Memory): StreamLog {

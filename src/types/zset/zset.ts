@@ -1,8 +1,10 @@
 import { Bytes } from "../../memory/bytes.ts";
+import { formatDouble } from "../../memory/doubles.ts";
 import { NO_REF, type Ref } from "../../memory/heap.ts";
 import { Boundary, memberAt, type RankRun, scoreAt, scoredSize } from "../../structures/scored.ts";
 import type { Table } from "../../structures/table.ts";
-import { type Cell, TypeId, ValueType, type View } from "../value.ts";
+import { type Cell, ValueType, type View } from "../value.ts";
+import { zsetCodec } from "./codec.ts";
 import { LargeZSet } from "./large.ts";
 import * as Packed from "./packed.ts";
 import { type Item, Walk } from "./walk.ts";
@@ -175,9 +177,17 @@ function setLarge(large: LargeZSet, member: Bytes, score: number): Outcome {
 }
 
 export const ZSet = new ValueType<ZSetValue>({
-  id: TypeId.zset,
   name: "zset",
   createView: (cell) => new ZSetValue(cell),
   encoding: ({ cell }) => (cell.large === undefined ? "listpack" : "skiplist"),
+  codec: zsetCodec,
+  eventClass: "z",
+  size: (zset) => zset.size,
+  digestCode: 3,
+  digest(zset, digest) {
+    for (const walk = zset.walk(); walk.next(); ) {
+      digest.xorPart((part) => part.chain(walk.member).chain(formatDouble(walk.score)));
+    }
+  },
   isEmpty: (zset) => zset.size === 0,
 });

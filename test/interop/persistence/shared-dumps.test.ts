@@ -5,7 +5,7 @@ import { DamageError } from "../../../src/rdb/damage.ts";
 import { Random } from "../../support/random.ts";
 import { sharedPath } from "../../support/shared.ts";
 import { DUMP, Simulated } from "../../unit/persistence/support/instances.ts";
-import { type RecordedKey, readRdb } from "../../unit/persistence/support/recording-sink.ts";
+import { type RecordedKey, readRdb } from "../../unit/persistence/support/read-rdb.ts";
 import { SimulatedDisk } from "../../unit/persistence/support/simulated-disk.ts";
 
 const names = readdirSync(sharedPath("rdb"))
@@ -18,7 +18,8 @@ const asText = (bytes: string) => Buffer.from(bytes, "latin1").toString();
 
 function describeActual({ db, key, deadlineMs, kind, items, stream }: RecordedKey) {
   const contents = {
-    zset: () => items.map(([member, score]) => [asText(member), score]),
+    set: () => items.map(asText).sort(),
+    zset: () => Object.fromEntries(items.map(([member, score]) => [asText(member), score])),
     hash: () => Object.fromEntries(items.map(([field, value, deadline]) => [asText(field), [asText(value), deadline]])),
     stream: () => ({
       entries: items.map(([id, words]) => [
@@ -36,8 +37,8 @@ function describeStated(stated) {
   const contents = {
     string: () => [stated.value],
     list: () => stated.values,
-    set: () => stated.members,
-    zset: () => stated.entries.map(({ member, score }) => [member, score]),
+    set: () => stated.members.toSorted(),
+    zset: () => Object.fromEntries(stated.entries.map(({ member, score }) => [member, score])),
     hash: () =>
       Object.fromEntries(
         Object.entries(stated.hash).map(([field, value]) => [field, [value, stated.expire?.[field] ?? 0]]),

@@ -6,9 +6,9 @@ import { Bytes } from "../../../src/memory/bytes.ts";
 import { Crc64, joinCrc64 } from "../../../src/rdb/crc64.ts";
 import { Opcode, RdbType } from "../../../src/rdb/format.ts";
 import { lzfCompress, lzfDecompress } from "../../../src/rdb/lzf.ts";
-import { writeModuleId } from "../../../src/rdb/module-format.ts";
+import { ModuleOutput } from "../../../src/rdb/module-format.ts";
 import { RdbOutput } from "../../../src/rdb/output.ts";
-import { readRdb } from "./support/recording-sink.ts";
+import { readRdb } from "./support/read-rdb.ts";
 
 const SEEDED = { seed: 1, numRuns: 200 };
 const latin1 = (bytes: Uint8Array) => Buffer.from(bytes).toString("latin1");
@@ -54,13 +54,18 @@ test("LZF stays inside its output and reads back", () => {
 });
 
 test("strings read back in chunks of any size", () => {
-  const property = fc.property(anyString, fc.array(anyString), fc.integer({ min: 1, max: 99 }), (key, items, chunk) => {
-    const file = fileOf((output) => {
-      output.byte(RdbType.list).string(Bytes.from(key)).count(items.length);
-      for (const item of items) output.string(Bytes.from(item));
-    });
-    assert.deepEqual(readRdb(file, chunk).keys, [{ db: 0, key, deadlineMs: 0, kind: "list", items }]);
-  });
+  const property = fc.property(
+    anyString,
+    fc.array(anyString, { minLength: 1 }),
+    fc.integer({ min: 1, max: 99 }),
+    (key, items, chunk) => {
+      const file = fileOf((output) => {
+        output.byte(RdbType.list).string(Bytes.from(key)).count(items.length);
+        for (const item of items) output.string(Bytes.from(item));
+      });
+      assert.deepEqual(readRdb(file, chunk).keys, [{ db: 0, key, deadlineMs: 0, kind: "list", items }]);
+    },
+  );
   fc.assert(property, SEEDED);
 });
 
@@ -73,11 +78,11 @@ test("what cannot be read is refused with its reason and offset", () => {
     [Buffer.from("not a dump at all"), /no RDB signature/, 0],
     [fileOf((output) => output.byte(99).text("k")), /unknown value type 99/, 9],
     [
-      fileOf((output) => writeModuleId(output.byte(RdbType.module).text("k"), "ReJSON-RL", 3)),
-      /module type "ReJSON-RL"/,
-      12,
+      fileOf((output) => new ModuleOutput(output.byte(RdbType.module).text("k")).id("graphdata", 3)),
+      /module type "graphdata"/,
+      9,
     ],
-    [fileOf((output) => writeModuleAux(output, "ft_index0", 1)), /module type "ft_index0"/, 9],
+    [fileOf((output) => writeModuleAux(output, "graphdata", 1)), /module type "graphdata"/, 21],
     [valid.subarray(0, 14), /unexpected end/, 9],
     [Buffer.from(latin1(valid).replace("value", "vaLue"), "latin1"), /wrong checksum/, 18],
     [fileOf((output) => string(output).count(2 ** 40)), /more than 2 GiB/, 9],
@@ -99,13 +104,13 @@ test("what cannot be read is refused with its reason and offset", () => {
 
 /** A record for before the keys, whose one field is a count. */
 function writeModuleAux(output: RdbOutput, name: string, count: number) {
-  writeModuleId(output.byte(Opcode.moduleAux), name, 3);
+  new ModuleOutput(output.byte(Opcode.moduleAux)).id(name, 3);
   for (const number of [2, 1, 2, count, 0]) output.count(number);
 }
 
 test("the auxiliary records of unused modules are passed over", () => {
   const file = fileOf((output) => {
-    for (const name of ["scdtype00", "ft_index0", "graphdata"]) writeModuleAux(output, name, 0);
+    for (const name of ["GearsType", "graphdata"]) writeModuleAux(output, name, 0);
     output.byte(RdbType.string).text("k").text("v");
   });
   assert.deepEqual(readRdb(file, 1).keys, [{ db: 0, key: "k", deadlineMs: 0, kind: "string", items: ["v"] }]);

@@ -4,7 +4,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Store } from "../../../src/keyspace/store.ts";
 import { Random } from "../../support/random.ts";
 import { DUMP, recovered, Simulated, stringsOf } from "./support/instances.ts";
-import { readRdb } from "./support/recording-sink.ts";
+import { readRdb } from "./support/read-rdb.ts";
 import { SimulatedDisk } from "./support/simulated-disk.ts";
 
 const VOLATILE = { appendonly: "no" };

@@ -93,7 +93,7 @@ test("hashes agree with a Map, and propagation replays to the same data", () => 
         assert.equal(server.call("HLEN", key), [...hash.values()].filter(({ deadlineMs }) => !deadlineMs).length);
       }
       server.call("DEL", ...KEYS);
-      assert.equal(server.engine.keyspace.databases[0].store.timedHashCount, 0);
+      assert.equal(server.engine.keyspace.databases[0].store.expiringPartsCount, 0);
       assert.equal(server.engine.memory.usedBytes, emptyBytes);
     }),
     { seed: 1, numRuns: 70 },

@@ -32,8 +32,7 @@ test("only a script's effects are propagated, as one transaction", async (t) => 
   const effects: string[] = [];
   engine.keyspace.propagation.subscribe({
     write(block, length) {
-      for (const frame of parser.push(block.bytes.toString("latin1", 0, length)))
-        effects.push(`${toValue(frame)}`);
+      for (const frame of parser.push(block.bytes.toString("latin1", 0, length))) effects.push(`${toValue(frame)}`);
     },
   });
   await call("EVAL", "return redis.call('GET', 'a')", 0);

@@ -1,8 +1,8 @@
 import type { Call } from "../../engine/call.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import { ReplyError, wrongArity } from "../../protocol/errors.ts";
-import { Bloom, type BloomValue } from "../../types/bloom/bloom.ts";
-import { command, NOT_FOUND } from "./family.ts";
+import { Bloom, type BloomValue } from "./filter.ts";
+import { command, NOT_FOUND } from "./options.ts";
 
 const KEYS = [keyAt(1, "RO access")];
 

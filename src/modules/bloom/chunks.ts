@@ -2,9 +2,9 @@
 import { keyAt } from "../../engine/key-spec.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import { ReplyError } from "../../protocol/errors.ts";
-import { Bloom } from "../../types/bloom/bloom.ts";
-import { isValidHeader } from "../../types/bloom/header.ts";
-import { command, NOT_FOUND } from "./family.ts";
+import { Bloom } from "./filter.ts";
+import { isValidHeader } from "./header.ts";
+import { command, NOT_FOUND } from "./options.ts";
 
 const HEADER_ITERATOR = 1;
 const MAX_CHUNK_BYTES = 16 * 1024 * 1024;

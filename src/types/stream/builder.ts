@@ -1,24 +1,24 @@
 import type { Bytes } from "../../memory/bytes.ts";
 import type { Args } from "../../protocol/args.ts";
 import { DamageError } from "../../rdb/damage.ts";
-import { type Consumer, type Group, UNKNOWN } from "../../types/stream/group.ts";
-import type { StreamId } from "../../types/stream/id.ts";
-import type { StreamLog } from "../../types/stream/log.ts";
-import { entriesUpTo } from "../../types/stream/progress.ts";
-import type { StreamSink } from "../rdb/sink.ts";
+import { type Consumer, type Group, UNKNOWN } from "./group.ts";
+import type { StreamId } from "./id.ts";
+import type { StreamLog } from "./log.ts";
+import { entriesUpTo } from "./progress.ts";
 
 const NO_OWNER = -1;
 
 const damaged = (what: string): DamageError => new DamageError(`a stream with ${what}`);
 
-/** Fills an empty stream, and refuses what would break the rules that its commands rely on. */
-export class StreamBuilder implements StreamSink {
+/** Fills an empty stream, and refuses what would break the rules that its commands rely on. Its arguments are valid only during a call. */
+export class StreamBuilder {
   private lastGroup = undefined as unknown as Group;
   private readonly consumers: Consumer[] = [];
   private unownedCount = 0;
 
   constructor(private readonly log: StreamLog) {}
 
+  /** `items` are fields and values in turn. */
   entry(id: StreamId, items: Args): void {
     if (id.compare(this.log.lastId) <= 0) throw damaged("entries out of order");
     this.log.append(id, items, 0);
@@ -32,6 +32,7 @@ export class StreamBuilder implements StreamSink {
     log.entriesAdded = entriesAdded;
   }
 
+  /** The oldest form has no `entriesRead`. The group's pending entries and consumers follow. */
   group(name: Bytes, lastId: StreamId, entriesRead: number | undefined): void {
     const { log } = this;
     if (log.groups.get(name)) throw damaged("two groups of one name");

@@ -1,7 +1,11 @@
-// RedisBloom's BF.RESERVE and BF.INSERT take the same numbers, but word their errors differently.
+// What the commands share. RedisBloom's BF.RESERVE and BF.INSERT take the same numbers, but word their errors differently.
+import { family } from "../../engine/command.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError, wrongArity } from "../../protocol/errors.ts";
-import type { BloomShape } from "../../types/bloom/bloom.ts";
+import type { BloomShape } from "./filter.ts";
+
+export const command = family("bf", "bloom");
+export const NOT_FOUND = new ReplyError("ERR not found");
 
 export const DEFAULT_SHAPE: BloomShape = { capacity: 100, errorRate: 0.01, expansion: 2, isScaling: true };
 

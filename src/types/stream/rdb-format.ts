@@ -10,7 +10,7 @@
 import type { Block } from "../../memory/block.ts";
 import { type Int64, toInt64 } from "../../memory/integers.ts";
 import type { RdbOutput } from "../../rdb/output.ts";
-import { ID_BYTES, type StreamId } from "../../types/stream/id.ts";
+import { ID_BYTES, type StreamId } from "./id.ts";
 
 export const EntryFlag = { deleted: 1, sameFields: 2 } as const;
 

@@ -1,9 +1,8 @@
 import type { Call } from "../../engine/call.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import { ReplyError } from "../../protocol/errors.ts";
-import { Bloom, type BloomShape, type BloomValue } from "../../types/bloom/bloom.ts";
-import { command, NOT_FOUND } from "./family.ts";
-import { DEFAULT_SHAPE, readInsertion, readReservation } from "./options.ts";
+import { Bloom, type BloomShape, type BloomValue } from "./filter.ts";
+import { command, DEFAULT_SHAPE, NOT_FOUND, readInsertion, readReservation } from "./options.ts";
 
 const KEYS = [keyAt(1, "RW access insert")];
 

@@ -5,12 +5,13 @@ import { DamageError } from "../../rdb/damage.ts";
 import { RdbType } from "../../rdb/format.ts";
 import type { RdbInput, Step } from "../../rdb/input.ts";
 import { Item } from "../../rdb/item.ts";
+import type { Reading } from "../../rdb/module-format.ts";
 import { ListpackReader } from "../../rdb/packed.ts";
-import { ID_BYTES, StreamId } from "../../types/stream/id.ts";
-import type { StreamSink } from "./sink.ts";
-import { addDistance, EntryFlag, readRawId } from "./stream-format.ts";
+import type { StreamBuilder } from "./builder.ts";
+import { ID_BYTES, StreamId } from "./id.ts";
+import { addDistance, EntryFlag, readRawId } from "./rdb-format.ts";
 
-type Steps = Generator<Step, undefined>;
+type Steps = Reading<void>;
 
 /** Each item of an entry takes a view on V8's heap. No command can make a larger entry. */
 const MAX_ENTRY_ITEMS = 8 * 1024 * 1024;
@@ -26,8 +27,9 @@ function* eachOf(input: RdbInput, stepsOfPart: () => Iterable<Step>): Steps {
 
 const each = (input: RdbInput, step: Step): Steps => eachOf(input, () => [step]);
 
-export function* readStream(input: RdbInput, type: number, sink: StreamSink): Steps {
-  const nodes = new NodeReader(sink);
+/** Returns what takes the consumers' active times, which follow the stream in a payload. */
+export function* readStream(input: RdbInput, type: number, builder: StreamBuilder): Reading<(note?: string) => void> {
+  const nodes = new NodeReader(builder);
   const [name, packed, id] = [new Item(), new Item(), new StreamId()];
   const readId = (): StreamId => new StreamId().set(input.bigLength(), input.bigLength());
   const readPendingId = (): StreamId => readRawId(input.block, input.take(ID_BYTES), id);
@@ -37,17 +39,17 @@ export function* readStream(input: RdbInput, type: number, sink: StreamSink): St
     yield () => {
       input.string(name);
       const seenMs = input.int64();
-      sink.consumer(name.bytes(), seenMs, type === RdbType.stream3 ? input.int64() : seenMs);
+      builder.consumer(name.bytes(), seenMs, type === RdbType.stream3 ? input.int64() : seenMs);
     };
-    yield* each(input, () => sink.ownedEntry(readPendingId()));
+    yield* each(input, () => builder.ownedEntry(readPendingId()));
   }
 
   function* readGroup(): Steps {
     yield () => {
       input.string(name);
-      sink.group(name.bytes(), readId(), isOldest ? undefined : Number(BigInt.asIntN(64, input.bigLength())));
+      builder.group(name.bytes(), readId(), isOldest ? undefined : Number(BigInt.asIntN(64, input.bigLength())));
     };
-    yield* each(input, () => sink.pendingEntry(readPendingId(), input.int64(), input.length()));
+    yield* each(input, () => builder.pendingEntry(readPendingId(), input.int64(), input.length()));
     yield* eachOf(input, readConsumer);
   }
 
@@ -56,13 +58,14 @@ export function* readStream(input: RdbInput, type: number, sink: StreamSink): St
     const length = input.length();
     const lastId = readId();
     // The oldest format's length is not checked: Redis 5 could miscount after XDEL.
-    if (isOldest) return sink.counters(lastId, new StreamId(), nodes.entryCount);
+    if (isOldest) return builder.counters(lastId, new StreamId(), nodes.entryCount);
     if (length !== nodes.entryCount) throw new DamageError("a stream with a wrong length");
     // The first ID is known from the entries.
     readId();
-    sink.counters(lastId, readId(), input.length());
+    builder.counters(lastId, readId(), input.length());
   };
   yield* eachOf(input, readGroup);
+  return (note) => builder.end(note);
 }
 
 class NodeReader {
@@ -75,7 +78,7 @@ class NodeReader {
   private readonly baseId = new StreamId();
   private readonly id = new StreamId();
 
-  constructor(private readonly sink: StreamSink) {}
+  constructor(private readonly builder: StreamBuilder) {}
 
   read(base: Bytes, packed: Bytes): void {
     if (base.length !== ID_BYTES) throw new DamageError("a stream with a damaged node ID");
@@ -106,7 +109,7 @@ class NodeReader {
     }
     entryItems.count = pairs * 2;
     this.entryCount++;
-    this.sink.entry(this.id, entryItems);
+    this.builder.entry(this.id, entryItems);
   }
 
   private readItems(items: Item[], count: number): void {

@@ -1,6 +1,7 @@
 import type { Feature } from "../../engine/feature.ts";
 import * as chunks from "./chunks.ts";
+import { Bloom } from "./filter.ts";
 import * as reads from "./reads.ts";
 import * as writes from "./writes.ts";
 
-export const bloom: Feature = { commands: Object.values({ ...writes, ...reads, ...chunks }) };
+export const bloom: Feature = { commands: Object.values({ ...writes, ...reads, ...chunks }), types: [Bloom] };

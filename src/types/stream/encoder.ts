@@ -1,31 +1,36 @@
-// The layout is drawn in rdb/stream-format.ts. `stream.log` is read anew after every yield, as it may be a clone by then.
+// The layout is drawn in rdb-format.ts. `stream.log` is read anew after every yield, as it may be a clone by then.
+
 import type { Bytes } from "../../memory/bytes.ts";
 import { RdbType } from "../../rdb/format.ts";
 import { ListpackWriter } from "../../rdb/listpack-writer.ts";
+import type { Writing } from "../../rdb/module-format.ts";
 import type { RdbOutput } from "../../rdb/output.ts";
-import type { EntryCursor } from "../../types/stream/cursor.ts";
-import type { Group } from "../../types/stream/group.ts";
-import { ID_BYTES, StreamId } from "../../types/stream/id.ts";
-import type { IdList } from "../../types/stream/id-list.ts";
-import type { StreamValue } from "../../types/stream/index.ts";
-import { distanceOf, EntryFlag, writeRawId } from "../rdb/stream-format.ts";
-import { type Encoder, STEP_ELEMENTS } from "./encoder.ts";
+import { type Codec, resumeWriting, STEP_ELEMENTS, SteppedDecoder } from "../codec.ts";
+import { StreamBuilder } from "./builder.ts";
+import type { EntryCursor } from "./cursor.ts";
+import { readStream } from "./decoder.ts";
+import type { Group } from "./group.ts";
+import { ID_BYTES, StreamId } from "./id.ts";
+import type { IdList } from "./id-list.ts";
+import type { StreamValue } from "./index.ts";
+import { distanceOf, EntryFlag, writeRawId } from "./rdb-format.ts";
 
-type Steps = Generator<undefined, void>;
-
-export const streamEncoder: Encoder<StreamValue, Steps> = {
+export const streamCodec: Codec<StreamValue, Writing> = {
+  forms: [RdbType.stream1, RdbType.stream2, RdbType.stream3],
+  createDecoder: (input, target, type) =>
+    new SteppedDecoder(target, type, ({ log }, form) => readStream(input, form, new StreamBuilder(log))),
   rdbType: () => RdbType.stream2,
-  activeTimes({ log }) {
+  note({ log }) {
     const consumers = log.groups.items.flatMap((group) => group.consumers.items);
     // A reader of version 10 takes the seen time for the active time.
     if (consumers.every(({ activeMs, seenMs }) => activeMs === seenMs)) return undefined;
     return consumers.map(({ activeMs }) => activeMs).join(" ");
   },
   begin: (stream, output) => writeStream(stream, output),
-  resume: (_stream, _output, steps) => (steps.next().done ? undefined : steps),
+  resume: resumeWriting,
 };
 
-function* writeStream(stream: StreamValue, output: RdbOutput): Steps {
+function* writeStream(stream: StreamValue, output: RdbOutput): Writing {
   let nodeCount = 0;
   yield* eachNode(stream, () => nodeCount++);
   output.count(nodeCount);
@@ -44,7 +49,7 @@ const writeId = (output: RdbOutput, id: StreamId): RdbOutput =>
   output.bigCount(BigInt(id.ms)).bigCount(BigInt(id.sequence));
 
 /** Visits each node that has live entries, with the cursor on the first. */
-function* eachNode(stream: StreamValue, visit: (cursor: EntryCursor) => unknown): Steps {
+function* eachNode(stream: StreamValue, visit: (cursor: EntryCursor) => unknown): Writing {
   const from = new StreamId();
   for (let hasMore = true; hasMore && stream.log.cursor.seek(from, 1).next(); yield) {
     const { cursor } = stream.log;
@@ -92,7 +97,7 @@ function hasNames(cursor: EntryCursor, names: readonly Bytes[]): boolean {
   return true;
 }
 
-function* writeGroup(stream: StreamValue, index: number, output: RdbOutput): Steps {
+function* writeGroup(stream: StreamValue, index: number, output: RdbOutput): Writing {
   const group = (): Group => stream.log.groups.items[index];
   writeId(output.string(group().name), group().lastId).count(group().entriesRead);
   yield* writeIds(
@@ -116,7 +121,7 @@ function* writeIds<List extends IdList>(
   listOf: () => List,
   output: RdbOutput,
   writeRest: (list: List) => unknown,
-): Steps {
+): Writing {
   const id = new StreamId();
   output.count(listOf().size);
   for (let hasMore = true; hasMore; yield) {

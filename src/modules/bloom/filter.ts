@@ -4,10 +4,12 @@
  *
  *   packed:  | header | bits of each layer, oldest first |        a large filter has a buffer for each
  */
+
 import { allocateBlock, type Block, copyBytes } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import type { Memory } from "../../memory/memory.ts";
-import { type Cell, type LargeValue, TypeId, ValueType, type View } from "../value.ts";
+import { type Cell, type LargeValue, ValueType, type View } from "../../types/value.ts";
+import { bloomCodec } from "./codec.ts";
 import {
   blankHeader,
   HeaderOffset,
@@ -41,7 +43,6 @@ function copyOf(source: Block, start: number, length: number): Block {
 }
 
 class LargeBloom implements LargeValue {
-  readonly members = undefined;
   readonly sizeBytes: number;
 
   constructor(
@@ -204,8 +205,7 @@ export class BloomValue implements View {
 }
 
 export const Bloom = new ValueType<BloomValue>({
-  id: TypeId.bloom,
   name: "MBbloom--",
   createView: (cell) => new BloomValue(cell),
-  encoding: () => "raw",
+  codec: bloomCodec,
 });
