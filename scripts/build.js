@@ -1,7 +1,9 @@
 // Bundles the package into dist/. With --types it also writes the declarations.
+
 import { writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { build } from "esbuild";
+import { buildEngine } from "./build-engine.js";
 import { buildTools } from "./build-tools.js";
 import { buildTypes } from "./build-types.js";
 
@@ -9,16 +11,8 @@ const LIBRARIES = { index: "src/index.ts", recipes: "src/recipes/index.ts" };
 
 const common = { bundle: true, platform: "node", target: "node20.19", outdir: "dist", outExtension: { ".js": ".cjs" } };
 await Promise.all([
-  // minifySyntax inlines constants across files. Names stay, for profiles and stack traces.
-  build({ ...common, entryPoints: { recipes: LIBRARIES.recipes, server: "src/bin/server.ts" }, minifySyntax: true }),
-  // Every test file of a user imports this one, and V8 compiles it sooner without comments and indentation.
-  build({
-    ...common,
-    entryPoints: { index: LIBRARIES.index },
-    minifySyntax: true,
-    minifyWhitespace: true,
-    lineLimit: 200,
-  }),
+  buildEngine({ index: LIBRARIES.index, server: "src/bin/server.ts" }),
+  build({ ...common, entryPoints: { recipes: LIBRARIES.recipes }, minifySyntax: true }),
   build({ ...common, entryPoints: { merzdb: "src/bin/merzdb.ts" }, banner: { js: "#!/usr/bin/env node" } }),
   buildTools(),
 ]);

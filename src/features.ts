@@ -20,6 +20,7 @@ import { strings } from "./commands/strings/index.ts";
 import { throttle } from "./commands/throttle.ts";
 import { transactions } from "./commands/transactions.ts";
 import { zsets } from "./commands/zsets/index.ts";
+import { onFirstUse } from "./engine/deferred-feature.ts";
 import { Catalog } from "./engine/feature.ts";
 import { bloom } from "./modules/bloom/index.ts";
 import { persistence } from "./persistence/feature.ts";
@@ -53,17 +54,17 @@ export const catalog = new Catalog([
   // Data
   keys,
   strings,
-  sorting,
-  hyperloglog,
-  bloom,
-  throttle,
-  zsets,
-  geo,
-  lists,
-  hashes,
-  sets,
-  bitmaps,
-  streams,
+  onFirstUse(sorting),
+  onFirstUse(hyperloglog),
+  onFirstUse(bloom),
+  onFirstUse(throttle),
+  onFirstUse(zsets),
+  onFirstUse(geo),
+  onFirstUse(lists),
+  onFirstUse(hashes),
+  onFirstUse(sets),
+  onFirstUse(bitmaps),
+  onFirstUse(streams),
 
   // Messaging
   pubsub,

@@ -29,7 +29,13 @@ export class CommandTable {
   private readonly slots = new Array<Command | undefined>(SLOT_COUNT).fill(undefined);
 
   constructor(declared: readonly Command[]) {
-    for (const command of declared) if (!command.name.includes("|")) this.addTopLevel(command);
+    const containerNames = new Set(declared.flatMap(({ name }) => (name.includes("|") ? name.split("|", 1) : [])));
+    for (const command of declared) {
+      if (command.name.includes("|")) continue;
+      // Tables share declared commands, but each has its own subcommands.
+      const { declaration, group, familyCategory } = command;
+      this.addTopLevel(containerNames.has(command.name) ? new Command(declaration, group, familyCategory) : command);
+    }
     for (const command of declared) if (command.name.includes("|")) this.addSubcommand(command);
     for (const container of this.commands) {
       if (container.subcommands) this.addSubcommand(helpFor(container));

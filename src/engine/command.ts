@@ -108,7 +108,8 @@ export class Command {
   readonly memberCount: number;
   readonly warmsValue: boolean;
   readonly controlsTransaction: boolean;
-  readonly run: Handler;
+  /** That of a deferred feature is replaced once its code is loaded. */
+  run: Handler;
   subcommands: Command[] | undefined = undefined;
   private readonly isSubcommand: boolean;
   /** Declarations come in many shapes, so reading it from there for each command would be slow. */
@@ -119,7 +120,7 @@ export class Command {
     readonly declaration: CommandDeclaration,
     /** As COMMAND DOCS names it. */
     readonly group: string,
-    private readonly familyCategory: string | undefined,
+    readonly familyCategory: string | undefined,
   ) {
     this.name = declaration.name;
     this.lastWord = this.name.slice(this.name.indexOf("|") + 1);

@@ -46,6 +46,8 @@ export interface SavedState {
 /** A part of the product. `features.ts` lists them all. */
 export interface Feature {
   readonly commands?: readonly Command[];
+  /** The Redis module that it stands in for, as MODULE LIST names it. */
+  readonly module?: { readonly name: string; readonly version: number };
   readonly types?: readonly ValueType[];
   readonly savedStates?: readonly SavedState[];
   readonly settings?: readonly Setting[];

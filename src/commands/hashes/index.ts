@@ -9,10 +9,4 @@ import * as listing from "./listing.ts";
 export const hashes: Feature = {
   types: [Hash],
   commands: Object.values({ ...basics, ...counters, ...listing, ...expiry, ...combined }),
-  info: { stats: ({ keyspace }) => ({ expired_subkeys: keyspace.expiredFields }) },
-  start({ hooks, keyspace }) {
-    hooks.statisticsReset.add(() => {
-      keyspace.expiredFields = 0;
-    });
-  },
 };

@@ -12,7 +12,8 @@ import {
 } from "../../types/hyperloglog/hyperloglog.ts";
 import { Union } from "../../types/hyperloglog/union.ts";
 import { Str, type StringValue } from "../../types/string.ts";
-import { CORRUPT, checked, command, hllSparseMaxBytes } from "./family.ts";
+import { CORRUPT, checked, command } from "./family.ts";
+import { hllSparseMaxBytes } from "./settings.ts";
 
 const union = new Union();
 

@@ -15,7 +15,8 @@ import {
 } from "../../types/hyperloglog/hyperloglog.ts";
 import { describeSparse } from "../../types/hyperloglog/sparse.ts";
 import { Str, type StringValue } from "../../types/string.ts";
-import { CORRUPT, checked, command, hllSparseMaxBytes } from "./family.ts";
+import { CORRUPT, checked, command } from "./family.ts";
+import { hllSparseMaxBytes } from "./settings.ts";
 
 function registersOf(string: StringValue): Buffer {
   const registers = allocateBlock(REGISTER_COUNT);

@@ -9,6 +9,7 @@ export const keys: Feature = {
   commands: Object.values({ ...basics, ...expiry, ...moves, ...listing, ...databases }),
   info: {
     stats: ({ keyspace }) => ({
+      expired_subkeys: keyspace.expiredFields,
       expired_keys: keyspace.expiredKeys,
       keyspace_hits: keyspace.hits,
       keyspace_misses: keyspace.misses,
@@ -27,7 +28,7 @@ export const keys: Feature = {
   },
   start({ hooks, keyspace }) {
     hooks.statisticsReset.add(() => {
-      keyspace.expiredKeys = keyspace.hits = keyspace.misses = 0;
+      keyspace.expiredKeys = keyspace.expiredFields = keyspace.hits = keyspace.misses = 0;
     });
   },
 };

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { Catalog } from "../../../src/engine/feature.ts";
 import { catalog } from "../../../src/features.ts";
 import { Bytes } from "../../../src/memory/bytes.ts";
 
@@ -14,4 +15,11 @@ test("a name that differs in one letter is never taken for a command that was ju
       }
     }
   }
+});
+
+test("a second catalog leaves the first as it was", () => {
+  const subcommandsOf = (each) => each.commands.commands.map(({ subcommands }) => subcommands?.map(({ name }) => name));
+  const before = subcommandsOf(catalog);
+  assert.deepEqual(subcommandsOf(new Catalog(catalog.features)), before);
+  assert.deepEqual(subcommandsOf(catalog), before);
 });

@@ -1,0 +1,100 @@
+// Bundles the server and the library around one copy of the engine. Each feature that `features.ts` marks with
+// `onFirstUse` gets a file of its own, and an outline in its place.
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join, resolve } from "node:path";
+import { compileFunction } from "node:vm";
+import { build } from "esbuild";
+import { rolldown } from "rolldown";
+
+const FEATURES = resolve("src/features.ts");
+const DEFERRED = resolve("src/engine/deferred-feature.ts");
+const PARTS = "dist/parts";
+
+const quote = JSON.stringify;
+
+async function evaluate(contents) {
+  const stdin = { contents, resolveDir: "." };
+  const { outputFiles } = await build({ stdin, bundle: true, platform: "node", write: false, logLevel: "error" });
+  const module = { exports: {} };
+  compileFunction(outputFiles[0].text, ["module", "require"])(module, createRequire(import.meta.url));
+  return module.exports;
+}
+
+/** The expression that stands for a feature until it is loaded, and the import of its settings. */
+function standInFor(name, path, all) {
+  const feature = all[name];
+  const settingsPath = join(dirname(path), "settings.ts");
+  const settings = (feature.settings ?? []).map((setting) => {
+    for (const [key, value] of Object.entries(all[`${name}Settings`] ?? {})) {
+      if (value === setting) return `${name}Settings.${key}`;
+      if (Array.isArray(value) && value.includes(setting)) return `${name}Settings.${key}[${value.indexOf(setting)}]`;
+    }
+    throw new Error(`${settingsPath} does not export the setting ${setting.name}`);
+  });
+  const outline = `JSON.parse(${quote(quote(all.outlineOf(feature)))})`;
+  return [
+    settings.length > 0 ? `import * as ${name}Settings from ${quote(settingsPath)};` : "",
+    `const ${name} = deferredFeature(${outline}, [${settings}], () => loadedNow(import(${quote(path)})).${name});`,
+  ].join("\n");
+}
+
+async function featuresWithOutlines() {
+  let source = readFileSync(FEATURES, "utf8");
+  const deferred = [...source.matchAll(/onFirstUse\((\w+)\)/g)].map(([, name]) => {
+    const [line, path] = new RegExp(`import { ${name} } from "(.*)";`).exec(source);
+    return { name, line, path: resolve("src", path) };
+  });
+  const exports = deferred.flatMap(({ name, path }) => {
+    const settingsPath = join(dirname(path), "settings.ts");
+    const settings = existsSync(settingsPath) ? [`export * as ${name}Settings from ${quote(settingsPath)};`] : [];
+    return [`export { ${name} } from ${quote(path)};`, ...settings];
+  });
+  const all = await evaluate([`export { outlineOf } from ${quote(DEFERRED)};`, ...exports].join("\n"));
+  for (const { name, line, path } of deferred) {
+    const standIn = standInFor(name, path, all);
+    source = source.replace(line, () => standIn);
+  }
+  return `import { deferredFeature } from ${quote(DEFERRED)};\n${source}`;
+}
+
+/**
+ * Jest loads only CommonJS, and only `require` can load a feature in the middle of a command. A bundler's own CommonJS
+ * reads each import from an object at every use, where these constants cost nothing.
+ */
+function toCommonJs(code) {
+  const fields = (list, pattern) => list.replace(/([\w$]+) as ([\w$]+)/g, pattern);
+  const converted = code
+    .replace(/^import ([\w$]+), (\{[^}]*\} from ("[^"]+");)/gm, "import $1 from $3;\nimport $2")
+    .replace(
+      /^import\s*\{([^}]*)\}\s*from\s*("[^"]+");/gm,
+      (_, list, path) => `const {${fields(list, "$1: $2")}} = require(${path});`,
+    )
+    .replace(/^import (?:\* as )?([\w$]+) from ("[^"]+");/gm, "const $1 = require($2);")
+    .replace(/^import ("[^"]+");/gm, "require($1);")
+    .replace(/^export\s*\{([^}]*)\};/gm, (_, list) => `module.exports = {${fields(list, "$2: $1")}};`)
+    .replace(/loadedNow\(import\(("[^"]+")\)\)/g, "require($1)")
+    .replace(/\bimport\(("\.[^"]+")\)/g, "Promise.resolve().then(() => require($1))");
+  return `"use strict";\n${converted}`;
+}
+
+export async function buildEngine(input) {
+  const features = await featuresWithOutlines();
+  const bundle = await rolldown({
+    input,
+    platform: "node",
+    plugins: [{ name: "outlines", load: (id) => (id === FEATURES ? features : null) }],
+    optimization: { inlineConst: { mode: "all" } },
+    experimental: { attachDebugInfo: "none" },
+  });
+  const { output } = await bundle.generate({
+    entryFileNames: "[name].cjs",
+    chunkFileNames: ({ moduleIds }) => `parts/${moduleIds.includes(FEATURES) ? "engine" : "[name]"}.cjs`,
+    minifyInternalExports: false,
+    comments: false,
+    polyfillRequire: false,
+  });
+  rmSync(PARTS, { recursive: true, force: true });
+  mkdirSync(PARTS, { recursive: true });
+  for (const { fileName, code } of output) writeFileSync(join("dist", fileName), toCommonJs(code));
+}
