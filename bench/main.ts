@@ -1,8 +1,9 @@
 import { execFileSync } from "node:child_process";
+import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { modulesIn } from "../test/support/discover.ts";
 import { startMerzdb, startRedis } from "../test/support/servers.ts";
-import { type Contender, measureSuite, type Results } from "./measure.ts";
+import { type Contender, measureSuite, medianOf, type Results } from "./measure.ts";
 import { PROFILING } from "./profile.ts";
 import { report } from "./report.ts";
 import type { Suite } from "./suite.ts";
@@ -12,10 +13,12 @@ const USAGE = `Usage: npm run bench -- [options]
   --suite NAME   a file in bench/suites; repeatable (default: all)
   --only REGEX   only the rows whose names match, in any letter case
   --peer PATH    a server binary to compare with, or "none"; repeatable (default: redis-server)
-  --seconds N    measured time for each workload (default: 2)
+  --seconds N    measured time for each workload (default: 1)
+  --runs N       runs of each suite, of which the median is given (default: 3, or 1 with --profile)
   --scale N      multiplies the sizes of memory and pause measurements (default: 1)
   --profile      prints where merzdb spends its CPU in each workload; runs no peer unless one is given`;
 
+const FLOOR = fileURLToPath(new URL("floor.cjs", import.meta.url));
 const SERVER_CORE = "0";
 const LOAD_CORE = "1";
 
@@ -24,14 +27,16 @@ const { values: options } = parseArgs({
     suite: { type: "string", multiple: true },
     only: { type: "string", default: "" },
     peer: { type: "string", multiple: true },
-    seconds: { type: "string", default: "2" },
+    seconds: { type: "string", default: "1" },
+    runs: { type: "string" },
     scale: { type: "string", default: "1" },
     profile: { type: "boolean" },
     help: { type: "boolean" },
   },
 });
 const [seconds, scale] = [Number(options.seconds), Number(options.scale)];
-if (options.help || !(seconds > 0 && scale > 0)) {
+const runCount = Number(options.runs ?? (options.profile ? 1 : 3));
+if (options.help || !(seconds > 0 && scale > 0 && runCount >= 1)) {
   console.log(USAGE);
   process.exit(options.help ? 0 : 2);
 }
@@ -53,6 +58,11 @@ const contenders: Contender[] = [
   ...(options.peer ?? (options.profile ? [] : ["redis-server"])).filter((path) => path !== "none").map(peer),
 ];
 
+const floor: Contender = {
+  name: "the I/O floor",
+  start: (args) => startRedis(args, { binary: FLOOR, wrapper: [...onServerCore, process.execPath] }),
+};
+
 const only = new RegExp(options.only, "i");
 const chosen = <T extends { name: string }>(rows: T[] = []): T[] => rows.filter(({ name }) => only.test(name));
 const suites = [...(await modulesIn<Suite>(new URL("suites/", import.meta.url), options.suite)).values()]
@@ -61,12 +71,20 @@ const suites = [...(await modulesIn<Suite>(new URL("suites/", import.meta.url), 
 if (suites.length === 0) throw new Error(`No row matches ${only}`);
 
 execFileSync("taskset", ["--all-tasks", "--cpu-list", "--pid", LOAD_CORE, String(process.pid)]);
-console.log(`Node ${process.version} on ${process.arch}, ${seconds} s a workload, sizes times ${scale}.\n`);
+console.log(
+  `Node ${process.version} on ${process.arch}, ${seconds} s a workload, median of ${runCount}, sizes times ${scale}.\n`,
+);
 
 const names = contenders.map(({ name }) => name);
 const scaled = (count: number): number => Math.ceil(count * scale);
 for (const suite of suites) {
-  const results: Results[] = [];
-  for (const contender of contenders) results.push(await measureSuite(suite, contender, { seconds, scaled }));
-  console.log(report(suite, names, results));
+  const measured = suite.hasFloor && contenders.length > 1 ? [...contenders, floor] : contenders;
+  const runs = measured.map((): Results[] => []);
+  // The contenders take turns, so that a slow spell of the machine falls on all of them.
+  for (let run = 0; run < runCount; run++) {
+    for (const [at, contender] of measured.entries())
+      runs[at].push(await measureSuite(suite, contender, { seconds, scaled }));
+  }
+  const results = runs.map(medianOf);
+  console.log(report(suite, names, results.slice(0, names.length), results[names.length]));
 }

@@ -16,6 +16,8 @@ export interface Speed {
   perSecond: number;
   perCpuSecond: number;
   p999Ms: number;
+  /** From the first request on, compiling included. */
+  coldPerCpuSecond: number;
 }
 
 /** One contender's results for a suite, by row. */
@@ -24,8 +26,10 @@ export interface Results {
   figures: Map<string, number>;
 }
 
-const WARM_UP_ROUND_SECONDS = 0.2;
+const WARM_UP_ROUND_SECONDS = 0.1;
 const MAX_WARM_UP_SECONDS = 4;
+/** A compiler that takes less than this share of a round has gone quiet. */
+const QUIET_SHARE = 0.03;
 
 export async function measureSuite(
   suite: Suite,
@@ -94,7 +98,7 @@ async function setUp(server: Server, workload: Workload, loaded: Set<Fill>): Pro
 async function measureSpeed(server: Server, workload: Workload, seconds: number, isProfiled = false): Promise<Speed> {
   const generator = await LoadGenerator.open(server.port, workload);
   const { refill } = workload;
-  const runFor = async (runSeconds: number): Promise<Speed> => {
+  const runFor = async (runSeconds: number): Promise<Omit<Speed, "coldPerCpuSecond">> => {
     const tally = emptyTally();
     let usedCpuSeconds = 0;
     while (tally.seconds < runSeconds) {
@@ -110,27 +114,43 @@ async function measureSpeed(server: Server, workload: Workload, seconds: number,
     };
   };
   try {
-    await warmUp(server, runFor, seconds / 2);
+    const cold = await runFor(seconds);
+    await warmUp(server, runFor);
     const endProfile = isProfiled ? await startProfile(server, workload.name) : undefined;
     const speed = await runFor(seconds);
     await endProfile?.();
-    return speed;
+    return { ...speed, coldPerCpuSecond: cold.perCpuSecond };
   } finally {
     generator.close();
   }
 }
 
-/** Runs until the server's compiler has gone quiet. The suite "start" measures the time before that. */
-async function warmUp(
-  server: Server,
-  runFor: (seconds: number) => Promise<unknown>,
-  minSeconds: number,
-): Promise<void> {
-  const startMs = performance.now();
-  for (let isWarm = false; !isWarm; ) {
+/** Runs until the server's compiler has gone quiet. */
+async function warmUp(server: Server, runFor: (seconds: number) => Promise<unknown>): Promise<void> {
+  const endMs = performance.now() + MAX_WARM_UP_SECONDS * 1000;
+  for (let isWarm = false; !isWarm && performance.now() < endMs; ) {
     const before = helperSeconds(server.pid);
     await runFor(WARM_UP_ROUND_SECONDS);
-    const seconds = (performance.now() - startMs) / 1000;
-    isWarm = seconds >= MAX_WARM_UP_SECONDS || (seconds >= minSeconds && helperSeconds(server.pid) === before);
+    isWarm = helperSeconds(server.pid) - before < WARM_UP_ROUND_SECONDS * QUIET_SHARE;
   }
+}
+
+const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+/** The middle value of each figure over several runs. */
+export function medianOf(runs: Results[]): Results {
+  const speedOf = (work: string): Speed => {
+    const of = (field: keyof Speed): number => median(runs.map(({ speeds }) => (speeds.get(work) as Speed)[field]));
+    return {
+      perSecond: of("perSecond"),
+      perCpuSecond: of("perCpuSecond"),
+      p999Ms: of("p999Ms"),
+      coldPerCpuSecond: of("coldPerCpuSecond"),
+    };
+  };
+  const figureOf = (label: string): number => median(runs.map(({ figures }) => figures.get(label) as number));
+  return {
+    speeds: new Map([...runs[0].speeds.keys()].map((work) => [work, speedOf(work)])),
+    figures: new Map([...runs[0].figures.keys()].map((label) => [label, figureOf(label)])),
+  };
 }

@@ -19,20 +19,48 @@ function geometricMean(ratios: number[]): number {
   return Math.exp(known.reduce((sum, ratio) => sum + Math.log(ratio), 0) / known.length);
 }
 
-function speedTable(names: string[], [ours, ...peers]: Map<string, Speed>[]): string {
-  const ratios = peers.map((peer) =>
-    [...ours].map(([work, speed]) => speed.perCpuSecond / (peer.get(work)?.perCpuSecond ?? Number.NaN)),
-  );
+/** By row, merzdb's speed over that of the better peer. */
+function ratiosOf(
+  [ours, ...peers]: Map<string, Speed>[],
+  field: "perCpuSecond" | "coldPerCpuSecond",
+): Map<string, number> {
+  const best = (work: string): number =>
+    Math.max(0, ...peers.map((peer) => peer.get(work)?.[field] ?? 0)) || Number.NaN;
+  return new Map([...ours].map(([work, speed]) => [work, speed[field] / best(work)]));
+}
+
+function speedTable(suite: Suite, names: string[], speeds: Map<string, Speed>[], floor?: Results): string {
+  const shown = floor ? [...speeds, floor.speeds] : speeds;
+  const ratios = [ratiosOf(speeds, "perCpuSecond"), ratiosOf(speeds, "coldPerCpuSecond")];
   const cell = (speed?: Speed): string =>
     speed ? `${thousands(speed.perSecond)} / ${thousands(speed.perCpuSecond)} / ${speed.p999Ms.toFixed(1)}` : "";
-  const rows = [...ours.keys()].map((work, index) => [
-    work,
-    ...[ours, ...peers].map((speeds) => cell(speeds.get(work))),
-    ...ratios.map((column) => times(column[index])),
-  ]);
-  if (peers.length > 0) rows.push(["geometric mean", ...names.map(() => ""), ...ratios.map(geometricMean).map(times)]);
-  const legend = "Thousand requests a second / thousand per second of server CPU / p99.9 in ms. Ratios are per CPU.";
-  return `${legend}\n\n${table([header("work", names), ...rows])}`;
+  const row = (label: string, works: string[], cells: string[]): string[] => [
+    label,
+    ...shown.map((_, column) => cells[column] ?? ""),
+    ...ratios.map((column) => times(geometricMean(works.map((work) => column.get(work) ?? Number.NaN)))),
+  ];
+  const works = [...speeds[0].keys()];
+  const rows = works.map((work) =>
+    row(
+      work,
+      [work],
+      shown.map((each) => cell(each.get(work))),
+    ),
+  );
+  const workloads = suite.workloads ?? [];
+  for (const family of new Set(workloads.flatMap((workload) => workload.family ?? []))) {
+    rows.push(
+      row(
+        `geometric mean of ${family}`,
+        workloads.flatMap((each) => (each.family === family ? each.name : [])),
+        [],
+      ),
+    );
+  }
+  rows.push(row("geometric mean", works, []));
+  const legend =
+    "Thousand requests a second / thousand per second of server CPU / p99.9 in ms. Ratios are per CPU, to the better peer.";
+  return `${legend}\n\n${table([["work", ...names, ...(floor ? ["I/O floor"] : []), "warm", "cold"], ...rows])}`;
 }
 
 function figureTable(names: string[], [ours, ...peers]: Map<string, number>[]): string {
@@ -54,11 +82,11 @@ const header = (corner: string, names: string[]): string[] => [
 ];
 
 /** A suite's results as Markdown. The first contender is merzdb. */
-export function report(suite: Suite, names: string[], results: Results[]): string {
+export function report(suite: Suite, names: string[], results: Results[], floor?: Results): string {
   const speeds = results.map((result) => result.speeds);
   const figures = results.map((result) => result.figures);
   const parts = [`## ${suite.title}`, `Target: ${suite.target}`];
-  if (speeds[0].size > 0) parts.push(speedTable(names, speeds));
+  if (speeds[0].size > 0) parts.push(speedTable(suite, names, speeds, floor));
   if (figures[0].size > 0) parts.push(figureTable(names, figures));
   return `${parts.join("\n\n")}\n`;
 }

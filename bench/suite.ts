@@ -10,6 +10,8 @@ export interface Fill extends Load {
 /** A load whose speed is measured. */
 export interface Workload extends Load {
   name: string;
+  /** Rows of one family get a mean of their own. */
+  family?: string;
   /** Neighbouring workloads with the same arguments share one server, and what it holds. */
   serverArguments?: ServerArguments;
   /** Sent first. */
@@ -42,6 +44,8 @@ export interface Measurement {
 export interface Suite {
   title: string;
   target: string;
+  /** Also measures a server that answers with a constant. Its requests must have no "*" in their words. */
+  hasFloor?: boolean;
   workloads?: Workload[];
   measurements?: Measurement[];
 }

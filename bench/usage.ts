@@ -4,8 +4,7 @@ import { readdirSync, readFileSync } from "node:fs";
 const TICKS_PER_SECOND = 100;
 // Fields of /proc/PID/stat, counted from the one after the name.
 const PARENT_FIELD = 1;
-const USER_FIELD = 11;
-const TIME_FIELDS = [USER_FIELD, 12, 13, 14];
+const ENDED_CHILDREN_FIELDS = [13, 14];
 
 function statOf(pid: string): number[] {
   try {
@@ -19,23 +18,37 @@ function statOf(pid: string): number[] {
   }
 }
 
-/** User and system time of all threads, and of all children, running or ended. */
+/** The scheduler's count, which unlike user and system time is not in whole ticks. */
+function threadSeconds(pid: number, isCounted: (id: number) => boolean = () => true): number {
+  try {
+    const ids = readdirSync(`/proc/${pid}/task`).map(Number).filter(isCounted);
+    return (
+      ids.reduce(
+        (sum, id) => sum + Number.parseInt(readFileSync(`/proc/${pid}/task/${id}/schedstat`, "latin1"), 10),
+        0,
+      ) / 1e9
+    );
+  } catch {
+    return 0; // It ended meanwhile, and its parent has its time.
+  }
+}
+
+/** Processor time of all threads, and of all children, running or ended. */
 export function cpuSeconds(pid: number): number {
   const pids = readdirSync("/proc").filter((name) => /^\d+$/.test(name));
   const stats = new Map(pids.map((name) => [Number(name), statOf(name)]));
-  const ticksOf = (parent: number): number => {
-    let ticks = TIME_FIELDS.reduce((sum, field) => sum + (stats.get(parent) as number[])[field], 0);
-    for (const [child, stat] of stats) if (stat[PARENT_FIELD] === parent) ticks += ticksOf(child);
-    return ticks;
+  const secondsOf = (parent: number): number => {
+    const ticks = ENDED_CHILDREN_FIELDS.reduce((sum, field) => sum + (stats.get(parent) as number[])[field], 0);
+    let seconds = threadSeconds(parent) + ticks / TICKS_PER_SECOND;
+    for (const [child, stat] of stats) if (stat[PARENT_FIELD] === parent) seconds += secondsOf(child);
+    return seconds;
   };
-  return ticksOf(pid) / TICKS_PER_SECOND;
+  return secondsOf(pid);
 }
 
 /** Time of all threads but the main one. In Node they compile and collect. */
 export function helperSeconds(pid: number): number {
-  const helpers = readdirSync(`/proc/${pid}/task`).filter((id) => Number(id) !== pid);
-  const stats = helpers.map((id) => statOf(`${pid}/task/${id}`));
-  return stats.reduce((sum, stat) => sum + (stat[USER_FIELD] ?? 0), 0) / TICKS_PER_SECOND;
+  return threadSeconds(pid, (id) => id !== pid);
 }
 
 export function residentBytes(pid: number): number {

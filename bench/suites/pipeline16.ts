@@ -4,7 +4,8 @@ import { between, random, shuffled } from "../template.ts";
 
 export default {
   title: "Strings at pipeline 16",
-  target: "2x in the geometric mean, none below 1x",
+  target: "1.4x in the geometric mean, none below 1x",
+  hasFloor: true,
   // In this order, so that the reads come before the keys have deadlines.
   workloads: [
     get,

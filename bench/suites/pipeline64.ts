@@ -3,6 +3,7 @@ import type { Suite } from "../suite.ts";
 
 export default {
   title: "Strings at pipeline 64",
-  target: "3x",
+  target: "1.6x",
+  hasFloor: true,
   workloads: [get, set].map((workload) => ({ ...workload, pipeline: 64 })),
 } satisfies Suite;

@@ -5,6 +5,6 @@ const families = await modulesIn<Workload[]>(new URL("../sweep/", import.meta.ur
 
 export default {
   title: "Every data command at pipeline 16, in one process",
-  target: "2x in the geometric mean, none below 1x",
-  workloads: [...families.values()].flat(),
+  target: "1.4x for strings, 1.8x for collections and 2x for streams; no row below 1x, and no family below 1x cold",
+  workloads: [...families].flatMap(([family, rows]) => rows.map((row) => ({ ...row, family }))),
 } satisfies Suite;

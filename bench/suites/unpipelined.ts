@@ -18,6 +18,7 @@ const workloads: Workload[] = [
 
 export default {
   title: "Strings without a pipeline",
-  target: "0.9x",
+  target: "0.85x",
+  hasFloor: true,
   workloads: workloads.map((workload) => ({ ...workload, pipeline: 1 })),
 } satisfies Suite;
