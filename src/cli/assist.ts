@@ -1,7 +1,7 @@
 // Hints, completion and help at the prompt.
 import type { Paint } from "../client/format.ts";
 import { asWord, type Bytes, toBytes, toText } from "../client/text.ts";
-import { readWords } from "../client/words.ts";
+import { readWords } from "../protocol/words.ts";
 import {
   type Catalog,
   type CommandDoc,

@@ -51,11 +51,7 @@ export function escapeBytes(bytes: Bytes): string {
   return printable(bytes.replaceAll("\\", "\\\\"));
 }
 
-export function unescapeBytes(escaped: Bytes): Bytes {
-  return escaped.replace(/\\(?:x([0-9a-fA-F]{2})|(.))/gs, (_, hex: string | undefined, letter: string) =>
-    hex === undefined ? (BYTE_OF_LETTER[letter] ?? letter) : String.fromCharCode(Number.parseInt(hex, 16)),
-  );
-}
+export { unescapeQuoted as unescapeBytes } from "../protocol/words.ts";
 
 export function quote(bytes: Bytes): string {
   return `"${escapeBytes(bytes).replaceAll('"', '\\"')}"`;

@@ -1,5 +1,6 @@
 import { Bus, type BusHandler, type BusLink } from "./bus/bus.ts";
-import { type Body, type Header, isHeartbeat, type Message, MessageFlag } from "./bus/message.ts";
+import { type Body, type Header, type Heartbeat, isHeartbeat, type Message, MessageFlag } from "./bus/message.ts";
+import type { ClusterHost } from "./host.ts";
 import { Election } from "./protocol/election.ts";
 import { FailureDetector } from "./protocol/failure-detector.ts";
 import { Gossip } from "./protocol/gossip.ts";
@@ -13,7 +14,6 @@ import { describeNodes, type LineStyle } from "./state/describe.ts";
 import { ClusterNode, NO_ADDRESS, type NodeAddress, NodeFlag } from "./state/node.ts";
 import { parseNodes } from "./state/parse.ts";
 import { Topology } from "./state/topology.ts";
-import type { Surroundings } from "./surroundings.ts";
 
 export const TICK_MS = 100;
 
@@ -36,6 +36,8 @@ export class Cluster implements BusHandler {
   readonly election = new Election(this);
   readonly manualFailover = new ManualFailover(this);
   private readonly migration = new ReplicaMigration(this);
+  /** What nodes log in to each other with. Each makes one up, and all come to keep the lowest. */
+  secret: string;
   /** Why the topology could not be saved. Until it can, the node is silent and serves no keys. */
   saveFailure: Error | undefined = undefined;
   /** The primary that the server was last told to follow. Clearing it has a replica told again. */
@@ -43,23 +45,24 @@ export class Cluster implements BusHandler {
 
   /** `savedText` is nodes.conf, or empty. Throws `NodesFileError`. */
   constructor(
-    readonly world: Surroundings,
+    readonly host: ClusterHost,
     savedText: string,
   ) {
-    const nowMs = world.nowMs();
-    const randomId = (): string => world.randomId();
+    const nowMs = host.nowMs();
+    const randomId = (): string => host.randomId();
     this.topology =
-      parseNodes(savedText, { isTls: world.options.isTls, nowMs, randomId }) ??
+      parseNodes(savedText, { isTls: host.options.isTls, nowMs, randomId }) ??
       new Topology(new ClusterNode(randomId(), randomId(), NodeFlag.myself | NodeFlag.primary, NO_ADDRESS, nowMs));
     this.myself = this.topology.myself;
-    this.bus = new Bus(world, this);
+    this.secret = randomId();
+    this.bus = new Bus(host, this);
     this.health = new Health(this);
     this.membership.refreshMyself();
   }
 
   /** Call it every `TICK_MS`. */
   tick(): void {
-    const nowMs = this.world.nowMs();
+    const nowMs = this.host.nowMs();
     this.membership.tick(nowMs);
     this.failures.tick(nowMs);
     this.gossip.tick(nowMs);
@@ -81,34 +84,35 @@ export class Cluster implements BusHandler {
 
   /** Saves the topology if it has changed, and then brings the server in line with it. */
   save(): void {
-    const { topology, world } = this;
+    const { topology, host } = this;
     if (!topology.isChanged) return;
     try {
-      world.save(describeNodes(topology, this.lineStyle(world.options.isTls, true)));
+      host.save(describeNodes(topology, this.lineStyle(host.options.isTls, true)));
       topology.isChanged = false;
       this.saveFailure = undefined;
     } catch (error) {
-      if (!this.saveFailure) world.log("warning", `This node is down until it can save its cluster state: ${error}`);
+      if (!this.saveFailure) host.log("warning", `This node is down until it can save its cluster state: ${error}`);
       this.saveFailure = error as Error;
     }
     this.health.update();
     if (this.saveFailure) return;
     this.applyRole();
-    world.data.routesChanged();
+    host.data.routesChanged();
   }
 
   header({ type }: Body): Header {
-    const { myself, topology, world, manualFailover } = this;
+    const { myself, topology, host, manualFailover } = this;
     const isForced = type === "auth-req" && manualFailover.isReady;
     return {
       senderId: myself.id,
-      address: { ...myself.address, ip: world.options.announcedIp },
+      address: { ...myself.address, ip: host.options.announcedIp },
       nodeFlags: myself.flags,
       primaryId: myself.primary?.id,
       currentEpoch: topology.currentEpoch,
       configEpoch: myself.leader.configEpoch,
-      replicationOffset: world.data.replicationOffset(),
+      replicationOffset: host.data.replicationOffset(),
       slots: myself.leader.slots,
+      isMerzdb: true,
       isClusterUp: this.health.isUp,
       messageFlags: (manualFailover.isPaused ? MessageFlag.paused : 0) | (isForced ? MessageFlag.forced : 0),
     };
@@ -147,7 +151,7 @@ export class Cluster implements BusHandler {
   }
 
   toUnixMs(steadyMs: number): number {
-    return steadyMs === 0 ? 0 : Math.round(steadyMs + this.world.unixMs() - this.world.nowMs());
+    return steadyMs === 0 ? 0 : Math.round(steadyMs + this.host.unixMs() - this.host.nowMs());
   }
 
   lineStyle(isTls: boolean, isForFile: boolean): LineStyle {
@@ -159,7 +163,8 @@ export class Cluster implements BusHandler {
       if (body.type === "pong" && !link.isInbound) this.failures.notePong(sender);
       this.ownership.hear(sender, header);
       this.membership.hear(link, sender, header, body);
-      return this.gossip.hear(sender, body.rumours);
+      this.hearSecret(sender, header, body);
+      return this.gossip.hear(sender, body.gossip);
     }
     switch (body.type) {
       case "fail":
@@ -174,7 +179,18 @@ export class Cluster implements BusHandler {
         return this.manualFailover.yieldTo(sender);
       case "publish":
       case "publishshard":
-        return this.world.data.deliver(body.channel, body.message, body.type === "publishshard");
+        return this.host.data.deliver(body.channel, body.message, body.type === "publishshard");
+    }
+  }
+
+  private hearSecret(sender: ClusterNode, { isMerzdb }: Header, { secret }: Heartbeat): void {
+    const tookSecret = sender.takesSecret;
+    sender.takesSecret = isMerzdb || secret !== undefined;
+    if (secret !== undefined && secret < this.secret) {
+      this.secret = secret;
+      this.gossip.announceSoon();
+    } else if (sender.takesSecret && secret !== this.secret && (secret !== undefined || !tookSecret)) {
+      this.gossip.announce([sender]);
     }
   }
 
@@ -185,6 +201,6 @@ export class Cluster implements BusHandler {
     if (myself.is(NodeFlag.replica) && !wanted?.ip) return;
     if (wanted === replicated) return;
     this.replicated = wanted;
-    this.world.data.replicate(wanted);
+    this.host.data.replicate(wanted);
   }
 }

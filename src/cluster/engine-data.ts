@@ -2,9 +2,10 @@ import type { Engine } from "../engine/engine.ts";
 import { PubSub } from "../engine/messaging/pubsub.ts";
 import { Bytes } from "../memory/bytes.ts";
 import { Replication } from "../replication/replication.ts";
-import { pingPeriod, tlsReplication } from "../replication/settings.ts";
+import { pingPeriod } from "../replication/settings.ts";
+import type { DataPlane } from "./host.ts";
+import { endpointOf } from "./node-connections.ts";
 import type { NodeAddress } from "./state/node.ts";
-import type { DataPlane } from "./surroundings.ts";
 
 const PAUSE_PURPOSE = "cluster failover";
 const DROP_BATCH_KEYS = 256;
@@ -43,8 +44,7 @@ export class EngineData implements DataPlane {
   replicate(primary: NodeAddress | undefined): void {
     this.betweenCommands(() => {
       if (!primary) return this.replication.promote();
-      const port = this.engine.config.get(tlsReplication) ? primary.tlsPort : primary.tcpPort;
-      this.replication.follow({ host: primary.ip, port: port || primary.tlsPort || primary.tcpPort });
+      this.replication.follow(endpointOf(this.engine, primary));
     });
   }
 

@@ -54,7 +54,7 @@ export async function formCluster(nodes: readonly Recruit[], shardCount: number)
     if (index < shardCount && info.includes("cluster_size:0\r"))
       await node.call("CLUSTER", "ADDSLOTSRANGE", ...ranges[index]);
   }
-  // Rumours would introduce them all in the end, but only after seconds.
+  // Gossip would introduce them all in the end, but only after seconds.
   for (const [index, node] of nodes.entries()) {
     for (const { host, port, busPort } of nodes.slice(0, index))
       await node.call("CLUSTER", "MEET", host, port, busPort);

@@ -84,7 +84,7 @@ export class Router implements Gate {
 
   /** How clients are told to reach a node. Null means at the host that they are talking to. */
   endpointOf(node: ClusterNode): string | null {
-    const { endpointType } = this.cluster.world.options;
+    const { endpointType } = this.cluster.host.options;
     if (endpointType === "unknown-endpoint") return null;
     return endpointType === "ip" ? node.address.ip : node.hostname || "?";
   }
@@ -121,7 +121,7 @@ export class Router implements Gate {
 
   private route(call: Call, slot: number): string | undefined {
     const { client, command } = call;
-    const { topology, myself, health, world } = this.cluster;
+    const { topology, myself, health, host } = this.cluster;
     const owner = topology.owners[slot];
     if (!owner) return UNSERVED;
     const isWrite = (flagsAtStake(call) & Flag.write) !== 0;
@@ -129,7 +129,7 @@ export class Router implements Gate {
     // Leaving a channel needs no cluster, but Redis judges it as a key.
     const isMessaging = isChannel && command.name !== "sunsubscribe";
     if (!health.isUp) {
-      if (!(isMessaging ? world.options.allowsChannelsWhenDown : world.options.allowsReadsWhenDown)) return DOWN;
+      if (!(isMessaging ? host.options.allowsChannelsWhenDown : host.options.allowsReadsWhenDown)) return DOWN;
       if (isWrite) return DOWN_FOR_WRITES;
     }
 

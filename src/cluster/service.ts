@@ -1,25 +1,26 @@
-import { existsSync, readFileSync } from "node:fs";
-import { connect } from "node:net";
 import { resolve } from "node:path";
 import type { Engine } from "../engine/engine.ts";
 import type { Timer } from "../engine/host.ts";
 import { PubSub } from "../engine/messaging/pubsub.ts";
 import type { Acceptor } from "../engine/transport.ts";
 import { Random } from "../memory/random.ts";
-import { MigrationLinks } from "../persistence/commands/migration-links.ts";
-import { replaceFileSync } from "../persistence/disk/replace-sync.ts";
+import { readText } from "../persistence/disk/files.ts";
 import { Persistence } from "../persistence/persistence.ts";
 import { MAX_PORT, SettingError } from "../settings/kinds.ts";
 import { SLOT_COUNT } from "../structures/key-slot.ts";
-import { loadTls, outgoingTlsOptions } from "../tls/options.ts";
 import { BusStatistics } from "./bus/bus.ts";
 import { Cluster, TICK_MS } from "./cluster.ts";
 import { EngineData } from "./engine-data.ts";
+import type { ClusterHost } from "./host.ts";
 import { Router } from "./router.ts";
 import { clusterConfigFile, clusterPort, followOptions, tlsCluster } from "./settings.ts";
 import { BUS_PORT_OFFSET, NodeFlag } from "./state/node.ts";
 import { NodesFileError } from "./state/parse.ts";
-import type { Surroundings } from "./surroundings.ts";
+
+/** Undefined on a standalone server, and until nodes.conf has been read. */
+export function runningOf(engine: Engine): ClusterService["running"] {
+  return engine.keyspace.isSharded ? engine.service(ClusterService).running : undefined;
+}
 
 /** Runs the cluster protocol for an engine, on its clock, network and folder. A standalone engine never makes one. */
 export class ClusterService {
@@ -28,7 +29,7 @@ export class ClusterService {
   /** 0 until it listens. */
   busPort = 0;
   private readonly data: EngineData;
-  private readonly world: Surroundings;
+  private readonly host: ClusterHost;
   /** Undefined when the engine keeps nothing on disk. */
   private readonly path: string | undefined;
   private readonly acceptors: Acceptor[] = [];
@@ -44,7 +45,7 @@ export class ClusterService {
     const path = hasFolder ? resolve(folder.path, config.get(clusterConfigFile)) : undefined;
     this.path = path;
     this.data = new EngineData(engine, () => this.running?.router.redirectIdlers());
-    this.world = {
+    this.host = {
       options: followOptions(config),
       network,
       data: this.data,
@@ -53,24 +54,26 @@ export class ClusterService {
       unixMs: () => host.nowMs(),
       randomId: () => engine.randomId(),
       ports: () => ({ tcpPort: network.clientPort(false), tlsPort: network.clientPort(true), busPort: this.busPort }),
-      save: (text) => path && replaceFileSync(path, text, "new"),
+      save: (text) => path && host.fileSystem.replaceNow(path, text),
       log: (level, message) => host.log(level, message),
     };
   }
 
   /** Reads nodes.conf and takes the role in it. It comes before the data is loaded. */
   async load(): Promise<void> {
-    const { engine, world, path } = this;
+    const { engine, host, path } = this;
     const { config, dispatcher, hooks } = engine;
     if (path) await engine.service(Persistence).folder.claim();
+    const { fileSystem } = engine.host;
+    const text = path && (await fileSystem.status(path)) ? await readText(fileSystem, path) : "";
     let cluster: Cluster;
     try {
-      cluster = new Cluster(world, path && existsSync(path) ? readFileSync(path, "latin1") : "");
+      cluster = new Cluster(host, text);
     } catch (error) {
       throw error instanceof NodesFileError ? new Error(`${path} is damaged: ${error.message}`) : error;
     }
     const router = new Router(engine, cluster, ({ transport }) => {
-      const { tcpPort, tlsPort } = world.ports();
+      const { tcpPort, tlsPort } = host.ports();
       return tlsPort !== 0 && (tcpPort === 0 || transport.localAddress.endsWith(`:${tlsPort}`));
     });
     this.running = { cluster, router };
@@ -87,15 +90,13 @@ export class ClusterService {
     engine.service(PubSub).published.add(({ channel, message, isShard }) => {
       cluster.publish(channel.asBuffer(), message.asBuffer(), isShard);
     });
-    engine.service(MigrationLinks).connect = (target) =>
-      world.options.isTls ? loadTls().connect({ ...outgoingTlsOptions(config), ...target }) : connect(target);
     config.watch(tlsCluster, (isTls) => this.switchTls(isTls));
   }
 
   /** Opens the bus on these addresses. The port is by default as the settings say, and 0 takes a free one. */
   async listen(hosts: readonly string[], givenPort?: number): Promise<void> {
     if (!this.running) return;
-    const { network, options } = this.world;
+    const { network, options } = this.host;
     const { bus, membership } = this.running.cluster;
     this.hosts = hosts;
     this.isBusTls = options.isTls;
@@ -148,7 +149,7 @@ export class ClusterService {
     };
     this.reopening = this.reopening
       .then(reopen)
-      .catch((error) => this.world.log("warning", `Cannot open the cluster bus again: ${error}`));
+      .catch((error) => this.host.log("warning", `Cannot open the cluster bus again: ${error}`));
   }
 
   private clientPort(isTls: boolean): number {
@@ -158,7 +159,7 @@ export class ClusterService {
   }
 
   private configuredPort(): number {
-    const clientPort = this.clientPort(this.world.options.isTls);
+    const clientPort = this.clientPort(this.host.options.isTls);
     const port = this.engine.config.get(clusterPort) || clientPort + BUS_PORT_OFFSET;
     if (port > MAX_PORT) throw new SettingError(`the bus would be on port ${port}. Set cluster-port, or a lower port`);
     return port;

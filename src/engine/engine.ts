@@ -54,6 +54,8 @@ export class Engine {
     /** On RESET, and before a client is closed: forget its modes and subscriptions. */
     clientReset: new Hook<Client>(),
     clientClosed: new Hook<Client>(),
+    /** A propagated command has run whose result may not be the one that its sender had. It gives the reason. */
+    mayDiverge: new Hook<string>(),
     /** CONFIG RESETSTAT. */
     statisticsReset: new Hook(),
     /** Before CONFIG REWRITE: bring settings in line with what other commands have changed. */

@@ -2,6 +2,7 @@ import type { ModuleInput, ModuleOutput, Reading } from "../rdb/module-format.ts
 import type { Setting } from "../settings/setting.ts";
 import type { RdbForm } from "../types/codec.ts";
 import type { ValueType } from "../types/value.ts";
+import type { Call } from "./call.ts";
 import type { Client } from "./client.ts";
 import type { Command, CommandDeclaration } from "./command.ts";
 import { CommandTable } from "./command-table.ts";
@@ -55,6 +56,8 @@ export interface Feature {
   readonly info?: Readonly<Record<string, (engine: Engine) => InfoFields>>;
   readonly debugCommands?: readonly DebugCommand[];
   describeClient?(client: Client): ClientFacts | undefined;
+  /** Logs a client in under a name that is the feature's own, or throws. False for any other name. */
+  authenticate?(call: Call, name: string, password: string): boolean;
   /** Whether it has a user of this name, for CLIENT KILL. */
   hasUser?(engine: Engine, name: string): boolean;
   /** Of a feature whose code is loaded on first use: loads it if it has a type or a state of this form. */

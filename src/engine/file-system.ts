@@ -28,6 +28,8 @@ export interface FileSystem {
   status(path: string): Promise<FileStatus | undefined>;
   /** The names in a folder; none when it does not exist. */
   list(folder: string): Promise<string[]>;
+  /** Replaces a small file, and returns once that would survive a power cut. Characters are bytes. */
+  replaceNow(path: string, contents: string): void;
   rename(from: string, to: string): Promise<void>;
   /** Succeeds when there is no such file. */
   remove(path: string): Promise<void>;

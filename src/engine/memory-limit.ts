@@ -1,6 +1,6 @@
 import { EVICTION_POLICIES, Eviction } from "../keyspace/eviction.ts";
-import { integer, memorySize, oneOf } from "../settings/kinds.ts";
-import { limited, setting } from "../settings/setting.ts";
+import { integer, memorySize, oneOf, yesNo } from "../settings/kinds.ts";
+import { setting } from "../settings/setting.ts";
 import type { Job } from "./background.ts";
 import type { Call } from "./call.ts";
 import { Flag } from "./command.ts";
@@ -49,6 +49,14 @@ const lfuDecayTime = setting({
   default: "1",
 });
 
+const replicaIgnores = setting({
+  name: "replica-ignore-maxmemory",
+  aliases: ["slave-ignore-maxmemory"],
+  summary: "A replica evicts only what its primary evicts. With `no`, it also keeps to its own maxmemory.",
+  kind: yesNo,
+  default: "yes",
+});
+
 export const memoryLimitSettings = [
   maxMemory,
   maxMemoryPolicy,
@@ -56,7 +64,7 @@ export const memoryLimitSettings = [
   tenacity,
   lfuLogFactor,
   lfuDecayTime,
-  limited("replica-ignore-maxmemory slave-ignore-maxmemory", ["yes"], "A replica evicts only what its primary evicts."),
+  replicaIgnores,
 ];
 
 const OUT_OF_MEMORY = "OOM command not allowed when used memory > 'maxmemory'.";
@@ -106,6 +114,14 @@ export class MemoryLimit implements Gate {
     return this.engine.keyspace.nowMs - this.behindSinceMs || 0;
   }
 
+  get hasEvictedAsReplica(): boolean {
+    return this.evictsAsReplica && this.eviction.evictedKeys > 0;
+  }
+
+  private get evictsAsReplica(): boolean {
+    return this.engine.role === "replica" && !this.engine.config.get(replicaIgnores);
+  }
+
   get totalExceededMs(): number {
     return this.pastBehindMs + this.currentExceededMs;
   }
@@ -116,6 +132,7 @@ export class MemoryLimit implements Gate {
       if (!Number.isNaN(this.behindSinceMs)) this.settle();
       return undefined;
     }
+    if (client.isInternal && this.evictsAsReplica) this.engine.background.run(this.catchUp);
     // A transaction is judged whole, at its EXEC.
     if (client.isInternal || origin === "transaction") return undefined;
     const addsData = (flagsAtStake(call) & Flag.denyoom) !== 0;
@@ -140,7 +157,8 @@ export class MemoryLimit implements Gate {
   private evictFor(budgetMs: number): boolean {
     const { memory, keyspace, host, background } = this.engine;
     // A replica, a load and a pause must leave the data as it is.
-    if (!keyspace.deletesExpired) return this.settle();
+    const mayEvict = this.evictsAsReplica ? !keyspace.isPaused && !keyspace.ignoresDeadlines : keyspace.deletesExpired;
+    if (!mayEvict) return this.settle();
     let endMs = Number.NaN;
     for (let steps = 1; memory.usedBytes > this.limitBytes; steps++) {
       if (!this.eviction.step()) return this.fallBehind(true);

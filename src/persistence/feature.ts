@@ -2,8 +2,6 @@ import type { Feature } from "../engine/feature.ts";
 import { debugCommands } from "./commands/debug.ts";
 import { dumpCommands } from "./commands/dump.ts";
 import { functionCommands } from "./commands/functions.ts";
-import { migrateCommand } from "./commands/migrate.ts";
-import { MigrationLinks } from "./commands/migration-links.ts";
 import { savingCommands } from "./commands/saving.ts";
 import { shutdownCommand } from "./commands/shutdown.ts";
 import { Persistence } from "./persistence.ts";
@@ -11,17 +9,13 @@ import { persistenceSettings } from "./settings.ts";
 import { optionsBySignal } from "./shutdown-options.ts";
 
 export const persistence: Feature = {
-  commands: [...savingCommands, ...dumpCommands, ...functionCommands, migrateCommand, shutdownCommand],
+  commands: [...savingCommands, ...dumpCommands, ...functionCommands, shutdownCommand],
   debugCommands,
   settings: [...persistenceSettings, ...Object.values(optionsBySignal)],
   info: {
     persistence: (engine) => engine.service(Persistence).info(),
-    stats: (engine) => ({ migrate_cached_sockets: engine.service(MigrationLinks).size }),
   },
   start: (engine) => void engine.service(Persistence),
   open: (engine) => engine.service(Persistence).open(),
-  close(engine) {
-    engine.service(MigrationLinks).close();
-    return engine.service(Persistence).close();
-  },
+  close: (engine) => engine.service(Persistence).close(),
 };

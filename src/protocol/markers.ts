@@ -13,4 +13,6 @@ export enum Marker {
   map = 0x25, // %
   set = 0x7e, // ~
   push = 0x3e, // >
+  blobError = 0x21, // !
+  attribute = 0x7c, // |
 }

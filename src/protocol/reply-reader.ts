@@ -4,8 +4,12 @@ import { type Int64, parseInt64 } from "../memory/integers.ts";
 import { Marker } from "./markers.ts";
 
 const CR = 0x0d;
+const LF = 0x0a;
+const LINE_MARKERS = "+-:_#,(";
+const BLOB_MARKERS = "$=!";
+const AGGREGATE_MARKERS = "*~>%|";
 
-/** Walks replies that a `Reply` wrote, one element at a time. It trusts them to be whole. */
+/** Walks replies, one element at a time. */
 export class ReplyReader {
   /** The contents of the element just read: a string's bytes, or the text after the marker. */
   readonly payload = new Bytes();
@@ -20,7 +24,25 @@ export class ReplyReader {
     return this;
   }
 
-  /** Reads one element, or an aggregate's header. RESP2's two nulls read as `Marker.null`. */
+  /** `next` for bytes from outside. Undefined if the element goes past `end`. Throws a `SyntaxError` if it is none. */
+  nextBefore(end: number): Marker | undefined {
+    const { block, offset } = this;
+    if (offset === end) return undefined;
+    const marker = String.fromCharCode(block.bytes[offset]);
+    const isBlob = BLOB_MARKERS.includes(marker);
+    const hasSize = isBlob || AGGREGATE_MARKERS.includes(marker);
+    if (!hasSize && !LINE_MARKERS.includes(marker)) throw new SyntaxError("an unknown type");
+    const lineEnd = block.bytes.subarray(0, end - 1).indexOf(CR, offset);
+    if (lineEnd < 0) return undefined;
+    if (block.bytes[lineEnd + 1] !== LF) throw new SyntaxError("a bad line end");
+    if (!hasSize && marker !== ":") return this.next();
+    const number = parseInt64(this.payload.point(block, offset + 1, lineEnd - offset - 1));
+    const least = marker === "$" || marker === "*" ? -1 : 0;
+    if (number === undefined || (hasSize && number < least)) throw new SyntaxError("a bad number");
+    return isBlob && number >= 0 && lineEnd + 2 + Number(number) + 2 > end ? undefined : this.next();
+  }
+
+  /** Reads one element, or an aggregate's header, that a `Reply` wrote. RESP2's two nulls read as `Marker.null`. */
   next(): Marker {
     const { block } = this;
     const marker: Marker = block.bytes[this.offset];
@@ -31,6 +53,7 @@ export class ReplyReader {
     this.offset = end + 2;
     switch (marker) {
       case Marker.bulk:
+      case Marker.blobError:
       case Marker.verbatim: {
         const length = parseInt64(this.payload) as number;
         if (length < 0) return Marker.null;
@@ -43,6 +66,7 @@ export class ReplyReader {
       case Marker.map:
       case Marker.set:
       case Marker.push:
+      case Marker.attribute:
         this.number = parseInt64(this.payload) as Int64;
         return marker === Marker.array && this.number < 0 ? Marker.null : marker;
       default:

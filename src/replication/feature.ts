@@ -1,11 +1,11 @@
 import type { Feature } from "../engine/feature.ts";
 import { roleCommands } from "./commands/roles.ts";
 import { syncCommands } from "./commands/sync.ts";
-import { waitCommands } from "./commands/wait.ts";
 import { memoryInfo, replicationInfo, statsInfo } from "./info.ts";
 import { Replica } from "./primary/replica.ts";
 import { Replication } from "./replication.ts";
 import { replicationSettings } from "./settings.ts";
+import { waitCommands } from "./wait.ts";
 
 export const replication: Feature = {
   commands: [...roleCommands, ...syncCommands, ...waitCommands],

@@ -36,6 +36,10 @@ export class History implements Position {
   branchByte = -1;
   /** Without it, changes are not counted, and the id and offset say nothing about the data. */
   backlog: Backlog | undefined = undefined;
+  /** On a replica: why the data may differ from the primary's at this offset. Only a full sync clears it. */
+  divergence: string | undefined = undefined;
+  /** Replicas that stand here or earlier may have a copy of data that had diverged. */
+  private doubtedOffset = -1;
 
   constructor(private readonly engine: Engine) {
     this.id = engine.randomId();
@@ -47,8 +51,9 @@ export class History implements Position {
   }
 
   /** Starts to record, with data that stands at `position`. */
-  begin({ id, offset, dbIndex }: Position): void {
+  begin({ id, offset, dbIndex }: Position, replacesDiverged = false): void {
     this.forget();
+    if (replacesDiverged) this.doubtedOffset = offset;
     Object.assign(this, { id, offset, dbIndex });
     this.backlog = new Backlog(this.engine.config.get(backlogSize));
   }
@@ -59,7 +64,8 @@ export class History implements Position {
     this.backlog = undefined;
     this.id = this.engine.randomId();
     this.previousId = NO_ID;
-    this.branchByte = -1;
+    this.branchByte = this.doubtedOffset = -1;
+    this.divergence = undefined;
   }
 
   /** Goes on under a new id. Those who have followed the old one no further than here can still resume. */
@@ -78,6 +84,7 @@ export class History implements Position {
   since(id: string, nextByte: number): Iterable<Buffer> | undefined {
     const isShared = id === this.id || (id === this.previousId && nextByte <= this.branchByte);
     const missingBytes = this.offset + 1 - nextByte;
+    if (nextByte - 1 <= this.doubtedOffset) return undefined;
     if (!this.backlog || !isShared || missingBytes < 0 || missingBytes > this.backlog.sizeBytes) return undefined;
     return this.backlog.newest(missingBytes);
   }

@@ -1,12 +1,13 @@
 import type { Engine } from "../engine/engine.ts";
 import type { InfoFields } from "../engine/feature.ts";
 import { Failover } from "./failover.ts";
+import type { History } from "./history.ts";
 import type { Replica } from "./primary/replica.ts";
 import type { Upstream } from "./replica/upstream.ts";
 import { Replication } from "./replication.ts";
-import { announced, backlogSize, priority } from "./settings.ts";
+import { announced, backlogSize, priority, readOnly } from "./settings.ts";
 
-function upstreamFields({ config, host }: Engine, upstream: Upstream, offset: number): InfoFields {
+function upstreamFields({ config, host }: Engine, upstream: Upstream, { offset, divergence }: History): InfoFields {
   const { primary, session, isUp, isHalted, failure } = upstream;
   const secondsSince = (thenMs: number | undefined): number =>
     thenMs === undefined ? -1 : Math.max(Math.floor((host.nowMs() - thenMs) / 1000), 0);
@@ -29,10 +30,11 @@ function upstreamFields({ config, host }: Engine, upstream: Upstream, offset: nu
     }),
     ...(!isUp && { master_link_down_since_seconds: secondsSince(upstream.downSinceMs) }),
     ...(failure !== undefined && { master_link_error: failure }),
+    ...(divergence !== undefined && { replica_divergence: divergence }),
     replica_halted: Number(isHalted),
     // Sentinel must not promote a replica that has stopped following.
     slave_priority: isHalted ? 0 : config.get(priority),
-    slave_read_only: 1,
+    slave_read_only: Number(config.get(readOnly)),
     replica_announced: Number(config.get(announced)),
   };
 }
@@ -47,7 +49,7 @@ export function replicationInfo(engine: Engine): InfoFields {
   const { backlog } = history;
   return {
     role: upstream ? "slave" : "master",
-    ...(upstream && upstreamFields(engine, upstream, offset)),
+    ...(upstream && upstreamFields(engine, upstream, history)),
     connected_slaves: replicas.all.length,
     ...(goodReplicaCount !== undefined && { min_slaves_good_slaves: goodReplicaCount }),
     ...Object.fromEntries(replicas.all.map((replica, index) => [`slave${index}`, replicaLine(replica)])),

@@ -6,41 +6,43 @@ import { type Endpoint, formatEndpoint } from "../engine/transport.ts";
 import { ExpiryMode } from "../keyspace/keyspace.ts";
 import { Persistence } from "../persistence/persistence.ts";
 import { SettingError } from "../settings/kinds.ts";
-import { Farewell } from "./farewell.ts";
 import { READ_ONLY, STALE, TOO_FEW_REPLICAS } from "./gates.ts";
 import { History, positionOfDump } from "./history.ts";
 import { Replicas } from "./primary/replicas.ts";
-import { Waits } from "./primary/waits.ts";
+import { LocalWrites } from "./replica/local-writes.ts";
 import { Upstream, type UpstreamEvents } from "./replica/upstream.ts";
-import { maxLag, minReplicas, replicaOf, serveStaleData } from "./settings.ts";
-import { BEAT_MS } from "./wire.ts";
+import { maxLag, minReplicas, readOnly, replicaOf, serveStaleData } from "./settings.ts";
+import { ShutdownWait } from "./shutdown-wait.ts";
 
+/** Both sides keep a link alive, and look for timeouts, this often. */
+const BEAT_MS = 1000;
 const ROLE_CHANGED = "UNBLOCKED force unblock from blocking operation, instance state changed (master -> replica?)";
 
 /** An engine's role, and its ties to its primary and its replicas: `engine.service(Replication)`. */
 export class Replication {
   readonly history: History;
   readonly replicas: Replicas;
-  readonly waits: Waits;
   /** Set on a replica. It has the primary's address, the link's state and the time of the last contact. */
   upstream: Upstream | undefined;
   private readonly writePauses = new Map<string, Timer | undefined>();
   private beatTimer: Timer | undefined;
   private isOpen = false;
+  private localWrites: LocalWrites | undefined;
   private lacksReplicas = false;
 
   constructor(private readonly engine: Engine) {
     const { config } = engine;
     this.history = new History(engine);
     this.replicas = new Replicas(engine, this.history);
-    this.waits = new Waits(engine, this.replicas);
     this.replicas.progressed.add(() => this.checkReplicaCount());
     config.watch(minReplicas, () => this.checkReplicaCount());
     config.watch(maxLag, () => this.checkReplicaCount());
     config.watch(serveStaleData, () => this.checkStaleness());
+    config.watch(readOnly, () => this.checkWritability());
+    engine.hooks.mayDiverge.add((reason) => this.upstream?.session?.isApplying && this.upstream.noteDivergence(reason));
     const persistence = engine.service(Persistence);
-    persistence.dumpAuxFields = () => this.history.dumpFields();
-    persistence.shutdownDelay = new Farewell(engine, this);
+    persistence.dumpAuxFields = () => (this.history.divergence === undefined ? this.history.dumpFields() : {});
+    persistence.shutdownDelay = new ShutdownWait(engine, this);
     const primary = config.get(replicaOf);
     if (primary && engine.keyspace.isSharded) throw new SettingError("'replicaof' is not allowed in cluster mode");
     if (primary) this.follow(primary);
@@ -113,6 +115,8 @@ export class Replication {
     this.upstream.stop();
     this.upstream = undefined;
     this.replicas.dropAll();
+    // Others who followed the same stream may have other data.
+    if (this.history.divergence !== undefined) this.history.forget();
     if (this.history.isRecording) this.lead();
     this.applyRole();
     this.engine.host.log("notice", "Now a primary");
@@ -153,12 +157,12 @@ export class Replication {
   /** Goes on from the recorded history with changes of its own. */
   private lead(): void {
     this.history.branch(this.engine.randomId());
-    this.replicas.setAndPropagate(true);
+    this.replicas.setOrigin(true);
   }
 
   private stepDown(): void {
     const { keyspace, blocking, dispatcher } = this.engine;
-    this.replicas.setAndPropagate(false);
+    this.replicas.setOrigin(false);
     // A transaction or a script is under way, whose changes will never be in the stream.
     if (keyspace.propagation.pendingBytes > 0 || dispatcher.suspendedClient) {
       this.replicas.dropAll();
@@ -174,7 +178,7 @@ export class Replication {
     const { engine, upstream } = this;
     engine.role = upstream ? "replica" : "master";
     this.applyExpiryMode();
-    engine.dispatcher.setGate(READ_ONLY, upstream !== undefined);
+    this.checkWritability();
     // A cluster keeps its roles in a file of its own.
     if (!engine.keyspace.isSharded) engine.config.set(replicaOf, upstream?.primary);
     this.checkStaleness();
@@ -186,6 +190,14 @@ export class Replication {
     const { keyspace } = this.engine;
     if (keyspace.expiryMode === ExpiryMode.ignore) return;
     keyspace.expiryMode = this.upstream ? ExpiryMode.hide : ExpiryMode.delete;
+  }
+
+  private checkWritability(): void {
+    const { engine, upstream } = this;
+    const isWritable = upstream !== undefined && !engine.config.get(readOnly);
+    engine.dispatcher.setGate(READ_ONLY, upstream !== undefined && !isWritable);
+    if (isWritable) this.localWrites ??= new LocalWrites(engine);
+    if (this.localWrites) engine.dispatcher.setTracer(this.localWrites, isWritable);
   }
 
   private checkStaleness(): void {

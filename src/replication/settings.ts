@@ -1,6 +1,6 @@
 import type { Endpoint } from "../engine/transport.ts";
 import { anyText, integer, type Kind, memorySize, oneOf, portNumber, SettingError, yesNo } from "../settings/kinds.ts";
-import { inert, limited, type Setting, setting } from "../settings/setting.ts";
+import { inert, type Setting, setting } from "../settings/setting.ts";
 import { sourceAddress } from "../settings/source-address.ts";
 
 /** A host that is shown in INFO, whose fields are split at commas and line ends. */
@@ -58,6 +58,29 @@ export const serveStaleData = setting({
   name: "replica-serve-stale-data",
   aliases: ["slave-serve-stale-data"],
   summary: "A replica answers reads while its link to the primary is down.",
+  kind: yesNo,
+  default: "yes",
+});
+
+export const readOnly = setting({
+  name: "replica-read-only",
+  aliases: ["slave-read-only"],
+  summary: "A replica refuses its clients' writes. With `no` it takes them, and they stay local until a full sync.",
+  kind: yesNo,
+  default: "yes",
+});
+
+export const propagationErrorBehavior = setting({
+  name: "propagation-error-behavior",
+  summary:
+    "At a command of its primary that fails, a replica goes on and resyncs. With either `panic` value, it stops.",
+  kind: oneOf("ignore", "panic", "panic-on-replicas"),
+  default: "ignore",
+});
+
+export const ignoresDiskErrors = setting({
+  name: "replica-ignore-disk-write-errors",
+  summary: "A replica follows its primary even while its AOF cannot be written. With `no`, it waits for the disk.",
   kind: yesNo,
   default: "yes",
 });
@@ -171,15 +194,13 @@ export const replicationSettings: Setting[] = [
   maxLag,
   shutdownTimeout,
   sourceAddress,
-  limited("replica-read-only slave-read-only", ["yes"], "A replica takes writes only from its primary."),
-  limited(
-    "propagation-error-behavior",
-    ["panic", "panic-on-replicas"],
-    "A replica stops following its primary at a command that fails.",
-  ),
-  limited("replica-ignore-disk-write-errors", ["yes"], "A replica follows its primary even while its disk fails."),
+  readOnly,
+  propagationErrorBehavior,
+  ignoresDiskErrors,
   inert("repl-diskless-sync-delay", integer(), "5"),
   inert("repl-diskless-sync-max-replicas", integer(), "0"),
-  inert("repl-diskless-load", oneOf("disabled", "on-empty-db", "swapdb"), "disabled"),
+  inert("repl-diskless-load", oneOf("disabled", "on-empty-db", "swapdb", "flushdb", "flush-before-load"), "disabled"),
+  inert("repl-rdb-channel", yesNo, "yes"),
+  inert("replica-full-sync-buffer-limit", memorySize(), "0"),
   inert("repl-disable-tcp-nodelay", yesNo, "no"),
 ];

@@ -1,10 +1,9 @@
 import type { Link, LinkListener } from "../../engine/transport.ts";
 import type { Block } from "../../memory/block.ts";
+import type { ClusterHost } from "../host.ts";
 import type { ClusterNode } from "../state/node.ts";
-import type { Surroundings } from "../surroundings.ts";
-import { decode, MalformedPacket } from "./decode.ts";
+import { decode, Framer, MalformedPacket } from "./decode.ts";
 import { encode } from "./encode.ts";
-import { Framer } from "./framer.ts";
 import type { Body, Header, Message, MessageType } from "./message.ts";
 
 /** A link that no known node has spoken on is closed after this much silence. */
@@ -57,7 +56,7 @@ export class Bus {
   private outbox: { link: BusLink; packet: Buffer }[] = [];
 
   constructor(
-    private readonly world: Surroundings,
+    private readonly host: ClusterHost,
     private readonly handler: BusHandler,
   ) {}
 
@@ -71,8 +70,8 @@ export class Bus {
   }
 
   dial(node: ClusterNode): void {
-    const { network, options } = this.world;
-    const link = new BusLink(false, false, node, this.world.nowMs(), this.world.unixMs());
+    const { network, options } = this.host;
+    const link = new BusLink(false, false, node, this.host.nowMs(), this.host.unixMs());
     this.outbound.set(node, link);
     link.wire = network.connect(
       { host: node.address.ip, port: node.address.busPort },
@@ -82,7 +81,7 @@ export class Bus {
   }
 
   accept(wire: Link): LinkListener {
-    const link = new BusLink(true, true, undefined, this.world.nowMs(), this.world.unixMs());
+    const link = new BusLink(true, true, undefined, this.host.nowMs(), this.host.unixMs());
     link.wire = wire;
     this.strangers.add(link);
     return this.listenTo(link);
@@ -109,12 +108,12 @@ export class Bus {
 
   flush(): void {
     if (this.outbox.length === 0) return;
-    const { linkLimitBytes } = this.world.options;
+    const { linkLimitBytes } = this.host.options;
     for (const { link, packet } of this.outbox.splice(0)) {
       if (link.isClosed) continue;
       link.wire.lend(packet);
       if (linkLimitBytes === 0 || link.wire.backlogBytes <= linkLimitBytes) continue;
-      this.world.log(
+      this.host.log(
         "warning",
         `Closing the bus link with ${link.node ?? link.wire.address}: it exceeds cluster-link-sendbuf-limit`,
       );
@@ -150,7 +149,7 @@ export class Bus {
 
   private enqueue(links: BusLink[], body: Body): void {
     if (links.length === 0) return;
-    const packet = encode(this.handler.header(body), body, this.world.options.isTls);
+    const packet = encode(this.handler.header(body), body, this.host.options.isTls);
     for (const link of links) this.outbox.push({ link, packet });
     count(this.statistics.sent, body.type, links.length);
   }
@@ -171,19 +170,19 @@ export class Bus {
   }
 
   private read(link: BusLink, block: Block, length: number): void {
-    link.heardMs = this.world.nowMs();
+    link.heardMs = this.host.nowMs();
     // A large message that is still arriving shows as well as a pong does that its sender lives.
     if (link.node) link.node.heardMs = link.heardMs;
     try {
       for (const packet of link.framer.split(block.bytes.subarray(0, length))) {
-        const message = decode(packet, this.world.options.isTls);
+        const message = decode(packet, this.host.options.isTls);
         if (message.body) count(this.statistics.received, message.body.type, 1);
         this.handler.received(link, message);
         if (link.isClosed) return;
       }
     } catch (error) {
       if (!(error instanceof MalformedPacket)) throw error;
-      this.world.log("warning", `Closing the bus link with ${link.wire.address} after a bad packet: ${error.message}`);
+      this.host.log("warning", `Closing the bus link with ${link.wire.address} after a bad packet: ${error.message}`);
       this.close(link);
     }
   }

@@ -5,21 +5,24 @@ import {
   type Body,
   EXTENSION_HEADER_BYTES,
   ExtensionType,
+  type GossipEntry,
+  HEADER_BYTES,
   type Heartbeat,
   ID_BYTES,
   IP_BYTES,
+  MERZDB_MARK,
   MESSAGE_TYPES,
   type Message,
   MessageFlag,
   type MessageType,
-  type Rumour,
+  SIGNATURE,
   UNUSED_HEADER_BYTES,
   VERSION,
 } from "./message.ts";
 
 export class MalformedPacket extends Error {}
 
-export function ensure(condition: boolean, complaint: string): asserts condition {
+function ensure(condition: boolean, complaint: string): asserts condition {
   if (!condition) throw new MalformedPacket(complaint);
 }
 
@@ -85,7 +88,7 @@ function addressOf(ip: string, port: number, otherPort: number, busPort: number,
   return { ip, tcpPort: isTls ? otherPort : port, tlsPort: isTls ? port : otherPort, busPort };
 }
 
-function readRumour(reader: Reader, isTls: boolean): Rumour {
+function readGossipEntry(reader: Reader, isTls: boolean): GossipEntry {
   const id = reader.id();
   const pingSentSeconds = reader.u32();
   const pongReceivedSeconds = reader.u32();
@@ -98,9 +101,10 @@ function readRumour(reader: Reader, isTls: boolean): Rumour {
   return { id, address, flags, pingSentSeconds, pongReceivedSeconds };
 }
 
-function readExtensions(reader: Reader, count: number): Omit<Heartbeat, "type" | "rumours"> {
+function readExtensions(reader: Reader, count: number): Omit<Heartbeat, "type" | "gossip"> {
   let [hostname, humanName] = ["", ""];
   let shardId: string | undefined;
+  let secret: string | undefined;
   const forgotten = [];
   for (let index = 0; index < count; index++) {
     const dataBytes = reader.u32() - EXTENSION_HEADER_BYTES;
@@ -111,9 +115,10 @@ function readExtensions(reader: Reader, count: number): Omit<Heartbeat, "type" |
     if (type === ExtensionType.hostname) hostname = data.text(dataBytes, isHostname, "host name");
     else if (type === ExtensionType.humanName) humanName = data.text(dataBytes, isNodeName, "node name");
     else if (type === ExtensionType.shardId) shardId = data.id();
+    else if (type === ExtensionType.secret && dataBytes === ID_BYTES) secret = data.id();
     else if (type === ExtensionType.forgottenNode) forgotten.push({ id: data.id(), seconds: Number(data.u64()) });
   }
-  return { hostname, humanName, shardId, forgotten };
+  return { hostname, humanName, shardId, secret, forgotten };
 }
 
 function readOtherBody(reader: Reader, type: Exclude<MessageType, Heartbeat["type"]> | undefined): Body | undefined {
@@ -143,7 +148,7 @@ export function decode(packet: Buffer, isTls: boolean): Message {
   ensure(reader.u16() === VERSION, "it is of another protocol version");
   const port = reader.u16();
   const type: MessageType | undefined = MESSAGE_TYPES[reader.u16()];
-  const rumourCount = reader.u16();
+  const gossipCount = reader.u16();
   const [currentEpoch, configEpoch, offset] = [reader.u64(), reader.u64(), reader.u64()];
   const senderId = reader.id();
   const slots = reader.slots();
@@ -152,15 +157,16 @@ export function decode(packet: Buffer, isTls: boolean): Message {
   const ip = reader.ip();
   const extensionCount = reader.u16();
   reader.take(UNUSED_HEADER_BYTES);
+  const isMerzdb = reader.u16() === MERZDB_MARK;
   const address = addressOf(ip, port, reader.u16(), reader.u16(), isTls);
   const [nodeFlags, state, messageFlags] = [reader.u16(), reader.u8(), reader.u8()];
   reader.take(2);
 
   let body: Body | undefined;
   if (type === "ping" || type === "pong" || type === "meet") {
-    const rumours: Rumour[] = [];
-    while (rumours.length < rumourCount) rumours.push(readRumour(reader, isTls));
-    body = { type, rumours, ...readExtensions(reader, messageFlags & MessageFlag.extensions ? extensionCount : 0) };
+    const gossip: GossipEntry[] = [];
+    while (gossip.length < gossipCount) gossip.push(readGossipEntry(reader, isTls));
+    body = { type, gossip, ...readExtensions(reader, messageFlags & MessageFlag.extensions ? extensionCount : 0) };
   } else body = readOtherBody(reader, type);
   ensure(reader.restBytes === 0, "it is longer than its contents");
 
@@ -173,8 +179,50 @@ export function decode(packet: Buffer, isTls: boolean): Message {
     configEpoch,
     replicationOffset: Number(BigInt.asIntN(64, offset)),
     slots,
+    isMerzdb,
     isClusterUp: state === 0,
     messageFlags,
   };
   return { header, body };
+}
+
+/** The signature and the length. */
+const PREFIX_BYTES = 8;
+/** Room for a channel and a message of 512 MiB each. */
+const MAX_PACKET_BYTES = 2 ** 30 + 2 * HEADER_BYTES;
+
+/** Cuts a stream into packets. It holds only bytes that have arrived, whatever length they promise. */
+export class Framer {
+  private parts: Buffer[] = [];
+  private heldBytes = 0;
+  private neededBytes = PREFIX_BYTES;
+
+  /** A packet may view `chunk`. Throws `MalformedPacket`. */
+  *split(chunk: Buffer): Generator<Buffer> {
+    let rest = chunk;
+    if (this.heldBytes > 0) {
+      if (this.heldBytes + chunk.length < this.neededBytes) return this.hold(chunk);
+      rest = Buffer.concat([...this.parts, chunk]);
+      this.parts = [];
+      this.heldBytes = 0;
+    }
+    while (rest.length > 0) {
+      this.neededBytes = rest.length < PREFIX_BYTES ? PREFIX_BYTES : lengthOf(rest);
+      if (rest.length < this.neededBytes) return this.hold(rest);
+      yield rest.subarray(0, this.neededBytes);
+      rest = rest.subarray(this.neededBytes);
+    }
+  }
+
+  private hold(bytes: Buffer): void {
+    this.parts.push(Buffer.from(bytes));
+    this.heldBytes += bytes.length;
+  }
+}
+
+function lengthOf(prefix: Buffer): number {
+  const length = prefix.readUInt32BE(4);
+  ensure(prefix.readUInt32BE(0) === SIGNATURE, "it does not start as a bus packet does");
+  ensure(length >= HEADER_BYTES && length <= MAX_PACKET_BYTES, "its length is impossible");
+  return length;
 }

@@ -4,16 +4,17 @@ import {
   type Body,
   EXTENSION_HEADER_BYTES,
   ExtensionType,
+  GOSSIP_ENTRY_BYTES,
+  type GossipEntry,
   HEADER_BYTES,
   type Header,
   type Heartbeat,
   ID_BYTES,
   IP_BYTES,
   isHeartbeat,
+  MERZDB_MARK,
   MESSAGE_TYPES,
   MessageFlag,
-  RUMOUR_BYTES,
-  type Rumour,
   SIGNATURE,
   UNUSED_HEADER_BYTES,
   VERSION,
@@ -73,7 +74,7 @@ interface Extension {
 const sizeOf = ({ textBytes, seconds }: Extension): number =>
   EXTENSION_HEADER_BYTES + textBytes + (seconds === undefined ? 0 : 8);
 
-function extensionsOf({ hostname, humanName, forgotten, shardId }: Heartbeat): Extension[] {
+function extensionsOf({ hostname, humanName, forgotten, shardId, secret }: Heartbeat): Extension[] {
   // A name ends with at least one zero.
   const name = (type: ExtensionType, text: string): Extension[] =>
     text ? [{ type, text, textBytes: (text.length + 8) & ~7 }] : [];
@@ -87,6 +88,7 @@ function extensionsOf({ hostname, humanName, forgotten, shardId }: Heartbeat): E
       seconds,
     })),
     ...(shardId ? [{ type: ExtensionType.shardId, text: shardId, textBytes: ID_BYTES }] : []),
+    ...(secret ? [{ type: ExtensionType.secret, text: secret, textBytes: ID_BYTES }] : []),
   ];
 }
 
@@ -95,29 +97,32 @@ function begin(header: Header, body: Body, isTls: boolean, bodyBytes: number, ex
   const writer = new Writer(HEADER_BYTES + bodyBytes);
   writer.u32(SIGNATURE).u32(writer.packet.length).u16(VERSION);
   writer.u16(isTls ? tlsPort : tcpPort).u16(MESSAGE_TYPES.indexOf(body.type));
-  writer.u16(isHeartbeat(body) ? body.rumours.length : 0);
+  writer.u16(isHeartbeat(body) ? body.gossip.length : 0);
   writer.u64(header.currentEpoch).u64(header.configEpoch).u64(BigInt(header.replicationOffset));
   writer.text(header.senderId, ID_BYTES).bytes(header.slots.bits);
   writer.text(header.primaryId ?? "", ID_BYTES).text(ip, IP_BYTES);
-  writer.u16(extensionCount).skip(UNUSED_HEADER_BYTES);
+  writer
+    .u16(extensionCount)
+    .skip(UNUSED_HEADER_BYTES)
+    .u16(header.isMerzdb ? MERZDB_MARK : 0);
   writer.u16(isTls ? tcpPort : tlsPort).u16(busPort);
   writer.u16(header.nodeFlags).u8(header.isClusterUp ? 0 : 1);
   return writer.u8(header.messageFlags | (isHeartbeat(body) ? MessageFlag.extensions : 0)).skip(2);
 }
 
-function writeRumour(writer: Writer, rumour: Rumour, isTls: boolean): void {
-  const { ip, tcpPort, tlsPort, busPort } = rumour.address;
-  writer.text(rumour.id, ID_BYTES).u32(rumour.pingSentSeconds).u32(rumour.pongReceivedSeconds).text(ip, IP_BYTES);
+function writeGossipEntry(writer: Writer, entry: GossipEntry, isTls: boolean): void {
+  const { ip, tcpPort, tlsPort, busPort } = entry.address;
+  writer.text(entry.id, ID_BYTES).u32(entry.pingSentSeconds).u32(entry.pongReceivedSeconds).text(ip, IP_BYTES);
   writer.u16(isTls ? tlsPort : tcpPort).u16(busPort);
-  writer.u16(rumour.flags).u16(isTls ? tcpPort : tlsPort);
+  writer.u16(entry.flags).u16(isTls ? tcpPort : tlsPort);
   writer.skip(2);
 }
 
 function encodeHeartbeat(header: Header, body: Heartbeat, isTls: boolean): Buffer {
   const extensions = extensionsOf(body);
-  const bodyBytes = extensions.reduce((sum, each) => sum + sizeOf(each), body.rumours.length * RUMOUR_BYTES);
+  const bodyBytes = extensions.reduce((sum, each) => sum + sizeOf(each), body.gossip.length * GOSSIP_ENTRY_BYTES);
   const writer = begin(header, body, isTls, bodyBytes, extensions.length);
-  for (const rumour of body.rumours) writeRumour(writer, rumour, isTls);
+  for (const entry of body.gossip) writeGossipEntry(writer, entry, isTls);
   for (const extension of extensions) {
     writer.u32(sizeOf(extension)).u16(extension.type).skip(2).text(extension.text, extension.textBytes);
     if (extension.seconds !== undefined) writer.u64(BigInt(extension.seconds));

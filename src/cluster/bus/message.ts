@@ -1,11 +1,11 @@
 /*
  * Redis's cluster bus, version 1. Numbers are big-endian, and text is padded with zeros.
  *
- *   header:     | "RCmb" | length 4 | version 2 | port 2 | type 2 | rumours 2 | current epoch 8 | config epoch 8 |
- *               | offset 8 | sender 40 | slots 2048 | primary 40 | ip 46 | extensions 2 | unused 30 |
+ *   header:     | "RCmb" | length 4 | version 2 | port 2 | type 2 | gossip 2 | current epoch 8 | config epoch 8 |
+ *               | offset 8 | sender 40 | slots 2048 | primary 40 | ip 46 | extensions 2 | unused 28 | mark 2 |
  *               | other port 2 | bus port 2 | node flags 2 | state 1 | message flags 3 |
- *   heartbeat:  | header | rumour... | extension... |
- *   rumour:     | id 40 | ping sent 4 | pong received 4 | ip 46 | port 2 | bus port 2 | flags 2 | other port 2 | unused 2 |
+ *   heartbeat:  | header | gossip... | extension... |
+ *   gossip:     | id 40 | ping sent 4 | pong received 4 | ip 46 | port 2 | bus port 2 | flags 2 | other port 2 | unused 2 |
  *   extension:  | length 4 | type 2 | unused 2 | data, padded to a multiple of 8 |
  *   fail:       | header | id 40 |
  *   publish:    | header | channel length 4 | message length 4 | channel | message |
@@ -19,11 +19,13 @@ import type { SlotSet } from "../state/slot-set.ts";
 export const SIGNATURE = 0x52436d62;
 export const VERSION = 1;
 export const HEADER_BYTES = 2256;
-export const RUMOUR_BYTES = 104;
+export const GOSSIP_ENTRY_BYTES = 104;
 export const EXTENSION_HEADER_BYTES = 8;
 export const ID_BYTES = 40;
 export const IP_BYTES = 46;
-export const UNUSED_HEADER_BYTES = 30;
+export const UNUSED_HEADER_BYTES = 28;
+/** "mz", in bytes that Redis and Valkey leave zero and never read. */
+export const MERZDB_MARK = 0x6d7a;
 
 /** In the order of their numbers, by the names that CLUSTER INFO gives them. */
 export const MESSAGE_TYPES = [
@@ -54,6 +56,8 @@ export enum ExtensionType {
   humanName,
   forgottenNode,
   shardId,
+  /** Redis 8's. Valkey has a shorter one of this number. */
+  secret,
 }
 
 /** What every message says of its sender. A replica gives its primary's slots and config epoch. */
@@ -67,12 +71,13 @@ export interface Header {
   readonly configEpoch: bigint;
   readonly replicationOffset: number;
   readonly slots: SlotSet;
+  readonly isMerzdb: boolean;
   readonly isClusterUp: boolean;
   readonly messageFlags: number;
 }
 
 /** What the sender knows of a third node. Times are in Unix seconds. */
-export interface Rumour {
+export interface GossipEntry {
   readonly id: string;
   readonly address: NodeAddress;
   readonly flags: number;
@@ -82,11 +87,12 @@ export interface Rumour {
 
 export interface Heartbeat {
   readonly type: "ping" | "pong" | "meet";
-  readonly rumours: readonly Rumour[];
+  readonly gossip: readonly GossipEntry[];
   readonly hostname: string;
   /** Redis 7.0 knows none of the rest. */
   readonly humanName: string;
   readonly shardId: string | undefined;
+  readonly secret: string | undefined;
   readonly forgotten: readonly { readonly id: string; readonly seconds: number }[];
 }
 

@@ -1,9 +1,11 @@
 import { isIP, SocketAddress } from "node:net";
 import { checkArgumentLimit } from "../../commands/subcommand-error.ts";
 import { ReplyError } from "../../protocol/errors.ts";
+import { Replication } from "../../replication/replication.ts";
 import { MAX_PORT } from "../../settings/kinds.ts";
 import { ClusterService } from "../service.ts";
 import { BUS_PORT_OFFSET, NodeFlag } from "../state/node.ts";
+import { MAX_EPOCH } from "../state/topology.ts";
 import { change, nodeAt, VARYING } from "./family.ts";
 
 export const meet = change({
@@ -13,7 +15,7 @@ export const meet = change({
   complexity: "O(1)",
   arguments: "ip port [cluster-bus-port]",
   arity: -4,
-  run(call, { membership, world }) {
+  run(call, { membership, host }) {
     const { args, engine } = call;
     checkArgumentLimit(args, 5);
     const portAt = (index: number, kind: string): number =>
@@ -26,14 +28,14 @@ export const meet = change({
     }
     if (engine.service(ClusterService).busPort === 0) throw new ReplyError("ERR This node has no cluster bus");
     const ip = new SocketAddress({ address: args.text(2), family: family === 6 ? "ipv6" : "ipv4" }).address;
-    const { isTls } = world.options;
+    const { isTls } = host.options;
     membership.meet({ ip, tcpPort: isTls ? 0 : port, tlsPort: isTls ? port : 0, busPort }, NodeFlag.meet);
   },
 });
 
 export const forget = change({
   name: "cluster|forget",
-  summary: "Removes a node, and ignores rumours of it for a minute.",
+  summary: "Removes a node, and ignores gossip of it for a minute.",
   since: "3.0.0",
   complexity: "O(1)",
   arguments: "node-id",
@@ -79,7 +81,7 @@ export const failover = change({
   complexity: "O(1)",
   arguments: "[FORCE | TAKEOVER]",
   arity: -2,
-  run(call, { myself, bus, manualFailover, world }) {
+  run(call, { myself, bus, manualFailover, host, topology }) {
     checkArgumentLimit(call.args, 3);
     const mode = call.args.count === 3 ? call.args.option(2, ["force", "takeover"]) : "agreed";
     if (myself.is(NodeFlag.primary)) throw new ReplyError("ERR You should send CLUSTER FAILOVER to a replica");
@@ -88,9 +90,13 @@ export const failover = change({
       throw new ReplyError("ERR Master is down or failed, please use CLUSTER FAILOVER FORCE");
     }
     // It would hold the primary's writes back, for an offset that it can never reach.
-    if (mode === "agreed" && world.data.isHalted()) {
+    if (mode === "agreed" && host.data.isHalted()) {
       throw new ReplyError("ERR Replication has stopped. Start it again with CLUSTER REPLICATE, or use FORCE");
     }
+    if (mode === "agreed" && call.engine.service(Replication).history.divergence !== undefined) {
+      throw new ReplyError("ERR The data may differ from the master's. Wait for the full sync, or use FORCE");
+    }
+    if (topology.currentEpoch === MAX_EPOCH) throw new ReplyError("ERR The cluster's epoch can go no higher");
     manualFailover.begin(mode);
   },
 });

@@ -7,8 +7,8 @@ import { describeNode, describeNodes } from "../state/describe.ts";
 import { type ClusterNode, NodeFlag, UNREACHABLE } from "../state/node.ts";
 import { command, nodeAt, VARYING } from "./family.ts";
 
-function offsetOf({ myself, world }: Cluster, node: ClusterNode): number {
-  return node === myself ? world.data.replicationOffset() : node.replicationOffset;
+function offsetOf({ myself, host }: Cluster, node: ClusterNode): number {
+  return node === myself ? host.data.replicationOffset() : node.replicationOffset;
 }
 
 export const myid = command({
@@ -88,7 +88,7 @@ export const slots = command({
   flags: ["loading", "stale"],
   tips: VARYING,
   run({ client, reply }, cluster, router) {
-    const { endpointType } = cluster.world.options;
+    const { endpointType } = cluster.host.options;
     const describe = (node: ClusterNode): ReplyValue => [
       router.endpointOf(node),
       node.clientPort(router.usesTls(client)),

@@ -124,7 +124,7 @@ function primaryAt(call: Call, cluster: Cluster, complaint?: string): ClusterNod
 }
 
 function handOver({ db }: Call, cluster: Cluster, slot: number, owner: ClusterNode): void {
-  const { topology, myself, world, ownership, gossip } = cluster;
+  const { topology, myself, host, ownership, gossip } = cluster;
   const isLeaving = topology.owners[slot] === myself && owner !== myself;
   if (db.store.countKeysInSlot(slot) === 0) topology.migrating.delete(slot);
   else if (isLeaving) {
@@ -133,7 +133,7 @@ function handOver({ db }: Call, cluster: Cluster, slot: number, owner: ClusterNo
     );
   }
   topology.assign(slot, owner);
-  if (isLeaving && myself.slotCount === 0 && world.options.allowsReplicaMigration) ownership.follow(owner);
+  if (isLeaving && myself.slotCount === 0 && host.options.allowsReplicaMigration) ownership.follow(owner);
   if (owner !== myself || !topology.importing.delete(slot)) return;
   // The former owner's claim must lose wherever the two meet.
   topology.bumpEpoch();

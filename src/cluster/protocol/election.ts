@@ -1,5 +1,6 @@
 import type { Cluster } from "../cluster.ts";
 import { type ClusterNode, NodeFlag } from "../state/node.ts";
+import { MAX_EPOCH } from "../state/topology.ts";
 
 /** Time for the news of the failure to reach the voters. As much again is added at random, to part the candidates. */
 const START_DELAY_MS = 500;
@@ -26,16 +27,17 @@ export class Election {
   }
 
   advance(): void {
-    const { world, manualFailover, gossip } = this.cluster;
-    const nowMs = world.nowMs();
+    const { host, manualFailover, gossip } = this.cluster;
+    const nowMs = host.nowMs();
     const ballot = this.candidacy?.ballot;
     // Voters refuse a second bid for one primary for as long as a vote lasts, so the next waits that out.
     if (ballot && nowMs - ballot.askedMs <= this.votingMs * 2) return;
     const mayStand = this.mayStand();
     if (ballot || !mayStand) this.candidacy = undefined;
     if (!mayStand) return;
+    if (this.isOutOfEpochs) return;
     if (!this.candidacy) {
-      this.candidacy = { earliestMs: nowMs + START_DELAY_MS + world.random.below(START_DELAY_MS) };
+      this.candidacy = { earliestMs: nowMs + START_DELAY_MS + host.random.below(START_DELAY_MS) };
       gossip.announce(this.cluster.shardPeers);
     }
     if (manualFailover.isReady || nowMs >= this.candidacy.earliestMs + this.rank() * RANK_DELAY_MS) {
@@ -44,40 +46,44 @@ export class Election {
   }
 
   countVote(voter: ClusterNode, epoch: bigint): void {
-    const { topology, myself, world, ownership } = this.cluster;
+    const { topology, myself, host, ownership } = this.cluster;
     const ballot = this.candidacy?.ballot;
-    if (!ballot || epoch < ballot.epoch || !voter.isVoter || world.nowMs() - ballot.askedMs > this.votingMs) return;
+    if (!ballot || epoch < ballot.epoch || !voter.isVoter || host.nowMs() - ballot.askedMs > this.votingMs) return;
     ballot.voters.add(voter);
     if (ballot.voters.size < topology.quorum || !this.mayStand()) return;
-    world.log("notice", `Won the election of epoch ${ballot.epoch}`);
+    host.log("notice", `Won the election of epoch ${ballot.epoch}`);
     topology.update(myself, "configEpoch", ballot.epoch);
     // It is a voter from now on, and must not help another to the epoch that it has just taken.
     if (topology.lastVoteEpoch < ballot.epoch) topology.lastVoteEpoch = ballot.epoch;
     ownership.replacePrimary();
   }
 
+  private get isOutOfEpochs(): boolean {
+    return this.cluster.topology.currentEpoch === MAX_EPOCH && this.candidacy?.ballot?.epoch !== MAX_EPOCH;
+  }
+
   private get votingMs(): number {
-    return Math.max(this.cluster.world.options.nodeTimeoutMs * 2, MIN_VOTING_MS);
+    return Math.max(this.cluster.host.options.nodeTimeoutMs * 2, MIN_VOTING_MS);
   }
 
   private mayStand(): boolean {
-    const { myself, world, manualFailover } = this.cluster;
-    if (!myself.primary?.isVoter) return false;
+    const { myself, host, manualFailover } = this.cluster;
+    if (!myself.primary?.isVoter || this.isOutOfEpochs) return false;
     if (manualFailover.isReady) return true;
-    if (!myself.primary.is(NodeFlag.failed) || world.options.neverFailsOver) return false;
+    if (!myself.primary.is(NodeFlag.failed) || host.options.neverFailsOver) return false;
     const flaw = this.flawInData();
-    if (flaw && !this.hasComplained) world.log("warning", `Not standing for election: ${flaw}`);
+    if (flaw && !this.hasComplained) host.log("warning", `Not standing for election: ${flaw}`);
     this.hasComplained = flaw !== undefined;
     return flaw === undefined;
   }
 
   private flawInData(): string | undefined {
-    if (this.cluster.world.data.isHalted()) return "replication has stopped";
+    if (this.cluster.host.data.isHalted()) return "replication has stopped";
     return this.isDataFresh() ? undefined : "the data is older than cluster-replica-validity-factor allows";
   }
 
   private isDataFresh(): boolean {
-    const { options, data } = this.cluster.world;
+    const { options, data } = this.cluster.host;
     if (options.validityFactor === 0) return true;
     // The first node timeout went on noticing the failure.
     const limitMs = data.pingPeriodMs() + options.nodeTimeoutMs * (options.validityFactor + 1);
@@ -85,17 +91,17 @@ export class Election {
   }
 
   private rank(): number {
-    const { shardPeers, myself, world } = this.cluster;
-    const offset = world.data.replicationOffset();
+    const { shardPeers, myself, host } = this.cluster;
+    const offset = host.data.replicationOffset();
     const rivals = shardPeers.filter((node) => node !== myself.primary && !node.is(NodeFlag.noFailover));
     return rivals.filter((node) => node.replicationOffset > offset).length;
   }
 
   private askForVotes(candidacy: Candidacy): void {
-    const { topology, bus, world } = this.cluster;
+    const { topology, bus, host } = this.cluster;
     topology.noteEpoch(topology.currentEpoch + 1n);
-    candidacy.ballot = { epoch: topology.currentEpoch, askedMs: world.nowMs(), voters: new Set() };
-    world.log("notice", `Standing for election in epoch ${topology.currentEpoch}`);
+    candidacy.ballot = { epoch: topology.currentEpoch, askedMs: host.nowMs(), voters: new Set() };
+    host.log("notice", `Standing for election in epoch ${topology.currentEpoch}`);
     bus.sendTo(this.cluster.members, { type: "auth-req" });
   }
 }

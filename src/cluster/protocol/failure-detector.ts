@@ -11,8 +11,8 @@ export class FailureDetector {
   constructor(private readonly cluster: Cluster) {}
 
   tick(nowMs: number): void {
-    const { topology, bus, world } = this.cluster;
-    const { nodeTimeoutMs } = world.options;
+    const { topology, bus, host } = this.cluster;
+    const { nodeTimeoutMs } = host.options;
     for (const node of topology.peers) {
       if (node.is(NodeFlag.noAddress)) node.pingSentMs ||= nowMs;
       if (node.pingSentMs === 0 || node.is(NodeFlag.handshake)) continue;
@@ -27,19 +27,19 @@ export class FailureDetector {
   }
 
   notePong(node: ClusterNode): void {
-    const { topology, world } = this.cluster;
-    node.pongReceivedMs = world.nowMs();
+    const { topology, host } = this.cluster;
+    node.pongReceivedMs = host.nowMs();
     node.pingSentMs = 0;
     node.mark(NodeFlag.suspected, false);
     if (!node.is(NodeFlag.failed)) return;
-    if (node.isVoter && node.pongReceivedMs - node.failedMs <= world.options.nodeTimeoutMs * FAILURE_HOLD) return;
-    world.log("notice", `Node ${node} is reachable again`);
+    if (node.isVoter && node.pongReceivedMs - node.failedMs <= host.options.nodeTimeoutMs * FAILURE_HOLD) return;
+    host.log("notice", `Node ${node} is reachable again`);
     topology.mark(node, NodeFlag.failed, false);
   }
 
   hearReport(reporter: ClusterNode, node: ClusterNode, isAccused: boolean): void {
     if (isAccused && reporter.is(NodeFlag.primary)) {
-      node.failureReports.set(reporter, this.cluster.world.nowMs());
+      node.failureReports.set(reporter, this.cluster.host.nowMs());
       this.judge(node);
     } else if (node.failureReports.size > 0) node.failureReports.delete(reporter);
   }
@@ -52,8 +52,8 @@ export class FailureDetector {
 
   countReports({ failureReports }: ClusterNode): number {
     if (failureReports.size === 0) return 0;
-    const { world } = this.cluster;
-    const oldestMs = world.nowMs() - world.options.nodeTimeoutMs * REPORT_LIFE;
+    const { host } = this.cluster;
+    const oldestMs = host.nowMs() - host.options.nodeTimeoutMs * REPORT_LIFE;
     for (const [reporter, reportedMs] of failureReports) if (reportedMs < oldestMs) failureReports.delete(reporter);
     return failureReports.size;
   }
@@ -69,9 +69,9 @@ export class FailureDetector {
   }
 
   private markFailed(node: ClusterNode): void {
-    const { topology, world } = this.cluster;
-    world.log("notice", `Node ${node} has failed`);
-    node.failedMs = world.nowMs();
+    const { topology, host } = this.cluster;
+    host.log("notice", `Node ${node} has failed`);
+    node.failedMs = host.nowMs();
     node.mark(NodeFlag.suspected, false);
     topology.mark(node, NodeFlag.failed, true);
   }

@@ -1,17 +1,17 @@
 import type { BusLink } from "../bus/bus.ts";
-import type { Heartbeat, Rumour } from "../bus/message.ts";
+import type { GossipEntry, Heartbeat } from "../bus/message.ts";
 import type { Cluster } from "../cluster.ts";
 import { type ClusterNode, NodeFlag, UNREACHABLE } from "../state/node.ts";
 
 const RANDOM_PING_EVERY_MS = 1000;
 const RANDOM_PING_CANDIDATES = 5;
 /** A heartbeat tells of this share of the nodes, so that each is told of often enough within a node timeout. */
-const RUMOUR_SHARE = 0.1;
-const MIN_RUMOURS = 3;
-/** A rumour of a pong from further in the future than this comes from a wrong clock. */
+const GOSSIP_SHARE = 0.1;
+const MIN_GOSSIP = 3;
+/** Gossip of a pong from further in the future than this comes from a wrong clock. */
 const MAX_CLOCK_LEAD_MS = 500;
 
-/** Heartbeats: when to send them, which nodes they tell of, and what to make of the rumours in those of others. */
+/** Heartbeats: when to send them, which nodes they tell of, and what to make of the gossip in those of others. */
 export class Gossip {
   private randomPingMs = 0;
   private hasNews = false;
@@ -19,8 +19,8 @@ export class Gossip {
   constructor(private readonly cluster: Cluster) {}
 
   tick(nowMs: number): void {
-    const { topology, bus, world } = this.cluster;
-    const intervalMs = world.options.pingIntervalMs || world.options.nodeTimeoutMs / 2;
+    const { topology, bus, host } = this.cluster;
+    const intervalMs = host.options.pingIntervalMs || host.options.nodeTimeoutMs / 2;
     if (this.hasNews) this.announce();
     if (nowMs - this.randomPingMs >= RANDOM_PING_EVERY_MS) {
       this.randomPingMs = nowMs;
@@ -36,7 +36,7 @@ export class Gossip {
   /** `link` is an outbound one. */
   ping(link: BusLink | undefined): void {
     if (!link?.node) return;
-    link.node.pingSentMs ||= this.cluster.world.nowMs();
+    link.node.pingSentMs ||= this.cluster.host.nowMs();
     this.send(link, link.node.is(NodeFlag.meet) ? "meet" : "ping");
   }
 
@@ -58,48 +58,49 @@ export class Gossip {
     this.hasNews = true;
   }
 
-  hear(sender: ClusterNode, rumours: readonly Rumour[]): void {
-    const { topology, membership, failures, myself, world } = this.cluster;
-    const nowMs = world.nowMs();
-    const unixMs = world.unixMs();
-    for (const rumour of rumours) {
-      const node = topology.nodes.get(rumour.id);
-      if (!node) membership.admit(rumour);
+  hear(sender: ClusterNode, gossip: readonly GossipEntry[]): void {
+    const { topology, membership, failures, myself, host } = this.cluster;
+    const nowMs = host.nowMs();
+    const unixMs = host.unixMs();
+    for (const entry of gossip) {
+      const node = topology.nodes.get(entry.id);
+      if (!node) membership.admit(entry);
       if (!node || node === myself) continue;
-      const isAccused = (rumour.flags & UNREACHABLE) !== 0;
+      const isAccused = (entry.flags & UNREACHABLE) !== 0;
       failures.hearReport(sender, node, isAccused);
       if (isAccused) continue;
-      if (node.is(UNREACHABLE | NodeFlag.noAddress) && !(rumour.flags & NodeFlag.noAddress))
-        membership.move(node, rumour.address);
+      if (node.is(UNREACHABLE | NodeFlag.noAddress) && !(entry.flags & NodeFlag.noAddress))
+        membership.move(node, entry.address);
       // Another node's recent pong saves a ping, unless there is any doubt of the node.
-      const ageMs = unixMs - rumour.pongReceivedSeconds * 1000;
+      const ageMs = unixMs - entry.pongReceivedSeconds * 1000;
       const isInDoubt = node.pingSentMs !== 0 || node.is(UNREACHABLE) || failures.countReports(node) > 0;
       if (!isInDoubt && ageMs >= -MAX_CLOCK_LEAD_MS) node.pongReceivedMs = Math.max(node.pongReceivedMs, nowMs - ageMs);
     }
   }
 
   private send(link: BusLink, type: Heartbeat["type"]): void {
-    const { bus, myself, membership, world } = this.cluster;
+    const { bus, myself, membership, host, secret } = this.cluster;
     const isNew = link.takesNewExtensions;
-    const secondsUntil = (endMs: number): number => Math.max(Math.floor((endMs - world.nowMs()) / 1000), 0);
+    const secondsUntil = (endMs: number): number => Math.max(Math.floor((endMs - host.nowMs()) / 1000), 0);
     bus.send(link, {
       type,
-      rumours: this.rumoursFor(link.node),
+      gossip: this.gossipFor(link.node),
       hostname: myself.hostname,
       humanName: isNew ? myself.humanName : "",
       shardId: isNew ? myself.shardId : undefined,
+      secret: link.node?.takesSecret ? secret : undefined,
       forgotten: isNew ? [...membership.bans].map(([id, endMs]) => ({ id, seconds: secondsUntil(endMs) })) : [],
     });
   }
 
   /** Some nodes at random, and every suspected one, so that a majority's reports meet quickly. */
-  private rumoursFor(receiver: ClusterNode | undefined): Rumour[] {
+  private gossipFor(receiver: ClusterNode | undefined): GossipEntry[] {
     const { cluster } = this;
     const { topology, bus } = cluster;
     const isWorthTelling = (node: ClusterNode): boolean =>
       node !== receiver && !node.is(NodeFlag.handshake | NodeFlag.noAddress);
     const chosen = this.sample(
-      Math.max(Math.floor(topology.nodes.size * RUMOUR_SHARE), MIN_RUMOURS),
+      Math.max(Math.floor(topology.nodes.size * GOSSIP_SHARE), MIN_GOSSIP),
       (node) => isWorthTelling(node) && !node.is(NodeFlag.suspected) && (node.slotCount > 0 || bus.isConnected(node)),
     );
     for (const node of topology.peers) if (node.is(NodeFlag.suspected) && isWorthTelling(node)) chosen.push(node);
@@ -117,7 +118,7 @@ export class Gossip {
     const pool = this.cluster.topology.peers.slice();
     const chosen: ClusterNode[] = [];
     for (let left = pool.length; left > 0 && chosen.length < count; left--) {
-      const index = this.cluster.world.random.below(left);
+      const index = this.cluster.host.random.below(left);
       if (isWanted(pool[index])) chosen.push(pool[index]);
       pool[index] = pool[left - 1];
     }

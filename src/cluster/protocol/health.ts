@@ -13,24 +13,24 @@ export class Health {
   private waitsUntilMs: number;
 
   constructor(private readonly cluster: Cluster) {
-    this.waitsUntilMs = cluster.topology.peers.length > 0 ? cluster.world.nowMs() + RESTART_DELAY_MS : 0;
+    this.waitsUntilMs = cluster.topology.peers.length > 0 ? cluster.host.nowMs() + RESTART_DELAY_MS : 0;
   }
 
   update(): void {
-    const { topology, myself, world, saveFailure } = this.cluster;
-    const { nodeTimeoutMs, requiresFullCoverage } = world.options;
+    const { topology, myself, host, saveFailure } = this.cluster;
+    const { nodeTimeoutMs, requiresFullCoverage } = host.options;
     const { voters } = topology;
     const servedSlots = voters.reduce((sum, node) => sum + (node.is(NodeFlag.failed) ? 0 : node.slotCount), 0);
     const hasMajority = voters.filter((node) => !node.is(UNREACHABLE)).length * 2 > voters.length;
     if (!hasMajority && voters.length > 0) {
       const delayMs = Math.min(Math.max(nodeTimeoutMs, MIN_REJOIN_DELAY_MS), MAX_REJOIN_DELAY_MS);
-      this.waitsUntilMs = Math.max(this.waitsUntilMs, world.nowMs() + delayMs);
+      this.waitsUntilMs = Math.max(this.waitsUntilMs, host.nowMs() + delayMs);
     }
-    const isWaiting = !this.isUp && myself.is(NodeFlag.primary) && world.nowMs() < this.waitsUntilMs;
+    const isWaiting = !this.isUp && myself.is(NodeFlag.primary) && host.nowMs() < this.waitsUntilMs;
     const isUp = hasMajority && (servedSlots === SLOT_COUNT || !requiresFullCoverage) && !isWaiting && !saveFailure;
     if (isUp === this.isUp) return;
     this.isUp = isUp;
-    world.log("notice", `Cluster state changed: ${isUp ? "ok" : "fail"}`);
-    world.data.routesChanged();
+    host.log("notice", `Cluster state changed: ${isUp ? "ok" : "fail"}`);
+    host.data.routesChanged();
   }
 }

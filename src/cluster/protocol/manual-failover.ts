@@ -24,30 +24,30 @@ export class ManualFailover {
 
   /** On the primary: no write is under way, and none will be taken for as long as a failover can last. */
   get isPaused(): boolean {
-    return this.hasPaused && this.cluster.world.nowMs() < this.endMs - TIMEOUT_MS;
+    return this.hasPaused && this.cluster.host.nowMs() < this.endMs - TIMEOUT_MS;
   }
 
   /** This node is a replica with a known primary. */
   begin(mode: FailoverMode): void {
-    const { topology, myself, bus, world, ownership, election } = this.cluster;
+    const { topology, myself, bus, host, ownership, election } = this.cluster;
     this.end();
     if (mode === "takeover") {
       topology.takeNewEpoch();
       return ownership.replacePrimary();
     }
-    this.endMs = world.nowMs() + TIMEOUT_MS;
+    this.endMs = host.nowMs() + TIMEOUT_MS;
     election.startAfresh();
     if (mode === "force") this.stand();
     else bus.sendTo([myself.leader], { type: "mfstart" });
   }
 
   yieldTo(replica: ClusterNode): void {
-    const { myself, world } = this.cluster;
+    const { myself, host } = this.cluster;
     if (replica.primary !== myself) return;
-    world.log("notice", `Pausing writes for a manual failover to ${replica}`);
-    this.endMs = world.nowMs() + PAUSE_MS;
+    host.log("notice", `Pausing writes for a manual failover to ${replica}`);
+    this.endMs = host.nowMs() + PAUSE_MS;
     this.successor = replica;
-    world.data.pauseWrites(PAUSE_MS, () => {
+    host.data.pauseWrites(PAUSE_MS, () => {
       this.hasPaused = this.successor !== undefined;
       this.advance();
     });
@@ -62,16 +62,16 @@ export class ManualFailover {
 
   advance(): void {
     if (this.endMs === 0) return;
-    const { world, gossip, bus } = this.cluster;
-    if (world.nowMs() > this.endMs) {
-      world.log("warning", "The manual failover timed out");
+    const { host, gossip, bus } = this.cluster;
+    if (host.nowMs() > this.endMs) {
+      host.log("warning", "The manual failover timed out");
       this.end();
     } else if (this.successor) gossip.ping(bus.outbound.get(this.successor));
-    else if (!this.isReady && this.finalOffset === world.data.replicationOffset()) this.stand();
+    else if (!this.isReady && this.finalOffset === host.data.replicationOffset()) this.stand();
   }
 
   end(): void {
-    if (this.successor) this.cluster.world.data.resumeWrites();
+    if (this.successor) this.cluster.host.data.resumeWrites();
     this.isReady = this.hasPaused = false;
     this.endMs = 0;
     this.successor = this.finalOffset = undefined;

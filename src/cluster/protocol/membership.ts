@@ -1,16 +1,16 @@
 import { hostOf } from "../../engine/transport.ts";
 import type { BusLink } from "../bus/bus.ts";
-import { type Body, type Header, type Heartbeat, isHeartbeat, MessageFlag, type Rumour } from "../bus/message.ts";
+import { type Body, type GossipEntry, type Header, type Heartbeat, isHeartbeat, MessageFlag } from "../bus/message.ts";
 import type { Cluster } from "../cluster.ts";
 import { ClusterNode, isSameAddress, NO_ADDRESS, type NodeAddress, NodeFlag } from "../state/node.ts";
 
 const MIN_HANDSHAKE_TIMEOUT_MS = 1000;
-/** For this long, rumours do not bring a forgotten node back. */
+/** For this long, gossip does not bring a forgotten node back. */
 const BAN_MS = 60_000;
-const FLAGS_FROM_RUMOURS =
+const FLAGS_FROM_GOSSIP =
   NodeFlag.primary | NodeFlag.replica | NodeFlag.noFailover | NodeFlag.suspected | NodeFlag.failed;
 
-/** Which nodes are in the cluster, and where. A node joins by a MEET, or by a rumour from a member. */
+/** Which nodes are in the cluster, and where. A node joins by a MEET, or by gossip from a member. */
 export class Membership {
   /** When the ban on each forgotten node ends. */
   readonly bans = new Map<string, number>();
@@ -19,8 +19,8 @@ export class Membership {
   constructor(private readonly cluster: Cluster) {}
 
   tick(nowMs: number): void {
-    const { topology, bus, world } = this.cluster;
-    const timeoutMs = Math.max(world.options.nodeTimeoutMs, MIN_HANDSHAKE_TIMEOUT_MS);
+    const { topology, bus, host } = this.cluster;
+    const timeoutMs = Math.max(host.options.nodeTimeoutMs, MIN_HANDSHAKE_TIMEOUT_MS);
     this.refreshMyself();
     for (const node of topology.peers) {
       if (node.is(NodeFlag.handshake) && nowMs - node.createdMs > timeoutMs) this.remove(node);
@@ -32,9 +32,9 @@ export class Membership {
 
   /** Brings this node's own entry in line with the settings. */
   refreshMyself(): void {
-    const { topology, myself, world, gossip } = this.cluster;
-    const { options } = world;
-    const { tcpPort, tlsPort, busPort } = world.ports();
+    const { topology, myself, host, gossip } = this.cluster;
+    const { options } = host;
+    const { tcpPort, tlsPort, busPort } = host.ports();
     const address = {
       // Once an announced address is withdrawn, the next ping shows the real one.
       ip: options.announcedIp || (this.wasIpAnnounced ? "" : myself.address.ip),
@@ -52,26 +52,26 @@ export class Membership {
 
   /** Starts a handshake. With `NodeFlag.meet`, the other node is asked to add this one too. */
   meet(address: NodeAddress, flags: number): void {
-    const { topology, world } = this.cluster;
+    const { topology, host } = this.cluster;
     if (topology.peers.some((node) => node.is(NodeFlag.handshake) && isSameAddress(node.address, address))) return;
-    this.add(world.randomId(), NodeFlag.handshake | flags, address);
+    this.add(host.randomId(), NodeFlag.handshake | flags, address);
   }
 
   /** Adds a node that a member has told of. */
-  admit({ id, flags, address }: Rumour): void {
+  admit({ id, flags, address }: GossipEntry): void {
     if (flags & (NodeFlag.noAddress | NodeFlag.handshake) || address.ip === "" || this.bans.has(id)) return;
-    this.add(id, flags & FLAGS_FROM_RUMOURS, address);
+    this.add(id, flags & FLAGS_FROM_GOSSIP, address);
   }
 
   forget(node: ClusterNode, banMs = BAN_MS): void {
-    this.bans.set(node.id, this.cluster.world.nowMs() + Math.min(banMs, BAN_MS));
+    this.bans.set(node.id, this.cluster.host.nowMs() + Math.min(banMs, BAN_MS));
     this.remove(node);
   }
 
   /** Leaves the cluster. A hard reset also takes a new identity. */
   reset(isHard: boolean): void {
-    const { topology, myself, world, manualFailover } = this.cluster;
-    if (isHard || myself.is(NodeFlag.replica)) myself.shardId = world.randomId();
+    const { topology, myself, host, manualFailover } = this.cluster;
+    if (isHard || myself.is(NodeFlag.replica)) myself.shardId = host.randomId();
     manualFailover.end();
     topology.makePrimary(myself);
     topology.closeSlots();
@@ -80,13 +80,13 @@ export class Membership {
     this.bans.clear();
     if (!isHard) return;
     topology.currentEpoch = topology.lastVoteEpoch = myself.configEpoch = 0n;
-    topology.rename(myself, world.randomId());
+    topology.rename(myself, host.randomId());
   }
 
   move(node: ClusterNode, address: NodeAddress): void {
-    const { topology, bus, world } = this.cluster;
+    const { topology, bus, host } = this.cluster;
     if (address.ip === "" || isSameAddress(node.address, address)) return;
-    world.log("notice", `Node ${node} is now at ${address.ip}:${address.tcpPort || address.tlsPort}`);
+    host.log("notice", `Node ${node} is now at ${address.ip}:${address.tcpPort || address.tlsPort}`);
     topology.update(node, "address", address);
     topology.mark(node, NodeFlag.noAddress, false);
     bus.close(bus.outbound.get(node));
@@ -125,10 +125,10 @@ export class Membership {
 
   /** Checks who answers at the address of `node`. */
   private checkAnswer(node: ClusterNode, header: Header): ClusterNode | undefined {
-    const { topology, bus, world } = this.cluster;
+    const { topology, bus, host } = this.cluster;
     if (node.id === header.senderId) return node;
     if (!node.is(NodeFlag.handshake)) {
-      world.log("notice", `Another node answers at the address of ${node}`);
+      host.log("notice", `Another node answers at the address of ${node}`);
       topology.update(node, "address", NO_ADDRESS);
       topology.mark(node, NodeFlag.noAddress, true);
       bus.close(bus.outbound.get(node));
@@ -148,21 +148,21 @@ export class Membership {
   }
 
   private learnOwnIp(link: BusLink): void {
-    const { topology, myself, world } = this.cluster;
-    const ip = world.options.announcedIp || hostOf(link.wire.localAddress);
+    const { topology, myself, host } = this.cluster;
+    const ip = host.options.announcedIp || hostOf(link.wire.localAddress);
     if (ip !== "" && ip !== myself.address.ip) topology.update(myself, "address", { ...myself.address, ip });
   }
 
   private add(id: string, flags: number, address: NodeAddress): void {
-    const { topology, world } = this.cluster;
-    const node = new ClusterNode(id, world.randomId(), flags, address, world.nowMs());
+    const { topology, host } = this.cluster;
+    const node = new ClusterNode(id, host.randomId(), flags, address, host.nowMs());
     topology.add(node);
     this.dial(node);
   }
 
   private dial(node: ClusterNode): void {
     // A node that cannot be reached must time out as one that does not answer would.
-    node.pingSentMs ||= this.cluster.world.nowMs();
+    node.pingSentMs ||= this.cluster.host.nowMs();
     // An empty host would mean this machine.
     if (node.address.ip !== "") this.cluster.bus.dial(node);
   }

@@ -27,8 +27,8 @@ export class Ownership {
 
   /** Makes this node a replica. */
   follow(primary: ClusterNode): void {
-    const { topology, myself, world, manualFailover, election, gossip } = this.cluster;
-    world.log("notice", `Becoming a replica of ${primary}`);
+    const { topology, myself, host, manualFailover, election, gossip } = this.cluster;
+    host.log("notice", `Becoming a replica of ${primary}`);
     election.startAfresh();
     topology.closeSlots();
     topology.makeReplica(myself, primary);
@@ -38,9 +38,9 @@ export class Ownership {
 
   /** Takes the place of this node's primary. The caller has given it the epoch to do so. */
   replacePrimary(): void {
-    const { topology, myself, world, manualFailover, election, gossip } = this.cluster;
+    const { topology, myself, host, manualFailover, election, gossip } = this.cluster;
     const former = myself.leader;
-    world.log("notice", `Replacing ${former} as primary, in epoch ${myself.configEpoch}`);
+    host.log("notice", `Replacing ${former} as primary, in epoch ${myself.configEpoch}`);
     const slots = former.slots.list().filter((slot) => topology.claimantOf(slot));
     topology.makePrimary(myself);
     for (const slot of slots) topology.assign(slot, myself);
@@ -64,8 +64,7 @@ export class Ownership {
     this.weighClaim(sender, configEpoch, slots);
     // Epochs must differ for conflicts to have a winner. Of two equal ones, that of the lower identifier moves on.
     if (myself.is(NodeFlag.primary) && configEpoch === myself.configEpoch && myself.id < sender.id) {
-      topology.takeNewEpoch();
-      gossip.announceSoon();
+      if (topology.takeNewEpoch()) gossip.announceSoon();
     }
   }
 
@@ -80,7 +79,7 @@ export class Ownership {
   }
 
   private weighClaim(claimant: ClusterNode, epoch: bigint, claimed: SlotSet): void {
-    const { topology, myself, world } = this.cluster;
+    const { topology, myself, host } = this.cluster;
     topology.update(claimant, "configEpoch", epoch);
     topology.noteEpoch(epoch);
     claimant.disowned = undefined;
@@ -98,8 +97,8 @@ export class Ownership {
     }
     if (lost.length === 0) return;
     const isFailover = lost.length === claimant.slotCount;
-    if (leader.slotCount === 0 && (isFailover || world.options.allowsReplicaMigration)) this.follow(claimant);
-    else if (leader === myself) world.data.dropSlots(lost);
+    if (leader.slotCount === 0 && (isFailover || host.options.allowsReplicaMigration)) this.follow(claimant);
+    else if (leader === myself) host.data.dropSlots(lost);
   }
 
   /** Tells a node whose claim is out of date of a newer one. */

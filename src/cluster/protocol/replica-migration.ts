@@ -25,8 +25,8 @@ export class ReplicaMigration {
   }
 
   private findOrphan(): ClusterNode | undefined {
-    const { topology, myself, health, world } = this.cluster;
-    const { allowsReplicaMigration, migrationBarrier } = world.options;
+    const { topology, myself, health, host } = this.cluster;
+    const { allowsReplicaMigration, migrationBarrier } = host.options;
     if (!allowsReplicaMigration || !health.isUp || !myself.primary) return undefined;
     if (replicasOf(myself.primary, UNREACHABLE).length <= Math.max(migrationBarrier, 1)) return undefined;
     return topology.voters.find(

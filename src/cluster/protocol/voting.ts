@@ -5,12 +5,12 @@ import { type ClusterNode, NodeFlag } from "../state/node.ts";
 /** In node timeouts: how long the winner has to make itself known before its shard gets another vote. */
 const VOTE_PAUSE = 2;
 
-function objectionTo({ topology, world }: Cluster, { primary }: ClusterNode, request: Header): string | undefined {
+function objectionTo({ topology, host }: Cluster, { primary }: ClusterNode, request: Header): string | undefined {
   if (request.currentEpoch < topology.currentEpoch) return "its epoch has passed";
   if (topology.lastVoteEpoch >= topology.currentEpoch) return "this epoch's vote has been given";
   if (!primary) return "it is not known as a replica";
   if (!primary.is(NodeFlag.failed) && !(request.messageFlags & MessageFlag.forced)) return "its primary has not failed";
-  if (primary.votedMs !== 0 && world.nowMs() - primary.votedMs < world.options.nodeTimeoutMs * VOTE_PAUSE) {
+  if (primary.votedMs !== 0 && host.nowMs() - primary.votedMs < host.options.nodeTimeoutMs * VOTE_PAUSE) {
     return "its shard has just had a vote";
   }
   const hasNewerOwner = (slot: number): boolean => (topology.claimantOf(slot)?.configEpoch ?? 0n) > request.configEpoch;
@@ -19,13 +19,13 @@ function objectionTo({ topology, world }: Cluster, { primary }: ClusterNode, req
 
 /** A primary has one vote in each epoch. A refusal is silent. */
 export function considerVote(cluster: Cluster, candidate: ClusterNode, request: Header): void {
-  const { topology, myself, bus, world } = cluster;
+  const { topology, myself, bus, host } = cluster;
   if (!myself.isVoter) return;
   const objection = objectionTo(cluster, candidate, request);
-  if (objection) return world.log("notice", `No vote for ${candidate} in epoch ${request.currentEpoch}: ${objection}`);
+  if (objection) return host.log("notice", `No vote for ${candidate} in epoch ${request.currentEpoch}: ${objection}`);
   topology.lastVoteEpoch = topology.currentEpoch;
   topology.isChanged = true;
-  candidate.leader.votedMs = world.nowMs();
-  world.log("notice", `Voting for ${candidate} in epoch ${request.currentEpoch}`);
+  candidate.leader.votedMs = host.nowMs();
+  host.log("notice", `Voting for ${candidate} in epoch ${request.currentEpoch}`);
   bus.sendTo([candidate], { type: "auth-ack" });
 }

@@ -64,6 +64,8 @@ export class ClusterNode {
   /** Those of its slots that it has stopped claiming. It keeps them until another node does. */
   disowned: SlotSet | undefined = undefined;
   replicationOffset = 0;
+  /** It is merzdb or Redis 8. Valkey would read the secret's extension as an address for clients. */
+  takesSecret = false;
   /** When the oldest unanswered ping was sent. */
   pingSentMs = 0;
   pongReceivedMs = 0;

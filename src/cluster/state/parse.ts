@@ -4,7 +4,7 @@ import { splitLines, withoutBom } from "../../settings/text.ts";
 import { SLOT_COUNT } from "../../structures/key-slot.ts";
 import { FLAG_WORDS } from "./describe.ts";
 import { BUS_PORT_OFFSET, ClusterNode, isAddress, isHostname, isNodeId, isNodeName, NodeFlag } from "./node.ts";
-import { Topology } from "./topology.ts";
+import { MAX_EPOCH, Topology } from "./topology.ts";
 
 const FIRST_SLOT_WORD = 8;
 
@@ -26,7 +26,7 @@ function readNumber(text: string, max: number, what: string): number {
 }
 
 function readEpoch(text = ""): bigint {
-  ensure(/^\d{1,20}$/.test(text) && BigInt(text) < 2n ** 64n, "a bad epoch");
+  ensure(/^\d{1,20}$/.test(text) && BigInt(text) <= MAX_EPOCH, "a bad epoch");
   return BigInt(text);
 }
 

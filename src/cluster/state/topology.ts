@@ -1,6 +1,9 @@
 import { SLOT_COUNT } from "../../structures/key-slot.ts";
 import { type ClusterNode, NodeFlag } from "./node.ts";
 
+/** The bus and nodes.conf have no room for a later one. */
+export const MAX_EPOCH = 2n ** 64n - 1n;
+
 /** One node's view of the cluster: all that nodes.conf holds. */
 export class Topology {
   readonly nodes = new Map<string, ClusterNode>();
@@ -122,17 +125,18 @@ export class Topology {
     this.isChanged = true;
   }
 
-  /** Gives this node's claims a version above all that it has seen. */
-  takeNewEpoch(): void {
+  /** Gives this node's claims a version above all that it has seen. False if there is none. */
+  takeNewEpoch(): boolean {
+    if (this.currentEpoch === MAX_EPOCH) return false;
     this.noteEpoch(this.currentEpoch + 1n);
     this.myself.configEpoch = this.currentEpoch;
+    return true;
   }
 
   /** `takeNewEpoch`, unless this node has the newest already. Tells whether it took one. */
   bumpEpoch(): boolean {
     const isBehind = this.myself.configEpoch === 0n || this.myself.configEpoch < this.currentEpoch;
-    if (isBehind) this.takeNewEpoch();
-    return isBehind;
+    return isBehind && this.takeNewEpoch();
   }
 
   private attach(node: ClusterNode, primary: ClusterNode | undefined): void {

@@ -1,6 +1,8 @@
 import type { Command } from "../../engine/command.ts";
 import { CommandTable } from "../../engine/command-table.ts";
+import type { Engine } from "../../engine/engine.ts";
 import type { Feature } from "../../engine/feature.ts";
+import type { Word } from "../../keyspace/propagation.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import type { Args } from "../../protocol/args.ts";
 import { type Kind, SettingError } from "../../settings/kinds.ts";
@@ -35,6 +37,7 @@ const renameCommand = setting({
 
 /** The commands under the names that clients must use. Everything else knows them by their own names. */
 class RenamedCommands extends CommandTable {
+  readonly newNames = new Map<string, string>();
   private readonly byNewName: Map<string, Command>;
 
   constructor(stock: CommandTable, pairs: Renames) {
@@ -48,6 +51,7 @@ class RenamedCommands extends CommandTable {
       if (this.byNewName.has(to)) throw new SettingError(`'rename-command': the name '${pair[1]}' is taken`);
       if (to !== "") this.byNewName.set(to, command);
     }
+    for (const [name, command] of this.byNewName) if (name !== command.name) this.newNames.set(command.name, name);
     this.commands.push(...stock.commands.filter((command) => this.byNewName.get(command.name) === command));
     for (const [name, command] of stock.byName) this.byName.set(name, command);
   }
@@ -63,6 +67,17 @@ class RenamedCommands extends CommandTable {
     if (ownName !== undefined && !args.at(0).is(ownName)) args.items[args.first] = Bytes.from(ownName);
     return command;
   }
+}
+
+/** The new names of the commands that have one, by their own names in lower case. */
+export function newNamesOf({ commands }: Engine): ReadonlyMap<string, string> {
+  return commands instanceof RenamedCommands ? commands.newNames : new Map();
+}
+
+/** A request under the name that its command has here. It is the same array if that is the command's own. */
+export function respell(engine: Engine, request: readonly [string, ...Word[]]): readonly [string, ...Word[]] {
+  const name = newNamesOf(engine).get(request[0].toLowerCase());
+  return name === undefined ? request : [name, ...request.slice(1)];
 }
 
 export const renaming: Feature = {

@@ -136,7 +136,10 @@ export const zrevrangebylex = rangeCommand(
 
 /** Among unequal scores, where a range of names lies depends on the set's layout, which a copy may not share. */
 function mustPropagateRanks(call: Call, kind: RangeKind, zset: ZSetValue): boolean {
-  return kind === "bylex" && call.isPropagating && scoreAtRank(zset, 0) !== scoreAtRank(zset, zset.size - 1);
+  if (kind !== "bylex" || scoreAtRank(zset, 0) === scoreAtRank(zset, zset.size - 1)) return false;
+  // Redis propagates such a command as it was given.
+  if (call.client.isInternal) call.engine.hooks.mayDiverge.run("a range of names was used among unequal scores");
+  return call.isPropagating;
 }
 
 function scoreAtRank(zset: ZSetValue, rank: number): number {
@@ -217,7 +220,7 @@ function removeCommand(name: string, since: string, summary: string, kind: Range
       const zset = db.update(args.at(1), ZSet);
       if (zset === undefined) return reply.integer(0);
       const { rank, count } = selection.locate(zset);
-      const propagatesRanks = count > 0 && mustPropagateRanks(call, kind, zset);
+      const propagatesRanks = mustPropagateRanks(call, kind, zset) && count > 0;
       zset.deleteRange(rank, count);
       if (propagatesRanks) call.propagate(["ZREMRANGEBYRANK", args.at(1), ...selectedRanks(selection)]);
       reply.integer(count);

@@ -103,13 +103,15 @@ export class Access {
 
   /** Throws WRONGPASS, and then leaves the client as it was. */
   authenticate(call: Call, name: string, password: string): void {
+    if (this.engine.catalog.features.some((feature) => feature.authenticate?.(call, name, password))) return;
     const user = this.users.get(name);
     if (User.accepts(user, password)) return this.logIn(call.client, user as User);
     this.hooks.refused.run({ call, reason: "auth", object: call.args.text(0), userName: name });
     throw WRONG_PASSWORD;
   }
 
-  logIn(client: Client, user: User): void {
+  /** With no user, it may do everything. */
+  logIn(client: Client, user: User | undefined): void {
     client.user = user;
     client.isAuthenticated = true;
     this.setStranger(client, false);

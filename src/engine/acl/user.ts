@@ -95,6 +95,10 @@ export class User {
     return user?.isEnabled === true && (matches > 0 || !user.needsPassword);
   }
 
+  static isSamePassword(given: string, expected: string): boolean {
+    return isSameHash(hashOf(given), hashOf(expected));
+  }
+
   /** Of the selectors' refusals, the one that got furthest. */
   check(command: Command, args: Args): Denial | undefined {
     let best: Denial | undefined;

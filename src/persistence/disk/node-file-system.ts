@@ -2,6 +2,7 @@ import { fdatasyncSync, ftruncateSync, writeSync } from "node:fs";
 import { type FileHandle, mkdir, open, readdir, rename, rm, stat } from "node:fs/promises";
 import type { FileSystem, OpenFile, OpenMode } from "../../engine/file-system.ts";
 import { lockFolder } from "./folder-lock.ts";
+import { replaceFileSync } from "./replace-sync.ts";
 
 const OWNER_ONLY_FILE = 0o600;
 export const OWNER_ONLY_FOLDER = 0o700;
@@ -60,6 +61,7 @@ export const nodeFileSystem: FileSystem = {
     return found && { sizeBytes: found.size, modifiedMs: found.mtimeMs };
   },
   list: async (folder) => (await readdir(folder).catch(ignoreMissing)) ?? [],
+  replaceNow: (path, contents) => replaceFileSync(path, contents, "new"),
   rename,
   remove: (path) => rm(path, { force: true }),
   async makeFolder(path) {

@@ -53,6 +53,7 @@ const psync = command({
       const isRepeat = !replication.upstream && id === history.previousId;
       if (!replication.upstream && !isRepeat) throw new ReplyError("ERR PSYNC FAILOVER can't be sent to a master.");
       if (id !== history.id && !isRepeat) throw new ReplyError("ERR PSYNC FAILOVER replid must match my replid.");
+      if (history.divergence) throw new ReplyError("ERR PSYNC FAILOVER is refused until this replica has resynced.");
       replication.promote();
     }
     prepareSync(call).replicas.resume(client, id, nextByte);

@@ -149,7 +149,9 @@ export class Replica implements Takeover, Endpoint {
     if (this.state !== "online") return;
     // While it loads its dump, it sends blank lines.
     this.lastHeardMs = this.client.lastActiveMs;
-    if (!args.is(0, "replconf") || !args.is(1, "ack")) return;
+    if (args.count === 0) return;
+    if (this.client.engine.commands.find(args.at(0))?.name !== "replconf" && !args.is(0, "replconf")) return;
+    if (!args.is(1, "ack")) return;
     this.ackedOffset = Math.max(this.ackedOffset, offsetAt(args, 2));
     if (args.is(3, "fack")) this.syncedOffset = Math.max(this.syncedOffset, offsetAt(args, 4));
     if (this.flow === "held") this.startStream();

@@ -4,13 +4,14 @@ import { Hook } from "../../engine/hook.ts";
 import type { PropagationSink } from "../../keyspace/propagation.ts";
 import { Block } from "../../memory/block.ts";
 import type { History } from "../history.ts";
+import { encodeRequests } from "../peer.ts";
 import { backlogTtl, pingPeriod, timeout } from "../settings.ts";
-import { encodeRequest } from "../wire.ts";
+import { StreamRewriter } from "../stream-rewriter.ts";
 import { sendFullSync } from "./full-sync.ts";
 import { type Introduction, Replica } from "./replica.ts";
 
-const PING = new Block(encodeRequest("PING"));
-const GETACK = new Block(encodeRequest("REPLCONF", "GETACK", "*"));
+const PING = new Block(encodeRequests(["PING"]));
+const GETACK = new Block(encodeRequests(["REPLCONF", "GETACK", "*"]));
 
 /** The servers that follow this one. On a primary their stream comes from propagation, and on a replica from above. */
 export class Replicas implements PropagationSink {
@@ -23,8 +24,9 @@ export class Replicas implements PropagationSink {
   changedOffset = 0;
   /** While true the offset must stand still, so that a replica can reach it and take over. */
   isFrozen = false;
-  private hasPropagated = false;
+  private isOrigin = false;
   private readonly introductions = new WeakMap<Client, Introduction>();
+  private rewriter: StreamRewriter | undefined;
   private askedOffset = -1;
   private beatsSincePing = 0;
   private beatsAlone = 0;
@@ -50,11 +52,12 @@ export class Replicas implements PropagationSink {
   }
 
   /** Makes this server's own changes the stream, or stops doing so. */
-  setAndPropagate(hasPropagated: boolean): void {
+  setOrigin(isOrigin: boolean): void {
     const { propagation } = this.engine.keyspace;
-    if (hasPropagated === this.hasPropagated) return;
-    this.hasPropagated = hasPropagated;
-    if (!hasPropagated) return propagation.unsubscribe(this);
+    if (isOrigin === this.isOrigin) return;
+    this.isOrigin = isOrigin;
+    if (!isOrigin) return propagation.unsubscribe(this);
+    this.rewriter ??= new StreamRewriter(this.engine);
     propagation.subscribe(this);
     this.changedOffset = this.history.offset;
     this.history.dbIndex = this.beatsAlone = 0;
@@ -85,7 +88,7 @@ export class Replicas implements PropagationSink {
   }
 
   write(block: Block, length: number): void {
-    this.pass(block, length);
+    this.originate(block, length);
     this.changedOffset = this.history.offset;
   }
 
@@ -98,9 +101,9 @@ export class Replicas implements PropagationSink {
 
   /** Has the replicas acknowledge every change so far. */
   askForAcks(): void {
-    if (!this.hasPropagated || this.isFrozen || this.all.length === 0 || this.askedOffset >= this.changedOffset) return;
+    if (!this.isOrigin || this.isFrozen || this.all.length === 0 || this.askedOffset >= this.changedOffset) return;
     this.askedOffset = this.history.offset;
-    this.pass(GETACK, GETACK.bytes.length);
+    this.originate(GETACK, GETACK.bytes.length);
   }
 
   /** They will connect again, and learn of a new id or need a full sync. */
@@ -117,15 +120,20 @@ export class Replicas implements PropagationSink {
       if (replica.state === "wait_bgsave") replica.send("\n");
       else if (isSilent && (replica.acknowledges || replica.state === "send_bulk")) replica.drop("it timed out");
     }
-    if (!this.hasPropagated) return;
+    if (!this.isOrigin) return;
     this.beatsAlone = this.all.length === 0 ? this.beatsAlone + 1 : 0;
     if (this.beatsAlone > (config.get(backlogTtl) || Infinity)) {
-      this.setAndPropagate(false);
+      this.setOrigin(false);
       this.history.forget();
     } else if (this.all.length > 0 && !this.isFrozen && ++this.beatsSincePing >= config.get(pingPeriod)) {
       this.beatsSincePing = 0;
-      this.pass(PING, PING.bytes.length);
+      this.originate(PING, PING.bytes.length);
     }
+  }
+
+  private originate(block: Block, length: number): void {
+    const output = this.rewriter?.renames ? this.rewriter.rewrite(block, length) : undefined;
+    this.pass(output?.block ?? block, output?.length ?? length);
   }
 
   private add(client: Client): Replica {
@@ -147,7 +155,7 @@ export class Replicas implements PropagationSink {
     // A backup needs no stream, so it does not make every later write pay for one.
     if (!history.isRecording && !replica.introduction.wantsOnlyDump) {
       history.begin({ id: this.engine.randomId(), offset: history.offset, dbIndex: 0 });
-      this.setAndPropagate(true);
+      this.setOrigin(true);
     }
     this.counts.fullSyncs++;
     host.log("notice", `Starting a full sync of replica ${replica.name}`);

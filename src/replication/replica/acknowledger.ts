@@ -3,9 +3,9 @@ import type { Link } from "../../engine/transport.ts";
 import { Persistence } from "../../persistence/persistence.ts";
 import { appendFsync } from "../../persistence/settings.ts";
 import type { History } from "../history.ts";
-import { encodeRequest } from "../wire.ts";
+import { encodeRequests } from "../peer.ts";
 
-/** Tells the primary how much of its stream has been applied, and how much of that the log has on disk. */
+/** Tells the primary how much of its stream has been applied, and how much of that the AOF has on disk. */
 export class Acknowledger {
   /** Set by REPLCONF GETACK. */
   isAsked = false;
@@ -17,6 +17,8 @@ export class Acknowledger {
     private readonly engine: Engine,
     private readonly history: History,
     private readonly link: Link,
+    /** The name that the primary knows REPLCONF by. */
+    private readonly replconf: string,
   ) {}
 
   /** After each part of the stream. */
@@ -24,12 +26,12 @@ export class Acknowledger {
     if (!this.isAsked) return;
     this.isAsked = false;
     this.send();
-    if (this.engine.config.get(appendFsync) === "always") this.syncLog();
+    if (this.engine.config.get(appendFsync) === "always") this.syncAof();
   }
 
   beat(): void {
     this.send();
-    if (this.engine.config.get(appendFsync) !== "no") this.syncLog();
+    if (this.engine.config.get(appendFsync) !== "no") this.syncAof();
   }
 
   stop(): void {
@@ -40,10 +42,10 @@ export class Acknowledger {
     // What it acknowledges then survives the death of this process.
     this.engine.keyspace.propagation.flush();
     const synced = this.syncedOffset < 0 ? [] : ["FACK", this.syncedOffset];
-    this.link.lend(encodeRequest("REPLCONF", "ACK", this.history.offset, ...synced));
+    this.link.lend(encodeRequests([this.replconf, "ACK", this.history.offset, ...synced]));
   }
 
-  private async syncLog(): Promise<void> {
+  private async syncAof(): Promise<void> {
     const { aof } = this.engine.service(Persistence);
     const { offset } = this.history;
     if (!aof.isEnabled || this.isSyncing || offset === this.syncedOffset) return;
@@ -53,6 +55,6 @@ export class Acknowledger {
     if (!isDurable || this.isStopped) return;
     this.syncedOffset = offset;
     this.send();
-    if (this.engine.config.get(appendFsync) === "always") this.syncLog();
+    if (this.engine.config.get(appendFsync) === "always") this.syncAof();
   }
 }

@@ -1,6 +1,7 @@
 import type { IncomingDump } from "../../persistence/incoming-dump.ts";
 import { printable } from "../../rdb/damage.ts";
-import { EOF_MARK_BYTES } from "../wire.ts";
+
+const EOF_MARK_BYTES = 40;
 
 /** Finds the end of a full sync's dump, which its first line gives as a size or as a mark. */
 export class DumpReceiver {

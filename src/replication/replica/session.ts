@@ -1,23 +1,34 @@
+import { respell } from "../../commands/server/renaming.ts";
 import type { Client } from "../../engine/client.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { Timer } from "../../engine/host.ts";
 import { type Endpoint, type Link, type LinkListener, silentTransport } from "../../engine/transport.ts";
-import type { Block } from "../../memory/block.ts";
+import { Block } from "../../memory/block.ts";
 import { ByteBuilder } from "../../memory/builder.ts";
 import { Persistence } from "../../persistence/persistence.ts";
+import { ReplyError } from "../../protocol/errors.ts";
+import { ReplyDecoder } from "../../protocol/reply-decoder.ts";
+import { bytesOfText } from "../../settings/text.ts";
 import type { History } from "../history.ts";
+import {
+  encodeRequests,
+  isUnknownCommand,
+  PEER_SHAPES,
+  type PeerReply,
+  printableReply,
+  type Request,
+} from "../peer.ts";
 import type { Replicas } from "../primary/replicas.ts";
-import { tlsReplication } from "../settings.ts";
-import { encodeRequest, printableError } from "../wire.ts";
+import { announceIp, announcePort, ignoresDiskErrors, masterAuth, masterUser, tlsReplication } from "../settings.ts";
 import { Acknowledger } from "./acknowledger.ts";
 import { Applier } from "./applier.ts";
 import { DumpReceiver } from "./dump-receiver.ts";
-import { handshakeRequests } from "./handshake.ts";
 
-const LF = 0x0a;
 const MAX_LINE_BYTES = 4096;
 const KEPT_INPUT_BYTES = 1024 * 1024;
 const RETRY_APPLY_MS = 10;
+/** Valkey sends hash fields' deadlines only to a replica that says it is this new. Redis refuses the option. */
+const VERSION_REQUEST: Request = ["REPLCONF", "version", "9.0.0"];
 
 /** The primary answered the handshake with an error. */
 export class RefusalError extends Error {}
@@ -26,8 +37,11 @@ export interface SessionOwner {
   readonly primary: Endpoint;
   /** Whether the primary is still this server's replica, and is asked to take over. */
   readonly isFailover: boolean;
+  /** Whether to ask for a full sync, though the stream might be resumed. */
+  readonly wantsFullSync: boolean;
   accepted(): void;
   established(): void;
+  commandFailed(reason: string): void;
   failed(error: Error): void;
 }
 
@@ -44,7 +58,9 @@ export class Session implements LinkListener {
   private applier: Applier | undefined;
   private readonly link: Link;
   private readonly input = new ByteBuilder();
-  private requests: (string | number)[][] = [];
+  private readonly replies = new ReplyDecoder(PEER_SHAPES);
+  private requests: Request[] = [];
+  private replconf = "REPLCONF";
   private dumpPosition = { id: "", offset: 0 };
   private applyRetry: Timer | undefined;
 
@@ -73,20 +89,25 @@ export class Session implements LinkListener {
     return this.requests.length === 1;
   }
 
+  get isApplying(): boolean {
+    return this.applier?.isApplying === true;
+  }
+
   get unappliedBytes(): number {
     return this.stage === "streaming" ? this.input.length : 0;
   }
 
   opened(): void {
     this.stage = "handshake";
-    this.requests = handshakeRequests(this.engine, this.history, this.owner.isFailover);
-    this.link.lend(encodeRequest(...this.requests[0]));
+    this.requests = this.handshake();
+    this.link.lend(encodeRequests(this.requests[0]));
   }
 
   received(block: Block, length: number): void {
     this.noteHeard();
     this.engine.networking.receivedBytes += length;
     this.guarded(() => {
+      if (this.stage === "handshake") return this.hearReplies(block, length);
       const taken = this.stage === "loading" ? this.load(block.bytes.subarray(0, length)) : 0;
       this.input.append(block, taken, length - taken);
       this.advance();
@@ -139,37 +160,55 @@ export class Session implements LinkListener {
 
   private advance(): void {
     const { input } = this;
-    while (this.stage === "handshake" || this.stage === "awaiting dump") {
-      const line = this.takeLine();
-      if (line === undefined) return;
-      // A primary that is preparing a dump sends blank lines.
-      if (line === "") continue;
-      if (this.stage === "handshake") this.hearReply(line);
-      else this.beginDump(line);
-    }
+    if (this.stage === "awaiting dump") this.readPreamble();
     if (this.stage === "streaming") this.apply();
     else if (this.stage === "loading" && input.length > 0) {
       input.dropFront(this.load(input.block.bytes.subarray(0, input.length)));
     }
   }
 
-  private takeLine(): string | undefined {
-    const { input } = this;
-    const length = input.block.bytes.subarray(0, Math.min(input.length, MAX_LINE_BYTES)).indexOf(LF);
-    if (length < 0 && input.length >= MAX_LINE_BYTES) throw new Error("the primary does not speak Redis's protocol");
-    if (length < 0) return undefined;
-    const line = input.block.bytes.toString("latin1", 0, length).replace(/\r$/, "");
-    input.dropFront(length + 1);
-    return line;
+  /** What a replica sends, each after the reply to the one before. The last is PSYNC. */
+  private handshake(): Request[] {
+    const { history, owner } = this;
+    const { config, network } = this.engine;
+    const [user, password, ip] = [masterUser, masterAuth, announceIp].map((each) => bytesOfText(config.get(each)));
+    const port = config.get(announcePort) || network.clientPort(config.get(tlsReplication));
+    const position = history.isRecording && !owner.wantsFullSync ? [history.id, history.offset + 1] : ["?", -1];
+    const requests: (Request | "")[] = [
+      password && ["AUTH", ...(user ? [user] : []), password],
+      ["REPLCONF", "listening-port", port],
+      ip && ["REPLCONF", "ip-address", ip],
+      ["REPLCONF", "capa", "eof", "capa", "psync2", "capa", "merzdb"],
+      VERSION_REQUEST,
+      ["PSYNC", ...position, ...(owner.isFailover ? ["FAILOVER"] : [])],
+    ];
+    return requests.filter((request) => request !== "");
   }
 
-  private hearReply(line: string): void {
-    const [name] = this.requests.shift() as string[];
-    const answer = `the primary answered ${name} with ${printableError(line)}`;
-    if (line.startsWith("-")) throw new RefusalError(answer);
-    if (this.requests.length > 0 && line.startsWith("+")) return this.link.lend(encodeRequest(...this.requests[0]));
-    const full = /^\+FULLRESYNC (\w{40}) (\d{1,15})$/.exec(line);
-    const partial = this.history.isRecording ? /^\+CONTINUE(?: (\w{40}))?$/.exec(line) : null;
+  private hearReplies(block: Block, length: number): void {
+    const { replies } = this;
+    replies.push(block, length);
+    while (this.stage === "handshake") {
+      const frame = replies.next();
+      if (!frame && replies.rest.length >= MAX_LINE_BYTES) throw new Error("it does not speak Redis's protocol");
+      if (!frame) return;
+      this.hearReply(frame.reply);
+    }
+    this.input.append(new Block(replies.rest), 0, replies.rest.length);
+    this.advance();
+  }
+
+  private hearReply(reply: PeerReply): void {
+    const { requests } = this;
+    const request = requests.shift() as Request;
+    const renamed = isUnknownCommand(reply) ? respell(this.engine, request) : request;
+    const answer = `the primary answered ${requests.length > 0 ? request[0] : "PSYNC"} with ${printableReply(reply)}`;
+    if (renamed !== request) requests.unshift(renamed);
+    else if (reply instanceof ReplyError && request[2] !== VERSION_REQUEST[2]) throw new RefusalError(answer);
+    if (renamed !== request && request[0] === "REPLCONF") [this.replconf] = renamed;
+    if (requests.length > 0) return this.link.lend(encodeRequests(requests[0]));
+    const full = /^FULLRESYNC (\w{40}) (\d{1,15})$/.exec(String(reply));
+    const partial = this.history.isRecording ? /^CONTINUE(?: (\w{40}))?$/.exec(String(reply)) : null;
     if (full) {
       this.dumpPosition = { id: full[1], offset: Number(full[2]) };
       this.stage = "awaiting dump";
@@ -187,7 +226,14 @@ export class Session implements LinkListener {
     this.startStream();
   }
 
-  private beginDump(preamble: string): void {
+  /** The line before a dump is not RESP, and a primary that is preparing the dump sends blank ones. */
+  private readPreamble(): void {
+    const { input } = this;
+    const text = input.block.bytes.toString("latin1", 0, Math.min(input.length, MAX_LINE_BYTES));
+    const [taken, preamble] = /^[\r\n]*(?:(.+)\r\n)?/.exec(text) as string[];
+    input.dropFront(taken.length);
+    if (taken.length === 0 && text.length === MAX_LINE_BYTES) throw new Error("it does not speak Redis's protocol");
+    if (preamble === undefined) return;
     this.engine.host.log("notice", "Receiving a full sync from the primary");
     this.receiver = new DumpReceiver(this.engine.service(Persistence).receiveDump(), preamble);
     this.stage = "loading";
@@ -208,11 +254,12 @@ export class Session implements LinkListener {
     this.link.setPaused(true);
     // The old position must be gone before the old data is.
     this.replicas.dropAll();
+    const hadDiverged = this.history.divergence !== undefined;
     this.history.forget();
     await dump.install();
     if (this.stage !== "installing") return;
     this.receiver = undefined;
-    this.history.begin({ ...this.dumpPosition, dbIndex });
+    this.history.begin({ ...this.dumpPosition, dbIndex }, hadDiverged);
     this.engine.host.log("notice", `Loaded a full sync of ${receivedBytes} bytes`);
     this.link.setPaused(false);
     this.startStream();
@@ -222,31 +269,39 @@ export class Session implements LinkListener {
   private startStream(): void {
     const { engine, history, link } = this;
     // A command of the stream that closes its client is for the applier to judge.
-    const onClose = (): unknown => this.applier?.isApplying || this.closed("its client was closed");
+    const onClose = (): unknown => this.isApplying || this.closed("its client was closed");
     const client = engine.connect(silentTransport(link, onClose));
     client.db = engine.keyspace.databases[history.dbIndex];
-    this.applier = new Applier(engine, client, (block, length) => {
-      history.dbIndex = client.db.index;
-      this.replicas.pass(block, length);
+    this.applier = new Applier(engine, client, {
+      applied: (block, length) => {
+        history.dbIndex = client.db.index;
+        this.replicas.pass(block, length);
+      },
+      commandFailed: (reason) => this.owner.commandFailed(reason),
     });
     this.stage = "streaming";
-    this.acknowledger = new Acknowledger(engine, history, link);
+    this.acknowledger = new Acknowledger(engine, history, link, this.replconf);
     this.acknowledger.beat();
     this.owner.established();
   }
 
+  private get mayApply(): boolean {
+    const { engine } = this;
+    const waitsForDisk = !engine.config.get(ignoresDiskErrors) && engine.service(Persistence).aof.failure !== undefined;
+    return this.applier?.mayApply === true && !waitsForDisk;
+  }
+
   private apply(): void {
     const { input, link } = this;
-    const applier = this.applier as Applier;
-    applier.apply(input);
+    if (this.mayApply) (this.applier as Applier).apply(input);
     if (input.length === 0 && input.capacity > KEPT_INPUT_BYTES) input.release();
     this.acknowledger?.answer();
-    if (applier.mayApply || this.applyRetry) return;
+    if (this.mayApply || this.applyRetry) return;
     link.setPaused(true);
     this.applyRetry = this.engine.host.setTimer(RETRY_APPLY_MS, () => {
       this.applyRetry = undefined;
       this.noteHeard();
-      if (applier.mayApply) link.setPaused(false);
+      if (this.mayApply) link.setPaused(false);
       this.guarded(() => this.apply());
     });
   }

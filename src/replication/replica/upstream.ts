@@ -1,16 +1,20 @@
 import type { Engine } from "../../engine/engine.ts";
 import type { Timer } from "../../engine/host.ts";
+import { MemoryLimit } from "../../engine/memory-limit.ts";
 import { type Endpoint, formatEndpoint } from "../../engine/transport.ts";
 import type { History } from "../history.ts";
 import type { Replicas } from "../primary/replicas.ts";
-import { timeout } from "../settings.ts";
-import { DivergenceError } from "./applier.ts";
+import { propagationErrorBehavior, timeout } from "../settings.ts";
+import { BrokenStreamError } from "./applier.ts";
 import { RefusalError, Session, type SessionOwner, type Stage } from "./session.ts";
 
 const FIRST_RETRY_MS = 50;
 const MAX_RETRY_MS = 1000;
 /** Each full sync costs the primary a snapshot, so those that keep failing are tried ever less often. */
 const MAX_FULL_SYNC_RETRY_MS = 60_000;
+/** So are resyncs of data that keeps diverging. The delay starts anew after twice the longest has passed in peace. */
+const FIRST_RESYNC_MS = 1000;
+const MAX_RESYNC_MS = 3_600_000;
 
 /** By the names that ROLE gives them. */
 export type LinkState = "connect" | "connecting" | "handshake" | "sync" | "connected" | "none";
@@ -39,8 +43,12 @@ export class Upstream implements SessionOwner {
   downSinceMs: number | undefined;
   /** Why the latest connection ended, until another is up. */
   failure: string | undefined;
-  /** It met something that it cannot apply, and follows no further. */
+  /** It met something that it cannot apply, and propagation-error-behavior has it follow no further. */
   isHalted = false;
+  wantsFullSync = false;
+  private resyncTimer: Timer | undefined;
+  private resyncs = 0;
+  private lastResyncSteadyMs = -Infinity;
   private lostContactSteadyMs: number | undefined;
   private retry: Timer | undefined;
   /** The answer to a request to take over was lost, so going back could leave two primaries. */
@@ -79,6 +87,7 @@ export class Upstream implements SessionOwner {
 
   stop(): void {
     this.retry?.cancel();
+    this.resyncTimer?.cancel();
     this.session?.end();
   }
 
@@ -98,7 +107,26 @@ export class Upstream implements SessionOwner {
   established(): void {
     this.downSinceMs = this.failure = undefined;
     this.failures = this.failedFullSyncs = 0;
+    this.wantsFullSync = false;
+    if (this.history.divergence !== undefined) this.planResync();
     this.events.changed();
+  }
+
+  commandFailed(reason: string): void {
+    if (this.engine.config.get(propagationErrorBehavior) !== "ignore") throw new BrokenStreamError(reason);
+    // A replica that evicts by itself is meant to lack keys.
+    if (!this.engine.service(MemoryLimit).hasEvictedAsReplica) this.noteDivergence(reason);
+  }
+
+  /** The data may differ from the primary's. The stream goes on, and a full sync follows. */
+  noteDivergence(reason: string): void {
+    if (this.history.divergence !== undefined) return;
+    this.history.divergence = reason;
+    this.engine.host.log(
+      "warning",
+      `The data may differ from the primary's, because ${reason}. A full sync will follow`,
+    );
+    this.planResync();
   }
 
   failed(error: Error): void {
@@ -107,7 +135,9 @@ export class Upstream implements SessionOwner {
     this.session = undefined;
     if (client) [this.downSinceMs, this.lostContactSteadyMs] = [host.nowMs(), lastHeardSteadyMs];
     if (receiver) this.failedFullSyncs++;
-    if (error instanceof DivergenceError) this.halt(error.message);
+    // If a resync fails, as for a dump with a type that is unknown here, following the stream is better than nothing.
+    if (receiver || error instanceof RefusalError) this.wantsFullSync = false;
+    if (error instanceof BrokenStreamError) this.abandonStream(error.message);
     else if (!this.engine.isClosing) {
       const level = error.message === this.failure ? "verbose" : "warning";
       host.log(level, `No link to the primary ${formatEndpoint(this.primary)}: ${error.message}`);
@@ -120,15 +150,33 @@ export class Upstream implements SessionOwner {
     else if (!this.mayHaveTakenOver) this.settleFailover(false);
   }
 
-  private halt(reason: string): void {
-    this.isHalted = true;
+  private planResync(): void {
+    this.resyncTimer?.cancel();
+    this.resyncTimer = this.engine.host.setTimer(this.nextResyncDelayMs(), () => {
+      if (this.history.divergence === undefined) return;
+      this.wantsFullSync = true;
+      if (this.isUp) this.session?.fail(new Error("it is dropped for a full sync"));
+    });
+  }
+
+  private nextResyncDelayMs(): number {
+    const nowMs = this.engine.host.elapsedMs();
+    if (nowMs - this.lastResyncSteadyMs > 2 * MAX_RESYNC_MS) this.resyncs = 0;
+    this.lastResyncSteadyMs = nowMs;
+    return Math.min(FIRST_RESYNC_MS * 4 ** this.resyncs++, MAX_RESYNC_MS);
+  }
+
+  private abandonStream(reason: string): void {
+    const { config, host, keyspace } = this.engine;
     this.replicas.dropAll();
     this.history.forget();
-    const command = this.engine.keyspace.isSharded ? "CLUSTER REPLICATE" : "REPLICAOF";
-    this.engine.host.log(
-      "warning",
-      `Replication has stopped, because ${reason}. ${command} starts it again with a full sync`,
-    );
+    this.history.divergence = reason;
+    this.resyncTimer?.cancel();
+    this.isHalted = config.get(propagationErrorBehavior) !== "ignore";
+    const command = keyspace.isSharded ? "CLUSTER REPLICATE" : "REPLICAOF";
+    const remedy = this.isHalted ? `${command} starts it again with a full sync` : "A full sync will follow";
+    host.log("warning", `Replication has stopped, because ${reason}. ${remedy}`);
+    if (!this.isHalted) this.retry = host.setTimer(this.nextResyncDelayMs(), () => this.connect());
   }
 
   private settleFailover(didTakeOver: boolean): void {

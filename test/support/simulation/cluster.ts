@@ -2,10 +2,10 @@
 import assert from "node:assert/strict";
 import { decode } from "../../../src/cluster/bus/decode.ts";
 import { Cluster, TICK_MS } from "../../../src/cluster/cluster.ts";
+import type { DataPlane } from "../../../src/cluster/host.ts";
 import { type ClusterOptions, followOptions } from "../../../src/cluster/settings.ts";
 import { type NodeAddress, NodeFlag, UNREACHABLE } from "../../../src/cluster/state/node.ts";
 import { splitSlots } from "../../../src/cluster/state/slot-set.ts";
-import type { DataPlane } from "../../../src/cluster/surroundings.ts";
 import type { Link, Network } from "../../../src/engine/transport.ts";
 import { Random as SamplingRandom } from "../../../src/memory/random.ts";
 import { Config } from "../../../src/settings/config.ts";
@@ -143,7 +143,7 @@ export class SimulatedMember implements DataPlane {
     const nowMs = () => startMs + Math.floor((clock.nowMs - startMs) * clockRate);
     const view = this.tap(network.viewFrom(this.host));
     this.kill();
-    const world = {
+    const host = {
       options: { ...followOptions(new Config(new Map())), announcedIp: this.host, ...simulation.options },
       network: view,
       data: this,
@@ -158,7 +158,7 @@ export class SimulatedMember implements DataPlane {
       },
       log: (_level: string, message: string) => this.note(message),
     };
-    const cluster = new Cluster(world, this.disk);
+    const cluster = new Cluster(host, this.disk);
     this.cluster = cluster;
     this.isAlive = true;
     void view.listen({ host: this.host, port: PORTS.busPort }, false, (link) => cluster.bus.accept(link));

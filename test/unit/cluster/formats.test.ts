@@ -1,9 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
-import { decode, MalformedPacket } from "../../../src/cluster/bus/decode.ts";
+import { decode, Framer, MalformedPacket } from "../../../src/cluster/bus/decode.ts";
 import { encode } from "../../../src/cluster/bus/encode.ts";
-import { Framer } from "../../../src/cluster/bus/framer.ts";
 import { type Body, HEADER_BYTES, isHeartbeat } from "../../../src/cluster/bus/message.ts";
 import { describeNodes } from "../../../src/cluster/state/describe.ts";
 import { NodeFlag } from "../../../src/cluster/state/node.ts";
@@ -33,16 +32,18 @@ const header = record({
   configEpoch: epoch,
   replicationOffset: fc.maxSafeNat(),
   slots,
+  isMerzdb: fc.boolean(),
   isClusterUp: fc.boolean(),
   messageFlags: fc.integer({ min: 4, max: 7 }),
 });
 const body = fc.oneof(
   record({
     type: fc.constantFrom("ping", "pong", "meet"),
-    rumours: fc.array(record({ id, address, flags: u16, pingSentSeconds: fc.nat(), pongReceivedSeconds: fc.nat() })),
+    gossip: fc.array(record({ id, address, flags: u16, pingSentSeconds: fc.nat(), pongReceivedSeconds: fc.nat() })),
     hostname: name,
     humanName: name,
     shardId: fc.option(id, { nil: undefined }),
+    secret: fc.option(id, { nil: undefined }),
     forgotten: fc.array(record({ id, seconds: fc.nat() }), { maxLength: 2 }),
   }),
   record({ type: fc.constant("update"), id, configEpoch: epoch, slots }),

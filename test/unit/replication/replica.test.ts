@@ -37,7 +37,6 @@ test("a replica refuses writes, however they come", async () => {
   await assert.rejects(replica.call("SET", "k", "v"), /READONLY/);
   await assert.rejects(replica.call("EVAL", "return redis.call('SET', 'k', 'v')", 0), /READONLY/);
   await assert.rejects(replica.call("EVAL", "#!lua\nreturn 1", 0), /READONLY/);
-  await assert.rejects(replica.call("CONFIG", "SET", "replica-read-only", "no"), /replica-read-only.*only "yes"/);
   await assert.rejects(replica.call("WAIT", 0, 0), /cannot be used with replica/);
   assert.equal(await replica.call("EVAL", "return redis.call('DBSIZE')", 0), 0);
 });
@@ -134,27 +133,190 @@ test("a replica obeys what only its primary may send", async () => {
   assert.deepEqual([await node.call("XLEN", "s"), await node.call("STRLEN", "long")], [1, 3_000_001]);
 });
 
-for (const [name, stream, reason] of [
-  ["an unknown command", commands("JSON.SET doc secret"), /"JSON.SET" failed with "ERR unknown command 'JSON.SET'"$/],
+const FULL_SYNC = encode(["PSYNC", "?", -1]);
+const FAILURES = [
+  ["an unknown command", commands("NO.SUCH doc secret"), /"NO.SUCH" failed with "ERR unknown command 'NO.SUCH'"$/],
   ["an unknown command in a transaction", commands("MULTI", "SET after 1", "NOPE", "EXEC"), /"NOPE" failed/],
   ["a command that fails", commands("LPUSH new x"), /WRONGTYPE/],
   ["a failure inside a transaction", commands("MULTI", "INCR new", "EXEC"), /"EXEC" failed with "ERR value is not/],
-  ["a database that it lacks", commands("SELECT 99"), /out of range/],
+] as const;
+const BREAKS = [
+  ["a database that it lacks", commands("MULTI", "SELECT 99", "SET after 1", "EXEC"), /database "99"/],
   ["bytes that are no command", "*1\r\n:1\r\n", /cannot be read/],
-] as const) {
-  test(`a replica stops at ${name}, and says so`, async () => {
+] as const;
+const DOUBTS = [
+  ["a range of names among unequal scores", commands("ZADD z 2 a 1 b", "ZREMRANGEBYLEX z [x [y"), /unequal/],
+] as const;
+
+for (const [name, stream, reason] of [...FAILURES, ...DOUBTS, ...BREAKS]) {
+  const goesOn = !BREAKS.some(([each]) => each === name);
+  test(`a replica ${goesOn ? "goes on" : "stops"} at ${name}, and resyncs by itself`, async () => {
     const { clock, node, primary, requests } = await startScripted();
+    primary.send(commands("SET before 1") + stream + commands("SET after 1"));
+    await clock.run(500);
+    const info = await node.info("replication");
+    assert.match(info.replica_divergence, reason);
+    assert.deepEqual([info.master_link_status, requests.length], [goesOn ? "up" : "down", 1]);
+    assert.deepEqual(await node.call("MGET", "before", "after"), ["1", goesOn ? "1" : null]);
+    await clock.run(2000);
+    assert.deepEqual([requests[1], await node.call("KEYS", "*")], [FULL_SYNC, ["new"]]);
+    assert.equal((await node.info("replication")).replica_divergence, undefined);
+  });
+}
+
+for (const [name, stream, reason] of [...FAILURES, ...BREAKS]) {
+  test(`with propagation-error-behavior panic, a replica halts at ${name}`, async () => {
+    const { clock, node, primary, requests } = await startScripted();
+    await node.call("CONFIG", "SET", "propagation-error-behavior", "panic");
     primary.send(commands("SET before 1") + stream + commands("SET after 1"));
     await clock.run(10_000);
     const info = await node.info("replication");
     assert.deepEqual([info.master_link_status, info.replica_halted, info.slave_priority], ["down", "1", "0"]);
     assert.match(info.master_link_error, reason);
-    assert.match(node.messages.at(-1) as string, /Replication has stopped/);
     assert.deepEqual(await node.call("MGET", "before", "after"), ["1", null]);
     assert.equal(requests.length, 1);
     await follow(node, primary);
     await clock.run(500);
-    assert.deepEqual([requests[1], await node.call("KEYS", "*")], [encode(["PSYNC", "?", -1]), ["new"]]);
+    assert.deepEqual([requests[1], await node.call("KEYS", "*")], [FULL_SYNC, ["new"]]);
+  });
+}
+
+test("the rest of a transaction is applied around an unknown command", async () => {
+  const { clock, node, primary } = await startScripted();
+  primary.send(commands("MULTI", "INCR n", "NOPE", "GET", "INCR n", "EXEC"));
+  await clock.run(500);
+  assert.equal(await node.call("GET", "n"), "2");
+});
+
+test("an addition to a full filter, which failed on the primary too, needs no resync", async () => {
+  const { clock, primary, requests } = await startScripted();
+  primary.send(commands("BF.RESERVE f 0.001 1 NONSCALING", "BF.ADD f a", "BF.ADD f b", "BF.MADD f c d"));
+  await clock.run(5000);
+  assert.equal(requests.length, 1);
+});
+
+test("resyncs grow rarer while commands keep failing", async () => {
+  const { clock, primary, requests } = await startScripted();
+  for (let second = 0; second < 100; second++) {
+    primary.send(commands("NOPE"));
+    await clock.run(1000);
+  }
+  // After 1, 4, 16 and 64 seconds.
+  assert.deepEqual(requests, Array(5).fill(FULL_SYNC));
+});
+
+test("a replica whose resync cannot be loaded goes back to the stream", async () => {
+  const { simulation, clock, node, dump } = await startWithDump();
+  let transfer = dump;
+  const primary = await startScriptedPrimary(simulation, (request) =>
+    request.includes(ID) ? "+CONTINUE\r\n" : `${FULL}$${dump.length}\r\n${transfer}`,
+  );
+  await follow(node, primary);
+  await clock.run(500);
+  transfer = dump.replace("some", "same");
+  primary.send(commands("NOPE"));
+  await clock.run(3000);
+  primary.send(commands("SET later 1"));
+  await clock.run(500);
+  assert.equal(await node.call("GET", "later"), "1");
+  transfer = dump;
+  await clock.run(5000);
+  assert.deepEqual(await node.call("KEYS", "*"), ["new"]);
+});
+
+test("diverged data is never resumed from: not by a replica below, after a restart, or after a promotion", async () => {
+  const { clock, primary, replica, start, caughtUp } = await startGroup(1, { "repl-ping-replica-period": "1000" });
+  const diverge = async (key: string) => {
+    await primary.call("EVAL", "redis.set_repl(redis.REPL_NONE) redis.call('SET', KEYS[1], 1)", 1, key);
+    await primary.call("RENAME", key, `${key}:renamed`);
+    await clock.until(() => replicationOf(replica).history.divergence !== undefined);
+  };
+  await diverge("a");
+  await assert.rejects(
+    primary
+      .call("FAILOVER")
+      .then(() => clock.run(200))
+      .then(() => replica.call("DEL", "x")),
+    /READONLY/,
+  );
+  await primary.call("SET", "moves", "on");
+  const below = await start({ replicaof: `${replica.host} ${CLIENT_PORT}` });
+  await clock.run(10_000);
+  await assertSameDigest(primary, replica, below);
+
+  await diverge("b");
+  await replica.call("SAVE");
+  await replica.restart();
+  await clock.run(10_000);
+  await assertSameDigest(primary, replica, below);
+
+  await diverge("c");
+  await replica.call("REPLICAOF", "NO", "ONE");
+  await follow(primary, replica);
+  await caughtUp(replica);
+  await assertSameDigest(replica, primary, below);
+});
+
+test("a writable replica keeps its clients' writes to itself, and expires them", async () => {
+  const { clock, primary, replica, start, caughtUp } = await startGroup(1, { "replica-read-only": "no" });
+  const below = await start({ replicaof: `${replica.host} ${CLIENT_PORT}` });
+  await primary.call("SADD", "s", "a", "b");
+  await caughtUp();
+  assert.equal(await replica.call("SUNIONSTORE", "local", "s"), 2);
+  await replica.call("PEXPIRE", "local", 1000);
+  await replica.call("HSETEX", "h", "PX", 100, "FIELDS", 1, "n", 5);
+  await primary.call("SADD", "s", "c");
+  await caughtUp();
+  assert.deepEqual([await replica.call("DBSIZE"), await below.call("DBSIZE")], [3, 1]);
+  await clock.run(2000);
+  assert.deepEqual([await replica.call("DBSIZE"), await replica.call("HINCRBY", "h", "n", 1)], [2, 1]);
+  assert.equal((await replica.info("replication")).slave_read_only, "0");
+  await replica.call("CONFIG", "SET", "replica-read-only", "yes");
+  await assert.rejects(replica.call("DEL", "h"), /READONLY/);
+});
+
+test("with replica-ignore-maxmemory no, a replica evicts, and does not resync for what it lacks", async () => {
+  const { clock, primary, replica, caughtUp } = await startGroup();
+  await replica.call(
+    "CONFIG",
+    "SET",
+    "maxmemory",
+    1,
+    "maxmemory-policy",
+    "allkeys-lru",
+    "replica-ignore-maxmemory",
+    "no",
+  );
+  await primary.call("MSET", "a", 1, "b", 2);
+  await primary.call("SET", "c", 3);
+  await clock.run(500);
+  assert.equal(replica.engine.keyspace.databases[0].store.size, 0);
+  await primary.call("RENAME", "a", "d");
+  await clock.run(5000);
+  await caughtUp();
+  assert.equal(replicationOf(primary).replicas.counts.fullSyncs, 1);
+});
+
+test("with replica-ignore-disk-write-errors no, a replica waits for its disk", async () => {
+  const settings = { appendonly: "yes", "replica-ignore-disk-write-errors": "no" };
+  const { clock, primary, replica, caughtUp } = await startGroup(1, settings);
+  await clock.until(() => replica.engine.service(Persistence).aof.isWhole);
+  replica.disk.onOperation = (operation) => (operation === "write" ? "ENOSPC" : undefined);
+  for (let count = 0; count < 3; count++) await primary.call("INCR", "n").then(() => clock.run(500));
+  assert.equal(await replica.call("GET", "n"), "1");
+  replica.disk.onOperation = () => undefined;
+  await caughtUp();
+  assert.equal(await replica.call("GET", "n"), "3");
+});
+
+for (const name of ["INCR", "MULTI", "SELECT", "PING", "REPLCONF", "PSYNC"]) {
+  test(`replication works with ${name} renamed on both`, async () => {
+    const { clock, primary, replica } = await startGroup(1, { "rename-command": `${name} hidden` });
+    const script = `for i = 1, 2 do redis.call('${name === "INCR" ? "hidden" : "INCR"}', 'n') end`;
+    await primary.call("EVAL", script, 0);
+    assert.equal(await primary.call("WAIT", 1, 500), 1);
+    await clock.run(12_000);
+    assert.deepEqual([await replica.call("GET", "n"), replicationOf(primary).replicas.counts.fullSyncs], ["2", 1]);
   });
 }
 
@@ -189,7 +351,7 @@ test("a replica logs in as a user, says when it cannot, and never shows the pass
   const replica = await start({ masteruser: "copier", masterauth: "guess", "slowlog-log-slower-than": "0" });
   await follow(replica, primary);
   await clock.run(3000);
-  assert.match((await replica.info("replication")).master_link_error, /AUTH with "-WRONGPASS/);
+  assert.match((await replica.info("replication")).master_link_error, /AUTH with "WRONGPASS/);
   await replica.call("CONFIG", "SET", "masterauth", "sesame");
   await caughtUp();
   assert.doesNotMatch(JSON.stringify([replica.messages, await replica.call("SLOWLOG", "GET", -1)]), /guess|sesame/);
@@ -209,13 +371,12 @@ test("the stream waits for a script that is running on the replica", async () =>
   assert.equal(await replica.call("GET", "n"), "2");
 });
 
-test("a replica stops, and applies nothing twice, if it breaks down in the middle of a batch", async (t) => {
+test("a replica resyncs, and applies nothing twice, if it breaks down in the middle of a batch", async (t) => {
   const { clock, node, primary, requests } = await startScripted();
   t.mock.method(replicationOf(node).replicas, "pass", () => assert.fail("Array buffer allocation failed"));
   primary.send(commands("INCR n"));
   await clock.run(5000);
-  const info = await node.info("replication");
-  assert.deepEqual([info.replica_halted, requests.length, await node.call("GET", "n")], ["1", 1, "1"]);
+  assert.deepEqual([requests, await node.call("GET", "n")], [[FULL_SYNC, FULL_SYNC], null]);
 });
 
 test("a replica follows an expiry though DEL has been renamed", async () => {

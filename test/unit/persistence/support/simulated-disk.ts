@@ -191,6 +191,11 @@ export class SimulatedDisk implements FileSystem {
     return [...this.names.keys()].filter((path) => dirname(path) === folder).map((path) => basename(path));
   }
 
+  replaceNow(path: string, contents: string) {
+    this.check("write", path);
+    this.put(path, Buffer.from(contents, "latin1"));
+  }
+
   rename(from: string, to: string) {
     return this.changeNames("rename", to, () => [
       [to, this.inode(from)],

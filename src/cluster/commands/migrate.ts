@@ -3,18 +3,19 @@ import { family, type Task } from "../../engine/command.ts";
 import { type KeyVisitor, keyAt, keySpec } from "../../engine/key-spec.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import type { Int64 } from "../../memory/integers.ts";
+import { payloadOf } from "../../persistence/commands/dump.ts";
+import { Pause } from "../../persistence/pause.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError } from "../../protocol/errors.ts";
-import { Reply } from "../../protocol/reply.ts";
-import { Pause } from "../pause.ts";
-import { payloadOf } from "./dump.ts";
-import { type Exchange, MigrationLinks } from "./migration-links.ts";
+import { Peer, PeerPool, type PeerReply, type Request } from "../../replication/peer.ts";
+import { tlsCluster } from "../settings.ts";
 
 const command = family("generic", "keyspace");
 
 const KEY_INDEX = 3;
 const FIRST_OPTION_INDEX = 6;
 const DEFAULT_TIMEOUT_MS = 1000;
+const MAX_REPLY_BYTES = 64 * 1024;
 const KEY_FLAGS = "RW access delete";
 const OPERAND_COUNTS = { copy: 0, replace: 0, auth: 1, auth2: 2, keys: 0 } as const;
 const OPTIONS = Object.keys(OPERAND_COUNTS) as (keyof typeof OPERAND_COUNTS)[];
@@ -71,39 +72,47 @@ function remainingMs(deadlineMs: Int64, nowMs: number): Int64 {
   return typeof deadlineMs === "bigint" ? deadlineMs - BigInt(nowMs) : Math.max(deadlineMs - nowMs, 1);
 }
 
-/** Writes a RESTORE for each key that exists, and returns those keys. */
-function writeRestores(call: Call, options: Options, request: Reply): Bytes[] {
+/** The connections that MIGRATE keeps, so that moving a slot's keys does not connect once for each batch. */
+export class MigrateConnections extends PeerPool {}
+
+/** A RESTORE for each key that exists. */
+function restoresOf(call: Call, { keyIndexes, replaces }: Options): Request[] {
   const { args, db } = call;
-  const keys: Bytes[] = [];
-  for (const index of options.keyIndexes) {
+  const name = db.store.isSharded ? "RESTORE-ASKING" : "RESTORE";
+  const restores: Request[] = [];
+  for (const index of keyIndexes) {
     const entry = db.use(args.at(index));
     if (entry === undefined) continue;
-    request.array(options.replaces ? 5 : 4);
-    request.text(db.store.isSharded ? "RESTORE-ASKING" : "RESTORE");
-    request.bulk(entry.key);
-    request.decimal(entry.hasDeadline ? remainingMs(entry.exactDeadlineMs, call.nowMs) : 0);
-    request.bulk(payloadOf(call, entry));
-    if (options.replaces) request.text("REPLACE");
-    keys.push(entry.key.copy());
+    const ttlMs = entry.hasDeadline ? remainingMs(entry.exactDeadlineMs, call.nowMs) : 0;
+    restores.push([name, entry.key.copy(), ttlMs, payloadOf(call, entry).copy(), ...(replaces ? ["REPLACE"] : [])]);
     call.closeKeys();
   }
-  return keys;
+  return restores;
 }
 
-/** Sends the request, and holds every other client until it has been answered, so that the move is atomic. */
-function* exchange(call: Call, request: Reply, count: number, timeoutMs: number): Generator<string, Exchange, void> {
+async function exchange(call: Call, requests: Request[], timeoutMs: number): Promise<[Peer, PeerReply[]]> {
   const { args, engine } = call;
-  const port = Number(args.text(2));
-  if (!Number.isInteger(port) || port < 1 || port > 0xffff || args.at(1).length === 0) throw FAILURES.connecting;
-  const bytes = request.block.bytes.subarray(0, request.length);
-  const state = engine.service(MigrationLinks).exchange(args.text(1), port, bytes, count, timeoutMs);
-  const pause = new Pause(engine);
-  try {
-    while (!state.isOver) yield "BUSY MIGRATE is waiting for its target";
-  } finally {
-    pause.end();
-  }
-  return state;
+  const [host, port, isTls] = [args.text(1), Number(args.text(2)), engine.config.get(tlsCluster)];
+  if (!Number.isInteger(port) || port < 1 || port > 0xffff || host === "") throw FAILURES.connecting;
+  const pool = engine.service(MigrateConnections);
+  const name = `${isTls} ${host}:${port}`;
+  const peer = pool.take(name) ?? new Peer(engine, { host, port }, isTls);
+  const replies = await peer.ask(requests, timeoutMs > 0 ? timeoutMs : DEFAULT_TIMEOUT_MS, MAX_REPLY_BYTES);
+  pool.keep(name, peer);
+  return [peer, replies];
+}
+
+/** Holds every other client until the promise has settled, so that the move is atomic. */
+function* holdingOthers<Value>(call: Call, promise: Promise<Value>): Generator<string, Value, void> {
+  const pause = new Pause(call.engine);
+  let outcome: PromiseSettledResult<Value> | undefined;
+  Promise.allSettled([promise]).then(([settled]) => {
+    outcome = settled;
+  });
+  while (!outcome) yield "BUSY MIGRATE is waiting for its target";
+  pause.end();
+  if (outcome.status === "rejected") throw outcome.reason;
+  return outcome.value;
 }
 
 function* migrate(call: Call): Task {
@@ -112,24 +121,23 @@ function* migrate(call: Call): Task {
   if (call.origin === "script") throw new ReplyError("ERR MIGRATE is not supported inside a script");
   const options = readOptions(args);
   const timeoutMs = args.integer(5);
-  const preamble = [["SELECT", String(args.int64(4))]];
+  const preamble: Request[] = [["SELECT", args.int64(4)]];
   if (options.credentials.length > 0) preamble.unshift(["AUTH", ...options.credentials]);
-  const request = new Reply();
-  for (const words of preamble) request.texts(words);
-  const keys = writeRestores(call, options, request);
-  if (keys.length === 0) return reply.status("NOKEY");
+  const restores = restoresOf(call, options);
+  if (restores.length === 0) return reply.status("NOKEY");
 
-  const count = preamble.length + keys.length;
-  const { replies, failure } = yield* exchange(call, request, count, timeoutMs > 0 ? timeoutMs : DEFAULT_TIMEOUT_MS);
+  const requests = [...preamble, ...restores];
+  const [peer, replies] = yield* holdingOthers(call, exchange(call, requests, timeoutMs));
   // Only the deletions are replayed.
   call.hasPropagated = true;
-  if (!options.copies && replies.slice(0, preamble.length).every((line) => line === "+OK")) {
-    const moved = keys.filter((key, at) => replies[preamble.length + at] === "+OK" && db.delete(key));
+  if (!options.copies && replies.slice(0, preamble.length).every((each) => each === "OK")) {
+    const keys = restores.map(([, key]) => key as Bytes);
+    const moved = keys.filter((key, at) => replies[preamble.length + at] === "OK" && db.delete(key));
     if (moved.length > 0) call.propagate(["DEL", ...moved]);
   }
-  const refusal = replies.find((line) => line !== "+OK");
-  if (refusal) throw new ReplyError(`ERR Target instance replied with error: ${refusal.slice(1)}`);
-  if (failure) throw FAILURES[failure];
+  const refusal = replies.find((each) => each !== "OK");
+  if (refusal instanceof ReplyError) throw new ReplyError(`ERR Target instance replied with error: ${refusal.message}`);
+  if (refusal !== undefined || replies.length < requests.length) throw FAILURES[peer.isOpen ? "reading" : "connecting"];
   reply.ok();
 }
 

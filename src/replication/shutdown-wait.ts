@@ -7,7 +7,7 @@ import { shutdownTimeout } from "./settings.ts";
 const PURPOSE = "shutdown";
 
 /** Before a primary shuts down, it holds writes back and gives its replicas time to get them all. */
-export class Farewell implements ShutdownDelay {
+export class ShutdownWait implements ShutdownDelay {
   private waiting: Promise<boolean> | undefined;
   private resolve: ((goesAhead: boolean) => void) | undefined;
   private timer: Timer | undefined;

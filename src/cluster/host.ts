@@ -27,14 +27,14 @@ export interface DataPlane {
 }
 
 /** All that the cluster protocol knows of the world. A simulation supplies its own. */
-export interface Surroundings {
+export interface ClusterHost {
   readonly options: ClusterOptions;
   readonly network: Network;
   readonly data: DataPlane;
   readonly random: Random;
   /** A steady clock, always above 0. Every timeout runs on it. */
   nowMs(): number;
-  /** The wall clock, which only reports and rumours use. */
+  /** The wall clock, which only reports and gossip use. */
   unixMs(): number;
   randomId(): string;
   /** The ports that this node really listens on. */
