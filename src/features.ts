@@ -23,6 +23,7 @@ import { zsets } from "./commands/zsets/index.ts";
 import { onFirstUse } from "./engine/deferred-feature.ts";
 import { Catalog } from "./engine/feature.ts";
 import { bloom } from "./modules/bloom/index.ts";
+import { search } from "./modules/search/index.ts";
 import { persistence } from "./persistence/feature.ts";
 import { replication } from "./replication/feature.ts";
 import { declaredUsers } from "./server/acl-file.ts";
@@ -65,6 +66,7 @@ export const catalog = new Catalog([
   onFirstUse(sets),
   onFirstUse(bitmaps),
   onFirstUse(streams),
+  onFirstUse(search),
 
   // Messaging
   pubsub,

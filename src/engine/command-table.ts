@@ -38,7 +38,7 @@ export class CommandTable {
     }
     for (const command of declared) if (command.name.includes("|")) this.addSubcommand(command);
     for (const container of this.commands) {
-      if (container.subcommands) this.addSubcommand(helpFor(container));
+      if (container.subcommands && !this.byName.has(`${container.name}|help`)) this.addSubcommand(helpFor(container));
     }
   }
 

@@ -18,6 +18,8 @@ export interface KeyspaceObserver {
   keySettled?(db: Database, key: Bytes, entry: Entry | undefined): void;
   /** A keyspace event under Redis's name for it, "new" and "keymiss" among them. */
   keyEvent?(db: Database, key: Bytes, event: string, type: ValueType): void;
+  /** FLUSHDB or FLUSHALL is about to empty the database. */
+  flushing?(db: Database): void;
   /** A flush, a swap or a load gave the database other contents. */
   storeReplaced(db: Database, previous: Store): void;
 }

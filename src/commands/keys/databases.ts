@@ -1,5 +1,6 @@
 import type { Call } from "../../engine/call.ts";
 import { family } from "../../engine/command.ts";
+import type { Database } from "../../keyspace/database.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
 import { databaseAt, readDatabaseIndex, refuseInCluster } from "./database-index.ts";
 
@@ -10,6 +11,11 @@ const ON_ALL_SHARDS = ["request_policy:all_shards", "response_policy:all_succeed
 function checkFlushMode({ args }: Call): void {
   if (args.count > 2) throw SYNTAX_ERROR;
   if (args.count === 2) args.option(1, ["async", "sync"]);
+}
+
+function flush(db: Database): void {
+  for (const observer of db.keyspace.observers) observer.flushing?.(db);
+  db.flush();
 }
 
 export const select = family(
@@ -56,7 +62,7 @@ export const flushdb = command({
   tips: ON_ALL_SHARDS,
   run(call) {
     checkFlushMode(call);
-    call.db.flush();
+    flush(call.db);
     call.reply.ok();
   },
 });
@@ -73,7 +79,7 @@ export const flushall = command({
   tips: ON_ALL_SHARDS,
   run(call) {
     checkFlushMode(call);
-    for (const db of call.engine.keyspace.databases) if (db.store.size > 0 || db === call.db) db.flush();
+    for (const db of call.engine.keyspace.databases) if (db.store.size > 0 || db.index === 0) flush(db);
     call.reply.ok();
   },
 });

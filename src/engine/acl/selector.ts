@@ -107,6 +107,15 @@ export class Selector {
     return undefined;
   }
 
+  /** Whether it allows every key that begins so. `flags` are those of a key spec. */
+  allowsPrefix(prefix: Bytes, flags: string): boolean {
+    const needed = accessFor(flags);
+    const isOpenEnded = (glob: Bytes): boolean => /(?:^|[^\\])(?:\\\\)*\*$/.test(glob.toString());
+    const covers = ({ glob, access }: KeyPattern) =>
+      (access & needed) === needed && isOpenEnded(glob) && matchesGlob(glob, prefix);
+    return this.hasAllKeys || this.keys.some(covers);
+  }
+
   /** A subscription to a pattern needs that very pattern. */
   allowsChannel(channel: Bytes, isPattern: boolean): boolean {
     if (this.hasAllChannels) return true;

@@ -116,6 +116,10 @@ export class User {
     return this.selectors.some((selector) => selector.readsAnyKey && selector.check(command, args) === undefined);
   }
 
+  allowsPrefix(prefix: Bytes, flags: string): boolean {
+    return this.selectors.some((selector) => selector.allowsPrefix(prefix, flags));
+  }
+
   allowsChannel(channel: Bytes, isPattern: boolean): boolean {
     return this.selectors.some((selector) => selector.allowsChannel(channel, isPattern));
   }

@@ -1,0 +1,108 @@
+// FT.CONFIG, which knows the settings by their names from before Redis 8.
+import type { Call } from "../../../engine/call.ts";
+import { Bytes } from "../../../memory/bytes.ts";
+import { ReplyError } from "../../../protocol/errors.ts";
+import type { Config } from "../../../settings/config.ts";
+import { SettingError, yesNo } from "../../../settings/kinds.ts";
+import type { Setting } from "../../../settings/setting.ts";
+import { matchesGlob } from "../../../structures/glob.ts";
+import { NO_ARGUMENT, NOT_CONVERTIBLE, OUT_OF_BOUNDS } from "../arguments.ts";
+import { maxAggregateResults, maxExpansions, maxSearchResults, searchSettings } from "../settings.ts";
+import { type Report, writeReport } from "../values.ts";
+import { command } from "./family.ts";
+
+/** Other old names are the new ones in capitals, with underscores. */
+const IRREGULAR_NAMES: Record<string, string> = {
+  "ext-load": "EXTLOAD",
+  "fork-gc-sleep-before-exit": "FORKGC_SLEEP_BEFORE_EXIT",
+  "friso-ini": "FRISOINI",
+  "gc-scan-size": "GCSCANSIZE",
+  "io-threads": "SEARCH_IO_THREADS",
+  "max-aggregate-results": "MAXAGGREGATERESULTS",
+  "max-doctablesize": "MAXDOCTABLESIZE",
+  "max-prefix-expansions": "MAXPREFIXEXPANSIONS",
+  "max-search-results": "MAXSEARCHRESULTS",
+  "min-prefix": "MINPREFIX",
+  "min-stem-len": "MINSTEMLEN",
+  "no-gc": "NOGC",
+  threads: "SEARCH_THREADS",
+};
+
+const SETTINGS = new Map<string, Setting>([
+  ["MAXEXPANSIONS", maxExpansions],
+  ...searchSettings.map((setting) => {
+    const name = setting.name.slice("search-".length);
+    return [IRREGULAR_NAMES[name] ?? name.toUpperCase().replaceAll("-", "_"), setting] as const;
+  }),
+]);
+
+/** For these, -1 stands for the most. */
+const LIMITS: Setting[] = [maxSearchResults, maxAggregateResults];
+const UNLIMITED = String(2 ** 31);
+
+function textOf(config: Config, setting: Setting): string | null {
+  const text = config.text(setting);
+  if (setting.kind === yesNo) return String(text === "yes");
+  return LIMITS.includes(setting) && text === UNLIMITED ? "unlimited" : text || null;
+}
+
+function parseValue(setting: Setting, given: string): unknown {
+  try {
+    if (setting.kind === yesNo) return yesNo.parse(given.replace(/^true$/i, "yes").replace(/^false$/i, "no"));
+    return setting.kind.parse(LIMITS.includes(setting) && /^-\d+$/.test(given) ? UNLIMITED : given);
+  } catch (error) {
+    if (!(error instanceof SettingError)) throw error;
+    if (error.message.includes("parsed")) throw new ReplyError(NOT_CONVERTIBLE);
+    throw new ReplyError(error.message.includes("between") ? OUT_OF_BOUNDS : error.message);
+  }
+}
+
+function list({ args, engine, reply }: Call, isHelp: boolean): void {
+  const pattern = Bytes.from(args.text(2).toUpperCase());
+  const found = [...SETTINGS].filter(([name]) => matchesGlob(pattern, Bytes.from(name)));
+  const entries = found.map(([name, setting]): [string, Report] => {
+    const value = textOf(engine.config, setting);
+    return [name, isHelp ? { Description: setting.summary, Value: value } : value];
+  });
+  if (reply.protocol === 3) return writeReport(reply, Object.fromEntries(entries));
+  const flat = (item: Report): Report[] => (isHelp ? Object.entries(item as Record<string, Report>).flat() : [item]);
+  writeReport(
+    reply,
+    entries.map(([name, item]) => [name, ...flat(item)]),
+  );
+}
+
+const listing = { complexity: "O(N) for N settings", arguments: "pattern", arity: 3 };
+
+export const configCommands = [
+  command({
+    ...listing,
+    name: "ft.config|get",
+    summary: "Returns settings of search by their old names.",
+    flags: ["readonly", "admin"],
+    run: (call) => list(call, false),
+  }),
+  command({
+    ...listing,
+    name: "ft.config|help",
+    summary: "Describes settings of search by their old names.",
+    flags: ["readonly", "admin"],
+    run: (call) => list(call, true),
+  }),
+  command({
+    name: "ft.config|set",
+    summary: "Changes a setting of search by its old name.",
+    complexity: "O(1)",
+    arguments: "name value",
+    arity: -3,
+    flags: ["admin"],
+    run({ args, engine, reply }) {
+      const setting = SETTINGS.get(args.text(2).toUpperCase());
+      if (setting === undefined) throw new ReplyError("Invalid option");
+      if (setting.isFixed) throw new ReplyError("Not modifiable at runtime");
+      if (args.count === 3) throw new ReplyError(NO_ARGUMENT);
+      engine.config.set(setting, parseValue(setting, args.text(3)));
+      reply.status(args.count > 4 ? "EXCESSARGS" : "OK");
+    },
+  }),
+];

@@ -1,0 +1,133 @@
+import type { Call } from "../../../engine/call.ts";
+import { Bytes } from "../../../memory/bytes.ts";
+import { ReplyError } from "../../../protocol/errors.ts";
+import { TagField } from "../fields/tag.ts";
+import type { SearchIndex } from "../indexing/search-index.ts";
+import { compileQuery } from "../query/compile.ts";
+import { explain } from "../query/explain.ts";
+import { Profile, writeProfiled } from "../results/profile.ts";
+import { SearchRequest } from "../results/request.ts";
+import { LoadedResults, writeResults } from "../results/rows.ts";
+import { Search } from "../results/search.ts";
+import { writeReport } from "../values.ts";
+import { command, indexesOf, readerOf } from "./family.ts";
+
+/** `words` begin with the query. */
+function requestOf({ engine, reply }: Call, index: SearchIndex, words: readonly string[]): SearchRequest {
+  const request = new SearchRequest(words, index.schema, engine.config);
+  request.options.checkFormat(reply.protocol, index.schema.isJson);
+  return request;
+}
+
+const search = command({
+  name: "ft.search",
+  summary: "Finds the documents that match a query.",
+  complexity: "O(N) for N matches",
+  arguments:
+    "index query [NOCONTENT] [VERBATIM] [WITHSCORES] [RETURN count field [field ...]] [SORTBY field [ASC | DESC]] [LIMIT offset count] [PARAMS count name value [name value ...]] [DIALECT dialect] [option ...]",
+  arity: -3,
+  flags: ["readonly"],
+  run(call) {
+    const index = indexesOf(call).query(call, call.args.text(1));
+    const request = requestOf(call, index, call.args.texts(2));
+    writeResults(call.reply, new LoadedResults(new Search(index, request).execute()), request);
+  },
+});
+
+function profileSearch(call: Call, index: SearchIndex, words: readonly string[], profile: Profile): void {
+  const request = requestOf(call, index, words);
+  const found = new Search(index, request);
+  profile.watch(found.run);
+  const startMs = profile.elapsedMs;
+  const results = new LoadedResults(found.execute());
+  const rankedMs = profile.elapsedMs;
+  const add = (type: string, resultCount: number, elapsedMs = 0) =>
+    profile.stages.push({ type, resultCount, elapsedMs });
+  add("Index", found.total, profile.indexMs);
+  if (found.run.metrics.length > 0) add("Metrics Applier", found.total);
+  if (request.withScores || (found.isScored && request.limit > 0)) add("Scorer", found.total);
+  const ordering = request.limit === 0 ? "Counter" : found.stopsEarly ? "Pager/Limiter" : "Sorter";
+  add(ordering, request.limit === 0 ? 1 : results.count, rankedMs - startMs - profile.indexMs);
+  writeProfiled(call.reply, () => {
+    writeResults(call.reply, results, request);
+    if (request.hasContent && request.limit > 0) add("Loader", results.count, profile.elapsedMs - rankedMs);
+    if (request.hasContent && request.markup) add("Highlighter", results.count);
+    return [profile.report];
+  });
+}
+
+/** Each runs a query whose words begin with its text, and writes the reply of FT.PROFILE. */
+const PROFILERS: Record<string, typeof profileSearch | undefined> = { SEARCH: profileSearch };
+
+const profile = command({
+  name: "ft.profile",
+  summary: "Runs a query, and tells where its time went.",
+  complexity: "O(N) for N matches",
+  arguments: "index SEARCH | AGGREGATE | HYBRID [LIMITED] QUERY query [option ...]",
+  arity: -5,
+  flags: ["readonly"],
+  run(call) {
+    const reader = readerOf(call, 2);
+    const profiler = PROFILERS[reader.text("").toUpperCase()];
+    if (profiler === undefined) throw new ReplyError("No `SEARCH`, `AGGREGATE`, or `HYBRID` provided");
+    const isLimited = reader.accept("LIMITED");
+    if (!reader.accept("QUERY")) throw new ReplyError("The QUERY keyword is expected");
+    const index = indexesOf(call).query(call, call.args.text(1));
+    profiler(call, index, reader.rest(), new Profile(call.engine, isLimited));
+  },
+});
+
+function explanationOf(call: Call): string {
+  const name = call.args.text(1);
+  const index = indexesOf(call).use(call, name, new ReplyError(`No such index ${name}`));
+  const { query, options, filters } = requestOf(call, index, call.args.texts(2));
+  index.statistics.dialects.add(options.dialect);
+  return explain(compileQuery(query, index.schema, options, filters), index.documents);
+}
+
+const explaining = { complexity: "O(1)", arguments: "index query [option ...]", arity: -3 };
+
+const explainAsText = command({
+  ...explaining,
+  name: "ft.explain",
+  summary: "Shows how a query is understood.",
+  flags: ["readonly"],
+  run: (call) => call.reply.text(explanationOf(call)),
+});
+
+const explainAsLines = command({
+  ...explaining,
+  name: "ft.explaincli",
+  summary: "Shows how a query is understood, line by line.",
+  flags: ["readonly"],
+  run: (call) => writeReport(call.reply, explanationOf(call).split("\n")),
+});
+
+const tagValues = command({
+  name: "ft.tagvals",
+  summary: "Lists the tags that a TAG field has.",
+  complexity: "O(N) for N tags",
+  arguments: "index field",
+  arity: 3,
+  flags: ["readonly"],
+  categories: ["dangerous"],
+  run(call) {
+    const { args, reply } = call;
+    const index = indexesOf(call).query(call, args.text(1), new ReplyError("Unknown Index name"));
+    const field = index.schema.field(args.text(2));
+    if (field === undefined) throw new ReplyError("No such field");
+    const tags = index.indexOf(field);
+    if (!(tags instanceof TagField)) throw new ReplyError("Not a tag field");
+    const { terms } = tags.postings;
+    const begun = reply.begin();
+    let count = 0;
+    terms.walk(new Bytes(), (id) => {
+      if (!tags.postings.isInUse(id, index.documents)) return true;
+      reply.bulk(terms.nameOf(id));
+      return ++count > 0;
+    });
+    reply.endSet(begun, count);
+  },
+});
+
+export const queryCommands = [search, profile, explainAsText, explainAsLines, tagValues];

@@ -1,0 +1,86 @@
+import type { SearchIndex } from "../indexing/search-index.ts";
+import { Deadline, type DocIterator, END, TIMED_OUT } from "../iterators/iterator.ts";
+import { Nothing } from "../iterators/lists.ts";
+import { SCORERS, type Scorer } from "../results/scorers.ts";
+import { onTimeout } from "../settings.ts";
+import type { Report } from "../values.ts";
+import type { QueryOptions } from "./options.ts";
+import { type Metric, Planner } from "./planner.ts";
+import type { QueryNode } from "./tree.ts";
+
+/**
+ * One pass over the live documents that match a query. It must end within the command that began it.
+ *
+ *   const run = new QueryRun(index, compileQuery(text, index.schema, options), options);
+ *   for (let doc = run.next(); doc !== END; doc = run.next()) use(index.documents.keyOf(doc), run.score());
+ */
+export class QueryRun {
+  readonly deadline: Deadline;
+  readonly root: DocIterator;
+  readonly metrics: readonly Metric[];
+  readonly warnings: Set<string>;
+  private scorerInUse: Scorer | undefined = undefined;
+
+  constructor(
+    readonly index: SearchIndex,
+    readonly query: QueryNode,
+    readonly options: QueryOptions,
+    scoresTags = true,
+  ) {
+    this.deadline = new Deadline(index.engine.host, options.timeoutMs);
+    const planner = new Planner(index, options, this.deadline);
+    planner.scoresTags = scoresTags;
+    this.metrics = planner.metrics;
+    this.warnings = planner.warnings;
+    try {
+      this.root = planner.open(query);
+    } catch (error) {
+      this.excuseTimeout(error);
+      this.root = new Nothing();
+    }
+  }
+
+  get scorer(): Scorer {
+    const { index, options } = this;
+    this.scorerInUse ??= new SCORERS[options.scorer]({
+      documents: index.documents,
+      tanhFactor: options.tanhFactor,
+      payload: options.payload,
+      payloadOf: (doc) => index.open(doc)?.payload,
+    });
+    return this.scorerInUse;
+  }
+
+  /** The next document, or END. When time is up it throws, or with `search-on-timeout return` warns and ends. */
+  next(): number {
+    const { root, deadline } = this;
+    const keyIds = this.index.documents.keyIds.values;
+    try {
+      for (let { doc } = root; doc !== END; ) {
+        deadline.step();
+        doc = root.seek(doc + 1);
+        if (doc !== END && keyIds[doc] !== 0) return doc;
+      }
+    } catch (error) {
+      this.excuseTimeout(error);
+      root.doc = END;
+    }
+    return END;
+  }
+
+  /** Of the current document. With BM25STD.NORM, the caller divides by the highest. */
+  score(): number {
+    return this.scorer.rate(this.root);
+  }
+
+  explainScore(): Report {
+    this.score();
+    return this.scorer.explain(this.root);
+  }
+
+  /** Throws `error` again, unless it is a timeout after which the results so far are wanted. */
+  excuseTimeout(error: unknown): void {
+    if (error !== TIMED_OUT || this.index.engine.config.get(onTimeout) === "fail") throw error;
+    this.warnings.add(TIMED_OUT.message);
+  }
+}
