@@ -1,5 +1,5 @@
 // What a process costs, from Linux's /proc. See proc(5).
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 
 const TICKS_PER_SECOND = 100;
 // Fields of /proc/PID/stat, counted from the one after the name.
@@ -51,6 +51,15 @@ export function helperSeconds(pid: number): number {
   return threadSeconds(pid, (id) => id !== pid);
 }
 
-export function residentBytes(pid: number): number {
-  return Number(/^VmRSS:\s*(\d+) kB/m.exec(readFileSync(`/proc/${pid}/status`, "latin1"))?.[1]) * 1024;
+function statusBytes(pid: number, field: string): number {
+  return (
+    Number(new RegExp(`^${field}:\\s*(\\d+) kB`, "m").exec(readFileSync(`/proc/${pid}/status`, "latin1"))?.[1]) * 1024
+  );
 }
+
+export const residentBytes = (pid: number): number => statusBytes(pid, "VmRSS");
+
+/** The most that has been resident since the start, or since `resetPeak`. */
+export const peakResidentBytes = (pid: number): number => statusBytes(pid, "VmHWM");
+
+export const resetPeak = (pid: number): void => writeFileSync(`/proc/${pid}/clear_refs`, "5");

@@ -43,10 +43,21 @@ function emitWarnings(level: string, message: string): void {
   if (level === "warning") process.emitWarning(message, "MerzdbWarning");
 }
 
+/**
+ * A guest starts no collections, so it frees a buffer by sending it to a closed port. The first buffer that a process
+ * sends away makes all its typed arrays a few percent slower, which is why the server does not do this.
+ */
+function discard(buffer: ArrayBuffer): void {
+  const { port1 } = new MessageChannel();
+  port1.close();
+  port1.postMessage(undefined, [buffer]);
+}
+
 function hostFor({ seed, log = emitWarnings }: OpenOptions, clock: Clock): Host {
   const random = seed === undefined ? undefined : new Random(seed, seed / 2 ** 32);
   return {
     ...nodeHost,
+    discard,
     nowMs: () => clock.nowMs(),
     setTimer: (delayMs, task) => clock.setTimer(delayMs, task),
     randomSeed: random ? () => random.int32() : nodeHost.randomSeed,

@@ -31,9 +31,9 @@ export interface Takeover {
 export const BYTES_PER_INTEREST = 400;
 
 export class Client {
-  readonly reply = new Reply();
+  readonly reply: Reply;
   /** Received bytes that have not run yet, from `inputStart` on. */
-  readonly input = new ByteBuilder();
+  readonly input: ByteBuilder;
   inputStart = 0;
   readonly parserState = new ParserState();
   readonly call: Call;
@@ -82,6 +82,8 @@ export class Client {
     readonly id: number,
     readonly transport: Transport,
   ) {
+    this.reply = new Reply(engine.memory.spares);
+    this.input = new ByteBuilder(engine.memory.spares);
     this.db = engine.keyspace.databases[0];
     this.call = new Call(this, "client");
     this.createdMs = engine.host.nowMs();

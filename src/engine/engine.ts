@@ -1,6 +1,7 @@
 import { Keyspace } from "../keyspace/keyspace.ts";
 import { Hasher } from "../memory/hasher.ts";
 import { Memory } from "../memory/memory.ts";
+import { Pool } from "../memory/pool.ts";
 import { Random } from "../memory/random.ts";
 import type { Config } from "../settings/config.ts";
 import { Background } from "./background.ts";
@@ -74,7 +75,11 @@ export class Engine {
   ) {
     const hasher = options.hasher ?? new Hasher(host.randomSeed(), host.randomSeed());
     this.commands = catalog.commands;
-    this.memory = new Memory(hasher, new Random(host.randomSeed(), host.randomSeed()));
+    const pool = new Pool((slab, residentBytes) => {
+      if (host.discard) host.discard(slab);
+      else this.memory.garbageBytes += residentBytes;
+    });
+    this.memory = new Memory(hasher, new Random(host.randomSeed(), host.randomSeed()), pool);
     this.keyspace = new Keyspace(
       this.memory,
       options.isSharded ? 1 : config.get(databases),
@@ -151,6 +156,7 @@ export class Engine {
       for (const feature of this.catalog.features.toReversed()) await feature.close?.(this);
     } finally {
       this.background.stop();
+      this.memory.pool.close();
     }
   }
 }

@@ -32,4 +32,6 @@ export interface Host {
   collectGarbage(): void;
   /** Begins a collection that runs in small steps, so that dropped buffers go back to the system. */
   startCollection(): void;
+  /** Gives a buffer back to the system at once. For a host that starts no collections. */
+  discard?(buffer: ArrayBuffer): void;
 }

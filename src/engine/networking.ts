@@ -7,8 +7,6 @@ import { LookAhead } from "./look-ahead.ts";
 import { ReadBatch } from "./read-batch.ts";
 import { clientQueryBufferLimit, protoMaxBulkLen } from "./settings.ts";
 
-/** A client keeps a buffer up to this size for as long as it is busy. */
-const KEPT_BUFFER_BYTES = 1024 * 1024;
 const UNAUTHENTICATED_INPUT_BYTES = 1024 * 1024;
 const GATHERED_BYTES = 16 * 1024;
 const HTTP_WARNING_EVERY_MS = 60_000;
@@ -97,13 +95,20 @@ export class Networking {
     this.spare = clients;
   }
 
-  /** Lets go of the buffers of idle clients. */
+  /** Lets go of the buffers of idle clients, and counts the rest. */
   trimClients(nowMs: number): void {
-    for (const { reply, input, lastActiveMs } of this.engine.clients.values()) {
+    const { memory, clients } = this.engine;
+    memory.spares.trim();
+    memory.clientBytes = memory.spares.keptBytes;
+    for (const { reply, input, lastActiveMs, transport, takeover } of clients.values()) {
+      // What waits for a replica must not evict keys, whose deletions would wait for it too.
+      if (takeover === undefined) memory.clientBytes += reply.capacity + input.capacity + transport.backlogBytes;
       if (nowMs - lastActiveMs < IDLE_MS) continue;
-      if (reply.length === 0) reply.release();
-      if (input.length === 0) input.release();
+      if (reply.length === 0) this.dropBuffer(reply);
+      if (input.length === 0) this.dropBuffer(input);
     }
+    memory.garbageBytes += memory.spares.droppedBytes;
+    memory.spares.droppedBytes = 0;
   }
 
   /** Lets go of views that may point at dropped memory. */
@@ -134,9 +139,11 @@ export class Networking {
     const isGathering =
       client.transport.backlogBytes > 0 && reply.length < GATHERED_BYTES && !client.isClosing && !client.hasInputEnded;
     if (reply.length > 0 && !isGathering) {
-      this.sentBytes += reply.length;
+      const { length, capacity } = reply;
+      this.sentBytes += length;
       client.transport.send(reply);
-      if (reply.capacity > KEPT_BUFFER_BYTES) this.dropBuffer(client.reply);
+      if (reply.capacity === 0) this.engine.memory.garbageBytes += capacity;
+      else reply.giveBack(length);
     }
     if (client.takeover !== undefined && client.transport.backlogBytes === 0) client.takeover.drained();
     const isStalled = client.inputBytes > 0 && client.transport.backlogBytes > 0;
@@ -168,7 +175,7 @@ export class Networking {
     if (consumed * 2 < input.length) return;
     input.dropFront(consumed);
     client.inputStart = 0;
-    if (input.length === 0 && input.capacity > KEPT_BUFFER_BYTES) this.dropBuffer(input);
+    if (input.length === 0) input.giveBack(consumed);
   }
 
   private dropBuffer(buffer: Client["input"]): void {

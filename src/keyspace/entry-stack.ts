@@ -38,6 +38,7 @@ export class EntryStack {
       if (entry.pending !== 0) entry.db.commit(entry, event);
     }
     this.depth = depth;
+    if (depth === 0) this.keyspace.memory.settle();
   }
 
   /** Lets go of the idle cursors, which may point at dropped memory. */

@@ -234,6 +234,7 @@ export class Entry implements Cell {
 
   /** The first step of any change: a running snapshot saves the entry if it has not yet. */
   preserve(): void {
+    this.memory.isChanging = true;
     if (this.isPreserved) return;
     this.store.snapshot?.save(this);
     this.writeFlags(this.flags ^ EntryFlag.epoch);

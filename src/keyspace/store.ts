@@ -21,6 +21,7 @@ export interface SnapshotWriter {
 
 /** The contents of a database. SWAPDB and a flush replace stores whole, and a snapshot may keep a replaced one. */
 export class Store implements HeapOwner {
+  readonly relocatesInOrder = true;
   heap: Heap;
   table: Table;
   deadlines: DeadlineIndex;
@@ -36,6 +37,8 @@ export class Store implements HeapOwner {
   snapshot: SnapshotWriter | undefined = undefined;
   largeValues: (LargeValue | undefined)[] = [];
   private vacantLargeIndexes: number[] = [];
+  /** Its size when it was released, while a snapshot keeps it. */
+  private keptBytes: number | undefined = undefined;
 
   constructor(
     readonly memory: Memory,
@@ -101,6 +104,13 @@ export class Store implements HeapOwner {
     this.epoch ^= EntryFlag.epoch;
   }
 
+  endSnapshot(): void {
+    this.snapshot = this.heap.marks = undefined;
+    if (this.keptBytes === undefined) return;
+    this.leaveToSnapshot(-this.keptBytes);
+    this.release();
+  }
+
   addLarge(value: LargeValue): number {
     const index = this.vacantLargeIndexes.pop() ?? this.largeValues.length;
     this.largeValues[index] = value;
@@ -138,8 +148,12 @@ export class Store implements HeapOwner {
     return this.table.relocateFrom(cursor, sizeOf);
   }
 
-  /** Takes the store off the engine's books. It stays readable. */
+  /** Gives its memory back. If a snapshot is walking it, it leaves the engine's books now and the pool later. */
   release(): void {
+    if (this.snapshot !== undefined) {
+      this.keptBytes = this.largeValues.reduce((sum, value) => sum + (value?.sizeBytes ?? 0), this.heap.usedBytes);
+      return this.leaveToSnapshot(this.keptBytes);
+    }
     this.heap.release();
     this.slots?.release();
     for (const value of this.largeValues) value?.release();
@@ -161,5 +175,10 @@ export class Store implements HeapOwner {
     copy.kindCounts.splice(0, this.kindCounts.length, ...this.kindCounts);
     copy.epoch = this.epoch;
     return copy;
+  }
+
+  private leaveToSnapshot(sizeBytes: number): void {
+    this.memory.usedBytes -= sizeBytes;
+    this.memory.pool.snapshotBytes += sizeBytes;
   }
 }

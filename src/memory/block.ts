@@ -1,38 +1,51 @@
+import type { Page } from "./slab.ts";
+
 /** Thrown when memory cannot be had. The engine turns it into an OOM reply. */
 export class OutOfMemoryError extends Error {}
 
-/** A run of memory with both of the views that fast code needs. Never subclassed, so call sites see one shape. */
+/** Keeps a view of its own over a block of the pool. */
+export interface BlockHolder {
+  /** The block's bytes are somewhere else now. */
+  moved(): void;
+}
+
+const NO_BYTES = Buffer.alloc(0);
+const NO_VIEW = new DataView(NO_BYTES.buffer);
+
+/**
+ * A run of memory with both of the views that fast code needs. Never subclassed, so call sites see one shape.
+ * The pool may move a block of its own between commands, so keep the block and not its views.
+ */
 export class Block {
-  readonly bytes: Buffer;
-  readonly view: DataView;
+  // V8 takes a field that has never changed for a constant, and the first move would discard all code that reads it.
+  bytes: Buffer = NO_BYTES;
+  view: DataView = NO_VIEW;
   /** Asking a view for its buffer is a call into V8, which takes as long as copying a few hundred bytes. */
-  readonly buffer: ArrayBufferLike;
+  buffer: ArrayBufferLike = NO_VIEW.buffer;
+  page: Page | undefined = undefined;
+  holder: BlockHolder | undefined = undefined;
 
   constructor(bytes: Buffer) {
     this.bytes = bytes;
     this.buffer = bytes.buffer;
     this.view = new DataView(this.buffer, bytes.byteOffset, bytes.length);
   }
+
+  /** For the pool: views what `other` does. */
+  point(other: Block): void {
+    this.bytes = other.bytes;
+    this.view = other.view;
+    this.buffer = other.buffer;
+    this.holder?.moved();
+  }
 }
 
 export const EMPTY_BLOCK = new Block(Buffer.alloc(0));
 
-/** Zeroed memory. Pages of a large buffer cost nothing until they are touched. */
+/** Zeroed memory outside the pool, for what is not stored data. It costs nothing until it is touched. */
 export function allocateBuffer(sizeBytes: number): ArrayBuffer {
-  return orOutOfMemory(sizeBytes, () => new ArrayBuffer(sizeBytes));
-}
-
-/**
- * Zeroed memory that goes back to the system when it is collected, since V8 maps a growable buffer itself. Views
- * with an explicit length read it at full speed, but bulk copies are slow unless both ends are aligned.
- */
-export function allocatePages(sizeBytes: number): SharedArrayBuffer {
-  return orOutOfMemory(sizeBytes, () => new SharedArrayBuffer(sizeBytes, { maxByteLength: sizeBytes }));
-}
-
-function orOutOfMemory<Result>(sizeBytes: number, allocate: () => Result): Result {
   try {
-    return allocate();
+    return new ArrayBuffer(sizeBytes);
   } catch (cause) {
     throw new OutOfMemoryError(`cannot allocate ${sizeBytes} bytes`, { cause });
   }

@@ -8,8 +8,12 @@ import {
   writeLatin1,
 } from "./block.ts";
 import type { Bytes } from "./bytes.ts";
+import type { Spares } from "./spares.ts";
 
 const FIRST_CAPACITY_BYTES = 1024;
+/** A builder that has spares to borrow from keeps no more than this of its own. */
+const OWN_CAPACITY_BYTES = 4096;
+const MAX_EXPECTED_BYTES = 256 * 1024;
 /** Keeps every offset a small integer. */
 const MAX_CAPACITY_BYTES = 2 ** 31 - 1;
 
@@ -18,6 +22,12 @@ export class ByteBuilder {
   block: Block = EMPTY_BLOCK;
   capacity = 0;
   length = 0;
+  /** Its own block, while it uses a borrowed one. */
+  private own: Block = EMPTY_BLOCK;
+  /** What it needed when it last borrowed, which it is likely to need again. */
+  private borrowedBytes = 0;
+
+  constructor(private readonly spares?: Spares) {}
 
   /** Makes room for that many more bytes, and returns where they go. It may replace `block`. */
   reserve(sizeBytes: number): number {
@@ -58,17 +68,29 @@ export class ByteBuilder {
 
   /** Empties the builder and lets go of its memory, which a caller may then keep. */
   release(): void {
-    this.block = EMPTY_BLOCK;
+    this.block = this.own = EMPTY_BLOCK;
     this.capacity = 0;
     this.length = 0;
+  }
+
+  /** Hands a borrowed block back. The builder must be empty, and held `usedBytes` before that. */
+  giveBack(usedBytes: number): void {
+    if (this.capacity <= OWN_CAPACITY_BYTES || this.spares === undefined) return;
+    this.spares.give(this.block);
+    this.block = this.own;
+    this.capacity = this.own.bytes.length;
+    this.borrowedBytes = Math.min(usedBytes, MAX_EXPECTED_BYTES);
   }
 
   private grow(neededBytes: number): void {
     if (neededBytes > MAX_CAPACITY_BYTES) throw new OutOfMemoryError("a buffer cannot exceed 2 GiB");
     const capacity = Math.min(Math.max(neededBytes + 64, this.capacity * 2, FIRST_CAPACITY_BYTES), MAX_CAPACITY_BYTES);
-    const block = allocateBlock(capacity);
+    const spares = capacity > OWN_CAPACITY_BYTES ? this.spares : undefined;
+    const block = spares?.take(Math.max(capacity, this.borrowedBytes)) ?? allocateBlock(capacity);
     copyBytes(block, 0, this.block, 0, this.length);
+    if (this.capacity > OWN_CAPACITY_BYTES) spares?.give(this.block);
+    else if (spares !== undefined) this.own = this.block;
     this.block = block;
-    this.capacity = capacity | 0;
+    this.capacity = block.bytes.length | 0;
   }
 }

@@ -1,5 +1,5 @@
 import { trailingZeros } from "./bits.ts";
-import { OFFSET_BITS, type Ref } from "./heap.ts";
+import { OFFSET_BITS, type Ref } from "./ref.ts";
 
 const WORD_SHIFT = 5;
 /** A page of bits covers one segment. */

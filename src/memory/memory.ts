@@ -1,48 +1,98 @@
 import { OutOfMemoryError } from "./block.ts";
 import type { Hasher } from "./hasher.ts";
 import type { Heap } from "./heap.ts";
+import { Pool } from "./pool.ts";
 import { Prefetcher } from "./prefetcher.ts";
 import type { Random } from "./random.ts";
+import { Spares } from "./spares.ts";
 
-/** What all the structures of one engine share: the byte counts, the hash key and randomness. */
+/** The share of the pool that may be holes, as a rule and near a memory limit. */
+const USUAL_HOLES = 1 / 16;
+const TIGHT_HOLES = 1 / 48;
+/** Fewer bytes of holes are never worth moving a slab for. */
+const MIN_HOLE_BYTES = 2 * 1024 * 1024;
+
+/** What all the structures of one engine share: the pool, the byte counts, the hash key and randomness. */
 export class Memory {
   /** Bytes in live allocations, exactly. */
   usedBytes = 0;
-  /** Bytes taken from the system, which includes free space inside segments. */
-  reservedBytes = 0;
+  /** The part of `usedBytes` that is outside the pool. */
+  chargedBytes = 0;
+  /** What clients' buffers took at the latest count. */
+  clientBytes = 0;
   /** Bytes let go of since the last collection; the system gets them back only after one. */
   garbageBytes = 0;
+  /** Whether the running command has opened a key for a change. Only then can it write to what a snapshot shares. */
+  isChanging = false;
   /** Heaps that wait for compaction. */
   readonly fragmented = new Set<Heap>();
+  /** Heaps with so little waste that they are compacted only near a memory limit. */
+  readonly loose = new Set<Heap>();
   readonly loads = new Prefetcher();
+  readonly spares = new Spares();
 
   constructor(
     readonly hasher: Hasher,
     readonly random: Random,
+    readonly pool = new Pool(),
   ) {}
 
-  /** Counts a buffer that lives outside any heap. */
+  /** Bytes taken from the system, which includes the waste in heaps and the pool's holes. */
+  get reservedBytes(): number {
+    return this.pool.residentBytes + this.pool.objectBytes + this.chargedBytes;
+  }
+
+  /** `isTight` tolerates far less waste. */
+  wantsCompaction(isTight: boolean): boolean {
+    const hasHeaps = this.fragmented.size > 0 || (isTight && this.loose.size > 0);
+    return hasHeaps || this.pool.wantsCompaction(this.toleratedHoleBytes(isTight));
+  }
+
+  /** Books of their own over the same pool. A value that is cloned into them shares its pages, and must not change. */
+  forSnapshot(): Memory {
+    return new Memory(this.hasher, this.random, this.pool);
+  }
+
+  /** Whether a clone in `other` is a snapshot's. */
+  sharesWith(other: Memory): boolean {
+    return other !== this && other.pool === this.pool;
+  }
+
+  /** Counts memory that cannot be in the pool, such as objects on V8's heap. */
   charge(sizeBytes: number): void {
     this.usedBytes += sizeBytes;
-    this.reservedBytes += sizeBytes;
+    this.chargedBytes += sizeBytes;
   }
 
   refund(sizeBytes: number): void {
-    this.usedBytes -= sizeBytes;
-    this.reservedBytes -= sizeBytes;
+    this.charge(-sizeBytes);
     this.garbageBytes += sizeBytes;
   }
 
-  /** Does one short step of compaction, and tells whether more remains. */
-  compactStep(): boolean {
-    const [heap] = this.fragmented;
+  /** No key is open any more, so nothing reads the pages that have been released. */
+  settle(): void {
+    this.isChanging = false;
+    if (this.pool.retired.length > 0) this.pool.reclaim();
+  }
+
+  /** Does one short step of compaction, and tells whether there was one to do. */
+  compactStep(isTight = false): boolean {
     try {
-      if (heap?.compactStep() === false) this.fragmented.delete(heap);
+      return this.pool.compactStep(this.toleratedHoleBytes(isTight)) || this.compactHeap(isTight);
     } catch (error) {
       if (!(error instanceof OutOfMemoryError)) throw error;
       // There is nowhere to move to just now. The next tick takes the same step again.
       return false;
     }
-    return this.fragmented.size > 0;
+  }
+
+  private toleratedHoleBytes(isTight: boolean): number {
+    return MIN_HOLE_BYTES + this.pool.pageBytes * (isTight ? TIGHT_HOLES : USUAL_HOLES);
+  }
+
+  private compactHeap(isTight: boolean): boolean {
+    const [heap] = this.fragmented.size > 0 || !isTight ? this.fragmented : this.loose;
+    heap?.compactStep();
+    return heap !== undefined;
   }
 }

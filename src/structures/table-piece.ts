@@ -1,64 +1,69 @@
 /*
- * One piece of a hash table: open addressing with linear probing.
+ * One piece of a hash table: open addressing with linear probing, in a page of its heap.
  *
  *   slots:  | position | ref | position | ref | ...        a ref of 0 marks an empty slot
  *
- * All positions in a piece share their top `depth` bits. The bits after those pick the home slot,
- * so slots are roughly in position order.
+ * All positions in a piece share their top `depth` bits. The bits after those, scaled to the capacity, pick the home
+ * slot. So slots are roughly in position order, and a piece can have any capacity and grow in small steps.
  */
-import { allocateBuffer, allocatePages } from "../memory/block.ts";
-import { NO_REF, type Ref } from "../memory/heap.ts";
+import type { Block, BlockHolder } from "../memory/block.ts";
+import { type Heap, NO_REF, type Ref } from "../memory/heap.ts";
 
 /** An index into `slots`, always even. */
 export type Slot = number & { readonly brand: "Slot" };
 
 export const SLOT_BYTES = 8;
-const PAGES_FROM_BYTES = 256 * 1024;
+/** With a capacity of 15 bits at most, the product that scales a position fits in 32. */
+const FRACTION_BITS = 17;
+export const MAX_PIECE_SLOTS = 1 << (32 - FRACTION_BITS);
 
+const NO_SLOTS = new Int32Array(0);
 const gathered = new Int32Array(256);
 
-export class Piece {
-  readonly slots: Int32Array;
-  readonly view: DataView;
-  /** Wraps a Slot. */
-  readonly mask: number;
-  private readonly homeShift: number;
-  /** V8 takes a field that has never changed for a constant, and the first split would discard all code that uses it. */
-  depth = -1;
+export class Piece implements BlockHolder {
+  /** V8 takes a field that has never changed for a constant, and the first move would discard all code that uses it. */
+  slots: Int32Array = NO_SLOTS;
+  readonly capacity: number;
   count = 0;
   /** Shrinking is tried when the count falls below this. */
   shrinkBelow: number;
 
   constructor(
-    readonly capacity: number,
-    depth: number,
+    readonly block: Block,
+    readonly depth: number,
   ) {
-    this.depth = depth;
-    const sizeBytes = capacity * SLOT_BYTES;
-    const buffer = sizeBytes >= PAGES_FROM_BYTES ? allocatePages(sizeBytes) : allocateBuffer(sizeBytes);
-    this.slots = new Int32Array(buffer, 0, capacity * 2);
-    this.view = new DataView(buffer, 0, sizeBytes);
-    this.mask = capacity * 2 - 1;
-    this.homeShift = Math.clz32(capacity) + 1;
-    this.shrinkBelow = capacity >>> 3;
+    this.capacity = block.bytes.length / SLOT_BYTES;
+    this.shrinkBelow = this.capacity >>> 2;
+    block.holder = this;
+    this.moved();
+  }
+
+  static create(heap: Heap, capacity: number, depth: number): Piece {
+    return new Piece(heap.addIndex(capacity * SLOT_BYTES), depth);
+  }
+
+  moved(): void {
+    const { buffer, bytes } = this.block;
+    this.slots = new Int32Array(buffer, bytes.byteOffset, bytes.length / Int32Array.BYTES_PER_ELEMENT);
   }
 
   /** How many positions share one home slot. */
   get positionsPerSlot(): number {
-    return 1 << Math.max(this.homeShift - this.depth, 0);
+    return Math.ceil(2 ** (32 - this.depth) / this.capacity);
   }
 
   home(position: number): Slot {
-    return (((position << this.depth) >>> this.homeShift) << 1) as Slot;
+    const fraction = (position << this.depth) >>> (32 - FRACTION_BITS);
+    return ((Math.imul(fraction, this.capacity) >>> FRACTION_BITS) << 1) as Slot;
   }
 
   next(slot: Slot): Slot {
-    return ((slot + 2) & this.mask) as Slot;
+    return (slot + 2 === this.capacity << 1 ? 0 : slot + 2) as Slot;
   }
 
   /** Slots from the home of `position` to `slot`. */
   distance(position: number, slot: Slot): number {
-    return ((slot - this.home(position)) & this.mask) >>> 1;
+    return this.between(this.home(position), slot) >>> 1;
   }
 
   /** The slot that holds `ref`, or with NO_REF the first empty one. */
@@ -76,10 +81,10 @@ export class Piece {
 
   /** Later entries of the run move back into the gap, so there are no tombstones. */
   vacate(slot: Slot): void {
-    const { slots, mask } = this;
+    const { slots } = this;
     let gap = slot;
     for (let at = this.next(slot); slots[at + 1] !== NO_REF; at = this.next(at)) {
-      if (((at - this.home(slots[at])) & mask) < ((at - gap) & mask)) continue;
+      if (this.between(this.home(slots[at]), at) < this.between(gap, at)) continue;
       slots[gap] = slots[at];
       slots[gap + 1] = slots[at + 1];
       gap = at;
@@ -101,51 +106,59 @@ export class Piece {
     return probes <= maxProbes;
   }
 
-  /** Keeps the lower half of the positions and returns a piece with the upper half. It leaves no garbage. */
-  split(): Piece {
-    const upper = new Piece(this.capacity, this.depth + 1);
-    if (splitScratch.length < this.slots.length) splitScratch = new Int32Array(allocateBuffer(this.slots.byteLength));
-    const old = splitScratch;
-    old.set(this.slots);
-    this.slots.fill(0);
-    this.count = 0;
-    const { depth } = this;
-    this.depth++;
-    for (let at = 0; at < this.slots.length; at += 2) {
-      if (old[at + 1] === NO_REF) continue;
-      const target = old[at] << depth < 0 ? upper : this;
-      target.fill(target.slotOf(old[at], NO_REF), old[at], old[at + 1] as Ref);
+  /** How many entries are in the upper half of its positions. */
+  countUpper(): number {
+    const { slots, depth } = this;
+    let count = 0;
+    for (let at = 0; at < slots.length; at += 2) count += +(slots[at + 1] !== NO_REF) & ((slots[at] << depth) >>> 31);
+    return count;
+  }
+
+  /** Adds its entries to the two pieces that take its place. */
+  splitInto(lower: Piece, upper: Piece): void {
+    const { slots, depth } = this;
+    for (let at = 0; at < slots.length; at += 2) {
+      if (slots[at + 1] === NO_REF) continue;
+      const target = slots[at] << depth < 0 ? upper : lower;
+      target.fill(target.slotOf(slots[at], NO_REF), slots[at], slots[at + 1] as Ref);
     }
-    return upper;
   }
 
   /** Appends the references whose positions are in [from, to), a range inside this piece. */
   collect(from: number, to: number, found: Ref[]): void {
-    const { slots, mask } = this;
+    const { slots } = this;
     const first = this.home(from | 0);
-    const lastHome = this.home((to - 1) | 0);
-    const lowest = from | 0;
-    const span = (to - 1 - from) >>> 0;
-    let end = lastHome + 2;
-    while (end <= first + mask && slots[((end - 2) & mask) + 1] !== NO_REF) end += 2;
-    for (let at: number = first; at < end; ) {
+    let last = this.home((to - 1) | 0);
+    let wordCount = last + 2 - first;
+    for (; wordCount < slots.length && slots[last + 1] !== NO_REF; wordCount += 2) last = this.next(last);
+    const end = Math.min(first + wordCount, slots.length);
+    this.gather(first, end, from | 0, (to - 1 - from) >>> 0, found);
+    this.gather(0, first + wordCount - end, from | 0, (to - 1 - from) >>> 0, found);
+  }
+
+  /** The same piece in `heap`, a clone of this one's. */
+  clone(heap: Heap): Piece {
+    const copy = new Piece(heap.cloneIndex(this.block), this.depth);
+    copy.count = this.count;
+    return copy;
+  }
+
+  /** The words from one slot on to another, round the end if need be. */
+  private between(from: Slot, to: Slot): number {
+    return to - from + (((to - from) >> 31) & (this.capacity << 1));
+  }
+
+  private gather(first: number, end: number, lowest: number, span: number, found: Ref[]): void {
+    const { slots } = this;
+    for (let at = first; at < end; ) {
       // Whether a slot is in use cannot be predicted, so each is copied, and only counting decides which stay.
       let count = 0;
       for (const stop = Math.min(end, at + gathered.length * 2); at < stop; at += 2) {
-        const ref = slots[(at & mask) + 1];
+        const ref = slots[at + 1];
         gathered[count] = ref;
-        count += +(ref !== NO_REF) & +((slots[at & mask] - lowest) >>> 0 <= span);
+        count += +(ref !== NO_REF) & +((slots[at] - lowest) >>> 0 <= span);
       }
       for (let index = 0; index < count; index++) found.push(gathered[index] as Ref);
     }
   }
-
-  clone(): Piece {
-    const copy = new Piece(this.capacity, this.depth);
-    copy.slots.set(this.slots);
-    copy.count = this.count;
-    return copy;
-  }
 }
-
-let splitScratch = new Int32Array(0);

@@ -14,14 +14,18 @@ import { OutOfMemoryError } from "../memory/block.ts";
 import { Bytes } from "../memory/bytes.ts";
 import type { Hasher } from "../memory/hasher.ts";
 import { type Heap, NO_REF, offsetOf, type Ref } from "../memory/heap.ts";
+import type { Marks } from "../memory/marks.ts";
 import { prefixedEquals, readPrefixed, writePrefixed } from "../memory/prefixed.ts";
-import { Piece, SLOT_BYTES, type Slot } from "./table-piece.ts";
+import { MAX_PIECE_SLOTS, Piece, type Slot } from "./table-piece.ts";
 
 export const POSITION_COUNT = 2 ** 32;
 
 const WORD_BYTES = 4;
 const MIN_PIECE_SLOTS = 8;
-const MAX_PIECE_SLOTS = 32768;
+/** A piece doubles up to here. Beyond, it grows by a third of a doubling, which keeps its slots about 70% full. */
+const DOUBLING_SLOTS = 512;
+const GROWTH = 2 ** (1 / 3);
+const MAX_LOAD = 0.8;
 /** Deleting in cursor order leaves a piece lopsided. A run this long grows it, whatever its load. */
 const MAX_RUN_SLOTS = 512;
 /** Below this many keys, a table of many pieces becomes one piece again. */
@@ -29,13 +33,16 @@ const MERGE_BELOW_KEYS = 512;
 /** A scan takes enough slots for a piece's load, but a sparse piece may be dense where the cursor is. */
 const MAX_SLOTS_PER_WANTED = 2;
 const RELOCATE_STEP_KEYS = 256;
+const RELOCATE_STEP_BYTES = 256 * 1024;
+/** Any cursor but 0, once the evacuation itself knows what is left. */
+const UNFINISHED = 1;
 
 const recordKey = new Bytes();
 
 export class Table {
   size = 0;
   private directory: Piece[];
-  /** Starts at another value for the reason that a piece's does. */
+  /** Starts at another value for the reason that a piece's slots do. */
   private depth = -1;
   private readonly hasher: Hasher;
 
@@ -44,11 +51,11 @@ export class Table {
     private readonly keyOffset: number,
     expectedKeys = 0,
     private readonly multiplier = heap.memory.random.int32() | 1,
+    directory = [Piece.create(heap, slotsFor(expectedKeys), 0)],
   ) {
-    this.depth = 0;
+    this.depth = 31 - Math.clz32(directory.length);
     this.hasher = heap.memory.hasher;
-    this.directory = [new Piece(slotsFor(expectedKeys), 0)];
-    heap.charge(this.directory[0].capacity * SLOT_BYTES);
+    this.directory = directory;
   }
 
   positionOf(key: Bytes): number {
@@ -72,11 +79,12 @@ export class Table {
     const position = this.positionOf(key);
     let piece = this.pieceAt(position);
     let slot = piece.slotOf(position, NO_REF);
-    while (piece.count * 4 >= piece.capacity * 3 || piece.distance(position, slot) > MAX_RUN_SLOTS) {
+    while (piece.count >= piece.capacity * MAX_LOAD || piece.distance(position, slot) > MAX_RUN_SLOTS) {
       this.grow(piece, position);
       piece = this.pieceAt(position);
       slot = piece.slotOf(position, NO_REF);
     }
+    this.heap.own(piece.block);
     const ref = this.heap.allocate(recordBytes);
     writePrefixed(this.heap.blockOf(ref), offsetOf(ref) + this.keyOffset, key);
     piece.fill(slot, position, ref);
@@ -88,6 +96,7 @@ export class Table {
   remove(key: Bytes, ref: Ref, recordBytes: number): void {
     const position = this.positionOf(key);
     const piece = this.pieceAt(position);
+    this.heap.own(piece.block);
     piece.vacate(piece.slotOf(position, ref));
     this.size--;
     this.heap.free(ref, recordBytes);
@@ -156,31 +165,34 @@ export class Table {
     let piece = this.pieceAt(random.int32());
     while (piece.count === 0) piece = this.pieceAt(random.int32());
     for (;;) {
-      const ref = piece.slots[(random.int32() & piece.mask) | 1] as Ref;
+      const ref = piece.slots[random.below(piece.capacity) * 2 + 1] as Ref;
       if (ref !== NO_REF) return ref;
     }
   }
 
   /** A `HeapOwner` step over this table's records. `moved` is for an owner that refers to them elsewhere too. */
   relocateFrom(cursor: number, sizeOf: (ref: Ref) => number, moved?: (from: Ref, to: Ref) => void): number {
+    const { heap } = this;
+    const { evacuation } = heap;
+    const marks = evacuation?.found;
+    if (evacuation?.hasFoundAll && marks) return this.relocateMarked(marks, sizeOf, moved) ? UNFINISHED : 0;
     const found: Ref[] = [];
-    const next = this.scan(cursor, RELOCATE_STEP_KEYS, found);
+    const next = this.scanRefs(cursor, RELOCATE_STEP_KEYS, found);
     for (const ref of found) {
-      if (!this.heap.isEvacuating(ref)) continue;
-      const position = this.positionOf(this.keyOf(ref, recordKey));
-      const target = this.heap.relocate(ref, sizeOf(ref));
-      this.repoint(position, ref, target);
-      moved?.(ref, target);
+      if (!heap.isEvacuating(ref)) continue;
+      if (marks) marks.add(ref);
+      else this.relocate(ref, sizeOf(ref), moved);
     }
-    recordKey.release();
-    return next;
+    if (next !== 0 || !marks) return next;
+    evacuation.hasFoundAll = true;
+    return UNFINISHED;
   }
 
   /** Look-ahead, first step: has the key's slot loaded, and the next one. */
   prefetchSlot(position: number): void {
     const piece = this.pieceAt(position);
     const home = piece.home(position);
-    this.heap.memory.loads.add(piece.view, home * WORD_BYTES, piece.next(home) * WORD_BYTES);
+    this.heap.memory.loads.add(piece.block.view, home * WORD_BYTES, piece.next(home) * WORD_BYTES);
   }
 
   /** Look-ahead, second step: the record that is almost surely the key's, found without reading it. */
@@ -205,14 +217,31 @@ export class Table {
 
   /** The same table over `heap`, a clone of this one's. */
   clone(heap: Heap): Table {
-    const copy = new Table(heap, this.keyOffset, 0, this.multiplier);
-    heap.refund(MIN_PIECE_SLOTS * SLOT_BYTES);
-    copy.size = this.size;
-    copy.depth = this.depth;
+    const directory: Piece[] = [];
     this.directory.forEach((piece, index) => {
-      copy.directory[index] = piece === this.directory[index - 1] ? copy.directory[index - 1] : piece.clone();
+      directory[index] = piece === this.directory[index - 1] ? directory[index - 1] : piece.clone(heap);
     });
+    const copy = new Table(heap, this.keyOffset, 0, this.multiplier, directory);
+    copy.size = this.size;
     return copy;
+  }
+
+  /** Goes in the order of memory, so that each segment is dropped as soon as it can be. Tells whether more remain. */
+  private relocateMarked(marks: Marks, sizeOf: (ref: Ref) => number, moved?: (from: Ref, to: Ref) => void): boolean {
+    for (let keys = 0, bytes = 0; marks.count > 0 && keys < RELOCATE_STEP_KEYS && bytes < RELOCATE_STEP_BYTES; keys++) {
+      const ref = marks.peek();
+      if (ref === undefined) continue;
+      bytes += sizeOf(ref);
+      this.relocate(ref, sizeOf(ref), moved);
+    }
+    return marks.count > 0;
+  }
+
+  private relocate(ref: Ref, sizeBytes: number, moved?: (from: Ref, to: Ref) => void): void {
+    const position = this.positionOf(this.keyOf(ref, recordKey));
+    const target = this.heap.relocate(ref, sizeBytes);
+    this.repoint(position, ref, target);
+    moved?.(ref, target);
   }
 
   private pieceAt(position: number): Piece {
@@ -227,21 +256,37 @@ export class Table {
 
   private repoint(position: number, from: Ref, to: Ref): void {
     const piece = this.pieceAt(position);
+    this.heap.own(piece.block);
     piece.slots[piece.slotOf(position, from) + 1] = to;
   }
 
   private grow(piece: Piece, position: number): void {
-    if (piece.capacity < MAX_PIECE_SLOTS) {
-      this.rebuild(piece, position, piece.capacity * 2, Infinity);
-      return;
+    if (piece.capacity === MAX_PIECE_SLOTS) this.split(piece, position);
+    else this.rebuild(piece, position, grown(piece.capacity), Infinity);
+  }
+
+  private split(piece: Piece, position: number): void {
+    const { heap } = this;
+    const depth = piece.depth + 1;
+    // A piece that is not full is lopsided, and its halves need all the room that they can get.
+    const isFull = piece.count >= piece.capacity * MAX_LOAD;
+    const upperCount = piece.countUpper();
+    const capacity = isFull ? slotsFor(Math.max(upperCount, piece.count - upperCount) * 1.1) : MAX_PIECE_SLOTS;
+    const lower = Piece.create(heap, capacity, depth);
+    try {
+      const upper = Piece.create(heap, capacity, depth);
+      piece.splitInto(lower, upper);
+      if (depth > this.depth) {
+        this.directory = this.directory.flatMap((each) => [each, each]);
+        this.depth++;
+      }
+      this.install(lower, position & ~(1 << (32 - depth)));
+      this.install(upper, position | (1 << (32 - depth)));
+    } catch (error) {
+      heap.dropIndex(lower.block);
+      throw error;
     }
-    const upper = piece.split();
-    this.heap.charge(upper.capacity * SLOT_BYTES);
-    if (upper.depth > this.depth) {
-      this.directory = this.directory.flatMap((each) => [each, each]);
-      this.depth++;
-    }
-    this.install(upper, position | (1 << (32 - upper.depth)));
+    heap.dropIndex(piece.block);
   }
 
   /** A removal must not fail, and the table is right at its old size too. */
@@ -257,25 +302,23 @@ export class Table {
     if (this.depth > 0 && this.size < MERGE_BELOW_KEYS) return this.mergeAll();
     const capacity = slotsFor(piece.count * 1.5);
     // A lopsided piece would be crowded in fewer slots, so it waits until it has halved again.
-    const shrunk = capacity < piece.capacity && this.rebuild(piece, position, capacity, piece.count * 4 + 4096);
+    const shrunk = capacity < piece.capacity && this.rebuild(piece, position, capacity, piece.count * 8 + 4096);
     if (!shrunk) piece.shrinkBelow = piece.count >>> 1;
   }
 
   private rebuild(piece: Piece, position: number, capacity: number, maxProbes: number): boolean {
-    const rebuilt = new Piece(capacity, piece.depth);
-    if (!rebuilt.absorb(piece, maxProbes)) return false;
-    this.heap.charge(capacity * SLOT_BYTES);
-    this.heap.refund(piece.capacity * SLOT_BYTES);
-    this.install(rebuilt, position);
-    return true;
+    const rebuilt = Piece.create(this.heap, capacity, piece.depth);
+    const isRebuilt = rebuilt.absorb(piece, maxProbes);
+    this.heap.dropIndex(isRebuilt ? piece.block : rebuilt.block);
+    if (isRebuilt) this.install(rebuilt, position);
+    return isRebuilt;
   }
 
   private mergeAll(): void {
-    const merged = new Piece(slotsFor(this.size), 0);
-    this.heap.charge(merged.capacity * SLOT_BYTES);
+    const merged = Piece.create(this.heap, slotsFor(this.size), 0);
     for (const piece of new Set(this.directory)) {
       merged.absorb(piece, Infinity);
-      this.heap.refund(piece.capacity * SLOT_BYTES);
+      this.heap.dropIndex(piece.block);
     }
     this.directory = [merged];
     this.depth = 0;
@@ -288,8 +331,13 @@ export class Table {
   }
 }
 
+function grown(slots: number): number {
+  const next = slots < DOUBLING_SLOTS ? slots * 2 : Math.round((slots * GROWTH) / MIN_PIECE_SLOTS) * MIN_PIECE_SLOTS;
+  return next * Math.sqrt(GROWTH) > MAX_PIECE_SLOTS ? MAX_PIECE_SLOTS : next;
+}
+
 function slotsFor(keys: number): number {
   let slots = MIN_PIECE_SLOTS;
-  while (slots < MAX_PIECE_SLOTS && keys * 4 >= slots * 3) slots *= 2;
+  while (slots < MAX_PIECE_SLOTS && keys >= slots * MAX_LOAD) slots = grown(slots);
   return slots;
 }

@@ -7,8 +7,9 @@ import { ModuleInput, ModuleOutput, type Reading, type Writing } from "../rdb/mo
 import type { RdbOutput } from "../rdb/output.ts";
 import type { ValueType, View } from "./value.ts";
 
-/** About how many elements one step writes. */
+/** One step writes about this many elements, or this many bytes if that is less. */
 export const STEP_ELEMENTS = 128;
+export const STEP_BYTES = 64 * 1024;
 
 /** A layout of a value in RDB: its type byte, or a module type's nine-letter name. */
 export type RdbForm = number | string;

@@ -14,9 +14,9 @@ export interface LargeValue {
   readonly members?: Table | undefined;
   /** For look-ahead: has what most commands read of it loaded. */
   prefetch?(loads: Prefetcher): void;
-  /** An independent copy, made at memory speed and counted in `memory`. */
+  /** An independent copy, counted in `memory`. For a snapshot, its heap shares each page until that changes. */
   clone(memory: Memory): LargeValue;
-  /** Takes it off the engine's books, in constant time. It stays readable. */
+  /** Gives its memory back, without visiting its members. It stays readable until the command ends. */
   release(): void;
 }
 

@@ -1,7 +1,9 @@
 import type { TestContext } from "node:test";
+import { OutOfMemoryError } from "../../src/memory/block.ts";
+import { Pool } from "../../src/memory/pool.ts";
 
-/** Until it is restored, no further memory can be had. */
+/** Until it is restored, no pool has another page to give. */
 export const refuseMemory = (t: TestContext) =>
-  t.mock.method(globalThis, "ArrayBuffer", function refuse() {
-    throw new RangeError("Array buffer allocation failed");
+  t.mock.method(Pool.prototype as unknown as { cut(): never }, "cut", () => {
+    throw new OutOfMemoryError("no more memory");
   }).mock;

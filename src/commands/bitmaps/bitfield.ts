@@ -78,7 +78,7 @@ function runOperations(call: Call, operations: readonly Operation[]): void {
     if (action !== "get") writtenBits = Math.max(writtenBits, offset + width);
   const string = writtenBits > 0 ? db.write(args.at(1), Str) : db.read(args.at(1), Str);
   const oldLength = string?.length ?? 0;
-  const bits = string?.extend(byteOfBit(writtenBits + 7)) ?? NO_BITS;
+  const bits = string?.extend(byteOfBit(writtenBits + 7), Infinity) ?? NO_BITS;
   // As in Redis, the padding alone, when every write fails, is no event.
   let hasEvent = false;
   reply.array(operations.length);
@@ -91,6 +91,7 @@ function runOperations(call: Call, operations: readonly Operation[]): void {
     if (result === undefined || action === "get") continue;
     hasEvent ||= result !== current || bits.length > oldLength;
     if (result === current) continue;
+    string?.extend(byteOfBit(offset + width + 7), byteOfBit(offset));
     writeField(bits, offset, width, result);
     string?.cell.changed();
   }

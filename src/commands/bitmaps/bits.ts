@@ -44,7 +44,7 @@ export const setbit = command({
     const offset = readBitOffset(call, 2);
     const bit = args.integerBetween(3, 0, 1, BAD_BIT);
     const string = db.write(args.at(1), Str);
-    const bits = string.extend(byteOfBit(offset) + 1);
+    const bits = string.extend(byteOfBit(offset) + 1, byteOfBit(offset));
     const oldBit = readBit(bits, offset);
     if (oldBit !== bit) {
       flipBit(bits, offset);

@@ -137,6 +137,7 @@ export const purge = command({
   flags: [],
   tips: ["request_policy:all_shards", "response_policy:all_succeeded"],
   run({ engine, reply }) {
+    engine.memory.pool.trim();
     engine.host.collectGarbage();
     reply.ok();
   },

@@ -4,7 +4,8 @@ import { type Database, entryOf } from "../../keyspace/database.ts";
 import { NO_DEADLINE } from "../../keyspace/layout.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import type { Int64 } from "../../memory/integers.ts";
-import { LargeString, Str, type StringValue } from "../../types/string.ts";
+import { LargeString } from "../../types/large-string.ts";
+import { Str, type StringValue } from "../../types/string.ts";
 import { MAX_PACKED_BYTES } from "../../types/value.ts";
 
 export const command = family("string", "string");
@@ -13,7 +14,7 @@ export const command = family("string", "string");
 export function putString(db: Database, key: Bytes, value: Bytes, deadlineMs: Int64 = NO_DEADLINE): StringValue {
   // A large value is allocated first, so that a failure leaves the old one.
   if (value.length > MAX_PACKED_BYTES)
-    return db.replaceWithLarge(key, Str, new LargeString(db.keyspace.memory, value), deadlineMs);
+    return db.replaceWithLarge(key, Str, LargeString.of(db.keyspace.memory, value), deadlineMs);
   const string = db.replace(key, Str, value.length, deadlineMs);
   string.set(value);
   return string;

@@ -1,10 +1,8 @@
-import { Entry } from "../../keyspace/entry.ts";
-import type { Keyspace } from "../../keyspace/keyspace.ts";
-import type { Memory } from "../../memory/memory.ts";
+import type { Entry } from "../../keyspace/entry.ts";
 import { Opcode, PORTABLE_VERSION, VALUE_NOTE_AUX, versionOfType } from "../../rdb/format.ts";
 import { RdbOutput } from "../../rdb/output.ts";
 import { type Codec, writeWholeValue } from "../../types/codec.ts";
-import type { LargeValue, View } from "../../types/value.ts";
+import type { View } from "../../types/value.ts";
 import type { ChunkWriter } from "./chunk-writer.ts";
 
 /** Writes the records of keys. Keys saved early come from any database, so a database may be selected many times. */
@@ -46,35 +44,5 @@ export class RecordWriter {
     if (versionOfType(rdbType) > PORTABLE_VERSION) this.chunks.needVersion(versionOfType(rdbType));
     output.byte(rdbType).string(entry.key);
     return rdbType;
-  }
-}
-
-/** A record too large to write at once. It reads the live value until that is about to change, and then a clone. */
-export class LargeRecord {
-  isComplete = false;
-  private readonly head: RecordWriter;
-  private readonly rdbType: number;
-  private readonly cell: Entry;
-  private readonly view: View;
-  private readonly codec: Codec;
-  private cursor: unknown;
-
-  constructor(keyspace: Keyspace, chunks: ChunkWriter, dbIndex: number, entry: Entry) {
-    this.cell = new Entry(keyspace).viewLarge(entry);
-    this.head = new RecordWriter(chunks, false);
-    this.view = entry.type.createView(this.cell);
-    this.codec = entry.type.codec;
-    this.rdbType = this.head.writeKey(dbIndex, entry, this.codec, this.view);
-  }
-
-  freeze(memory: Memory): void {
-    this.cell.large = (this.cell.large as LargeValue).clone(memory);
-  }
-
-  writeStep(output: RdbOutput): void {
-    const { codec, view, cursor } = this;
-    if (cursor === undefined) output.append(this.head.output.block, 0, this.head.output.length);
-    this.cursor = cursor === undefined ? codec.begin(view, output, this.rdbType) : codec.resume(view, output, cursor);
-    this.isComplete = this.cursor === undefined;
   }
 }

@@ -6,22 +6,26 @@
  * The walk first marks a store's entries from its table, without reading them, and then visits them in the order of
  * memory.
  *
- * A large value is written over many steps. The records of other keys cannot go in the middle of it, and wait.
+ * A large value is written over many steps. The records of other keys cannot go in the middle of it, and wait in the
+ * pool. If the value is about to change, the snapshot goes on with a clone that shares its pages.
  */
 import { Entry } from "../../keyspace/entry.ts";
 import type { Keyspace } from "../../keyspace/keyspace.ts";
 import type { SnapshotWriter, Store } from "../../keyspace/store.ts";
+import { type Block, copyBytes } from "../../memory/block.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import { NO_REF, type Ref } from "../../memory/heap.ts";
 import { Marks } from "../../memory/marks.ts";
-import { Memory } from "../../memory/memory.ts";
+import type { Memory } from "../../memory/memory.ts";
 import { Opcode } from "../../rdb/format.ts";
-import { RdbOutput } from "../../rdb/output.ts";
+import type { RdbOutput } from "../../rdb/output.ts";
 import type { LargeValue } from "../../types/value.ts";
 import { CHUNK_BYTES, type ChunkWriter } from "./chunk-writer.ts";
-import { LargeRecord, RecordWriter } from "./record-writer.ts";
+import { LargeRecord, SparingOutput } from "./large-record.ts";
+import { RecordWriter } from "./record-writer.ts";
 
 const STEP_KEYS = 64;
+const STEP_BYTES = 64 * 1024;
 const STEP_MARKS = 256;
 /** A larger value is written in steps. */
 const LARGE_BYTES = 128 * 1024;
@@ -57,12 +61,16 @@ interface Borrowed {
 export class Snapshot {
   readonly totalKeys: number;
   savedKeys = 0;
+  /** Counts up the bytes of the entries that it has written whole. */
+  savedBytes = 0;
   private readonly sources: Source[] = [];
   private readonly records: RecordWriter;
-  private readonly largeOutput = new RdbOutput();
+  private readonly largeOutput = new SparingOutput();
   /** The first is being written. */
-  private largeRecords: LargeRecord[] = [];
+  private readonly largeRecords: LargeRecord[] = [];
   private isInsideLargeRecord = false;
+  /** Chunks of the records that could not go in the middle of a large one. */
+  private readonly waiting: Block[] = [];
   private borrowed: Borrowed | undefined;
   /** Clones are kept off the engine's books: under maxmemory, evicting a key must free its memory. */
   private readonly cloneMemory: Memory;
@@ -79,7 +87,7 @@ export class Snapshot {
   ) {
     this.records = new RecordWriter(chunks, head.compresses);
     this.largeOutput.compresses = head.compresses;
-    this.cloneMemory = new Memory(keyspace.memory.hasher, keyspace.memory.random);
+    this.cloneMemory = keyspace.memory.forSnapshot();
     this.entry = new Entry(keyspace);
     chunks.limitVersion(Math.max(...keyspace.databases.map(({ store }) => store.newestRdbVersion)));
     chunks.send(head);
@@ -88,24 +96,27 @@ export class Snapshot {
   }
 
   get isWalked(): boolean {
-    return this.sources.length === 0 && this.largeRecords.length === 0;
+    return this.sources.length === 0 && this.largeRecords.length === 0 && this.waiting.length === 0;
   }
 
   /** Writes nothing more. The walk must still be finished, so that every entry has the new epoch. */
   abandon(): void {
     this.isAbandoned = true;
-    this.largeRecords = [];
+    for (const record of this.largeRecords.splice(0)) record.release();
+    for (const block of this.waiting.splice(0)) this.keyspace.memory.pool.give(block);
     this.borrowed = undefined;
   }
 
   step(): void {
     try {
-      if (this.largeRecords.length > 0) this.stepLargeRecord(this.largeRecords[0]);
+      if (this.waiting.length > 0 && !this.isInsideLargeRecord) this.sendWaiting();
+      else if (this.largeRecords.length > 0) this.stepLargeRecord(this.largeRecords[0]);
       else if (this.sources.length > 0) this.stepWalk(this.sources[0]);
       if (this.isWalked && !this.isAbandoned) this.chunks.end(this.records.output);
     } catch (error) {
       this.onFailure(error);
     }
+    this.keyspace.memory.settle();
   }
 
   private addSource(store: Store, dbIndex: number): void {
@@ -121,7 +132,7 @@ export class Snapshot {
     if (unsavedKeys > 0 && cursor !== undefined) source.cursor = this.mark(source, cursor) || undefined;
     else if (unsavedKeys > 0 && marks.count > 0) this.visitMarked(source);
     else {
-      store.snapshot = store.heap.marks = undefined;
+      store.endSnapshot();
       this.keyspace.memory.garbageBytes += marks.sizeBytes;
       this.sources.shift();
       if (unsavedKeys !== 0) throw new Error(`the snapshot missed ${unsavedKeys} keys`);
@@ -138,7 +149,8 @@ export class Snapshot {
 
   private visitMarked({ store, marks }: Source): void {
     const { entry } = this;
-    for (let left = STEP_KEYS; left > 0 && marks.count > 0; left--) {
+    const endBytes = this.savedBytes + STEP_BYTES;
+    for (let left = STEP_KEYS; left > 0 && marks.count > 0 && this.savedBytes < endBytes; left--) {
       const ref = marks.peek();
       if (ref === undefined) return;
       entry.visit(store, ref);
@@ -151,7 +163,7 @@ export class Snapshot {
   /** The walk comes back to the same key once the value has been written. */
   private tryBorrow(entry: Entry, value: LargeValue): boolean {
     if (value.sizeBytes <= LARGE_BYTES || this.isAbandoned || entry.isPreserved) return false;
-    const record = new LargeRecord(this.keyspace, this.chunks, this.sources[0].dbIndex, entry);
+    const record = new LargeRecord(this.keyspace, this.chunks, this.sources[0].dbIndex, entry, this.largeOutput);
     this.borrowed = { value, record, store: entry.store, key: entry.key.copy() };
     this.largeRecords.push(record);
     return true;
@@ -168,21 +180,36 @@ export class Snapshot {
         return this.saveLarge(source, entry, large);
       }
       this.records.write(source.dbIndex, entry);
-      if (this.records.output.length >= CHUNK_BYTES && !this.isInsideLargeRecord) this.chunks.send(this.records.output);
+      this.savedBytes += entry.packed.length + (large?.sizeBytes ?? 0);
+      if (this.records.output.length >= CHUNK_BYTES) this.sendRecords();
     } catch (error) {
       this.onFailure(error);
     }
   }
 
+  private sendRecords(): void {
+    const { output } = this.records;
+    if (!this.isInsideLargeRecord && this.waiting.length === 0) return this.chunks.send(output);
+    const block = this.keyspace.memory.pool.takeForSnapshot(output.length);
+    copyBytes(block, 0, output.block, 0, output.length);
+    this.waiting.push(block);
+    output.length = 0;
+  }
+
+  private sendWaiting(): void {
+    const block = this.waiting.shift() as Block;
+    this.largeOutput.append(block, 0, block.bytes.length);
+    this.keyspace.memory.pool.give(block);
+    this.chunks.send(this.largeOutput);
+  }
+
   private saveLarge(source: Source, entry: Entry, value: LargeValue): void {
     let record = this.borrowed?.value === value ? this.borrowed.record : undefined;
     if (record === undefined) {
-      record = new LargeRecord(this.keyspace, this.chunks, source.dbIndex, entry);
+      record = new LargeRecord(this.keyspace, this.chunks, source.dbIndex, entry, this.largeOutput);
       this.largeRecords.push(record);
     } else this.borrowed = undefined;
-    if (record.isComplete) return;
-    record.freeze(this.cloneMemory);
-    this.keyspace.memory.garbageBytes += value.sizeBytes;
+    if (!record.isComplete) record.freeze(this.cloneMemory);
   }
 
   private stepLargeRecord(record: LargeRecord): void {
@@ -192,10 +219,10 @@ export class Snapshot {
       this.records.forgetDatabase();
       this.isInsideLargeRecord = true;
     }
-    record.writeStep(largeOutput);
+    record.writeStep();
     if (record.isComplete || largeOutput.length >= CHUNK_BYTES) chunks.send(largeOutput);
     if (!record.isComplete) return;
-    this.largeRecords.shift();
+    this.largeRecords.shift()?.release();
     this.isInsideLargeRecord = false;
     if (borrowed?.record !== record) return;
     const ref = borrowed.store.table.find(borrowed.key);

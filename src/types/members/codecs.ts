@@ -1,12 +1,13 @@
 // What the codecs of sets and hashes share.
 import type { RdbOutput } from "../../rdb/output.ts";
-import { STEP_ELEMENTS } from "../codec.ts";
+import { STEP_BYTES, STEP_ELEMENTS } from "../codec.ts";
 import type { Members, Place } from "./members.ts";
 import type { Part } from "./record.ts";
 
 /** Appends the next records to `found`, and returns the cursor after them. */
 export function findNext(members: Members, cursor: number, found: Place[]): number | undefined {
-  const next = members.scan(cursor, STEP_ELEMENTS, found);
+  const fitting = Math.ceil((STEP_BYTES * members.size) / (members.table?.sizeBytes ?? 1));
+  const next = members.scan(cursor, Math.min(STEP_ELEMENTS, fitting), found);
   return members.isPacked || next === 0 ? undefined : next;
 }
 

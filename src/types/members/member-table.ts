@@ -9,6 +9,7 @@ import { skipRecord } from "./record.ts";
 
 /** A large set or hash: a table of records in a heap of its own. */
 export class MemberTable implements LargeValue, HeapOwner {
+  readonly relocatesInOrder = true;
   readonly heap: Heap;
   readonly members: Table;
   /** Made when a field first gets a deadline. */

@@ -2,7 +2,7 @@ import { DamageError } from "../../rdb/damage.ts";
 import { RdbType } from "../../rdb/format.ts";
 import type { Item } from "../../rdb/item.ts";
 import type { PackedReader } from "../../rdb/packed.ts";
-import { type Codec, STEP_ELEMENTS } from "../codec.ts";
+import { type Codec, STEP_BYTES, STEP_ELEMENTS } from "../codec.ts";
 import { CollectionDecoder, counted, repeated, single } from "../collection-decoder.ts";
 import { packScoredMember, ZSET_HEADER } from "./packed.ts";
 import type { ZSetValue } from "./zset.ts";
@@ -51,8 +51,10 @@ export const zsetCodec: Codec<ZSetValue, number> = {
     return 0;
   },
   resume(zset, output, rank) {
-    const end = Math.min(rank + STEP_ELEMENTS, zset.size);
-    for (const walk = zset.walk(rank, end - rank); walk.next(); ) output.string(walk.member).double(walk.score);
+    const walk = zset.walk(rank, Math.min(STEP_ELEMENTS, zset.size - rank));
+    const limit = output.length + STEP_BYTES;
+    let end = rank;
+    for (; output.length < limit && walk.next(); end++) output.string(walk.member).double(walk.score);
     return end < zset.size ? end : undefined;
   },
 };

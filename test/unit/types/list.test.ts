@@ -103,6 +103,7 @@ const at = (list, index) => new ListCursor().seekLarge(list, index).next().toStr
 
 function compact(memory) {
   while (memory.compactStep());
+  memory.settle();
 }
 
 test("a long list is dense, and compaction returns what was popped", () => {
@@ -113,9 +114,9 @@ test("a long list is dense, and compaction returns what was popped", () => {
   assert.ok(list.sizeBytes < count * 19, `${list.sizeBytes / count} bytes for each 16`);
   list.dropFirst(count * 0.45);
   list.dropLast(count * 0.45);
-  const fullBytes = memory.reservedBytes;
+  const fullBytes = memory.pool.pageBytes;
   compact(memory);
-  assert.ok(memory.reservedBytes < fullBytes / 3);
+  assert.ok(memory.pool.pageBytes < fullBytes / 3);
   for (let index = 0; index < list.length; index += 97)
     assert.equal(at(list, index), `${numbered(count * 0.45 + index)}`);
 });
@@ -130,9 +131,9 @@ test("a steady queue stays the same size", () => {
     }
   };
   cycle(20_000);
-  const { reservedBytes } = memory;
+  const { pageBytes } = memory.pool;
   cycle(100_000);
-  assert.equal(memory.reservedBytes, reservedBytes);
+  assert.equal(memory.pool.pageBytes, pageBytes);
   assert.equal(at(list, 4999), `${numbered(95_000)}`);
 });
 

@@ -177,7 +177,8 @@ test("a trimmed stream returns its segments", () => {
   for (let ms = 1; ms <= 100_000; ms++) log.append(new StreamId().set(ms, 0), items, 0);
   log.trim({ maxLength: 1000, minId: undefined, isApproximate: true, limit: 0 });
   while (memory.compactStep());
-  assert.ok(memory.reservedBytes < 500_000, `${memory.reservedBytes} bytes`);
+  memory.settle();
+  assert.ok(memory.pool.pageBytes < 500_000, `${memory.pool.pageBytes} bytes`);
   assert.equal(entriesOf(log).length, log.length);
 });
 
@@ -197,7 +198,7 @@ test("a short stream that is trimmed at each append stays right, and stays in it
     // A node ends after 100 entries as in Redis, however many of them it has dropped.
     const addedToNode = ((log.entriesAdded - 1) % 100) + 1;
     assert.equal(log.nodeCount, log.entriesAdded > 100 && addedToNode < 8 ? 2 : 1);
-    if (step === 2) firstBytes = memory.reservedBytes;
+    if (step === 2) firstBytes = memory.pool.pageBytes;
   }
-  assert.equal(memory.reservedBytes, firstBytes);
+  assert.equal(memory.pool.pageBytes, firstBytes);
 });

@@ -116,7 +116,7 @@ for (const [scoreName, scoreFor] of Object.entries(SCORES)) {
     assertHolds(large, model);
     const copy = large.clone(memory);
     const copied = new Map(model);
-    const fullBytes = memory.reservedBytes - copy.sizeBytes;
+    const fullBytes = memory.pool.pageBytes - copy.sizeBytes;
 
     for (const [name] of sorted(model).slice(500, 4000)) model.delete(name);
     large.deleteRange(500, 3500);
@@ -129,12 +129,14 @@ for (const [scoreName, scoreFor] of Object.entries(SCORES)) {
     assertHolds(large, model);
     assertHolds(copy, copied);
     copy.release();
-    assert.ok(memory.reservedBytes < fullBytes / 3, `${memory.reservedBytes} of ${fullBytes} bytes are kept`);
+    memory.settle();
+    assert.ok(memory.pool.pageBytes < fullBytes / 3, `${memory.pool.pageBytes} of ${fullBytes} bytes are kept`);
 
     for (const name of [...model.keys()]) remove(name);
     assert.ok(large.sizeBytes < 1024);
     large.release();
-    assert.deepEqual([memory.usedBytes, memory.reservedBytes], [0, 0]);
+    memory.settle();
+    assert.deepEqual([memory.usedBytes, memory.pool.pageBytes], [0, 0]);
   });
 }
 
