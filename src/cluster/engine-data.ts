@@ -16,7 +16,6 @@ const DROP_BATCH_KEYS = 256;
  */
 export class EngineData implements DataPlane {
   private readonly replication: Replication;
-  private readonly waiting = new Set<() => void>();
 
   constructor(
     private readonly engine: Engine,
@@ -42,25 +41,25 @@ export class EngineData implements DataPlane {
   }
 
   replicate(primary: NodeAddress | undefined): void {
-    this.betweenCommands(() => {
+    this.engine.scheduler.whenFree(() => {
       if (!primary) return this.replication.promote();
       this.replication.follow(endpointOf(this.engine, primary));
     });
   }
 
   pauseWrites(durationMs: number, onPaused: () => void): void {
-    this.betweenCommands(() => {
+    this.engine.scheduler.whenFree(() => {
       this.replication.pauseWrites(PAUSE_PURPOSE, this.engine.host.nowMs() + durationMs);
       onPaused();
     });
   }
 
   resumeWrites(): void {
-    this.betweenCommands(() => this.replication.resumeWrites(PAUSE_PURPOSE));
+    this.engine.scheduler.whenFree(() => this.replication.resumeWrites(PAUSE_PURPOSE));
   }
 
   dropSlots(slots: readonly number[]): void {
-    this.betweenCommands(() => {
+    this.engine.scheduler.whenFree(() => {
       for (const slot of slots) while (this.dropSome(slot));
     });
   }
@@ -70,21 +69,7 @@ export class EngineData implements DataPlane {
   }
 
   routesChanged(): void {
-    this.betweenCommands(this.onRoutesChanged);
-  }
-
-  /** Does what had to wait, if it now can. */
-  catchUp(): void {
-    if (this.waiting.size === 0 || this.engine.dispatcher.suspendedClient) return;
-    for (const action of this.waiting) {
-      this.waiting.delete(action);
-      action();
-    }
-  }
-
-  private betweenCommands(action: () => void): void {
-    this.waiting.add(action);
-    this.catchUp();
+    this.engine.scheduler.whenFree(this.onRoutesChanged);
   }
 
   private dropSome(slot: number): boolean {

@@ -84,7 +84,6 @@ export class ClusterService {
     dispatcher.setGate(router, true);
     // What commands have changed is saved before their replies go out.
     hooks.sending.add(() => {
-      this.data.catchUp();
       if (this.timer) cluster.settle();
     });
     engine.service(PubSub).published.add(({ channel, message, isShard }) => {
@@ -116,13 +115,8 @@ export class ClusterService {
     this.accountForKeys(cluster);
     this.save(cluster);
     this.engine.host.log("notice", `Cluster node ${cluster.myself.id}`);
-    // The engine's own tick stops during a script, and the bus must not.
-    const tick = (): void => {
-      this.timer = this.engine.host.setTimer(TICK_MS, tick);
-      this.data.catchUp();
-      cluster.tick();
-    };
-    tick();
+    this.timer = this.engine.scheduler.every(TICK_MS, () => cluster.tick());
+    cluster.tick();
   }
 
   close(): void {

@@ -2,7 +2,6 @@ import { Libraries } from "../commands/scripting/libraries.ts";
 import { ScriptCache } from "../commands/scripting/script-cache.ts";
 import { Access } from "../engine/acl/access.ts";
 import type { Engine } from "../engine/engine.ts";
-import { betweenCommands } from "../persistence/between-commands.ts";
 import { Persistence } from "../persistence/persistence.ts";
 import { persistenceSettings } from "../persistence/settings.ts";
 
@@ -10,7 +9,7 @@ import { persistenceSettings } from "../persistence/settings.ts";
 export function copyEngine(source: Engine, target: Engine): Promise<void> {
   // The queue keeps snapshots out: a store that is being walked has entries of two epochs.
   return source.service(Persistence).queue.run(() =>
-    betweenCommands(source, () => {
+    source.scheduler.betweenCommands(() => {
       for (const setting of source.catalog.settings) {
         if (setting.isFixed || persistenceSettings.includes(setting)) continue;
         if (source.config.text(setting) !== target.config.text(setting))

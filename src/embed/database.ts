@@ -1,4 +1,3 @@
-import { betweenCommands } from "../persistence/between-commands.ts";
 import { Connection } from "./connection.ts";
 import { copyEngine } from "./copy.ts";
 import { type Guest, type OpenOptions, startGuest } from "./guest.ts";
@@ -123,11 +122,11 @@ export class Merzdb implements AsyncDisposable {
     const { clock, instance } = this.openGuest;
     const { engine } = instance;
     clock.advance(durationMs);
-    const expiry = betweenCommands(engine, () => {
+    const expiry = engine.scheduler.betweenCommands(() => {
       // A key lives through the millisecond of its deadline, but advancing by its TTL should end it.
       engine.keyspace.setTime(clock.nowMs() + 1);
       // The first pass may have been under way before the clock moved.
-      for (let pass = 0; pass < 2; pass++) while (engine.background.expire());
+      for (let pass = 0; pass < 2; pass++) while (engine.housekeeping.expire());
       engine.refreshTime();
     });
     if (!(await this.finishesBeforeClose(expiry))) return;

@@ -136,7 +136,7 @@ export class Blocking implements KeyspaceObserver {
 
   /** Called between top-level commands. */
   serveReady(): void {
-    if (this.hasReady && this.engine.dispatcher.suspendedClient === undefined) this.serveAll();
+    if (this.hasReady && !this.engine.scheduler.isSuspended) this.serveAll();
   }
 
   private markReady(subscription: Subscription<Waiter>): void {

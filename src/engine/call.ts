@@ -57,6 +57,13 @@ export class Call {
     if (this.isPropagating) this.engine.keyspace.propagation.effect(this.db.index, words);
   }
 
+  /** Holds the client, and keeps the arguments valid after the read that brought them. */
+  outliveRead(): void {
+    this.client.hold();
+    for (let index = 0; index < this.args.count; index++) this.args.at(index).detach();
+    this.engine.networking.abandonBatch();
+  }
+
   /** Closes the keys opened so far. A command that goes through many keys calls it after each. */
   closeKeys(): void {
     this.engine.keyspace.entries.settle(0, this.command.event);

@@ -62,7 +62,7 @@ export class Client {
   private isTrusted = false;
   /** Waiting for something: its input is kept but not run. */
   isHeld = false;
-  /** Held by a gate. */
+  /** Held by a gate or by a suspended command. */
   isPostponed = false;
   /** Set while its replies are off. */
   muting: Muting | undefined = undefined;
@@ -162,11 +162,12 @@ export class Client {
     this.wake();
   }
 
-  /** The peer will send no more. What it has sent still runs, unless it is waiting: nothing is popped for it. */
+  /** The peer will send no more. What it has sent still runs, unless it is blocked or paused. */
   endInput(): void {
     if (this.takeover) return this.close();
     this.hasInputEnded = true;
     this.engine.blocking.abandon(this);
+    if (this.isPostponed && this.engine.keyspace.isPaused) this.closeAfterReply();
     this.wake();
   }
 

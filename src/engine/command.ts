@@ -33,13 +33,16 @@ export type FlagName = (typeof FLAG_NAMES)[number];
 export const Flag = Object.fromEntries(FLAG_NAMES.map((name, bit) => [name, 1 << bit])) as Record<FlagName, number>;
 
 /**
- * The rest of a command that lets the event loop turn before it ends. It still runs alone:
- * meanwhile other clients get the error that it yields.
+ * The rest of a command that keeps the data while the event loop turns. If it yields an error, it goes on in the next
+ * turn and other clients get that error. If it yields a promise, it goes on once that has settled and they wait.
  */
-export type Task = Generator<string, void, void>;
+export type Task = Generator<string | Promise<unknown>, void, void>;
 
-// biome-ignore lint/suspicious/noConfusingVoidType: handlers end with `return reply.ok()`
-export type Handler = (call: Call) => void | Task;
+/**
+ * A handler that returns a promise has checked `call.mayBlock`. Only its own client waits, so from its first `await` on
+ * it leaves the data alone. It writes its reply after the last.
+ */
+export type Handler = (call: Call) => void | Task | Promise<void>;
 
 export interface CommandDeclaration {
   /** In lower case. A subcommand is "client|id", and its container needs no declaration. */

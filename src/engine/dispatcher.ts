@@ -5,27 +5,26 @@ import { ReplyError, wrongArity } from "../protocol/errors.ts";
 import type { Reply } from "../protocol/reply.ts";
 import type { Call } from "./call.ts";
 import type { Client } from "./client.ts";
-import { type Command, Flag, type Task } from "./command.ts";
+import type { Command, Task } from "./command.ts";
 import type { Engine } from "./engine.ts";
 import { type Gate, GateOrder, POSTPONE, type Tracer } from "./gate.ts";
+import type { Scheduler } from "./scheduler.ts";
 import type { Statistics } from "./statistics.ts";
 import { Timing } from "./timing.ts";
 
-/** The one path that every command takes: from a socket, a transaction, a script, the log or a primary. */
+/** The one path that every command takes: from a socket, a transaction, a script, the AOF or a primary. */
 export class Dispatcher {
-  /** The client whose command is letting the event loop turn. Nothing else may touch the data meanwhile. */
-  suspendedClient: Client | undefined = undefined;
   readonly timing: Timing;
-  private busyError = "";
-  private isStopped = false;
   private gates: readonly Gate[] = [];
   private tracers: readonly Tracer[] = [];
   private readonly keyspace: Keyspace;
+  private readonly scheduler: Scheduler;
   private readonly statistics: Statistics;
 
   constructor(private readonly engine: Engine) {
     this.keyspace = engine.keyspace;
     this.statistics = engine.statistics;
+    this.scheduler = engine.scheduler;
     this.timing = new Timing(engine);
   }
 
@@ -66,14 +65,14 @@ export class Dispatcher {
     return undefined;
   }
 
-  /** Runs an admitted top-level command, whose effects are logged and replicated as one. */
+  /** Runs an admitted top-level command, whose effects are propagated as one. */
   runUnit(call: Call): void {
     const { propagation } = this.keyspace;
     propagation.beginUnit();
     call.client.isRunning = true;
     const task = this.execute(call);
     if (task === undefined) this.endUnit(call.client);
-    else this.drive(call, task);
+    else this.suspend(call, task);
   }
 
   /** Prepares `call`, and tells why the command may not run, if it may not. */
@@ -86,9 +85,7 @@ export class Dispatcher {
       const refusal = this.askGates(call, command);
       if (refusal !== undefined) return refusal;
     }
-    if (this.suspendedClient === undefined || call.origin !== "client" || command.has(Flag.allow_busy))
-      return undefined;
-    return this.busyError;
+    return this.scheduler.isSuspended && call.origin === "client" ? this.scheduler.refusalFor(command) : undefined;
   }
 
   /** Whether the client's user may run the command. */
@@ -101,15 +98,14 @@ export class Dispatcher {
     return !isRefused;
   }
 
-  /** Never resumes the suspended command, whose effects are then neither logged nor replicated. */
-  stop(): void {
-    this.isStopped = true;
-  }
-
   /** Writes an error reply and counts it. */
   writeError(reply: Reply, message: string): void {
     reply.error(message);
     this.statistics.countError(message);
+  }
+
+  private suspend(call: Call, task: Task): void {
+    this.scheduler.drive(call, task, () => this.endUnit(call.client));
   }
 
   private endUnit(client: Client): void {
@@ -118,8 +114,8 @@ export class Dispatcher {
   }
 
   private postpone(client: Client): void {
-    client.hold();
-    client.isPostponed = true;
+    this.scheduler.postpone(client);
+    if (client.hasInputEnded) client.endInput();
     if (client.muting) client.muting.commandsLeft++;
   }
 
@@ -154,13 +150,22 @@ export class Dispatcher {
     if (this.tracers.length > 0) for (const tracer of this.tracers) tracer.before?.(call);
     this.timing.begin(call);
     try {
-      const task = command.run(call);
-      if (task !== undefined) return this.finishLater(call, task, replyStart, changes);
+      const rest = command.run(call);
+      if (rest !== undefined) {
+        if (!(rest instanceof Promise)) return this.finishLater(call, rest, replyStart, changes);
+        this.answerLater(call, rest);
+      }
     } catch (error) {
       this.fail(call, error, replyStart);
     }
     this.finish(call, replyStart, changes);
     return undefined;
+  }
+
+  /** Only the client waits. The command has let go of the data, and is counted as done. */
+  private answerLater(call: Call, answered: Promise<void>): void {
+    call.outliveRead();
+    answered.catch((error) => this.fail(call, error, call.reply.length)).then(() => call.client.release());
   }
 
   private *finishLater(call: Call, task: Task, replyStart: number, changes: number): Task {
@@ -196,27 +201,5 @@ export class Dispatcher {
     const detail = error instanceof Error ? error.stack : String(error);
     this.engine.host.log("warning", `Internal error in '${call.command.name}': ${detail}`);
     return `ERR internal error in '${call.command.name}', see the server's log`;
-  }
-
-  private drive(call: Call, task: Task): void {
-    if (this.isStopped) return;
-    const { client, args } = call;
-    const step = task.next();
-    if (!step.done) {
-      this.busyError = step.value;
-      if (this.suspendedClient === undefined) {
-        this.suspendedClient = client;
-        client.hold();
-        for (let index = 0; index < args.count; index++) args.at(index).detach();
-        this.engine.networking.abandonBatch();
-      }
-      this.engine.host.defer(() => this.drive(call, task));
-      return;
-    }
-    this.endUnit(client);
-    if (this.suspendedClient !== client) return;
-    this.suspendedClient = undefined;
-    client.release();
-    this.engine.blocking.serveReady();
   }
 }

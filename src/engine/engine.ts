@@ -4,7 +4,6 @@ import { Memory } from "../memory/memory.ts";
 import { Pool } from "../memory/pool.ts";
 import { Random } from "../memory/random.ts";
 import type { Config } from "../settings/config.ts";
-import { Background } from "./background.ts";
 import { Blocking } from "./blocking.ts";
 import { Client } from "./client.ts";
 import type { CommandTable } from "./command-table.ts";
@@ -12,8 +11,10 @@ import { Dispatcher } from "./dispatcher.ts";
 import type { Catalog } from "./feature.ts";
 import { Hook } from "./hook.ts";
 import type { Host } from "./host.ts";
+import { Housekeeping } from "./housekeeping.ts";
 import { Networking } from "./networking.ts";
 import { OutputLimits } from "./output-limits.ts";
+import { Scheduler } from "./scheduler.ts";
 import { databases } from "./settings.ts";
 import { Statistics } from "./statistics.ts";
 import { Transactions } from "./transactions.ts";
@@ -39,7 +40,8 @@ export class Engine {
   readonly outputLimits: OutputLimits;
   readonly blocking: Blocking;
   readonly transactions: Transactions;
-  readonly background: Background;
+  readonly scheduler: Scheduler;
+  readonly housekeeping: Housekeeping;
   readonly clients = new Map<number, Client>();
   readonly startedMs: number;
   readonly runId: string;
@@ -86,13 +88,14 @@ export class Engine {
       options.isSharded ?? false,
     );
     this.statistics = new Statistics(catalog.commandIdCount);
+    this.scheduler = new Scheduler(this);
     this.dispatcher = new Dispatcher(this);
     this.network = host.createNetwork(this);
     this.networking = new Networking(this);
     this.outputLimits = new OutputLimits(this);
     this.blocking = new Blocking(this);
     this.transactions = new Transactions(this);
-    this.background = new Background(this);
+    this.housekeeping = new Housekeeping(this);
     this.startedMs = this.refreshTime();
     this.runId = this.randomId();
     for (const feature of catalog.features) feature.start?.(this);
@@ -110,7 +113,7 @@ export class Engine {
 
   /** Reads the host's clock, unless a command is running. */
   refreshTime(): number {
-    if (this.dispatcher.suspendedClient === undefined) this.keyspace.setTime(this.host.nowMs());
+    if (!this.scheduler.isSuspended) this.keyspace.setTime(this.host.nowMs());
     return this.keyspace.nowMs;
   }
 
@@ -149,13 +152,13 @@ export class Engine {
   /** Sends the replies that are due, closes every client, and lets the features finish. */
   async close(): Promise<void> {
     this.isClosing = true;
-    this.dispatcher.stop();
+    this.scheduler.abandonCommands();
     this.networking.flush();
     for (const client of this.clients.values()) client.close();
     try {
       for (const feature of this.catalog.features.toReversed()) await feature.close?.(this);
     } finally {
-      this.background.stop();
+      this.scheduler.stop();
       this.memory.pool.close();
     }
   }

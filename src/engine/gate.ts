@@ -15,7 +15,7 @@ export enum GateOrder {
   pause,
 }
 
-/** A gate's answer that leaves the request unread and the client held. The gate later calls `client.release()`. */
+/** A gate's answer that leaves the request unread and the client held. The gate later calls `scheduler.retryPostponed`. */
 export const POSTPONE = Symbol("postpone");
 
 /** A check before every command, nested ones too (see `call.origin`). It is installed only while it can refuse something. */

@@ -1,11 +1,11 @@
 import { EVICTION_POLICIES, Eviction } from "../keyspace/eviction.ts";
 import { integer, memorySize, oneOf, yesNo } from "../settings/kinds.ts";
 import { setting } from "../settings/setting.ts";
-import type { Job } from "./background.ts";
 import type { Call } from "./call.ts";
 import { Flag } from "./command.ts";
 import type { Engine } from "./engine.ts";
 import { flagsAtStake, type Gate, GateOrder } from "./gate.ts";
+import type { Job } from "./scheduler.ts";
 
 export const maxMemory = setting({
   name: "maxmemory",
@@ -132,12 +132,12 @@ export class MemoryLimit implements Gate {
       if (!Number.isNaN(this.behindSinceMs)) this.settle();
       return undefined;
     }
-    if (client.isInternal && this.evictsAsReplica) this.engine.background.run(this.catchUp);
+    if (client.isInternal && this.evictsAsReplica) this.engine.scheduler.run(this.catchUp);
     // A transaction is judged whole, at its EXEC.
     if (client.isInternal || origin === "transaction") return undefined;
     const addsData = (flagsAtStake(call) & Flag.denyoom) !== 0;
     if (origin === "client") {
-      if (this.engine.dispatcher.suspendedClient !== undefined) return undefined;
+      if (this.engine.scheduler.isSuspended) return undefined;
       // While the background catches up, only the commands that add to its work help it.
       if (addsData || this.isFull || Number.isNaN(this.behindSinceMs)) this.evictFor(this.budgetMs);
     }
@@ -147,7 +147,7 @@ export class MemoryLimit implements Gate {
   private setLimit(bytes: number): void {
     this.limitBytes = bytes || Infinity;
     this.engine.dispatcher.setGate(this, bytes > 0);
-    if (this.engine.memory.usedBytes > this.limitBytes) this.engine.background.run(this.catchUp);
+    if (this.engine.memory.usedBytes > this.limitBytes) this.engine.scheduler.run(this.catchUp);
     else this.settle();
   }
 
@@ -155,7 +155,7 @@ export class MemoryLimit implements Gate {
 
   /** Tells whether more remains, which the background then does. */
   private evictFor(budgetMs: number): boolean {
-    const { memory, keyspace, host, background } = this.engine;
+    const { memory, keyspace, host, scheduler } = this.engine;
     // A replica, a load and a pause must leave the data as it is.
     const mayEvict = this.evictsAsReplica ? !keyspace.isPaused && !keyspace.ignoresDeadlines : keyspace.deletesExpired;
     if (!mayEvict) return this.settle();
@@ -166,7 +166,7 @@ export class MemoryLimit implements Gate {
       // Most commands need a step or two, and never read the clock.
       endMs ||= host.elapsedMs() + budgetMs;
       if (budgetMs > 0 && host.elapsedMs() < endMs) continue;
-      background.run(this.catchUp);
+      scheduler.run(this.catchUp);
       return this.fallBehind(false);
     }
     return this.settle();

@@ -132,7 +132,7 @@ export class Networking {
   private send(client: Client): void {
     const { reply } = client;
     // A suspended command's reply is unfinished.
-    if (client.isClosed || client === this.engine.dispatcher.suspendedClient) return;
+    if (client.isClosed || this.engine.scheduler.isSuspending(client)) return;
     if (client.outputBytes >= this.engine.outputLimits.lowestBytes) this.engine.outputLimits.enforce(client);
     const couldRun = client.canRun;
     // A queue of many tiny writes would take far more memory than the bytes that count against the limits.

@@ -1,5 +1,4 @@
 import type { Engine } from "../engine/engine.ts";
-import { betweenCommands } from "./between-commands.ts";
 import { StagedData } from "./load/staged-data.ts";
 import { RdbReader } from "./rdb/reader.ts";
 import type { AuxFields } from "./snapshot/snapshotter.ts";
@@ -36,11 +35,13 @@ export class IncomingDump {
    * If it fails, as for an incomplete dump, or if `discard` comes first, nothing has changed.
    */
   install(): Promise<void> {
-    return betweenCommands(this.engine, () => {
-      this.reader.end();
-      this.staged.install();
-      this.onInstalled();
-    }).finally(() => this.discard());
+    return this.engine.scheduler
+      .betweenCommands(() => {
+        this.reader.end();
+        this.staged.install();
+        this.onInstalled();
+      })
+      .finally(() => this.discard());
   }
 
   /** Frees what has been loaded. It does nothing after `install`. */

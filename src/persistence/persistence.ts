@@ -1,6 +1,7 @@
 import { tmpdir } from "node:os";
 import type { Engine } from "../engine/engine.ts";
 import type { InfoFields } from "../engine/feature.ts";
+import { PauseMode } from "../engine/pauses.ts";
 import { SettingError } from "../settings/kinds.ts";
 import { Aof } from "./aof/aof.ts";
 import { WorkQueue } from "./background-task.ts";
@@ -9,7 +10,6 @@ import { DiskGate } from "./disk-gate.ts";
 import { IncomingDump } from "./incoming-dump.ts";
 import { Loading } from "./load/loading.ts";
 import { Recovery } from "./load/recovery.ts";
-import { Pause } from "./pause.ts";
 import { RdbSaver } from "./rdb-saver.ts";
 import { appendOnly, dir, save, stopWritesOnBgsaveError } from "./settings.ts";
 import { type AuxFields, type SnapshotOptions, Snapshotter } from "./snapshot/snapshotter.ts";
@@ -110,10 +110,11 @@ export class Persistence {
    */
   stop(savesDump = this.rdb.hasRules): Promise<void> {
     if (this.stopping) return this.stopping;
-    const pause = new Pause(this.engine);
+    const { pauses } = this.engine.scheduler;
+    pauses.begin("final save", PauseMode.shutdown);
     this.stopping = this.finishWriting(savesDump).catch((error) => {
       this.stopping = undefined;
-      pause.end();
+      pauses.end("final save");
       throw error;
     });
     return this.stopping;
@@ -153,7 +154,7 @@ export class Persistence {
   private async finishWriting(savesDump: boolean): Promise<void> {
     const { aof, queue } = this;
     // No snapshot can be taken in the middle of a script.
-    const isBusy = this.engine.dispatcher.suspendedClient !== undefined;
+    const isBusy = this.engine.scheduler.isSuspended;
     const needsRewrite = (): boolean => this.isOpen && aof.isEnabled && !aof.isWhole;
     if (isBusy || !needsRewrite()) queue.abort();
     await queue.drained();

@@ -65,7 +65,7 @@ export class Failover {
   }
 
   private review(): void {
-    if (this.state !== "waiting-for-sync" || this.engine.dispatcher.suspendedClient) return;
+    if (this.state !== "waiting-for-sync" || this.engine.scheduler.isSuspended) return;
     const { target } = this;
     const { replicas, offset } = this.replication;
     const ready = replicas.online.find((each) => each.ackedOffset === offset && (!target || isAt(each, target)));

@@ -1,7 +1,7 @@
-import { Pauses } from "../commands/connection/pause.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { Timer } from "../engine/host.ts";
 import { MemoryLimit } from "../engine/memory-limit.ts";
+import { PauseMode } from "../engine/pauses.ts";
 import { type Endpoint, formatEndpoint } from "../engine/transport.ts";
 import { ExpiryMode } from "../keyspace/keyspace.ts";
 import { Persistence } from "../persistence/persistence.ts";
@@ -24,7 +24,7 @@ export class Replication {
   readonly replicas: Replicas;
   /** Set on a replica. It has the primary's address, the link's state and the time of the last contact. */
   upstream: Upstream | undefined;
-  private readonly writePauses = new Map<string, Timer | undefined>();
+  private readonly writePauses = new Set<string>();
   private beatTimer: Timer | undefined;
   private isOpen = false;
   private localWrites: LocalWrites | undefined;
@@ -124,11 +124,11 @@ export class Replication {
 
   /** Holds writes, expiry and pings back, so that `offset` stands still. `endMs` may be infinite. */
   pauseWrites(purpose: string, endMs: number): void {
-    const { host } = this.engine;
-    this.writePauses.get(purpose)?.cancel();
-    const resume = (): void => this.resumeWrites(purpose);
-    this.writePauses.set(purpose, Number.isFinite(endMs) ? host.setTimer(endMs - host.nowMs(), resume) : undefined);
-    this.engine.service(Pauses).begin(purpose, "write", Infinity);
+    this.writePauses.add(purpose);
+    this.engine.scheduler.pauses.begin(purpose, PauseMode.write, endMs, () => {
+      this.writePauses.delete(purpose);
+      this.replicas.isFrozen = this.writePauses.size > 0;
+    });
     this.engine.keyspace.propagation.flush();
     // Asked now, they need not wait for their next beat to show that they have it all.
     this.replicas.askForAcks();
@@ -136,21 +136,19 @@ export class Replication {
   }
 
   resumeWrites(purpose: string): void {
-    this.writePauses.get(purpose)?.cancel();
-    if (!this.writePauses.delete(purpose)) return;
-    this.replicas.isFrozen = this.writePauses.size > 0;
-    this.engine.service(Pauses).end(purpose);
+    this.engine.scheduler.pauses.end(purpose);
   }
 
-  /** It has a timer of its own, because the engine's tick stops during a script and links must stay alive. */
+  /** It beats for as long as there is a link or a history to keep. */
   startBeat(): void {
-    this.beatTimer ??= this.engine.host.setTimer(BEAT_MS, () => {
-      this.beatTimer = undefined;
+    this.beatTimer ??= this.engine.scheduler.every(BEAT_MS, () => {
       this.applyExpiryMode();
       this.upstream?.beat();
       this.replicas.beat();
       this.checkReplicaCount();
-      if (this.upstream || this.history.isRecording || this.replicas.all.length > 0) this.startBeat();
+      if (this.upstream || this.history.isRecording || this.replicas.all.length > 0) return;
+      this.beatTimer?.cancel();
+      this.beatTimer = undefined;
     });
   }
 
@@ -161,10 +159,10 @@ export class Replication {
   }
 
   private stepDown(): void {
-    const { keyspace, blocking, dispatcher } = this.engine;
+    const { keyspace, blocking, scheduler } = this.engine;
     this.replicas.setOrigin(false);
     // A transaction or a script is under way, whose changes will never be in the stream.
-    if (keyspace.propagation.pendingBytes > 0 || dispatcher.suspendedClient) {
+    if (keyspace.propagation.pendingBytes > 0 || scheduler.isSuspended) {
       this.replicas.dropAll();
       this.history.forget();
     }

@@ -83,7 +83,7 @@ class Waits {
 
   private async syncAof(): Promise<void> {
     const { changes } = this.engine.keyspace;
-    if (this.isSyncing || this.engine.dispatcher.suspendedClient) return;
+    if (this.isSyncing || this.engine.scheduler.isSuspended) return;
     this.isSyncing = true;
     const isDurable = await this.engine.service(Persistence).aof.sync();
     this.isSyncing = false;

@@ -1,10 +1,10 @@
 import type { Call } from "../../engine/call.ts";
 import { family, type Task } from "../../engine/command.ts";
 import { type KeyVisitor, keyAt, keySpec } from "../../engine/key-spec.ts";
+import { waitFor } from "../../engine/scheduler.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import type { Int64 } from "../../memory/integers.ts";
 import { payloadOf } from "../../persistence/commands/dump.ts";
-import { Pause } from "../../persistence/pause.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { Peer, PeerPool, type PeerReply, type Request } from "../../replication/peer.ts";
@@ -102,19 +102,6 @@ async function exchange(call: Call, requests: Request[], timeoutMs: number): Pro
   return [peer, replies];
 }
 
-/** Holds every other client until the promise has settled, so that the move is atomic. */
-function* holdingOthers<Value>(call: Call, promise: Promise<Value>): Generator<string, Value, void> {
-  const pause = new Pause(call.engine);
-  let outcome: PromiseSettledResult<Value> | undefined;
-  Promise.allSettled([promise]).then(([settled]) => {
-    outcome = settled;
-  });
-  while (!outcome) yield "BUSY MIGRATE is waiting for its target";
-  pause.end();
-  if (outcome.status === "rejected") throw outcome.reason;
-  return outcome.value;
-}
-
 function* migrate(call: Call): Task {
   const { args, db, reply } = call;
   // A script gives the event loop no turn inside a command, so the target's answer could never arrive.
@@ -127,7 +114,7 @@ function* migrate(call: Call): Task {
   if (restores.length === 0) return reply.status("NOKEY");
 
   const requests = [...preamble, ...restores];
-  const [peer, replies] = yield* holdingOthers(call, exchange(call, requests, timeoutMs));
+  const [peer, replies] = yield* waitFor(exchange(call, requests, timeoutMs));
   // Only the deletions are replayed.
   call.hasPropagated = true;
   if (!options.copies && replies.slice(0, preamble.length).every((each) => each === "OK")) {

@@ -44,7 +44,7 @@ function clients(engine: Engine): InfoFields {
     connected_clients: all.filter((client) => clientType(client) !== "replica").length,
     client_recent_max_input_buffer: largest(({ input }) => input.capacity),
     client_recent_max_output_buffer: largest(({ reply, transport }) => reply.capacity + transport.backlogBytes),
-    blocked_clients: waiters.length + all.filter((client) => client.isPostponed).length,
+    blocked_clients: waiters.length + engine.scheduler.postponedCount,
     watching_clients: transactions.watches.size,
     clients_in_timeout_table: waiters.filter(({ timer }) => timer).length,
     total_watched_keys: new Set([...transactions.watches.values()].flatMap((each) => [...each.subscriptions])).size,

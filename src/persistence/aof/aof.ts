@@ -158,10 +158,9 @@ export class Aof implements PropagationSink {
     };
   }
 
-  /** A timer of its own, since ticks stop during a long script and their time may be frozen or set back. */
+  /** Not on the tick, which stops during a long script and whose time may be frozen or set back. */
   private scheduleSync(): void {
-    this.syncTimer = this.engine.host.setTimer(SYNC_EVERY_MS, () => {
-      this.scheduleSync();
+    this.syncTimer = this.engine.scheduler.every(SYNC_EVERY_MS, () => {
       if (this.policy !== "no" && this.maySync) this.sync();
     });
   }

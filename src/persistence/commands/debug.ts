@@ -14,7 +14,7 @@ export const debugCommands: DebugCommand[] = [
       const { args } = call;
       for (let index = 2; index < args.count; index++) args.option(index, ["nosave"], BAD_OPTION);
       const savesFirst = args.count === 2;
-      replyWhenDone(call, ({ recovery }) => recovery.reloadRdb(savesFirst));
+      return replyWhenDone(call, ({ recovery }) => recovery.reloadRdb(savesFirst));
     },
   },
   {

@@ -11,19 +11,13 @@ function persistenceOf({ engine }: Call): Persistence {
   return persistence;
 }
 
-/** Holds the client until the work is done, and then answers OK or the failure. Other clients go on. */
-export function replyWhenDone(call: Call, work: (persistence: Persistence) => Promise<void>): void {
-  const { client, engine } = call;
-  if (call.origin !== "client") throw new ReplyError("ERR Command not allowed inside a transaction");
-  const done = work(persistenceOf(call));
-  client.hold();
-  done
-    .then(
-      () => client.reply.ok(),
-      (error: Error) =>
-        engine.dispatcher.writeError(client.reply, `ERR ${Buffer.from(error.message).toString("latin1")}`),
-    )
-    .then(() => client.release());
+/** Answers OK or the failure once the work is done. */
+export function replyWhenDone(call: Call, work: (persistence: Persistence) => Promise<void>): Promise<void> {
+  if (!call.mayBlock) throw new ReplyError("ERR Command not allowed inside a transaction");
+  return work(persistenceOf(call)).then(
+    () => call.reply.ok(),
+    (error: Error) => Promise.reject(new ReplyError(`ERR ${Buffer.from(error.message).toString("latin1")}`)),
+  );
 }
 
 const save = command({

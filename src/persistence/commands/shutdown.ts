@@ -12,7 +12,7 @@ export async function shutDown(engine: Engine, options: ShutdownOptions): Promis
   const savesDump = options.has("nosave") ? false : options.has("save") || undefined;
   const [isForced, isImmediate] = [options.has("force"), options.has("now")];
   const persistence = engine.service(Persistence);
-  const delay = isImmediate || engine.dispatcher.suspendedClient ? undefined : persistence.shutdownDelay?.begin();
+  const delay = isImmediate || engine.scheduler.isSuspended ? undefined : persistence.shutdownDelay?.begin();
   if (delay && !(await delay)) return false;
   try {
     await persistence.stop(savesDump);
@@ -36,21 +36,17 @@ export const shutdownCommand = family("server")({
   arguments: "[NOSAVE | SAVE] [NOW] [FORCE] [ABORT]",
   arity: -1,
   flags: ["admin", "noscript", "loading", "stale", "no_multi", "allow_busy"],
-  run({ args, client, engine, reply }) {
+  run({ args, engine, reply }) {
     const options = new Set(Array.from({ length: args.count - 1 }, (_, at) => args.option(at + 1, OPTIONS)));
     if (options.has("abort") ? options.size > 1 : options.has("save") && options.has("nosave")) throw SYNTAX_ERROR;
     if (options.has("abort")) {
       if (engine.service(Persistence).shutdownDelay?.cancel()) return reply.ok();
       throw new ReplyError("ERR No shutdown in progress.");
     }
-    const { dispatcher } = engine;
-    if (dispatcher.suspendedClient && !options.has("nosave"))
+    if (engine.scheduler.isSuspended && !options.has("nosave"))
       throw new ReplyError(busyError(engine.service(Runner).busyRun?.manager ?? "SCRIPT"));
-    client.hold();
-    shutDown(engine, options).then((isStopping) => {
-      if (isStopping) return;
-      dispatcher.writeError(client.reply, "ERR Errors trying to SHUTDOWN. Check logs.");
-      client.release();
+    return shutDown(engine, options).then((isStopping) => {
+      if (!isStopping) throw new ReplyError("ERR Errors trying to SHUTDOWN. Check logs.");
     });
   },
 });

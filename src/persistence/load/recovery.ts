@@ -1,6 +1,5 @@
 import type { Engine } from "../../engine/engine.ts";
 import type { InfoFields } from "../../engine/feature.ts";
-import { betweenCommands, finishJob } from "../between-commands.ts";
 import type { Persistence } from "../persistence.ts";
 import { appendOnly } from "../settings.ts";
 import type { AuxFields } from "../snapshot/snapshotter.ts";
@@ -99,11 +98,11 @@ export class Recovery {
 
   /** They go the ordinary way, so that the AOF and the replicas hear of it. */
   private async dropExpiredKeys(): Promise<void> {
-    const { background } = this.engine;
+    const { housekeeping } = this.engine;
     const { keyCount } = this;
     if (this.engine.keyspace.databases.some(({ store }) => store.deadlineCount > 0)) {
       // The first pass may have begun before the load.
-      for (let pass = 0; pass < 2; pass++) await finishJob(this.engine, background.expire);
+      for (let pass = 0; pass < 2; pass++) await this.engine.scheduler.finish(housekeeping.expire);
     }
     this.loadedKeys = this.keyCount;
     this.expiredKeys = keyCount - this.loadedKeys;
@@ -122,7 +121,7 @@ export class Recovery {
     if (loading.isActive) throw new Error("A load is already running");
     loading.begin();
     try {
-      await betweenCommands(this.engine, () => {});
+      await this.engine.scheduler.betweenCommands(() => {});
       await load();
     } finally {
       loading.end();

@@ -4,7 +4,6 @@ import { Opcode } from "../../rdb/format.ts";
 import { ModuleOutput } from "../../rdb/module-format.ts";
 import { RdbOutput } from "../../rdb/output.ts";
 import { MERZDB_VERSION } from "../../version.ts";
-import { betweenCommands } from "../between-commands.ts";
 import { writeLibraries } from "../rdb/libraries.ts";
 import { rdbCompression } from "../settings.ts";
 import { ChunkWriter, type SnapshotTarget } from "./chunk-writer.ts";
@@ -63,7 +62,7 @@ export class Snapshotter {
       wake();
       return false;
     };
-    const resume = (): void => engine.background.run(step);
+    const resume = (): void => engine.scheduler.run(step);
     const chunks = new ChunkWriter(target, resume, fail);
     const begin = (): void => {
       if (failure) return;
@@ -77,7 +76,7 @@ export class Snapshotter {
     const abort = (): void => fail(signal.reason);
 
     signal.addEventListener("abort", abort);
-    betweenCommands(engine, begin).catch(fail);
+    engine.scheduler.betweenCommands(begin).catch(fail);
     await stopped;
     await chunks.settled();
     signal.removeEventListener("abort", abort);

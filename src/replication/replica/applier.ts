@@ -46,7 +46,7 @@ export class Applier {
   /** False during a script, a load or a shutdown. */
   get mayApply(): boolean {
     const { engine, client } = this;
-    return !client.isHeld && !engine.dispatcher.suspendedClient && !engine.service(Persistence).loading.isActive;
+    return !client.isHeld && !engine.scheduler.isSuspended && !engine.service(Persistence).loading.isActive;
   }
 
   /** Runs what it may of `input`, and takes whole commands and transactions out of it. Throws `BrokenStreamError`. */

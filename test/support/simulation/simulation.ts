@@ -120,8 +120,7 @@ export class SimulatedNode {
       // A slice of background work is then a few steps, so that commands run in the middle of even a small snapshot.
       elapsedMs: () => (elapsedMs += 0.25),
       // Time passes while a script runs.
-      defer: (task: () => void) =>
-        void setTimer(this.instance?.engine.dispatcher.suspendedClient ? BUSY_TURN_MS : 0, task),
+      defer: (task: () => void) => void setTimer(this.instance?.engine.scheduler.isSuspended ? BUSY_TURN_MS : 0, task),
       setTimer,
       randomSeed: () => random.int(-(2 ** 31), 2 ** 31 - 1),
       log: (_level: string, message: string) => void (life.isAlive && this.messages.push(message)),

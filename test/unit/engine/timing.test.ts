@@ -40,7 +40,7 @@ function start(t: TestContext, settings: Record<string, string> = {}) {
     return clock.ms;
   };
   const engine = new Engine(catalog, config, { ...nodeHost, elapsedMs, nowMs: () => 1e12 + Math.floor(clock.ms) });
-  engine.background.stop();
+  engine.scheduler.stop();
   engine.dispatcher.setTracer({ before: () => (isInCommand = true), after: () => (isInCommand = false) }, true);
   const connection = new Connection(engine);
   t.after(() => connection.close());

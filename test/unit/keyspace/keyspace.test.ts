@@ -181,7 +181,7 @@ test("expiring keys inside a command does not search the open ones", (t) => {
 test("a background job that throws is dropped", () => {
   const server = new ManualEngine();
   let steps = 0;
-  server.engine.background.run(() => {
+  server.engine.scheduler.run(() => {
     throw new Error(`step ${++steps}`);
   });
   server.advance(300);

@@ -91,7 +91,7 @@ test("the AOF is synced while a long script runs", async () => {
   const server = await Simulated.open(new SimulatedDisk(), { "busy-reply-threshold": "1" });
   await server.call("SET", "a", "1");
   const script = assert.rejects(server.connect().call("EVAL", "while true do end", 0), /killed/);
-  await eventually(() => server.instance.engine.dispatcher.suspendedClient);
+  await eventually(() => server.instance.engine.scheduler.isSuspended);
   await server.until(() => isDurable(server, "0/a"));
   await server.call("SCRIPT", "KILL");
   await script;

@@ -225,7 +225,7 @@ test("a script that keeps the primary busy keeps its links, and reaches replicas
   const script = "redis.call('SET', 'a', 1) for i = 1, 2e7 do end redis.call('SET', 'b', 1)";
   const writing = primary.connect().call("EVAL", script, 0);
   await clock.run(4000);
-  assert.ok(primary.engine.dispatcher.suspendedClient);
+  assert.ok(primary.engine.scheduler.isSuspended);
   assert.equal(await replica.call("DBSIZE"), 0);
   await clock.settle(writing);
   await caughtUp();

@@ -363,7 +363,7 @@ test("the stream waits for a script that is running on the replica", async () =>
   await primary.call("SET", "n", 1);
   await caughtUp();
   const reading = replica.connect().call("EVAL_RO", script, 0);
-  await clock.until(() => replica.engine.dispatcher.suspendedClient !== undefined);
+  await clock.until(() => replica.engine.scheduler.isSuspended);
   await primary.call("INCR", "n");
   await clock.until(() => replicationOf(replica).upstream?.session?.isStalled === true);
   assert.deepEqual(await clock.settle(reading), ["1", "1"]);

@@ -27,7 +27,7 @@ function start(t: TestContext, ...argv: string[]) {
   const { engine } = new Instance(catalog, directives, nodeHost);
   engine.config.filePath = filePath;
   engine.service(Persistence).loading.end();
-  t.after(() => engine.background.stop());
+  t.after(() => engine.scheduler.stop());
   const connection = new Connection(engine);
   return connection.call.bind(connection);
 }

@@ -82,7 +82,7 @@ export class Indexes implements KeyspaceObserver {
   scan(index: SearchIndex): void {
     this.scanCursors.set(index, 0);
     if (this.db.store.size <= SCAN_AT_ONCE_KEYS) this.complete(index);
-    else this.engine.background.run(this.work);
+    else this.engine.scheduler.run(this.work);
   }
 
   /** From 0 to 1, or undefined if the index is complete. */
@@ -165,7 +165,7 @@ export class Indexes implements KeyspaceObserver {
   };
 
   private tick(nowMs: number): void {
-    const { config, background, keyspace } = this.engine;
+    const { config, scheduler, keyspace } = this.engine;
     if (nowMs - this.lastSweepMs >= config.get(cleanIntervalSeconds) * 1000) {
       this.lastSweepMs = nowMs;
       for (const index of this.all) {
@@ -174,7 +174,7 @@ export class Indexes implements KeyspaceObserver {
         if (isDue && !index.isSweeping) index.renumber();
       }
     }
-    if (this.all.some((index) => index.isSweeping)) background.run(this.work);
+    if (this.all.some((index) => index.isSweeping)) scheduler.run(this.work);
     if (!keyspace.deletesExpired) return;
     for (const [{ name, idleMs = Infinity }, usedMs] of this.lastUsedMs) {
       if (nowMs - usedMs >= idleMs) this.drop(this.byName.get(name) as SearchIndex, true);

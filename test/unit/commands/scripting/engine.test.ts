@@ -18,7 +18,7 @@ const catalog = new Catalog([connectionFeature, keys, strings, scripting]);
 
 function start(t: TestContext, isSharded = false) {
   const engine = new Engine(catalog, new Config(catalog.settingsByName), nodeHost, { isSharded });
-  t.after(() => engine.background.stop());
+  t.after(() => engine.scheduler.stop());
   const connection = new Connection(engine);
   return { engine, call: connection.call.bind(connection) };
 }
