@@ -3,9 +3,19 @@ import type { Engine } from "../engine/engine.ts";
 import type { LogLevel } from "../engine/host.ts";
 import { OWNER_ONLY_FOLDER } from "../persistence/disk/node-file-system.ts";
 import { dir } from "../persistence/settings.ts";
-import { logFile, logFormat, logLevel, pathOf } from "../server/program.ts";
+import {
+  logFile,
+  logFormat,
+  logLevel,
+  logTimestampFormat,
+  pathOf,
+  syslogEnabled,
+  syslogFacility,
+  syslogIdent,
+} from "../server/program.ts";
 import type { Config } from "../settings/config.ts";
 import { SettingError } from "../settings/kinds.ts";
+import { Syslog } from "./syslog.ts";
 
 /** Redis's mark for each level, least important first. */
 const MARKS = { debug: ".", verbose: "-", notice: "*", warning: "#", nothing: "" };
@@ -32,10 +42,15 @@ export class Log {
   private config: Config;
   private engine: Engine | undefined = undefined;
   private readonly path: string;
+  private readonly syslog: Syslog | undefined;
 
   constructor(config: Config) {
     this.config = config;
     this.path = pathOf(config, logFile);
+    const warn = (message: string): void => this.write("warning", message);
+    this.syslog = config.get(syslogEnabled)
+      ? new Syslog(config.get(syslogIdent), config.get(syslogFacility), warn)
+      : undefined;
     // A reader that has gone must not take the server with it.
     process.stdout.on("error", () => {});
     try {
@@ -60,18 +75,29 @@ export class Log {
       // Opening the file for each line lets logrotate move it at any time.
       if (this.path) appendFileSync(this.path, line);
       else process.stdout.write(line);
+      this.syslog?.write(level, escapeUnsafe(message));
     } catch {
       // A full disk must not stop the server.
     }
   };
 
   private format(level: LogLevel, message: string): string {
-    const now = new Date();
+    const { pid } = process;
     const role = this.engine?.role ?? "master";
-    if (this.config.get(logFormat) === "legacy") {
-      return `${process.pid}:${role === "master" ? "M" : "S"} ${legacyTime(now)} ${MARKS[level]} ${escapeUnsafe(message)}`;
-    }
-    const json = JSON.stringify({ pid: process.pid, role, timestamp: now.toISOString(), level, message });
-    return json.replace(UNSAFE, (character) => `\\u${hex(character, 4)}`);
+    const format = this.config.get(logFormat);
+    const timestamp = this.timestamp(new Date());
+    if (format === "legacy")
+      return `${pid}:${role === "master" ? "M" : "S"} ${timestamp} ${MARKS[level]} ${escapeUnsafe(message)}`;
+    const line =
+      format === "json"
+        ? JSON.stringify({ pid, role, timestamp, level, message })
+        : `pid=${pid} role=${role} timestamp="${timestamp}" level=${level} message=${JSON.stringify(message)}`;
+    return line.replace(UNSAFE, (character) => `\\u${hex(character, 4)}`);
+  }
+
+  private timestamp(now: Date): string {
+    const format = this.config.get(logTimestampFormat);
+    if (format === "milliseconds") return String(now.getTime());
+    return format === "iso8601" || this.config.get(logFormat) === "json" ? now.toISOString() : legacyTime(now);
   }
 }

@@ -7,7 +7,7 @@ import { HeapGuard } from "../server/heap-guard.ts";
 import { measureHeap } from "../server/heap-size.ts";
 import { Instance } from "../server/instance.ts";
 import { nodeHost } from "../server/node-host.ts";
-import { daemonize, isUnderSystemd, logFile } from "../server/program.ts";
+import { daemonize, logFile, supervisorOf } from "../server/program.ts";
 import { Config } from "../settings/config.ts";
 import { SettingError } from "../settings/kinds.ts";
 import { MERZDB_VERSION } from "../version.ts";
@@ -15,7 +15,7 @@ import { collectGarbage, startCollection } from "./collection.ts";
 import { DAEMON_FLAG, receiveCommandLine, reportToParent, startDaemon } from "./daemon.ts";
 import { escapeUnsafe, Log } from "./log.ts";
 import { MetricsSwitch } from "./metrics-switch.ts";
-import { followTitle, keepPidFile, notifyReady } from "./supervision.ts";
+import { followOomScore, followTitle, keepPidFile, notifyReady, pinToProcessors } from "./supervision.ts";
 import { favourMainThread, raiseInliningBudget } from "./v8-tuning.ts";
 
 const USAGE = `Usage: merzdb [file.conf] [--setting value ...]   run a server
@@ -48,6 +48,7 @@ async function serve(commandLine: CommandLine, log: Log): Promise<void> {
   new HeapGuard(engine, measureHeap);
   log.follow(engine);
   followTitle(engine, commandLine);
+  followOomScore(engine);
   for (const [signal, options] of Object.entries(optionsBySignal)) {
     process.on(signal, () => shutDown(engine, engine.config.get(options)));
   }
@@ -61,6 +62,7 @@ async function serve(commandLine: CommandLine, log: Log): Promise<void> {
     await instance.open();
     // Only now is it sure that no other server has this port or folder, and with them this file.
     keepPidFile(engine);
+    pinToProcessors(engine);
     const where = network.port > 0 ? ` on port ${network.port}` : "";
     log.write("notice", `merzdb ${MERZDB_VERSION}${where}. Ready to accept connections`);
     notifyReady(engine);
@@ -78,7 +80,7 @@ async function start(argv: string[]): Promise<void> {
   const commandLine = isDaemon ? await receiveCommandLine() : readCommandLine(argv);
   const config = new Config(catalog.settingsByName);
   config.load(commandLine.directives);
-  if (config.get(daemonize) && !isDaemon && !isUnderSystemd(config)) return startDaemon(commandLine);
+  if (config.get(daemonize) && !isDaemon && !supervisorOf(config)) return startDaemon(commandLine);
   const log = new Log(config);
   try {
     await serve(commandLine, log);

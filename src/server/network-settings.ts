@@ -62,6 +62,14 @@ const fileMode: Kind<number> = {
   format: (mode) => mode.toString(8),
 };
 
+export const unixSocketGroup = setting({
+  name: "unixsocketgroup",
+  summary: "The group that owns the socket.",
+  kind: anyText,
+  default: "",
+  isFixed: true,
+});
+
 export const unixSocketPerm = setting({
   name: "unixsocketperm",
   summary: "The socket's permissions, in octal. 0 leaves them to the umask.",
@@ -115,6 +123,7 @@ export const networkSettings: Setting[] = [
   tcpBacklog,
   tcpKeepAlive,
   unixSocket,
+  unixSocketGroup,
   unixSocketPerm,
   protectedMode,
   maxClients,

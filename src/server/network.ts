@@ -18,12 +18,13 @@ import {
   tcpKeepAlive,
   tlsPort,
   unixSocket,
+  unixSocketGroup,
   unixSocketPerm,
 } from "./network-settings.ts";
 import { pathOf } from "./program.ts";
 import { serveAccepted, serveStream } from "./socket-transport.ts";
 import { TlsAcceptor } from "./tls-acceptor.ts";
-import { listenOnPath } from "./unix-socket.ts";
+import { giveToGroup, listenOnPath } from "./unix-socket.ts";
 
 const WILDCARDS = new Map([
   ["*", "0.0.0.0"],
@@ -106,6 +107,7 @@ export class Network {
       const server = this.createServer((socket) => this.welcome(serveAccepted(this.engine, socket, bytesOfText(path))));
       await listenOnPath(server, path, config.get(unixSocketPerm), config.get(tcpBacklog));
       this.servers.add(server);
+      if (config.get(unixSocketGroup) !== "") giveToGroup(path, config.get(unixSocketGroup));
     }
     this.port = config.get(port);
     this.followsSettings = true;

@@ -4,7 +4,7 @@ import type { Engine } from "../engine/engine.ts";
 import type { Feature } from "../engine/feature.ts";
 import { dir } from "../persistence/settings.ts";
 import type { Config } from "../settings/config.ts";
-import { anyText, type Kind, oneOf, portNumber, SettingError, yesNo } from "../settings/kinds.ts";
+import { anyText, type Kind, oneOf, portNumber, SettingError, wordList, yesNo } from "../settings/kinds.ts";
 import { type Setting, setting } from "../settings/setting.ts";
 
 export const logLevel = setting({
@@ -24,9 +24,74 @@ export const logFile = setting({
 
 export const logFormat = setting({
   name: "log-format",
-  summary: "`legacy` for lines like Redis's, or `json` for one object a line.",
-  kind: oneOf("legacy", "json"),
+  summary: "`legacy` for lines like Redis's, `json` for one object a line, or `logfmt`.",
+  kind: oneOf("legacy", "json", "logfmt"),
   default: "legacy",
+});
+
+export const logTimestampFormat = setting({
+  name: "log-timestamp-format",
+  summary: "`legacy`, `iso8601` or `milliseconds`. In JSON, `legacy` gives ISO 8601 too.",
+  kind: oneOf("legacy", "iso8601", "milliseconds"),
+  default: "legacy",
+});
+
+export const syslogEnabled = setting({
+  name: "syslog-enabled",
+  summary: "Sends the messages to the system's log too, through its `logger` program.",
+  kind: yesNo,
+  default: "no",
+  isFixed: true,
+});
+
+export const syslogIdent = setting({
+  name: "syslog-ident",
+  summary: "The server's name in the system's log.",
+  kind: anyText,
+  default: "redis",
+  isFixed: true,
+});
+
+export const syslogFacility = setting({
+  name: "syslog-facility",
+  summary: "The facility in the system's log: `user`, or `local0` to `local7`.",
+  kind: oneOf("user", ...Array.from({ length: 8 }, (_, index) => `local${index}`)),
+  default: "local0",
+  isFixed: true,
+});
+
+export const oomScoreAdj = setting({
+  name: "oom-score-adj",
+  summary:
+    "Sets Linux's OOM score to `oom-score-adj-values`: `absolute`, or with `yes` or `relative` added to its own.",
+  kind: oneOf("no", "yes", "relative", "absolute"),
+  default: "no",
+});
+
+const threeScores: Kind<string[]> = {
+  ...wordList,
+  parse(text) {
+    const words = wordList.parse(text);
+    if (words.length !== 3) throw new SettingError("wrong number of arguments");
+    if (words.every((word) => /^-?\d+$/.test(word) && Math.abs(Number(word)) <= 2000)) return words;
+    throw new SettingError("Invalid oom-score-adj-values, elements must be between -2000 and 2000.");
+  },
+};
+
+export const oomScoreValues = setting({
+  name: "oom-score-adj-values",
+  summary: "The OOM scores of a primary and of a replica. The third is for child processes, and there are none.",
+  kind: threeScores,
+  default: "0 200 800",
+});
+
+export const serverCpuList = setting({
+  name: "server-cpulist",
+  aliases: ["server_cpulist"],
+  summary: "The processors that the main thread may use, such as `0-7:2`. It is set through `taskset`.",
+  kind: anyText,
+  default: "",
+  isFixed: true,
 });
 
 export const daemonize = setting({
@@ -47,8 +112,8 @@ export const pidFile = setting({
 
 export const supervised = setting({
   name: "supervised",
-  summary: "`systemd` tells systemd when the server is ready. `auto` does so if systemd is listening.",
-  kind: oneOf("no", "auto", "systemd"),
+  summary: "`systemd` or `upstart` tells that manager when the server is ready. `auto` finds out which is listening.",
+  kind: oneOf("no", "auto", "systemd", "upstart"),
   default: "no",
   isFixed: true,
 });
@@ -90,14 +155,24 @@ export function pathOf(config: Config, path: Setting<string>): string {
   return config.get(path) && resolve(config.get(dir), config.get(path));
 }
 
-export function isUnderSystemd(config: Config): boolean {
-  return config.get(supervised) !== "no" && Boolean(process.env.NOTIFY_SOCKET);
+/** The service manager that the settings name, if it has started this process. */
+export function supervisorOf(config: Config): "systemd" | "upstart" | undefined {
+  const wanted = config.get(supervised);
+  if ((wanted === "auto" || wanted === "upstart") && process.env.UPSTART_JOB) return "upstart";
+  return (wanted === "auto" || wanted === "systemd") && process.env.NOTIFY_SOCKET ? "systemd" : undefined;
 }
 
 const settings = [
   logLevel,
   logFile,
   logFormat,
+  logTimestampFormat,
+  syslogEnabled,
+  syslogIdent,
+  syslogFacility,
+  oomScoreAdj,
+  oomScoreValues,
+  serverCpuList,
   daemonize,
   pidFile,
   supervised,
@@ -108,7 +183,9 @@ const settings = [
 
 function refuseIfEmbedded(engine: Engine): void {
   if (engine.service(Ownership).ownsProcess) return;
-  for (const each of settings as Setting[]) {
+  // These only qualify another setting.
+  const harmless: unknown[] = [syslogIdent, syslogFacility, oomScoreValues];
+  for (const each of (settings as Setting[]).filter((setting) => !harmless.includes(setting))) {
     engine.config.watch(each, () => {
       if (engine.config.text(each) === each.default) return;
       throw new SettingError(`'${each.name}' applies only to the server program, not to an embedded database`);
@@ -119,6 +196,6 @@ function refuseIfEmbedded(engine: Engine): void {
 /** The settings that `src/bin` carries out. */
 export const program: Feature = {
   settings,
-  info: { server: ({ config }) => ({ process_supervised: isUnderSystemd(config) ? "systemd" : "no" }) },
+  info: { server: ({ config }) => ({ process_supervised: supervisorOf(config) ?? "no" }) },
   open: async (engine) => refuseIfEmbedded(engine),
 };

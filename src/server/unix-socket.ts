@@ -24,3 +24,10 @@ export async function listenOnPath(server: Server, path: string, mode: number, b
   await once(server.listen({ path, backlog, exclusive: true }), "listening");
   if (mode !== 0) chmodSync(path, mode);
 }
+
+/** Node cannot look a group up by its name. */
+export function giveToGroup(path: string, group: string): void {
+  const { spawnSync } = process.getBuiltinModule("node:child_process");
+  const { status, error, stderr } = spawnSync("chgrp", ["--", group, path], { encoding: "utf8" });
+  if (status !== 0) throw new SettingError(`'unixsocketgroup': ${error?.message ?? stderr.trim()}`);
+}

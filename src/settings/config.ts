@@ -59,6 +59,9 @@ export class Config {
         if (!fits) throw new SettingError("wrong number of arguments");
         const value = kind.parseLine ? kind.parseLine(words, source) : kind.parse(words.join(" "));
         this.set(setting, kind.merge && seen.has(setting) ? kind.merge(this.get(setting), value) : value);
+        for (const [other, text] of kind.implied?.(words, this.byName.keys()) ?? []) {
+          this.load([{ name: other, words: [text], source: `as '${other}'` }]);
+        }
       } catch (error) {
         throw error instanceof SettingError ? new SettingError(`${source}: '${name}': ${error.message}`) : error;
       }

@@ -1,5 +1,5 @@
-import { anyText, integer, type Kind, memorySize, oneOf, SettingError, wordList, yesNo } from "./kinds.ts";
-import { inert, limited, type Setting } from "./setting.ts";
+import { anyText, integer, type Kind, memorySize, oneOf, portNumber, wordList, yesNo } from "./kinds.ts";
+import { inert, limited, type Setting, unsupported } from "./setting.ts";
 
 const INT_MIN = -(2 ** 31);
 const LONG_MAX = 2 ** 63;
@@ -11,15 +11,7 @@ const fixed = <Value>(names: string, kind: Kind<Value>, byDefault: string): Sett
 /** Redis takes any `hz`, and brings it into range. */
 const frequency: Kind<number> = { ...integer(), parse: (text) => Math.min(Math.max(integer().parse(text), 1), 500) };
 
-const threeScores: Kind<string[]> = {
-  ...wordList,
-  parse(text) {
-    const words = wordList.parse(text);
-    if (words.length !== 3) throw new SettingError("wrong number of arguments");
-    if (words.every((word) => /^-?\d+$/.test(word) && Math.abs(Number(word)) <= 2000)) return words;
-    throw new SettingError("Invalid oom-score-adj-values, elements must be between -2000 and 2000.");
-  },
-};
+const hidden = (setting: Setting): Setting => ({ ...setting, isHidden: true });
 
 /** Settings that tune the internals of Redis or Valkey, with their defaults and ranges. */
 export const inertSettings: Setting[] = [
@@ -27,15 +19,20 @@ export const inertSettings: Setting[] = [
   inert("hash-max-listpack-entries hash-max-ziplist-entries", count, "512"),
   inert("hash-max-listpack-value hash-max-ziplist-value", memorySize(), "64"),
   inert("list-max-listpack-size list-max-ziplist-size", integer(INT_MIN), "-2"),
-  inert("list-max-ziplist-entries", count, "512"),
-  inert("list-max-ziplist-value", memorySize(), "64"),
+  hidden(inert("list-max-ziplist-entries", count, "512")),
+  hidden(inert("list-max-ziplist-value", memorySize(), "64")),
   inert("list-compress-depth", integer(), "0"),
   inert("set-max-intset-entries", count, "512"),
   inert("set-max-listpack-entries", count, "128"),
   inert("set-max-listpack-value", count, "64"),
   inert("zset-max-listpack-entries zset-max-ziplist-entries", count, "128"),
   inert("zset-max-listpack-value zset-max-ziplist-value", memorySize(), "64"),
-  inert("lua-replicate-commands", yesNo, "yes"),
+  hidden(inert("lua-replicate-commands", yesNo, "yes")),
+  inert("hash-min-template-entries", count, "0"),
+  inert("hash-max-template-entries", count, "0"),
+  inert("hash-rdb-load-min-template-entries", count, "0"),
+  inert("hash-rdb-load-max-template-entries", count, "0"),
+  inert("hash-rdb-load-template-disassembly-threshold", count, "0"),
   inert("sanitize-dump-payload", oneOf("no", "yes", "clients"), "no"),
 
   // Background work
@@ -61,14 +58,20 @@ export const inertSettings: Setting[] = [
   inert("active-defrag-threshold-upper", integer(0, 1000), "100"),
   inert("active-defrag-cycle-min", integer(1, 99), "1"),
   inert("active-defrag-cycle-max", integer(1, 99), "25"),
+  inert("active-defrag-cycle-us", integer(0, 100_000), "500"),
   inert("active-defrag-max-scan-fields", integer(1, LONG_MAX), "1000"),
   inert("jemalloc-bg-thread", yesNo, "yes"),
   fixed("disable-thp", yesNo, "yes"),
 
   // Threads and the event loop
   fixed("io-threads", integer(1, 128), "1"),
-  fixed("io-threads-do-reads", yesNo, "no"),
-  inert("events-per-io-thread", integer(), "2"),
+  hidden(fixed("io-threads-do-reads", yesNo, "no")),
+  hidden(inert("events-per-io-thread", integer(), "2")),
+  inert("lookahead", integer(1), "16"),
+  hidden(inert("io-threads-always-active", yesNo, "no")),
+  hidden(inert("min-io-threads-avoid-copy-reply", integer(), "7")),
+  hidden(inert("min-string-size-avoid-copy-reply", integer(), "16384")),
+  hidden(inert("min-string-size-avoid-copy-reply-threaded", integer(), "65536")),
   inert("prefetch-batch-max-size", integer(0, 128), "16"),
   inert("max-new-connections-per-cycle", integer(1, 1000), "10"),
   inert("max-new-tls-connections-per-cycle", integer(1, 1000), "1"),
@@ -82,6 +85,9 @@ export const inertSettings: Setting[] = [
   inert("crash-log-enabled", yesNo, "yes"),
   inert("crash-memcheck-enabled", yesNo, "yes"),
   inert("hide-user-data-from-log", yesNo, "no"),
+  inert("extended-redis-compatibility", yesNo, "no"),
+  // These guard an interpreter that all users share. Here no script can reach the environment of another.
+  hidden(inert("lua-enable-deprecated-api lua-enable-insecure-api", yesNo, "no")),
 
   // Aids for testing Redis itself
   ...[
@@ -89,30 +95,27 @@ export const inertSettings: Setting[] = [
     inert("key-load-delay", integer(INT_MIN), "0"),
     inert("watchdog-period", integer(), "0"),
     inert("use-exit-on-panic", yesNo, "no"),
-  ].map((setting) => ({ ...setting, isHidden: true })),
+    fixed("enable-debug-assert", yesNo, "no"),
+    inert("debug-context", anyText, ""),
+  ].map(hidden),
 
-  // These matter only beside a setting that merzdb refuses
-  inert("oom-score-adj-values", threeScores, "0 200 800"),
-  fixed("syslog-ident", anyText, "redis"),
-  fixed("syslog-facility", oneOf("user", ...Array.from({ length: 8 }, (_, index) => `local${index}`)), "local0"),
+  // Transports
+  inert("dual-channel-replication-enabled", yesNo, "no"),
+  unsupported("mptcp", yesNo, "no", "Node has no Multipath TCP, so clients get plain TCP"),
+  unsupported("repl-mptcp", yesNo, "no", "Node has no Multipath TCP, so replication uses plain TCP"),
+  unsupported("socket-mark-id", integer(0, 2 ** 32 - 1), "0", "Node cannot mark sockets"),
+  unsupported("rdma-port", portNumber, "0", "Node has no RDMA"),
+  fixed("rdma-bind", wordList, ""),
+  fixed("rdma-rx-size", integer(65_536, 2 ** 24), "1048576"),
+  fixed("rdma-completion-vector", integer(-1, 1024), "-1"),
+  {
+    ...unsupported("hash-seed", anyText, "", "a SCAN cursor is valid only on the server that gave it"),
+    isSecret: true,
+  },
 ];
 
-/** Features of Redis that merzdb lacks. Each is accepted only at the values that turn it off. */
+/** Features that merzdb lacks, and that affect data or access. Each is accepted only at the value that turns it off. */
 export const limitedSettings: Setting[] = [
-  limited("syslog-enabled", ["no"], "There is no syslog output: use logfile or standard output.", true),
-  limited("oom-score-adj", ["no"], "The OOM score is left alone: set it in the service manager."),
-  limited(
-    "server-cpulist server_cpulist",
-    [""],
-    "The process is not pinned: use taskset or the service manager.",
-    true,
-  ),
-  limited("socket-mark-id", ["0"], "Sockets are not marked.", true),
-  limited("locale-collate", ["", "C", "POSIX"], "Strings are compared byte by byte."),
-  {
-    ...limited("loadmodule", [""], "Modules cannot be loaded. Bloom filters and CL.THROTTLE are built in.", true),
-    isHidden: true,
-  },
-  limited("dual-channel-replication-enabled", ["no"], "A replica syncs over one connection."),
-  limited("enable-module-command", ["no"], "Modules cannot be loaded.", true),
+  hidden(limited("gopher-enabled", ["no"], "There is no Gopher protocol, as in Redis since 7.0.")),
+  limited("import-mode", ["no"], "Keys always expire and are evicted. To import from a live server, use REPLICAOF."),
 ];

@@ -7,6 +7,8 @@ export interface Kind<Value> {
   parse(text: string): Value;
   /** Reads a config line in place of `parse`, where a quoted word may hold spaces. */
   parseLine?(words: readonly string[], source: string): Value;
+  /** The further settings that a config line gives, as `loadmodule`'s arguments do. */
+  implied?(words: readonly string[], names: Iterable<string>): [name: string, value: string][];
   format(value: Value): string;
   /** Whether a config line may give several words. */
   takesWords?: boolean;
@@ -37,7 +39,7 @@ export const wordList: Kind<string[]> = {
 export function oneOf<const Choice extends string>(...choices: Choice[]): Kind<Choice> {
   return {
     parse(text) {
-      const choice = choices.find((each) => each === text.toLowerCase());
+      const choice = choices.find((each) => each.toLowerCase() === text.toLowerCase());
       if (choice === undefined)
         throw new SettingError(`argument(s) must be one of the following: ${choices.join(", ")}`);
       return choice;

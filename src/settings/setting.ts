@@ -13,6 +13,8 @@ export interface Setting<Value = unknown> {
   readonly isFixed?: boolean;
   /** Tunes Redis's internals: accepted, and has no effect. */
   readonly isInert?: boolean;
+  /** Logged when it is given another value than its default, which asks for something that merzdb cannot do. */
+  readonly warning?: string;
   /** CONFIG SET changes it only as `enable-protected-configs` allows. */
   readonly isProtected?: boolean;
   /** CONFIG GET shows it only when asked by its exact name, and never if it is secret too. */
@@ -31,6 +33,11 @@ export function setting<Value>(declaration: Setting<Value>): Setting<Value> {
 export function inert<Value>(names: string, kind: Kind<Value>, byDefault: string, isFixed = false): Setting {
   const [name, ...aliases] = names.split(" ");
   return { name, aliases, summary: "Has no effect.", kind, default: byDefault, isFixed, isInert: true };
+}
+
+/** One that asks for something that merzdb cannot do, and that affects neither data nor access. */
+export function unsupported<Value>(names: string, kind: Kind<Value>, byDefault: string, warning: string): Setting {
+  return { ...inert(names, kind, byDefault, true), warning };
 }
 
 /** One that is true of merzdb only at these values, of which the first is the default. `names` is as for `inert`. */

@@ -3,7 +3,8 @@ import { family } from "../../engine/command.ts";
 import { isInSubscriberMode } from "../../engine/messaging/pubsub.ts";
 import { ReplyError, wrongArity } from "../../protocol/errors.ts";
 import { REDIS_VERSION } from "../../version.ts";
-import { serverMode } from "../server/sections.ts";
+import { listModules } from "../server/modules.ts";
+import { serverMode, zoneField } from "../server/sections.ts";
 import { checkClientName } from "./client-name.ts";
 
 const command = family("connection", "connection");
@@ -74,7 +75,8 @@ export const hello = command({
       id: client.id,
       mode: serverMode(engine),
       role: engine.role,
-      modules: [],
+      modules: listModules(engine),
+      ...zoneField(engine),
     });
   },
 });

@@ -4,6 +4,7 @@ import type { Engine } from "../../engine/engine.ts";
 import type { Database } from "../../keyspace/database.ts";
 import { Execution, type HeapUse, type Host, LuaError, type LuaFunction, LuaTable } from "../../lua/index.ts";
 import { ReplyError } from "../../protocol/errors.ts";
+import { localeCollate } from "../../settings/collation.ts";
 import { Ownership } from "../server/ownership.ts";
 import { isCounted, messageOf } from "./errors.ts";
 import type { ScriptFlags } from "./flags.ts";
@@ -52,6 +53,7 @@ export interface BusyRun {
 export class Runner implements Host {
   readonly fuelPerPoll = 50_000;
   budgetBytes = 0;
+  collate: Host["collate"] = undefined;
   readonly session: Session;
   busyRun: BusyRun | undefined = undefined;
   private argumentBytes = 0;
@@ -64,6 +66,9 @@ export class Runner implements Host {
     this.session = new Session(engine);
     engine.config.watch(busyReplyThreshold, (ms) => {
       this.thresholdMs = ms;
+    });
+    engine.config.watch(localeCollate, ({ compare }) => {
+      this.collate = compare;
     });
     engine.config.watch(luaMemoryLimit, (bytes) => {
       this.budgetBytes = bytes;

@@ -1,5 +1,4 @@
-import { type Command, family } from "../../engine/command.ts";
-import { ReplyError } from "../../protocol/errors.ts";
+import { family } from "../../engine/command.ts";
 import { MERZDB_VERSION, REDIS_VERSION } from "../../version.ts";
 
 const command = family("server");
@@ -18,40 +17,18 @@ export const lolwut = command({
   },
 });
 
-export const moduleList = command({
-  name: "module|list",
-  summary: "Returns an empty list, since no modules can be loaded.",
-  since: "4.0.0",
+export const time = command({
+  name: "time",
+  summary: "Returns the server's time, as Unix seconds and microseconds.",
+  since: "2.6.0",
   complexity: "O(1)",
-  arity: 2,
-  flags: ["admin", "noscript"],
-  tips: ["nondeterministic_output_order"],
-  run({ reply }) {
-    reply.array(0);
+  arity: 1,
+  flags: ["loading", "stale", "fast"],
+  tips: ["nondeterministic_output"],
+  run({ engine, reply }) {
+    const nowMs = engine.host.nowMs();
+    reply.array(2);
+    reply.decimal(Math.floor(nowMs / 1000));
+    reply.decimal((nowMs % 1000) * 1000);
   },
 });
-
-/** Declared so that ACL rules may name it, and so that the refusal says why. */
-function refusedModuleCommand(verb: string, since: string, syntax: string, arity: number): Command {
-  return command({
-    name: `module|${verb}`,
-    summary: "Is refused, since no modules can be loaded.",
-    since,
-    complexity: "O(1)",
-    arguments: syntax,
-    arity,
-    flags: ["admin", "noscript", "no_async_loading"],
-    run() {
-      throw new ReplyError(`ERR MODULE ${verb.toUpperCase()} is not supported: Redis modules cannot be loaded`);
-    },
-  });
-}
-
-export const moduleLoad = refusedModuleCommand("load", "4.0.0", "path [arg [arg ...]]", -3);
-export const moduleLoadex = refusedModuleCommand(
-  "loadex",
-  "7.0.0",
-  "path [CONFIG name value [CONFIG name value ...]] [ARGS arg [arg ...]]",
-  -3,
-);
-export const moduleUnload = refusedModuleCommand("unload", "4.0.0", "name", 3);

@@ -1,4 +1,5 @@
 import type { Feature } from "../../engine/feature.ts";
+import { localeCollate } from "../../settings/collation.ts";
 import { inertSettings, limitedSettings } from "../../settings/inert.ts";
 import * as about from "./about.ts";
 import * as command from "./command.ts";
@@ -7,17 +8,35 @@ import { debug, debugCommands } from "./debug.ts";
 import { info } from "./info.ts";
 import * as memory from "./memory.ts";
 import { Meters } from "./meters.ts";
+import { loadModule, moduleCommands } from "./modules.ts";
 import * as object from "./object.ts";
-import { enableDebugCommand, enableProtectedConfigs } from "./protection.ts";
-import { sections } from "./sections.ts";
-import { time } from "./time.ts";
+import { enableDebugCommand, enableModuleCommand, enableProtectedConfigs } from "./protection.ts";
+import { availabilityZone, sections } from "./sections.ts";
 
 export const administration: Feature = {
-  commands: [info, time, debug, ...[about, command, config, memory, object].flatMap((file) => Object.values(file))],
+  commands: [
+    info,
+    debug,
+    ...[about, command, config, memory, object].flatMap((file) => Object.values(file)),
+    ...moduleCommands,
+  ],
   debugCommands,
-  settings: [enableDebugCommand, enableProtectedConfigs, ...limitedSettings, ...inertSettings],
+  settings: [
+    enableDebugCommand,
+    enableProtectedConfigs,
+    enableModuleCommand,
+    loadModule,
+    availabilityZone,
+    localeCollate,
+    ...limitedSettings,
+    ...inertSettings,
+  ],
   info: sections,
   start(engine) {
     engine.service(Meters);
+    for (const setting of inertSettings) {
+      if (!setting.warning || engine.config.text(setting) === setting.default) continue;
+      engine.host.log("warning", `'${setting.name}' has no effect: ${setting.warning}`);
+    }
   },
 };

@@ -1,6 +1,7 @@
 import { family } from "../../engine/command.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { InfoFields } from "../../engine/feature.ts";
+import { listModules } from "./modules.ts";
 
 /** In Redis's order, as their headings are written. */
 const SECTIONS = [
@@ -25,8 +26,13 @@ export function infoFields(engine: Engine, section: string): InfoFields {
   return Object.assign({}, ...engine.catalog.features.map((feature) => feature.info?.[section]?.(engine)));
 }
 
+function moduleLine({ name, ver }: { name: string; ver: number }): string {
+  return `module:name=${name},ver=${ver},api=1,filters=0,usedby=[],using=[],options=[]`;
+}
+
 function sectionText(engine: Engine, heading: string): string {
   const lines = Object.entries(infoFields(engine, heading.toLowerCase())).map(([name, value]) => `${name}:${value}`);
+  if (heading === "Modules") lines.unshift(...listModules(engine).map(moduleLine));
   return [`# ${heading}`, ...lines].map((line) => `${line.replace(/[\r\n]/g, " ")}\r\n`).join("");
 }
 

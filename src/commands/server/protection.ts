@@ -11,6 +11,7 @@ function protection(name: string, what: string): Setting<Access> {
 
 export const enableDebugCommand = protection("enable-debug-command", "use DEBUG");
 export const enableProtectedConfigs = protection("enable-protected-configs", "change `dbfilename`");
+export const enableModuleCommand = protection("enable-module-command", "use MODULE LOAD");
 
 export function isOpenTo(client: Client, access: Setting<Access>): boolean {
   const value = client.engine.config.get(access);

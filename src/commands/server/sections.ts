@@ -2,12 +2,26 @@ import type { Client } from "../../engine/client.ts";
 import { clientType } from "../../engine/client-facts.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { InfoFields } from "../../engine/feature.ts";
+import { anyText } from "../../settings/kinds.ts";
+import { setting } from "../../settings/setting.ts";
+import { bytesOfText } from "../../settings/text.ts";
 import { MERZDB_VERSION, REDIS_VERSION } from "../../version.ts";
 import { clientMemoryBytes } from "../connection/description.ts";
 import { Meters } from "./meters.ts";
 import { ratio, sizeFields } from "./units.ts";
 
 const TICKS_PER_SECOND = 10;
+
+export const availabilityZone = setting({
+  name: "availability-zone",
+  summary: "Where the server runs. INFO and HELLO give it, so that a client can read from a replica nearby.",
+  kind: anyText,
+  default: "",
+});
+
+export function zoneField({ config }: Engine): InfoFields {
+  return config.get(availabilityZone) ? { availability_zone: bytesOfText(config.get(availabilityZone)) } : {};
+}
 
 export function serverMode({ keyspace }: Engine): "cluster" | "standalone" {
   return keyspace.databases[0].store.isSharded ? "cluster" : "standalone";
@@ -30,6 +44,7 @@ function server(engine: Engine): InfoFields {
     hz: TICKS_PER_SECOND,
     lru_clock: Math.floor(keyspace.nowMs / 1000) % 2 ** 24,
     io_threads_active: 0,
+    ...zoneField(engine),
   };
 }
 

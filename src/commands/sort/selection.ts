@@ -3,6 +3,7 @@ import type { Entry } from "../../keyspace/entry.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import { parseDouble, parseDoubleText } from "../../memory/doubles.ts";
 import { ReplyError } from "../../protocol/errors.ts";
+import { type Collate, localeCollate } from "../../settings/collation.ts";
 import { Ranking } from "../../structures/ranking.ts";
 import { StringPool } from "../../structures/string-pool.ts";
 import { TextScale } from "../../structures/text-scale.ts";
@@ -51,7 +52,11 @@ export class Selection {
     else this.copyOrdered(entry, undefined);
     this.first = request.offset;
     this.count = request.countOf(this.elements.count);
-    if (!request.keepsOrder) this.rank(call, request.by, request.isAlphabetic, request.isDescending);
+    if (!request.keepsOrder) {
+      // As in Redis, what is stored never depends on the locale.
+      const collate = request.destination ? undefined : call.engine.config.get(localeCollate).compare;
+      this.rank(call, request.by, request.isAlphabetic, request.isDescending, collate);
+    }
     // A set's own order differs between servers, so it may not reach the data or a script.
     else if (request.destination || call.origin === "script") this.rank(call, undefined, true, request.isDescending);
   }
@@ -87,7 +92,13 @@ export class Selection {
     }
   }
 
-  private rank(call: Call, by: Pattern | undefined, isAlphabetic: boolean, isDescending: boolean): void {
+  private rank(
+    call: Call,
+    by: Pattern | undefined,
+    isAlphabetic: boolean,
+    isDescending: boolean,
+    collate?: Collate,
+  ): void {
     const { elements, weights, ranking } = this;
     const wanted = this.count === 0 ? 0 : this.first + this.count;
     ranking.begin(wanted < elements.count ? wanted : Infinity, isDescending);
@@ -95,9 +106,10 @@ export class Selection {
       const missing = by ? this.copyWeights(call, by) : undefined;
       const texts = by ? weights : elements;
       const scale = new TextScale(texts);
+      const places = collate && placesOf(texts, collate);
       for (let index = 0; index < elements.count; index++) {
         const text = texts.at(index, this.element);
-        ranking.add(missing?.[index] ? MISSING_WEIGHT : scale.scoreOf(text), text);
+        ranking.add(missing?.[index] ? MISSING_WEIGHT : (places?.[index] ?? scale.scoreOf(text)), text);
       }
     } else {
       for (let index = 0; index < elements.count; index++) {
@@ -121,4 +133,13 @@ export class Selection {
     }
     return missing;
   }
+}
+
+/** Where each text comes in a locale's order. */
+function placesOf(texts: StringPool, collate: Collate): number[] {
+  const strings = Array.from({ length: texts.count }, (_, index) => texts.at(index, new Bytes()).toString());
+  const order = strings.map((_, index) => index).sort((a, b) => collate(strings[a], strings[b]));
+  const places = new Array<number>(order.length);
+  for (const [place, index] of order.entries()) places[index] = place;
+  return places;
 }

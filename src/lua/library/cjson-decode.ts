@@ -5,7 +5,7 @@ import { LuaTable } from "../runtime/table.ts";
 import { byteAt, intern, type LuaValue } from "../runtime/values.ts";
 import { NULL } from "./base.ts";
 import type { JsonSettings } from "./cjson.ts";
-import { Json } from "./cjson-syntax.ts";
+import { ARRAY_MARK, Json } from "./cjson-syntax.ts";
 import { TextBuilder } from "./text-builder.ts";
 
 const BYTES_PER_VALUE = 64;
@@ -31,6 +31,8 @@ const PUNCTUATION = new Map(
     "\0": "T_END",
   }),
 );
+
+const ARRAY_METATABLE = LuaTable.readonlyOf({ [ARRAY_MARK]: true });
 
 const LAYOUT_SLOTS = 64;
 const MAX_LAYOUT_KEYS = 32;
@@ -175,12 +177,14 @@ class JsonDecoder {
 
   private array(depth: number): LuaTable {
     const items: LuaValue[] = [];
-    if (this.accept(Json.closeArray)) return new LuaTable(items);
+    const table = new LuaTable(items);
+    if (this.settings.marksArrays) table.metatable = ARRAY_METATABLE;
+    if (this.accept(Json.closeArray)) return table;
     do {
       charge(BYTES_PER_VALUE);
       items.push(this.value(depth));
     } while (this.accept(Json.comma));
-    return this.accept(Json.closeArray) ? new LuaTable(items) : this.failOnToken("comma or array end");
+    return this.accept(Json.closeArray) ? table : this.failOnToken("comma or array end");
   }
 
   private string(): string {

@@ -2,10 +2,10 @@ import { latin1Of } from "../runtime/budget.ts";
 import { fail } from "../runtime/machine.ts";
 import { formatNumber } from "../runtime/numbers.ts";
 import { isArrayIndex, LuaTable } from "../runtime/table.ts";
-import { byteAt, type LuaValue, typeName } from "../runtime/values.ts";
+import { byteAt, isTruthy, type LuaValue, typeName } from "../runtime/values.ts";
 import { NULL } from "./base.ts";
 import type { JsonSettings } from "./cjson.ts";
-import { Json } from "./cjson-syntax.ts";
+import { ARRAY_MARK, Json } from "./cjson-syntax.ts";
 import { replaceBytes, TextBuilder } from "./text-builder.ts";
 
 const NEEDS_ESCAPE = /[^ !#-.0-[\]-~\x80-\xff]/g;
@@ -114,7 +114,9 @@ class JsonEncoder {
 
   private table(table: LuaTable, depth: number): void {
     if (depth > this.settings.encodeMaxDepth) fail(`Cannot serialise, excessive nesting (${depth})`);
-    const length = this.arrayLength(table);
+    const isMarked = table.metatable !== undefined && isTruthy(table.metatable.field(ARRAY_MARK));
+    const length = isMarked ? table.length() : this.arrayLength(table);
+    if (isMarked && length === 0) return this.shortText("[]");
     if (length === 0) this.object(table, depth);
     for (let index = 1; index <= length; index++) {
       this.byte(index === 1 ? Json.openArray : Json.comma);

@@ -18,3 +18,6 @@ export enum Json {
   closeObject = 0x7d,
   delete = 0x7f,
 }
+
+/** The field of a metatable that makes a table an array, even an empty one. */
+export const ARRAY_MARK = "__is_cjson_array";

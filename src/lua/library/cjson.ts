@@ -18,6 +18,7 @@ const DEFAULTS = {
   precision: MAX_PRECISION,
   keepsBuffer: true as boolean | string,
   encodesInvalidNumbers: false as boolean | string,
+  marksArrays: false as boolean | string,
   decodesInvalidNumbers: true as boolean | string,
 };
 
@@ -65,6 +66,7 @@ function members(read: () => JsonSettings, write: (settings: JsonSettings) => vo
       return decodeJson(json, read());
     },
     null: NULL,
+    decode_array_with_array_mt: configure(["marksArrays", toggle()]),
     encode_sparse_array: configure(
       ["convertsSparse", toggle()],
       ["sparseRatio", integer(0, MAX_INT32)],

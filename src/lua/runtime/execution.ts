@@ -18,6 +18,8 @@ export interface Host {
   readonly fuelPerPoll: number;
   /** The heap is another program's, so its size says nothing of scripts, and `collectGarbage` does nothing. */
   readonly sharesHeap?: boolean;
+  /** Orders strings, if not by their bytes. */
+  readonly collate?: ((left: string, right: string) => number) | undefined;
   shouldPause(): boolean;
   measureHeap(): HeapUse;
   collectGarbage(): void;

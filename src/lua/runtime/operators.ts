@@ -189,14 +189,17 @@ export function equals(left: LuaValue, right: LuaValue, site: Site): Result {
 }
 
 export function lessThan(left: LuaValue, right: LuaValue, site: Site): Result {
-  if (typeof left === "string" && typeof right === "string") return left < right;
+  if (typeof left === "string" && typeof right === "string") {
+    const { collate } = vm.execution.host;
+    return collate ? collate(left, right) < 0 : left < right;
+  }
   const handler = sharedMetamethod(left, right, "__lt");
   if (handler === undefined) failToCompare(left, right, site);
   return callMetamethod(handler, [left, right], site, toBoolean);
 }
 
 export function lessOrEqual(left: LuaValue, right: LuaValue, site: Site): Result {
-  if (typeof left === "string" && typeof right === "string") return left <= right;
+  if (typeof left === "string" && typeof right === "string") return !lessThan(right, left, site);
   const handler = sharedMetamethod(left, right, "__le");
   if (handler !== undefined) return callMetamethod(handler, [left, right], site, toBoolean);
   const reversed = sharedMetamethod(right, left, "__lt");

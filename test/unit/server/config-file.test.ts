@@ -62,7 +62,7 @@ test("a mistake names its file and line, and the nearest setting", () => {
   refuses("save", /line 1: 'save': wrong number of arguments/);
   refuses('requirepass "secret', /line 1: unbalanced quotes$/);
   refuses("requirepass two secrets", /line 1: 'requirepass': wrong number of arguments$/);
-  refuses("syslog-enabled yes", /'syslog-enabled': merzdb supports only "no"/);
+  refuses("import-mode yes", /'import-mode': merzdb supports only "no"/);
   refuses("loadmodule /a.so b", /'loadmodule'.*Modules cannot be loaded/);
   refuses("include /no/such.conf", /line 1: cannot read '\/no\/such\.conf': ENOENT/);
   refuses(Buffer.from("\ufeffport 1", "utf16le"), /line 1: this is not UTF-8/);
