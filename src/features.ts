@@ -10,6 +10,7 @@ import { lists } from "./commands/lists/index.ts";
 import { clientSideCaching, pubsub } from "./commands/messaging/index.ts";
 import { scripting } from "./commands/scripting/index.ts";
 import { administration } from "./commands/server/index.ts";
+import { keySizes } from "./commands/server/key-sizes.ts";
 import { memoryLimit } from "./commands/server/maxmemory.ts";
 import { monitoring } from "./commands/server/monitoring.ts";
 import { renaming } from "./commands/server/renaming.ts";
@@ -29,6 +30,7 @@ import { replication } from "./replication/feature.ts";
 import { declaredUsers } from "./server/acl-file.ts";
 import { clusterBus } from "./server/cluster-bus.ts";
 import { configFile } from "./server/config-rewrite.ts";
+import { hotkeys } from "./server/hotkeys/commands.ts";
 import { network } from "./server/network.ts";
 import { processInfo } from "./server/process-info.ts";
 import { program } from "./server/program.ts";
@@ -38,6 +40,8 @@ export const catalog = new Catalog([
   // The server itself
   administration,
   monitoring,
+  hotkeys,
+  keySizes,
   renaming,
   configFile,
   program,

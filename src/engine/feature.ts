@@ -58,8 +58,6 @@ export interface Feature {
   describeClient?(client: Client): ClientFacts | undefined;
   /** Logs a client in under a name that is the feature's own, or throws. False for any other name. */
   authenticate?(call: Call, name: string, password: string): boolean;
-  /** Whether it has a user of this name, for CLIENT KILL. */
-  hasUser?(engine: Engine, name: string): boolean;
   /** Of a feature whose code is loaded on first use: loads it if it has a type or a state of this form. */
   loadFor?(form: RdbForm): void;
   /** Runs as the engine is made. Keep it cheap: a test suite opens hundreds of engines. */

@@ -11,6 +11,22 @@ const SMALL_REPLY_BYTES = 64 * 1024;
 /** Below this threshold even a quick command may count as slow, so every call is timed. */
 const EXACT_BELOW_US = 2000;
 
+/** The most that RESP puts before a request's first word and after its last. */
+const FRAMING_BYTES = 32;
+
+export interface Measurement {
+  readonly call: Call;
+  readonly durationUs: number;
+  readonly replyBytes: number;
+}
+
+/** A call that reaches any of these is notable. */
+export interface Thresholds {
+  readonly durationUs: number;
+  readonly requestBytes: number;
+  readonly replyBytes: number;
+}
+
 /** A script's words lie in several buffers. Any other request is one run of bytes. */
 function requestBytes({ args, origin }: Call): number {
   return origin === "script" ? args.sizeBytes : args.at(args.count - 1).end - args.at(0).start;
@@ -23,9 +39,11 @@ function requestBytes({ args, origin }: Call): number {
 export class Timing {
   /** By command id. A sample weighs as much as the calls that it stands for. */
   readonly histograms: (Histogram | undefined)[];
-  /** Told of each call that took the threshold or longer. */
-  readonly slow = new Hook<{ call: Call; durationUs: number }>();
-  private thresholdUs = Number.POSITIVE_INFINITY;
+  /** Told of each call that may have reached a threshold. */
+  readonly notable = new Hook<Measurement>();
+  private thresholds: Thresholds = { durationUs: Infinity, requestBytes: Infinity, replyBytes: Infinity };
+  /** Cleared while a threshold is so low that an untimed call could reach it. */
+  private maySample = true;
   /** By command id, how many calls go untimed after a sample, and how many of those are left. */
   private readonly gaps: Int32Array;
   private readonly callsToSkip: Int32Array;
@@ -38,8 +56,12 @@ export class Timing {
     this.gaps = new Int32Array(commandIdCount);
   }
 
-  setThreshold(thresholdUs: number): void {
-    this.thresholdUs = thresholdUs;
+  setThresholds(thresholds: Thresholds): void {
+    this.thresholds = thresholds;
+    this.maySample =
+      thresholds.durationUs >= EXACT_BELOW_US &&
+      thresholds.requestBytes >= SMALL_REQUEST_BYTES + FRAMING_BYTES &&
+      thresholds.replyBytes > SMALL_REPLY_BYTES;
     // The calls that were skipped so far still weigh on the next sample.
     for (let id = 0; id < this.gaps.length; id++) this.gaps[id] -= this.callsToSkip[id];
     this.callsToSkip.fill(0);
@@ -61,11 +83,11 @@ export class Timing {
   }
 
   end(call: Call, replyBytes: number): void {
-    if (call.isTimed) this.record(call);
-    else if (replyBytes > SMALL_REPLY_BYTES) this.estimate(call);
+    if (call.isTimed) this.record(call, replyBytes);
+    else if (replyBytes > SMALL_REPLY_BYTES) this.estimate(call, replyBytes);
   }
 
-  private record(call: Call): void {
+  private record(call: Call, replyBytes: number): void {
     const { command } = call;
     const { id } = command;
     this.lastReadingMs = this.engine.host.elapsedMs();
@@ -76,19 +98,26 @@ export class Timing {
     if (this.callsToSkip[id] > 0) histogram.add(durationUs, 1);
     else {
       histogram.add(durationUs, this.gaps[id] + 1);
-      const isSampled = histogram.count >= UNSAMPLED_FIRST_CALLS && this.thresholdUs >= EXACT_BELOW_US;
+      const isSampled = histogram.count >= UNSAMPLED_FIRST_CALLS && this.maySample;
       this.gaps[id] = isSampled && command.isQuick ? SAMPLE_EVERY_CALLS - 1 : 0;
       this.callsToSkip[id] = this.gaps[id];
     }
-    if (durationUs >= this.thresholdUs) this.slow.run({ call, durationUs });
+    this.report(call, durationUs, replyBytes);
   }
 
   /** An untimed call gave a large reply. It began after the last reading and after its batch, and only quick calls lie between. */
-  private estimate(call: Call): void {
+  private estimate(call: Call, replyBytes: number): void {
     const { host } = this.engine;
     const previousMs = this.lastReadingMs;
     this.lastReadingMs = host.elapsedMs();
     const durationUs = Math.min(this.lastReadingMs - previousMs, host.nowMs() - call.nowMs) * 1000;
-    if (durationUs >= this.thresholdUs) this.slow.run({ call, durationUs });
+    this.report(call, durationUs, replyBytes);
+  }
+
+  private report(call: Call, durationUs: number, replyBytes: number): void {
+    const { thresholds } = this;
+    const isLarge =
+      replyBytes >= thresholds.replyBytes || requestBytes(call) + FRAMING_BYTES >= thresholds.requestBytes;
+    if (isLarge || durationUs >= thresholds.durationUs) this.notable.run({ call, durationUs, replyBytes });
   }
 }

@@ -1,6 +1,8 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer, isIP, type Server, type Socket } from "node:net";
 import { getSystemErrorName } from "node:util";
+import { Access } from "../engine/acl/access.ts";
+import { certificateUserField } from "../engine/acl/settings.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { Feature } from "../engine/feature.ts";
 import { SettingError } from "../settings/kinds.ts";
@@ -23,7 +25,7 @@ import {
 } from "./network-settings.ts";
 import { pathOf } from "./program.ts";
 import { serveAccepted, serveStream } from "./socket-transport.ts";
-import { TlsAcceptor } from "./tls-acceptor.ts";
+import { certifiedNames, TlsAcceptor } from "./tls-acceptor.ts";
 import { giveToGroup, listenOnPath } from "./unix-socket.ts";
 
 const WILDCARDS = new Map([
@@ -186,7 +188,13 @@ export class Network {
   private loadTls(): void {
     const { engine, admission } = this;
     if (engine.config.get(tlsPort) === 0) return;
-    this.tls = new TlsAcceptor(engine, (socket) => admission.admit(serveStream(engine, socket)));
+    this.tls = new TlsAcceptor(engine, (socket) => {
+      const client = serveStream(engine, socket);
+      admission.admit(client);
+      engine
+        .service(Access)
+        .logInByCertificate(client, certifiedNames(socket, engine.config.get(certificateUserField)));
+    });
   }
 
   private createTcpServer({ isTls }: Endpoint): Server {

@@ -2,6 +2,7 @@ import type { Socket } from "node:net";
 import type { Server, TLSSocket } from "node:tls";
 import type { Engine } from "../engine/engine.ts";
 import { SettingError } from "../settings/kinds.ts";
+import { bytesOfText } from "../settings/text.ts";
 import { loadTls, outgoingTlsOptions, serverTlsOptions } from "../tls/options.ts";
 import { clientCertFile } from "../tls/settings.ts";
 
@@ -33,4 +34,14 @@ export class TlsAcceptor {
   accept(socket: Socket): void {
     this.server.emit("connection", socket);
   }
+}
+
+/** The names of users that the peer's certificate gives, as bytes. */
+export function certifiedNames(socket: TLSSocket, field: "off" | "CN" | "URI"): string[] {
+  if (field === "off" || !socket.authorized) return [];
+  const { subject, subjectaltname = "" } = socket.getPeerCertificate();
+  if (field === "CN") return [subject?.CN ?? []].flat().slice(0, 1).map(bytesOfText);
+  // Node quotes, as JSON, a name that could be taken for several.
+  const uris = subjectaltname.split(", ").flatMap((name) => (name.startsWith("URI:") ? name.slice("URI:".length) : []));
+  return uris.map((uri) => bytesOfText(uri.startsWith('"') ? JSON.parse(uri) : uri));
 }

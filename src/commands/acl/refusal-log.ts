@@ -17,7 +17,7 @@ interface LogEntry {
   readonly clientInfo: string;
 }
 
-const noCounts = (): Record<Refusal["reason"], number> => ({ auth: 0, command: 0, key: 0, channel: 0 });
+const noCounts = (): Record<Refusal["reason"], number> => ({ auth: 0, command: 0, key: 0, channel: 0, "tls-cert": 0 });
 
 /** ACL LOG, and INFO's counts of refusals. */
 export class RefusalLog {

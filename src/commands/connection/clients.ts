@@ -1,21 +1,15 @@
 import type { Call } from "../../engine/call.ts";
 import type { Client } from "../../engine/client.ts";
-import { clientType } from "../../engine/client-facts.ts";
 import { family } from "../../engine/command.ts";
-import type { ClientType } from "../../engine/feature.ts";
-import type { Args } from "../../protocol/args.ts";
-import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
-import { clientFields, describeClient } from "./description.ts";
+import { ReplyError } from "../../protocol/errors.ts";
+import { checkArgumentLimit } from "../subcommand-error.ts";
+import { ADMIN_FLAGS } from "../traits.ts";
+import { describeClient } from "./description.ts";
+import { byAddress, FILTER_SYNTAX, matchingClients } from "./filters.ts";
 
 const command = family("connection", "connection");
-
-type Filter = (client: Client) => boolean;
-
-function readType(args: Args, index: number): ClientType {
-  const type = args.findOption(index, ["normal", "master", "replica", "slave", "pubsub"]);
-  if (!type) throw new ReplyError(`ERR Unknown client type '${args.text(index)}'`);
-  return type === "slave" ? "replica" : type;
-}
+const BAD_LISTED_ID = new ReplyError("ERR Invalid client ID");
+const BAD_KILLED_ID = new ReplyError("ERR client-id should be greater than 0");
 
 function lines(clients: readonly Client[]): string {
   return clients.map((client) => `${describeClient(client)}\n`).join("");
@@ -34,69 +28,21 @@ export const info = command({
   },
 });
 
-function listed({ args, engine: { clients } }: Call): Client[] {
-  if (args.count === 2) return [...clients.values()];
-  if (args.count === 4 && args.is(2, "type")) {
-    const type = readType(args, 3);
-    return [...clients.values()].filter((client) => clientType(client) === type);
-  }
-  if (args.count === 3 || !args.is(2, "id")) throw SYNTAX_ERROR;
-  const badId = new ReplyError("ERR Invalid client ID");
-  return args.texts(3).flatMap((_, offset) => clients.get(args.integer(3 + offset, badId)) ?? []);
-}
-
 export const list = command({
   name: "client|list",
-  summary: "Describes the connections.",
+  summary: "Describes the connections that match every filter. NOT- before a filter's name turns it round.",
   since: "2.4.0",
   complexity: "O(N) for N clients",
-  arguments: "[TYPE <NORMAL | MASTER | REPLICA | PUBSUB>] [ID client-id [client-id ...]]",
+  arguments: FILTER_SYNTAX,
   arity: -2,
   flags: ["admin", "noscript", "loading", "stale"],
   tips: ["nondeterministic_output"],
   run(call) {
-    call.reply.verbatim(lines(listed(call)));
+    call.reply.verbatim(lines(matchingClients(call, (index) => call.args.integer(index, BAD_LISTED_ID), false)));
   },
 });
 
-const KILL_OPTIONS = ["id", "type", "user", "addr", "laddr", "skipme", "maxage"] as const;
-
-function readFilter(
-  { args, client: caller, engine, nowMs }: Call,
-  option: (typeof KILL_OPTIONS)[number],
-  index: number,
-): Filter {
-  const text = args.text(index);
-  switch (option) {
-    case "id": {
-      const id = args.integerBetween(index, 1, 2 ** 63, new ReplyError("ERR client-id should be greater than 0"));
-      return (client) => client.id === id;
-    }
-    case "type": {
-      const type = readType(args, index);
-      return (client) => clientType(client) === type;
-    }
-    case "user":
-      if (text !== "default" && !engine.catalog.features.some((feature) => feature.hasUser?.(engine, text))) {
-        throw new ReplyError(`ERR No such user '${text}'`);
-      }
-      return (client) => clientFields(client).user === text;
-    case "addr":
-      return ({ transport }) => transport.address === text;
-    case "laddr":
-      return ({ transport }) => transport.localAddress === text;
-    case "skipme":
-      return args.option(index, ["yes", "no"]) === "yes" ? (client) => client !== caller : () => true;
-    case "maxage": {
-      const seconds = args.integer(index, new ReplyError("ERR maxage is not an integer or out of range"));
-      if (seconds <= 0) throw new ReplyError("ERR maxage should be greater than 0");
-      return ({ createdMs }) => nowMs - createdMs >= seconds * 1000;
-    }
-  }
-}
-
-function killMatching({ client: caller, engine }: Call, filters: readonly Filter[]): number {
-  const victims = [...engine.clients.values()].filter((client) => filters.every((matches) => matches(client)));
+function close({ client: caller }: Call, victims: readonly Client[]): number {
   for (const client of victims) {
     if (client === caller) client.closeAfterReply();
     else client.close();
@@ -109,21 +55,38 @@ export const kill = command({
   summary: "Closes the connections that match every filter.",
   since: "2.4.0",
   complexity: "O(N) for N clients",
-  arguments:
-    "<ip:port | [ID client-id] [TYPE <NORMAL | MASTER | SLAVE | REPLICA | PUBSUB>] [USER username] [ADDR ip:port] [LADDR ip:port] [SKIPME <YES | NO>] [MAXAGE seconds]>",
+  arguments: `<ip:port | ${FILTER_SYNTAX}>`,
   arity: -3,
   flags: ["admin", "noscript", "loading", "stale"],
   run(call) {
-    const { args, client: caller, reply } = call;
+    const { args, engine, reply } = call;
     if (args.count === 3) {
-      if (killMatching(call, [readFilter(call, "addr", 2)]) === 0) throw new ReplyError("ERR No such client");
+      const victims = [...engine.clients.values()].filter(byAddress(call, 2, "ADDR"));
+      if (close(call, victims) === 0) throw new ReplyError("ERR No such client");
       return reply.ok();
     }
-    const filters = new Map<string, Filter>([["skipme", (client) => client !== caller]]);
-    for (let index = 2; index < args.count; index += 2) {
-      const option = args.option(index, KILL_OPTIONS);
-      filters.set(option, readFilter(call, option, args.require(index + 1)));
-    }
-    reply.integer(killMatching(call, [...filters.values()]));
+    const readId = (index: number): number => args.integerBetween(index, 1, 2 ** 63, BAD_KILLED_ID);
+    reply.integer(close(call, matchingClients(call, readId, true)));
+  },
+});
+
+const BAD_REASON = new ReplyError("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR");
+
+export const unblock = command({
+  name: "client|unblock",
+  summary: "Ends another client's wait in a blocking command, as a timeout or with an error.",
+  since: "5.0.0",
+  complexity: "O(1)",
+  arguments: "client-id [TIMEOUT | ERROR]",
+  arity: -3,
+  flags: ADMIN_FLAGS,
+  run({ args, engine, reply }) {
+    checkArgumentLimit(args, 4);
+    const reason = args.count === 4 ? args.option(3, ["timeout", "error"], BAD_REASON) : "timeout";
+    const target = engine.clients.get(args.integer(2));
+    if (!target?.waiter) return reply.flag(false);
+    if (reason === "timeout") engine.blocking.timeOut(target);
+    else engine.blocking.fail(target, "UNBLOCKED client unblocked via CLIENT UNBLOCK");
+    reply.flag(true);
   },
 });

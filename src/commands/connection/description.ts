@@ -3,7 +3,7 @@ import { factsOf } from "../../engine/client-facts.ts";
 import type { ClientFacts, InfoFields } from "../../engine/feature.ts";
 
 /** The order of Redis's letters. */
-const FLAG_ORDER = "OSMPxbtRBdcuAUreT";
+export const FLAG_ORDER = "OSMPxbtRBdcuAUreT";
 
 /** What its buffers, queued commands, watches and subscriptions take. */
 export function clientMemoryBytes({ input, reply, transport, transaction, interestBytes }: Client): number {

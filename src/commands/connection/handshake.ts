@@ -5,7 +5,7 @@ import { ReplyError, wrongArity } from "../../protocol/errors.ts";
 import { REDIS_VERSION } from "../../version.ts";
 import { listModules } from "../server/modules.ts";
 import { serverMode, zoneField } from "../server/sections.ts";
-import { checkClientName } from "./client-name.ts";
+import { checkClientName } from "./identity.ts";
 
 const command = family("connection", "connection");
 const ALWAYS_ALLOWED = ["noscript", "loading", "stale", "fast", "no_auth", "allow_busy"] as const;

@@ -1,9 +1,14 @@
 import { family } from "../../engine/command.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { ON_ALL_NODES, OPEN_FLAGS } from "../traits.ts";
-import { checkClientName } from "./client-name.ts";
 
 const command = family("connection", "connection");
+
+/** Names appear in CLIENT LIST, which is split at spaces and lines. */
+export function checkClientName(name: string, what = "Client names"): string {
+  if (/[^!-~]/.test(name)) throw new ReplyError(`ERR ${what} cannot contain spaces, newlines or special characters.`);
+  return name;
+}
 
 export const id = command({
   name: "client|id",

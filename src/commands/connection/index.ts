@@ -1,20 +1,22 @@
 import type { Feature } from "../../engine/feature.ts";
 import * as clients from "./clients.ts";
 import * as handshake from "./handshake.ts";
-import * as identity from "./identity.ts";
+import { getname, id, setinfo, setname } from "./identity.ts";
 import { NoTouch, noEvict, noTouch, replyMode } from "./modes.ts";
 import { pause, unpause } from "./pause.ts";
-import { unblock } from "./unblock.ts";
 
 export const connection: Feature = {
   commands: [
-    ...Object.values({ ...handshake, ...identity, ...clients }),
+    ...Object.values({ ...handshake, ...clients }),
+    id,
+    getname,
+    setname,
+    setinfo,
     noEvict,
     noTouch,
     replyMode,
     pause,
     unpause,
-    unblock,
   ],
   describeClient: (client) => (client.engine.service(NoTouch).clients.has(client) ? { flags: "T" } : undefined),
 };

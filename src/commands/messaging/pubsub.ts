@@ -1,6 +1,8 @@
 import type { Call } from "../../engine/call.ts";
 import { type Command, family } from "../../engine/command.ts";
+import type { Engine } from "../../engine/engine.ts";
 import { keyAt, keysFrom } from "../../engine/key-spec.ts";
+import { maxMemory, maxMemoryPolicy } from "../../engine/memory-limit.ts";
 import { KIND_PREFIX, PubSub, TOPIC_KINDS, type TopicKind } from "../../engine/messaging/pubsub.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { matchesGlob } from "../../structures/glob.ts";
@@ -15,6 +17,14 @@ const NOUNS = {
   shard: ["shardchannel", "shard channels"],
 } as const;
 
+/** Names stay as long as their subscribers, and no eviction makes room for them beforehand. */
+function checkRoom({ config, memory }: Engine, sizeBytes: number): void {
+  const limitBytes = config.get(maxMemory) || Infinity;
+  const keptBytes = config.get(maxMemoryPolicy) === "noeviction" ? memory.usedBytes : 0;
+  if (keptBytes + sizeBytes > limitBytes)
+    throw new ReplyError("OOM command not allowed when used memory > 'maxmemory'.");
+}
+
 function subscriptionCommands(kind: TopicKind): Command[] {
   const [word, plural] = NOUNS[kind];
   const keys = kind === "shard" ? [keysFrom(1, "not_key")] : [];
@@ -26,11 +36,12 @@ function subscriptionCommands(kind: TopicKind): Command[] {
       complexity: `O(N) for N ${plural}`,
       arguments: `${word} [${word} ...]`,
       arity: -2,
-      flags: [...FLAGS, "noscript"],
+      flags: [...FLAGS, "denyoom", "noscript"],
       keys,
       run({ args, client, engine, origin }) {
         if (kind === "shard" && origin !== "client")
           throw new ReplyError("ERR SSUBSCRIBE isn't allowed for a DENY BLOCKING client");
+        checkRoom(engine, args.sizeBytes);
         for (let index = 1; index < args.count; index++) engine.service(PubSub).subscribe(client, kind, args.at(index));
       },
     }),

@@ -3,6 +3,7 @@ import type { InfoFields } from "../../engine/feature.ts";
 import type { Histogram } from "../../engine/histogram.ts";
 import { type Kind, SettingError, wordList, yesNo } from "../../settings/kinds.ts";
 import { setting } from "../../settings/setting.ts";
+import { CommandLogs } from "./command-log.ts";
 
 export const latencyTracking = setting({
   name: "latency-tracking",
@@ -39,7 +40,8 @@ export function timedCommands(engine: Engine): { name: string; calls: number; du
   });
 }
 
-export function commandstats({ commands, statistics, dispatcher }: Engine): InfoFields {
+export function commandstats(engine: Engine): InfoFields {
+  const { commands, statistics, dispatcher } = engine;
   const fields: InfoFields = {};
   for (const { name, id } of commands.byName.values()) {
     const [calls, rejected, failed] = [statistics.calls[id], statistics.rejectedCalls[id], statistics.failedCalls[id]];
@@ -47,6 +49,10 @@ export function commandstats({ commands, statistics, dispatcher }: Engine): Info
     const meanUs = dispatcher.timing.histograms[id]?.meanUs ?? 0;
     const times = `usec=${Math.round(meanUs * calls)},usec_per_call=${meanUs.toFixed(2)}`;
     fields[`cmdstat_${name}`] = `calls=${calls},${times},rejected_calls=${rejected},failed_calls=${failed}`;
+    const slow = engine.service(CommandLogs).slowTotalsByName.get(name);
+    if (!slow) continue;
+    fields[`cmdstat_${name}`] +=
+      `,slowlog_count=${slow.count},slowlog_time_ms_sum=${slow.sumMs.toFixed(2)},slowlog_time_ms_max=${slow.maxMs.toFixed(2)}`;
   }
   return fields;
 }

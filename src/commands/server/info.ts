@@ -12,14 +12,16 @@ const SECTIONS = [
   "Stats",
   "Replication",
   "CPU",
+  "Hotkeys",
   "Modules",
   "Commandstats",
   "Errorstats",
   "Latencystats",
   "Cluster",
   "Keyspace",
+  "Keysizes",
 ];
-const ON_REQUEST_ONLY = ["commandstats", "latencystats"];
+const ON_REQUEST_ONLY = ["commandstats", "latencystats", "keysizes"];
 
 /** The fields of a section, named in lower case. A later feature's field replaces an earlier one's. */
 export function infoFields(engine: Engine, section: string): InfoFields {

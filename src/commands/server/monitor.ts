@@ -3,15 +3,21 @@ import type { Client } from "../../engine/client.ts";
 import { Flag, family } from "../../engine/command.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { type Gate, GateOrder, type Tracer } from "../../engine/gate.ts";
+import { Bytes } from "../../memory/bytes.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { quoteWord } from "../../protocol/words.ts";
 import { ADMIN_FLAGS } from "../traits.ts";
-import { shownArgument } from "./redaction.ts";
 
 /** A monitor that falls this far behind is closed. */
 const MAX_UNSENT_BYTES = 64 * 1024 * 1024;
 /** Escaping can make a line four times as long, so the arguments are cut here. */
 const MAX_SHOWN_BYTES = 8 * 1024 * 1024;
+const REDACTED = Bytes.from("(redacted)");
+
+/** An argument as MONITOR and the slow log may show it. */
+export function shownArgument(call: Call, index: number): Bytes {
+  return index > 0 && call.command.declaration.isSecret?.(call, index) ? REDACTED : call.args.at(index);
+}
 
 function lineFor(call: Call, nowMs: number): string {
   const source = call.origin === "script" ? "lua" : call.client.transport.address;

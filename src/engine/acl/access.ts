@@ -110,6 +110,14 @@ export class Access {
     throw WRONG_PASSWORD;
   }
 
+  /** `names` come from a certificate that has been verified. With no such user, the client stays as it was. */
+  logInByCertificate(client: Client, names: readonly string[]): void {
+    const user = names.map((name) => this.users.get(name)).find((each) => each?.isEnabled);
+    if (user) this.logIn(client, user);
+    else if (names.length > 0)
+      this.hooks.refused.run({ call: client.call, reason: "tls-cert", object: "", userName: names[0] });
+  }
+
   /** With no user, it may do everything. */
   logIn(client: Client, user: User | undefined): void {
     client.user = user;

@@ -15,7 +15,10 @@ export function categoriesOf(catalog: Catalog): ReadonlyMap<string, readonly Com
   if (index) return index;
   index = new Map(CATEGORY_NAMES.map((name) => [name, []]));
   for (const command of catalog.commands.byName.values()) {
-    for (const name of command.categories) index.set(name, [...(index.get(name) ?? []), command]);
+    for (const name of command.categories) {
+      if (!index.has(name)) index.set(name, []);
+      index.get(name)?.push(command);
+    }
   }
   indexes.set(catalog, index);
   return index;

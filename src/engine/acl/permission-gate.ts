@@ -9,7 +9,7 @@ import type { User } from "./user.ts";
 /** A refused command or log-in, for ACL LOG. */
 export interface Refusal {
   readonly call: Call;
-  readonly reason: Denial["reason"] | "auth";
+  readonly reason: Denial["reason"] | "auth" | "tls-cert";
   readonly object: string;
   readonly userName: string;
 }

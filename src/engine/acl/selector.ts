@@ -1,9 +1,9 @@
-import { Bytes } from "../../memory/bytes.ts";
+import type { Bytes } from "../../memory/bytes.ts";
 import { Args } from "../../protocol/args.ts";
-import { matchesGlob } from "../../structures/glob.ts";
 import { type Command, Flag } from "../command.ts";
 import type { Catalog } from "../feature.ts";
 import { CommandRules } from "./command-rules.ts";
+import { type Pattern, Patterns } from "./patterns.ts";
 import { badSyntax, isOneWord, RuleError } from "./rule-error.ts";
 
 const READ = 1;
@@ -30,11 +30,6 @@ const CHANNEL_COUNTS = new Map([
   ["ssubscribe", Infinity],
   ["psubscribe", Infinity],
 ]);
-
-interface KeyPattern {
-  readonly glob: Bytes;
-  readonly access: number;
-}
 
 const accessByFlags = new Map<string, number>();
 
@@ -68,8 +63,8 @@ export class Selector {
   private readonly commands: CommandRules;
   private hasAllKeys: boolean;
   private hasAllChannels: boolean;
-  private keys: readonly KeyPattern[];
-  private channels: readonly Bytes[];
+  private keys: Patterns;
+  private channels: Patterns;
   /** The state of `checkKey`, kept here so that a check allocates nothing. */
   private args = NO_ARGS;
   private deniedIndex = 0;
@@ -78,8 +73,8 @@ export class Selector {
     this.commands = new CommandRules(catalog, source?.commands);
     this.hasAllKeys = source?.hasAllKeys ?? false;
     this.hasAllChannels = source?.hasAllChannels ?? false;
-    this.keys = source?.keys ?? [];
-    this.channels = source?.channels ?? [];
+    this.keys = new Patterns(source?.keys);
+    this.channels = new Patterns(source?.channels);
   }
 
   get allowsAll(): boolean {
@@ -87,7 +82,11 @@ export class Selector {
   }
 
   get readsAnyKey(): boolean {
-    return this.hasAllKeys || this.keys.some(({ glob, access }) => glob.is("*") && (access & READ) !== 0);
+    return this.hasAllKeys || (this.keys.accessOf("*") & READ) !== 0;
+  }
+
+  mayRead(key: Bytes): boolean {
+    return this.hasAllKeys || this.keys.grants(key, READ);
   }
 
   check(command: Command, args: Args): Denial | undefined {
@@ -111,26 +110,25 @@ export class Selector {
   allowsPrefix(prefix: Bytes, flags: string): boolean {
     const needed = accessFor(flags);
     const isOpenEnded = (glob: Bytes): boolean => /(?:^|[^\\])(?:\\\\)*\*$/.test(glob.toString());
-    const covers = ({ glob, access }: KeyPattern) =>
+    const covers = ({ glob, access }: Pattern) =>
       (access & needed) === needed && isOpenEnded(glob) && matchesGlob(glob, prefix);
-    return this.hasAllKeys || this.keys.some(covers);
+    return this.hasAllKeys || this.keys.all.some(covers);
   }
 
   /** A subscription to a pattern needs that very pattern. */
   allowsChannel(channel: Bytes, isPattern: boolean): boolean {
     if (this.hasAllChannels) return true;
-    for (const glob of this.channels) if (isPattern ? glob.equals(channel) : matchesGlob(glob, channel)) return true;
-    return false;
+    return isPattern ? this.channels.accessOf(channel.toString()) !== 0 : this.channels.grants(channel, READ);
   }
 
   apply(rule: string): void {
     const keyword = lowerAscii(rule);
     if (keyword === "allkeys" || keyword === "~*" || keyword === "resetkeys") {
       this.hasAllKeys = keyword !== "resetkeys";
-      this.keys = [];
+      this.keys = new Patterns();
     } else if (keyword === "allchannels" || keyword === "&*" || keyword === "resetchannels") {
       this.hasAllChannels = keyword !== "resetchannels";
-      this.channels = [];
+      this.channels = new Patterns();
     } else if (keyword === "allcommands") this.commands.apply("+@all");
     else if (keyword === "nocommands") this.commands.apply("-@all");
     else if (rule[0] === "+" || rule[0] === "-") this.commands.apply(keyword);
@@ -143,8 +141,8 @@ export class Selector {
   describe(): { commands: string; keys: string; channels: string } {
     return {
       commands: this.commands.toString(),
-      keys: this.hasAllKeys ? "~*" : this.keys.map(({ glob, access }) => KEY_PREFIXES[access] + glob).join(" "),
-      channels: this.hasAllChannels ? "&*" : this.channels.map((glob) => `&${glob}`).join(" "),
+      keys: this.hasAllKeys ? "~*" : this.keys.all.map(({ glob, access }) => KEY_PREFIXES[access] + glob).join(" "),
+      channels: this.hasAllChannels ? "&*" : this.channels.all.map(({ glob }) => `&${glob}`).join(" "),
     };
   }
 
@@ -157,9 +155,7 @@ export class Selector {
   private readonly checkKey = (index: number, flags: string): void => {
     const needed = accessFor(flags);
     if (needed === NOT_A_KEY || this.deniedIndex > 0) return;
-    const key = this.args.at(index);
-    for (const { glob, access } of this.keys) if ((access & needed) === needed && matchesGlob(glob, key)) return;
-    this.deniedIndex = index;
+    if (!this.keys.grants(this.args.at(index), needed)) this.deniedIndex = index;
   };
 
   private addKeyPattern(rule: string): void {
@@ -167,20 +163,16 @@ export class Selector {
     const match = /^(?:%([RW]+))?~/i.exec(rule);
     if (!match || !isOneWord(rule)) throw badSyntax();
     const [prefix, letters = "RW"] = match;
-    const glob = Bytes.from(rule.slice(prefix.length));
-    const earlier = this.keys.find((pattern) => pattern.glob.equals(glob));
-    const access = (earlier?.access ?? 0) | (/r/i.test(letters) ? READ : 0) | (/w/i.test(letters) ? WRITE : 0);
+    const text = rule.slice(prefix.length);
+    const access = this.keys.accessOf(text) | (/r/i.test(letters) ? READ : 0) | (/w/i.test(letters) ? WRITE : 0);
     // Shown as "~*", it would read back as every key, and then refuse the patterns after it.
-    if (glob.is("*") && access === (READ | WRITE)) return this.apply("allkeys");
-    this.keys = earlier
-      ? this.keys.with(this.keys.indexOf(earlier), { glob, access })
-      : [...this.keys, { glob, access }];
+    if (text === "*" && access === (READ | WRITE)) return this.apply("allkeys");
+    this.keys.add(text, access);
   }
 
   private addChannelPattern(pattern: string): void {
     if (this.hasAllChannels) throw afterStar("allchannels", "resetchannels", "channels");
     if (!isOneWord(pattern)) throw badSyntax();
-    const glob = Bytes.from(pattern);
-    if (!this.channels.some((earlier) => earlier.equals(glob))) this.channels = [...this.channels, glob];
+    this.channels.add(pattern, READ);
   }
 }

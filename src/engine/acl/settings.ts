@@ -17,6 +17,14 @@ export const aclPubsubDefault = setting({
   default: "resetchannels",
 });
 
+export const certificateUserField = setting({
+  name: "tls-auth-clients-user",
+  summary:
+    "Logs a TLS client in as the user that its certificate names: by its `CN`, or by a `URI` among its other names.",
+  kind: oneOf("off", "CN", "URI"),
+  default: "off",
+});
+
 export const aclLogMaxLen = setting({
   name: "acllog-max-len",
   summary: "How many refusals ACL LOG keeps.",

@@ -120,6 +120,10 @@ export class User {
     return this.selectors.some((selector) => selector.allowsPrefix(prefix, flags));
   }
 
+  mayRead(key: Bytes): boolean {
+    return this.selectors.some((selector) => selector.mayRead(key));
+  }
+
   allowsChannel(channel: Bytes, isPattern: boolean): boolean {
     return this.selectors.some((selector) => selector.allowsChannel(channel, isPattern));
   }

@@ -91,7 +91,10 @@ export class PubSub implements Gate {
       client.subscriptions = { channel: new Set(), pattern: new Set(), shard: new Set() };
       if (this.subscriberCount++ === 0) this.engine.dispatcher.setGate(this, true);
     }
-    if (!topic.clients.has(client)) client.interestBytes += BYTES_PER_INTEREST + name.length;
+    if (!topic.clients.has(client)) {
+      client.interestBytes += BYTES_PER_INTEREST + name.length;
+      this.engine.memory.charge(BYTES_PER_INTEREST + (topic.clients.size === 0 ? name.length : 0));
+    }
     client.subscriptions[kind].add(topic);
     topic.clients.add(client);
     confirm(client, client.reply, kind, "subscribe", name);
@@ -143,6 +146,7 @@ export class PubSub implements Gate {
     this.fanOut.settle();
     topic.clients.delete(client);
     client.interestBytes -= BYTES_PER_INTEREST + topic.name.length;
+    this.engine.memory.refund(BYTES_PER_INTEREST + (topic.clients.size === 0 ? topic.name.length : 0));
     if (topic.clients.size === 0) {
       this.topics[kind].delete(topic.name);
       this.patterns.delete(topic);

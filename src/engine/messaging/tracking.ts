@@ -1,6 +1,6 @@
 import type { Database } from "../../keyspace/database.ts";
 import type { KeyspaceObserver } from "../../keyspace/observer.ts";
-import type { Bytes } from "../../memory/bytes.ts";
+import { Bytes } from "../../memory/bytes.ts";
 import type { ReplyValue } from "../../protocol/reply.ts";
 import { integer } from "../../settings/kinds.ts";
 import { setting } from "../../settings/setting.ts";
@@ -20,6 +20,12 @@ export const trackingTableMaxKeys = setting({
 
 const INVALIDATION_CHANNEL = "__redis__:invalidate";
 const NOBODY = 0;
+const MAX_PLAIN_NAME_BYTES = 16_000;
+const HASH_DIGITS = 8;
+
+function keyNamed(name: string): string {
+  return name.length > MAX_PLAIN_NAME_BYTES ? name.slice(HASH_DIGITS) : name;
+}
 
 /** Which keys a client hears of: all that it reads, those that it chooses, or all that have its prefixes. */
 export type TrackingMode = "default" | "optin" | "optout" | "bcast";
@@ -119,14 +125,14 @@ export class Tracking implements KeyspaceObserver, Tracer {
 
   keyChanged(_db: Database, key: Bytes): void {
     if (this.table.keyCount === 0 && this.broadcasts.size === 0) return;
-    const name = key.toString();
+    const name = this.nameOf(key);
     this.noteForBroadcast(name, this.runningId);
     this.invalidate(name, this.runningId);
   }
 
   keyEvent(_db: Database, key: Bytes, event: string): void {
     // The client whose command came upon such a key did not change it.
-    if (event === "expired" || event === "evicted") this.noteForBroadcast(key.toString(), NOBODY);
+    if (event === "expired" || event === "evicted") this.noteForBroadcast(this.nameOf(key), NOBODY);
   }
 
   storeReplaced(): void {
@@ -136,13 +142,19 @@ export class Tracking implements KeyspaceObserver, Tracer {
     for (const tracker of this.trackers.values()) this.send(tracker, null);
   }
 
+  /** V8 hashes a long string by its length alone. With a hash in front, long keys at least differ early. */
+  private nameOf(key: Bytes): string {
+    if (key.length <= MAX_PLAIN_NAME_BYTES) return key.toString();
+    return (this.engine.memory.hasher.hash(key) >>> 0).toString(16).padStart(HASH_DIGITS, "0") + key;
+  }
+
   private setActive(isActive: boolean): void {
     this.engine.keyspace.setObserving(this, isActive);
     this.engine.dispatcher.setTracer(this, isActive);
   }
 
   private remember({ args, client, command }: Call): void {
-    command.visitKeys(args, (index) => this.table.add(args.text(index), client.id));
+    command.visitKeys(args, (index) => this.table.add(this.nameOf(args.at(index)), client.id));
     this.evictSurplus();
   }
 
@@ -156,13 +168,13 @@ export class Tracking implements KeyspaceObserver, Tracer {
     for (const id of this.table.take(key) ?? []) {
       const tracker = this.trackers.get(id);
       if (tracker && tracker.mode !== "bcast" && !(tracker.skipsOwnChanges && id === writerId))
-        this.send(tracker, [key]);
+        this.send(tracker, [keyNamed(key)]);
     }
   }
 
   private noteForBroadcast(key: string, writerId: number): void {
     for (const [prefix, { changes }] of this.broadcasts) {
-      if (!key.startsWith(prefix)) continue;
+      if (!keyNamed(key).startsWith(prefix)) continue;
       changes.set(key, (changes.get(key) ?? writerId) === writerId ? writerId : NOBODY);
       this.engine.networking.deferFlush();
     }
@@ -173,7 +185,10 @@ export class Tracking implements KeyspaceObserver, Tracer {
       if (changes.size === 0) continue;
       const all = [...changes.keys()].sort();
       for (const tracker of trackers) {
-        const keys = tracker.skipsOwnChanges ? all.filter((key) => changes.get(key) !== tracker.client.id) : all;
+        const { id, user } = tracker.client;
+        let keys = (tracker.skipsOwnChanges ? all.filter((name) => changes.get(name) !== id) : all).map(keyNamed);
+        // A prefix must not show the names of keys that the user may not read.
+        if (user && !user.isUnrestricted) keys = keys.filter((key) => user.mayRead(Bytes.from(key)));
         if (keys.length > 0) this.send(tracker, keys);
       }
       changes.clear();

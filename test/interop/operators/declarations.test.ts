@@ -13,9 +13,9 @@ after(() => Promise.all(servers.map((server) => server.stop())));
 const [ours, theirs] = await Promise.all(servers.map((server) => server.connect()));
 const isCurrent = isAtLeast(await redisVersion(theirs), "7.4");
 
-/** What Redis changed between 7.0 and 7.4. */
+/** What Redis has changed since 7.0. */
 const CHANGED_SINCE_7_0 =
-  /^(tips of .*|arity of (command\|getkeys.*|z(rev)?rank)|flags of (bl(move|pop)|brpop(lpush)?|bzpopm..|cluster\|s(hards|lots)|wait)|categories of wait|key specs of sinterstore)$/;
+  /^(tips of .*|arity of (command\|getkeys.*|z(rev)?rank)|flags of ([ps]?subscribe|bl(move|pop)|brpop(lpush)?|bzpopm..|cluster\|s(hards|lots)|wait)|categories of wait|key specs of sinterstore)$/;
 
 /** Each fact about each command, under a name such as "arity of get". */
 async function commandFacts(client: Client): Promise<Map<string, string>> {
