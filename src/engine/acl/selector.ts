@@ -1,5 +1,6 @@
 import type { Bytes } from "../../memory/bytes.ts";
 import { Args } from "../../protocol/args.ts";
+import { matchesGlob } from "../../structures/glob.ts";
 import { type Command, Flag } from "../command.ts";
 import type { Catalog } from "../feature.ts";
 import { CommandRules } from "./command-rules.ts";
