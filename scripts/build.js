@@ -4,10 +4,13 @@ import { writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { build } from "esbuild";
 import { buildEngine } from "./build-engine.js";
+import { buildKernels } from "./build-kernels.js";
 import { buildTools } from "./build-tools.js";
 import { buildTypes } from "./build-types.js";
 
 const LIBRARIES = { index: "src/index.ts", recipes: "src/recipes/index.ts" };
+
+await buildKernels();
 
 const common = { bundle: true, platform: "node", target: "node20.19", outdir: "dist", outExtension: { ".js": ".cjs" } };
 await Promise.all([
