@@ -11,6 +11,7 @@ const GROUP_TITLES: Record<string, string | undefined> = {
   generic: "Keys",
   hyperloglog: "HyperLogLog",
   pubsub: "Pub/sub",
+  vector_set: "Vector set",
 };
 
 const code = (text: string): string => `\`${text}\``;

@@ -25,6 +25,7 @@ import { onFirstUse } from "./engine/deferred-feature.ts";
 import { Catalog } from "./engine/feature.ts";
 import { bloom } from "./modules/bloom/index.ts";
 import { search } from "./modules/search/index.ts";
+import { vectorSets } from "./modules/vector-sets/index.ts";
 import { persistence } from "./persistence/feature.ts";
 import { replication } from "./replication/feature.ts";
 import { declaredUsers } from "./server/acl-file.ts";
@@ -62,6 +63,7 @@ export const catalog = new Catalog([
   onFirstUse(sorting),
   onFirstUse(hyperloglog),
   onFirstUse(bloom),
+  onFirstUse(vectorSets),
   onFirstUse(throttle),
   onFirstUse(zsets),
   onFirstUse(geo),

@@ -113,6 +113,18 @@ export class ModuleInput {
     return this.expect(Tag.unsigned).number;
   }
 
+  /** Many in one step, which is several times faster than `unsigned` for each. */
+  *unsigneds(count: number): Reading<number[]> {
+    const numbers: number[] = [];
+    yield () => {
+      for (let index = 0; index < count; index++) {
+        this.readField();
+        numbers[index] = this.expect(Tag.unsigned).number;
+      }
+    };
+    return numbers;
+  }
+
   *bigUnsigned(): Reading<bigint> {
     yield this.readField;
     return this.expect(Tag.unsigned).big ?? BigInt(this.number);

@@ -117,7 +117,7 @@ export class PlainShape implements VectorShape {
 
   /** `blob` has `sizeBytes`. */
   write(vectors: Vectors, id: number, blob: Bytes): void {
-    const block = vectors.blockOf(id);
+    const block = vectors.edit(id);
     const address = vectors.addressOf(id);
     blob.copyTo(block, address);
     vectors.setScale(id, this.metric === "COSINE" ? 1 / (this.normAt(block.view, address) || Infinity) : 1);

@@ -48,12 +48,13 @@ export class Links {
   }
 
   /** Returns the index in `words` of a node's number of links in a layer. The links follow it. */
-  open(node: number, layer: number): number {
+  open(node: number, layer: number, isWriting = false): number {
     const { slots } = this;
+    if (isWriting && layer === 0) slots.touch(node);
     const { words } = slots.arenaOf(node);
     if (this.words !== words) this.words = words;
     let at = ((slots.addressOf(node) + this.levelOffset) >> 2) + 2;
-    for (let above = 0; above < layer; above++) at = this.openRecord(this.words[at - 1]);
+    for (let above = 0; above < layer; above++) at = this.openRecord(this.words[at - 1], isWriting);
     return at;
   }
 
@@ -81,10 +82,22 @@ export class Links {
 
   /** Replaces one side of a node's links. Those that do not fit are left out. */
   write(node: number, layer: number, links: readonly number[]): void {
-    const at = this.open(node, layer);
+    const at = this.open(node, layer, true);
     const count = Math.min(links.length, this.capacityOf(layer));
     this.words[at] = count;
     for (let index = 0; index < count; index++) this.words[at + 1 + index] = links[index];
+  }
+
+  /** Replaces one side of each of a node's links, and drops those for which `replace` gives -1. */
+  rewrite(node: number, layer: number, replace: (link: number) => number): void {
+    const list = this.open(node, layer, true);
+    const { words } = this;
+    let count = 0;
+    for (let index = 1; index <= words[list]; index++) {
+      const link = replace(words[list + index]);
+      if (link >= 0) words[list + ++count] = link;
+    }
+    words[list] = count;
   }
 
   has(node: number, other: number, layer: number): boolean {
@@ -111,13 +124,13 @@ export class Links {
     let next = NO_RECORD;
     for (let layer = level; layer > 0; layer--) {
       const record = this.firstFree === NO_RECORD ? this.upper.push() : this.firstFree;
-      const at = this.openRecord(record);
+      const at = this.openRecord(record, true);
       if (record === this.firstFree) this.firstFree = this.words[at - 1];
       this.words[at - 1] = next;
       this.words[at] = 0;
       next = record;
     }
-    const at = this.open(node, 0);
+    const at = this.open(node, 0, true);
     this.words[at - 2] = level;
     this.words[at - 1] = next;
   }
@@ -126,9 +139,9 @@ export class Links {
   flatten(node: number): void {
     const level = this.levelOf(node);
     if (level === 0) return;
-    const top = this.open(node, level);
+    const top = this.open(node, level, true);
     this.words[top - 1] = this.firstFree;
-    const at = this.open(node, 0);
+    const at = this.open(node, 0, true);
     this.firstFree = this.words[at - 1];
     this.words[at - 2] = 0;
   }
@@ -137,13 +150,14 @@ export class Links {
   renumber(node: number, number: number): void {
     for (let layer = this.levelOf(node); layer >= 0; layer--) {
       for (const neighbor of this.list(node, layer)) {
-        const at = this.find(this.open(neighbor, layer), node);
+        const at = this.find(this.open(neighbor, layer, true), node);
         this.words[at] = number;
       }
     }
   }
 
-  private openRecord(record: number): number {
+  private openRecord(record: number, isWriting: boolean): number {
+    if (isWriting) this.upper.touch(record);
     this.words = this.upper.arenaOf(record).words;
     return (this.upper.addressOf(record) >> 2) + 1;
   }
@@ -155,12 +169,12 @@ export class Links {
   }
 
   private append(node: number, other: number, layer: number): void {
-    const at = this.open(node, layer);
+    const at = this.open(node, layer, true);
     this.words[at + ++this.words[at]] = other;
   }
 
   private drop(node: number, other: number, layer: number): void {
-    const list = this.open(node, layer);
+    const list = this.open(node, layer, true);
     const at = this.find(list, other);
     this.words[at] = this.words[list + this.words[list]--];
   }

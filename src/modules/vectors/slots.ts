@@ -6,9 +6,19 @@ import { freeRegion, type Region, takeRegion } from "./commons.ts";
 const MAX_SHARED_BYTES = 2 ** 21;
 const GROWTH_BYTES = 2 ** 16;
 
+/** What a clone still reads from its original. */
+interface Loan {
+  readonly lender: Slots;
+  /** 1 for each record that the clone has a copy of. */
+  readonly copied: Uint8Array;
+}
+
 /**
  * A growable array of equal records in WebAssembly memory. While small it is one region of a shared arena, which moves
  * as it doubles. Then it has arenas of its own, which grow in place and go back to the system with it.
+ *
+ * A snapshot clones what it saves, so the clone of a large array copies nothing at first. It reads the original's
+ * records, and gets its own copy of each just before the original changes it. Its first other use copies the rest.
  */
 export class Slots {
   count = 0;
@@ -19,6 +29,9 @@ export class Slots {
   readonly mask: number;
   private capacity = 0;
   private isShared = true;
+  private loan: Loan | undefined = undefined;
+  private borrowers: Slots[] = [];
+  private isReleased = false;
 
   constructor(
     readonly memory: Memory,
@@ -30,15 +43,34 @@ export class Slots {
   }
 
   arenaOf(slot: number): Arena {
-    return this.regions[slot >> this.shift].arena;
+    return this.regionOf(slot).arena;
   }
 
   addressOf(slot: number): number {
-    return this.regions[slot >> this.shift].base + Math.imul(slot & this.mask, this.stride);
+    return this.regionOf(slot).base + Math.imul(slot & this.mask, this.stride);
+  }
+
+  /** Comes before any change to a record. */
+  touch(slot: number): void {
+    this.settle();
+    for (let index = 0; index < this.borrowers.length; index++) this.borrowers[index].copyIn(slot, 1);
+  }
+
+  /** Comes before `regions` is read: a clone copies what it has not yet. */
+  settle(): void {
+    if (this.loan === undefined) return;
+    const { copied } = this.loan;
+    for (let slot = copied.indexOf(0); slot >= 0; slot = copied.indexOf(0, slot)) {
+      const end = Math.min((slot | this.mask) + 1, copied.length);
+      const run = copied.subarray(slot, end).indexOf(1);
+      this.copyIn(slot, run < 0 ? end - slot : run);
+    }
+    this.endLoan();
   }
 
   /** Makes sure that so many more `push`es cannot fail. Records may move. */
   reserve(more: number): void {
+    this.settle();
     if (this.count + more > this.capacity) this.growTo(this.count + more);
   }
 
@@ -46,6 +78,7 @@ export class Slots {
   push(): number {
     this.reserve(1);
     const slot = this.count++;
+    this.touch(slot);
     const address = this.addressOf(slot);
     this.arenaOf(slot).block.bytes.fill(0, address, address + this.stride);
     return slot;
@@ -53,73 +86,108 @@ export class Slots {
 
   /** Drops a record, and puts the last one in its place. */
   swapOut(slot: number): void {
+    this.touch(slot);
     const last = --this.count;
     this.arenaOf(slot).copyFrom(this.arenaOf(last), this.addressOf(last), this.addressOf(slot), this.stride);
-    if (this.count <= this.capacity >> 2) this.shrink();
+    if (this.count <= this.capacity >> 2 && this.borrowers.length === 0) this.shrink();
   }
 
   clone(memory: Memory): Slots {
-    const copy = new Slots(memory, this.stride, this.arenaBytes);
-    try {
-      copy.reserve(this.count);
-    } catch (error) {
-      copy.release();
-      throw error;
-    }
-    copy.count = this.count;
-    copy.fillFrom(this.regions);
-    return copy;
+    this.settle();
+    if (this.isShared || memory !== this.memory) return this.copy(memory, this.count);
+    const clone = new Slots(memory, this.stride, this.arenaBytes);
+    clone.loan = { lender: this, copied: new Uint8Array(this.count) };
+    clone.isShared = false;
+    clone.extend(this.count);
+    clone.count = this.count;
+    this.borrowers.push(clone);
+    return clone;
   }
 
   release(): void {
+    this.isReleased = true;
+    this.endLoan();
+    if (this.borrowers.length === 0) this.freeMemory();
+  }
+
+  private regionOf(slot: number): Region {
+    const { regions } = this.loan?.copied[slot] === 0 ? this.loan.lender : this;
+    return regions[slot >> this.shift];
+  }
+
+  private copyIn(slot: number, count: number): void {
+    const { lender, copied } = this.loan as Loan;
+    if (copied[slot] !== 0) return;
+    copied.fill(1, slot, slot + count);
+    this.arenaOf(slot).copyFrom(
+      lender.arenaOf(slot),
+      lender.addressOf(slot),
+      this.addressOf(slot),
+      count * this.stride,
+    );
+    this.charge(count);
+  }
+
+  private endLoan(): void {
+    if (this.loan === undefined) return;
+    const { lender } = this.loan;
+    this.loan = undefined;
+    lender.borrowers.splice(lender.borrowers.indexOf(this), 1);
+    if (lender.isReleased) lender.release();
+  }
+
+  private charge(records: number): void {
+    this.sizeBytes += records * this.stride;
+    this.memory.charge(records * this.stride);
+  }
+
+  private freeMemory(): void {
     if (!this.isShared) this.memory.refund(this.sizeBytes);
     else if (this.sizeBytes > 0) freeRegion(this.memory, this.regions[0], this.sizeBytes);
     this.regions = [];
     this.count = this.capacity = this.sizeBytes = 0;
-    this.isShared = true;
   }
 
   private growTo(count: number): void {
-    const neededBytes = count * this.stride;
-    if (!this.isShared) return this.extend(count);
-    const grown = new Slots(this.memory, this.stride, this.arenaBytes);
-    grown.isShared = neededBytes <= Math.min(MAX_SHARED_BYTES, (this.stride << this.shift) >> 1);
-    if (grown.isShared) {
-      grown.sizeBytes = 2 ** (32 - Math.clz32(neededBytes - 1));
-      grown.regions = [takeRegion(this.memory, grown.sizeBytes)];
-      grown.capacity = Math.floor(grown.sizeBytes / this.stride);
-    } else grown.extend(count);
-    grown.count = this.count;
-    grown.fillFrom(this.regions);
-    this.become(grown);
+    if (this.isShared) this.become(this.copy(this.memory, count));
+    else this.extend(count + Math.floor(GROWTH_BYTES / this.stride));
   }
 
-  private extend(count: number): void {
-    const capacity = count + Math.floor(GROWTH_BYTES / this.stride);
+  private copy(memory: Memory, capacity: number): Slots {
+    const copy = new Slots(memory, this.stride, this.arenaBytes);
+    const neededBytes = capacity * this.stride;
+    if (capacity === 0) return copy;
+    copy.isShared = neededBytes <= Math.min(MAX_SHARED_BYTES, (this.stride << this.shift) >> 1);
+    if (copy.isShared) {
+      copy.sizeBytes = 2 ** (32 - Math.clz32(neededBytes - 1));
+      copy.regions = [takeRegion(memory, copy.sizeBytes)];
+      copy.capacity = Math.floor(copy.sizeBytes / this.stride);
+    } else copy.extend(capacity);
+    copy.count = this.count;
+    for (let index = 0; index << this.shift < this.count; index++) {
+      const [from, to] = [this.regions[index], copy.regions[index]];
+      to.arena.copyFrom(from.arena, from.base, to.base, this.bytesIn(index, this.count));
+    }
+    return copy;
+  }
+
+  private extend(capacity: number): void {
     const regions = [...this.regions];
     for (let index = this.capacity >> this.shift; index <= (capacity - 1) >> this.shift; index++) {
       regions[index] ??= { arena: new Arena(), base: FIRST_ADDRESS };
       regions[index].arena.reach(FIRST_ADDRESS + this.bytesIn(index, capacity));
     }
-    this.memory.charge((capacity - this.capacity) * this.stride);
+    if (this.loan === undefined) this.charge(capacity - this.capacity);
     this.regions = regions;
     this.capacity = capacity;
-    this.sizeBytes = capacity * this.stride;
   }
 
   /** A removal must not fail, and the records are right where they are too. */
   private shrink(): void {
     try {
-      this.become(this.clone(this.memory));
+      this.become(this.copy(this.memory, this.count));
     } catch (error) {
       if (!(error instanceof OutOfMemoryError)) throw error;
-    }
-  }
-
-  private fillFrom(sources: readonly Region[]): void {
-    for (let index = 0; index << this.shift < this.count; index++) {
-      const { arena, base } = this.regions[index];
-      arena.copyFrom(sources[index].arena, sources[index].base, base, this.bytesIn(index, this.count));
     }
   }
 
@@ -128,7 +196,7 @@ export class Slots {
   }
 
   private become(other: Slots): void {
-    this.release();
+    this.freeMemory();
     Object.assign(this, other);
   }
 }

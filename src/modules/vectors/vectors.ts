@@ -6,6 +6,7 @@
  * The kernels read the components and the scale. The norm, the range and the label are the owner's.
  */
 import type { Block } from "../../memory/block.ts";
+import { Bytes } from "../../memory/bytes.ts";
 import type { Memory } from "../../memory/memory.ts";
 import { type Arena, type Batch, GUEST_ADDRESS, PROBE_ADDRESS } from "./arena.ts";
 import type { Kernel } from "./kernel.ts";
@@ -28,6 +29,7 @@ const padded = (sizeBytes: number): number => (sizeBytes + 15) & ~15;
 export class Vectors {
   readonly trailerOffset: number;
   private readonly kernel: Kernel;
+  private readonly components = new Bytes();
 
   constructor(
     readonly shape: VectorShape,
@@ -48,6 +50,7 @@ export class Vectors {
 
   /** What `measure` reads and writes. There must be a vector, and adding or removing one may replace it. */
   get batch(): Batch {
+    this.slots.settle();
     return this.slots.regions[0].arena.batch;
   }
 
@@ -55,8 +58,20 @@ export class Vectors {
     return this.arenaOf(id).block;
   }
 
+  /** Comes before a vector is written. */
+  edit(id: number): Block {
+    if (id === PROBE) this.slots.settle();
+    else this.slots.touch(id);
+    return this.blockOf(id);
+  }
+
   addressOf(id: number): number {
     return id === PROBE ? PROBE_ADDRESS : this.slots.addressOf(id);
+  }
+
+  /** The components, until the next call or change. */
+  bytesOf(id: number): Bytes {
+    return this.components.point(this.blockOf(id), this.addressOf(id), this.shape.sizeBytes);
   }
 
   trailerOf(id: number): number {
@@ -68,6 +83,7 @@ export class Vectors {
   }
 
   setLabel(id: number, label: number): void {
+    this.slots.touch(id);
     this.slots.arenaOf(id).words[(this.trailerOf(id) + Trailer.label) >> 2] = label;
   }
 
