@@ -2,7 +2,7 @@ import { connect } from "../../test/support/client.ts";
 import { type Command, toValue } from "../../test/support/resp.ts";
 import { blobOf, clusteredVectors, rankByCosine, recallOf } from "../../test/support/vectors.ts";
 import type { Context, Measurement, Suite } from "../suite.ts";
-import { cpuSeconds, residentBytes } from "../usage.ts";
+import { cpuSeconds } from "../usage.ts";
 
 const VECTOR_COUNT = 10_000;
 const QUERY_COUNT = 2000;
@@ -31,9 +31,8 @@ async function measureSet(dimension: number, options: string[], context: Context
     return { rate, recall: 100 * recallOf(replies as string[][], truths) };
   }
 
-  const idleBytes = residentBytes(server.pid);
   const added = await run(vectors.map((vector, id) => ["VADD", "v", "FP32", blobOf(vector), id, ...options]));
-  const bytesEach = (residentBytes(server.pid) - idleBytes) / vectors.length;
+  const bytesEach = Number(await client.call("MEMORY", "USAGE", "v")) / vectors.length;
   const full = await search(vectors);
   const inline = await search(vectors, "NOTHREAD");
   const kept = vectors.slice(0, vectors.length >> 1);
@@ -47,7 +46,7 @@ async function measureSet(dimension: number, options: string[], context: Context
     "VREM per CPU second": removed.rate,
     "% recall": full.recall,
     "% recall after deleting half": halved.recall,
-    "resident bytes each": bytesEach,
+    "bytes each by MEMORY USAGE": bytesEach,
   };
 }
 

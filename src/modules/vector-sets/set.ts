@@ -9,7 +9,9 @@ import { type Quantization, QuantizedVectors } from "./quantization.ts";
 
 export const MAX_DIMENSION = 65_536;
 export const DEFAULT_M = 16;
-export const DEFAULT_BUILD_EF = 200;
+/** With these, recall is that of Redis with its 200 and 100, for less work. */
+export const DEFAULT_BUILD_EF = 100;
+export const DEFAULT_SEARCH_EF = 108;
 
 /** What the first VADD decides. */
 export interface SetShape {

@@ -6,10 +6,9 @@ import type { Neighbors } from "../vectors/neighbors.ts";
 import { PROBE } from "../vectors/vectors.ts";
 import { command, dimensionMismatch, readEf, readSet, readVector, reduce } from "./family.ts";
 import { Filter } from "./filter.ts";
-import type { VectorSet } from "./set.ts";
+import { DEFAULT_SEARCH_EF, type VectorSet } from "./set.ts";
 
 const DEFAULT_COUNT = 10;
-const DEFAULT_EF = 100;
 const FILTER_STEPS_PER_RESULT = 100;
 
 const FLAGS = ["withscores", "withattribs", "truth", "nothread"] as const;
@@ -21,7 +20,7 @@ const INVALID_FILTER_EF = new ReplyError("ERR invalid FILTER-EF");
 
 class Query {
   count = DEFAULT_COUNT;
-  ef = DEFAULT_EF;
+  ef = DEFAULT_SEARCH_EF;
   epsilon = Infinity;
   filter: Filter | undefined = undefined;
   filterEf: number | undefined = undefined;

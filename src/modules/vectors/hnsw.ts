@@ -28,7 +28,7 @@ export interface GraphSearch extends Search {
 
 const walkers = new WeakMap<Memory, Walker>();
 
-export function walkerOf(memory: Memory): Walker {
+function walkerOf(memory: Memory): Walker {
   const walker = walkers.get(memory) ?? new Walker();
   walkers.set(memory, walker);
   return walker;
@@ -44,7 +44,7 @@ export class Hnsw {
     private entry: number,
   ) {
     this.walker = walkerOf(vectors.slots.memory);
-    this.wiring = new Wiring(vectors, links);
+    this.wiring = new Wiring(vectors, links, this.walker);
   }
 
   static create(memory: Memory, shape: VectorShape, m: number, arenaBytes?: number): Hnsw {

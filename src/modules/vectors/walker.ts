@@ -59,6 +59,18 @@ export class Walker {
     return found;
   }
 
+  /** Has `isMarked` tell a node's links from other nodes, until the next walk. */
+  markLinks(vectors: Vectors, links: Links, node: number, layer: number): void {
+    this.beginEpoch(vectors.count);
+    const list = links.open(node, layer);
+    const { words } = links;
+    for (let at = list + words[list]; at > list; at--) this.marks[words[at]] = this.epoch;
+  }
+
+  isMarked(node: number): boolean {
+    return this.marks[node] === this.epoch;
+  }
+
   private gatherUnseen(words: Int32Array, list: number, ids: Int32Array, gathered: number): number {
     const { marks, epoch } = this;
     const last = list + words[list];

@@ -5,11 +5,23 @@
 import type { Links } from "./links.ts";
 import { Neighbors } from "./neighbors.ts";
 import type { Vectors } from "./vectors.ts";
+import type { Walker } from "./walker.ts";
 
 /** So many of a full node's longest links are tried for redundancy. */
 const MAX_TRIED_LINKS = 4;
 /** A redundant link is mostly shown up by one of the first few others, so they are measured in small batches. */
 const COVER_STEP = 4;
+
+/** The gap to a node that is linked already. */
+const LINKED = -Infinity;
+
+/** A neighbour of a removed node, and the nearest of those that have been dealt with. */
+interface Orphan {
+  readonly id: number;
+  parent: number;
+  gap: number;
+  isRepaid: boolean;
+}
 
 const rivals = new Neighbors();
 
@@ -17,6 +29,7 @@ export class Wiring {
   constructor(
     private readonly vectors: Vectors,
     private readonly links: Links,
+    private readonly walker: Walker,
   ) {}
 
   /** Links a new node to up to M of `candidates`, which are sorted. */
@@ -44,35 +57,48 @@ export class Wiring {
    * went through it remains, and then each that has not had a new link gets one.
    */
   detach(node: number, layer: number): void {
-    const { links, vectors } = this;
-    const orphans = links.list(node, layer);
-    for (const orphan of orphans) links.disconnect(node, orphan, layer);
-    const waiting = orphans.map((id) => ({ id, parent: -1, gap: Infinity, isRepaid: false }));
+    const { links } = this;
+    const waiting = links.list(node, layer).map((id): Orphan => ({ id, parent: -1, gap: Infinity, isRepaid: false }));
+    for (const { id } of waiting) links.disconnect(node, id, layer);
     for (let next = waiting.pop(); next !== undefined; next = waiting.pop()) {
       const { id, parent, gap } = next;
-      const isBridge = parent >= 0 && gap > -Infinity && !links.has(id, parent, layer) && !links.isFull(id, layer);
+      const isBridge = parent >= 0 && gap !== LINKED && !links.has(id, parent, layer) && !links.isFull(id, layer);
       if (isBridge) this.join(parent, id, gap, layer, true);
       if (waiting.length === 0) return;
-      const { ids, distances } = vectors.batch;
-      for (let at = 0; at < waiting.length; at++) ids[at] = waiting[at].id;
-      vectors.measure(id, waiting.length);
-      let partner = -1;
-      let nearest = 0;
-      for (let at = 0; at < waiting.length; at++) {
-        const other = waiting[at];
-        const distance = links.has(id, other.id, layer) ? -Infinity : distances[at];
-        if (distance <= other.gap) {
-          other.gap = distance;
-          other.parent = id;
-        }
-        if (other.gap < waiting[nearest].gap) nearest = at;
-        if (distance > -Infinity && !other.isRepaid && (partner < 0 || distance < distances[partner])) partner = at;
-      }
-      if (!isBridge && !next.isRepaid && partner >= 0) {
-        waiting[partner].isRepaid = this.joinIfFree(id, waiting[partner].id, layer);
-      }
-      waiting.push(...waiting.splice(nearest, 1));
+      const partner = this.adopt(id, waiting, layer);
+      if (partner !== undefined && !isBridge && !next.isRepaid)
+        partner.isRepaid = this.joinIfFree(id, partner.id, layer);
     }
+  }
+
+  /**
+   * A step of Prim's algorithm: `id` has joined the tree, and the orphan nearest to the tree goes last.
+   * Returns the nearest that `id` has no link to and that has not had a new one.
+   */
+  private adopt(id: number, waiting: Orphan[], layer: number): Orphan | undefined {
+    const { vectors, walker } = this;
+    const { ids, distances } = vectors.batch;
+    const count = waiting.length;
+    for (let at = 0; at < count; at++) ids[at] = waiting[at].id;
+    vectors.measure(id, count);
+    walker.markLinks(vectors, this.links, id, layer);
+    let partner = -1;
+    let nearest = 0;
+    for (let at = 0; at < count; at++) {
+      const other = waiting[at];
+      const distance = walker.isMarked(other.id) ? LINKED : distances[at];
+      if (distance <= other.gap) {
+        other.gap = distance;
+        other.parent = id;
+      }
+      if (other.gap < waiting[nearest].gap) nearest = at;
+      if (distance !== LINKED && !other.isRepaid && (partner < 0 || distance < distances[partner])) partner = at;
+    }
+    const found = partner < 0 ? undefined : waiting[partner];
+    const last = waiting[nearest];
+    waiting[nearest] = waiting[count - 1];
+    waiting[count - 1] = last;
+    return found;
   }
 
   private joinIfFree(a: number, b: number, layer: number): boolean {

@@ -27,7 +27,7 @@ export function measure(
   if (kernel !== Kernel.quantized && kernel > Kernel.float32Squares) {
     for (; ids <= last; ids += 4, out += 8) {
       const found = distance(kernel, query, base + load<usize>(ids) * stride, size);
-      store<f64>(out, found < Infinity ? found : Infinity);
+      store<f64>(out, found <= f64.MAX_VALUE ? found : Infinity);
     }
     return;
   }
