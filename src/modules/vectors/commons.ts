@@ -32,10 +32,9 @@ export function takeRegion(memory: Memory, sizeBytes: number): Region {
     base = common.end;
     common.arena.reach(base + sizeBytes);
     common.end += sizeBytes;
-    memory.reservedBytes += sizeBytes;
-  }
+    memory.charge(sizeBytes);
+  } else memory.usedBytes += sizeBytes;
   if (common.regionCount++ === 0) commonsByMemory.set(memory, [...commons, common]);
-  memory.usedBytes += sizeBytes;
   return { arena: common.arena, base };
 }
 
@@ -51,6 +50,7 @@ export function freeRegion(memory: Memory, { arena, base }: Region, sizeBytes: n
     return;
   }
   commons.splice(index, 1);
-  memory.reservedBytes -= common.end - FIRST_ADDRESS;
-  memory.garbageBytes += common.end - FIRST_ADDRESS;
+  // Free regions count as reserved but not as used, and a refund takes from both.
+  memory.usedBytes += common.end - FIRST_ADDRESS;
+  memory.refund(common.end - FIRST_ADDRESS);
 }
