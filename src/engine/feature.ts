@@ -34,6 +34,8 @@ export interface SavedState {
   readonly name: string;
   /** The encoding version that `save` writes. */
   readonly version: number;
+  /** Marks it as one that Redis saves after the keys, where its module reads it only so. */
+  readonly isAfterKeys?: boolean;
   /** An unused state is left out, so that a server without the feature can load the dump. */
   isUsed(engine: Engine): boolean;
   /** Runs at the instant of a snapshot. */

@@ -2,14 +2,27 @@ import type { Feature } from "../../engine/feature.ts";
 import { configCommands } from "./commands/config.ts";
 import { definitionCommands } from "./commands/definitions.ts";
 import { documentCommands } from "./commands/documents.ts";
-import { infoCommands } from "./commands/info.ts";
+import { infoCommands, summarizeIndexes } from "./commands/info.ts";
 import { queryCommands } from "./commands/queries.ts";
 import { savedDictionaries, savedIndexes } from "./saved-states.ts";
 import { searchSettings } from "./settings.ts";
+import { suggestionCommands } from "./suggestions/commands.ts";
+import { spellingCommands } from "./suggestions/spelling.ts";
+import { Suggestions } from "./suggestions/suggestions.ts";
 
 export const search: Feature = {
   module: { name: "search", version: 80600 },
-  commands: [...definitionCommands, ...queryCommands, ...infoCommands, ...documentCommands, ...configCommands],
+  commands: [
+    ...definitionCommands,
+    ...queryCommands,
+    ...infoCommands,
+    ...documentCommands,
+    ...configCommands,
+    ...suggestionCommands,
+    ...spellingCommands,
+  ],
+  info: { modules: summarizeIndexes },
+  types: [Suggestions],
   settings: searchSettings,
   savedStates: [savedIndexes, savedDictionaries],
 };

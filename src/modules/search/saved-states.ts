@@ -27,12 +27,14 @@ const BEFORE_KEYS = 1;
 export const savedDictionaries: SavedState = {
   name: "scdtype00",
   version: 1,
-  isUsed: (engine) => engine.service(Indexes).dictionaries.size > 0,
+  isAfterKeys: true,
+  isUsed: (engine) => engine.service(Indexes).dictionaries.names.length > 0,
   save(engine, output) {
     const { dictionaries } = engine.service(Indexes);
-    output.integer(dictionaries.size);
-    for (const [name, words] of dictionaries) {
-      saveName(output, name).integer(words.size);
+    output.integer(dictionaries.names.length);
+    for (const name of dictionaries.names) {
+      const words = dictionaries.wordsOf(name);
+      saveName(output, name).integer(words.length);
       for (const word of words) saveName(output, word).double(1);
     }
   },
@@ -47,8 +49,7 @@ export const savedDictionaries: SavedState = {
     }
     const loaded = when === BEFORE_KEYS ? [] : yield* loadList(input, loadDictionary);
     return (engine) => {
-      for (const { name, words } of loaded)
-        if (words.length > 0) engine.service(Indexes).dictionaries.set(name, new Set(words));
+      for (const { name, words } of loaded) engine.service(Indexes).dictionaries.add(name, words);
     };
   },
   clear: (engine) => engine.service(Indexes).dictionaries.clear(),

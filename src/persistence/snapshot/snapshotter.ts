@@ -11,8 +11,9 @@ import { Snapshot } from "./snapshot.ts";
 
 export type AuxFields = Record<string, string>;
 
-/** Where the state of a module stands in a dump. */
+/** When Redis saves the state of a module. A reader goes by this number, not by the place in the dump. */
 const BEFORE_KEYS = 1;
+const AFTER_KEYS = 2;
 
 /** Marks a file as ours. */
 export const VERSION_AUX = "merzdb-ver";
@@ -99,7 +100,7 @@ export class Snapshotter {
     for (const state of engine.catalog.savedStates) {
       if (!state.isUsed(engine)) continue;
       const output = new ModuleOutput(head.byte(Opcode.moduleAux));
-      state.save(engine, output.id(state.name, state.version).integer(BEFORE_KEYS));
+      state.save(engine, output.id(state.name, state.version).integer(state.isAfterKeys ? AFTER_KEYS : BEFORE_KEYS));
       output.end();
     }
     return head;

@@ -130,7 +130,7 @@ const mget = command({
   keys: [keysFrom(2, "RO access")],
   run(call) {
     const { args, reply } = call;
-    const index = indexesOf(call).query(call, args.text(1), NO_INDEX);
+    const index = indexesOf(call).query(call, args.text(1), new ReplyError(`${args.text(1)}: no such index`));
     reply.array(args.count - 2);
     for (let at = 2; at < args.count; at++) writeDocument(call, index, args.at(at));
   },

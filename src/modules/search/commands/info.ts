@@ -1,8 +1,10 @@
+import type { Engine } from "../../../engine/engine.ts";
+import type { InfoFields } from "../../../engine/feature.ts";
 import { GeoField } from "../fields/geo.ts";
 import { NumericField } from "../fields/numeric.ts";
 import { SortableText } from "../fields/sortable-text.ts";
 import { TagField } from "../fields/tag.ts";
-import type { Indexes } from "../indexing/indexes.ts";
+import { Indexes, UNKNOWN_INDEX } from "../indexing/indexes.ts";
 import type { SearchIndex } from "../indexing/search-index.ts";
 import type { Field } from "../schema/field.ts";
 import type { Schema } from "../schema/schema.ts";
@@ -141,6 +143,21 @@ function describeWork(index: SearchIndex, indexes: Indexes): ReportMap {
   };
 }
 
+/** For INFO MODULES. */
+export function summarizeIndexes(engine: Engine): InfoFields {
+  const indexes = engine.service(Indexes);
+  const all = [...indexes.byName.values()];
+  const usesDialect = (dialect: number): number => Number(all.some((index) => index.statistics.dialects.has(dialect)));
+  return {
+    search_number_of_indexes: all.length,
+    search_number_of_active_indexes_indexing: all.filter((index) => indexes.progressOf(index) !== undefined).length,
+    search_total_num_docs_in_indexes: sum(all, (index) => index.documents.size),
+    search_used_memory_indexes: sum(all, (index) => index.arena.usedBytes),
+    search_errors_indexing_failures: sum(all, (index) => index.statistics.failures.count),
+    ...Object.fromEntries([1, 2, 3, 4].map((dialect) => [`search_dialect_${dialect}`, usesDialect(dialect)])),
+  };
+}
+
 const info = command({
   name: "ft.info",
   summary: "Describes an index.",
@@ -174,4 +191,20 @@ const list = command({
   },
 });
 
-export const infoCommands = [info, list];
+const sweep = command({
+  name: "ft.debug|gc_forceinvoke",
+  summary: "Sweeps what deleted documents have left out of an index now.",
+  complexity: "O(N) for N postings",
+  arguments: "index [timeout]",
+  arity: -3,
+  flags: ["readonly", "admin"],
+  run(call) {
+    const index = indexesOf(call).query(call, call.args.text(2), UNKNOWN_INDEX);
+    while (index.sweep(Infinity));
+    index.renumber();
+    while (index.sweep(Infinity));
+    call.reply.status("DONE");
+  },
+});
+
+export const infoCommands = [info, list, sweep];

@@ -8,6 +8,7 @@ import { ReplyError } from "../../../protocol/errors.ts";
 import { POSITION_COUNT } from "../../../structures/table.ts";
 import type { Schema } from "../schema/schema.ts";
 import { cleanIntervalSeconds, cleanThreshold } from "../settings.ts";
+import { Dictionaries } from "../suggestions/dictionaries.ts";
 import { SearchIndex } from "./search-index.ts";
 
 export const UNKNOWN_INDEX = new ReplyError("Unknown index name");
@@ -25,8 +26,7 @@ export class Indexes implements KeyspaceObserver {
   readonly byName = new Map<string, SearchIndex>();
   /** The name of the index behind each alias. */
   readonly aliases = new Map<string, string>();
-  /** The words of each dictionary of FT.DICTADD. */
-  readonly dictionaries = new Map<string, Set<string>>();
+  readonly dictionaries: Dictionaries;
   private all: SearchIndex[] = [];
   /** Where each index that is being built has got to among the keys. */
   private readonly scanCursors = new Map<SearchIndex, number>();
@@ -34,6 +34,7 @@ export class Indexes implements KeyspaceObserver {
   private lastSweepMs: number;
 
   constructor(private readonly engine: Engine) {
+    this.dictionaries = new Dictionaries(engine.memory);
     this.lastSweepMs = engine.keyspace.nowMs;
     engine.keyspace.setObserving(this, true);
     engine.hooks.tick.add((nowMs) => this.tick(nowMs));

@@ -36,7 +36,7 @@ export class IndexStatistics {
   sweptBytes = 0;
   sweepMs = 0;
   lastSweepMs = 0;
-  uses = 1;
+  uses = 0;
   scanMs = 0;
   openCursors = 0;
   readonly dialects = new Set<number>();

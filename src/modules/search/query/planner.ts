@@ -17,7 +17,14 @@ import { NO_ID } from "../storage/names.ts";
 import type { FieldFilter } from "../storage/posting-cursor.ts";
 import type { Postings } from "../storage/postings.ts";
 import { lowerCase, unescaped } from "../text/letters.ts";
-import { affixPattern, findFitting, type NameVisitor, NearNames, wildcardPattern } from "../text/matching.ts";
+import {
+  affixPattern,
+  findFitting,
+  type NameVisitor,
+  NearNames,
+  VocabularyWalk,
+  wildcardPattern,
+} from "../text/matching.ts";
 import type { QueryOptions } from "./options.ts";
 import {
   type AffixNode,
@@ -207,9 +214,7 @@ export class Planner {
       throw new ReplyError(`${name} query string is too long. Maximum allowed length is ${MAX_PATTERN_BYTES}`);
     }
     const pattern = isAffix ? affixPattern(text, node.isOpenAtStart, node.isOpenAtEnd) : wildcardPattern(text);
-    const plans = this.expansions(source, (visit) =>
-      findFitting(source.postings.terms, pattern, () => this.deadline.step(), visit),
-    );
+    const plans = this.expansions(source, (visit) => findFitting(source.postings.terms, pattern, this.deadline, visit));
     return this.union(plans, `${isAffix ? "PREFIX" : "WILDCARD"} - ${node.text}`, weight, true);
   }
 
@@ -217,8 +222,8 @@ export class Planner {
     if (node.text.length > MAX_FUZZY_BYTES) return undefined;
     const source = this.textSource(node);
     const near = new NearNames(Bytes.from(node.text), node.distance);
-    const plans = this.expansions(source, (visit) => near.find(source.postings.terms, visit));
-    this.deadline.step(Math.min(source.postings.terms.size, 100 ** node.distance));
+    const walk = new VocabularyWalk(source.postings.terms);
+    const plans = this.expansions(source, (visit) => near.find(walk, () => visit(walk.id), this.deadline));
     return this.union(plans, `FUZZY - ${node.text}`, weight, true);
   }
 
@@ -226,9 +231,8 @@ export class Planner {
     const limit = this.index.engine.config.get(maxExpansions);
     const plans: Plan[] = [];
     find((id) => {
-      const plan = this.termOf(source, id);
-      if (plan === undefined) return true;
-      if (plans.length < limit) return plans.push(plan) > 0;
+      if (!source.postings.isInUse(id, this.index.documents)) return true;
+      if (plans.length < limit) return plans.push(this.termOf(source, id)) > 0;
       this.warnings.add(TOO_MANY_EXPANSIONS);
       return false;
     });

@@ -73,12 +73,12 @@ abstract class TreeScorer extends Scorer {
 
 class Bm25 extends TreeScorer {
   private length = 0;
-  /** How much the current document's length holds its score down. */
+  /** How much the current document's length holds its score down. Without any text, nothing scores. */
   private damping = Number.NaN;
 
   rate(root: DocIterator): number {
     this.length = this.documents.lengths.values[root.doc];
-    this.damping = K1 * (0.25 + (this.averageLength > 0 ? (0.75 * this.length) / this.averageLength : 0.75));
+    this.damping = this.averageLength > 0 ? K1 * (0.25 + (0.75 * this.length) / this.averageLength) : Infinity;
     return this.documentScore(root) * root.score(this);
   }
 

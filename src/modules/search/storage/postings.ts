@@ -66,6 +66,7 @@ export class Postings implements HeapOwner {
   /** Whether a live document has the term. */
   isInUse(id: number, documents: Documents): boolean {
     if (this.countOf(id) === 0) return false;
+    if (documents.deadCount === 0) return true;
     const cursor = this.open(id);
     let doc = cursor.seek(1);
     while (doc !== END && !documents.isLive(doc)) doc = cursor.seek(doc + 1);

@@ -1,10 +1,13 @@
 // Finds the names of a vocabulary that fit a pattern, or are near a word. Both count characters, not bytes.
 import { Bytes } from "../../../memory/bytes.ts";
+import type { Deadline } from "../iterators/iterator.ts";
+import type { Place } from "../storage/sorted-list.ts";
 import type { Vocabulary } from "../storage/vocabulary.ts";
 
 /** Returns false to stop. */
 export type NameVisitor = (id: number) => boolean;
 
+const STEPS_PER_NAME = 8;
 const ANY_RUN = -1;
 const ANY_CHARACTER = -2;
 
@@ -65,14 +68,47 @@ function fits(pattern: Pattern, { block, start, end }: Bytes): boolean {
   return step === pattern.length;
 }
 
-/** `tick` is called for each name that is tried. */
-export function findFitting(names: Vocabulary, pattern: Pattern, tick: () => void, visit: NameVisitor): void {
+export function findFitting(names: Vocabulary, pattern: Pattern, deadline: Deadline, visit: NameVisitor): void {
   const firstOpen = pattern.findIndex((byte) => byte < 0);
   const prefix = Bytes.from(Buffer.from(firstOpen < 0 ? pattern : pattern.slice(0, firstOpen)));
   names.walk(prefix, (id) => {
-    tick();
+    deadline.step();
     return !fits(pattern, names.nameOf(id)) || visit(id);
   });
+}
+
+/** Goes through names in the order of their bytes. */
+export interface NameWalk {
+  /** Undefined at the end. A NUL ends a name. */
+  readonly name: Bytes | undefined;
+  advance(): void;
+  /** Moves on to the first name that does not begin so. */
+  skipPast(prefix: Bytes): void;
+}
+
+export class VocabularyWalk implements NameWalk {
+  private place: Place;
+  private readonly view = new Bytes();
+
+  constructor(private readonly names: Vocabulary) {
+    this.place = names.seek(this.view);
+  }
+
+  get id(): number {
+    return this.place.id;
+  }
+
+  get name(): Bytes | undefined {
+    return this.place.isEnd ? undefined : this.names.nameOf(this.id, this.view);
+  }
+
+  advance(): void {
+    this.place.advance();
+  }
+
+  skipPast(prefix: Bytes): void {
+    this.place = this.names.seekPast(prefix);
+  }
 }
 
 /**
@@ -98,13 +134,15 @@ export class NearNames {
     this.rows = [Int32Array.from({ length: this.wanted.length + 1 }, (_, count) => count)];
   }
 
-  find(names: Vocabulary, visit: (id: number, distance: number) => boolean): void {
-    const name = new Bytes();
-    for (let place = names.seek(name); !place.isEnd; ) {
-      const distance = this.distanceTo(names.nameOf(place.id, name));
-      if (distance <= this.maxDistance && !visit(place.id, distance)) return;
-      if (this.hopelessBytes === 0 || distance <= this.maxDistance) place.advance();
-      else place = names.seekPast(name.point(name.block, name.start, Math.min(this.hopelessBytes, name.length)));
+  /** `visit` is called while `walk` is on a name that is near enough. */
+  find(walk: NameWalk, visit: (distance: number) => boolean, deadline?: Deadline): void {
+    const prefix = new Bytes();
+    for (let { name } = walk; name !== undefined; { name } = walk) {
+      deadline?.step(STEPS_PER_NAME);
+      const distance = this.distanceTo(name);
+      if (distance <= this.maxDistance && !visit(distance)) return;
+      if (this.hopelessBytes === 0 || distance <= this.maxDistance) walk.advance();
+      else walk.skipPast(prefix.point(name.block, name.start, Math.min(this.hopelessBytes, name.length)));
     }
   }
 
@@ -114,7 +152,7 @@ export class NearNames {
     let nearest = last;
     let depth = 0;
     this.hopelessBytes = 0;
-    for (let at = 0; at < name.length; ) {
+    for (let at = 0; at < name.length && name.at(at) !== 0; ) {
       const character = characterAt(name, at);
       at += characterBytes(name.at(at));
       const isKnown = depth < this.depth && characters[depth] === character;
