@@ -63,7 +63,7 @@ export class ClusterService {
   async load(): Promise<void> {
     const { engine, host, path } = this;
     const { config, dispatcher, hooks } = engine;
-    if (path) await engine.service(Persistence).folder.claim();
+    if (path) await engine.service(Persistence).folder.lock("nodes", config.get(clusterConfigFile));
     const { fileSystem } = engine.host;
     const text = path && (await fileSystem.status(path)) ? await readText(fileSystem, path) : "";
     let cluster: Cluster;

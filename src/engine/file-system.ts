@@ -15,7 +15,7 @@ export interface OpenFile {
 
 export interface FileStatus {
   readonly sizeBytes: number;
-  readonly modifiedMs: number;
+  readonly isFolder: boolean;
 }
 
 /** `create` empties a file that exists; `update` needs one. */
@@ -37,6 +37,19 @@ export interface FileSystem {
   makeFolder(path: string): Promise<void>;
   /** Makes the folder's new, renamed and removed names survive a power cut. */
   syncFolder(path: string): Promise<void>;
-  /** Claims the folder for this process, or fails. Resolves to the function that gives it up. */
-  lock(folder: string): Promise<() => Promise<void>>;
+  /** Claims a name in the folder, or fails with a `FolderInUseError`. Resolves to the function that gives it up. */
+  lock(folder: string, name: string): Promise<() => Promise<void>>;
+  /** Keeps these names in the folder from being committed, where it can. */
+  hideFromGit?(folder: string, names: readonly string[], isNewFolder: boolean): Promise<void>;
+}
+
+export class FolderInUseError extends Error {
+  readonly code = "MERZDB_FOLDER_IN_USE";
+
+  constructor(
+    readonly folder: string,
+    fileName: string,
+  ) {
+    super(`The folder ${folder} is in use by another merzdb, which has its ${fileName}`);
+  }
 }

@@ -57,6 +57,7 @@ export class BackgroundTask {
   readonly sinceEnd: Stopwatch;
   private startedMs: number | undefined;
   private scheduled: Promise<void> | undefined;
+  private awaitingInstant: (() => void)[] = [];
 
   constructor(
     private readonly title: string,
@@ -82,6 +83,19 @@ export class BackgroundTask {
     this.scheduled ??= this.queue.run((signal) => this.run(signal));
     this.scheduled.catch(() => {});
     return this.scheduled;
+  }
+
+  /** Like `request`, for a task that is not pending. Resolves once the run has its snapshot's instant, or has failed. */
+  begin(): Promise<void> {
+    return new Promise((resolve) => {
+      this.awaitingInstant.push(resolve);
+      this.request().catch(() => resolve());
+    });
+  }
+
+  /** The work calls this. */
+  noteInstant(): void {
+    for (const resolve of this.awaitingInstant.splice(0)) resolve();
   }
 
   private async run(signal: AbortSignal): Promise<void> {

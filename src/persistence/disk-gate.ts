@@ -34,7 +34,7 @@ export class DiskGate implements Gate {
   /** These may acknowledge writes that the AOF does not have. A lost connection says truly that the outcome is unknown. */
   private dropUnsentReplies(): void {
     for (const client of this.engine.clients.values()) {
-      const isOwedReply = client.reply.length > 0 || this.engine.scheduler.isSuspending(client);
+      const isOwedReply = client.reply.length > 0 || client.isRunning;
       if (!isOwedReply || client.isInternal) continue;
       // This may be inside a flush of propagation, so the engine's side is closed afterwards.
       client.transport.close(true);

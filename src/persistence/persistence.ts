@@ -1,17 +1,21 @@
 import { tmpdir } from "node:os";
+import { dirname, resolve } from "node:path";
 import type { Engine } from "../engine/engine.ts";
 import type { InfoFields } from "../engine/feature.ts";
+import { Hook } from "../engine/hook.ts";
 import { PauseMode } from "../engine/pauses.ts";
 import { SettingError } from "../settings/kinds.ts";
 import { Aof } from "./aof/aof.ts";
 import { WorkQueue } from "./background-task.ts";
 import { DataFolder } from "./data-folder.ts";
+import { replaceFile } from "./disk/files.ts";
 import { DiskGate } from "./disk-gate.ts";
 import { IncomingDump } from "./incoming-dump.ts";
 import { Loading } from "./load/loading.ts";
 import { Recovery } from "./load/recovery.ts";
+import type { RestoreSource } from "./load/restore.ts";
 import { RdbSaver } from "./rdb-saver.ts";
-import { appendOnly, dir, save, stopWritesOnBgsaveError } from "./settings.ts";
+import { appendOnly, dbFilename, dir, save, stopWritesOnBgsaveError } from "./settings.ts";
 import { type AuxFields, type SnapshotOptions, Snapshotter } from "./snapshot/snapshotter.ts";
 import { Spool } from "./snapshot/spool.ts";
 
@@ -36,8 +40,10 @@ export class Persistence {
   readonly rdb: RdbSaver;
   /** False keeps everything in memory. */
   readonly hasFolder: boolean;
-  /** Extra fields for the dump file, asked for at its instant. Replication records its position here. */
-  dumpAuxFields: () => AuxFields = () => ({});
+  /** The data has changed in a way that propagation does not describe. */
+  readonly dataReplaced = new Hook();
+  /** Where the data stands in a replication stream. It is asked at a snapshot's instant, and after each write to the AOF. */
+  positionFor: (file: "rdb" | "aof") => AuxFields = () => ({});
   shutdownDelay: ShutdownDelay | undefined;
   private readonly diskGate: DiskGate;
   /** Until the folder's data has been loaded, nothing may be saved over it. */
@@ -47,7 +53,7 @@ export class Persistence {
   constructor(private readonly engine: Engine) {
     const { config } = engine;
     this.hasFolder = config.get(dir) !== "";
-    this.folder = new DataFolder(engine.host.fileSystem, config);
+    this.folder = new DataFolder(engine);
     this.snapshotter = new Snapshotter(engine);
     this.loading = new Loading(engine);
     this.diskGate = new DiskGate(engine);
@@ -58,9 +64,10 @@ export class Persistence {
     else this.forbidSettings();
   }
 
-  async open(): Promise<void> {
+  /** With a `source`, that replaces the data in the folder. */
+  async open(source?: RestoreSource): Promise<void> {
     if (!this.hasFolder) return;
-    await this.recovery.recover();
+    await this.recovery.recover(source);
     this.isOpen = true;
     this.rdb.noteLoaded();
     this.applyAppendOnly();
@@ -96,7 +103,33 @@ export class Persistence {
 
   /** Starts to load a dump beside the data. To give clients LOADING meanwhile, use `loading`. */
   receiveDump(): IncomingDump {
-    return new IncomingDump(this.engine, () => this.aof.restart());
+    return new IncomingDump(this.engine, () => this.noteDataReplaced());
+  }
+
+  noteDataReplaced(): void {
+    this.aof.restart();
+    this.dataReplaced.run();
+  }
+
+  /** Writes a snapshot to a file of the caller's. A file that is there already is replaced only by a complete one. */
+  async backUp(givenPath: string): Promise<void> {
+    const { fs, rdbPath, aof } = this.folder;
+    const path = resolve(givenPath);
+    if (this.hasFolder && (path === rdbPath || dirname(path) === aof.path)) {
+      throw new Error(`A backup cannot go to ${path}, which is the database's own`);
+    }
+    await this.queue.run(async (signal) => {
+      await fs.makeFolder(dirname(path));
+      await replaceFile(fs, path, (file) => this.snapshotter.write(file, { atInstant: () => ({}), signal }));
+    });
+  }
+
+  trackPosition(source: (file: "rdb" | "aof") => AuxFields): void {
+    this.positionFor = source;
+  }
+
+  delayShutdown(delay: ShutdownDelay): void {
+    this.shutdownDelay = delay;
   }
 
   /** Refuses or accepts writes, by the state of the disk. */
@@ -174,6 +207,10 @@ export class Persistence {
     const { config, hooks } = this.engine;
     this.loading.begin();
     config.watch(appendOnly, () => this.applyAppendOnly());
+    config.watch(dbFilename, () => {
+      // If this fails, so will the next save, which reports it.
+      if (this.isOpen) this.queue.run(() => this.folder.followRdbName()).catch(() => {});
+    });
     config.watch(save, () => this.checkDisk());
     config.watch(stopWritesOnBgsaveError, () => this.checkDisk());
     hooks.tick.add(() => {

@@ -1,7 +1,6 @@
 import type { Engine } from "../engine/engine.ts";
 import type { InfoFields } from "../engine/feature.ts";
 import { BackgroundTask, Stopwatch } from "./background-task.ts";
-import { replaceFile } from "./disk/files.ts";
 import type { Persistence } from "./persistence.ts";
 import { save, stopWritesOnBgsaveError } from "./settings.ts";
 
@@ -12,7 +11,7 @@ const SAVE_FAILED =
   "may modify the data set are disabled, because this instance is configured to report errors during writes if RDB " +
   "snapshotting fails (stop-writes-on-bgsave-error option). Please check the Redis logs for details about the RDB error.";
 
-/** Saves the dump, on request and by the `save` rules. */
+/** Saves the RDB file, on request and by the `save` rules. */
 export class RdbSaver {
   readonly saving: BackgroundTask;
   lastSaveMs: number;
@@ -25,7 +24,7 @@ export class RdbSaver {
     private readonly owner: Persistence,
   ) {
     const work = (signal: AbortSignal): Promise<void> => this.save(signal);
-    this.saving = new BackgroundTask("Saving the snapshot", engine.host, owner.queue, work, () => owner.checkDisk());
+    this.saving = new BackgroundTask("Saving the RDB file", engine.host, owner.queue, work, () => owner.checkDisk());
     this.lastSaveMs = engine.host.nowMs();
     this.sinceSave = new Stopwatch(engine.host);
   }
@@ -84,18 +83,15 @@ export class RdbSaver {
     let instant = { changes: 0, hasKeys: false, isInAof: false };
     const atInstant = (): Record<string, string> => {
       instant = { changes: engine.keyspace.changes, hasKeys: this.hasKeys, isInAof: aof.isWhole };
-      return { "aof-base": "0", ...owner.dumpAuxFields() };
+      this.saving.noteInstant();
+      return { "aof-base": "0", ...owner.positionFor("rdb") };
     };
-    await folder.claim();
-    await replaceFile(folder.fs, folder.rdbPath, async (file) => {
+    await folder.saveRdb(async (file) => {
       await owner.snapshotter.write(file, { atInstant, signal });
-      // The next start will prefer the AOF, so the AOF must be as durable as the dump.
+      // The next start will prefer the AOF, so the AOF must be as durable as the RDB file.
       if (instant.isInAof) await aof.sync();
+      return instant.isInAof;
     });
-    if (!instant.isInAof) {
-      await folder.setLegacyAofAside();
-      await folder.aof.retire();
-    }
     this.savedChanges = instant.changes;
     this.savedKeys = instant.hasKeys;
     this.lastSaveMs = engine.host.nowMs();

@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { integer, type Kind, memorySize, oneOf, SettingError, yesNo } from "../settings/kinds.ts";
 import { type Setting, setting } from "../settings/setting.ts";
 import { isFileName } from "./aof/manifest.ts";
+import type { RestoreSource } from "./load/restore.ts";
 
 export interface SaveRule {
   readonly seconds: number;
@@ -10,7 +11,8 @@ export interface SaveRule {
 
 const saveRules: Kind<readonly SaveRule[]> = {
   parse(text) {
-    const words = text.split(" ").filter(Boolean);
+    // Compose files and service units pass the quotes of `--save ""` on as text.
+    const words = text.split(" ").filter((word) => !["", '""', "''"].includes(word));
     if (words.length % 2 !== 0 || !words.every((word, at) => (at % 2 ? /^\d{1,15}$/ : /^[1-9]\d{0,14}$/).test(word))) {
       throw new SettingError("Invalid save parameters");
     }
@@ -30,6 +32,16 @@ const fileName: Kind<string> = {
 };
 
 const folderPath: Kind<string> = { parse: (text) => text && resolve(text), format: (path) => path };
+
+const preload: Kind<RestoreSource | undefined> = {
+  parse(text) {
+    const [, type, path] = /^(aof|rdb):(.+)$/s.exec(text) ?? [];
+    if (type === "aof" || type === "rdb") return { type, path: resolve(path) };
+    if (text !== "") throw new SettingError("must be aof:<path> or rdb:<path>");
+    return undefined;
+  },
+  format: (source) => (source ? `${source.type}:${source.path}` : ""),
+};
 
 export const dir = setting({
   name: "dir",
@@ -70,7 +82,7 @@ export const rdbCompression = setting({
 
 export const appendOnly = setting({
   name: "appendonly",
-  summary: "Logs every write before its reply is sent.",
+  summary: 'Adds every write to the AOF before its reply is sent. A server with `save ""` and no AOF starts with `no`.',
   kind: yesNo,
   default: "yes",
 });
@@ -133,6 +145,37 @@ export const aofTimestampEnabled = setting({
   default: "no",
 });
 
+export const aofLoadCorruptTailMaxSize = setting({
+  name: "aof-load-corrupt-tail-max-size",
+  summary: "Starts from an AOF whose damage is within this many bytes of its end, keeping the cut bytes beside it.",
+  kind: memorySize(),
+  default: "0",
+});
+
+export const aofDisableAutoGc = setting({
+  name: "aof-disable-auto-gc",
+  summary: "Keeps the files that a rewrite of the AOF replaces.",
+  kind: yesNo,
+  default: "no",
+  isHidden: true,
+});
+
+export const preloadFile = setting({
+  name: "preload-file",
+  summary: "`rdb:<file>` or `aof:<manifest>` to start from, in place of the folder's data, which is set aside.",
+  kind: preload,
+  default: "",
+  isFixed: true,
+});
+
+export const backupDirname = setting({
+  name: "backupdirname",
+  summary: "The folder for the files of BACKUP START, inside dir.",
+  kind: fileName,
+  default: "backupdir",
+  isFixed: true,
+});
+
 /** Redis's example configuration names these, so the one value that is true here is accepted. */
 const always = (name: string, value: string, summary: string): Setting =>
   setting({ name, summary, kind: oneOf(value), default: value });
@@ -152,6 +195,10 @@ export const persistenceSettings: Setting[] = [
   autoRewriteMinSize,
   aofLoadTruncated,
   aofTimestampEnabled,
+  aofLoadCorruptTailMaxSize,
+  aofDisableAutoGc,
+  preloadFile,
+  backupDirname,
   always("aof-use-rdb-preamble", "yes", "A rewritten AOF always starts with a snapshot."),
   always("rdbchecksum", "yes", "Snapshots always have a checksum."),
 ];

@@ -41,8 +41,10 @@ export class Replication {
     config.watch(readOnly, () => this.checkWritability());
     engine.hooks.mayDiverge.add((reason) => this.upstream?.session?.isApplying && this.upstream.noteDivergence(reason));
     const persistence = engine.service(Persistence);
-    persistence.dumpAuxFields = () => (this.history.divergence === undefined ? this.history.dumpFields() : {});
-    persistence.shutdownDelay = new ShutdownWait(engine, this);
+    persistence.trackPosition((file) =>
+      file === "rdb" ? (this.history.divergence === undefined ? this.history.dumpFields() : {}) : {},
+    );
+    persistence.delayShutdown(new ShutdownWait(engine, this));
     const primary = config.get(replicaOf);
     if (primary && engine.keyspace.isSharded) throw new SettingError("'replicaof' is not allowed in cluster mode");
     if (primary) this.follow(primary);

@@ -16,6 +16,7 @@ export class Config {
   /** The config file that the server was started with, as an absolute path. */
   filePath: string | undefined = undefined;
   private readonly values = new Map<Setting, unknown>();
+  private readonly given = new Set<Setting>();
   private readonly watchers = new Map<Setting, ((value: unknown) => void)[]>();
 
   /** `byName` has every name and alias, in lower case. */
@@ -25,6 +26,11 @@ export class Config {
   get<Value>(setting: Setting<Value>): Value {
     if (!this.values.has(setting)) this.values.set(setting, setting.kind.parse(setting.default));
     return this.values.get(setting) as Value;
+  }
+
+  /** Whether the settings given at start named it, even with its default value. */
+  isGiven(setting: Setting): boolean {
+    return this.given.has(setting);
   }
 
   text(setting: Setting): string {
@@ -66,6 +72,7 @@ export class Config {
         throw error instanceof SettingError ? new SettingError(`${source}: '${name}': ${error.message}`) : error;
       }
       seen.add(setting);
+      this.given.add(setting);
     }
   }
 

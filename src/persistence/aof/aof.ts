@@ -3,10 +3,12 @@ import type { InfoFields } from "../../engine/feature.ts";
 import type { Timer } from "../../engine/host.ts";
 import type { PropagationSink } from "../../keyspace/propagation.ts";
 import type { Block } from "../../memory/block.ts";
-import { Bytes } from "../../memory/bytes.ts";
 import { BackgroundTask } from "../background-task.ts";
+import { BASE_TIME_AUX } from "../load/restore.ts";
 import type { Persistence } from "../persistence.ts";
 import * as settings from "../settings.ts";
+import { formatPosition, formatTime } from "./annotations.ts";
+import type { Appender } from "./appender.ts";
 import { cutTornEnd, type LoadedFile, settleFile } from "./load.ts";
 import { AofWriter } from "./writer.ts";
 
@@ -21,12 +23,13 @@ const MAX_RETRY_MS = 3_600_000;
 /** Propagates the engine's changes to the AOF, and decides when the AOF is synced and rewritten. */
 export class Aof implements PropagationSink {
   readonly rewriting: BackgroundTask;
-  private readonly writer: AofWriter;
+  private readonly writer = new AofWriter();
   private policy = "";
   private skipsSyncInSnapshot = false;
   private writesTimestamps = false;
   private syncTimer: Timer | undefined;
-  private lastTimestamp = 0;
+  /** The time that the current file last gave. */
+  private notedMs = 0;
 
   constructor(
     private readonly engine: Engine,
@@ -34,7 +37,6 @@ export class Aof implements PropagationSink {
   ) {
     const { config, host } = engine;
     const work = (signal: AbortSignal): Promise<void> => this.rewrite(signal);
-    this.writer = new AofWriter(owner.folder.aof);
     this.rewriting = new BackgroundTask("Rewriting the AOF", host, owner.queue, work, () => owner.checkDisk());
     config.watch(settings.appendFsync, (policy) => {
       this.policy = policy;
@@ -44,6 +46,7 @@ export class Aof implements PropagationSink {
     });
     config.watch(settings.aofTimestampEnabled, (writes) => {
       this.writesTimestamps = writes;
+      this.notedMs = 0;
     });
   }
 
@@ -72,6 +75,10 @@ export class Aof implements PropagationSink {
       const cut = `${file.sizeBytes - file.wholeOffset} bytes from offset ${file.wholeOffset}`;
       this.engine.host.log("warning", `${file.path} had a torn end. Moved ${cut} to ${keptPath}`);
     }
+    if (!folder.isInUse) return;
+    // On a full disk this waits for the next save, and the next start chooses as this one did.
+    await folder.updateManifest().catch(() => {});
+    await folder.sweep();
     const last = folder.manifest.increments.at(-1);
     if (!last || !this.engine.config.get(settings.appendOnly)) return;
     let [lastBytes, totalBytes] = [0, 0];
@@ -80,8 +87,7 @@ export class Aof implements PropagationSink {
       totalBytes += lastBytes;
     }
     await fs.syncFolder(folder.path);
-    await folder.sweep(folder.manifest);
-    await this.writer.resume(last, lastBytes, totalBytes);
+    this.writer.resume(await fs.open(folder.pathOf(last), "update"), lastBytes, totalBytes);
   }
 
   /** Starts to take changes. Unless the AOF is whole, they are durable only after the next rewrite. */
@@ -107,6 +113,13 @@ export class Aof implements PropagationSink {
     this.rewriting.request();
   }
 
+  /** Writes are refused until the rewrite is done, since a crash would lose them. */
+  interrupt(cause: Error): void {
+    this.writer.interrupt(cause);
+    this.owner.checkDisk();
+    this.rewriting.request();
+  }
+
   /** Forces every change so far to the disk, and tells whether it is now durable. */
   async sync(): Promise<boolean> {
     this.engine.keyspace.propagation.flush();
@@ -115,11 +128,14 @@ export class Aof implements PropagationSink {
     return isDurable;
   }
 
-  write(block: Block, length: number): void {
+  write(block: Block, length: number, isPartial: boolean): void {
     const { writer } = this;
     if (writer.unwrittenBytes > MAX_UNWRITTEN_BYTES) writer.interrupt();
-    if (this.writesTimestamps) this.appendTimestamp();
-    writer.append(block, 0, length);
+    try {
+      if (writer.current) this.append(writer.current, block, length, isPartial);
+    } catch (error) {
+      return this.interrupt(error as Error);
+    }
     if (!writer.write(this.policy === "always" && this.maySync)) this.owner.checkDisk();
   }
 
@@ -178,26 +194,36 @@ export class Aof implements PropagationSink {
   }
 
   private async rewrite(signal: AbortSignal): Promise<void> {
+    const { config, keyspace } = this.engine;
     const { folder, snapshotter } = this.owner;
-    await this.writer.rewrite(
-      () => folder.claim(),
-      (file, switchFiles) => {
+    await this.writer.rewrite({
+      prepare: () => folder.prepareAof(),
+      baseKind: "base.rdb",
+      keepsHistory: config.get(settings.aofDisableAutoGc),
+      writeBase: (file, switchFiles) => {
         const atInstant = (): Record<string, string> => {
           switchFiles();
-          this.lastTimestamp = 0;
-          return { "aof-base": "1" };
+          this.notedMs = 0;
+          this.rewriting.noteInstant();
+          return { "aof-base": "1", [BASE_TIME_AUX]: String(keyspace.nowMs), ...this.owner.positionFor("aof") };
         };
         return snapshotter.write(file, { atInstant, signal });
       },
-    );
-    await folder.setLegacyAofAside();
+    });
+    await folder.setSingleAofAside();
   }
 
-  private appendTimestamp(): void {
-    const timestamp = Math.floor(this.engine.keyspace.nowMs / 1000);
-    if (timestamp <= this.lastTimestamp) return;
-    this.lastTimestamp = timestamp;
-    const line = Bytes.from(`#TS:${timestamp}\r\n`);
-    this.writer.append(line.block, 0, line.length);
+  private append(appender: Appender, block: Block, length: number, isPartial: boolean): void {
+    const { nowMs } = this.engine.keyspace;
+    if (nowMs !== this.notedMs && !appender.isGroupOpen) {
+      const seconds = Math.floor(nowMs / 1000);
+      if (this.writesTimestamps && seconds !== Math.floor(this.notedMs / 1000)) appender.comment(`#TS:${seconds}`);
+      appender.annotate(formatTime(nowMs));
+      this.notedMs = nowMs;
+    }
+    appender.append(block, 0, length);
+    appender.isGroupOpen = isPartial;
+    const position = isPartial ? undefined : formatPosition(this.owner.positionFor("aof"));
+    if (position !== undefined) appender.annotate(position);
   }
 }

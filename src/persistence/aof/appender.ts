@@ -2,7 +2,7 @@ import { crc32 } from "node:zlib";
 import type { OpenFile } from "../../engine/file-system.ts";
 import type { Block } from "../../memory/block.ts";
 import { ByteBuilder } from "../../memory/builder.ts";
-import { appendSeal } from "./annotations.ts";
+import { appendAnnotation, formatSeal, MAX_SEAL_BYTES } from "./annotations.ts";
 
 const KEPT_BUFFER_BYTES = 4 << 20;
 
@@ -12,8 +12,13 @@ export class Appender {
   syncFailure: Error | undefined;
   /** Why the last write failed, if it did. Its bytes are kept, and the next `write` tries them again. */
   writeFailure: Error | undefined;
+  /** Set while the rest of a transaction is still to come, which keeps its group from being sealed. */
+  isGroupOpen = false;
   private readonly unwritten = new ByteBuilder();
-  private sealedBytes = 0;
+  /** How much of `unwritten` is sealed, or counted in `groupCrc`. */
+  private summedBytes = 0;
+  private groupOffset: number;
+  private groupCrc = 0;
   private syncedSizeBytes: number;
   private syncing: Promise<void> | undefined;
 
@@ -22,7 +27,7 @@ export class Appender {
     private readonly file: OpenFile,
     public sizeBytes: number,
   ) {
-    this.syncedSizeBytes = sizeBytes;
+    this.syncedSizeBytes = this.groupOffset = sizeBytes;
   }
 
   get unwrittenBytes(): number {
@@ -38,18 +43,24 @@ export class Appender {
   }
 
   append(source: Block, start: number, length: number): void {
+    this.unwritten.reserve(length + MAX_SEAL_BYTES);
     this.unwritten.append(source, start, length);
   }
 
-  /** Seals what has been appended, which must end with a whole transaction, and hands it to the system. */
+  annotate(text: string): void {
+    appendAnnotation(this.unwritten, text);
+  }
+
+  /** Adds one of Redis's own annotations, which are bare lines. */
+  comment(line: string): void {
+    this.unwritten.appendText(`${line}\r\n`);
+  }
+
+  /** Seals what has been appended, and hands it to the system. */
   write(): boolean {
     const { unwritten } = this;
     if (unwritten.length === 0) return true;
-    if (unwritten.length > this.sealedBytes) {
-      const group = unwritten.block.bytes.subarray(this.sealedBytes, unwritten.length);
-      appendSeal(unwritten, group.length, crc32(group));
-      this.sealedBytes = unwritten.length;
-    }
+    if (unwritten.length > this.summedBytes) this.seal();
     try {
       this.file.writeNow(unwritten.block.bytes.subarray(0, unwritten.length), this.sizeBytes);
     } catch (error) {
@@ -59,7 +70,7 @@ export class Appender {
     }
     this.writeFailure = undefined;
     this.sizeBytes += unwritten.length;
-    unwritten.length = this.sealedBytes = 0;
+    unwritten.length = this.summedBytes = 0;
     if (unwritten.capacity > KEPT_BUFFER_BYTES) unwritten.release();
     return true;
   }
@@ -88,6 +99,17 @@ export class Appender {
   async close(): Promise<void> {
     await this.sync();
     await this.file.close().catch(() => {});
+  }
+
+  private seal(): void {
+    const { unwritten, groupOffset } = this;
+    this.groupCrc = crc32(unwritten.block.bytes.subarray(this.summedBytes, unwritten.length), this.groupCrc);
+    if (!this.isGroupOpen) {
+      this.annotate(formatSeal(groupOffset, this.sizeBytes + unwritten.length - groupOffset, this.groupCrc));
+      this.groupOffset = this.sizeBytes + unwritten.length;
+      this.groupCrc = 0;
+    }
+    this.summedBytes = unwritten.length;
   }
 
   /** A start that finds a torn end must keep a copy of it, and a full disk has no room for one. */

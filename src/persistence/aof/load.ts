@@ -4,67 +4,68 @@ import { DamageError, readingFile } from "../../rdb/damage.ts";
 import { readChunks, replaceFile, withFile } from "../disk/files.ts";
 import { readRdbFile, startsWithRdb } from "../rdb/read-file.ts";
 import type { RdbSink } from "../rdb/reader.ts";
-import { appendSeal } from "./annotations.ts";
+import { appendAnnotation, formatSeal } from "./annotations.ts";
 import { type AofEnd, scanFile } from "./scan-file.ts";
-import type { CommandHandler } from "./scanner.ts";
+import type { AofListener } from "./scanner.ts";
 
 /** Where the contents of an AOF go. */
 export interface AofTarget {
   /** For the snapshot that the first file may start with. */
   readonly sink: RdbSink;
-  /** Gives `run` a fresh session, and afterwards drops any transaction that it left open. */
-  replay<T>(run: (onCommand: CommandHandler) => Promise<T>): Promise<T>;
+  /** Has `scan` deliver the commands of one file. */
+  replay(path: string, scan: (listener: AofListener) => Promise<AofEnd>): Promise<AofEnd>;
   onProgress(chunkBytes: number): void;
 }
 
-export interface LoadedFile extends AofEnd {
+/** A file of an AOF, or as much of it as is wanted. */
+export interface AofPart {
   readonly path: string;
+  readonly sizeBytes: number;
 }
 
-/** Loads the files of an AOF in order, and changes none of them. Only the last that has contents may be torn. */
+export type LoadedFile = AofPart & AofEnd;
+
+/** What may be wrong with the end of the last file that has contents. */
+export interface Tolerance {
+  readonly allowsTornEnd: boolean;
+  readonly maxCorruptBytes: number;
+}
+
+/** Loads the files of an AOF in order, and changes none of them. */
 export async function loadAof(
   fs: FileSystem,
-  paths: readonly string[],
+  parts: readonly AofPart[],
   target: AofTarget,
-  allowsTornEnd: boolean,
+  tolerance: Tolerance,
 ): Promise<LoadedFile[]> {
-  const sizes = await sizesOf(fs, paths);
+  const { onProgress } = target;
   const loaded: LoadedFile[] = [];
-  for (const [index, path] of paths.entries()) {
+  for (const [index, { path, sizeBytes }] of parts.entries()) {
+    const isLast = parts.slice(index + 1).every((part) => part.sizeBytes === 0);
+    const maxCorruptBytes = isLast ? tolerance.maxCorruptBytes : 0;
     const end = await readingFile(path, async () => {
-      const end = await loadFile(fs, path, sizes[index], target, index === 0);
-      if (end.wholeOffset === end.sizeBytes) return end;
-      if (sizes.slice(index + 1).some((sizeBytes) => sizeBytes > 0)) {
-        throw new DamageError("an unfinished command in a file that is not the last", end.wholeOffset);
-      }
-      if (!allowsTornEnd) throw new DamageError("a torn end, which aof-load-truncated forbids,", end.wholeOffset);
-      return end;
+      const isSnapshot = index === 0 && (path.endsWith(".rdb") || (await startsWithRdb(fs, path)));
+      const startOffset = isSnapshot ? await readRdbFile(fs, path, target.sink, onProgress) : 0;
+      const end = await target.replay(path, (listener) =>
+        scanFile(fs, { path, sizeBytes, startOffset, listener, maxCorruptBytes, onProgress }),
+      );
+      if (end.wholeOffset === sizeBytes || sizeBytes - end.wholeOffset < maxCorruptBytes) return end;
+      if (!isLast) throw new DamageError("an unfinished command in a file that is not the last", end.wholeOffset);
+      if (tolerance.allowsTornEnd) return end;
+      throw new DamageError("a torn end, which aof-load-truncated forbids,", end.wholeOffset);
     });
     loaded.push({ ...end, path });
   }
   return loaded;
 }
 
-export function sizesOf(fs: FileSystem, paths: readonly string[]): Promise<number[]> {
-  const sizeOf = async (path: string): Promise<number> => {
+export function partsOf(fs: FileSystem, paths: readonly string[]): Promise<AofPart[]> {
+  const partOf = async (path: string): Promise<AofPart> => {
     const status = await fs.status(path);
     if (!status) throw new Error(`Cannot load ${path}: the manifest lists it, but it is missing`);
-    return status.sizeBytes;
+    return { path, sizeBytes: status.sizeBytes };
   };
-  return Promise.all(paths.map(sizeOf));
-}
-
-async function loadFile(
-  fs: FileSystem,
-  path: string,
-  sizeBytes: number,
-  target: AofTarget,
-  isFirst: boolean,
-): Promise<AofEnd> {
-  const onProgress = (chunkBytes: number): void => target.onProgress(chunkBytes);
-  const isSnapshot = isFirst && (path.endsWith(".rdb") || (await startsWithRdb(fs, path)));
-  const startOffset = isSnapshot ? await readRdbFile(fs, path, target.sink, onProgress) : 0;
-  return target.replay((onCommand) => scanFile(fs, { path, sizeBytes, startOffset, onCommand, onProgress }));
+  return Promise.all(paths.map(partOf));
 }
 
 /** Moves a torn end into a file beside the AOF, and returns that file's path. */
@@ -93,11 +94,12 @@ export async function cutTornEnd(fs: FileSystem, { path, wholeOffset }: LoadedFi
 export function settleFile(fs: FileSystem, loaded: LoadedFile, seals: boolean): Promise<number> {
   return withFile(fs, loaded.path, "update", async (file) => {
     const seal = new ByteBuilder();
-    if (seals && loaded.unsealedBytes > 0) {
-      appendSeal(seal, loaded.unsealedBytes, loaded.unsealedCrc);
-      await file.write(seal.block.bytes.subarray(0, seal.length), loaded.wholeOffset);
+    const { wholeOffset, unsealedBytes, unsealedCrc } = loaded;
+    if (seals && unsealedBytes > 0) {
+      appendAnnotation(seal, formatSeal(wholeOffset - unsealedBytes, unsealedBytes, unsealedCrc));
+      await file.write(seal.block.bytes.subarray(0, seal.length), wholeOffset);
     }
     await file.sync();
-    return loaded.wholeOffset + seal.length;
+    return wholeOffset + seal.length;
   });
 }

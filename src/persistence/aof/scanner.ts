@@ -2,19 +2,27 @@ import { crc32 } from "node:zlib";
 import type { Block } from "../../memory/block.ts";
 import { DamageError } from "../../rdb/damage.ts";
 import { InputWindow } from "../../rdb/input-window.ts";
-import { parseSeal, SEAL_PREFIX } from "./annotations.ts";
+import { ANNOTATION_HEAD, checksumOf, parseSeal, SEAL_PREFIX } from "./annotations.ts";
 
 const [HASH, DOLLAR, STAR, ZERO, NINE, CR, LF] = Buffer.from("#$*09\r\n");
 const MULTI = Buffer.from("*1\r\n$5\r\nmulti\r\n");
 const EXEC = Buffer.from("*1\r\n$4\r\nexec\r\n");
+const PING = Buffer.from(ANNOTATION_HEAD);
 const LOWER_CASE_BIT = 0x20;
 const MAX_DIGITS = 10;
 /** Redis reads an annotation into a buffer of this size. */
 const MAX_ANNOTATION_BYTES = 1024;
 const INCOMPLETE = -1;
 
-/** Receives one whole command in RESP. The bytes are valid only during the call. */
-export type CommandHandler = (block: Block, start: number, end: number) => void;
+/** Receives the contents of a file. `offset` is that of the command, or of the transaction that it is in. */
+export interface AofListener {
+  /** One whole command in RESP, other than MULTI and EXEC. The bytes are valid only during the call. */
+  command(block: Block, start: number, end: number, offset: number): void;
+  /** Any but a seal, with its line end. */
+  annotation(line: string, offset: number): void;
+  beginTransaction?(): void;
+  endTransaction?(offset: number): void;
+}
 
 /** The input stops being an AOF here. Whether that is damage or a torn end depends on what follows. */
 export class FramingError extends DamageError {}
@@ -29,6 +37,8 @@ export class AofScanner {
   unsealedCrc = 0;
   private readonly window: InputWindow;
   private inTransaction = false;
+  /** The offset just past the last seal that was a bare line. */
+  private bareSealOffset: number;
   private crc = 0;
   private crcOffset: number;
   /** How far the command at the window's position has been checked, so that a long one is scanned only once. */
@@ -38,12 +48,12 @@ export class AofScanner {
   private number = 0;
 
   constructor(
-    private readonly onCommand: CommandHandler,
+    private readonly listener: AofListener,
     startOffset: number,
     private readonly sizeBytes: number,
   ) {
     this.window = new InputWindow(startOffset);
-    this.wholeOffset = this.sealedOffset = this.crcOffset = startOffset;
+    this.wholeOffset = this.sealedOffset = this.bareSealOffset = this.crcOffset = startOffset;
   }
 
   /** False once a command is known to run past the end of the file, so that the rest need not be held. */
@@ -62,7 +72,7 @@ export class AofScanner {
   private scanItem(): boolean {
     const { window } = this;
     const start = window.position;
-    const end = window.block.bytes[start] === HASH ? this.scanAnnotation(start) : this.scanCommand(start);
+    const end = window.block.bytes[start] === HASH ? this.scanComment(start) : this.scanCommand(start);
     if (end === INCOMPLETE) return false;
     window.position = end;
     if (!this.inTransaction) this.wholeOffset = window.offset;
@@ -95,15 +105,18 @@ export class AofScanner {
   }
 
   private deliver(start: number, end: number): void {
-    const { bytes } = this.window.block;
-    if (isCommand(bytes, start, end, MULTI)) this.inTransaction = true;
-    else if (isCommand(bytes, start, end, EXEC)) this.inTransaction = false;
-    try {
-      this.onCommand(this.window.block, start, end);
-    } catch (error) {
-      if (error instanceof DamageError) error.offset = this.window.offset;
-      throw error;
-    }
+    const { listener, wholeOffset } = this;
+    const { block } = this.window;
+    const { bytes } = block;
+    if (isCommand(bytes, start, end, MULTI)) {
+      this.inTransaction = true;
+      listener.beginTransaction?.();
+    } else if (isCommand(bytes, start, end, EXEC)) {
+      this.inTransaction = false;
+      listener.endTransaction?.(wholeOffset);
+    } else if (end - start <= MAX_ANNOTATION_BYTES && startsWith(bytes, start, PING)) {
+      this.annotate(bytes.toString("latin1", bytes.indexOf(LF, start + PING.length) + 1, end), end - start);
+    } else listener.command(block, start, end, wholeOffset);
   }
 
   /** Reads `<marker><digits>\r\n` into `number`, and returns where it ends. */
@@ -126,7 +139,7 @@ export class AofScanner {
     return at + 2;
   }
 
-  private scanAnnotation(start: number): number {
+  private scanComment(start: number): number {
     const { window } = this;
     const { bytes } = window.block;
     let at = start;
@@ -134,20 +147,31 @@ export class AofScanner {
       if (bytes[at] === 0 || at - start >= MAX_ANNOTATION_BYTES) throw this.unexpected(at);
     }
     if (at === window.end) return INCOMPLETE;
-    const line = bytes.toString("latin1", start, at + 1);
-    if (line.startsWith(SEAL_PREFIX)) this.checkSeal(line);
+    this.annotate(bytes.toString("latin1", start, at + 1), at + 1 - start);
     return at + 1;
   }
 
-  private checkSeal(line: string): void {
-    const { offset } = this.window;
-    const seal = parseSeal(line);
-    if (seal?.lengthBytes !== offset - this.sealedOffset || seal.crc !== this.extendCrc(offset)) {
-      throw new DamageError("a wrong checksum on the group of writes that starts", this.sealedOffset);
+  /** `itemBytes` includes the PING around the line, if there is one. */
+  private annotate(line: string, itemBytes: number): void {
+    if (!line.startsWith(SEAL_PREFIX)) return this.listener.annotation(line, this.wholeOffset);
+    const isBare = itemBytes === line.length;
+    if (!this.isSealRight(line, isBare)) {
+      throw new DamageError("a group of writes that was changed, moved or repeated, which starts", this.sealedOffset);
     }
     if (this.inTransaction) throw new DamageError("a transaction without an end", this.wholeOffset);
-    this.sealedOffset = this.crcOffset = offset + line.length;
+    this.sealedOffset = this.crcOffset = this.window.offset + itemBytes;
+    if (isBare) this.bareSealOffset = this.sealedOffset;
     this.crc = 0;
+  }
+
+  private isSealRight(line: string, isBare: boolean): boolean {
+    const { sealedOffset, bareSealOffset } = this;
+    const { offset } = this.window;
+    const seal = parseSeal(line);
+    // 0.1.0 has been run on a newer file, and has sealed all its groups as one.
+    if (isBare && bareSealOffset < sealedOffset) return seal?.lengthBytes === offset - bareSealOffset;
+    const checksum = checksumOf(this.extendCrc(offset), isBare ? 0 : sealedOffset);
+    return seal?.lengthBytes === offset - sealedOffset && seal.checksum === checksum;
   }
 
   private extendCrc(toOffset: number): number {
@@ -164,9 +188,12 @@ export class AofScanner {
 }
 
 function isCommand(bytes: Uint8Array, start: number, end: number, command: Uint8Array): boolean {
-  if (end - start !== command.length) return false;
-  for (let index = 0; index < command.length; index++) {
-    if ((bytes[start + index] | LOWER_CASE_BIT) !== (command[index] | LOWER_CASE_BIT)) return false;
+  return end - start === command.length && startsWith(bytes, start, command);
+}
+
+function startsWith(bytes: Uint8Array, start: number, prefix: Uint8Array): boolean {
+  for (let index = 0; index < prefix.length; index++) {
+    if ((bytes[start + index] | LOWER_CASE_BIT) !== (prefix[index] | LOWER_CASE_BIT)) return false;
   }
   return true;
 }

@@ -1,12 +1,20 @@
 import type { OpenFile } from "../../engine/file-system.ts";
-import type { Block } from "../../memory/block.ts";
 import { replaceFile } from "../disk/files.ts";
 import { Appender } from "./appender.ts";
-import type { AofDirectory } from "./directory.ts";
-import type { AofFile } from "./manifest.ts";
+import type { AofDirectory, FileKind } from "./directory.ts";
+import { type AofFile, filesOf } from "./manifest.ts";
 
 /** Writes a snapshot into `file`. It calls `atInstant` at the moment that the snapshot shows, and fails if that throws. */
 export type BaseWriter = (file: OpenFile, atInstant: () => void) => Promise<void>;
+
+export interface Rewrite {
+  /** Readies the directory to write to. */
+  prepare(): Promise<AofDirectory>;
+  readonly baseKind: FileKind;
+  readonly writeBase: BaseWriter;
+  /** Whether the files that it replaces stay, listed as history. */
+  readonly keepsHistory: boolean;
+}
 
 /**
  * The AOF as it is written. It is *whole* while its listed files and the writes that it is given add up to the data.
@@ -24,7 +32,10 @@ export class AofWriter {
   private gapCause: Error | undefined;
   private closing: Promise<unknown> = Promise.resolve();
 
-  constructor(readonly folder: AofDirectory) {}
+  /** What takes the writes. Undefined while they are dropped. */
+  get current(): Appender | undefined {
+    return this.appender?.syncFailure ? undefined : this.appender;
+  }
 
   get isWhole(): boolean {
     return this.appender !== undefined && this.appender === this.listed && !this.appender.syncFailure;
@@ -48,15 +59,10 @@ export class AofWriter {
   }
 
   /** Carries on in the last file of an AOF that has just been loaded, and whose files are synced. */
-  async resume(last: AofFile, lastSizeBytes: number, totalSizeBytes: number): Promise<void> {
-    const file = await this.folder.fs.open(this.folder.pathOf(last), "update");
+  resume(file: OpenFile, lastSizeBytes: number, totalSizeBytes: number): void {
     this.appender = this.listed = new Appender(file, lastSizeBytes);
     this.closedSizeBytes = totalSizeBytes - lastSizeBytes;
     this.baseSizeBytes = totalSizeBytes;
-  }
-
-  append(source: Block, start: number, length: number): void {
-    if (this.appender !== undefined && !this.appender.syncFailure) this.appender.append(source, start, length);
   }
 
   /** Hands what has been appended to the system. False if it may be lost. */
@@ -72,10 +78,11 @@ export class AofWriter {
     return ((await this.appender?.sync()) ?? false) && wasWhole;
   }
 
-  /** Ends the current file. Later writes are dropped until the next rewrite. */
-  interrupt(): void {
+  /** Ends the current file. Later writes are dropped until the next rewrite, and with a `cause` that is a failure. */
+  interrupt(cause?: Error): void {
     this.appender?.write();
     this.replaceAppender(undefined);
+    this.gapCause ??= cause;
   }
 
   /** Resolves once the files are synced and closed. */
@@ -87,11 +94,9 @@ export class AofWriter {
   }
 
   /** Replaces the AOF with a snapshot and the writes after it. A crash at any point leaves the old AOF or the new. */
-  async rewrite(claimFolder: () => Promise<void>, writeBase: BaseWriter): Promise<void> {
+  async rewrite(rewrite: Rewrite): Promise<void> {
     try {
-      await claimFolder();
-      await this.folder.prepare();
-      await this.rewriteInto(await this.folder.nextFile("base"), await this.folder.nextFile("increment"), writeBase);
+      await this.rewriteIn(await rewrite.prepare(), rewrite);
     } catch (error) {
       if (this.isEnabled && !this.isWhole) {
         this.replaceAppender(undefined);
@@ -101,30 +106,33 @@ export class AofWriter {
     }
   }
 
-  private async rewriteInto(base: AofFile, increment: AofFile, writeBase: BaseWriter): Promise<void> {
-    const { folder } = this;
-    const { fs, manifest: former } = folder;
+  private async rewriteIn(directory: AofDirectory, { baseKind, writeBase, keepsHistory }: Rewrite): Promise<void> {
+    const { fs, manifest: former } = directory;
+    const [base, increment]: AofFile[] = [await directory.nextFile(baseKind), await directory.nextFile("incr.aof")];
     // A whole AOF stays whole throughout, by listing the new file before any write goes there.
     const continues = this.isWhole;
-    const next = new Appender(await fs.open(folder.pathOf(increment), "create"), 0);
+    if (!continues) await directory.allowLeftovers();
+    const next = new Appender(await fs.open(directory.pathOf(increment), "create"), 0);
     try {
-      if (continues) await folder.writeManifest({ ...former, increments: [...former.increments, increment] });
+      if (continues) await directory.writeManifest({ ...former, increments: [...former.increments, increment] });
       await this.appender?.sync();
-      await replaceFile(fs, folder.pathOf(base), (file) => writeBase(file, () => this.switchTo(next, continues)));
+      const fill = (file: OpenFile): Promise<void> => writeBase(file, () => this.switchTo(next, continues));
+      await replaceFile(fs, directory.pathOf(base), fill, () => directory.allowLeftovers());
     } catch (error) {
       if (this.appender !== next) await next.close();
-      if (!continues) await fs.remove(folder.pathOf(increment)).catch(() => {});
+      if (!continues) await fs.remove(directory.pathOf(increment)).catch(() => {});
       throw error;
     }
     if (this.appender !== next) await next.close();
     if (!(await next.sync())) throw next.syncFailure;
-    const baseSizeBytes = (await fs.status(folder.pathOf(base)))?.sizeBytes ?? 0;
-    await folder.writeManifest({ base, increments: [increment] });
+    const baseSizeBytes = (await fs.status(directory.pathOf(base)))?.sizeBytes ?? 0;
+    const history = keepsHistory ? [...former.history, ...filesOf(former)] : [];
+    await directory.writeManifest({ base, history, increments: [increment] });
     this.listed = next;
     this.closedSizeBytes = baseSizeBytes;
     this.baseSizeBytes = this.sizeBytes;
     if (this.isWhole) this.gapCause = undefined;
-    await folder.sweep(former);
+    await directory.sweep(former);
   }
 
   private switchTo(next: Appender, continues: boolean): void {

@@ -22,11 +22,15 @@ export async function withFile<T>(
   }
 }
 
-/** Has `fill` write the file under another name, then puts it in place. A crash leaves the old file or the new. */
+/**
+ * Has `fill` write the file under another name, then puts it in place. A crash leaves the old file or the new.
+ * `beforeRename` is given the complete file.
+ */
 export async function replaceFile(
   fs: FileSystem,
   path: string,
   fill: (file: OpenFile) => Promise<void>,
+  beforeRename?: (temporaryPath: string) => Promise<void>,
 ): Promise<void> {
   const temporary = temporaryPathOf(path);
   try {
@@ -34,6 +38,7 @@ export async function replaceFile(
       await fill(file);
       await file.sync();
     });
+    await beforeRename?.(temporary);
     await fs.rename(temporary, path);
   } catch (error) {
     await fs.remove(temporary).catch(() => {});
@@ -42,16 +47,33 @@ export async function replaceFile(
   await fs.syncFolder(dirname(path));
 }
 
-/** The file from `start` on. The next chunk is read while this one is used, and each is valid only until the next. */
-export async function* readChunks(fs: FileSystem, path: string, start = 0): AsyncGenerator<Buffer> {
+/** An unused name for keeping what is at `path`. */
+export async function replacedPathOf(fs: FileSystem, path: string): Promise<string> {
+  for (let stamp = Date.now(); ; stamp++) {
+    if (!(await fs.status(`${path}.replaced-${stamp}`))) return `${path}.replaced-${stamp}`;
+  }
+}
+
+/** Renames a file out of the way, and returns its new path. */
+export async function setAside(fs: FileSystem, path: string): Promise<string> {
+  const keptPath = await replacedPathOf(fs, path);
+  await fs.rename(path, keptPath);
+  await fs.syncFolder(dirname(path));
+  return keptPath;
+}
+
+/** The file from `start` to `end`. The next chunk is read while this one is used, and each is valid only until the next. */
+export async function* readChunks(fs: FileSystem, path: string, start = 0, end = Infinity): AsyncGenerator<Buffer> {
   const file = await fs.open(path, "read");
-  let [filling, spare] = [Buffer.allocUnsafeSlow(CHUNK_BYTES), Buffer.allocUnsafeSlow(CHUNK_BYTES)];
-  let reading = file.read(filling, start);
+  const chunkBytes = Math.min(end - start, CHUNK_BYTES);
+  let [filling, spare] = [Buffer.allocUnsafeSlow(chunkBytes), Buffer.allocUnsafeSlow(chunkBytes)];
+  const readAt = (position: number): Promise<number> => file.read(filling.subarray(0, end - position), position);
+  let reading = readAt(start);
   try {
     for (let position = start, count = await reading; count > 0; count = await reading) {
       position += count;
       [filling, spare] = [spare, filling];
-      reading = file.read(filling, position);
+      reading = readAt(position);
       // The failure is thrown where the read is awaited, if the consumer gets that far.
       reading.catch(() => {});
       yield spare.subarray(0, count);
@@ -62,8 +84,8 @@ export async function* readChunks(fs: FileSystem, path: string, start = 0): Asyn
 }
 
 /** The characters of the result are bytes. */
-export async function readText(fs: FileSystem, path: string): Promise<string> {
+export async function readText(fs: FileSystem, path: string, start = 0, end = Infinity): Promise<string> {
   let text = "";
-  for await (const chunk of readChunks(fs, path)) text += chunk.toString("latin1");
+  for await (const chunk of readChunks(fs, path, start, end)) text += chunk.toString("latin1");
   return text;
 }

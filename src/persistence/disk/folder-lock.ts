@@ -2,6 +2,9 @@
 // serves as the lock. Each contender first listens on a socket of its own in the folder, and then tries the others:
 // of two that start together, at least one sees the other. No name is ever reused, so removing a dead socket can
 // never remove a live one.
+//
+//   merzdb-<random>.lock             guards dump.rdb, and for 0.1.0 the whole folder
+//   merzdb-<random>-<digest>.lock    guards another file
 import { createHash, randomBytes, randomInt } from "node:crypto";
 import { once } from "node:events";
 import { chmod, readdir, realpath, rm, symlink } from "node:fs/promises";
@@ -9,52 +12,85 @@ import { connect, createServer, type Server } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
+import { FolderInUseError } from "../../engine/file-system.ts";
 
-const LOCK_NAME = /^merzdb-[0-9a-f]{12}\.lock$/;
 /** A socket's path holds 103 bytes on macOS, and a longer one is cut short without an error. */
-const MAX_FOLDER_BYTES = 75;
+const MAX_PATH_BYTES = 103;
+/** For when TMPDIR is long, missing or read-only. The first is the same for every process. */
+const SHORT_FOLDERS = ["/tmp", "/var/tmp", "/dev/shm"];
+/** What `bind` gives on FAT, on network shares, and on folders that a virtual machine shares with its host. */
+const NO_SOCKETS_HERE = ["ENOTSUP", "EOPNOTSUPP", "EPERM", "EINVAL", "ENOSYS"];
 const ATTEMPTS = 6;
 const MAX_BACKOFF_MS = 50;
 
 type Unlock = () => Promise<void>;
 
 const uniqueName = (): string => `merzdb-${randomBytes(6).toString("hex")}`;
-const inUse = (folder: string): Error => new Error(`The folder ${folder} is in use by another merzdb`);
+const codeOf = (error: unknown): string => (error as NodeJS.ErrnoException).code ?? "";
+const fits = (path: string): boolean => Buffer.byteLength(path) <= MAX_PATH_BYTES;
 
-export async function lockFolder(path: string): Promise<Unlock> {
-  const folder = await realpath(path);
-  if (process.platform === "win32") return lockByPipe(folder);
-  if (Buffer.byteLength(folder) <= MAX_FOLDER_BYTES) return lockBySocket(folder, folder);
-  const shortcut = join(tmpdir(), uniqueName());
-  await symlink(folder, shortcut);
-  return lockBySocket(folder, shortcut).finally(() => rm(shortcut));
+/** macOS and Windows take names that differ in case for one file. */
+function digestOf(name: string): string {
+  const folded = process.platform === "linux" ? name : name.toLowerCase();
+  return createHash("sha256").update(folded).digest("hex").slice(0, 12);
 }
 
-async function lockBySocket(folder: string, shortPath: string): Promise<Unlock> {
+/** Claims the file `name` in a folder. */
+export async function lockFile(path: string, name: string): Promise<Unlock> {
+  const folder = await realpath(path);
+  const unlock = await (process.platform === "win32" ? lockByPipe(join(folder, name)) : lockBySocket(folder, name));
+  if (!unlock) throw new FolderInUseError(folder, name);
+  return unlock;
+}
+
+async function lockBySocket(folder: string, name: string): Promise<Unlock | undefined> {
+  const digest = digestOf(name);
+  try {
+    return await lockIn(folder, digest === digestOf("dump.rdb") ? ".lock" : `-${digest}.lock`);
+  } catch (error) {
+    if (!NO_SOCKETS_HERE.includes(codeOf(error))) throw error;
+    return lockIn(SHORT_FOLDERS[0], `-${digestOf(join(folder, name))}.lock`);
+  }
+}
+
+async function lockIn(folder: string, suffix: string): Promise<Unlock | undefined> {
+  const sample = uniqueName() + suffix;
+  if (fits(join(folder, sample))) return contend(folder, folder, suffix);
+  let failure: unknown;
+  for (const place of [tmpdir(), ...SHORT_FOLDERS]) {
+    const shortcut = join(place, uniqueName());
+    if (!fits(join(shortcut, sample))) continue;
+    failure = await symlink(folder, shortcut).catch((error) => error);
+    if (!failure) return contend(folder, shortcut, suffix).finally(() => rm(shortcut));
+  }
+  throw new Error(`Cannot lock ${folder}, whose path is too long for a socket: ${failure}`);
+}
+
+async function contend(folder: string, shortPath: string, suffix: string): Promise<Unlock | undefined> {
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-    const name = `${uniqueName()}.lock`;
+    const name = uniqueName() + suffix;
     const server = await listen(join(shortPath, name));
     const unlock = async (): Promise<void> => {
       await rm(join(folder, name), { force: true }).finally(() => server.close());
     };
-    if (await isAlone(shortPath, name)) return unlock;
+    if (await isAlone(shortPath, name, suffix)) return unlock;
     await unlock();
     // Contenders that saw each other have all stepped back; one of them returns first.
     await delay(randomInt(MAX_BACKOFF_MS));
   }
-  throw inUse(folder);
+  return undefined;
 }
 
-async function isAlone(folder: string, ownName: string): Promise<boolean> {
+async function isAlone(folder: string, ownName: string, suffix: string): Promise<boolean> {
   for (const name of await readdir(folder)) {
-    if (name === ownName || !LOCK_NAME.test(name)) continue;
+    if (name === ownName || name.replace(/^merzdb-[0-9a-f]{12}/, "*") !== `*${suffix}`) continue;
     if (await isListening(join(folder, name))) return false;
-    await rm(join(folder, name), { force: true });
+    await rm(join(folder, name), { force: true }).catch(() => {});
   }
   // This fails if a contender took our socket for dead in the instant between its bind and its listen.
   return chmod(join(folder, ownName), 0o600).then(
     () => true,
-    (error: NodeJS.ErrnoException) => error.code !== "ENOENT",
+    (error) => codeOf(error) !== "ENOENT",
   );
 }
 
@@ -65,19 +101,21 @@ async function isListening(path: string): Promise<boolean> {
     return true;
   } catch (error) {
     // Any other failure, such as a full backlog, may come from a live owner.
-    return !["ECONNREFUSED", "ENOENT", "ENOTSOCK"].includes((error as NodeJS.ErrnoException).code ?? "");
+    return !["ECONNREFUSED", "ENOENT", "ENOTSOCK"].includes(codeOf(error));
   } finally {
     socket.destroy();
   }
 }
 
 /** Windows keeps named pipes outside the file system and lets only one process create each. */
-async function lockByPipe(folder: string): Promise<Unlock> {
-  const digest = createHash("sha256").update(folder.toLowerCase()).digest("hex");
-  const server = await listen(`\\\\.\\pipe\\merzdb-${digest}`).catch((error: NodeJS.ErrnoException) => {
-    throw error.code === "EADDRINUSE" ? inUse(folder) : error;
-  });
-  return async () => void server.close();
+async function lockByPipe(path: string): Promise<Unlock | undefined> {
+  try {
+    const server = await listen(`\\\\.\\pipe\\merzdb-${digestOf(path)}`);
+    return async () => void server.close();
+  } catch (error) {
+    if (codeOf(error) !== "EADDRINUSE") throw error;
+    return undefined;
+  }
 }
 
 async function listen(path: string): Promise<Server> {

@@ -1,7 +1,9 @@
 import { fdatasyncSync, ftruncateSync, writeSync } from "node:fs";
-import { type FileHandle, mkdir, open, readdir, rename, rm, stat } from "node:fs/promises";
+import { type FileHandle, mkdir, open, readdir, rename, stat, unlink } from "node:fs/promises";
 import type { FileSystem, OpenFile, OpenMode } from "../../engine/file-system.ts";
-import { lockFolder } from "./folder-lock.ts";
+import { lockFile } from "./folder-lock.ts";
+import { hideFromGit } from "./git-ignore.ts";
+import { ignoreIfFoldersCannotSync, retryWhileBlocked } from "./platform.ts";
 import { replaceFileSync } from "./replace-sync.ts";
 
 const OWNER_ONLY_FILE = 0o600;
@@ -55,23 +57,23 @@ function ignoreMissing(error: NodeJS.ErrnoException): undefined {
 
 /** The real disk. What it creates is readable by its owner only. */
 export const nodeFileSystem: FileSystem = {
-  open: async (path, mode) => new NodeFile(await open(path, FLAGS[mode], OWNER_ONLY_FILE)),
+  open: async (path, mode) => new NodeFile(await retryWhileBlocked(() => open(path, FLAGS[mode], OWNER_ONLY_FILE))),
   async status(path) {
-    const found = await stat(path).catch(ignoreMissing);
-    return found && { sizeBytes: found.size, modifiedMs: found.mtimeMs };
+    const found = await retryWhileBlocked(() => stat(path)).catch(ignoreMissing);
+    return found && { sizeBytes: found.size, isFolder: found.isDirectory() };
   },
   list: async (folder) => (await readdir(folder).catch(ignoreMissing)) ?? [],
   replaceNow: (path, contents) => replaceFileSync(path, contents, "new"),
-  rename,
-  remove: (path) => rm(path, { force: true }),
+  rename: (from, to) => retryWhileBlocked(() => rename(from, to)),
+  remove: (path) => retryWhileBlocked(() => unlink(path)).catch(ignoreMissing),
   async makeFolder(path) {
     await mkdir(path, { recursive: true, mode: OWNER_ONLY_FOLDER });
   },
-  async syncFolder(path) {
-    // Windows cannot sync a folder.
-    if (process.platform === "win32") return;
-    const handle = await open(path, "r");
-    await handle.sync().finally(() => handle.close());
-  },
-  lock: lockFolder,
+  syncFolder: (path) =>
+    open(path, "r")
+      .then((handle) => handle.sync().finally(() => handle.close()))
+      .catch(ignoreIfFoldersCannotSync),
+  lock: lockFile,
+  // No start should fail for this.
+  hideFromGit: (...args) => hideFromGit(...args).catch(() => {}),
 };

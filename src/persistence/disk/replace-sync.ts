@@ -12,6 +12,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
+import { ignoreIfFoldersCannotSync, retryWhileBlockedSync } from "./platform.ts";
 
 const PRIVATE_MODE = 0o600;
 
@@ -27,13 +28,19 @@ export function replaceFileSync(givenPath: string, contents: string, tag: string
   try {
     writeFileSync(temporaryPath, contents, { encoding: "latin1", mode: PRIVATE_MODE, flush: true });
     if (exists) chmodSync(temporaryPath, statSync(path).mode);
-    renameSync(temporaryPath, path);
+    retryWhileBlockedSync(() => renameSync(temporaryPath, path));
   } finally {
     rmSync(temporaryPath, { force: true });
   }
-  // Windows cannot sync a folder.
-  if (process.platform === "win32") return;
-  const folder = openSync(dirname(path), "r");
+  try {
+    syncFolder(dirname(path));
+  } catch (error) {
+    ignoreIfFoldersCannotSync(error);
+  }
+}
+
+function syncFolder(path: string): void {
+  const folder = openSync(path, "r");
   try {
     fsyncSync(folder);
   } finally {

@@ -4,15 +4,22 @@ import type { FileSystem } from "../../engine/file-system.ts";
 import { ExpiryMode } from "../../keyspace/keyspace.ts";
 import type { Store } from "../../keyspace/store.ts";
 import { readingFile } from "../../rdb/damage.ts";
-import { type LoadedFile, loadAof, sizesOf } from "../aof/load.ts";
+import { type AofPart, type LoadedFile, loadAof } from "../aof/load.ts";
 import { Replay } from "../aof/replay.ts";
-import type { CommandHandler } from "../aof/scanner.ts";
+import type { AofEnd } from "../aof/scan-file.ts";
+import type { AofListener } from "../aof/scanner.ts";
 import { replaceLibraries } from "../rdb/libraries.ts";
 import { readRdbFile } from "../rdb/read-file.ts";
-import { aofLoadTruncated } from "../settings.ts";
+import { aofLoadCorruptTailMaxSize, aofLoadTruncated } from "../settings.ts";
 import type { AuxFields } from "../snapshot/snapshotter.ts";
 import type { Loading } from "./loading.ts";
 import { StagedData } from "./staged-data.ts";
+
+export interface LoadedAof {
+  readonly files: LoadedFile[];
+  /** Where its data stands in a replication stream, if that is known. */
+  readonly auxFields: AuxFields;
+}
 
 /** Replaces an engine's data with the contents of files. Clients must be getting LOADING meanwhile. */
 export class Loader {
@@ -39,23 +46,33 @@ export class Loader {
   }
 
   /** If it fails, the old data is put back. */
-  async loadAof(paths: readonly string[]): Promise<LoadedFile[]> {
+  async loadAof(parts: readonly AofPart[]): Promise<LoadedAof> {
+    const first = await this.replayAof(parts);
+    if (!first.files.some((file) => file.isOverrun)) return first;
+    const whole = await this.replayAof(first.files.map(({ path, wholeOffset }) => ({ path, sizeBytes: wholeOffset })));
+    return { ...whole, files: whole.files.map((file, index) => ({ ...file, sizeBytes: parts[index].sizeBytes })) };
+  }
+
+  private async replayAof(parts: readonly AofPart[]): Promise<LoadedAof> {
     const { engine, fs, onProgress } = this;
-    const { keyspace } = engine;
-    this.loading.totalBytes = (await sizesOf(fs, paths)).reduce((sum, sizeBytes) => sum + sizeBytes, 0);
+    const { keyspace, config } = engine;
+    this.loading.begin(parts.reduce((sum, part) => sum + part.sizeBytes, 0));
     const staged = new StagedData(engine);
+    const commands = new Replay(engine);
     const { sources } = engine.service(Libraries);
     let previous: Store[] | undefined;
-    const replay = async <T>(run: (onCommand: CommandHandler) => Promise<T>): Promise<T> => {
+    const replay = (path: string, scan: (listener: AofListener) => Promise<AofEnd>): Promise<AofEnd> => {
       previous ??= staged.swapIn();
-      const session = new Replay(engine);
-      return run(session.run).finally(() => session.close());
+      return commands.runFile(path, scan);
     };
     // A key that has expired since was alive when later commands used it. The AOF has its own DEL for each expiry.
     const { expiryMode } = keyspace;
     keyspace.expiryMode = ExpiryMode.ignore;
     try {
-      return await loadAof(fs, paths, { sink: staged, replay, onProgress }, engine.config.get(aofLoadTruncated));
+      const allowsTornEnd = config.get(aofLoadTruncated);
+      const maxCorruptBytes = config.get(aofLoadCorruptTailMaxSize);
+      const files = await loadAof(fs, parts, { sink: staged, replay, onProgress }, { allowsTornEnd, maxCorruptBytes });
+      return { files, auxFields: commands.finish(staged.auxFields) };
     } catch (error) {
       previous = previous?.map((store, index) => keyspace.databases[index].replaceStore(store));
       replaceLibraries(engine, sources);

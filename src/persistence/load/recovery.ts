@@ -1,13 +1,19 @@
+import { Ownership } from "../../commands/server/ownership.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { InfoFields } from "../../engine/feature.ts";
+import { partsOf } from "../aof/load.ts";
+import { filesOf, type Manifest } from "../aof/manifest.ts";
 import type { Persistence } from "../persistence.ts";
-import { appendOnly } from "../settings.ts";
+import { appendOnly, preloadFile } from "../settings.ts";
 import type { AuxFields } from "../snapshot/snapshotter.ts";
 import { Loader } from "./loader.ts";
+import { aofPathsAt, partsUntil, type RestoreSource } from "./restore.ts";
+
+const READ_ONLY_CODES = ["EROFS", "EACCES"];
 
 /** Loads the data folder: at the start, and for DEBUG. */
 export class Recovery {
-  /** The auxiliary fields of the dump that the server started from. Empty if it started from the AOF or from nothing. */
+  /** The auxiliary fields of the RDB file that the server started from, or those that hold at the end of its AOF. */
   auxFields: AuxFields = {};
   private loadedKeys = 0;
   private expiredKeys = 0;
@@ -17,27 +23,37 @@ export class Recovery {
     private readonly owner: Persistence,
   ) {}
 
-  /** Loads the newest data in the folder, and leaves the AOF whole if it is on. */
-  async recover(): Promise<void> {
-    const { aof, queue } = this.owner;
+  /** Loads the folder, or `source` in its place, and leaves the AOF whole if it is on. */
+  async recover(source?: RestoreSource): Promise<void> {
+    const { config, statistics, dispatcher } = this.engine;
+    const { aof, rdb, folder, queue } = this.owner;
+    const preload = source ?? config.get(preloadFile);
     await queue.run(async (signal) => {
-      await this.loadNewest(signal);
-      if (this.engine.config.get(appendOnly)) aof.enable();
+      const hasAof = await folder.hasAof();
+      if (this.wantsNoFiles && !hasAof) config.set(appendOnly, false);
+      if (source || config.get(appendOnly)) await folder.claimAof();
+      else if (hasAof || rdb.hasRules) await this.claimUnlessReadOnly(hasAof);
+      await this.reporting(() => (preload ? this.loadSource(preload, signal) : this.loadFolder(signal)));
+      statistics.reset();
+      dispatcher.timing.reset();
+      if (config.get(appendOnly)) aof.enable();
       else await aof.disable();
       await this.dropExpiredKeys();
       signal.throwIfAborted();
     });
+    // The old files are set aside only once the new data is on the disk.
+    if (preload && folder.isClaimed) await rdb.saving.request();
     if (aof.isEnabled && !aof.isWhole) await aof.rewriting.request();
   }
 
   /** Replaces the data with the dump's, after saving the dump if `savesFirst`. */
   reloadRdb(savesFirst: boolean): Promise<void> {
-    const { rdb, folder, aof, queue } = this.owner;
+    const { rdb, folder, queue } = this.owner;
     return this.whileLoading(async () => {
       if (savesFirst) await rdb.saving.request();
       await queue.run((signal) => this.loaderFor(signal).loadRdb(folder.rdbPath));
       // Keys may have expired or been evicted since the save, and are back now.
-      aof.restart();
+      this.owner.noteDataReplaced();
       rdb.noteLoaded();
     });
   }
@@ -50,9 +66,9 @@ export class Recovery {
         const wasEnabled = aof.isEnabled;
         await aof.disable();
         try {
-          const paths = await folder.findAof();
-          if (paths.length === 0) throw new Error("There is no AOF");
-          await aof.adopt(await this.loaderFor(signal).loadAof(paths));
+          if (!(await folder.hasAof())) throw new Error("There is no AOF");
+          await folder.claimAof();
+          await this.loadOwnAof(signal);
         } finally {
           if (wasEnabled) aof.enable();
         }
@@ -64,36 +80,80 @@ export class Recovery {
     return { rdb_last_load_keys_expired: this.expiredKeys, rdb_last_load_keys_loaded: this.loadedKeys };
   }
 
-  private async loadNewest(signal: AbortSignal): Promise<void> {
-    const { config, host } = this.engine;
-    const { rdb, folder, aof } = this.owner;
-    const startedMs = host.elapsedMs();
-    const loader = this.loaderFor(signal);
-    const report = (source: string): void =>
-      host.log(
-        "notice",
-        `Loaded ${this.keyCount} keys from ${source} in ${Math.round(host.elapsedMs() - startedMs)} ms`,
-      );
+  /** To those who know Redis, `save ""` means "keep nothing". A program that embeds merzdb has said otherwise with `dir`. */
+  private get wantsNoFiles(): boolean {
+    const { engine, owner } = this;
+    return engine.service(Ownership).ownsProcess && !owner.rdb.hasRules && !engine.config.isGiven(appendOnly);
+  }
 
-    if (config.get(appendOnly) || rdb.hasRules) await folder.claim();
-    const aofPaths = await folder.findAof();
-    if (aofPaths.length > 0 && !(await folder.hasNewerForeignDump(aofPaths))) {
-      await aof.adopt(await loader.loadAof(aofPaths));
-      this.engine.statistics.calls.fill(0);
-      if (await folder.setForeignDumpAside()) {
-        host.log(
-          "warning",
-          `${folder.rdbPath} is older than the AOF and was not loaded. It is kept under a name with '.replaced-' in it`,
-        );
-      }
-      return report("the AOF");
+  /** A server without an AOF can serve from a folder that it cannot write to, until it has to save. */
+  private async claimUnlessReadOnly(hasAof: boolean): Promise<void> {
+    const { folder } = this.owner;
+    await (hasAof ? folder.claimAof() : folder.claim()).catch((error) => {
+      if (!READ_ONLY_CODES.includes(error.code)) throw error;
+      this.engine.host.log("warning", `${folder.path} cannot be written to (${error.code}), so saving will fail`);
+    });
+  }
+
+  /** `load` gives the path of what it has loaded, if anything. */
+  private async reporting(load: () => Promise<string | undefined>): Promise<void> {
+    const { host } = this.engine;
+    const startedMs = host.elapsedMs();
+    const path = await load();
+    const durationMs = Math.round(host.elapsedMs() - startedMs);
+    if (path) host.log("notice", `Loaded ${this.keyCount} keys from ${path} in ${durationMs} ms`);
+  }
+
+  private async loadFolder(signal: AbortSignal): Promise<string | undefined> {
+    const { folder } = this.owner;
+    const hasAof = await folder.hasAof();
+    if (hasAof && (await folder.prefersAof())) return this.loadOwnAof(signal);
+    // It fails if there are files of an AOF whose manifest is missing.
+    if (!hasAof) await folder.aof.findFiles();
+    if (!(await folder.fs.status(folder.rdbPath))) return undefined;
+    this.auxFields = await this.loaderFor(signal)
+      .loadRdb(folder.rdbPath)
+      .catch((error) => {
+        if (hasAof && !signal.aborted) error.message += ". To load the AOF instead, start with 'appendonly yes'";
+        throw error;
+      });
+    await folder.adoptRdb();
+    if (hasAof && folder.isClaimed) await folder.dropAof();
+    return folder.rdbPath;
+  }
+
+  private async loadOwnAof(signal: AbortSignal): Promise<string> {
+    const { aof, folder } = this.owner;
+    const { manifest, paths } = await this.findOwnAof();
+    const { files, auxFields } = await this.loaderFor(signal).loadAof(await partsOf(folder.fs, paths));
+    this.auxFields = auxFields;
+    if (await folder.adoptAof(manifest)) {
+      this.engine.host.log("notice", `${folder.rdbPath} was not loaded. The next save will set it aside`);
     }
-    if (!(await folder.fs.status(folder.rdbPath))) return;
-    this.auxFields = await loader.loadRdb(folder.rdbPath);
-    report(folder.rdbPath);
-    if (aofPaths.length === 0) return;
-    await folder.setAofAside();
-    host.log("warning", `${folder.rdbPath} is newer than the AOF, which is kept under a name with '.replaced-' in it`);
+    if (folder.isClaimed) await aof.adopt(files);
+    return folder.aof.isInUse ? folder.aof.manifestPath : folder.singleAofPath;
+  }
+
+  private async findOwnAof(): Promise<{ manifest: Manifest; paths: string[] }> {
+    const { aof, singleAofPath } = this.owner.folder;
+    const manifest = await aof.findFiles();
+    const paths = filesOf(manifest).map((file) => aof.pathOf(file));
+    return { manifest, paths: paths.length > 0 ? paths : [singleAofPath] };
+  }
+
+  /** Changes no file. */
+  private async loadSource({ type, path, until }: RestoreSource, signal: AbortSignal): Promise<string> {
+    const { engine } = this;
+    const { folder } = this.owner;
+    const loader = this.loaderFor(signal);
+    if (path && type === "rdb") return loader.loadRdb(path).then(() => path);
+    if (!path && !(await folder.hasAof())) throw new Error(`There is no AOF in ${folder.path}`);
+    const parts = await partsOf(folder.fs, path ? await aofPathsAt(engine, path) : (await this.findOwnAof()).paths);
+    const { files } = await loader.loadAof(until ? await partsUntil(engine, parts, until) : parts);
+    for (const file of files.filter(({ wholeOffset, sizeBytes }) => wholeOffset < sizeBytes)) {
+      engine.host.log("warning", `${file.path} has a torn end, and was loaded up to offset ${file.wholeOffset}`);
+    }
+    return path ?? folder.aof.manifestPath;
   }
 
   /** They go the ordinary way, so that the AOF and the replicas hear of it. */

@@ -92,6 +92,13 @@ export class Replicas implements PropagationSink {
     this.changedOffset = this.history.offset;
   }
 
+  /** Nobody can follow the stream across lost effects, so every replica needs a full sync. */
+  interrupt(cause: Error): void {
+    this.engine.host.log("warning", `Replicas must sync in full: ${cause.message}`);
+    this.dropAll();
+    this.history.begin({ id: this.engine.randomId(), offset: this.history.offset, dbIndex: 0 });
+  }
+
   /** Adds whole commands and transactions to the stream. */
   pass(block: Block, length: number): void {
     const { all } = this;

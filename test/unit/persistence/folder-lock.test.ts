@@ -5,7 +5,9 @@ import { mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { lockFolder } from "../../../src/persistence/disk/folder-lock.ts";
+import { lockFile } from "../../../src/persistence/disk/folder-lock.ts";
+
+const lockFolder = (folder: string) => lockFile(folder, "dump.rdb");
 
 const root = mkdtempSync(join(tmpdir(), "merzdb-"));
 after(() => rmSync(root, { recursive: true }));

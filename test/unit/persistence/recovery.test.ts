@@ -47,14 +47,14 @@ test("damage stops the start with the file and the offset, and nothing is overwr
     return disk;
   };
   const cases: [SimulatedDisk, RegExp][] = [
-    [changed(INCREMENT, "first", "First"), /1\.incr\.aof: a wrong checksum .* at offset 0$/],
-    [changed(INCREMENT, "$5", "$500"), /1\.incr\.aof: a damaged length .* at offset 23$/],
+    [changed(INCREMENT, "first", "First"), /1\.incr\.aof: a group of writes that was changed.* at offset 0$/],
+    [changed(INCREMENT, "$5", "$500"), /1\.incr\.aof: a damaged length .* at offset 63$/],
     [
       changed(INCREMENT, "SET", "SAT"),
-      /1\.incr\.aof: a command that fails with "ERR unknown command 'SAT'.* at offset 23$/,
+      /1\.incr\.aof: a command that fails with "ERR unknown command 'SAT'.* at offset 63$/,
     ],
     [changed(base, "ctime", "Ctime"), /1\.base\.rdb: a wrong checksum/],
-    [changed(MANIFEST, "seq", "sq"), /manifest: a line .* at offset 0$/],
+    [changed(MANIFEST, "seq", "sq"), /manifest: a line .* at offset 23$/],
     [await without(INCREMENT), /1\.incr\.aof: the manifest lists it, but it is missing/],
     [await without(MANIFEST), /belongs to an AOF, but .*manifest is missing/],
     [new SimulatedDisk().put(DUMP, "REDIS0010\x00"), /dump\.rdb: an unexpected end .* at offset 9$/],
@@ -230,7 +230,7 @@ test("a replay is not subject to passwords, permissions or the memory limit", as
 
 test("offsets beyond 4 GiB are exact", async () => {
   const command = Buffer.from(encodeCommand(["SET", "a", "1"]));
-  const scanner = new AofScanner(() => {}, 2 ** 33, 2 ** 34);
+  const scanner = new AofScanner({ command() {}, annotation() {} }, 2 ** 33, 2 ** 34);
   scanner.push(command);
   assert.throws(() => scanner.push(Buffer.from("?")), { offset: 2 ** 33 + command.length });
 });

@@ -42,7 +42,7 @@ test("a command that fails midway leaves an AOF that replays", async () => {
   await assertRestarts(server);
 });
 
-test("a transaction with a command that only fails on replay stops the start", async () => {
+test("an AOF that uses more databases than there are stops the start", async () => {
   const server = await Simulated.open(new SimulatedDisk());
   await server.call("EVAL", "redis.call('SET', 'a', 1) redis.call('MOVE', 'a', 9) redis.call('SET', 'b', 1)", 0);
   await assert.rejects(recovered(server.disk.afterKill(), { databases: "4" }), /DB index is out of range/);

@@ -1,13 +1,12 @@
 import { basename, dirname } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { FileSystem, OpenFile, OpenMode } from "../../../../src/engine/file-system.ts";
+import { type FileSystem, FolderInUseError, type OpenFile, type OpenMode } from "../../../../src/engine/file-system.ts";
 import { Random } from "../../../support/random.ts";
 
 /** Buffers are replaced, never changed, so images of the disk can share them. */
 interface Inode {
   current: Buffer;
   durable: Buffer;
-  modifiedMs: number;
   /** Ranges that a failed sync marked clean without writing them, as Linux does. They stay zeros on the disk. */
   dropped: [number, number][];
 }
@@ -16,10 +15,9 @@ interface Inode {
 type NameChange = [path: string, inode: Inode | undefined][];
 
 const EMPTY = Buffer.alloc(0);
-const inodeOf = (bytes: Buffer, modifiedMs: number): Inode => ({
+const inodeOf = (bytes: Buffer): Inode => ({
   current: bytes,
   durable: bytes,
-  modifiedMs,
   dropped: [],
 });
 const systemError = (code: string, path: string) => Object.assign(new Error(`${code}: ${path}`), { code });
@@ -41,12 +39,12 @@ export class SimulatedDisk implements FileSystem {
   private readonly names = new Map<string, Inode>();
   private readonly durableNames = new Map<string, Inode>();
   private unsynced: NameChange[] = [];
-  private locked = false;
+  private readonly locked = new Set<string>();
 
   constructor(private readonly random = new Random(1)) {}
 
-  put(path: string, bytes: Uint8Array | string, modifiedMs = Date.now()) {
-    const inode = inodeOf(Buffer.from(bytes), modifiedMs);
+  put(path: string, bytes: Uint8Array | string) {
+    const inode = inodeOf(Buffer.from(bytes));
     this.names.set(path, inode);
     this.durableNames.set(path, inode);
     return this;
@@ -64,7 +62,7 @@ export class SimulatedDisk implements FileSystem {
   /** The disk that the next process would find if this one were killed now. */
   afterKill() {
     const disk = new SimulatedDisk(this.random);
-    for (const [path, inode] of this.names) disk.put(path, inode.current, inode.modifiedMs);
+    for (const [path, inode] of this.names) disk.put(path, inode.current);
     return disk;
   }
 
@@ -73,7 +71,7 @@ export class SimulatedDisk implements FileSystem {
     const names = new Map(this.durableNames);
     for (const change of this.unsynced) if (this.random.float() < 0.5) apply(names, change);
     const disk = new SimulatedDisk(this.random);
-    for (const [path, inode] of names) disk.put(path, this.survivingBytes(inode), inode.modifiedMs);
+    for (const [path, inode] of names) disk.put(path, this.survivingBytes(inode));
     return disk;
   }
 
@@ -119,7 +117,7 @@ export class SimulatedDisk implements FileSystem {
 
   async open(path: string, mode: OpenMode): Promise<OpenFile> {
     if (mode === "create" && !this.names.has(path)) {
-      await this.changeNames("create", path, () => [[path, inodeOf(EMPTY, Date.now())]]);
+      await this.changeNames("create", path, () => [[path, inodeOf(EMPTY)]]);
     } else await this.later(() => this.check("open", path));
     const inode = this.inode(path);
     if (mode === "create") inode.current = EMPTY;
@@ -144,7 +142,6 @@ export class SimulatedDisk implements FileSystem {
       next.set(inode.current);
       next.set(bytes, position);
       inode.current = next;
-      inode.modifiedMs = Date.now();
     };
     const write = (bytes: Uint8Array, position: number) => {
       this.check("write", path, () =>
@@ -184,7 +181,8 @@ export class SimulatedDisk implements FileSystem {
 
   async status(path: string) {
     const inode = this.names.get(path);
-    return inode && { sizeBytes: inode.current.length, modifiedMs: inode.modifiedMs };
+    if (inode) return { sizeBytes: inode.current.length, isFolder: false };
+    return (await this.list(path)).length > 0 ? { sizeBytes: 0, isFolder: true } : undefined;
   }
 
   async list(folder: string) {
@@ -212,17 +210,17 @@ export class SimulatedDisk implements FileSystem {
   syncFolder(folder: string) {
     return this.later(() => {
       this.check("syncFolder", folder);
-      const isInside = (change: NameChange) => dirname(change[0][0]) === folder;
+      const isInside = (change: NameChange) => change.some(([path]) => dirname(path) === folder);
       for (const change of this.unsynced.filter(isInside)) apply(this.durableNames, change);
       this.unsynced = this.unsynced.filter((change) => !isInside(change));
     });
   }
 
-  async lock(folder: string) {
-    if (this.locked) throw new Error(`The folder ${folder} is in use by another merzdb`);
-    this.locked = true;
-    return async () => {
-      this.locked = false;
-    };
+  async lock(folder: string, name: string) {
+    const path = `${folder}/${name}`;
+    this.check("lock", path);
+    if (this.locked.has(path)) throw new FolderInUseError(folder, name);
+    this.locked.add(path);
+    return async () => void this.locked.delete(path);
   }
 }
