@@ -179,6 +179,7 @@ export class Blocking implements KeyspaceObserver {
     waiter.isWaiting = false;
     // It was counted when it first ran.
     statistics.calls[command.id] = Math.max(statistics.calls[command.id] - 1, 0);
+    client.commandCount--;
     dispatcher.runUnit(client.call);
     if (!waiter.isWaiting) this.end(client);
     return true;

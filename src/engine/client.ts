@@ -41,6 +41,9 @@ export class Client {
   name = "";
   libraryName = "";
   libraryVersion = "";
+  receivedBytes = 0;
+  sentBytes = 0;
+  commandCount = 0;
   readonly createdMs: number;
   lastActiveMs: number;
   lastCommand: Command | undefined = undefined;

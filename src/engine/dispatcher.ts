@@ -185,6 +185,7 @@ export class Dispatcher {
       keyspace.propagation.command(call.db.index, call.args);
     }
     this.statistics.calls[command.id]++;
+    call.client.commandCount++;
     this.timing.end(call, call.reply.length - replyStart);
     if (this.tracers.length > 0) for (const tracer of this.tracers) tracer.after?.(call);
   }

@@ -16,6 +16,10 @@ const IDLE_MS = 2000;
 export class Networking {
   receivedBytes = 0;
   sentBytes = 0;
+  readCount = 0;
+  writeCount = 0;
+  /** Clients closed for too much input. */
+  inputDisconnections = 0;
   isFlushDeferred = false;
   readonly readBatch = new ReadBatch(this);
   private parser = new RequestParser();
@@ -43,6 +47,8 @@ export class Networking {
   receive(client: Client, block: Block, end: number, start = 0): void {
     if (client.isClosing) return;
     this.receivedBytes += end - start;
+    this.readCount++;
+    client.receivedBytes += end - start;
     if (client.takeover !== undefined) return client.takeover.receive(block, start, end);
     this.schedule(client);
     if (client.input.length > 0 || client.transport.backlogBytes > 0) {
@@ -141,6 +147,8 @@ export class Networking {
     if (reply.length > 0 && !isGathering) {
       const { length, capacity } = reply;
       this.sentBytes += length;
+      this.writeCount++;
+      client.sentBytes += length;
       client.transport.send(reply);
       if (reply.capacity === 0) this.engine.memory.garbageBytes += capacity;
       else reply.giveBack(length);
@@ -162,6 +170,7 @@ export class Networking {
     } catch (error) {
       if (!(error instanceof OutOfMemoryError)) throw error;
       this.engine.host.log("warning", `Closing client ${client.id}: too much unprocessed input (${error.message})`);
+      this.inputDisconnections++;
       client.close();
     }
   }

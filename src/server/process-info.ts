@@ -1,7 +1,20 @@
+import { existsSync, readFileSync } from "node:fs";
 import { machine, release, totalmem, type } from "node:os";
+import { performance } from "node:perf_hooks";
 import { ratio, sizeFields } from "../commands/server/units.ts";
-import type { Feature } from "../engine/feature.ts";
+import type { Feature, InfoFields } from "../engine/feature.ts";
 import { bytesOfText } from "../settings/text.ts";
+
+const THREAD_STAT_PATH = "/proc/thread-self/stat";
+const CLOCK_TICKS_PER_SECOND = 100;
+
+/** Only Linux tells. The times are the 12th and 13th fields after the thread's name. */
+function mainThreadTimes(): InfoFields {
+  if (!existsSync(THREAD_STAT_PATH)) return {};
+  const fields = readFileSync(THREAD_STAT_PATH, "latin1").replace(/.*\) /s, "").split(" ");
+  const [user, system] = fields.slice(11, 13).map((ticks) => (Number(ticks) / CLOCK_TICKS_PER_SECOND).toFixed(6));
+  return { used_cpu_sys_main_thread: system, used_cpu_user_main_thread: user };
+}
 
 /** INFO's figures on the process, which an embedded engine shares with its host. */
 export const processInfo: Feature = {
@@ -37,7 +50,12 @@ export const processInfo: Feature = {
         used_cpu_user: seconds(user),
         used_cpu_sys_children: seconds(0),
         used_cpu_user_children: seconds(0),
+        ...mainThreadTimes(),
       };
     },
+    stats: () => ({
+      eventloop_cycles: performance.nodeTiming.uvMetricsInfo.loopCount,
+      eventloop_duration_sum: Math.round(performance.eventLoopUtilization().active * 1000),
+    }),
   },
 };

@@ -1,6 +1,7 @@
 import type { Client } from "../../engine/client.ts";
 import { factsOf } from "../../engine/client-facts.ts";
 import type { ClientFacts, InfoFields } from "../../engine/feature.ts";
+import { encodedBytes } from "../server/command-log.ts";
 
 /** The order of Redis's letters. */
 export const FLAG_ORDER = "OSMPxbtRBdcuAUreT";
@@ -43,9 +44,10 @@ export function clientFields(client: Client): InfoFields {
     ssub: 0,
     multi: transaction?.count ?? -1,
     watch: engine.transactions.watches.get(client)?.subscriptions.size ?? 0,
-    qbuf: client.inputBytes,
+    // A request runs straight from a buffer that all clients share.
+    qbuf: client.inputBytes || (client.isRunning ? encodedBytes(call) : 0),
     "qbuf-free": input.capacity - input.length,
-    "argv-mem": client.waiter?.args.sizeBytes ?? 0,
+    "argv-mem": client.waiter?.args.sizeBytes ?? (client.isRunning ? call.args.sizeBytes : 0),
     "multi-mem": transaction?.sizeBytes ?? 0,
     rbs: reply.capacity,
     rbp: reply.capacity,
@@ -60,6 +62,11 @@ export function clientFields(client: Client): InfoFields {
     resp: reply.protocol,
     "lib-name": client.libraryName,
     "lib-ver": client.libraryVersion,
+    "io-thread": 0,
+    "tot-net-in": client.receivedBytes,
+    "tot-net-out": client.sentBytes,
+    // A command counts once it has been answered.
+    "tot-cmds": client.commandCount - Number(client.waiter !== undefined),
   };
   return Object.assign(fields, ...facts.map((each) => each.fields));
 }

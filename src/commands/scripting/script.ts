@@ -1,5 +1,7 @@
+import type { DebugCommand } from "../../engine/feature.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError } from "../../protocol/errors.ts";
+import { textOfBytes } from "../../settings/text.ts";
 import { command } from "./eval.ts";
 import { Runner } from "./runner.ts";
 import { ScriptCache } from "./script-cache.ts";
@@ -92,3 +94,19 @@ export const scriptCommands = [
     },
   }),
 ];
+
+export const debugScript: DebugCommand = {
+  name: "script",
+  summary: "Writes the source of one cached script, or of all, to the server's log.",
+  arguments: "<LIST | sha1>",
+  arity: 3,
+  run({ engine, args, reply }) {
+    const cache = engine.service(ScriptCache);
+    const named = cache.findBySha(args.at(2));
+    if (!named && !args.is(2, "list")) throw new ReplyError("NOSCRIPT No matching script. Please use EVAL.");
+    for (const { name, source } of named ? [named] : cache.bySha.values()) {
+      engine.host.log("warning", `SCRIPT SHA: ${name} ${textOfBytes(source)}`);
+    }
+    reply.ok();
+  },
+};

@@ -114,4 +114,25 @@ const log: DebugCommand = {
   },
 };
 
-export const debugCommands = [digest, digestValue, help, log, object, populate, protocol, setActiveExpire, sleep];
+const error: DebugCommand = {
+  name: "error",
+  summary: "Replies with this error.",
+  arguments: "message",
+  arity: 3,
+  run({ args }) {
+    throw new ReplyError(args.text(2));
+  },
+};
+
+export const debugCommands = [
+  digest,
+  digestValue,
+  error,
+  help,
+  log,
+  object,
+  populate,
+  protocol,
+  setActiveExpire,
+  sleep,
+];

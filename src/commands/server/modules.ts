@@ -4,13 +4,9 @@ import type { Engine } from "../../engine/engine.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { type Kind, SettingError } from "../../settings/kinds.ts";
 import { setting } from "../../settings/setting.ts";
-import { REDIS_VERSION } from "../../version.ts";
 import { enableModuleCommand, isOpenTo } from "./protection.ts";
 
 interface BuiltInModule {
-  /** As MODULE LIST gives it in Redis. */
-  readonly name: string;
-  readonly sampleCommand: string;
   /** The names of its library file, and of Valkey's like of it. */
   readonly file: RegExp;
   /** How the names of its settings start. */
@@ -18,12 +14,12 @@ interface BuiltInModule {
 }
 
 const BUILT_IN: BuiltInModule[] = [
-  { name: "bf", sampleCommand: "bf.add", file: /^(redis|re|valkey)?bloom/, prefixes: ["bf", ""] },
-  { name: "ReJSON", sampleCommand: "json.set", file: /^(redis|re|valkey)?json/, prefixes: ["json"] },
-  { name: "search", sampleCommand: "ft.create", file: /^(redis?|valkey)?search/, prefixes: ["search"] },
-  { name: "timeseries", sampleCommand: "ts.add", file: /^(redis)?timeseries/, prefixes: ["ts"] },
-  { name: "vectorset", sampleCommand: "vadd", file: /^(vset|vectorset)/, prefixes: ["vset"] },
-  { name: "redis-cell", sampleCommand: "cl.throttle", file: /^rediscell/, prefixes: [] },
+  { file: /^(redis|re|valkey)?bloom/, prefixes: ["bf", ""] },
+  { file: /^(redis|re|valkey)?json/, prefixes: ["json"] },
+  { file: /^(redis?|valkey)?search/, prefixes: ["search"] },
+  { file: /^(redis)?timeseries/, prefixes: ["ts"] },
+  { file: /^(vset|vectorset)/, prefixes: ["vset"] },
+  { file: /^rediscell/, prefixes: [] },
 ];
 const NOT_BUILT_IN =
   "Modules cannot be loaded. JSON, search, time series, Bloom filters, vector sets and CL.THROTTLE are built in";
@@ -85,11 +81,11 @@ export const loadModule = setting({
   isHidden: true,
 });
 
-/** Clients read this list to learn which families of commands there are. Like Redis 8's, they have the server's version. */
+/** Clients read this list to learn which families of commands there are. */
 export function listModules({ catalog }: Engine): { name: string; ver: number; path: string; args: never[] }[] {
-  const ver = REDIS_VERSION.split(".").reduce((number, part) => number * 100 + Number(part), 0);
-  const present = BUILT_IN.filter(({ sampleCommand }) => catalog.commands.byName.has(sampleCommand));
-  return present.map(({ name }) => ({ name, ver, path: "", args: [] }));
+  return catalog.features.flatMap(({ module }) =>
+    module ? { name: module.name, ver: module.version, path: "", args: [] } : [],
+  );
 }
 
 const command = family("server");

@@ -1,12 +1,9 @@
-import type { Client } from "../../engine/client.ts";
-import { clientType } from "../../engine/client-facts.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { InfoFields } from "../../engine/feature.ts";
 import { anyText } from "../../settings/kinds.ts";
 import { setting } from "../../settings/setting.ts";
 import { bytesOfText } from "../../settings/text.ts";
 import { MERZDB_VERSION, REDIS_VERSION } from "../../version.ts";
-import { clientMemoryBytes } from "../connection/description.ts";
 import { Meters } from "./meters.ts";
 import { ratio, sizeFields } from "./units.ts";
 
@@ -27,6 +24,11 @@ export function serverMode({ keyspace }: Engine): "cluster" | "standalone" {
   return keyspace.databases[0].store.isSharded ? "cluster" : "standalone";
 }
 
+/** For what merzdb never does, such as forking. */
+function zeros(names: string): InfoFields {
+  return Object.fromEntries(names.split(/\s+/).map((name) => [name, 0]));
+}
+
 function server(engine: Engine): InfoFields {
   const { keyspace, runId, startedMs } = engine;
   const uptimeSeconds = Math.floor((keyspace.nowMs - startedMs) / 1000);
@@ -36,12 +38,14 @@ function server(engine: Engine): InfoFields {
     // As in a Redis that was not built from a checkout.
     redis_git_sha1: "00000000",
     redis_git_dirty: 0,
+    redis_build_id: 0,
     redis_mode: serverMode(engine),
     run_id: runId,
     server_time_usec: keyspace.nowMs * 1000,
     uptime_in_seconds: uptimeSeconds,
     uptime_in_days: Math.floor(uptimeSeconds / 86400),
     hz: TICKS_PER_SECOND,
+    configured_hz: TICKS_PER_SECOND,
     lru_clock: Math.floor(keyspace.nowMs / 1000) % 2 ** 24,
     io_threads_active: 0,
     ...zoneField(engine),
@@ -49,36 +53,29 @@ function server(engine: Engine): InfoFields {
 }
 
 function clients(engine: Engine): InfoFields {
-  const { blocking, transactions } = engine;
-  const all = [...engine.clients.values()];
-  const largest = (sizeOf: (client: Client) => number): number =>
-    all.reduce((most, client) => Math.max(most, sizeOf(client)), 0);
-  const waiters = [...blocking.waiters];
-  const keysOfLossWaiters = waiters.flatMap(({ wait, subscriptions }) => (wait.wakesOnLoss ? subscriptions : []));
+  const census = engine.service(Meters).clients;
   return {
-    connected_clients: all.filter((client) => clientType(client) !== "replica").length,
-    client_recent_max_input_buffer: largest(({ input }) => input.capacity),
-    client_recent_max_output_buffer: largest(({ reply, transport }) => reply.capacity + transport.backlogBytes),
-    blocked_clients: waiters.length + engine.scheduler.postponedCount,
-    watching_clients: transactions.watches.size,
-    clients_in_timeout_table: waiters.filter(({ timer }) => timer).length,
-    total_watched_keys: new Set([...transactions.watches.values()].flatMap((each) => [...each.subscriptions])).size,
-    total_blocking_keys: new Set(waiters.flatMap(({ subscriptions }) => subscriptions)).size,
-    total_blocking_keys_on_nokey: new Set(keysOfLossWaiters).size,
+    connected_clients: engine.clients.size - census.replicaCount,
+    cluster_connections: 0,
+    client_recent_max_input_buffer: census.maxInputBytes,
+    client_recent_max_output_buffer: census.maxOutputBytes,
+    blocked_clients: engine.blocking.waiters.size + engine.scheduler.postponedCount,
+    watching_clients: engine.transactions.watches.size,
+    clients_in_timeout_table: census.timedWaiterCount,
+    total_watched_keys: census.watchedKeyCount,
+    total_blocking_keys: census.blockingKeyCount,
+    total_blocking_keys_on_nokey: census.lossKeyCount,
   };
 }
 
 function memory(engine: Engine): InfoFields {
   const { usedBytes, reservedBytes, fragmented } = engine.memory;
-  const { peakBytes, startupBytes } = engine.service(Meters);
+  const { peakBytes, peakAtMs, startupBytes, clients: census } = engine.service(Meters);
   const datasetBytes = Math.max(usedBytes - startupBytes, 0);
-  const bufferBytes = { normal: 0, replica: 0 };
-  for (const client of engine.clients.values()) {
-    bufferBytes[clientType(client) === "replica" ? "replica" : "normal"] += clientMemoryBytes(client);
-  }
   return {
     ...sizeFields("used_memory", usedBytes),
     ...sizeFields("used_memory_peak", peakBytes),
+    used_memory_peak_time: Math.floor(peakAtMs / 1000),
     used_memory_peak_perc: `${ratio(usedBytes, peakBytes, 100)}%`,
     used_memory_overhead: usedBytes - datasetBytes,
     used_memory_startup: startupBytes,
@@ -90,13 +87,14 @@ function memory(engine: Engine): InfoFields {
     allocator_frag_bytes: reservedBytes - usedBytes,
     ...sizeFields("maxmemory", 0),
     maxmemory_policy: "noeviction",
-    mem_clients_slaves: bufferBytes.replica,
-    mem_clients_normal: bufferBytes.normal,
+    mem_clients_slaves: census.replicaBytes,
+    mem_clients_normal: census.normalBytes,
     mem_allocator: "merzdb",
     active_defrag_running: fragmented.size > 0 ? 1 : 0,
     // Dropping a value takes constant time, so nothing is left to a background thread.
     lazyfree_pending_objects: 0,
     lazyfreed_objects: 0,
+    ...zeros("allocator_muzzy mem_overhead_db_hashtable_rehashing"),
   };
 }
 
@@ -113,9 +111,11 @@ function stats(engine: Engine): InfoFields {
     instantaneous_output_kbps: (meters.perSecond("sentBytes") / 1024).toFixed(2),
     rejected_connections: 0,
     evicted_keys: 0,
-    latest_fork_usec: 0,
-    total_forks: 0,
     total_error_replies: statistics.errorReplies,
+    total_reads_processed: networking.readCount,
+    total_writes_processed: networking.writeCount,
+    client_query_buffer_limit_disconnections: networking.inputDisconnections,
+    ...zeros("latest_fork_usec total_forks io_threaded_reads_processed io_threaded_writes_processed"),
     client_output_buffer_limit_disconnections: engine.outputLimits.disconnections,
   };
 }
@@ -132,7 +132,9 @@ export const sections: Record<string, (engine: Engine) => InfoFields> = {
   server,
   clients,
   memory,
-  persistence: () => ({ loading: 0, async_loading: 0 }),
+  persistence: () =>
+    zeros(`loading async_loading current_cow_peak current_cow_size current_cow_size_age rdb_last_cow_size
+      aof_last_cow_size module_fork_in_progress module_fork_last_cow_size`),
   stats,
   errorstats,
   cluster: (engine) => ({ cluster_enabled: serverMode(engine) === "cluster" ? 1 : 0 }),

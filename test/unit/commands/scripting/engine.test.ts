@@ -79,7 +79,8 @@ test("the cache drops the least recently used of EVAL's scripts, and is bounded 
   assert.deepEqual([await exists("return 0"), await exists("return 1"), await exists("return 519")], [[1], [0], [1]]);
   assert.equal(await call("EVALSHA", loaded, 0), "loaded");
   for (const letter of "abc") await call("EVAL", `--${letter.repeat(2_000_000)}`, 0);
-  await assert.rejects(call("EVALSHA", loaded, 0), /NOSCRIPT/);
+  assert.deepEqual(await exists("return 519"), [0]);
+  assert.equal(await call("EVALSHA", loaded, 0), "loaded");
 });
 
 test("restoring libraries changes all or nothing", async (t) => {
