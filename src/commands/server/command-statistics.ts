@@ -66,3 +66,7 @@ export function latencystats(engine: Engine): InfoFields {
   }
   return fields;
 }
+
+export function totalCommandUs({ statistics, dispatcher }: Engine): number {
+  return dispatcher.timing.histograms.reduce((sum, each, id) => sum + (each?.meanUs ?? 0) * statistics.calls[id], 0);
+}

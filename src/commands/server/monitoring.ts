@@ -4,7 +4,13 @@ import type { Engine } from "../../engine/engine.ts";
 import type { Feature } from "../../engine/feature.ts";
 import type { Setting } from "../../settings/setting.ts";
 import { CommandLogs, commandLogCommands, commandLogSettings, THRESHOLDS } from "./command-log.ts";
-import { commandstats, latencyPercentiles, latencystats, latencyTracking } from "./command-statistics.ts";
+import {
+  commandstats,
+  latencyPercentiles,
+  latencystats,
+  latencyTracking,
+  totalCommandUs,
+} from "./command-statistics.ts";
 import { LatencyMonitor, latencyCommands, latencyMonitorThreshold } from "./latency.ts";
 import { Monitors, monitor } from "./monitor.ts";
 
@@ -37,6 +43,7 @@ export const monitoring: Feature = {
     stats(engine) {
       const { count, maxMs, sumMs } = engine.service(CommandLogs).slowTotals;
       return {
+        eventloop_duration_cmd_sum: Math.round(totalCommandUs(engine)),
         slowlog_commands_count: count,
         slowlog_commands_time_ms_max: maxMs.toFixed(2),
         slowlog_commands_time_ms_sum: sumMs.toFixed(2),
