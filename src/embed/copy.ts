@@ -3,6 +3,7 @@ import { ScriptCache } from "../commands/scripting/script-cache.ts";
 import { Access } from "../engine/acl/access.ts";
 import type { Engine } from "../engine/engine.ts";
 import { Persistence } from "../persistence/persistence.ts";
+import { copyStates } from "../persistence/rdb/copy-states.ts";
 import { persistenceSettings } from "../persistence/settings.ts";
 
 /** Gives `target`, a new engine with the same hash key, the data, scripts, users and settings that `source` has at one instant. */
@@ -18,6 +19,7 @@ export function copyEngine(source: Engine, target: Engine): Promise<void> {
       for (const { index, store } of source.keyspace.databases) {
         if (store.size > 0) target.keyspace.databases[index].replaceStore(store.clone(target.memory)).release();
       }
+      for (const install of copyStates(source)) install(target);
       target.service(Access).replaceAll(source.service(Access).all);
       target.service(Libraries).restore(source.service(Libraries).sources, "flush");
       target.service(ScriptCache).copyFrom(source.service(ScriptCache));

@@ -63,8 +63,13 @@ export class Flags {
   constructor(readonly words: readonly string[]) {}
 }
 
+/** A part of a report that another shard has written already. */
+export class Encoded {
+  constructor(readonly bytes: string) {}
+}
+
 /** What FT.INFO and FT.PROFILE answer: a string is a status where it can be, a number an integer, an object a map. */
-export type Report = null | string | number | Double | Flags | readonly Report[] | ReportMap;
+export type Report = null | string | number | Double | Flags | Encoded | readonly Report[] | ReportMap;
 export type ReportMap = { [name: string]: Report | undefined };
 
 export function writeReport(reply: Reply, report: Report): void {
@@ -77,6 +82,7 @@ export function writeReport(reply: Reply, report: Report): void {
     if (Number.isNaN(report.value)) reply.doubleText("nan");
     else reply.double(report.value);
   } else if (report instanceof Flags) writeReport(reply, report.words);
+  else if (report instanceof Encoded) reply.appendText(report.bytes);
   else if (Array.isArray(report)) {
     reply.array(report.length);
     for (const item of report) writeReport(reply, item);

@@ -4,16 +4,13 @@ import { Opcode } from "../../rdb/format.ts";
 import { ModuleOutput } from "../../rdb/module-format.ts";
 import { RdbOutput } from "../../rdb/output.ts";
 import { MERZDB_VERSION } from "../../version.ts";
+import { stageOf } from "../rdb/copy-states.ts";
 import { writeLibraries } from "../rdb/libraries.ts";
 import { rdbCompression } from "../settings.ts";
 import { ChunkWriter, type SnapshotTarget } from "./chunk-writer.ts";
 import { Snapshot } from "./snapshot.ts";
 
 export type AuxFields = Record<string, string>;
-
-/** When Redis saves the state of a module. A reader goes by this number, not by the place in the dump. */
-const BEFORE_KEYS = 1;
-const AFTER_KEYS = 2;
 
 /** Marks a file as ours. */
 export const VERSION_AUX = "merzdb-ver";
@@ -100,7 +97,7 @@ export class Snapshotter {
     for (const state of engine.catalog.savedStates) {
       if (!state.isUsed(engine)) continue;
       const output = new ModuleOutput(head.byte(Opcode.moduleAux));
-      state.save(engine, output.id(state.name, state.version).integer(state.isAfterKeys ? AFTER_KEYS : BEFORE_KEYS));
+      state.save(engine, output.id(state.name, state.version).integer(stageOf(state)));
       output.end();
     }
     return head;

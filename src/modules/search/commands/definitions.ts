@@ -1,18 +1,16 @@
 import type { Call } from "../../../engine/call.ts";
-import type { Command, CommandDeclaration } from "../../../engine/command.ts";
+import type { Command } from "../../../engine/command.ts";
 import { ReplyError, wrongArity } from "../../../protocol/errors.ts";
 import { checkAccess } from "../indexing/indexes.ts";
 import { parseFields, parseSchema } from "../schema/parse.ts";
 import { lowerCase } from "../text/letters.ts";
 import { writeValue } from "../values.ts";
-import { command, definingCommand, indexesOf, noteChange, readerOf } from "./family.ts";
+import { command, type Declaration, definingCommand, indexesOf, noteChange, readerOf } from "./family.ts";
 
 const MAX_INDEXES = 200_000;
 const MAX_SYNONYMS = 1_000_000;
 const MAX_GROUPS_OF_A_WORD = 4096;
 const NO_INDEX_TO_DROP = new ReplyError("Unknown Index name");
-
-type Declaration = Omit<CommandDeclaration, "since">;
 
 /** A command, and its form for replicas, which succeeds without doing anything where `isDone` says that all is as wanted. */
 function withLenientForm(declaration: Declaration, name: string, isDone: (call: Call) => boolean): Command[] {

@@ -1,5 +1,7 @@
+import type { Call } from "../../../engine/call.ts";
 import type { Engine } from "../../../engine/engine.ts";
 import type { InfoFields } from "../../../engine/feature.ts";
+import { ReplyError } from "../../../protocol/errors.ts";
 import { GeoField } from "../fields/geo.ts";
 import { NumericField } from "../fields/numeric.ts";
 import { SortableText } from "../fields/sortable-text.ts";
@@ -11,7 +13,7 @@ import type { Schema } from "../schema/schema.ts";
 import { indexCursorLimit } from "../settings.ts";
 import { DEFAULT_STOP_WORDS } from "../text/languages.ts";
 import { Double, Flags, type ReportMap, writeReport } from "../values.ts";
-import { command, indexesOf } from "./family.ts";
+import { askAll, command, indexesOf, overShards } from "./family.ts";
 
 const megabytes = (sizeBytes: number): Double => new Double(sizeBytes / 2 ** 20);
 const ratio = (total: number, count: number): Double => new Double(Math.fround(total / count));
@@ -143,6 +145,31 @@ function describeWork(index: SearchIndex, indexes: Indexes): ReportMap {
   };
 }
 
+function describeIndex(call: Call): ReportMap {
+  const indexes = indexesOf(call);
+  const name = call.args.text(1);
+  const index = indexes.use(call, name, new ReplyError(`${name}: no such index`));
+  index.dropExpired();
+  return { ...describeSchema(index.schema), ...describeSizes(index), ...describeWork(index, indexes) };
+}
+
+const SUMMED = /^(num_|max_doc_id|total_|hash_indexing_failures)|_mb$/;
+const AVERAGED = /_avg$|^percent_indexed$/;
+
+/** Counts and sizes are those of all the shards. The rest is this node's own. */
+async function describeShards(call: Call): Promise<void> {
+  const report = describeIndex(call);
+  const shards = (await askAll(call)) as string[][];
+  for (const [name, own] of Object.entries(report)) {
+    // The first two items are the index's name, which could be anything.
+    const total = () => sum(shards, (items) => Number(items[items.indexOf(name, 2) + 1]) || 0);
+    if (SUMMED.test(name)) report[name] = own instanceof Double ? new Double(total()) : total();
+    else if (AVERAGED.test(name)) report[name] = new Double(total() / shards.length);
+    else if (name === "indexing") report[name] = Math.sign(total());
+  }
+  writeReport(call.reply, report);
+}
+
 /** For INFO MODULES. */
 export function summarizeIndexes(engine: Engine): InfoFields {
   const indexes = engine.service(Indexes);
@@ -165,16 +192,7 @@ const info = command({
   arguments: "index",
   arity: -2,
   flags: ["readonly"],
-  run(call) {
-    const indexes = indexesOf(call);
-    const index = indexes.use(call, call.args.text(1));
-    index.dropExpired();
-    writeReport(call.reply, {
-      ...describeSchema(index.schema),
-      ...describeSizes(index),
-      ...describeWork(index, indexes),
-    });
-  },
+  run: overShards((call) => writeReport(call.reply, describeIndex(call)), describeShards),
 });
 
 const list = command({

@@ -1,22 +1,42 @@
 import type { Call } from "../../../engine/call.ts";
 import { Bytes } from "../../../memory/bytes.ts";
 import { ReplyError } from "../../../protocol/errors.ts";
+import type { ArgumentReader } from "../arguments.ts";
 import { TagField } from "../fields/tag.ts";
+import { noSuchIndex } from "../indexing/indexes.ts";
 import type { SearchIndex } from "../indexing/search-index.ts";
 import { compileQuery } from "../query/compile.ts";
 import { explain } from "../query/explain.ts";
 import { Profile, writeProfiled } from "../results/profile.ts";
-import { SearchRequest } from "../results/request.ts";
+import { PART_OPTION, SearchRequest } from "../results/request.ts";
 import { LoadedResults, writeResults } from "../results/rows.ts";
 import { Search } from "../results/search.ts";
+import { MergedResults, writePart } from "../results/shards.ts";
 import { writeReport } from "../values.ts";
-import { command, indexesOf, readerOf } from "./family.ts";
+import { askAll, command, indexesOf, overShards, readerOf, whenBuilt } from "./family.ts";
 
 /** `words` begin with the query. */
 function requestOf({ engine, reply }: Call, index: SearchIndex, words: readonly string[]): SearchRequest {
   const request = new SearchRequest(words, index.schema, engine.config);
-  request.options.checkFormat(reply.protocol, index.schema.isJson);
+  request.options.checkFormat(request.partProtocol ?? reply.protocol, index.schema.isJson);
   return request;
+}
+
+function searchHere(call: Call): void {
+  const index = indexesOf(call).query(call, call.args.text(1));
+  const request = requestOf(call, index, call.args.texts(2));
+  const found = new Search(index, request).execute();
+  const results = new LoadedResults(found);
+  if (request.partProtocol === undefined) writeResults(call.reply, results, request);
+  else writePart(call.reply, request.partProtocol, found, results);
+}
+
+async function searchShards(call: Call, queryAt: number): Promise<{ request: SearchRequest; results: MergedResults }> {
+  const { args, reply } = call;
+  const index = indexesOf(call).use(call, args.text(1), noSuchIndex(args.text(1)));
+  const request = requestOf(call, index, args.texts(queryAt));
+  const parts = await askAll(call, [...args.texts(1), PART_OPTION, String(reply.protocol)]);
+  return { request, results: new MergedResults(parts, request) };
 }
 
 const search = command({
@@ -27,11 +47,10 @@ const search = command({
     "index query [NOCONTENT] [VERBATIM] [WITHSCORES] [RETURN count field [field ...]] [SORTBY field [ASC | DESC]] [LIMIT offset count] [PARAMS count name value [name value ...]] [DIALECT dialect] [option ...]",
   arity: -3,
   flags: ["readonly"],
-  run(call) {
-    const index = indexesOf(call).query(call, call.args.text(1));
-    const request = requestOf(call, index, call.args.texts(2));
-    writeResults(call.reply, new LoadedResults(new Search(index, request).execute()), request);
-  },
+  run: overShards(whenBuilt(searchHere), async (call) => {
+    const { request, results } = await searchShards(call, 2);
+    writeResults(call.reply, results, request);
+  }),
 });
 
 function profileSearch(call: Call, index: SearchIndex, words: readonly string[], profile: Profile): void {
@@ -48,16 +67,47 @@ function profileSearch(call: Call, index: SearchIndex, words: readonly string[],
   if (request.withScores || (found.isScored && request.limit > 0)) add("Scorer", found.total);
   const ordering = request.limit === 0 ? "Counter" : found.stopsEarly ? "Pager/Limiter" : "Sorter";
   add(ordering, request.limit === 0 ? 1 : results.count, rankedMs - startMs - profile.indexMs);
-  writeProfiled(call.reply, () => {
-    writeResults(call.reply, results, request);
+  const report = () => {
     if (request.hasContent && request.limit > 0) add("Loader", results.count, profile.elapsedMs - rankedMs);
     if (request.hasContent && request.markup) add("Highlighter", results.count);
-    return [profile.report];
+    return profile.report;
+  };
+  if (request.partProtocol !== undefined) return writePart(call.reply, request.partProtocol, found, results, report);
+  writeProfiled(call.reply, () => {
+    writeResults(call.reply, results, request);
+    return [report()];
   });
 }
 
 /** Each runs a query whose words begin with its text, and writes the reply of FT.PROFILE. */
 const PROFILERS: Record<string, typeof profileSearch | undefined> = { SEARCH: profileSearch };
+
+function readProfiling(reader: ArgumentReader): { profiler: typeof profileSearch; isLimited: boolean } {
+  const profiler = PROFILERS[reader.text("").toUpperCase()];
+  if (profiler === undefined) throw new ReplyError("No `SEARCH`, `AGGREGATE`, or `HYBRID` provided");
+  const isLimited = reader.accept("LIMITED");
+  if (!reader.accept("QUERY")) throw new ReplyError("The QUERY keyword is expected");
+  if (reader.isDone) throw new ReplyError("No query string provided");
+  return { profiler, isLimited };
+}
+
+function profileHere(call: Call): void {
+  const reader = readerOf(call, 2);
+  const { profiler, isLimited } = readProfiling(reader);
+  const index = indexesOf(call).query(call, call.args.text(1));
+  profiler(call, index, reader.rest(), new Profile(call.engine, isLimited));
+}
+
+async function profileShards(call: Call): Promise<void> {
+  const reader = readerOf(call, 2);
+  if (readProfiling(reader).profiler !== profileSearch)
+    throw new ReplyError("In a cluster, only SEARCH can be profiled");
+  const { request, results } = await searchShards(call, 2 + reader.at);
+  writeProfiled(call.reply, () => {
+    writeResults(call.reply, results, request);
+    return results.profiles;
+  });
+}
 
 const profile = command({
   name: "ft.profile",
@@ -66,20 +116,12 @@ const profile = command({
   arguments: "index SEARCH | AGGREGATE | HYBRID [LIMITED] QUERY query [option ...]",
   arity: -5,
   flags: ["readonly"],
-  run(call) {
-    const reader = readerOf(call, 2);
-    const profiler = PROFILERS[reader.text("").toUpperCase()];
-    if (profiler === undefined) throw new ReplyError("No `SEARCH`, `AGGREGATE`, or `HYBRID` provided");
-    const isLimited = reader.accept("LIMITED");
-    if (!reader.accept("QUERY")) throw new ReplyError("The QUERY keyword is expected");
-    const index = indexesOf(call).query(call, call.args.text(1));
-    profiler(call, index, reader.rest(), new Profile(call.engine, isLimited));
-  },
+  run: overShards(whenBuilt(profileHere), profileShards),
 });
 
 function explanationOf(call: Call): string {
   const name = call.args.text(1);
-  const index = indexesOf(call).use(call, name, new ReplyError(`No such index ${name}`));
+  const index = indexesOf(call).use(call, name, noSuchIndex(name));
   const { query, options, filters } = requestOf(call, index, call.args.texts(2));
   index.statistics.dialects.add(options.dialect);
   return explain(compileQuery(query, index.schema, options, filters), index.documents);
@@ -103,6 +145,24 @@ const explainAsLines = command({
   run: (call) => writeReport(call.reply, explanationOf(call).split("\n")),
 });
 
+function listTags(call: Call): void {
+  const { args, reply } = call;
+  const index = indexesOf(call).query(call, args.text(1), new ReplyError("Unknown Index name"));
+  const field = index.schema.field(args.text(2));
+  if (field === undefined) throw new ReplyError("No such field");
+  const tags = index.indexOf(field);
+  if (!(tags instanceof TagField)) throw new ReplyError("Not a tag field");
+  const { terms } = tags.postings;
+  const begun = reply.begin();
+  let count = 0;
+  terms.walk(new Bytes(), (id) => {
+    if (!tags.postings.isInUse(id, index.documents)) return true;
+    reply.bulk(terms.nameOf(id));
+    return ++count > 0;
+  });
+  reply.endSet(begun, count);
+}
+
 const tagValues = command({
   name: "ft.tagvals",
   summary: "Lists the tags that a TAG field has.",
@@ -111,23 +171,9 @@ const tagValues = command({
   arity: 3,
   flags: ["readonly"],
   categories: ["dangerous"],
-  run(call) {
-    const { args, reply } = call;
-    const index = indexesOf(call).query(call, args.text(1), new ReplyError("Unknown Index name"));
-    const field = index.schema.field(args.text(2));
-    if (field === undefined) throw new ReplyError("No such field");
-    const tags = index.indexOf(field);
-    if (!(tags instanceof TagField)) throw new ReplyError("Not a tag field");
-    const { terms } = tags.postings;
-    const begun = reply.begin();
-    let count = 0;
-    terms.walk(new Bytes(), (id) => {
-      if (!tags.postings.isInUse(id, index.documents)) return true;
-      reply.bulk(terms.nameOf(id));
-      return ++count > 0;
-    });
-    reply.endSet(begun, count);
-  },
+  run: overShards(whenBuilt(listTags), async (call) => {
+    call.reply.value(new Set(((await askAll(call)).flat() as string[]).sort()));
+  }),
 });
 
 export const queryCommands = [search, profile, explainAsText, explainAsLines, tagValues];

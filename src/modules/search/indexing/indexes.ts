@@ -12,6 +12,7 @@ import { Dictionaries } from "../suggestions/dictionaries.ts";
 import { SearchIndex } from "./search-index.ts";
 
 export const UNKNOWN_INDEX = new ReplyError("Unknown index name");
+export const noSuchIndex = (name: string): ReplyError => new ReplyError(`No such index ${name}`);
 const NO_PERMISSION = new ReplyError("NOPERM User does not have the required permissions to query the index");
 
 /** A database this small is indexed before FT.CREATE answers. */
@@ -58,10 +59,22 @@ export class Indexes implements KeyspaceObserver {
   }
 
   /** As `use`, for a query: the index has every key, and none that has expired. */
-  query(call: Call, name: string, unknown?: ReplyError): SearchIndex {
-    const index = this.use(call, name, unknown ?? new ReplyError(`No such index ${name}`));
+  query(call: Call, name: string, unknown = noSuchIndex(name)): SearchIndex {
+    const index = this.use(call, name, unknown);
     this.complete(index);
     return index;
+  }
+
+  get isBuilding(): boolean {
+    return this.scanCursors.size > 0;
+  }
+
+  /** Indexes a few more keys for an index that is being built, and tells whether it was. */
+  buildStep(name: string): boolean {
+    const index = this.find(name);
+    if (index === undefined || !this.scanCursors.has(index)) return false;
+    this.scanStep(index);
+    return true;
   }
 
   complete(index: SearchIndex): void {

@@ -1,3 +1,4 @@
+import { servesKey } from "../../../cluster/shards.ts";
 import type { SearchIndex } from "../indexing/search-index.ts";
 import { Deadline, type DocIterator, END, TIMED_OUT } from "../iterators/iterator.ts";
 import { Nothing } from "../iterators/lists.ts";
@@ -19,6 +20,7 @@ export class QueryRun {
   readonly root: DocIterator;
   readonly metrics: readonly Metric[];
   readonly warnings: Set<string>;
+  private readonly isSharded: boolean;
   private scorerInUse: Scorer | undefined = undefined;
 
   constructor(
@@ -30,6 +32,7 @@ export class QueryRun {
     this.deadline = new Deadline(index.engine.host, options.timeoutMs);
     const planner = new Planner(index, options, this.deadline);
     planner.scoresTags = scoresTags;
+    this.isSharded = index.engine.keyspace.isSharded;
     this.metrics = planner.metrics;
     this.warnings = planner.warnings;
     try {
@@ -59,7 +62,7 @@ export class QueryRun {
       for (let { doc } = root; doc !== END; ) {
         deadline.step();
         doc = root.seek(doc + 1);
-        if (doc !== END && keyIds[doc] !== 0) return doc;
+        if (doc !== END && keyIds[doc] !== 0 && (!this.isSharded || this.isServed(doc))) return doc;
       }
     } catch (error) {
       this.excuseTimeout(error);
@@ -82,5 +85,10 @@ export class QueryRun {
   excuseTimeout(error: unknown): void {
     if (error !== TIMED_OUT || this.index.engine.config.get(onTimeout) === "fail") throw error;
     this.warnings.add(TIMED_OUT.message);
+  }
+
+  /** While a slot moves, two shards have its keys. */
+  private isServed(doc: number): boolean {
+    return servesKey(this.index.engine, this.index.documents.keyOf(doc));
   }
 }

@@ -1,5 +1,6 @@
 import { parseDoubleText } from "../../../memory/doubles.ts";
 import { ReplyError } from "../../../protocol/errors.ts";
+import type { Protocol } from "../../../protocol/reply.ts";
 import type { Config } from "../../../settings/config.ts";
 import { ArgumentReader } from "../arguments.ts";
 import { QueryOptions } from "../query/options.ts";
@@ -10,6 +11,8 @@ import { maxSearchResults } from "../settings.ts";
 import { Markup } from "./markup.ts";
 
 export const DEFAULT_LIMIT = 10;
+
+export const PART_OPTION = "_PART";
 
 const BAD_LIMIT = new ReplyError("LIMIT needs two numeric arguments");
 
@@ -29,6 +32,8 @@ export class SearchRequest {
   /** What to load for each name in the results. Undefined is the whole document. */
   returned: Map<string, string> | undefined = undefined;
   markup: Markup | undefined = undefined;
+  /** Set if another node asks for this shard's part of the results, for a client of this protocol. */
+  partProtocol: Protocol | undefined = undefined;
   /** The old FILTER and GEOFILTER options. */
   readonly filters: QueryNode[] = [];
   private readonly filterMakers: (() => QueryNode)[] = [];
@@ -60,6 +65,10 @@ export class SearchRequest {
     return this.options.isCounted ?? this.options.dialect < 4;
   }
 
+  reportedTotal(total: number): number {
+    return this.isCounted ? total : Math.min(Math.max(total - this.offset, 0), this.limit);
+  }
+
   private accept(reader: ArgumentReader): boolean {
     const option = reader.keyword;
     reader.at++;
@@ -73,6 +82,7 @@ export class SearchRequest {
     else if (option === "WITHSORTKEYS") this.withSortKeys = true;
     else if (option === "FILTER") this.readRange(reader);
     else if (option === "GEOFILTER") this.readCircle(reader);
+    else if (option === PART_OPTION) this.partProtocol = reader.integer(option, 2, 3) as Protocol;
     else if (option === "ADDSCORES") throw new ReplyError("ADDSCORES is not supported on FT.SEARCH");
     else if (option === "GROUPBY")
       throw new ReplyError("option `GROUPBY` is mutually exclusive with simple (i.e. search) options");

@@ -9,7 +9,7 @@ import type { SearchRequest } from "./request.ts";
 import type { Search } from "./search.ts";
 
 /** One result of FT.SEARCH, with as much as was asked for. */
-export interface Row {
+interface Row {
   readonly key: Bytes;
   readonly score: number;
   readonly explanation: Report | undefined;
@@ -23,8 +23,7 @@ export interface Results {
   readonly total: number;
   readonly count: number;
   readonly warnings: Iterable<string>;
-  /** A row is valid until the next is asked for. */
-  rowAt(place: number): Row;
+  writeRow(reply: Reply, place: number): void;
 }
 
 /** Loads what a search's matches are to show. */
@@ -35,7 +34,7 @@ export class LoadedResults implements Results {
   private readonly request: SearchRequest;
 
   constructor(private readonly search: Search) {
-    this.total = search.reportedTotal;
+    this.total = search.request.reportedTotal(search.total);
     this.count = search.matches.length;
     this.warnings = search.run.warnings;
     this.request = search.request;
@@ -43,7 +42,11 @@ export class LoadedResults implements Results {
     if (markup && hasContent) this.checkMarkup(markup, returned);
   }
 
-  rowAt(place: number): Row {
+  writeRow(reply: Reply, place: number): void {
+    writeRow(reply, this.rowAt(place), this.request);
+  }
+
+  private rowAt(place: number): Row {
     const { index, matches, isScored } = this.search;
     const { hasContent, withPayloads } = this.request;
     const match = matches[place];
@@ -114,7 +117,7 @@ export function writeResults(reply: Reply, results: Results, request: SearchRequ
     const { withScores, withPayloads, withSortKeys, hasContent } = request;
     reply.array(1 + results.count * (1 + +withScores + +withPayloads + +withSortKeys + +hasContent));
     reply.integer(results.total);
-    for (let place = 0; place < results.count; place++) writeRow(reply, results.rowAt(place), request);
+    for (let place = 0; place < results.count; place++) results.writeRow(reply, place);
     return;
   }
   reply.map(5);
@@ -124,7 +127,7 @@ export function writeResults(reply: Reply, results: Results, request: SearchRequ
   reply.status(request.options.isExpanded ? "EXPAND" : "STRING");
   reply.status("results");
   reply.array(results.count);
-  for (let place = 0; place < results.count; place++) writeRow(reply, results.rowAt(place), request);
+  for (let place = 0; place < results.count; place++) results.writeRow(reply, place);
   reply.status("total_results");
   reply.integer(results.total);
   reply.status("warning");

@@ -4,7 +4,7 @@ import { END } from "../iterators/iterator.ts";
 import { Everything } from "../iterators/lists.ts";
 import { compileQuery } from "../query/compile.ts";
 import { QueryRun } from "../query/run.ts";
-import { type QueryNode, visitNodes } from "../query/tree.ts";
+import { childrenOf, type QueryNode, type VectorNode } from "../query/tree.ts";
 import { maxSearchResults } from "../settings.ts";
 import { JsonMatches, type Value } from "../values.ts";
 import { matchedTermsOf } from "./markup.ts";
@@ -12,6 +12,8 @@ import { type Match, Ranking, type SortKey } from "./ranking.ts";
 import type { SearchRequest } from "./request.ts";
 
 const PARTIAL_INDEX = "Index contains partial data due to an indexing failure caused by insufficient memory";
+
+const WORD_KINDS = new Set(["term", "affix", "wildcard", "fuzzy"]);
 
 /** Opening a key takes about as long as passing over this many documents. */
 const STEPS_PER_LOAD = 16;
@@ -26,6 +28,8 @@ export class Search {
   readonly isScored: boolean;
   /** Without a count or an order, the first matches will do. */
   readonly stopsEarly: boolean;
+  /** The query, if it is a KNN search. */
+  readonly nearest: VectorNode | undefined;
   private readonly sortKeyOf: ((doc: number) => SortKey) | undefined;
   private highestScore = 0;
 
@@ -38,29 +42,27 @@ export class Search {
     index.statistics.dialects.add(options.dialect);
     this.run = new QueryRun(index, query, options);
     if (index.statistics.isPartial) this.run.warnings.add(PARTIAL_INDEX);
-    this.stopsEarly = !request.isCounted && sortBy === undefined && !needsRanking(query);
+    this.nearest = query.kind === "vector" && query.search === "KNN" ? query : undefined;
+    this.stopsEarly = !request.isCounted && sortBy === undefined && !this.nearest && !hasWords(query);
     this.isScored = sortBy === undefined && !this.stopsEarly;
     this.sortKeyOf = sortBy === undefined || request.limit === 0 ? undefined : this.sortKeysOf(sortBy);
   }
 
-  /** The total that the reply gives. */
-  get reportedTotal(): number {
-    const { isCounted, offset, limit } = this.request;
-    return isCounted ? this.total : Math.min(Math.max(this.total - offset, 0), limit);
-  }
-
   execute(): this {
-    const { offset, limit, options } = this.request;
-    const capacity = Math.min(offset + limit, this.index.engine.config.get(maxSearchResults));
+    const { offset, limit, options, partProtocol } = this.request;
+    const isPart = partProtocol !== undefined;
+    // Which of a shard's nearest are the nearest of all is known only when the parts are merged.
+    const wanted = isPart && this.nearest ? this.nearest.limit : offset + limit;
+    const capacity = Math.min(wanted, this.index.engine.config.get(maxSearchResults));
     if (limit === 0 || capacity === 0) this.count();
-    else this.matches = this.rank(capacity).slice(offset);
+    else this.matches = this.rank(capacity).slice(isPart ? 0 : offset);
     if (options.scorer === "BM25STD.NORM") for (const match of this.matches) this.normalize(match);
     return this;
   }
 
   private count(): void {
     const { run } = this;
-    if (run.root instanceof Everything) this.total = this.index.documents.size;
+    if (run.root instanceof Everything && !this.index.engine.keyspace.isSharded) this.total = this.index.documents.size;
     else while (run.next() !== END) this.total++;
   }
 
@@ -126,13 +128,6 @@ function sortKeyOf(value: Value | undefined): SortKey {
   return typeof first === "number" || typeof first === "string" ? first : undefined;
 }
 
-/** Whether the query has words to score by, or picks the nearest vectors. */
-function needsRanking(node: QueryNode): boolean {
-  let hasWords = false;
-  const inTags = new Set<QueryNode>();
-  visitNodes(node, (each) => {
-    if (each.kind === "tag") visitNodes(each, (part) => inTags.add(part));
-    hasWords ||= !inTags.has(each) && ["term", "affix", "wildcard", "fuzzy"].includes(each.kind);
-  });
-  return hasWords || (node.kind === "vector" && node.search === "KNN");
+function hasWords(node: QueryNode): boolean {
+  return node.kind !== "tag" && (WORD_KINDS.has(node.kind) || childrenOf(node).some(hasWords));
 }

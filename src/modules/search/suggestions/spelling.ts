@@ -3,7 +3,16 @@ import { Bytes } from "../../../memory/bytes.ts";
 import { ReplyError } from "../../../protocol/errors.ts";
 import type { Reply } from "../../../protocol/reply.ts";
 import type { ArgumentReader } from "../arguments.ts";
-import { command, definingCommand, indexesOf, noteChange, readerOf } from "../commands/family.ts";
+import {
+  askAll,
+  command,
+  definingCommand,
+  indexesOf,
+  noteChange,
+  overShards,
+  readerOf,
+  whenBuilt,
+} from "../commands/family.ts";
 import { Indexes } from "../indexing/indexes.ts";
 import type { SearchIndex } from "../indexing/search-index.ts";
 import { Deadline, END } from "../iterators/iterator.ts";
@@ -11,6 +20,7 @@ import { parseQuery } from "../query/compile.ts";
 import { QueryOptions } from "../query/options.ts";
 import { Planner } from "../query/planner.ts";
 import { type TermNode, visitNodes } from "../query/tree.ts";
+import { PART_OPTION } from "../results/request.ts";
 import { NO_ID } from "../storage/names.ts";
 import type { Vocabulary } from "../storage/vocabulary.ts";
 import { NearNames, VocabularyWalk } from "../text/matching.ts";
@@ -21,9 +31,9 @@ const MAX_WORD_BYTES = 400;
 const DERIVED_TERM = /^[+~<]/;
 
 /** For each word that is in doubt, its suggestions and how many documents have each. */
-export type Doubts = [word: string, counts: Map<string, number>][];
+type Doubts = [word: string, counts: Map<string, number>][];
 
-export class SpellChecker {
+class SpellChecker {
   private readonly options: QueryOptions;
   private distance = 1;
   private readonly included: Vocabulary[] = [];
@@ -107,7 +117,7 @@ export class SpellChecker {
 }
 
 /** A suggestion's score is the share of the documents that have it. */
-export function writeDoubts(reply: Reply, doubts: Doubts, documentCount: number): void {
+function writeDoubts(reply: Reply, doubts: Doubts, documentCount: number): void {
   const isMap = reply.protocol === 3;
   if (isMap) {
     reply.map(1);
@@ -130,6 +140,34 @@ export function writeDoubts(reply: Reply, doubts: Doubts, documentCount: number)
   }
 }
 
+/** A shard's part: its count of documents, and for each word its suggestions, or null if it has the word. */
+type Part = [documentCount: number, words: [word: string, counts: [string, number][] | null][]];
+
+function checkHere(call: Call): void {
+  const index = indexesOf(call).query(call, call.args.text(1), new ReplyError("Unknown Index name"));
+  const reader = readerOf(call, 3);
+  const isPart = reader.accept(PART_OPTION);
+  const words = new SpellChecker(index, reader).check(call.args.text(2));
+  const { size } = index.documents;
+  if (isPart) call.reply.value([size, words.map(([word, counts]) => [word, counts ? [...counts] : null])]);
+  else writeDoubts(call.reply, words.filter(([, counts]) => counts !== undefined) as Doubts, size);
+}
+
+async function checkShards(call: Call): Promise<void> {
+  const [name, query, ...options] = call.args.texts(1);
+  const parts = (await askAll(call, [name, query, PART_OPTION, ...options])) as Part[];
+  const doubts = parts[0][1].flatMap(([word], place): Doubts => {
+    const found = parts.map(([, words]) => words[place][1]);
+    if (found.includes(null)) return [];
+    const counts = new Map<string, number>();
+    for (const [suggestion, count] of found.flatMap((each) => each ?? []))
+      counts.set(suggestion, count + (counts.get(suggestion) ?? 0));
+    return [[word, counts]];
+  });
+  const documentCount = parts.reduce((total, [count]) => total + count, 0);
+  writeDoubts(call.reply, doubts, documentCount);
+}
+
 const spellCheck = command({
   name: "ft.spellcheck",
   summary: "Suggests other spellings for the words of a query that the index lacks.",
@@ -137,11 +175,7 @@ const spellCheck = command({
   arguments: "index query [DISTANCE distance] [TERMS INCLUDE | EXCLUDE dictionary [TERMS ...]] [DIALECT dialect]",
   arity: -3,
   flags: ["readonly"],
-  run(call) {
-    const index = indexesOf(call).query(call, call.args.text(1), new ReplyError("Unknown Index name"));
-    const words = new SpellChecker(index, readerOf(call, 3)).check(call.args.text(2));
-    writeDoubts(call.reply, words.filter(([, counts]) => counts !== undefined) as Doubts, index.documents.size);
-  },
+  run: overShards(whenBuilt(checkHere), checkShards),
 });
 
 function changeDictionary(call: Call, change: "add" | "delete", propagatedName: string): void {
