@@ -1,4 +1,5 @@
 // What the list and sorted-set pops share: several keys to choose from, and waiting for one of them.
+
 import type { Call } from "../engine/call.ts";
 import { INT64_MAX } from "../memory/integers.ts";
 import type { Args } from "../protocol/args.ts";
@@ -9,7 +10,7 @@ import type { ValueType, View } from "../types/value.ts";
 export const NO_WAIT = -1;
 
 export const BAD_KEY_COUNT = new ReplyError("ERR numkeys should be greater than 0");
-const BAD_COUNT = new ReplyError("ERR count should be greater than 0");
+export const BAD_COUNT = new ReplyError("ERR count should be greater than 0");
 
 export interface MultiPop<End extends string> {
   /** The keys are the arguments from `firstKey` up to but not including `keysEnd`. */
@@ -50,7 +51,7 @@ export function openFirstOrWait<V extends View>(
   if (timeoutMs === NO_WAIT || !call.mayBlock) call.reply.nullArray();
   else
     call.engine.blocking.block(call, {
-      keys: args.items.slice(args.first + firstKey, args.first + keysEnd),
+      keys: args.slice(firstKey, keysEnd),
       type,
       timeoutMs,
     });

@@ -4,10 +4,9 @@ import type { Args } from "../protocol/args.ts";
 import { ReplyError, SYNTAX_ERROR } from "../protocol/errors.ts";
 import type { Reply } from "../protocol/reply.ts";
 import { Glob } from "../structures/glob.ts";
-import { moveLastItem } from "./late-item.ts";
 
 const INVALID_CURSOR = new ReplyError("ERR invalid cursor");
-const OPTIONS = ["match", "count", "type", "novalues"] as const;
+const OPTIONS = ["match", "count", "type", "novalues", "noscores"] as const;
 
 /** Reads a cursor. One that we never gave out ends the scan or lands somewhere in it, as in Redis. */
 export function readCursor(args: Args, index: number): number {
@@ -28,23 +27,20 @@ export class ScanOptions {
   private pattern: Glob | undefined = undefined;
 
   /** `extra` is the option that only this command has. */
-  constructor(args: Args, first: number, extra?: "type" | "novalues") {
+  constructor(args: Args, first: number, extra?: "type" | "novalues" | "noscores") {
     for (let index = first; index < args.count; index++) {
       const option = args.option(index, OPTIONS);
       if (option === "match") this.pattern = new Glob(args.at(args.require(++index)));
       else if (option === "count") {
         this.count = args.integer(args.require(++index));
         if (this.count < 1) throw SYNTAX_ERROR;
-      } else if (option === "novalues") {
-        if (extra !== option) throw new ReplyError("ERR NOVALUES option can only be used in HSCAN");
+      } else if (option === "novalues" || option === "noscores") {
+        const owner = option === "novalues" ? "HSCAN" : "ZSCAN";
+        if (extra !== option) throw new ReplyError(`ERR ${option.toUpperCase()} option can only be used in ${owner}`);
         this.withValues = false;
       } else if (extra === option) this.typeName = args.text(args.require(++index)).toLowerCase();
       else throw SYNTAX_ERROR;
     }
-  }
-
-  get matchesAll(): boolean {
-    return this.pattern === undefined;
   }
 
   matches(name: Bytes): boolean {
@@ -62,5 +58,5 @@ export function endScanReply(reply: Reply, begun: number, cursor: number, itemCo
   reply.endArray(begun, itemCount);
   const cursorAt = reply.length;
   reply.decimal(cursor);
-  moveLastItem(reply, cursorAt, begun);
+  reply.moveLastItem(cursorAt, begun);
 }

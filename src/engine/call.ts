@@ -64,6 +64,12 @@ export class Call {
     this.engine.networking.abandonBatch();
   }
 
+  /** As `propagate`, for a hot path that has checked `isPropagating`: it writes that many words to the result. */
+  beginPropagating(wordCount: number): Reply {
+    this.hasPropagated = true;
+    return this.engine.keyspace.propagation.beginEffect(this.db.index, wordCount);
+  }
+
   /** Closes the keys opened so far. A command that goes through many keys calls it after each. */
   closeKeys(): void {
     this.engine.keyspace.entries.settle(0, this.command.event);

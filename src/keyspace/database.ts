@@ -9,6 +9,9 @@ import { LARGE_INDEX_BYTES, NO_DEADLINE } from "./layout.ts";
 import { Audience } from "./propagation.ts";
 import { Store } from "./store.ts";
 
+/** On a replica every key may be past its deadline, and none can be deleted. */
+const MAX_HIDDEN_PICKS = 100;
+
 /** Drafts are named by how many keys are open. */
 const draftKeys: Bytes[] = [];
 
@@ -129,20 +132,38 @@ export class Database {
   }
 
   /**
-   * Looks at about `count` keys from `cursor` on, and visits the live ones, each open only during its visit.
+   * Looks at about `count` keys from `cursor` on, and visits the live ones that match, each open only during its visit.
    * Returns the next cursor, which is 0 at the end.
    */
-  scan(cursor: number, count: number, visit: (entry: Entry) => unknown): number {
+  scan(
+    cursor: number,
+    count: number,
+    visit: (entry: Entry) => unknown,
+    filter?: { matches(key: Bytes): boolean },
+  ): number {
     const { entries } = this.keyspace;
     const { depth } = entries;
     const found: Ref[] = [];
     const next = this.store.table.scan(cursor, count, found);
+    const key = new Bytes();
     for (const ref of found) {
+      if (filter && !filter.matches(this.store.table.keyOf(ref, key))) continue;
       const entry = this.visit(ref);
       if (this.isLive(entry)) visit(entry);
       entries.settle(depth, undefined);
     }
     return next;
+  }
+
+  /** Opens a key at random, for reading. */
+  random(): Entry | undefined {
+    const { keyspace } = this;
+    for (let picks = 1; this.store.size > 0; picks++) {
+      const entry = this.visit(this.store.table.random());
+      if ((picks === MAX_HIDDEN_PICKS && !keyspace.deletesExpired) || this.isLive(entry)) return entry;
+      keyspace.entries.depth--;
+    }
+    return undefined;
   }
 
   /** Tells whether the key existed. */

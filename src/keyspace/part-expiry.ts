@@ -5,8 +5,8 @@ import { Audience } from "./propagation.ts";
 /** Keeps each propagated command small, however many parts go at once. */
 const MAX_NAMES_PER_EFFECT = 1024;
 
-/** Propagates the HDEL or SREM for parts that are about to be deleted. */
-export function propagateRemovals<Part extends number>(
+/** Propagates the deletion of parts that are about to go. */
+function propagateRemovals<Part extends number>(
   { db, key }: Entry,
   commandName: string,
   owner: Pick<ExpiringParts<Part>, "nameAt">,

@@ -27,9 +27,13 @@ export class Args {
     return this.at(index).toString();
   }
 
+  slice(from: number, to = this.count): Bytes[] {
+    return this.items.slice(this.first + from, this.first + to);
+  }
+
   /** The arguments from `from` on, as text. */
   texts(from: number): string[] {
-    return this.items.slice(this.first + from, this.first + this.count).map(String);
+    return this.slice(from).map(String);
   }
 
   /** Whether the argument exists and is `keyword`, which is in lower case. */

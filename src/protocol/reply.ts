@@ -197,6 +197,14 @@ export class Reply extends ByteBuilder {
     else this.endAggregate(begun, Marker.map, pairs);
   }
 
+  /** Moves the short item that was written from `from` on back to `at`: a cursor comes first, but is known last. */
+  moveLastItem(from: number, at: number): void {
+    const itemBytes = this.length - from;
+    this.insertGap(at, itemBytes);
+    this.length -= itemBytes;
+    moveBytes(this.block, at, this.length, itemBytes);
+  }
+
   /** Writes all of a bulk string but its contents, and returns where in `block` those go. */
   reserveBulk(length: number): number {
     const start = this.reserve(MAX_HEADER_BYTES + length + 2);

@@ -6,15 +6,29 @@
  * to the log and the replicas, so the keyspace does that first (see keyspace/part-expiry.ts).
  */
 
+import { allocateBlock } from "../memory/block.ts";
 import { Bytes } from "../memory/bytes.ts";
 import type { Ref } from "../memory/heap.ts";
-import { prefixedSize, readPrefixed, skipPrefixed, writePrefixed } from "../memory/prefixed.ts";
+import { addInt64, type Int64, MAX_INTEGER_CHARS, parseInt64, writeInteger } from "../memory/integers.ts";
+import { prefixedSize, type RangeSink, readPrefixed, skipPrefixed, writePrefixed } from "../memory/prefixed.ts";
 import { hashCodec } from "./members/hash-codec.ts";
 import { MAX_PACKED_FIELDS, Members, NOWHERE, type Place } from "./members/members.ts";
-import { FIELD_DEADLINE_BYTES, NEVER, readFieldDeadline, skipDeadline, writeFieldDeadline } from "./members/record.ts";
+import {
+  FIELD_DEADLINE_BYTES,
+  NEVER,
+  type Part,
+  readFieldDeadline,
+  skipDeadline,
+  writeFieldDeadline,
+} from "./members/record.ts";
 import { type Cell, type ExpiringParts, ValueType, type View } from "./value.ts";
 
 export { NEVER };
+
+const digits = new Bytes().point(allocateBlock(MAX_INTEGER_CHARS), 0, 0);
+
+/** Stands for a field until the hash next changes. */
+export type Field = Place;
 
 export class HashValue implements View, ExpiringParts<Place> {
   readonly members: Members;
@@ -27,6 +41,10 @@ export class HashValue implements View, ExpiringParts<Place> {
   /** It counts expired fields until they are deleted, as Redis does. */
   get size(): number {
     return this.members.size;
+  }
+
+  get isPacked(): boolean {
+    return this.members.isPacked;
   }
 
   /** False means that no field has one. */
@@ -65,6 +83,33 @@ export class HashValue implements View, ExpiringParts<Place> {
     return place === NOWHERE ? undefined : this.valueAt(place);
   }
 
+  /** Undefined for a field without one, or a missing field. */
+  deadlineOf(field: Bytes): number | undefined {
+    const deadlineMs = this.mayHaveDeadlines ? this.deadlineAt(this.find(field)) : NEVER;
+    return deadlineMs === NEVER ? undefined : deadlineMs;
+  }
+
+  /** This and the next may give expired fields. */
+  random(): Field {
+    return this.members.random();
+  }
+
+  scan(cursor: number, count: number, found: Field[]): number {
+    return this.members.scan(cursor, count, found);
+  }
+
+  /** The fields that have not expired. */
+  list(): Field[] {
+    const all = this.members.list();
+    return this.mayHaveDeadlines ? all.filter((field) => !this.isExpiredAt(field)) : all;
+  }
+
+  /** Writes the names, the values or both, of these fields or of all. */
+  pour(sink: RangeSink, part: Part, chosen?: readonly Field[]): void {
+    if (chosen) this.members.pour(chosen, part, sink);
+    else this.members.pourAll(part, sink);
+  }
+
   valueAt(place: Place): Bytes {
     const block = this.members.blockOf(place);
     return readPrefixed(block, skipDeadline(block, this.nameEnd(place)), this.value);
@@ -91,6 +136,44 @@ export class HashValue implements View, ExpiringParts<Place> {
     const place = this.members.find(field);
     this.setAt(place, field, value, deadlineMs);
     return place === NOWHERE;
+  }
+
+  /** Sets a field unless it exists, and tells whether it did. */
+  add(field: Bytes, value: Bytes): boolean {
+    if (this.has(field)) return false;
+    this.setAt(NOWHERE, field, value, NEVER);
+    return true;
+  }
+
+  setKeepingDeadline(field: Bytes, value: Bytes): void {
+    const place = this.members.find(field);
+    this.setAt(place, field, value, this.deadlineAt(place));
+  }
+
+  /** Adds to the integer in a field, which keeps its deadline. Returns the sum, or why there is none. */
+  increment(field: Bytes, amount: Int64): Int64 | "not an integer" | "overflow" {
+    const place = this.members.find(field);
+    const current = place === NOWHERE ? 0 : parseInt64(this.valueAt(place));
+    if (current === undefined) return "not an integer";
+    const sum = addInt64(current, amount);
+    if (sum === undefined) return "overflow";
+    this.setAt(place, field, digits.point(digits.block, 0, writeInteger(digits.block, 0, sum)), this.deadlineAt(place));
+    return sum;
+  }
+
+  /** Tells whether the field exists. */
+  expire(field: Bytes, deadlineMs: number): boolean {
+    const place = this.members.find(field);
+    if (place !== NOWHERE) this.setDeadlineAt(place, field, deadlineMs);
+    return place !== NOWHERE;
+  }
+
+  /** Tells whether the field had a deadline. */
+  persist(field: Bytes): boolean {
+    const place = this.members.find(field);
+    if (this.deadlineAt(place) === NEVER) return false;
+    this.setDeadlineAt(place, field, NEVER);
+    return true;
   }
 
   /** As `set`, for a field that has been looked up. */

@@ -6,7 +6,7 @@
 import { compareBytes } from "../memory/block.ts";
 import type { Bytes } from "../memory/bytes.ts";
 import { MAX_INTEGER_CHARS, parseInt64 } from "../memory/integers.ts";
-import { prefixedSize } from "../memory/prefixed.ts";
+import { prefixedSize, type RangeSink } from "../memory/prefixed.ts";
 import {
   HEADER_BYTES,
   MAX_PACKED_INTEGERS,
@@ -15,6 +15,7 @@ import {
   NOWHERE,
   type Place,
 } from "./members/members.ts";
+import { Part } from "./members/record.ts";
 import { setCodec } from "./members/set-codec.ts";
 import { type Cell, ValueType, type View } from "./value.ts";
 
@@ -23,6 +24,9 @@ const MAX_CACHED_MEMBERS = 32_768;
 const MINUS = 0x2d;
 /** In two sorted sets, the next common member is mostly this near the last. */
 const NEARBY_INTEGERS = 4;
+
+/** Stands for a member until the set next changes. */
+export type Member = Place;
 
 export class SetValue implements View {
   readonly members: Members;
@@ -42,6 +46,36 @@ export class SetValue implements View {
   /** Whether no set that has all its members can be sorted. False may also mean that it would take a walk to tell. */
   get isUnsortable(): boolean {
     return !this.isSorted && this.isInPlainestForm;
+  }
+
+  get isPacked(): boolean {
+    return this.members.isPacked;
+  }
+
+  nameAt(member: Member): Bytes {
+    return this.members.nameAt(member);
+  }
+
+  random(): Member {
+    return this.members.random();
+  }
+
+  list(): Member[] {
+    return this.members.list();
+  }
+
+  scan(cursor: number, count: number, found: Member[]): number {
+    return this.members.scan(cursor, count, found);
+  }
+
+  walkRuns(visit: (run: Member[]) => unknown, firstCount?: number): void {
+    this.members.walkRuns(visit, firstCount);
+  }
+
+  /** Writes these members, or all. */
+  pour(sink: RangeSink, chosen?: readonly Member[]): void {
+    if (chosen) this.members.pour(chosen, Part.name, sink);
+    else this.members.pourAll(Part.name, sink);
   }
 
   find(member: Bytes): Place {

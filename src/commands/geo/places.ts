@@ -7,7 +7,7 @@ import { GEOHASH_CHARS, latitudeOf, longitudeOf, scoreOfPlace, writeGeohash } fr
 import { metresBetween } from "../../types/geo/sphere.ts";
 import { ZSet } from "../../types/zset/zset.ts";
 import { AddOption, addGroups } from "../zsets/add.ts";
-import { command, readPlace, readUnit, replyDistance, replyPlace, UNIT_SYNTAX } from "./family.ts";
+import { command, readPlace, readUnit, replyDistance, replyPlace, UNIT_SYNTAX } from "./coordinates.ts";
 
 const OPTIONS = ["nx", "xx", "ch"] as const;
 

@@ -6,26 +6,27 @@ import { Area } from "../../types/geo/area.ts";
 import { type Hit, search } from "../../types/geo/search.ts";
 import { ZSet, type ZSetValue } from "../../types/zset/zset.ts";
 import { beginResult, storeResult } from "../zsets/results.ts";
-import { command, replyDistance, replyPlace, UNIT_SYNTAX } from "./family.ts";
+import { command, replyDistance, replyPlace, UNIT_SYNTAX } from "./coordinates.ts";
 import { type Option, Query } from "./query.ts";
 
 const STORE_OPTIONS = ["store", "storedist"] as const;
 const RADIUS_OPTIONS: Option[] = ["asc", "desc", "count", "any", "withdist", "withcoord", "withhash"];
 const RADIUS_STORE_OPTIONS: Option[] = [...RADIUS_OPTIONS, ...STORE_OPTIONS];
-const SEARCH_OPTIONS: Option[] = ["fromlonlat", "frommember", "byradius", "bybox", ...RADIUS_OPTIONS];
+const SEARCH_OPTIONS: Option[] = ["fromlonlat", "frommember", "byradius", "bybox", "bypolygon", ...RADIUS_OPTIONS];
 const SEARCH_STORE_OPTIONS: Option[] = [...SEARCH_OPTIONS, "storedist"];
 
 const ORDER_SYNTAX = "[ASC | DESC] [COUNT count [ANY]]";
 const DETAIL_SYNTAX = "[WITHCOORD] [WITHDIST] [WITHHASH]";
 const SEARCH_SYNTAX =
-  "<FROMMEMBER member | FROMLONLAT longitude latitude> " +
-  `<BYRADIUS radius <${UNIT_SYNTAX}> | BYBOX width height <${UNIT_SYNTAX}>> ${ORDER_SYNTAX}`;
-
-const area = new Area();
+  "[FROMMEMBER member | FROMLONLAT longitude latitude] " +
+  `<BYRADIUS radius <${UNIT_SYNTAX}> | BYBOX width height <${UNIT_SYNTAX}> | ` +
+  `BYPOLYGON num-vertices longitude latitude [longitude latitude ...]> ${ORDER_SYNTAX}`;
 
 function answer(call: Call, query: Query): void {
-  const { zset, centre, shape, destination } = query;
-  const hits = zset && centre && shape ? search(zset, area.place(centre.longitude, centre.latitude, shape), query) : [];
+  const { zset, centre, shape, polygon, destination } = query;
+  const region =
+    polygon ?? (centre && shape && call.engine.service(Area).place(centre.longitude, centre.latitude, shape));
+  const hits = zset && region ? search(zset, region, query) : [];
   // Without a set there are no hits.
   const source = zset as ZSetValue;
   if (destination === undefined) return replyHits(call.reply, source, hits, query);
@@ -50,7 +51,7 @@ function replyHits(reply: Reply, zset: ZSetValue, hits: Hit[], query: Query): vo
 
 export const geosearch = command({
   name: "geosearch",
-  summary: "Lists the members inside a circle or a box.",
+  summary: "Lists the members inside a circle, a box or a polygon.",
   since: "6.2.0",
   complexity: "O(log N+M) for a set of N members, M of them in or near the area",
   arguments: `key ${SEARCH_SYNTAX} ${DETAIL_SYNTAX}`,
@@ -69,7 +70,7 @@ export const geosearch = command({
 
 export const geosearchstore = command({
   name: "geosearchstore",
-  summary: "Stores the members inside a circle or a box, with their places or their distances.",
+  summary: "Stores the members inside a circle, a box or a polygon, with their places or their distances.",
   since: "6.2.0",
   complexity: "O(log N+M) for a set of N members, M of them in or near the area",
   arguments: `destination source ${SEARCH_SYNTAX} [STOREDIST]`,

@@ -1,11 +1,10 @@
 import type { Call } from "../../engine/call.ts";
 import { WARMED_MEMBERS } from "../../engine/command.ts";
 import { keyAt } from "../../engine/key-spec.ts";
-import { wrongArity } from "../../protocol/errors.ts";
-import { Hash, NEVER } from "../../types/hash.ts";
-import { NOWHERE } from "../../types/members/members.ts";
-import { command } from "./family.ts";
-import { readHash, updateHash, writeHash } from "./open.ts";
+import { parseDecimal, sumOfDecimals } from "../../memory/decimal.ts";
+import { INTEGER_OVERFLOW, NOT_A_FLOAT, NOT_FINITE, ReplyError, wrongArity } from "../../protocol/errors.ts";
+import { Hash } from "../../types/hash.ts";
+import { command, propagateKeptDeadline, readHash, updateHash, writeHash } from "./fields.ts";
 
 /** Returns how many of the fields are new. */
 function setPairs(call: Call): number {
@@ -58,10 +57,7 @@ export const hsetnx = command({
   memberIndex: 2,
   run(call) {
     const { args, reply } = call;
-    const hash = writeHash(call, 2);
-    if (hash.has(args.at(2))) return reply.integer(0);
-    hash.setAt(NOWHERE, args.at(2), args.at(3), NEVER);
-    reply.integer(1);
+    reply.flag(writeHash(call, 2).add(args.at(2), args.at(3)));
   },
 });
 
@@ -161,5 +157,57 @@ export const hlen = command({
   keys: [keyAt(1, "RO")],
   run({ args, db, reply }) {
     reply.integer(db.read(args.at(1), Hash)?.size ?? 0);
+  },
+});
+
+const VALUE_NOT_AN_INTEGER = new ReplyError("ERR hash value is not an integer");
+const VALUE_NOT_A_FLOAT = new ReplyError("ERR hash value is not a float");
+const INFINITE_AMOUNT = new ReplyError("ERR value is NaN or Infinity");
+
+export const hincrby = command({
+  name: "hincrby",
+  summary: "Adds to the integer in a field, which starts at 0.",
+  since: "2.0.0",
+  complexity: "O(1)",
+  arguments: "key field increment",
+  arity: 4,
+  flags: ["write", "denyoom", "fast"],
+  keys: [keyAt(1, "RW access update")],
+  event: "hincrby",
+  memberIndex: 2,
+  run(call) {
+    const { args, reply } = call;
+    const amount = args.int64(3);
+    const sum = writeHash(call, 2).increment(args.at(2), amount);
+    if (typeof sum === "string") throw sum === "overflow" ? INTEGER_OVERFLOW : VALUE_NOT_AN_INTEGER;
+    reply.integer(sum);
+  },
+});
+
+export const hincrbyfloat = command({
+  ...hincrby.declaration,
+  name: "hincrbyfloat",
+  summary: "Adds to the decimal number in a field, which starts at 0.",
+  since: "2.6.0",
+  complexity: "O(1)",
+  event: "hincrbyfloat",
+  run(call) {
+    const { args, reply } = call;
+    const field = args.at(2);
+    const amount = parseDecimal(args.at(3));
+    if (amount === undefined) throw NOT_A_FLOAT;
+    if (amount === "infinite") throw INFINITE_AMOUNT;
+    const hash = writeHash(call, 2);
+
+    const current = parseDecimal(hash.get(field) ?? "0");
+    if (current === undefined) throw VALUE_NOT_A_FLOAT;
+    const sum = sumOfDecimals(current, amount);
+    if (sum === undefined) throw NOT_FINITE;
+    hash.setKeepingDeadline(field, sum);
+    if (call.isPropagating) {
+      call.propagate(["HSET", args.at(1), field, sum]);
+      propagateKeptDeadline(call, hash, field);
+    }
+    reply.bulk(sum);
   },
 });

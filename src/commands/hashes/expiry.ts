@@ -1,13 +1,22 @@
 import type { Call } from "../../engine/call.ts";
 import type { Command } from "../../engine/command.ts";
 import { keyAt } from "../../engine/key-spec.ts";
+import type { Bytes } from "../../memory/bytes.ts";
 import { ReplyError } from "../../protocol/errors.ts";
-import { Hash, NEVER } from "../../types/hash.ts";
-import { NOWHERE } from "../../types/members/members.ts";
+import type { Reply } from "../../protocol/reply.ts";
+import { Hash, type HashValue } from "../../types/hash.ts";
 import type { DeadlineForm } from "../deadline.ts";
-import { DeadlineChange, FIELDS_SYNTAX, parseAfterTypeCheck, readFieldDeadlineMs, readFieldList } from "./deadlines.ts";
-import { command } from "./family.ts";
-import { updateHash } from "./open.ts";
+import {
+  command,
+  DeadlineChange,
+  FIELDS_SYNTAX,
+  FieldsRequest,
+  parseAfterTypeCheck,
+  readFieldDeadlineMs,
+  readOption,
+  readPlainFields,
+  updateHash,
+} from "./fields.ts";
 
 /** What these commands answer for each field. */
 enum Outcome {
@@ -23,34 +32,67 @@ type Condition = (typeof CONDITIONS)[number];
 
 const BAD_FIELD_COUNT = new ReplyError("ERR Parameter `numFields` should be greater than 0");
 
-function isMet(condition: Condition | undefined, oldMs: number, newMs: number): boolean {
-  if (condition === undefined) return true;
-  if (condition === "nx" || condition === "xx") return (oldMs === NEVER) === (condition === "nx");
-  return condition === "gt" ? newMs > oldMs : newMs < oldMs;
+const TOO_FEW_WORDS = new ReplyError("ERR FIELDS requires at least numfields and one field argument");
+const TWO_CONDITIONS = new ReplyError("ERR Multiple condition flags specified");
+
+class ExpireRequest extends FieldsRequest {
+  readonly deadlineMs: number;
+  private condition: Condition | undefined = undefined;
+  private isConflicting = false;
+
+  constructor(call: Call, form: DeadlineForm) {
+    super();
+    this.deadlineMs = readFieldDeadlineMs(call, 2, form);
+    this.readFrom(call, 3);
+    if (this.isConflicting) throw TWO_CONDITIONS;
+  }
+
+  /** A field with no deadline counts as expiring later than any. */
+  allows(hash: HashValue, field: Bytes): boolean {
+    const { condition, deadlineMs } = this;
+    if (condition === undefined) return true;
+    const oldMs = hash.deadlineOf(field);
+    if (oldMs === undefined) return condition === "nx" || condition === "lt";
+    return (
+      condition === "xx" || (condition === "gt" && deadlineMs > oldMs) || (condition === "lt" && deadlineMs < oldMs)
+    );
+  }
+
+  protected readOption({ args }: Call, index: number): number {
+    const condition = readOption(args, index, CONDITIONS);
+    this.condition ??= condition;
+    this.isConflicting ||= this.condition !== condition;
+    return index;
+  }
+
+  protected readWordCount({ args }: Call, index: number): number {
+    if (index + 1 >= args.count) throw TOO_FEW_WORDS;
+    return args.integerBetween(index, 1, 2 ** 31 - 1, BAD_FIELD_COUNT);
+  }
 }
 
-function changeDeadlines(call: Call, first: number, deadlineMs: number, condition?: Condition): void {
+function replyNoFields(reply: Reply, count: number): void {
+  for (let left = count; left > 0; left--) reply.integer(Outcome.noField);
+}
+
+function expireFields(call: Call, request: ExpireRequest): void {
   const { args, reply } = call;
-  const hash = updateHash(call, first);
-  const change = new DeadlineChange(call, deadlineMs);
-  reply.array(args.count - first);
-  for (let index = first; index < args.count; index++) {
+  const { first, end } = request;
+  const hash = updateHash(call, first, end);
+  reply.array(end - first);
+  if (!hash) return replyNoFields(reply, end - first);
+  const change = new DeadlineChange(call, hash, request.deadlineMs);
+  for (let index = first; index < end; index++) {
     const field = args.at(index);
-    const place = hash?.find(field);
-    if (!hash || !place) reply.integer(Outcome.noField);
-    else if (!isMet(condition, hash.deadlineAt(place), deadlineMs)) reply.integer(Outcome.conditionNotMet);
-    else if (!change.apply(hash, place, field)) reply.integer(Outcome.noDeadline);
-    else reply.integer(change.deletes ? Outcome.deleted : Outcome.changed);
+    if (request.allows(hash, field) && change.apply(field))
+      reply.integer(change.event === "hdel" ? Outcome.deleted : Outcome.changed);
+    else reply.integer(hash.has(field) ? Outcome.conditionNotMet : Outcome.noField);
   }
-  change.finish(hash);
+  change.finish();
 }
 
 function setter(name: string, form: DeadlineForm, amountName: string, summary: string): Command {
-  const parse = (call: Call): { deadlineMs: number; condition: Condition | undefined; first: number } => {
-    const deadlineMs = readFieldDeadlineMs(call, 2, form);
-    const condition = call.args.findOption(3, CONDITIONS);
-    return { deadlineMs, condition, first: readFieldList(call, condition ? 4 : 3, BAD_FIELD_COUNT) };
-  };
+  const parse = (call: Call): ExpireRequest => new ExpireRequest(call, form);
   return command({
     name,
     summary,
@@ -58,13 +100,10 @@ function setter(name: string, form: DeadlineForm, amountName: string, summary: s
     complexity: "O(N) for N fields",
     arguments: `key ${amountName} [NX | XX | GT | LT] ${FIELDS_SYNTAX}`,
     arity: -6,
-    flags: ["write", "denyoom", "fast"],
+    flags: ["write", "fast"],
     keys: [keyAt(1, "RW update")],
     memberIndex: 5,
-    run(call) {
-      const { deadlineMs, condition, first } = parseAfterTypeCheck(call, parse);
-      changeDeadlines(call, first, deadlineMs, condition);
-    },
+    run: (call) => expireFields(call, parseAfterTypeCheck(call, parse)),
   });
 }
 
@@ -92,8 +131,17 @@ export const hpersist = command({
   keys: [keyAt(1, "RW update")],
   memberIndex: 4,
   run(call) {
-    const first = parseAfterTypeCheck(call, () => readFieldList(call, 2));
-    changeDeadlines(call, first, NEVER);
+    const { args, reply } = call;
+    const first = parseAfterTypeCheck(call, readPlainFields);
+    const hash = updateHash(call, first);
+    reply.array(args.count - first);
+    if (!hash) return replyNoFields(reply, args.count - first);
+    const change = new DeadlineChange(call, hash, "persist");
+    for (let index = first; index < args.count; index++) {
+      if (change.apply(args.at(index))) reply.integer(Outcome.changed);
+      else reply.integer(hash.has(args.at(index)) ? Outcome.noDeadline : Outcome.noField);
+    }
+    change.finish();
   },
 });
 
@@ -107,18 +155,18 @@ function getter(name: string, unitMs: number, isRelative: boolean, summary: stri
     arity: -5,
     flags: ["readonly", "fast"],
     keys: [keyAt(1, "RO access")],
+    tips: isRelative ? ["nondeterministic_output"] : [],
     memberIndex: 4,
     run(call) {
       const { args, db, reply } = call;
       const hash = db.read(args.at(1), Hash);
-      const first = readFieldList(call, 2);
+      const first = readPlainFields(call);
       const baseMs = isRelative ? call.nowMs : 0;
       reply.array(args.count - first);
       for (let index = first; index < args.count; index++) {
-        const place = hash?.find(args.at(index)) ?? NOWHERE;
-        const deadlineMs = hash?.deadlineAt(place) ?? NEVER;
-        if (deadlineMs !== NEVER) reply.integer(Math.ceil(Math.max(deadlineMs - baseMs, 0) / unitMs));
-        else reply.integer(place === NOWHERE ? Outcome.noField : Outcome.noDeadline);
+        const deadlineMs = hash?.deadlineOf(args.at(index));
+        if (deadlineMs !== undefined) reply.integer(Math.ceil(Math.max(deadlineMs - baseMs, 0) / unitMs));
+        else reply.integer(hash?.has(args.at(index)) ? Outcome.noDeadline : Outcome.noField);
       }
     },
   });

@@ -1,17 +1,12 @@
 import type { Call } from "../../engine/call.ts";
 import type { Command } from "../../engine/command.ts";
 import { keyAt } from "../../engine/key-spec.ts";
-import { entryOf } from "../../keyspace/database.ts";
-import { discardFields } from "../../keyspace/part-expiry.ts";
-import { Hash, type HashValue } from "../../types/hash.ts";
-import type { Place } from "../../types/members/members.ts";
+import { discardExpiredFields } from "../../keyspace/field-expiry.ts";
+import { type Field, Hash, type HashValue } from "../../types/hash.ts";
 import { Part } from "../../types/members/record.ts";
-import { replyWithEmptyScan, replyWithScan } from "../member-scan.ts";
+import { scanMembers } from "../member-scan.ts";
 import { type Population, readSampleRequest, replyWithSample } from "../sampling.ts";
-import { readCursor, ScanOptions } from "../scan.ts";
-import { command } from "./family.ts";
-
-const livePlaces = (hash: HashValue): Place[] => hash.members.list().filter((place) => !hash.isExpiredAt(place));
+import { command } from "./fields.ts";
 
 function listing(name: string, summary: string, part: Part): Command {
   return command({
@@ -27,12 +22,11 @@ function listing(name: string, summary: string, part: Part): Command {
     warmsValue: true,
     run({ args, db, reply }) {
       const hash = db.read(args.at(1), Hash);
-      const live = hash?.mayHaveExpired ? livePlaces(hash) : undefined;
+      const live = hash?.mayHaveExpired ? hash.list() : undefined;
       const count = live?.length ?? hash?.size ?? 0;
       if (part === Part.both) reply.map(count);
       else reply.array(count);
-      if (live) hash?.members.pour(live, part, reply);
-      else hash?.members.pourAll(part, reply);
+      hash?.pour(reply, part, live);
     },
   });
 }
@@ -54,34 +48,15 @@ export const hscan = command({
   keys: [keyAt(1, "RO access")],
   tips: ["nondeterministic_output"],
   warmsValue: true,
-  run(call) {
-    const { args, db, reply } = call;
-    const cursor = readCursor(args, 2);
-    const hash = db.read(args.at(1), Hash);
-    if (!hash) return replyWithEmptyScan(call);
-    const options = new ScanOptions(args, 3, "novalues");
-    const write = (place: Place): number => {
-      if (hash.isExpiredAt(place)) return 0;
-      reply.bulk(hash.members.nameAt(place));
-      if (!options.withValues) return 1;
-      reply.bulk(hash.valueAt(place));
-      return 2;
-    };
-    replyWithScan(call, hash.members, cursor, options, write, (place) => hash.valueAt(place).length);
-  },
+  run: (call) => scanMembers(call, Hash, "novalues"),
 });
 
 /** The fields that have not expired, if there are any. The others are deleted, or on a replica left out. */
-function liveFields({ db, engine, nowMs }: Call, hash: HashValue): Population<Place> | undefined {
-  if (!hash.mayHaveExpired) return hash.members;
-  if (db.keyspace.deletesExpired) {
-    const expired: Place[] = [];
-    entryOf(hash).preserve();
-    hash.takeExpired(nowMs, Infinity, expired);
-    return discardFields(entryOf(hash), expired) ? hash.members : undefined;
-  }
-  const live = livePlaces(hash);
-  const random = (): Place => live[engine.memory.random.below(live.length)];
+function liveFields({ db, engine }: Call, hash: HashValue): Population<Field> | undefined {
+  if (!hash.mayHaveExpired) return hash;
+  if (db.keyspace.deletesExpired) return discardExpiredFields(hash) ? hash : undefined;
+  const live = hash.list();
+  const random = (): Field => live[engine.memory.random.below(live.length)];
   return live.length === 0 ? undefined : { size: live.length, isPacked: false, random, list: () => live.slice() };
 }
 
@@ -102,8 +77,8 @@ export const hrandfield = command({
     const hash = db.read(args.at(1), Hash);
     const fields = hash && liveFields(call, hash);
     if (!hash || !fields) return request ? reply.array(0) : reply.null();
-    if (!request) return reply.bulk(hash.members.nameAt(fields.random()));
-    const writeField = (place: Place): void => reply.bulk(hash.members.nameAt(place));
-    replyWithSample(call, fields, request, writeField, (place) => reply.bulk(hash.valueAt(place)));
+    if (!request) return reply.bulk(hash.nameAt(fields.random()));
+    const writeField = (field: Field): void => reply.bulk(hash.nameAt(field));
+    replyWithSample(call, fields, request, writeField, (field) => reply.bulk(hash.valueAt(field)));
   },
 });

@@ -12,10 +12,8 @@ import {
 } from "../../types/hyperloglog/hyperloglog.ts";
 import { Union } from "../../types/hyperloglog/union.ts";
 import { Str, type StringValue } from "../../types/string.ts";
-import { CORRUPT, checked, command } from "./family.ts";
+import { CORRUPT, checked, command } from "./checks.ts";
 import { hllSparseMaxBytes } from "./settings.ts";
-
-const union = new Union();
 
 function create({ args, db }: Call): StringValue {
   const string = db.write(args.at(1), Str);
@@ -23,8 +21,14 @@ function create({ args, db }: Call): StringValue {
   return string;
 }
 
+function emptyUnion({ engine }: Call): Union {
+  const union = engine.service(Union);
+  union.clear();
+  return union;
+}
+
 /** Adds the keys in [first, end) to `union`. */
-function unite(call: Call, first: number, end: number): void {
+function unite(call: Call, union: Union, first: number, end: number): void {
   for (let index = first; index < end; index++) {
     const string = checked(call.db.read(call.args.at(index), Str));
     if (string && !union.add(string)) throw CORRUPT;
@@ -79,8 +83,8 @@ export const pfcount = command({
   run(call) {
     const { args, db, reply } = call;
     if (args.count > 2) {
-      union.clear();
-      unite(call, 1, args.count);
+      const union = emptyUnion(call);
+      unite(call, union, 1, args.count);
       return reply.integer(union.count());
     }
     const string = checked(db.read(args.at(1), Str));
@@ -107,10 +111,10 @@ export const pfmerge = command({
   event: "pfadd",
   run(call) {
     const { args, db, engine, reply } = call;
-    union.clear();
-    unite(call, 1, 2);
+    const union = emptyUnion(call);
+    unite(call, union, 1, 2);
     union.markStored();
-    unite(call, 2, args.count);
+    unite(call, union, 2, args.count);
     union.storeIn(db.update(args.at(1), Str) ?? create(call), engine.config.get(hllSparseMaxBytes));
     reply.ok();
   },

@@ -15,7 +15,7 @@ import {
 } from "../../types/hyperloglog/hyperloglog.ts";
 import { describeSparse } from "../../types/hyperloglog/sparse.ts";
 import { Str, type StringValue } from "../../types/string.ts";
-import { CORRUPT, checked, command } from "./family.ts";
+import { CORRUPT, checked, command } from "./checks.ts";
 import { hllSparseMaxBytes } from "./settings.ts";
 
 function registersOf(string: StringValue): Buffer {

@@ -1,8 +1,9 @@
-import type { Command, CommandDeclaration } from "../../engine/command.ts";
+import { type Command, type CommandDeclaration, family } from "../../engine/command.ts";
 import { keyAt, keysFrom } from "../../engine/key-spec.ts";
 import type { Database } from "../../keyspace/database.ts";
 import type { Bytes } from "../../memory/bytes.ts";
-import { command } from "./family.ts";
+
+const command = family("generic", "keyspace");
 
 /** A command that does something to each of its keys, and replies with the number that existed. */
 function counting(

@@ -1,11 +1,12 @@
-import type { Command } from "../../engine/command.ts";
+import { type Command, family } from "../../engine/command.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import type { Entry } from "../../keyspace/entry.ts";
 import { addInt64, type Int64 } from "../../memory/integers.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { type DeadlineForm, expireEntry, persistEntry, toDeadlineMs } from "../deadline.ts";
-import { command } from "./family.ts";
+
+const command = family("generic", "keyspace");
 
 const CONDITIONS = ["nx", "xx", "gt", "lt"] as const;
 type Condition = (typeof CONDITIONS)[number];

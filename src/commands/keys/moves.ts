@@ -1,8 +1,10 @@
 import type { Call } from "../../engine/call.ts";
+import { family } from "../../engine/command.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import { NO_SUCH_KEY, ReplyError } from "../../protocol/errors.ts";
 import { databaseAt, readDatabaseIndex, refuseInCluster } from "./database-index.ts";
-import { command } from "./family.ts";
+
+const command = family("generic", "keyspace");
 
 const SAME_OBJECT = new ReplyError("ERR source and destination objects are the same");
 

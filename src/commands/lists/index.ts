@@ -3,10 +3,10 @@ import { List } from "../../types/list/list.ts";
 import * as edits from "./edits.ts";
 import * as moves from "./moves.ts";
 import * as pops from "./pops.ts";
-import * as pushes from "./pushes.ts";
+
 import * as reads from "./reads.ts";
 
 export const lists: Feature = {
   types: [List],
-  commands: Object.values({ ...pushes, ...pops, ...moves, ...reads, ...edits }),
+  commands: Object.values({ ...pops, ...moves, ...reads, ...edits }),
 };

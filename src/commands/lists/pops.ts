@@ -8,7 +8,7 @@ import { NOT_POSITIVE, wrongArity } from "../../protocol/errors.ts";
 import type { Reply } from "../../protocol/reply.ts";
 import { type End, List, type ListValue } from "../../types/list/list.ts";
 import { type MultiPop, NO_WAIT, openFirstOrWait, readMultiPop } from "../pops.ts";
-import { command, ENDS, popName, replyWithElements } from "./family.ts";
+import { command, ENDS, popName, replyWithElements } from "./elements.ts";
 
 const POPPED = "RW access delete";
 const MULTI_POP_ARGUMENTS = "numkeys key [key ...] <LEFT | RIGHT> [COUNT count]";

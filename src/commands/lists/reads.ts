@@ -3,8 +3,7 @@ import { INT64_MAX } from "../../memory/integers.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { List } from "../../types/list/list.ts";
-import { command, replyWithElements } from "./family.ts";
-import { indexAt, rangeCount, rangeStart } from "./positions.ts";
+import { command, indexAt, rangeCount, rangeStart, replyWithElements } from "./elements.ts";
 
 export const llen = command({
   name: "llen",

@@ -1,20 +1,21 @@
 import type { Call } from "../../engine/call.ts";
-import type { Command } from "../../engine/command.ts";
+import { type Command, family } from "../../engine/command.ts";
 import { countedKeys, keyAt, keysFrom } from "../../engine/key-spec.ts";
 import { entryOf } from "../../keyspace/database.ts";
 import { NO_DEADLINE } from "../../keyspace/layout.ts";
-import { ReplyError } from "../../protocol/errors.ts";
-import type { Place } from "../../types/members/members.ts";
-import { Part } from "../../types/members/record.ts";
-import { SetType, type SetValue } from "../../types/set.ts";
+import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
+import type { Reply } from "../../protocol/reply.ts";
+import { addElement, initialise, recount } from "../../types/hyperloglog/hyperloglog.ts";
+import { type Member, SetType, type SetValue } from "../../types/set.ts";
+import { Str } from "../../types/string.ts";
 import { BAD_KEY_COUNT } from "../pops.ts";
-import { command } from "./family.ts";
-import { replyWithSet } from "./reply.ts";
+
+const command = family("set", "set");
 
 /** A missing key is an empty set. */
 type Operands = (SetValue | undefined)[];
 /** Takes some members of a set. Returning true ends the walk. */
-type RunVisitor = (set: SetValue, places: Place[]) => unknown;
+type RunVisitor = (set: SetValue, members: Member[]) => unknown;
 /** An operation whose result is made of parts of the sets, with no member twice. */
 type Selection = (operands: Operands, visit: RunVisitor, wantedCount?: number) => void;
 type Operation = (operands: Operands, result: SetValue) => void;
@@ -37,12 +38,13 @@ const selectCommon: Selection = (operands, visit, wantedCount) => {
   if (smallest) walkSelected(smallest, operands, true, visit, wantedCount);
 };
 
-const selectOwn: Selection = (operands, visit) => {
-  if (operands[0]) walkSelected(operands[0], operands.slice(1), false, visit);
+const selectOwn: Selection = (operands, visit, wantedCount) => {
+  if (operands[0]) walkSelected(operands[0], operands.slice(1), false, visit, wantedCount);
 };
 
-const selectAny: Selection = (operands, visit) => {
-  for (const [index, set] of operands.entries()) if (set) walkSelected(set, operands.slice(0, index), false, visit);
+const selectAny: Selection = (operands, visit, wantedCount) => {
+  for (const [index, set] of operands.entries())
+    if (set) walkSelected(set, operands.slice(0, index), false, visit, wantedCount);
 };
 
 /** Visits the members of `set` that all the others have, or else that none has. */
@@ -53,18 +55,18 @@ function walkSelected(
   visit: RunVisitor,
   wantedCount?: number,
 ): void {
-  set.members.walkRuns((run) => {
-    let places = run;
+  set.walkRuns((run) => {
+    let members = run;
     for (const other of others)
-      if (other && !(wantsShared && other === set)) places = set.select(places, other, wantsShared);
-    return visit(set, places);
+      if (other && !(wantsShared && other === set)) members = set.select(members, other, wantsShared);
+    return visit(set, members);
   }, wantedCount);
 }
 
 const gathering =
   (selection: Selection): Operation =>
   (operands, result) =>
-    selection(operands, (set, places) => result.addSome(set, places));
+    selection(operands, (set, members) => result.addSome(set, members));
 
 const unite: Operation = (operands, result) => {
   for (const set of operands) if (set) result.addAll(set);
@@ -85,11 +87,16 @@ function isSmaller(set: SetValue | undefined, other: SetValue | undefined): bool
 function replyWithSelection({ reply }: Call, operands: Operands, selection: Selection): void {
   const begun = reply.begin();
   let count = 0;
-  selection(operands, ({ members }, places) => {
-    members.pour(places, Part.name, reply);
-    count += places.length;
+  selection(operands, (set, members) => {
+    set.pour(reply, members);
+    count += members.length;
   });
   reply.endSet(begun, count);
+}
+
+function replyWithSet(reply: Reply, set: SetValue): void {
+  reply.set(set.size);
+  set.pour(reply);
 }
 
 function compute(call: Call, operands: Operands, operation: Operation): SetValue {
@@ -163,33 +170,79 @@ export const sunionstore = storing("sunionstore", "Stores the members that any o
 
 export const sdiffstore = storing("sdiffstore", "Stores the members that only the first set has.", subtract);
 
-export const sintercard = command({
-  name: "sintercard",
-  summary: "Counts the members that all the sets have, up to a limit.",
-  since: "7.0.0",
-  complexity: "O(N*K) for K sets, the smallest with N members",
-  arguments: "numkeys key [key ...] [LIMIT limit]",
-  arity: -3,
-  flags: ["readonly"],
-  keys: [countedKeys(1, "RO access")],
-  run(call) {
-    const { args, reply } = call;
-    const keysEnd = 2 + args.integerBetween(1, 1, Infinity, BAD_KEY_COUNT);
-    if (keysEnd > args.count) throw TOO_FEW_KEYS;
-    let limit = Infinity;
-    for (let index = keysEnd; index < args.count; index += 2) {
-      args.option(index, ["limit"]);
-      limit = args.integerBetween(args.require(index + 1), 0, Infinity, BAD_LIMIT) || Infinity;
-    }
-    let count = 0;
-    selectCommon(
-      readOperands(call, 2, keysEnd),
-      (_, places) => {
-        count += places.length;
-        return count >= limit;
-      },
-      limit,
-    );
-    reply.integer(Math.min(count, limit));
-  },
-});
+/** Counts up to `limit`. */
+type Counter = (call: Call, operands: Operands, limit: number, isApproximate: boolean) => number;
+
+function countSelection(operands: Operands, selection: Selection, limit: number): number {
+  let count = 0;
+  const addRun: RunVisitor = (_, run) => {
+    count += run.length;
+    return count >= limit;
+  };
+  selection(operands, addRun, limit);
+  return count;
+}
+
+/** The estimate of a HyperLogLog, whose memory does not grow with the union. */
+function estimateUnion({ db }: Call, operands: Operands): number {
+  const sketch = db.draft(Str);
+  initialise(sketch);
+  for (const set of operands) set?.walk((member) => void addElement(sketch, member, 0));
+  return Number(recount(sketch));
+}
+
+const countUnion: Counter = (call, operands, limit, isApproximate) => {
+  if (operands.some((set) => set && set.size >= limit)) return limit;
+  if (isApproximate) return estimateUnion(call, operands);
+  return operands.length > MAX_SEARCHED_SETS
+    ? compute(call, operands, unite).size
+    : countSelection(operands, selectAny, limit);
+};
+
+function counting(name: string, since: string, summary: string, count: Counter, takesApprox = false): Command {
+  return command({
+    name,
+    summary,
+    since,
+    complexity: "O(N*K) at most, for K sets of up to N members",
+    arguments: `numkeys key [key ...] ${takesApprox ? "[APPROX] " : ""}[LIMIT limit]`,
+    arity: -3,
+    flags: ["readonly"],
+    keys: [countedKeys(1, "RO access")],
+    run(call) {
+      const { args, reply } = call;
+      const keysEnd = 2 + args.integerBetween(1, 1, Infinity, BAD_KEY_COUNT);
+      if (keysEnd > args.count) throw TOO_FEW_KEYS;
+      let limit = Infinity;
+      let isApproximate = false;
+      for (let index = keysEnd; index < args.count; index++) {
+        if (takesApprox && args.is(index, "approx")) isApproximate = true;
+        else if (!args.is(index, "limit")) throw SYNTAX_ERROR;
+        else limit = args.integerBetween(args.require(++index), 0, Infinity, BAD_LIMIT) || Infinity;
+      }
+      reply.integer(Math.min(count(call, readOperands(call, 2, keysEnd), limit, isApproximate), limit));
+    },
+  });
+}
+
+export const sintercard = counting(
+  "sintercard",
+  "7.0.0",
+  "Counts the members that all the sets have, up to a limit.",
+  (_, operands, limit) => countSelection(operands, selectCommon, limit),
+);
+
+export const sdiffcard = counting(
+  "sdiffcard",
+  "8.10.0",
+  "Counts the members that only the first set has, up to a limit.",
+  (_, operands, limit) => countSelection(operands, selectOwn, limit),
+);
+
+export const sunioncard = counting(
+  "sunioncard",
+  "8.10.0",
+  "Counts or estimates the members that any of the sets has, up to a limit.",
+  countUnion,
+  true,
+);

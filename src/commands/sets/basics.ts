@@ -1,12 +1,10 @@
-import { WARMED_MEMBERS } from "../../engine/command.ts";
+import { family, WARMED_MEMBERS } from "../../engine/command.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import { entryOf } from "../../keyspace/database.ts";
-import { NOWHERE } from "../../types/members/members.ts";
 import { SetType } from "../../types/set.ts";
-import { replyWithEmptyScan, replyWithScan } from "../member-scan.ts";
-import { readCursor, ScanOptions } from "../scan.ts";
-import { command } from "./family.ts";
-import { replyWithSet } from "./reply.ts";
+import { scanMembers } from "../member-scan.ts";
+
+const command = family("set", "set");
 
 export const sadd = command({
   name: "sadd",
@@ -64,12 +62,11 @@ export const smove = command({
     const source = db.update(args.at(1), SetType);
     if (!source) return reply.integer(0);
     const target = db.write(args.at(2), SetType);
-    const place = source.find(member);
-    if (place === NOWHERE) return reply.integer(0);
+    if (!source.has(member)) return reply.integer(0);
     if (args.at(1).equals(args.at(2))) return reply.integer(1);
     // Adding comes first, so that running out of memory cannot lose the member.
     target.add(member);
-    source.deleteAt(place, member);
+    source.delete(member);
     db.announce(entryOf(source), "srem");
     reply.integer(1);
   },
@@ -134,7 +131,9 @@ export const smembers = command({
   tips: ["nondeterministic_output_order"],
   warmsValue: true,
   run({ args, db, reply }) {
-    replyWithSet(reply, db.read(args.at(1), SetType));
+    const set = db.read(args.at(1), SetType);
+    reply.set(set?.size ?? 0);
+    set?.pour(reply);
   },
 });
 
@@ -149,14 +148,5 @@ export const sscan = command({
   keys: [keyAt(1, "RO access")],
   tips: ["nondeterministic_output"],
   warmsValue: true,
-  run(call) {
-    const { args, db, reply } = call;
-    const cursor = readCursor(args, 2);
-    const members = db.read(args.at(1), SetType)?.members;
-    if (!members) return replyWithEmptyScan(call);
-    replyWithScan(call, members, cursor, new ScanOptions(args, 3), (place) => {
-      reply.bulk(members.nameAt(place));
-      return 1;
-    });
-  },
+  run: (call) => scanMembers(call, SetType),
 });

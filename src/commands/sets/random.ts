@@ -1,23 +1,25 @@
 import type { Call } from "../../engine/call.ts";
+import { family } from "../../engine/command.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import { entryOf } from "../../keyspace/database.ts";
-import { propagateRemovals } from "../../keyspace/part-expiry.ts";
 import { NOT_POSITIVE, SYNTAX_ERROR } from "../../protocol/errors.ts";
-import { Part } from "../../types/members/record.ts";
 import { SetType } from "../../types/set.ts";
 import { pickDistinct, readSampleRequest, replyWithSample } from "../sampling.ts";
-import { command } from "./family.ts";
-import { replyWithSet } from "./reply.ts";
+
+const command = family("set", "set");
+
+/** Keeps each propagated command small, however many members go at once. */
+const MAX_MEMBERS_PER_EFFECT = 1024;
 
 function popOne(call: Call): void {
   const { args, db, reply } = call;
   const set = db.update(args.at(1), SetType);
   if (!set) return reply.null();
-  const place = set.members.random();
-  const member = set.members.nameAt(place);
+  const picked = set.random();
+  const member = set.nameAt(picked);
   reply.bulk(member);
   if (call.isPropagating) call.propagate(["SREM", args.at(1), member]);
-  set.deleteAt(place, member);
+  set.deleteAt(picked, member);
 }
 
 function popMany(call: Call, count: number): void {
@@ -26,17 +28,23 @@ function popMany(call: Call, count: number): void {
   if (!set) return reply.set(0);
   const entry = entryOf(set);
   if (count >= set.size) {
-    replyWithSet(reply, set);
+    reply.set(set.size);
+    set.pour(reply);
     db.announce(entry, "spop");
     db.remove(entry, "del");
     return call.propagate(["DEL", args.at(1)]);
   }
-  const places = pickDistinct(engine.memory.random, set.members, count);
+  const picked = pickDistinct(engine.memory.random, set, count);
   reply.set(count);
-  set.members.pour(places, Part.name, reply);
-  propagateRemovals(entry, "SREM", set.members, places);
-  call.hasPropagated = true;
-  set.deleteAll(places);
+  set.pour(reply, picked);
+  for (let first = 0; call.isPropagating && first < count; first += MAX_MEMBERS_PER_EFFECT) {
+    const batch = picked.slice(first, first + MAX_MEMBERS_PER_EFFECT);
+    const effect = call.beginPropagating(2 + batch.length);
+    effect.text("SREM");
+    effect.bulk(args.at(1));
+    set.pour(effect, batch);
+  }
+  set.deleteAll(picked);
 }
 
 export const spop = command({
@@ -73,9 +81,9 @@ export const srandmember = command({
   run(call) {
     const { args, db, reply } = call;
     const request = args.count > 2 ? readSampleRequest(args) : undefined;
-    const members = db.read(args.at(1), SetType)?.members;
-    if (!request) reply.bulkOrNull(members?.nameAt(members.random()));
-    else if (!members) reply.array(0);
-    else replyWithSample(call, members, request, (place) => reply.bulk(members.nameAt(place)));
+    const set = db.read(args.at(1), SetType);
+    if (!request) reply.bulkOrNull(set?.nameAt(set.random()));
+    else if (!set) reply.array(0);
+    else replyWithSample(call, set, request, (handle) => reply.bulk(set.nameAt(handle)));
   },
 });

@@ -20,10 +20,18 @@ const ARGUMENTS = "key [BY pattern] [LIMIT offset count] [GET pattern [GET patte
 const PROPAGATED_ELEMENTS_PER_PUSH = 1024;
 const EMPTY = new Bytes();
 
-const selection = new Selection();
-const lookedUp = new StringPool();
+/** The room that sorting reuses. */
+class Workspace {
+  readonly selection = new Selection();
+  readonly lookedUp = new StringPool();
+}
 
-function visitResults(call: Call, gets: readonly Pattern[], visit: (result: Bytes | undefined) => void): void {
+function visitResults(
+  call: Call,
+  selection: Selection,
+  gets: readonly Pattern[],
+  visit: (result: Bytes | undefined) => void,
+): void {
   for (let index = 0; index < selection.count; index++) {
     const element = selection.at(index);
     if (gets.length === 0) visit(element);
@@ -44,9 +52,9 @@ function propagateResults(call: Call, destination: Bytes, results: Elements): vo
   }
 }
 
-function store(call: Call, { by, gets }: SortRequest, destination: Bytes): void {
+function store(call: Call, { selection, lookedUp }: Workspace, { by, gets }: SortRequest, destination: Bytes): void {
   const { db } = call;
-  if (gets.length > 0) visitResults(call, gets, (result) => lookedUp.add(result ?? EMPTY));
+  if (gets.length > 0) visitResults(call, selection, gets, (result) => lookedUp.add(result ?? EMPTY));
   const results = gets.length > 0 ? lookedUp : selection;
   call.closeKeys();
   if (results.count > 0) {
@@ -62,15 +70,17 @@ function store(call: Call, { by, gets }: SortRequest, destination: Bytes): void 
 function run(call: Call): void {
   const { reply } = call;
   const request = new SortRequest(call);
+  const workspace = call.engine.service(Workspace);
+  const { selection, lookedUp } = workspace;
   try {
     selection.choose(call, request);
     const count = selection.count * Math.max(request.gets.length, 1);
     if (request.destination) {
-      store(call, request, request.destination);
+      store(call, workspace, request, request.destination);
       reply.integer(count);
     } else {
       reply.array(count);
-      visitResults(call, request.gets, (result) => reply.bulkOrNull(result));
+      visitResults(call, selection, request.gets, (result) => reply.bulkOrNull(result));
     }
   } finally {
     selection.clear();

@@ -18,12 +18,12 @@ const EMPTY = new Bytes();
 /** Below the score of any string. */
 const MISSING_WEIGHT = -1;
 
-/** As C's `strtod` reads a C string: it ends at a zero byte, may start with white space, and is 0 if empty. */
+/** As C's `strtod` reads a C string: it ends at a zero byte, and may start with white space. */
 function scoreOf(text: Bytes): number {
   const plain = parseDouble(text);
   if (!Number.isNaN(plain)) return plain;
   const [visible] = text.toString().split("\0", 1);
-  const score = visible === "" ? 0 : parseDoubleText(visible.replace(/^[ \t-\r]+/, ""));
+  const score = parseDoubleText(visible.replace(/^[ \t-\r]+/, ""));
   if (Number.isNaN(score)) throw NOT_A_SCORE;
   return score;
 }

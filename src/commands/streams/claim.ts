@@ -6,7 +6,6 @@ import type { Consumer, Group } from "../../types/stream/group.ts";
 import { MIN_ID, StreamId } from "../../types/stream/id.ts";
 import { Stream } from "../../types/stream/index.ts";
 import type { StreamLog } from "../../types/stream/log.ts";
-import { moveLastItem } from "../late-item.ts";
 import { acknowledge, deliver, meetConsumer, noKeyOrGroup, noteChange, noteProgress } from "./changes.ts";
 import { replyEntry } from "./entries.ts";
 import { command } from "./family.ts";
@@ -179,7 +178,7 @@ export const xautoclaim = command({
     reply.endArray(begun, count);
     const cursorAt = reply.length;
     reply.bulk((hasMore ? group.pending.readId(id) : MIN_ID).format());
-    moveLastItem(reply, cursorAt, begun);
+    reply.moveLastItem(cursorAt, begun);
     reply.texts(goneIds);
   },
 });

@@ -7,13 +7,12 @@ import { INT64_MAX } from "../../memory/integers.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
 import { ABSENT, type ScoredBatch } from "../../structures/scored-batch.ts";
-import { command } from "./family.ts";
 import { Operand } from "./operands.ts";
-import { beginResult, replyResult, storeResult } from "./results.ts";
+import { beginResult, command, replyResult, storeResult } from "./results.ts";
 
 type Option = "weights" | "aggregate" | "withscores" | "limit";
 
-const AGGREGATES = ["sum", "min", "max"] as const;
+const AGGREGATES = ["sum", "min", "max", "count"] as const;
 const BAD_WEIGHT = new ReplyError("ERR weight value is not a float");
 const NEGATIVE_LIMIT = new ReplyError("ERR LIMIT can't be negative");
 
@@ -42,8 +41,12 @@ class Request {
     return operands;
   }
 
+  weigh(score: number, { weight }: Operand): number {
+    return this.aggregate === "count" ? weight : score * weight;
+  }
+
   combine(total: number, score: number): number {
-    if (this.aggregate === "sum") return zeroIfNaN(total + score);
+    if (this.aggregate === "sum" || this.aggregate === "count") return zeroIfNaN(total + score);
     return (this.aggregate === "min" ? score < total : score > total) ? score : total;
   }
 
@@ -76,7 +79,7 @@ type Operation = (request: Request, result: ScoredBatch, hasher: Hasher) => void
 const unite: Operation = (request, result, hasher) => {
   for (const operand of request.smallestFirst()) {
     operand.walk((member, score) => {
-      const weighted = zeroIfNaN(score * operand.weight);
+      const weighted = zeroIfNaN(request.weigh(score, operand));
       const item = result.find(member, hasher);
       if (item === ABSENT) result.addIndexed(member, weighted, hasher);
       else result.rescore(item, request.combine(result.scoreAt(item), weighted));
@@ -88,11 +91,11 @@ const intersect: Operation = (request, result) => {
   const operands = request.smallestFirst();
   const first = operands[0];
   first.walk((member, score) => {
-    let total = zeroIfNaN(score * first.weight);
+    let total = zeroIfNaN(request.weigh(score, first));
     for (let at = 1; at < operands.length; at++) {
       const otherScore = operands[at].scoreOf(member);
       if (otherScore === undefined) return;
-      total = request.combine(total, otherScore * operands[at].weight);
+      total = request.combine(total, request.weigh(otherScore, operands[at]));
     }
     result.add(member, total);
   }, operands.at(1));
@@ -117,7 +120,7 @@ const subtract: Operation = ({ operands }, result, hasher) => {
 };
 
 const WEIGHING: readonly Option[] = ["weights", "aggregate"];
-const WEIGHING_SYNTAX = " [WEIGHTS weight [weight ...]] [AGGREGATE <SUM | MIN | MAX>]";
+const WEIGHING_SYNTAX = " [WEIGHTS weight [weight ...]] [AGGREGATE <SUM | MIN | MAX | COUNT>]";
 
 function listing(name: string, result: string, operation: Operation, isWeighed: boolean): Command {
   const options: Option[] = [...(isWeighed ? WEIGHING : []), "withscores"];

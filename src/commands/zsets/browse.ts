@@ -1,33 +1,22 @@
 import { keyAt } from "../../engine/key-spec.ts";
 import type { Item } from "../../types/zset/walk.ts";
 import { ZSet, type ZSetValue } from "../../types/zset/zset.ts";
-import { replyWithEmptyScan, replyWithScan } from "../member-scan.ts";
+import { scanMembers } from "../member-scan.ts";
 import { type Population, readSampleRequest, replyWithSample } from "../sampling.ts";
-import { readCursor, ScanOptions } from "../scan.ts";
-import { command } from "./family.ts";
+import { command } from "./results.ts";
 
 export const zscan = command({
   name: "zscan",
   summary: "Walks the members and scores of a sorted set, a few at a time.",
   since: "2.8.0",
   complexity: "O(1) for each call, and O(N) for a whole walk of N items",
-  arguments: "key cursor [MATCH pattern] [COUNT count]",
+  arguments: "key cursor [MATCH pattern] [COUNT count] [NOSCORES]",
   arity: -3,
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
   warmsValue: true,
   tips: ["nondeterministic_output"],
-  run(call) {
-    const { args, db, reply } = call;
-    const cursor = readCursor(args, 2);
-    const zset = db.read(args.at(1), ZSet);
-    if (zset === undefined) return replyWithEmptyScan(call);
-    replyWithScan(call, zset, cursor, new ScanOptions(args, 3), (item) => {
-      reply.bulk(zset.nameAt(item));
-      reply.bulkDouble(zset.scoreAt(item));
-      return 2;
-    });
-  },
+  run: (call) => scanMembers(call, ZSet, "noscores"),
 });
 
 function populationOf(zset: ZSetValue): Population<Item> {

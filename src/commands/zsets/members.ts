@@ -6,7 +6,7 @@ import type { Args } from "../../protocol/args.ts";
 import { ReplyError, SYNTAX_ERROR, wrongArity } from "../../protocol/errors.ts";
 import { Outcome, ZSet } from "../../types/zset/zset.ts";
 import { AddOption, addGroups, permits } from "./add.ts";
-import { command, replyScore } from "./family.ts";
+import { command, replyScore } from "./results.ts";
 
 const OPTIONS = ["nx", "xx", "ch", "gt", "lt", "incr"] as const;
 const NX_WITH_XX = new ReplyError("ERR XX and NX options at the same time are not compatible");

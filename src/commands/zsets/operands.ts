@@ -1,4 +1,5 @@
 // The inputs of ZUNION, ZINTER and ZDIFF, which may be sorted sets, plain sets or missing keys.
+
 import type { Database } from "../../keyspace/database.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import { SetType, type SetValue } from "../../types/set.ts";

@@ -7,7 +7,7 @@ import { INT64_MAX } from "../../memory/integers.ts";
 import { NOT_POSITIVE, SYNTAX_ERROR } from "../../protocol/errors.ts";
 import { ZSet, type ZSetValue } from "../../types/zset/zset.ts";
 import { type MultiPop, NO_WAIT, openFirstOrWait, readMultiPop } from "../pops.ts";
-import { command, type Layout, layoutFor, replyMembers } from "./family.ts";
+import { command, type Layout, layoutFor, replyMembers } from "./results.ts";
 
 const ENDS = ["min", "max"] as const;
 type End = (typeof ENDS)[number];

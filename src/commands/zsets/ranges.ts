@@ -4,9 +4,8 @@ import { keyAt } from "../../engine/key-spec.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
 import { ZSet, type ZSetValue } from "../../types/zset/zset.ts";
-import { command, layoutFor, replyMembers } from "./family.ts";
-import { beginResult, storeResult } from "./results.ts";
-import { type RangeKind, Selection } from "./selection.ts";
+import { beginResult, command, layoutFor, replyMembers, storeResult } from "./results.ts";
+import { type RangeKind, readSelection, type Selection } from "./selection.ts";
 
 const OPTIONS = ["withscores", "limit", "rev", "byscore", "bylex"] as const;
 const LIMIT_BY_RANK = new ReplyError(
@@ -14,10 +13,8 @@ const LIMIT_BY_RANK = new ReplyError(
 );
 const SCORES_BY_LEX = new ReplyError("ERR syntax error, WITHSCORES not supported in combination with BYLEX");
 
-const selection = new Selection();
-
 interface RangeOptions {
-  kind: RangeKind;
+  readonly selection: Selection;
   withScores: boolean;
   offset: number;
   limit: number;
@@ -30,29 +27,29 @@ interface Form {
   readonly takesScores: boolean;
 }
 
-/** Reads the range at `index` into `selection`, and the options after it. */
+/** Reads the range at `index`, and the options after it. */
 function readRange(args: Args, index: number, { kind, isReversed, takesScores }: Form): RangeOptions {
-  const options: RangeOptions = { kind: "rank", withScores: false, offset: 0, limit: -1 };
+  let withScores = false;
+  let offset = 0;
+  let limit = -1;
   for (let at = index + 2; at < args.count; at++) {
     const option = args.option(at, OPTIONS);
-    if (option === "withscores" && takesScores) options.withScores = true;
+    if (option === "withscores" && takesScores) withScores = true;
     else if (option === "limit" && at + 2 < args.count) {
-      options.offset = args.integer(++at);
-      options.limit = args.integer(++at);
+      offset = args.integer(++at);
+      limit = args.integer(++at);
     } else if (option === "rev" && isReversed === undefined) isReversed = true;
     else if ((option === "byscore" || option === "bylex") && kind === undefined) kind = option;
     else throw SYNTAX_ERROR;
   }
   kind ??= "rank";
-  if (kind === "rank" && options.limit !== -1) throw LIMIT_BY_RANK;
-  if (kind === "bylex" && options.withScores) throw SCORES_BY_LEX;
-  selection.read(args, index, kind, isReversed ?? false);
-  options.kind = kind;
-  return options;
+  if (kind === "rank" && limit !== -1) throw LIMIT_BY_RANK;
+  if (kind === "bylex" && withScores) throw SCORES_BY_LEX;
+  return { selection: readSelection(args, index, kind, isReversed ?? false), withScores, offset, limit };
 }
 
 function replyRange({ args, db, reply }: Call, form: Form): void {
-  const { withScores, offset, limit } = readRange(args, 2, form);
+  const { selection, withScores, offset, limit } = readRange(args, 2, form);
   const zset = db.read(args.at(1), ZSet);
   if (zset === undefined) return reply.array(0);
   const { rank, count, isReversed } = selection.locate(zset, offset, limit);
@@ -135,7 +132,7 @@ export const zrevrangebylex = rangeCommand(
 );
 
 /** Among unequal scores, where a range of names lies depends on the set's layout, which a copy may not share. */
-function mustPropagateRanks(call: Call, kind: RangeKind, zset: ZSetValue): boolean {
+function mustPropagateRanks(call: Call, { kind }: Selection, zset: ZSetValue): boolean {
   if (kind !== "bylex" || scoreAtRank(zset, 0) === scoreAtRank(zset, zset.size - 1)) return false;
   // Redis propagates such a command as it was given.
   if (call.client.isInternal) call.engine.hooks.mayDiverge.run("a range of names was used among unequal scores");
@@ -166,9 +163,9 @@ export const zrangestore = command({
   event: "zrangestore",
   run(call) {
     const { args, db } = call;
-    const { kind, offset, limit } = readRange(args, 3, STORING);
+    const { selection, offset, limit } = readRange(args, 3, STORING);
     const source = db.read(args.at(2), ZSet);
-    const propagatesRanks = source !== undefined && mustPropagateRanks(call, kind, source);
+    const propagatesRanks = source !== undefined && mustPropagateRanks(call, selection, source);
     const result = beginResult();
     if (source !== undefined) {
       const { rank, count } = selection.locate(source, offset, limit);
@@ -191,7 +188,7 @@ function countCommand(name: string, since: string, summary: string, kind: RangeK
     keys: [keyAt(1, "RO access")],
     warmsValue: true,
     run({ args, db, reply }) {
-      selection.read(args, 2, kind, false);
+      const selection = readSelection(args, 2, kind, false);
       const zset = db.read(args.at(1), ZSet);
       reply.integer(zset === undefined ? 0 : selection.locate(zset).count);
     },
@@ -216,11 +213,11 @@ function removeCommand(name: string, since: string, summary: string, kind: Range
     event: name,
     run(call) {
       const { args, db, reply } = call;
-      selection.read(args, 2, kind, false);
+      const selection = readSelection(args, 2, kind, false);
       const zset = db.update(args.at(1), ZSet);
       if (zset === undefined) return reply.integer(0);
       const { rank, count } = selection.locate(zset);
-      const propagatesRanks = mustPropagateRanks(call, kind, zset) && count > 0;
+      const propagatesRanks = mustPropagateRanks(call, selection, zset) && count > 0;
       zset.deleteRange(rank, count);
       if (propagatesRanks) call.propagate(["ZREMRANGEBYRANK", args.at(1), ...selectedRanks(selection)]);
       reply.integer(count);

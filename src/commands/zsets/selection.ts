@@ -14,8 +14,6 @@ const INCLUSIVE = 0x5b;
 const HIGHEST = 0x2b;
 const LOWEST = 0x2d;
 
-const run: RankRun = { from: 0, to: 0 };
-
 /** One end of a range of scores or members. */
 class Bound {
   readonly boundary = new Boundary();
@@ -50,7 +48,8 @@ export class Selection {
   rank = 0;
   count = 0;
   isReversed = false;
-  private kind: RangeKind = "rank";
+  kind: RangeKind = "rank";
+  private readonly run: RankRun = { from: 0, to: 0 };
   private start = Number.NaN;
   private stop = Number.NaN;
   private readonly min = new Bound(false);
@@ -83,6 +82,7 @@ export class Selection {
       const stop = this.stop < 0 ? this.stop + size : this.stop;
       return this.select(0, size, start, Math.max(stop + 1 - start, 0));
     }
+    const { run } = this;
     zset.locate(this.min.boundary, this.max.boundary, run);
     return this.select(run.from, run.to, offset, limit);
   }
@@ -93,4 +93,11 @@ export class Selection {
     this.rank = this.count === 0 ? 0 : (this.isReversed ? to - offset - this.count : from + offset) | 0;
     return this;
   }
+}
+
+const reused = new Selection();
+
+/** The result is valid until the next call. */
+export function readSelection(args: Args, index: number, kind: RangeKind, isReversed: boolean): Selection {
+  return reused.read(args, index, kind, isReversed);
 }

@@ -25,6 +25,17 @@ const SLACK_RADIANS = 1e-12;
 /** A little less than the sine of half of an angle of up to a half turn. */
 const belowHalfSine = (angle: number): number => angle * (0.5 - angle * angle * (1 / 48));
 
+/** What a search looks in. */
+export interface Region {
+  /** The scores of the cell that `selectCell` took. The end is exclusive. */
+  readonly startScore: number;
+  readonly endScore: number;
+  /** Tells whether a search needs this one of the CELL_COUNT cells, and if so sets its scores. */
+  selectCell(index: number): boolean;
+  /** The distance from the centre to the place with this score, or OUTSIDE. Without `isMeasured` it may be 0 instead. */
+  metresTo(score: number, isMeasured: boolean): number;
+}
+
 export interface Shape {
   readonly isBox: boolean;
   /** For a circle, both are its radius. */
@@ -70,8 +81,7 @@ class Span {
 }
 
 /** A circle or box around a place. It searches the same cells as Redis, so that the results and their order agree. */
-export class Area {
-  /** The scores of the cell that `selectCell` took. The end is exclusive. */
+export class Area implements Region {
   startScore = Number.NaN;
   endScore = Number.NaN;
   private longitude = Number.NaN;
@@ -108,7 +118,6 @@ export class Area {
     }
   }
 
-  /** Tells whether a search needs this one of the CELL_COUNT cells, and if so sets its scores. */
   selectCell(index: number): boolean {
     const { columns, rows } = this;
     const east = STEPS_EAST[index];
@@ -122,10 +131,7 @@ export class Area {
     return true;
   }
 
-  /**
-   * The distance from the centre to the place with this score, or OUTSIDE. Without `isMeasured` it may be 0 instead.
-   * Bounds that need no trigonometry decide all but the places near the edge.
-   */
+  /** Bounds that need no trigonometry decide all but the places near the edge. */
   metresTo(score: number, isMeasured: boolean): number {
     const { isBox } = this;
     const halfHeight = this.halfHeightMetres * (1 / EARTH_RADIUS_METRES);

@@ -1,6 +1,6 @@
 import type { Item } from "../zset/walk.ts";
 import type { ZSetValue } from "../zset/zset.ts";
-import { type Area, CELL_COUNT, OUTSIDE } from "./area.ts";
+import { CELL_COUNT, OUTSIDE, type Region } from "./area.ts";
 
 export interface Hit {
   readonly item: Item;
@@ -22,7 +22,7 @@ export interface SearchOrder {
 const FEW_HITS = 48;
 
 /** The members of `zset` inside `area`. Those equally far stay in the order found. */
-export function search(zset: ZSetValue, area: Area, order: SearchOrder): Hit[] {
+export function search(zset: ZSetValue, area: Region, order: SearchOrder): Hit[] {
   const { direction, count, takesAny, isMeasured } = order;
   const hits: Hit[] = [];
   // Once `count` hits are better than this, nothing from here on need be kept.

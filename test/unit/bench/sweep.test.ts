@@ -6,7 +6,10 @@ import { catalog } from "../../../src/features.ts";
 
 const DATA_GROUPS = "string bitmap generic hash list set sorted-set geo hyperloglog stream".split(" ");
 const NOT_DATA = "migrate pfdebug pfselftest restore-asking wait waitaof".split(" ");
-const WITHOUT_PEER = "cl.throttle delex delifeq hgetdel hgetex hsetex msetex xackdel xdelex".split(" ");
+const WITHOUT_PEER =
+  "cl.throttle digest increx lmovem blmovem sdiffcard sunioncard himport delex delifeq hgetdel hgetex hsetex msetex xackdel xdelex".split(
+    " ",
+  );
 
 test("the sweep has a row for every data command that Redis 7.4 has", () => {
   const swept = sweep.workloads.flatMap(({ send }) => requestsOf(send).map(([name]) => name.toLowerCase()));

@@ -20,7 +20,6 @@ transcript("SET IFEQ and IFNE", [
   ["TTL k", ":100"],
   ["SET k c IFEQ b NX", "-ERR syntax error"],
   ["SET k c IFEQ", "-ERR syntax error"],
-  ["SET k c IFDEQ 0123456789abcdef", "-ERR IFDEQ and IFDNE are not supported"],
   ["GET k", "$1\r\nb"],
 ]);
 
