@@ -20,6 +20,8 @@ export interface Wait {
   readonly timeoutMs: number;
   /** Runs the command again when a key is deleted or gets another type, too. */
   readonly wakesOnLoss?: boolean;
+  /** Runs the command again after this long, though no key has changed. Each run that blocks says it anew. */
+  readonly retryAfterMs?: number | undefined;
   /** What to run again, if not the request as it was given. It must own its bytes. */
   readonly args?: Args;
   /** Writes the reply for a timeout. The default is a null array. */
@@ -34,6 +36,7 @@ export interface Waiter {
   readonly wait: Omit<Wait, "keys">;
   subscriptions: Subscription<Waiter>[];
   timer: Timer | undefined;
+  retryTimer: Timer | undefined;
   /** Cleared before each further run, and set again if that run blocks. */
   isWaiting: boolean;
 }
@@ -72,7 +75,7 @@ export class Blocking implements KeyspaceObserver {
   block({ client, command, args, db }: Call, wait: Wait): void {
     if (client.waiter) {
       client.waiter.isWaiting = true;
-      return;
+      return this.retryLater(client.waiter, wait);
     }
     if (client.hasInputEnded) return client.closeAfterReply();
     this.keys.checkRoom(wait.keys.length);
@@ -83,10 +86,12 @@ export class Blocking implements KeyspaceObserver {
       wait,
       subscriptions: [],
       timer: undefined,
+      retryTimer: undefined,
       isWaiting: true,
     };
     waiter.subscriptions = wait.keys.map((key) => this.keys.add(db, key, waiter));
     if (wait.timeoutMs > 0) waiter.timer = this.engine.host.setTimer(wait.timeoutMs, () => this.timeOut(client));
+    this.retryLater(waiter, wait);
     this.waiters.add(waiter);
     if (wait.wakesOnLoss) this.lossWaiterCount++;
     client.waiter = waiter;
@@ -99,6 +104,7 @@ export class Blocking implements KeyspaceObserver {
     if (!waiter) return;
     for (const subscription of waiter.subscriptions) this.keys.remove(subscription, waiter);
     waiter.timer?.cancel();
+    waiter.retryTimer?.cancel();
     this.waiters.delete(waiter);
     if (waiter.wait.wakesOnLoss) this.lossWaiterCount--;
     client.waiter = undefined;
@@ -137,6 +143,12 @@ export class Blocking implements KeyspaceObserver {
   /** Called between top-level commands. */
   serveReady(): void {
     if (this.hasReady && !this.engine.scheduler.isSuspended) this.serveAll();
+  }
+
+  private retryLater(waiter: Waiter, { retryAfterMs }: Wait): void {
+    if (retryAfterMs === undefined) return;
+    waiter.retryTimer?.cancel();
+    waiter.retryTimer = this.engine.host.setTimer(retryAfterMs, () => this.markReady(waiter.subscriptions[0]));
   }
 
   private markReady(subscription: Subscription<Waiter>): void {

@@ -210,6 +210,12 @@ export class Database {
     entry.pending |= Pending.announced;
   }
 
+  /** Reports a change to what a value keeps beside its contents, such as a stream's groups. It breaks no WATCH and wakes no reader. */
+  changedQuietly(key: Bytes, type: ValueType, event?: string): void {
+    this.keyspace.changes++;
+    if (event !== undefined) this.keyspace.emit(this, key, event, type);
+  }
+
   /** Opens an entry that a walk of this database's table found. It may be past its deadline. */
   visit(ref: Ref): Entry {
     const entry = this.keyspace.entries.peek().visit(this.store, ref);

@@ -8,8 +8,14 @@
 
 /** What Redis 7.0 reads and writes. */
 export const PORTABLE_VERSION = 10;
-/** The first version with deadlines on hash fields, and the newest that can be read. */
+/** Redis 7.4 added deadlines on hash fields. */
 export const FIELD_DEADLINES_VERSION = 12;
+/** Redis 8.6 added a stream's idempotent producers, and modules' notes on keys. */
+export const PRODUCERS_VERSION = 13;
+/** Redis 8.8 added arrays, and pending entries that no consumer has. */
+export const ARRAYS_VERSION = 14;
+/** Redis 8.10 added hashes that share their fields' names. It is the newest that can be read. */
+export const TEMPLATES_VERSION = 15;
 export const FIRST_CHECKSUM_VERSION = 5;
 /** Valkey 9 numbers its versions from 80, and gives the types after 21 its own meanings. */
 export const VALKEY_VERSION = 80;
@@ -17,10 +23,12 @@ export const VALKEY_VERSION = 80;
 export const HEADER_BYTES = 9;
 
 export const isReadableVersion = (version: number): boolean =>
-  (version >= 1 && version <= FIELD_DEADLINES_VERSION) || version === VALKEY_VERSION;
+  (version >= 1 && version <= TEMPLATES_VERSION) || version === VALKEY_VERSION;
 
 export const Opcode = {
-  valkeySlotImport: 243,
+  hashTemplate: 242,
+  /** In Valkey, an unfinished import of slots. */
+  keyMetadata: 243,
   slotInfo: 244,
   library: 245,
   candidateLibrary: 246,
@@ -61,11 +69,24 @@ export const RdbType = {
   candidateTimedHashListpack: 23,
   timedHash: 24,
   timedHashListpack: 25,
+  stream4: 26,
+  stream5: 27,
+  array: 28,
+  templateListpack: 29,
+  templateListpackById: 30,
+  templateHash: 31,
+  templateHashById: 32,
 } as const;
 
-/** The oldest version that has a type. */
-export const versionOfType = (rdbType: number): number =>
-  rdbType === RdbType.timedHash ? FIELD_DEADLINES_VERSION : PORTABLE_VERSION;
+const NEWER_TYPES: Readonly<Record<number, number>> = {
+  [RdbType.timedHash]: FIELD_DEADLINES_VERSION,
+  [RdbType.stream4]: PRODUCERS_VERSION,
+  [RdbType.stream5]: ARRAYS_VERSION,
+  [RdbType.array]: ARRAYS_VERSION,
+};
+
+/** The oldest version that has a type that merzdb writes. */
+export const versionOfType = (rdbType: number): number => NEWER_TYPES[rdbType] ?? PORTABLE_VERSION;
 
 const FIRST_VALKEY_TYPE = 22;
 const VALKEY_FORMS = 256;

@@ -1,3 +1,4 @@
+import type { Bytes } from "../memory/bytes.ts";
 import type { Int64 } from "../memory/integers.ts";
 import { DamageError } from "./damage.ts";
 import { Prefix } from "./format.ts";
@@ -6,6 +7,8 @@ import type { Item } from "./item.ts";
 import { LZF_MAX_EXPANSION, lzfDecompress } from "./lzf.ts";
 
 const MAX_STRING_BYTES = 2 ** 31 - 1;
+/** Each name is an object on V8's heap. */
+export const MAX_TEMPLATE_FIELDS = 1 << 20;
 
 /** Thrown, about once a chunk, by a read that runs past what has arrived. */
 const NEEDS_MORE = Symbol("needs more input");
@@ -17,6 +20,8 @@ export type Step = () => void;
 export class RdbInput extends InputWindow {
   /** The offset that the input must reach before the step that ran out is worth another try. */
   neededOffset = 0;
+  /** The lists of fields that this file's hashes refer to, by number. */
+  readonly hashTemplates = new Map<number, readonly Bytes[]>();
   private stepStart = 0;
 
   /** Runs steps until one returns false. False when the input runs out first; that step is then undone. */
@@ -89,6 +94,13 @@ export class RdbInput extends InputWindow {
     else if (first === Prefix.lzf) this.compressedString(into);
     else throw new DamageError(`an unknown string encoding ${first}`);
     return into;
+  }
+
+  /** A count, and copies of that many names. */
+  templateFields(item: Item): Bytes[] {
+    const length = this.length();
+    if (length === 0 || length > MAX_TEMPLATE_FIELDS) throw new DamageError(`a hash template of ${length} fields`);
+    return Array.from({ length }, () => this.string(item).bytes().copy());
   }
 
   private compressedString(into: Item): void {

@@ -4,6 +4,7 @@
 //   id  unsigned when  (tag, field)*  0
 //
 // The id packs the type's nine-letter name, six bits a letter, above a ten-bit encoding version.
+
 import type { Bytes } from "../memory/bytes.ts";
 import { DamageError, printable } from "./damage.ts";
 import type { RdbInput, Step } from "./input.ts";
@@ -15,7 +16,7 @@ const NAME_LETTERS = 9;
 const VERSION_BITS = 10n;
 const MAX_UNUSED_STATE_FIELDS = 64;
 
-enum Tag {
+export enum Tag {
   end,
   signed,
   unsigned,

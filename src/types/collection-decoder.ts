@@ -9,15 +9,27 @@ import type { ValueType, View } from "./value.ts";
 
 /** One RDB form of a collection. A part is an element, or a packed run of elements. */
 export interface Layout {
-  /** Whether a count of parts comes first. Otherwise there is one. */
-  readonly isCounted: boolean;
-  /** Reads what comes before that. */
-  readonly readHead: Step | undefined;
+  /** Reads what comes before the parts, and returns how many they are. */
+  readonly readHead: (input: RdbInput) => number;
   readonly readPart: Step;
 }
 
-export const counted = (readPart: Step, readHead?: Step): Layout => ({ isCounted: true, readHead, readPart });
-export const single = (readPart: Step, readHead?: Step): Layout => ({ isCounted: false, readHead, readPart });
+/** A count of parts comes first, after what `readFirst` reads. */
+export const counted = (readPart: Step, readFirst?: Step): Layout => ({
+  readHead(input) {
+    readFirst?.();
+    return input.length();
+  },
+  readPart,
+});
+
+export const single = (readPart: Step, readFirst?: Step): Layout => ({
+  readHead() {
+    readFirst?.();
+    return 1;
+  },
+  readPart,
+});
 
 export const repeated = (name: Bytes): DamageError =>
   new DamageError(`a collection that holds ${printable(String(name))} twice`);
@@ -44,10 +56,9 @@ export abstract class CollectionDecoder<V extends View> implements Decoder {
   ) {}
 
   begin(form: number): boolean {
-    const { isCounted, readHead, readPart } = this.layouts[form];
+    const { readHead, readPart } = this.layouts[form];
     const { block, usedBytes } = this.target.workspace;
-    readHead?.();
-    this.partsLeft = isCounted ? this.input.length() : 1;
+    this.partsLeft = readHead(this.input);
     this.readPart = readPart;
     this.view = undefined;
     this.packing.begin(this.header, block, usedBytes);

@@ -3,25 +3,25 @@ import { keyAt } from "../../engine/key-spec.ts";
 import { entryOf } from "../../keyspace/database.ts";
 import { NO_SUCH_KEY, ReplyError, wrongArity } from "../../protocol/errors.ts";
 import { StreamId } from "../../types/stream/id.ts";
-import { Stream } from "../../types/stream/index.ts";
-import { noteChange } from "./changes.ts";
-import { command } from "./family.ts";
+import { Stream, type StreamValue } from "../../types/stream/index.ts";
+import { command, noteChange } from "./changes.ts";
 import { parseOpenId, readCounter, readId } from "./ids.ts";
+import { ContentHasher } from "./producers.ts";
 import { StreamSettings } from "./settings.ts";
-import { TrimOptions } from "./trim-options.ts";
+import { involvesGroups, POLICY_SYNTAX, TrimOptions, trimMindingGroups } from "./trimming.ts";
 
 const ZERO_ID = new ReplyError("ERR The ID specified in XADD must be greater than 0-0");
 const OLD_ID = new ReplyError("ERR The ID specified in XADD is equal or smaller than the target stream top item");
 const EXHAUSTED = new ReplyError("ERR The stream has exhausted the last possible ID, unable to add more items");
+const NOT_AUTOMATIC = new ReplyError("ERR syntax error, IDMP/IDMPAUTO can be used only with auto-generated IDs");
 const TRIM_SYNTAX = "<MAXLEN | MINID> [= | ~] threshold [LIMIT count]";
 
 /** How much of the ID the client leaves to the server. */
 type IdForm = "*" | "ms-*" | "whole";
 
-const options = new TrimOptions();
-const id = new StreamId();
+const scratch = { options: new TrimOptions(), id: new StreamId() };
 
-function readNewId({ args, nowMs }: Call, index: number): IdForm {
+function readNewId({ args, nowMs }: Call, index: number, id: StreamId): IdForm {
   if (index >= args.count || args.is(index, "*")) {
     id.setTime(nowMs);
     return "*";
@@ -31,7 +31,7 @@ function readNewId({ args, nowMs }: Call, index: number): IdForm {
   return "whole";
 }
 
-function placeAfter(lastId: StreamId, form: IdForm): void {
+function placeAfter(lastId: StreamId, id: StreamId, form: IdForm): void {
   if (lastId.isMax) throw EXHAUSTED;
   if (id.compare(lastId) > 0) return;
   if (form === "whole" || (form === "ms-*" && !id.hasSameMs(lastId))) throw OLD_ID;
@@ -40,19 +40,46 @@ function placeAfter(lastId: StreamId, form: IdForm): void {
 }
 
 /** A replica's nodes may be cut elsewhere, so any trim is propagated as the exact length that it left. */
-function propagateAdd(call: Call, fieldsIndex: number, trimmedLength: number | undefined): void {
-  const { args, db } = call;
-  const trimWords = trimmedLength === undefined ? 0 : 2;
-  const effect = db.keyspace.propagation.beginEffect(db.index, 3 + trimWords + args.count - fieldsIndex);
+function propagateAdd(call: Call, id: StreamId, fieldsIndex: number, trimmedLength?: number, sender?: Sender): void {
+  const { args } = call;
+  const optionWords = (trimmedLength === undefined ? 0 : 2) + (sender ? 3 : 0);
+  const effect = call.beginPropagating(3 + optionWords + args.count - fieldsIndex);
   effect.text("XADD");
   effect.bulk(args.at(1));
+  if (sender) for (const word of ["IDMP", sender.producer, sender.idempotentId]) effect.text(word);
   if (trimmedLength !== undefined) {
     effect.text("MAXLEN");
     effect.decimal(trimmedLength);
   }
   effect.bulk(id.format());
   for (let index = fieldsIndex; index < args.count; index++) effect.bulk(args.at(index));
-  call.hasPropagated = true;
+}
+
+interface Sender {
+  readonly producer: string;
+  readonly idempotentId: string;
+}
+
+function readSender({ args, engine }: Call, options: TrimOptions, fieldsIndex: number): Sender {
+  const { producerIndex, idempotentIdIndex } = options;
+  const idempotentId = idempotentIdIndex
+    ? args.text(idempotentIdIndex)
+    : engine.service(ContentHasher).idOf(args, fieldsIndex);
+  return { producer: args.text(producerIndex), idempotentId };
+}
+
+/**
+ * Answers a message that has been added before, and tells whether it was one. A primary has decided that already,
+ * by its own clock: it sends a new entry with its ID, and a duplicate as it was given.
+ */
+function answerDuplicate(call: Call, { log }: StreamValue, sender: Sender, form: IdForm): boolean {
+  const { producers } = log;
+  const known = producers?.find(sender.producer, sender.idempotentId, call.nowMs);
+  if (call.client.isInternal ? form !== "*" : !known) return false;
+  call.reply.bulkOrNull(known?.format());
+  if (producers) producers.duplicateCount++;
+  noteChange(call.db, call.args.at(1));
+  return true;
 }
 
 export const xadd = command({
@@ -60,7 +87,7 @@ export const xadd = command({
   summary: "Appends an entry to a stream, and returns its ID.",
   since: "5.0.0",
   complexity: "O(1), and O(N) to trim N entries",
-  arguments: `key [NOMKSTREAM] [${TRIM_SYNTAX}] <* | id> field value [field value ...]`,
+  arguments: `key [NOMKSTREAM] ${POLICY_SYNTAX} [IDMPAUTO pid | IDMP pid iid] [${TRIM_SYNTAX}] <* | id> field value [field value ...]`,
   arity: -5,
   flags: ["write", "denyoom", "fast"],
   keys: [keyAt(1, "RW update")],
@@ -68,25 +95,30 @@ export const xadd = command({
   event: "xadd",
   run(call) {
     const { args, db, engine, reply } = call;
+    const { options, id } = scratch;
     const settings = engine.service(StreamSettings);
     const fieldsIndex = options.parse(args, true) + 1;
-    const form = readNewId(call, fieldsIndex - 1);
+    const form = readNewId(call, fieldsIndex - 1, id);
+    if (options.producerIndex > 0 && form !== "*" && !call.client.isInternal) throw NOT_AUTOMATIC;
     options.finish(true, settings, call.client.isInternal);
     if (args.count <= fieldsIndex || (args.count - fieldsIndex) % 2 !== 0) throw wrongArity("xadd");
     if (form === "whole" && id.isZero) throw ZERO_ID;
     const stream = options.mayCreate ? db.write(args.at(1), Stream) : db.update(args.at(1), Stream);
     if (!stream) return reply.null();
     const { log } = stream;
-    placeAfter(log.lastId, form);
+    const sender = options.producerIndex > 0 ? readSender(call, options, fieldsIndex) : undefined;
+    if (sender && answerDuplicate(call, stream, sender, form)) return;
+    placeAfter(log.lastId, id, form);
     log.append(id, args, fieldsIndex, settings);
     stream.cell.changed();
-    const isTrimmed = options.isTrimming && log.trim(options) > 0;
-    if (isTrimmed) {
-      db.announce(entryOf(stream), "xadd");
-      db.announce(entryOf(stream), "xtrim");
-    }
-    if (call.isPropagating) propagateAdd(call, fieldsIndex, isTrimmed ? log.length : undefined);
+    if (sender) stream.openProducers(settings).add(sender.producer, sender.idempotentId, id, call.nowMs);
     reply.bulk(id.format());
+    const isCareful = options.isTrimming && involvesGroups(log, options);
+    const isTrimmed = options.isTrimming && !isCareful && log.trim(options) > 0;
+    if (call.isPropagating) propagateAdd(call, id, fieldsIndex, isTrimmed ? log.length : undefined, sender);
+    if (!isTrimmed && !(isCareful && trimMindingGroups(call, log, options) > 0)) return;
+    db.announce(entryOf(stream), "xadd");
+    db.announce(entryOf(stream), "xtrim");
   },
 });
 
@@ -95,7 +127,7 @@ export const xtrim = command({
   summary: "Removes the oldest entries of a stream.",
   since: "5.0.0",
   complexity: "O(N) for N entries removed",
-  arguments: `key ${TRIM_SYNTAX}`,
+  arguments: `key ${TRIM_SYNTAX} ${POLICY_SYNTAX}`,
   arity: -4,
   flags: ["write"],
   keys: [keyAt(1, "RW delete")],
@@ -103,14 +135,16 @@ export const xtrim = command({
   event: "xtrim",
   run(call) {
     const { args, db, engine, reply } = call;
+    const { options } = scratch;
     options.parse(args, false);
     options.finish(false, engine.service(StreamSettings), call.client.isInternal);
     const stream = db.update(args.at(1), Stream);
-    const removed = stream?.log.trim(options) ?? 0;
-    if (stream && removed > 0) {
-      stream.cell.changed();
-      call.propagate(["XTRIM", args.at(1), "MAXLEN", stream.log.length]);
-    }
+    if (!stream) return reply.integer(0);
+    const { log } = stream;
+    const isCareful = involvesGroups(log, options);
+    const removed = isCareful ? trimMindingGroups(call, log, options) : log.trim(options);
+    if (removed > 0) stream.cell.changed();
+    if (removed > 0 && !isCareful) call.propagate(["XTRIM", args.at(1), "MAXLEN", log.length]);
     reply.integer(removed);
   },
 });
@@ -128,7 +162,7 @@ export const xsetid = command({
   flags: ["write", "denyoom", "fast"],
   keys: [keyAt(1, "RW update")],
   run({ args, db, reply }) {
-    readId(args.at(2), id);
+    const id = readId(args.at(2), scratch.id);
     const maxDeletedId = new StreamId();
     let entriesAdded: number | undefined;
     for (let index = 3; index < args.count; index += 2) {

@@ -1,12 +1,18 @@
-// Changes to groups, and the effects that stand for them in the log and on replicas.
+// What the stream commands share: changes to groups, with the effects that stand for them in the AOF and on replicas.
 
 import type { Call } from "../../engine/call.ts";
+import { family } from "../../engine/command.ts";
 import type { Database } from "../../keyspace/database.ts";
-import type { Bytes } from "../../memory/bytes.ts";
+import { Bytes } from "../../memory/bytes.ts";
 import { ReplyError } from "../../protocol/errors.ts";
-import type { Consumer, Group } from "../../types/stream/group.ts";
+import { type Consumer, exactCount, type Group } from "../../types/stream/group.ts";
 import type { StreamId } from "../../types/stream/id.ts";
-import { Stream } from "../../types/stream/index.ts";
+import { Stream, type StreamValue } from "../../types/stream/index.ts";
+
+export const command = family("stream", "stream");
+
+/** The consumer of a released entry. */
+export const NO_NAME = new Bytes();
 
 export function noKeyOrGroup(key: Bytes, group: Bytes, context = ""): ReplyError {
   return new ReplyError(`NOGROUP No such key '${key}' or consumer group '${group}'${context}`);
@@ -16,10 +22,17 @@ export function noGroup(key: Bytes, group: Bytes): ReplyError {
   return new ReplyError(`NOGROUP No such consumer group '${group}' for key name '${key}'`);
 }
 
-/** Reports a change that leaves the entries alone. As in Redis, it breaks no WATCH and wakes no reader. */
+/** Reports a change that leaves the entries alone. */
 export function noteChange(db: Database, key: Bytes, event?: string): void {
-  db.keyspace.changes++;
-  if (event !== undefined) db.keyspace.emit(db, key, event, Stream);
+  db.changedQuietly(key, Stream, event);
+}
+
+/** Opens the stream and the group that the first two arguments name. */
+export function openGroup({ args, db }: Call): { stream: StreamValue; group: Group } {
+  const stream = db.update(args.at(1), Stream);
+  const group = stream?.log.groups.get(args.at(2));
+  if (!stream || !group) throw noKeyOrGroup(args.at(1), args.at(2));
+  return { stream, group };
 }
 
 /** Finds or makes a consumer, and notes that it has been seen. */
@@ -47,7 +60,7 @@ export function deliver(
 ): void {
   group.assign(id, consumer, deliveredMs, deliveryCount);
   if (!call.isPropagating) return;
-  const facts = ["TIME", deliveredMs, "RETRYCOUNT", deliveryCount, "FORCE", "JUSTID"];
+  const facts = ["TIME", deliveredMs, "RETRYCOUNT", exactCount(deliveryCount), "FORCE", "JUSTID"];
   call.propagate(["XCLAIM", key, group.name, consumer.name, 0, id.format(), ...facts]);
 }
 

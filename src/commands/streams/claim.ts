@@ -1,15 +1,14 @@
 import type { Call } from "../../engine/call.ts";
 import { keyAt } from "../../engine/key-spec.ts";
+import { INT64_MAX } from "../../memory/integers.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
-import type { Consumer, Group } from "../../types/stream/group.ts";
+import { type Consumer, type Group, MAX_DELIVERY_COUNT } from "../../types/stream/group.ts";
 import { MIN_ID, StreamId } from "../../types/stream/id.ts";
-import { Stream } from "../../types/stream/index.ts";
 import type { StreamLog } from "../../types/stream/log.ts";
-import { acknowledge, deliver, meetConsumer, noKeyOrGroup, noteChange, noteProgress } from "./changes.ts";
+import { acknowledge, command, deliver, meetConsumer, noteChange, noteProgress, openGroup } from "./changes.ts";
 import { replyEntry } from "./entries.ts";
-import { command } from "./family.ts";
-import { parseId, readBound, readCounter, readId } from "./ids.ts";
+import { checkIds, parseId, readBound, readCounter, readId } from "./ids.ts";
 
 const BAD_COUNT = new ReplyError("ERR COUNT must be > 0");
 const DEFAULT_COUNT = 100;
@@ -36,7 +35,7 @@ interface Terms {
   wantsIdOnly: boolean;
 }
 
-const id = new StreamId();
+const scratchId = new StreamId();
 
 function termsFor({ args, nowMs }: Call, badIdle: ReplyError): Terms {
   return {
@@ -48,26 +47,21 @@ function termsFor({ args, nowMs }: Call, badIdle: ReplyError): Terms {
   };
 }
 
-function openGroup({ args, db }: Call): { log: StreamLog; group: Group } {
-  const log = db.update(args.at(1), Stream)?.log;
-  const group = log?.groups.get(args.at(2));
-  if (!log || !group) throw noKeyOrGroup(args.at(1), args.at(2));
-  return { log, group };
-}
-
 /** Claims the entry `id` and writes it, if the terms allow. One that is gone from the stream stops being pending. */
 function claim(
   call: Call,
   { cursor }: StreamLog,
   group: Group,
   consumer: Consumer,
+  id: StreamId,
   terms: Terms,
 ): "claimed" | "gone" | "left" {
   const { args, nowMs, reply } = call;
   const { pending } = group;
   if (!cursor.find(id)) return acknowledge(call, args.at(1), group, id) ? "gone" : "left";
   const isPending = pending.find(id);
-  if (isPending ? Math.max(nowMs - pending.deliveredMs, 0) < terms.minIdleMs : !terms.isForced) return "left";
+  if (isPending ? group.owner && Math.max(nowMs - pending.deliveredMs, 0) < terms.minIdleMs : !terms.isForced)
+    return "left";
   const counted = (isPending ? pending.deliveryCount : 1) + (terms.wantsIdOnly ? 0 : 1);
   deliver(call, args.at(1), group, consumer, id, terms.deliveredMs, terms.retryCount < 0 ? counted : terms.retryCount);
   noteChange(call.db, args.at(1));
@@ -109,10 +103,10 @@ export const xclaim = command({
   tips: ["nondeterministic_output"],
   run(call) {
     const { args, reply } = call;
-    const { log, group } = openGroup(call);
+    const { stream, group } = openGroup(call);
     const terms = termsFor(call, BAD_CLAIM_IDLE);
     let idsEnd = 5;
-    while (idsEnd < args.count && parseId(args.at(idsEnd), id)) idsEnd++;
+    while (idsEnd < args.count && parseId(args.at(idsEnd), scratchId)) idsEnd++;
     const lastId = parseClaimOptions(call, idsEnd, terms);
     if (lastId.compare(group.lastId) > 0) {
       group.lastId.assign(lastId);
@@ -122,8 +116,8 @@ export const xclaim = command({
     const begun = reply.begin();
     let count = 0;
     for (let index = 5; index < idsEnd; index++) {
-      readId(args.at(index), id);
-      if (claim(call, log, group, consumer, terms) === "claimed") count++;
+      const id = readId(args.at(index), scratchId);
+      if (claim(call, stream.log, group, consumer, id, terms) === "claimed") count++;
     }
     reply.endArray(begun, count);
   },
@@ -149,14 +143,14 @@ export const xautoclaim = command({
   run(call) {
     const { args, reply } = call;
     const terms = termsFor(call, BAD_AUTOCLAIM_IDLE);
-    readBound(args.at(5), "start", id);
+    const id = readBound(args.at(5), "start", scratchId);
     let limit = DEFAULT_COUNT;
     for (let index = 6; index < args.count; index++) {
       if (args.is(index, "count")) limit = readClaimCount(args, args.require(++index));
       else if (args.is(index, "justid")) terms.wantsIdOnly = true;
       else throw SYNTAX_ERROR;
     }
-    const { log, group } = openGroup(call);
+    const { stream, group } = openGroup(call);
     const consumer = meetConsumer(call, args.at(1), group, args.at(3));
     const goneIds: string[] = [];
     let count = 0;
@@ -169,7 +163,7 @@ export const xautoclaim = command({
       attempts--
     ) {
       group.pending.readId(id);
-      const outcome = claim(call, log, group, consumer, terms);
+      const outcome = claim(call, stream.log, group, consumer, id, terms);
       if (outcome === "claimed") count++;
       else if (outcome === "gone") goneIds.push(String(id));
       // Only an entry that is gone loses the list its position.
@@ -180,5 +174,63 @@ export const xautoclaim = command({
     reply.bulk((hasMore ? group.pending.readId(id) : MIN_ID).format());
     reply.moveLastItem(cursorAt, begun);
     reply.texts(goneIds);
+  },
+});
+
+const RELEASE_MODES = ["silent", "fail", "fatal"] as const;
+const BAD_MODE = new ReplyError("ERR mode must be SILENT, FAIL, or FATAL");
+const BAD_ID_COUNT = new ReplyError("ERR numids must be a positive integer");
+const TOO_FEW_IDS = new ReplyError("ERR number of IDs doesn't match numids");
+const NO_IDS = new ReplyError("ERR syntax error, expected IDS keyword");
+const NEGATIVE_RETRIES = new ReplyError("ERR Invalid RETRYCOUNT value, must be >= 0");
+
+function parseRelease(args: Args): { from: number; to: number; retryCount: number | undefined; isForced: boolean } {
+  const release = { from: 0, to: 0, retryCount: undefined as number | undefined, isForced: false };
+  for (let index = 4; index < args.count; index++) {
+    const hasValue = index + 1 < args.count;
+    if (hasValue && args.is(index, "ids")) {
+      release.from = index + 2;
+      release.to = release.from + args.integerBetween(index + 1, 1, INT64_MAX, BAD_ID_COUNT);
+      if (release.to > args.count) throw TOO_FEW_IDS;
+      index = release.to - 1;
+    } else if (hasValue && args.is(index, "retrycount")) {
+      release.retryCount = readCounter(args, ++index);
+      if (release.retryCount < 0) throw NEGATIVE_RETRIES;
+    } else if (args.is(index, "force")) release.isForced = true;
+    else throw new ReplyError(`ERR Unrecognized XNACK option '${args.text(index)}'`);
+  }
+  if (release.from === 0) throw NO_IDS;
+  return release;
+}
+
+export const xnack = command({
+  name: "xnack",
+  summary: "Takes pending entries from their consumers, so that any consumer may claim them at once.",
+  since: "8.8.0",
+  complexity: "O(log N) for each ID, among N pending entries",
+  arguments: "key group <SILENT | FAIL | FATAL> IDS numids id [id ...] [RETRYCOUNT count] [FORCE]",
+  arity: -7,
+  flags: ["write", "fast"],
+  keys: [keyAt(1, "RW update")],
+  run(call) {
+    const { args, db, reply } = call;
+    const { stream, group } = openGroup(call);
+    const mode = args.option(3, RELEASE_MODES, BAD_MODE);
+    const { from, to, retryCount, isForced } = parseRelease(args);
+    checkIds(args, from, to);
+    let count = 0;
+    for (let index = from; index < to; index++) {
+      const id = readId(args.at(index), scratchId);
+      const isPending = group.pending.find(id);
+      if (!isPending && !(isForced && stream.log.cursor.find(id))) continue;
+      const deliveries = Math.max((isPending ? group.pending.deliveryCount : 0) - (mode === "silent" ? 1 : 0), 0);
+      stream.release(group, id, retryCount ?? (mode === "fatal" ? MAX_DELIVERY_COUNT : deliveries));
+      count++;
+    }
+    reply.integer(count);
+    if (count === 0) return;
+    noteChange(db, args.at(1));
+    // Readers that wait with CLAIM can have these now.
+    call.engine.blocking.keyChanged(db, args.at(1));
   },
 });

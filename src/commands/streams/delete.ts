@@ -4,18 +4,16 @@ import type { Args } from "../../protocol/args.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
 import { StreamId } from "../../types/stream/id.ts";
 import { Stream, type StreamValue } from "../../types/stream/index.ts";
-import { acknowledge, noteChange } from "./changes.ts";
-import { command } from "./family.ts";
+import { isStillNeeded } from "../../types/stream/progress.ts";
+import { acknowledge, command, noteChange } from "./changes.ts";
 import { checkIds, readId } from "./ids.ts";
+import { POLICIES, POLICY_SYNTAX, type Policy } from "./trimming.ts";
 
 const BAD_ID_COUNT = new ReplyError("ERR Number of IDs must be a positive integer");
 const TOO_FEW_IDS = new ReplyError("ERR The `numids` parameter must match the number of arguments");
 const NO_IDS = new ReplyError("ERR IDS option is required");
 
-/** What becomes of the groups' pending entries: they stay, they go too, or they prevent the deletion. */
-const POLICIES = ["keepref", "delref", "acked"] as const;
-type Policy = (typeof POLICIES)[number];
-const DELETION_SYNTAX = "[KEEPREF | DELREF | ACKED] IDS numids id [id ...]";
+const DELETION_SYNTAX = `${POLICY_SYNTAX} IDS numids id [id ...]`;
 
 enum Outcome {
   missing = -1,
@@ -23,7 +21,7 @@ enum Outcome {
   stillNeeded = 2,
 }
 
-const id = new StreamId();
+const scratchId = new StreamId();
 
 function parseDeletion(args: Args, start: number): { policy: Policy; from: number; to: number } {
   let policy: Policy | undefined;
@@ -43,12 +41,10 @@ function parseDeletion(args: Args, start: number): { policy: Policy; from: numbe
 }
 
 /** Deletes the entry `id`. It is propagated as XACK and XDEL, which every version of Redis knows. */
-function deleteEntry(call: Call, { log, cell }: StreamValue, policy: Policy): Outcome {
+function deleteEntry(call: Call, { log, cell }: StreamValue, id: StreamId, policy: Policy): Outcome {
   const key = call.args.at(1);
-  for (const group of policy === "keepref" ? [] : log.groups.items) {
-    if (policy === "delref") acknowledge(call, key, group, id);
-    else if (group.lastId.compare(id) < 0 || group.pending.find(id)) return Outcome.stillNeeded;
-  }
+  if (policy === "acked" && isStillNeeded(log, id)) return Outcome.stillNeeded;
+  if (policy === "delref") for (const group of log.groups.items) acknowledge(call, key, group, id);
   if (!log.delete(id)) return Outcome.missing;
   cell.changed();
   call.propagate(["XDEL", key, id.format()]);
@@ -70,7 +66,8 @@ export const xdel = command({
     if (!stream) return reply.integer(0);
     checkIds(args, 3, args.count);
     let deleted = 0;
-    for (let index = 2; index < args.count; index++) if (stream.log.delete(readId(args.at(index), id))) deleted++;
+    for (let index = 2; index < args.count; index++)
+      if (stream.log.delete(readId(args.at(index), scratchId))) deleted++;
     if (deleted > 0) stream.cell.changed();
     reply.integer(deleted);
   },
@@ -91,7 +88,7 @@ export const xack = command({
     if (!group) return reply.integer(0);
     checkIds(args, 4, args.count);
     let count = 0;
-    for (let index = 3; index < args.count; index++) if (group.acknowledge(readId(args.at(index), id))) count++;
+    for (let index = 3; index < args.count; index++) if (group.acknowledge(readId(args.at(index), scratchId))) count++;
     if (count > 0) noteChange(db, args.at(1));
     reply.integer(count);
   },
@@ -114,8 +111,7 @@ export const xdelex = command({
     if (stream) checkIds(args, from, to);
     reply.array(to - from);
     for (let index = from; index < to; index++) {
-      if (stream) readId(args.at(index), id);
-      reply.integer(stream ? deleteEntry(call, stream, policy) : Outcome.missing);
+      reply.integer(stream ? deleteEntry(call, stream, readId(args.at(index), scratchId), policy) : Outcome.missing);
     }
   },
 });
@@ -139,11 +135,10 @@ export const xackdel = command({
     if (group) checkIds(args, from, to);
     reply.array(to - from);
     for (let index = from; index < to; index++) {
-      if (stream && group && acknowledge(call, args.at(1), group, readId(args.at(index), id))) {
-        reply.integer(
-          deleteEntry(call, stream, policy) === Outcome.stillNeeded ? Outcome.stillNeeded : Outcome.deleted,
-        );
-      } else reply.integer(Outcome.missing);
+      const id = group && readId(args.at(index), scratchId);
+      if (!stream || !group || !id || !acknowledge(call, args.at(1), group, id)) reply.integer(Outcome.missing);
+      else if (deleteEntry(call, stream, id, policy) === Outcome.stillNeeded) reply.integer(Outcome.stillNeeded);
+      else reply.integer(Outcome.deleted);
     }
   },
 });

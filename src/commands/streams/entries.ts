@@ -2,9 +2,9 @@ import type { Reply } from "../../protocol/reply.ts";
 import type { EntryCursor } from "../../types/stream/cursor.ts";
 import type { StreamId } from "../../types/stream/id.ts";
 
-/** Writes the entry that the cursor is on. */
-export function replyEntry(reply: Reply, cursor: EntryCursor): void {
-  reply.array(2);
+/** Writes the entry that the cursor is on. The caller adds the items beyond its ID and its fields. */
+export function replyEntry(reply: Reply, cursor: EntryCursor, itemCount = 2): void {
+  reply.array(itemCount);
   reply.bulk(cursor.id.format());
   reply.array(cursor.openFields() * 2);
   cursor.node.pour(reply);

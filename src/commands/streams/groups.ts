@@ -6,8 +6,7 @@ import { type Group, UNKNOWN } from "../../types/stream/group.ts";
 import { StreamId } from "../../types/stream/id.ts";
 import { Stream, type StreamValue } from "../../types/stream/index.ts";
 import { checkArgumentLimit, subcommandSyntaxError } from "../subcommand-error.ts";
-import { meetConsumer, noGroup, noteChange } from "./changes.ts";
-import { command } from "./family.ts";
+import { command, meetConsumer, noGroup, noteChange } from "./changes.ts";
 import { readCounter, readId, readIdOrEdge } from "./ids.ts";
 
 const NO_KEY = new ReplyError(
@@ -56,7 +55,7 @@ const create = command({
     const { log } = stream;
     const id = args.is(4, "$") ? log.lastId : readId(args.at(4), new StreamId());
     if (log.groups.get(args.at(3))) throw new ReplyError("BUSYGROUP Consumer Group name already exists");
-    log.addGroup(args.at(3), id, entriesRead);
+    log.addGroup(args.at(3), id, Math.min(entriesRead, log.entriesAdded));
     if (isNew) stream.cell.changed();
     else noteChange(db, args.at(2), "xgroup-create");
     reply.ok();
@@ -79,7 +78,7 @@ const setid = command({
     const group = groupOf(stream, args);
     checkArgumentLimit(args, 7);
     group.lastId.assign(args.is(4, "$") ? stream.log.lastId : readIdOrEdge(args.at(4), new StreamId()));
-    group.entriesRead = entriesRead;
+    group.entriesRead = Math.min(entriesRead, stream.log.entriesAdded);
     noteChange(db, args.at(2), "xgroup-setid");
     reply.ok();
   },

@@ -4,20 +4,19 @@ import { Bytes } from "../../memory/bytes.ts";
 import { NO_SUCH_KEY } from "../../protocol/errors.ts";
 import type { Reply } from "../../protocol/reply.ts";
 import type { EntryCursor } from "../../types/stream/cursor.ts";
-import { type Group, UNKNOWN } from "../../types/stream/group.ts";
+import { exactCount, type Group, UNKNOWN } from "../../types/stream/group.ts";
 import { MAX_ID, MIN_ID, StreamId } from "../../types/stream/id.ts";
 import type { IdList } from "../../types/stream/id-list.ts";
 import { Stream } from "../../types/stream/index.ts";
 import type { StreamLog } from "../../types/stream/log.ts";
 import { lagOf } from "../../types/stream/progress.ts";
 import { subcommandSyntaxError } from "../subcommand-error.ts";
-import { noGroup } from "./changes.ts";
+import { command, NO_NAME, noGroup } from "./changes.ts";
 import { replyEntry, replyRange } from "./entries.ts";
-import { command } from "./family.ts";
+import { StreamSettings } from "./settings.ts";
 
 const DEFAULT_FULL_COUNT = 10;
 
-const id = new StreamId();
 /** The names are much of these replies, and bytes are copied faster than characters. */
 const bytesByName = new Map<string, Bytes>();
 
@@ -48,8 +47,11 @@ function replyId(reply: Reply, name: string, value: StreamId): void {
 }
 
 /** Starts the map that describes a stream. The caller writes `extraPairs` more. */
-function beginStreamMap(reply: Reply, log: StreamLog, extraPairs: number): void {
-  reply.map(7 + extraPairs);
+function beginStreamMap({ engine, nowMs, reply }: Call, log: StreamLog, extraPairs: number): void {
+  const { producers } = log;
+  const limits = producers ?? engine.service(StreamSettings);
+  const tracked = producers?.count(nowMs);
+  reply.map(13 + extraPairs);
   replyCount(reply, "length", log.length);
   // The index is one flat list of the nodes. It counts as their root, as a tree's does in Redis.
   replyCount(reply, "radix-tree-keys", log.nodeCount);
@@ -58,6 +60,12 @@ function beginStreamMap(reply: Reply, log: StreamLog, extraPairs: number): void 
   replyId(reply, "max-deleted-entry-id", log.maxDeletedId);
   replyCount(reply, "entries-added", log.entriesAdded);
   replyId(reply, "recorded-first-entry-id", log.firstId);
+  replyCount(reply, "idmp-duration", limits.idmpSeconds);
+  replyCount(reply, "idmp-maxsize", limits.idmpSize);
+  replyCount(reply, "pids-tracked", tracked?.producers ?? 0);
+  replyCount(reply, "iids-tracked", tracked?.ids ?? 0);
+  replyCount(reply, "iids-added", producers?.addedCount ?? 0);
+  replyCount(reply, "iids-duplicates", producers?.duplicateCount ?? 0);
 }
 
 function beginNamedMap(reply: Reply, name: Bytes, extraPairs: number): void {
@@ -73,11 +81,13 @@ function replyProgress(reply: Reply, log: StreamLog, group: Group): void {
   replyCount(reply, "lag", lagOf(log, group));
 }
 
-/** Two pairs, for the group's own pending list or a consumer's. */
+/** Two pairs for a consumer's pending list, and three for the group's own. */
 function replyPending(reply: Reply, group: Group, list: IdList, limit: number): void {
   const { pending } = group;
+  const id = new StreamId();
   const count = Math.min(list.size, limit);
   replyCount(reply, "pel-count", list.size);
+  if (list === pending) replyCount(reply, "nacked-count", group.releasedCount);
   replyName(reply, "pending");
   reply.array(count);
   list.seek(MIN_ID);
@@ -85,20 +95,21 @@ function replyPending(reply: Reply, group: Group, list: IdList, limit: number): 
     pending.find(list.readId(id));
     reply.array(list === pending ? 4 : 3);
     reply.bulk(id.format());
-    if (list === pending) reply.bulk(group.owner.name);
+    if (list === pending) reply.bulk(group.owner?.name ?? NO_NAME);
     reply.integer(pending.deliveredMs);
-    reply.integer(pending.deliveryCount);
+    reply.integer(exactCount(pending.deliveryCount));
   }
 }
 
-function replyFull(reply: Reply, log: StreamLog, limit: number): void {
-  beginStreamMap(reply, log, 2);
+function replyFull(call: Call, log: StreamLog, limit: number): void {
+  const { reply } = call;
+  beginStreamMap(call, log, 2);
   replyName(reply, "entries");
   replyRange(reply, log.cursor, MIN_ID, MAX_ID, 1, limit);
   replyName(reply, "groups");
   reply.array(log.groups.items.length);
   for (const group of log.groups.items) {
-    beginNamedMap(reply, group.name, 6);
+    beginNamedMap(reply, group.name, 7);
     replyProgress(reply, log, group);
     replyPending(reply, group, group.pending, limit);
     replyName(reply, "consumers");
@@ -112,8 +123,9 @@ function replyFull(reply: Reply, log: StreamLog, limit: number): void {
   }
 }
 
-function replySummary(reply: Reply, log: StreamLog): void {
-  beginStreamMap(reply, log, 3);
+function replySummary(call: Call, log: StreamLog): void {
+  const { reply } = call;
+  beginStreamMap(call, log, 3);
   replyCount(reply, "groups", log.groups.items.length);
   replyEdge(reply, "first-entry", log.cursor.seek(MIN_ID, 1));
   replyEdge(reply, "last-entry", log.cursor.seek(MAX_ID, -1));
@@ -135,13 +147,13 @@ export const stream = command({
   flags: ["readonly"],
   keys: [keyAt(2, "RO access")],
   run(call) {
-    const { args, reply } = call;
+    const { args } = call;
     const log = openLog(call);
-    if (args.count === 3) return replySummary(reply, log);
+    if (args.count === 3) return replySummary(call, log);
     const hasCount = args.count === 6 && args.is(4, "count");
     if (!args.is(3, "full") || (args.count > 4 && !hasCount)) throw subcommandSyntaxError(args);
     const count = hasCount ? args.integer(5) : DEFAULT_FULL_COUNT;
-    replyFull(reply, log, count < 0 ? DEFAULT_FULL_COUNT : count || Number.POSITIVE_INFINITY);
+    replyFull(call, log, count < 0 ? DEFAULT_FULL_COUNT : count || Number.POSITIVE_INFINITY);
   },
 });
 

@@ -2,15 +2,13 @@ import type { Call } from "../../engine/call.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import { SYNTAX_ERROR } from "../../protocol/errors.ts";
 import type { Reply } from "../../protocol/reply.ts";
-import type { Group } from "../../types/stream/group.ts";
+import { exactCount, type Group } from "../../types/stream/group.ts";
 import { MIN_ID, StreamId } from "../../types/stream/id.ts";
 import { Stream } from "../../types/stream/index.ts";
-import { noKeyOrGroup } from "./changes.ts";
-import { command } from "./family.ts";
+import { command, NO_NAME, noKeyOrGroup } from "./changes.ts";
 import { readBound } from "./ids.ts";
 
-const id = new StreamId();
-const end = new StreamId();
+const scratch = { id: new StreamId(), end: new StreamId() };
 
 function findGroup({ args, db }: Call): Group {
   const group = db.read(args.at(1), Stream)?.log.groups.get(args.at(2));
@@ -26,9 +24,9 @@ function summarise(reply: Reply, { pending, consumers }: Group): void {
     reply.null();
     return reply.nullArray();
   }
-  reply.bulk(pending.readId(id).format());
+  reply.bulk(pending.readId(scratch.id).format());
   pending.seekLast();
-  reply.bulk(pending.readId(id).format());
+  reply.bulk(pending.readId(scratch.id).format());
   const begun = reply.begin();
   let busyCount = 0;
   for (const { name, pending: owned } of consumers.items) {
@@ -48,8 +46,8 @@ function list(call: Call): void {
   const minIdleMs = hasIdle ? args.integer(4) : 0;
   const rangeIndex = hasIdle ? 5 : 3;
   const limit = args.integer(args.require(rangeIndex + 2));
-  readBound(args.at(rangeIndex), "start", id);
-  readBound(args.at(rangeIndex + 1), "end", end);
+  const id = readBound(args.at(rangeIndex), "start", scratch.id);
+  const end = readBound(args.at(rangeIndex + 1), "end", scratch.end);
   const group = findGroup(call);
   const { pending } = group;
   const walked = rangeIndex + 3 < args.count ? group.consumers.get(args.at(rangeIndex + 3))?.pending : pending;
@@ -59,13 +57,14 @@ function list(call: Call): void {
   for (let hasMore = walked.seek(id); hasMore && count < limit; hasMore = walked.next()) {
     if (walked.readId(id).compare(end) > 0) break;
     if (walked !== pending) pending.find(id);
+    const { owner } = group;
     const idleMs = Math.max(nowMs - pending.deliveredMs, 0);
-    if (idleMs < minIdleMs) continue;
+    if (owner && idleMs < minIdleMs) continue;
     reply.array(4);
     reply.bulk(id.format());
-    reply.bulk(group.owner.name);
-    reply.integer(idleMs);
-    reply.integer(pending.deliveryCount);
+    reply.bulk(owner?.name ?? NO_NAME);
+    reply.integer(owner ? idleMs : -1);
+    reply.integer(exactCount(pending.deliveryCount));
     count++;
   }
   reply.endArray(begun, count);

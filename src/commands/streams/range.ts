@@ -3,17 +3,16 @@ import { keyAt } from "../../engine/key-spec.ts";
 import { SYNTAX_ERROR } from "../../protocol/errors.ts";
 import { StreamId } from "../../types/stream/id.ts";
 import { Stream } from "../../types/stream/index.ts";
+import { command } from "./changes.ts";
 import { replyRange } from "./entries.ts";
-import { command } from "./family.ts";
 import { readBound } from "./ids.ts";
 
-const start = new StreamId();
-const end = new StreamId();
+const scratch = { start: new StreamId(), end: new StreamId() };
 
 function range({ args, db, reply }: Call, direction: 1 | -1): void {
   const isForward = direction > 0;
-  readBound(args.at(isForward ? 2 : 3), "start", start);
-  readBound(args.at(isForward ? 3 : 2), "end", end);
+  const start = readBound(args.at(isForward ? 2 : 3), "start", scratch.start);
+  const end = readBound(args.at(isForward ? 3 : 2), "end", scratch.end);
   let limit = Number.POSITIVE_INFINITY;
   for (let index = 4; index < args.count; index += 2) {
     if (!args.is(index, "count")) throw SYNTAX_ERROR;

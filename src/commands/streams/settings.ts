@@ -2,6 +2,7 @@ import type { Engine } from "../../engine/engine.ts";
 import { integer, memorySize } from "../../settings/kinds.ts";
 import { setting } from "../../settings/setting.ts";
 import type { NodeLimits } from "../../types/stream/node.ts";
+import { DEFAULT_IDMP_LIMIT, type IdmpLimits, MAX_IDMP_SECONDS, MAX_IDMP_SIZE } from "../../types/stream/producers.ts";
 
 export const streamNodeMaxEntries = setting({
   name: "stream-node-max-entries",
@@ -17,13 +18,35 @@ export const streamNodeMaxBytes = setting({
   default: "4096",
 });
 
-export class StreamSettings implements NodeLimits {
+export const streamIdmpDuration = setting({
+  name: "stream-idmp-duration",
+  summary: "The seconds for which a stream remembers an idempotent ID, unless XCFGSET says otherwise.",
+  kind: integer(1, MAX_IDMP_SECONDS),
+  default: String(DEFAULT_IDMP_LIMIT),
+});
+
+export const streamIdmpMaxsize = setting({
+  name: "stream-idmp-maxsize",
+  summary: "The most idempotent IDs that a stream remembers for one producer, unless XCFGSET says otherwise.",
+  kind: integer(1, MAX_IDMP_SIZE),
+  default: String(DEFAULT_IDMP_LIMIT),
+});
+
+export class StreamSettings implements NodeLimits, IdmpLimits {
+  idmpSeconds = 0;
+  idmpSize = 0;
   maxEntries = 0;
   maxBytes = 0;
 
   constructor({ config }: Engine) {
     config.watch(streamNodeMaxEntries, (count) => {
       this.maxEntries = count;
+    });
+    config.watch(streamIdmpDuration, (seconds) => {
+      this.idmpSeconds = seconds;
+    });
+    config.watch(streamIdmpMaxsize, (count) => {
+      this.idmpSize = count;
     });
     config.watch(streamNodeMaxBytes, (bytes) => {
       this.maxBytes = bytes;

@@ -9,12 +9,12 @@ import type { Catalog } from "../../engine/feature.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import { CRC64_BYTES, Crc64 } from "../../rdb/crc64.ts";
 import { DamageError } from "../../rdb/damage.ts";
-import { isReadableVersion, Opcode, PORTABLE_VERSION, VALUE_NOTE_AUX } from "../../rdb/format.ts";
+import { isReadableVersion, Opcode, PORTABLE_VERSION, PRODUCERS_VERSION, VALUE_NOTE_AUX } from "../../rdb/format.ts";
 import { RdbInput } from "../../rdb/input.ts";
 import { Item } from "../../rdb/item.ts";
 import type { RdbOutput } from "../../rdb/output.ts";
 import type { ValueTarget } from "../../types/codec.ts";
-import { ValueReader } from "./value-reader.ts";
+import { skipKeyMetadata, ValueReader } from "./value-reader.ts";
 
 const FOOTER_BYTES = 2 + CRC64_BYTES;
 
@@ -32,6 +32,8 @@ export function hasValidFooter(payload: Bytes): boolean {
   if (payload.length < FOOTER_BYTES || !isReadableVersion(Math.max(1, versionOf(payload)))) return false;
   const { view } = payload.block;
   const crcAt = payload.end - CRC64_BYTES;
+  // Redis 8.10 leaves the checksum out of the payloads that it propagates. The value is checked in full either way.
+  if (versionOf(payload) > PRODUCERS_VERSION && view.getBigUint64(crcAt) === 0n) return true;
   return crc.reset().update(view, payload.start, crcAt).isStoredAt(view, crcAt);
 }
 
@@ -71,10 +73,17 @@ export class PayloadReader {
   private readonly step = (): boolean => {
     const { input, values } = this;
     if (values.isReading) values.step();
-    else values.begin(input.byte(), this.version);
+    else values.begin(readType(input), this.version);
     if (!values.isReading) values.finish(readNote(input));
     return values.isReading;
   };
+}
+
+function readType(input: RdbInput): number {
+  const type = input.byte();
+  if (type !== Opcode.keyMetadata) return type;
+  skipKeyMetadata(input, new Item());
+  return input.byte();
 }
 
 function readNote(input: RdbInput): string | undefined {

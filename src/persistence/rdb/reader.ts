@@ -4,12 +4,19 @@ import type { Bytes } from "../../memory/bytes.ts";
 import type { Int64 } from "../../memory/integers.ts";
 import { CRC64_BYTES, Crc64 } from "../../rdb/crc64.ts";
 import { DamageError } from "../../rdb/damage.ts";
-import { FIRST_CHECKSUM_VERSION, HEADER_BYTES, isReadableVersion, Opcode, VALUE_NOTE_AUX } from "../../rdb/format.ts";
+import {
+  FIRST_CHECKSUM_VERSION,
+  HEADER_BYTES,
+  isReadableVersion,
+  Opcode,
+  VALKEY_VERSION,
+  VALUE_NOTE_AUX,
+} from "../../rdb/format.ts";
 import { RdbInput, type Step } from "../../rdb/input.ts";
 import { Item } from "../../rdb/item.ts";
 import { ModuleInput, type Reading, readModuleId } from "../../rdb/module-format.ts";
 import type { ValueTarget } from "../../types/codec.ts";
-import { ValueReader } from "./value-reader.ts";
+import { skipKeyMetadata, ValueReader } from "./value-reader.ts";
 
 const HEADER = /^(?:REDIS(\d{4})|VALKEY(\d{3}))$/;
 const MAX_TEXT_BYTES = 256 << 20;
@@ -93,7 +100,7 @@ export class RdbReader {
     else if (this.version === 0) return this.readHeader();
     else {
       const type = this.input.byte();
-      if (type >= Opcode.valkeySlotImport) return this.readOpcode(type);
+      if (type >= Opcode.hashTemplate) return this.readOpcode(type);
       this.input.string(this.key).bytes();
       this.sink.key(this.record);
       this.values.begin(type, this.version);
@@ -146,6 +153,13 @@ export class RdbReader {
       case Opcode.aux:
         this.readAux();
         break;
+      case Opcode.hashTemplate:
+        input.hashTemplates.set(input.length(), input.templateFields(this.text));
+        break;
+      case Opcode.keyMetadata:
+        if (this.version >= VALKEY_VERSION) throw new DamageError("an unfinished Valkey slot migration");
+        skipKeyMetadata(input, this.text);
+        break;
       case Opcode.library:
         sink.library(this.readText());
         break;
@@ -156,10 +170,8 @@ export class RdbReader {
       case Opcode.moduleAux:
         this.state = { steps: this.readState(readModuleId(input)), next: () => {} };
         break;
-      case Opcode.candidateLibrary:
-        throw new DamageError("a function library in the format of Redis 7.0's release candidates");
       default:
-        throw new DamageError("an unfinished Valkey slot migration");
+        throw new DamageError("a function library in the format of Redis 7.0's release candidates");
     }
     return true;
   }

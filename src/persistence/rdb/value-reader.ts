@@ -2,7 +2,8 @@ import type { Catalog } from "../../engine/feature.ts";
 import { DamageError } from "../../rdb/damage.ts";
 import { formOfType, RdbType } from "../../rdb/format.ts";
 import type { RdbInput } from "../../rdb/input.ts";
-import { readModuleId, UnknownModuleError } from "../../rdb/module-format.ts";
+import type { Item } from "../../rdb/item.ts";
+import { readModuleId, Tag, UnknownModuleError } from "../../rdb/module-format.ts";
 import type { Decoder, RdbForm, ValueTarget } from "../../types/codec.ts";
 
 /** Reads one value of any type, with the decoder of the type that claims its form. */
@@ -50,5 +51,21 @@ export class ValueReader {
     }
     this.form = form;
     this.decoder = decoder;
+  }
+}
+
+/** The lowest bit of a class of metadata says that a server without its module may drop it. */
+const MAY_BE_IGNORED = 1;
+
+/** Passes over what modules have attached to the next key, in one step. */
+export function skipKeyMetadata(input: RdbInput, item: Item): void {
+  for (let left = input.length(); left > 0; left--) {
+    if ((input.int32() & MAY_BE_IGNORED) === 0)
+      throw new DamageError("a key with metadata that only a Redis module can read");
+    for (let tag = input.length(); tag !== Tag.end; tag = input.length()) {
+      if (tag === Tag.string) input.string(item);
+      else if (tag === Tag.float || tag === Tag.double) input.take(tag === Tag.float ? 4 : 8);
+      else input.length();
+    }
   }
 }

@@ -2,6 +2,7 @@ import type { Bytes } from "../../memory/bytes.ts";
 import { prefixedSize, writePrefixed } from "../../memory/prefixed.ts";
 import { DamageError } from "../../rdb/damage.ts";
 import { FIELD_DEADLINES_VERSION, PORTABLE_VERSION, RdbType, VALKEY_TIMED_HASH } from "../../rdb/format.ts";
+import { MAX_TEMPLATE_FIELDS } from "../../rdb/input.ts";
 import { Item } from "../../rdb/item.ts";
 import { type PackedReader, ZipmapReader } from "../../rdb/packed.ts";
 import type { Codec } from "../codec.ts";
@@ -13,6 +14,12 @@ import { MAX_PACKED_FIELDS, MEMBERS_HEADER, NOWHERE, type Place } from "./member
 import { NEVER, Part } from "./record.ts";
 
 const MAX_DEADLINE_MS = 2 ** 48 - 1;
+
+/** How a hash that brings its own template lists the fields. */
+enum TemplateFormat {
+  listpack,
+  strings,
+}
 
 /** For a field without a deadline. */
 function packHashField(packing: Packing, field: Bytes, value: Bytes): boolean {
@@ -29,6 +36,9 @@ class HashDecoder extends CollectionDecoder<HashValue> {
   private readonly readEarliest = (): void => {
     this.earliestDeadlineMs = this.input.int64();
   };
+  /** The fields of a hash that stores only its values, and how many of those have been read. */
+  private template: readonly Bytes[] = [];
+  private valueCount = 0;
   protected readonly header = MEMBERS_HEADER;
   protected readonly layouts = {
     [RdbType.hash]: counted(() => this.readPair().add(NEVER)),
@@ -39,6 +49,19 @@ class HashDecoder extends CollectionDecoder<HashValue> {
     [RdbType.candidateTimedHashListpack]: single(() => this.readTimedRun()),
     [RdbType.timedHash]: counted(() => this.readTimedField(this.earliestDeadlineMs - 1), this.readEarliest),
     [RdbType.timedHashListpack]: single(() => this.readTimedRun(), this.readEarliest),
+    [RdbType.templateListpack]: single(
+      () => this.readValueRun(false),
+      () => this.useTemplate(this.readOwnTemplate()),
+    ),
+    [RdbType.templateListpackById]: single(() => this.readValueRun(true)),
+    [RdbType.templateHash]: {
+      readHead: () => this.useTemplate(this.readOwnTemplate()),
+      readPart: () => this.readValue(),
+    },
+    [RdbType.templateHashById]: {
+      readHead: () => this.useTemplate(this.input.hashTemplates.get(this.input.length())),
+      readPart: () => this.readValue(),
+    },
     [VALKEY_TIMED_HASH]: counted(() => this.readValkeyField()),
   };
 
@@ -71,8 +94,45 @@ class HashDecoder extends CollectionDecoder<HashValue> {
     this.add(deadlineMs === -1 ? NEVER : Math.min(Math.max(1, deadlineMs), MAX_DEADLINE_MS));
   }
 
+  /** Returns its number of fields. */
+  private useTemplate(template: readonly Bytes[] | undefined): number {
+    if (!template?.length) throw new DamageError("a hash without its template");
+    this.template = template;
+    this.valueCount = 0;
+    return template.length;
+  }
+
+  private readOwnTemplate(): Bytes[] {
+    const format = this.input.length();
+    if (format === TemplateFormat.strings) return this.input.templateFields(this.first);
+    if (format !== TemplateFormat.listpack) throw new DamageError("a hash template of an unknown format");
+    const fields: Bytes[] = [];
+    for (this.openRun(this.listpack); this.listpack.next(this.first); ) {
+      if (fields.push(this.first.bytes().copy()) > MAX_TEMPLATE_FIELDS) throw this.listpack.damage();
+    }
+    return fields;
+  }
+
+  /** The run starts with the template's number, which means nothing outside a file. */
+  private readValueRun(refersToFile: boolean): void {
+    const { listpack } = this;
+    this.openRun(listpack);
+    const number = listpack.expect(this.first).number();
+    if (refersToFile) this.useTemplate(this.input.hashTemplates.get(number));
+    for (const field of this.template) this.addField(field, listpack.expect(this.second).bytes(), NEVER);
+    if (listpack.next(this.second)) throw listpack.damage();
+  }
+
+  private readValue(): void {
+    const value = this.input.string(this.second).bytes();
+    this.addField(this.template[this.valueCount++], value, NEVER);
+  }
+
   private add(deadlineMs: number): void {
-    const [field, value] = [this.first.bytes(), this.second.bytes()];
+    this.addField(this.first.bytes(), this.second.bytes(), deadlineMs);
+  }
+
+  private addField(field: Bytes, value: Bytes, deadlineMs: number): void {
     if (this.view === undefined && deadlineMs === NEVER && packHashField(this.packing, field, value)) return;
     const hash = this.opened();
     // A packed hash can outgrow the packing, and searching it for each field would take quadratic time.
@@ -103,6 +163,10 @@ export const hashCodec: Codec<HashValue, number | TimedCursor> = {
     RdbType.candidateTimedHashListpack,
     RdbType.timedHash,
     RdbType.timedHashListpack,
+    RdbType.templateListpack,
+    RdbType.templateListpackById,
+    RdbType.templateHash,
+    RdbType.templateHashById,
     VALKEY_TIMED_HASH,
   ],
   versions: [PORTABLE_VERSION, FIELD_DEADLINES_VERSION],

@@ -1,12 +1,15 @@
 import type { Bytes } from "../../memory/bytes.ts";
 import type { Args } from "../../protocol/args.ts";
 import { DamageError } from "../../rdb/damage.ts";
-import { type Consumer, type Group, UNKNOWN } from "./group.ts";
+import { type Consumer, type Group, NO_OWNER, UNKNOWN } from "./group.ts";
 import type { StreamId } from "./id.ts";
+import type { StreamValue } from "./index.ts";
 import type { StreamLog } from "./log.ts";
+import { MAX_IDMP_SECONDS, MAX_IDMP_SIZE, type Producers } from "./producers.ts";
 import { entriesUpTo } from "./progress.ts";
 
-const NO_OWNER = -1;
+/** The owner of a pending entry until a consumer lists it, or its group lists it as released. */
+const UNCLAIMED = -2;
 
 const damaged = (what: string): DamageError => new DamageError(`a stream with ${what}`);
 
@@ -16,7 +19,11 @@ export class StreamBuilder {
   private readonly consumers: Consumer[] = [];
   private unownedCount = 0;
 
-  constructor(private readonly log: StreamLog) {}
+  private readonly log: StreamLog;
+
+  constructor(private readonly stream: StreamValue) {
+    this.log = stream.log;
+  }
 
   /** `items` are fields and values in turn. */
   entry(id: StreamId, items: Args): void {
@@ -42,7 +49,7 @@ export class StreamBuilder {
   pendingEntry(id: StreamId, deliveredMs: number, deliveryCount: number): void {
     const { pending } = this.lastGroup;
     if (!pending.add(id)) throw damaged("an entry that is pending twice");
-    pending.store(NO_OWNER, deliveredMs, deliveryCount);
+    pending.store(UNCLAIMED, deliveredMs, deliveryCount);
     this.unownedCount++;
   }
 
@@ -56,14 +63,33 @@ export class StreamBuilder {
   ownedEntry(id: StreamId): void {
     const { pending } = this.lastGroup;
     const consumer = this.consumers.at(-1) as Consumer;
-    if (!pending.find(id) || pending.ownerNumber !== NO_OWNER) throw damaged("a consumer's entry that is not pending");
+    if (!pending.find(id) || pending.ownerNumber !== UNCLAIMED) throw damaged("a consumer's entry that is not pending");
     pending.store(consumer.number, pending.deliveredMs, pending.deliveryCount);
     consumer.pending.add(id);
     this.unownedCount--;
   }
 
+  releasedEntry(id: StreamId): void {
+    const group = this.lastGroup;
+    const { pending } = group;
+    if (!pending.find(id) || pending.ownerNumber !== UNCLAIMED) throw damaged("a released entry that is not pending");
+    pending.store(NO_OWNER, group.nextReleaseStamp(), pending.deliveryCount);
+    group.releasedCount++;
+    this.stream.cell.variant = true;
+    this.unownedCount--;
+  }
+
+  /** Their records follow. */
+  producers(idmpSeconds: number, idmpSize: number): Producers {
+    const isInRange = idmpSeconds >= 1 && idmpSeconds <= MAX_IDMP_SECONDS && idmpSize >= 1 && idmpSize <= MAX_IDMP_SIZE;
+    if (!isInRange) throw damaged("impossible limits on its idempotent IDs");
+    return this.log.addProducers({ idmpSeconds, idmpSize });
+  }
+
   end(activeTimes: string | undefined): void {
-    const { consumers } = this;
+    const { consumers, log } = this;
+    if (log.producers?.isBlank) log.producers = undefined;
+    if (log.producers) this.stream.cell.variant = true;
     if (this.unownedCount > 0) throw damaged("a pending entry that has no consumer");
     if (activeTimes === undefined) return;
     const times = activeTimes.split(" ", consumers.length + 1).map(Number);

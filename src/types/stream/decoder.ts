@@ -9,6 +9,7 @@ import type { Reading } from "../../rdb/module-format.ts";
 import { ListpackReader } from "../../rdb/packed.ts";
 import type { StreamBuilder } from "./builder.ts";
 import { ID_BYTES, StreamId } from "./id.ts";
+import type { Producers } from "./producers.ts";
 import { addDistance, EntryFlag, readRawId } from "./rdb-format.ts";
 
 type Steps = Reading<void>;
@@ -33,13 +34,14 @@ export function* readStream(input: RdbInput, type: number, builder: StreamBuilde
   const [name, packed, id] = [new Item(), new Item(), new StreamId()];
   const readId = (): StreamId => new StreamId().set(input.bigLength(), input.bigLength());
   const readPendingId = (): StreamId => readRawId(input.block, input.take(ID_BYTES), id);
+  const readText = (): string => input.string(name).bytes().toString();
   const isOldest = type === RdbType.stream1;
 
   function* readConsumer(): Steps {
     yield () => {
       input.string(name);
       const seenMs = input.int64();
-      builder.consumer(name.bytes(), seenMs, type === RdbType.stream3 ? input.int64() : seenMs);
+      builder.consumer(name.bytes(), seenMs, type >= RdbType.stream3 ? input.int64() : seenMs);
     };
     yield* each(input, () => builder.ownedEntry(readPendingId()));
   }
@@ -51,6 +53,24 @@ export function* readStream(input: RdbInput, type: number, builder: StreamBuilde
     };
     yield* each(input, () => builder.pendingEntry(readPendingId(), input.int64(), input.length()));
     yield* eachOf(input, readConsumer);
+    if (type >= RdbType.stream5) yield* each(input, () => builder.releasedEntry(readPendingId()));
+  }
+
+  function* readProducers(): Steps {
+    let producers = undefined as unknown as Producers;
+    yield () => {
+      producers = builder.producers(input.length(), input.length());
+    };
+    yield* eachOf(input, function* () {
+      let producer = "";
+      yield () => {
+        producer = readText();
+      };
+      yield* each(input, () => producers.restore(producer, { name: readText(), id: readId() }));
+    });
+    yield () => {
+      [producers.addedCount, producers.duplicateCount] = [input.length(), input.length()];
+    };
   }
 
   yield* each(input, () => nodes.read(input.string(name).bytes(), input.string(packed).bytes()));
@@ -65,6 +85,7 @@ export function* readStream(input: RdbInput, type: number, builder: StreamBuilde
     builder.counters(lastId, readId(), input.length());
   };
   yield* eachOf(input, readGroup);
+  if (type >= RdbType.stream4) yield* readProducers();
   return (note) => builder.end(note);
 }
 

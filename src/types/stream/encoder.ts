@@ -1,7 +1,7 @@
 // The layout is drawn in rdb-format.ts. `stream.log` is read anew after every yield, as it may be a clone by then.
 
-import type { Bytes } from "../../memory/bytes.ts";
-import { RdbType } from "../../rdb/format.ts";
+import { Bytes } from "../../memory/bytes.ts";
+import { ARRAYS_VERSION, PORTABLE_VERSION, RdbType } from "../../rdb/format.ts";
 import { ListpackWriter } from "../../rdb/listpack-writer.ts";
 import type { Writing } from "../../rdb/module-format.ts";
 import type { RdbOutput } from "../../rdb/output.ts";
@@ -9,28 +9,38 @@ import { type Codec, resumeWriting, STEP_ELEMENTS, SteppedDecoder } from "../cod
 import { StreamBuilder } from "./builder.ts";
 import type { EntryCursor } from "./cursor.ts";
 import { readStream } from "./decoder.ts";
-import type { Group } from "./group.ts";
+import { exactCount, type Group, NO_OWNER } from "./group.ts";
 import { ID_BYTES, StreamId } from "./id.ts";
 import type { IdList } from "./id-list.ts";
 import type { StreamValue } from "./index.ts";
+import { DEFAULT_IDMP_LIMIT } from "./producers.ts";
 import { distanceOf, EntryFlag, writeRawId } from "./rdb-format.ts";
 
 export const streamCodec: Codec<StreamValue, Writing> = {
-  forms: [RdbType.stream1, RdbType.stream2, RdbType.stream3],
+  forms: [RdbType.stream1, RdbType.stream2, RdbType.stream3, RdbType.stream4, RdbType.stream5],
+  versions: [PORTABLE_VERSION, ARRAYS_VERSION],
   createDecoder: (input, target, type) =>
-    new SteppedDecoder(target, type, ({ log }, form) => readStream(input, form, new StreamBuilder(log))),
-  rdbType: () => RdbType.stream2,
-  note({ log }) {
+    new SteppedDecoder(target, type, (stream, form) => readStream(input, form, new StreamBuilder(stream))),
+  rdbType: oldestForm,
+  note(stream) {
+    const { log } = stream;
+    if (oldestForm(stream) !== RdbType.stream2) return undefined;
     const consumers = log.groups.items.flatMap((group) => group.consumers.items);
     // A reader of version 10 takes the seen time for the active time.
     if (consumers.every(({ activeMs, seenMs }) => activeMs === seenMs)) return undefined;
     return consumers.map(({ activeMs }) => activeMs).join(" ");
   },
-  begin: (stream, output) => writeStream(stream, output),
+  begin: writeStream,
   resume: resumeWriting,
 };
 
-function* writeStream(stream: StreamValue, output: RdbOutput): Writing {
+function oldestForm({ cell, log }: StreamValue): number {
+  if (!cell.variant) return RdbType.stream2;
+  if (log.groups.items.some((group) => group.releasedCount > 0)) return RdbType.stream5;
+  return log.producers === undefined ? RdbType.stream2 : RdbType.stream4;
+}
+
+function* writeStream(stream: StreamValue, output: RdbOutput, form: number): Writing {
   let nodeCount = 0;
   yield* eachNode(stream, () => nodeCount++);
   output.count(nodeCount);
@@ -42,7 +52,26 @@ function* writeStream(stream: StreamValue, output: RdbOutput): Writing {
   for (const id of [lastId, firstId, maxDeletedId]) writeId(output, id);
   output.count(entriesAdded).count(groups.items.length);
   const groupCount = groups.items.length;
-  for (let index = 0; index < groupCount; index++) yield* writeGroup(stream, index, output);
+  for (let index = 0; index < groupCount; index++) yield* writeGroup(stream, index, output, form);
+  if (form >= RdbType.stream4) yield* writeProducers(stream, output);
+}
+
+function* writeProducers(stream: StreamValue, output: RdbOutput): Writing {
+  const {
+    idmpSeconds = DEFAULT_IDMP_LIMIT,
+    idmpSize = DEFAULT_IDMP_LIMIT,
+    names = [],
+    addedCount = 0,
+    duplicateCount = 0,
+  } = stream.log.producers ?? {};
+  output.count(idmpSeconds).count(idmpSize).count(names.length);
+  for (const producer of names) {
+    const records = stream.log.producers?.recordsOf(producer) ?? [];
+    output.string(Bytes.from(producer)).count(records.length);
+    for (const { name, id } of records) writeId(output.string(Bytes.from(name)), id);
+    yield;
+  }
+  output.count(addedCount).count(duplicateCount);
 }
 
 const writeId = (output: RdbOutput, id: StreamId): RdbOutput =>
@@ -97,24 +126,36 @@ function hasNames(cursor: EntryCursor, names: readonly Bytes[]): boolean {
   return true;
 }
 
-function* writeGroup(stream: StreamValue, index: number, output: RdbOutput): Writing {
+function* writeGroup(stream: StreamValue, index: number, output: RdbOutput, form: number): Writing {
   const group = (): Group => stream.log.groups.items[index];
+  const released: { id: StreamId; stamp: number }[] = [];
   writeId(output.string(group().name), group().lastId).count(group().entriesRead);
   yield* writeIds(
     () => group().pending,
     output,
-    (pending) => output.int64(pending.deliveredMs).count(pending.deliveryCount),
+    (pending) => {
+      const count = exactCount(pending.deliveryCount);
+      output.int64(pending.deliveredMs);
+      if (typeof count === "number") output.count(count);
+      else output.bigCount(count);
+      if (pending.ownerNumber === NO_OWNER) released.push({ id: pending.readId(new StreamId()), stamp: pending.stamp });
+    },
   );
   const consumerCount = group().consumers.items.length;
   output.count(consumerCount);
   for (let at = 0; at < consumerCount; at++) {
-    const { name, seenMs } = group().consumers.items[at];
+    const { name, seenMs, activeMs } = group().consumers.items[at];
+    output.string(name).int64(seenMs);
+    if (form >= RdbType.stream3) output.int64(activeMs);
     yield* writeIds(
       () => group().consumers.items[at].pending,
-      output.string(name).int64(seenMs),
+      output,
       () => {},
     );
   }
+  if (form < RdbType.stream5) return;
+  output.count(released.length);
+  for (const { id } of released.sort((a, b) => a.stamp - b.stamp)) writeRawId(output, id);
 }
 
 function* writeIds<List extends IdList>(

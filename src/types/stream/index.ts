@@ -1,9 +1,14 @@
 import { type Cell, ValueType, type View } from "../value.ts";
 import { streamCodec } from "./encoder.ts";
+import type { Group } from "./group.ts";
 import { StreamId } from "./id.ts";
 import { StreamLog } from "./log.ts";
+import type { IdmpLimits, Producers } from "./producers.ts";
 
-/** A stream is always a large value. Whoever changes its entries reports that to the cell. */
+/**
+ * A stream is always a large value. Whoever changes its entries reports that to the cell.
+ * The cell's variant bit says that it may have producers or released entries, which RDB 10 cannot hold.
+ */
 export class StreamValue implements View {
   constructor(readonly cell: Cell) {}
 
@@ -11,6 +16,17 @@ export class StreamValue implements View {
     const { cell } = this;
     if (cell.large === undefined) cell.setLarge(new StreamLog(cell.memory));
     return cell.large as StreamLog;
+  }
+
+  /** The stream takes `defaults` as its own limits when it first needs any. */
+  openProducers(defaults: IdmpLimits): Producers {
+    this.cell.variant = true;
+    return this.log.producers ?? this.log.addProducers(defaults);
+  }
+
+  release(group: Group, id: StreamId, deliveryCount: number): void {
+    this.cell.variant = true;
+    group.release(id, deliveryCount);
   }
 }
 

@@ -11,6 +11,7 @@ import { MAX_ID, MIN_ID, StreamId } from "./id.ts";
 import { NamedList } from "./named-list.ts";
 import type { NodeLimits } from "./node.ts";
 import { Pages } from "./pages.ts";
+import { type IdmpLimits, Producers } from "./producers.ts";
 
 const PAGES_PER_STEP = 128;
 /** About what a stream's objects take on V8's heap. */
@@ -44,6 +45,8 @@ export class StreamLog implements LargeValue, HeapOwner, Chain {
   /** Of the oldest entry, and 0-0 while there is none. */
   readonly firstId = new StreamId();
   readonly groups = new NamedList<Group>();
+  /** Made by the first IDMP or XCFGSET. */
+  producers: Producers | undefined = undefined;
   private sharedCursor: EntryCursor | undefined;
   private readonly heap: Heap;
   private readonly nodes: Pages;
@@ -126,6 +129,11 @@ export class StreamLog implements LargeValue, HeapOwner, Chain {
     return lengthBefore - this.length;
   }
 
+  addProducers(limits: IdmpLimits): Producers {
+    this.producers = new Producers(this.heap, limits);
+    return this.producers;
+  }
+
   /** The name must be new. */
   addGroup(name: Bytes, lastId: StreamId, entriesRead: number): Group {
     const group = new Group(this.heap, Commons.of(this.heap.memory).keepName(name));
@@ -154,6 +162,7 @@ export class StreamLog implements LargeValue, HeapOwner, Chain {
     copy.lastId.assign(this.lastId);
     copy.maxDeletedId.assign(this.maxDeletedId);
     copy.firstId.assign(this.firstId);
+    copy.producers = this.producers?.cloneInto(copy.heap);
     for (const group of this.groups.items) copy.groups.add(group.cloneInto(copy.heap));
     return copy;
   }

@@ -1,3 +1,0 @@
-import { family } from "../../engine/command.ts";
-
-export const command = family("stream", "stream");

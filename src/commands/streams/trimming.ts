@@ -1,0 +1,155 @@
+import type { Call } from "../../engine/call.ts";
+import type { Args } from "../../protocol/args.ts";
+import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
+import { StreamId } from "../../types/stream/id.ts";
+import type { StreamLog, Trim } from "../../types/stream/log.ts";
+import type { NodeLimits } from "../../types/stream/node.ts";
+import { isStillNeeded } from "../../types/stream/progress.ts";
+import { acknowledge } from "./changes.ts";
+import { readId } from "./ids.ts";
+
+const TWO_STRATEGIES = new ReplyError("ERR syntax error, MAXLEN and MINID options at the same time are not compatible");
+const NEGATIVE_MAXLEN = new ReplyError("ERR The MAXLEN argument must be >= 0.");
+const NEGATIVE_LIMIT = new ReplyError("ERR The LIMIT argument must be >= 0.");
+const LONE_LIMIT = new ReplyError("ERR syntax error, LIMIT cannot be used without specifying a trimming strategy");
+const EXACT_LIMIT = new ReplyError("ERR syntax error, LIMIT cannot be used without the special ~ option");
+const NO_STRATEGY = new ReplyError("ERR syntax error, XTRIM must be called with a trimming strategy");
+
+const TWO_PRODUCERS = new ReplyError("ERR syntax error, IDMP/IDMPAUTO specified multiple times");
+const emptyName = (option: string, what: string): ReplyError =>
+  new ReplyError(`ERR syntax error, ${option} requires a non-empty ${what} ID`);
+
+/** What becomes of the groups' references to a deleted entry: they stay, they go too, or they prevent the deletion. */
+export const POLICIES = ["keepref", "delref", "acked"] as const;
+export type Policy = (typeof POLICIES)[number];
+export const POLICY_SYNTAX = "[KEEPREF | DELREF | ACKED]";
+
+const KEYWORDS = ["maxlen", "minid", "limit"] as const;
+const NOT_GIVEN = -1;
+/** Without LIMIT, an approximate trim removes at most this many nodes' worth of entries. */
+const DEFAULT_LIMIT_NODES = 100;
+const FALLBACK_LIMIT = 10_000;
+const MAX_DEFAULT_LIMIT = 1_000_000;
+
+/** The options of XADD and XTRIM. One is reused for every request. */
+export class TrimOptions implements Trim {
+  isTrimming = false;
+  maxLength = 0;
+  minId: StreamId | undefined = undefined;
+  isApproximate = false;
+  limit = NOT_GIVEN;
+  policy: Policy | undefined = undefined;
+  mayCreate = true;
+  /** The arguments that name the producer and its idempotent ID, or 0. IDMPAUTO has only the first. */
+  producerIndex = 0;
+  idempotentIdIndex = 0;
+  private readonly threshold = new StreamId();
+
+  /** Returns the index of the first argument that is no option. Call `finish` next. */
+  parse(args: Args, isAdding: boolean): number {
+    this.isTrimming = this.isApproximate = false;
+    this.minId = undefined;
+    this.limit = NOT_GIVEN;
+    this.policy = undefined;
+    this.mayCreate = true;
+    this.producerIndex = this.idempotentIdIndex = 0;
+    for (let index = 2; index < args.count; index++) {
+      if (isAdding && args.at(index).length === 1) return index;
+      const keyword = index + 1 < args.count ? args.findOption(index, KEYWORDS) : undefined;
+      if (keyword === "limit") {
+        this.limit = args.integer(++index);
+        if (this.limit < 0) throw NEGATIVE_LIMIT;
+      } else if (keyword !== undefined) index = this.parseThreshold(args, index + 1, keyword);
+      else if (this.policy === undefined && args.findOption(index, POLICIES))
+        this.policy = args.option(index, POLICIES);
+      else if (!isAdding) throw SYNTAX_ERROR;
+      else if (args.is(index, "nomkstream")) this.mayCreate = false;
+      else if (args.is(index, "idmpauto") && index + 1 < args.count) index = this.parseProducer(args, index + 1, false);
+      else if (args.is(index, "idmp") && index + 2 < args.count) index = this.parseProducer(args, index + 1, true);
+      else return index;
+    }
+    return args.count;
+  }
+
+  /** Checks the options against each other, and fills in the limit. */
+  finish(isAdding: boolean, { maxEntries }: NodeLimits, isReplayed: boolean): void {
+    if (!this.isTrimming && this.limit > 0) throw LONE_LIMIT;
+    if (!this.isTrimming && !isAdding) throw NO_STRATEGY;
+    // Redis logs and replicates an approximate trim as an exact one, and leaves its LIMIT in.
+    if (isReplayed && !this.isApproximate) this.limit = NOT_GIVEN;
+    if (this.limit !== NOT_GIVEN && !this.isApproximate) throw EXACT_LIMIT;
+    if (this.limit !== NOT_GIVEN) return;
+    this.limit = this.isApproximate
+      ? Math.min(maxEntries * DEFAULT_LIMIT_NODES, MAX_DEFAULT_LIMIT) || FALLBACK_LIMIT
+      : 0;
+  }
+
+  private parseProducer(args: Args, index: number, hasId: boolean): number {
+    if (this.producerIndex > 0) throw TWO_PRODUCERS;
+    if (args.at(index).length === 0) throw emptyName(hasId ? "IDMP" : "IDMPAUTO", "producer");
+    if (hasId && args.at(index + 1).length === 0) throw emptyName("IDMP", "idempotent");
+    this.producerIndex = index;
+    this.idempotentIdIndex = hasId ? index + 1 : 0;
+    return hasId ? index + 1 : index;
+  }
+
+  private parseThreshold(args: Args, start: number, strategy: "maxlen" | "minid"): number {
+    if (this.isTrimming) throw TWO_STRATEGIES;
+    this.isTrimming = true;
+    const hasMore = start + 1 < args.count;
+    this.isApproximate = hasMore && args.is(start, "~");
+    const index = this.isApproximate || (hasMore && args.is(start, "=")) ? start + 1 : start;
+    if (strategy === "minid") this.minId = readId(args.at(index), this.threshold);
+    else {
+      this.maxLength = args.integer(index);
+      if (this.maxLength < 0) throw NEGATIVE_MAXLEN;
+    }
+    return index;
+  }
+}
+
+/** Whether a trim must look at each entry, since the groups have a say. */
+export function involvesGroups({ groups }: StreamLog, { policy }: TrimOptions): boolean {
+  return groups.items.length > 0 && (policy === "delref" || policy === "acked");
+}
+
+/** Trims as DELREF or ACKED says, propagates that, and returns how many entries it removed. */
+export function trimMindingGroups(call: Call, log: StreamLog, options: TrimOptions): number {
+  const key = call.args.at(1);
+  const lengthBefore = log.length;
+  const maxDeletedId = log.maxDeletedId.copy();
+  const lastRemoved = new StreamId();
+  for (const id of candidates(log, options)) {
+    if (options.policy === "delref") for (const group of log.groups.items) acknowledge(call, key, group, id);
+    else if (log.groups.items.some((group) => group.lastId.compare(id) < 0)) break;
+    else if (isStillNeeded(log, id)) continue;
+    log.delete(id);
+    lastRemoved.assign(id);
+  }
+  // Only XDEL and its kin count as deletions.
+  log.maxDeletedId.assign(maxDeletedId);
+  if (log.length === lengthBefore) return 0;
+  if (log.length === 0 || log.firstId.compare(lastRemoved) > 0) call.propagate(["XTRIM", key, "MAXLEN", log.length]);
+  else if (lastRemoved.step(1)) call.propagate(["XTRIM", key, "MINID", lastRemoved.format(), "ACKED"]);
+  else call.propagate(["XTRIM", key, "MAXLEN", 0, "ACKED"]);
+  return lengthBefore - log.length;
+}
+
+/** The entries that a trim considers, oldest first: whole nodes within its limit, and then part of one. */
+function* candidates(log: StreamLog, { maxLength, minId, limit }: Trim): Generator<StreamId> {
+  const lengthBefore = log.length;
+  const id = new StreamId();
+  const lastOfNode = new StreamId();
+  for (let isWhole = true; isWhole && log.cursor.seek(id, 1).next(); ) {
+    const { node } = log.cursor;
+    if (limit > 0 && lengthBefore - log.length + node.liveCount > limit) return;
+    node.readId(node.slotCount - 1, lastOfNode);
+    isWhole = minId ? lastOfNode.compare(minId) < 0 : log.length - node.liveCount >= maxLength;
+    while (log.cursor.seek(id, 1).next() && log.cursor.id.compare(lastOfNode) <= 0) {
+      id.assign(log.cursor.id);
+      if (minId ? id.compare(minId) >= 0 : log.length <= maxLength) return;
+      yield id;
+      if (!id.step(1)) return;
+    }
+  }
+}
