@@ -73,7 +73,7 @@ test("what cannot be read is refused with its reason and offset", () => {
   const valid = fileOf((output) => output.byte(RdbType.string).text("k").text("value"));
   const string = (output: RdbOutput) => output.byte(RdbType.string).text("k");
   const refusals: [Buffer, RegExp, number][] = [
-    [fileOf(() => {}, "REDIS0013"), /unsupported RDB version 13/, 0],
+    [fileOf(() => {}, "REDIS0016"), /unsupported RDB version 16/, 0],
     [fileOf(() => {}, "VALKEY081"), /unsupported RDB version 81/, 0],
     [Buffer.from("not a dump at all"), /no RDB signature/, 0],
     [fileOf((output) => output.byte(99).text("k")), /unknown value type 99/, 9],
