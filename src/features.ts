@@ -24,6 +24,7 @@ import { zsets } from "./commands/zsets/index.ts";
 import { onFirstUse } from "./engine/deferred-feature.ts";
 import { Catalog } from "./engine/feature.ts";
 import { bloom } from "./modules/bloom/index.ts";
+import { json } from "./modules/json/index.ts";
 import { search } from "./modules/search/index.ts";
 import { vectorSets } from "./modules/vector-sets/index.ts";
 import { persistence } from "./persistence/feature.ts";
@@ -72,6 +73,7 @@ export const catalog = new Catalog([
   onFirstUse(sets),
   onFirstUse(bitmaps),
   onFirstUse(streams),
+  onFirstUse(json),
   onFirstUse(search),
 
   // Messaging

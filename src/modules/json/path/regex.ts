@@ -1,0 +1,59 @@
+import { RE2JS, RE2JSException } from "re2js";
+import type { Bytes } from "../../../memory/bytes.ts";
+import { ReplyError } from "../../../protocol/errors.ts";
+import type { Meter } from "../value/equality.ts";
+
+const MAX_PATTERN_BYTES = 8192;
+const MAX_CACHED_PATTERNS = 16;
+const TOO_LONG = new ReplyError(`ERR a regular expression cannot be longer than ${MAX_PATTERN_BYTES} bytes`);
+const COMPILE_STEPS = 5000;
+const STEPS_PER_INSTRUCTION = 50;
+/** Matching may try each instruction at each byte. This many such tries count as a step. */
+const TRIES_PER_STEP = 4;
+
+/** Redis's classes cover all of Unicode, where RE2's cover ASCII. */
+const WORD = "\\p{L}\\p{M}\\p{Nd}\\p{Pc}";
+const SPACE = "\\t-\\r\\x{85}\\p{Z}";
+const CLASSES: Record<string, string> = { d: "\\p{Nd}", D: "\\P{Nd}", w: WORD, s: SPACE };
+const COMPLEMENTS: Record<string, string> = { W: WORD, S: SPACE };
+
+/** Null for a pattern that does not compile. */
+const compiled = new Map<string, RE2JS | null>();
+
+function withUnicodeClasses(pattern: string): string {
+  let isInSet = false;
+  return pattern.replace(/\\(.)|\[:\^?[a-z]+:\]|\[\^?\]?|\]/gs, (token, letter: string | undefined) => {
+    if (letter === undefined) {
+      if (!token.endsWith(":]")) isInSet = token !== "]";
+      return token;
+    }
+    if (letter in CLASSES) return isInSet ? CLASSES[letter] : `[${CLASSES[letter]}]`;
+    return letter in COMPLEMENTS && !isInSet ? `[^${COMPLEMENTS[letter]}]` : token;
+  });
+}
+
+function compile(pattern: string): RE2JS | null {
+  try {
+    return RE2JS.compile(withUnicodeClasses(pattern));
+  } catch (error) {
+    if (error instanceof RE2JSException) return null;
+    throw error;
+  }
+}
+
+/** Takes time in proportion to the text, whatever the pattern. As in Redis, an invalid pattern matches nothing. */
+export function matchesRegex(text: Bytes, pattern: Bytes, isWhole: boolean, meter: Meter): boolean {
+  if (pattern.length > MAX_PATTERN_BYTES) throw TOO_LONG;
+  const source = pattern.block.bytes.toString("utf8", pattern.start, pattern.end);
+  let regex = compiled.get(source);
+  if (regex === undefined) {
+    regex = compile(source);
+    if (compiled.size === MAX_CACHED_PATTERNS) compiled.clear();
+    compiled.set(source, regex);
+    meter.spend(COMPILE_STEPS + STEPS_PER_INSTRUCTION * (pattern.length + (regex?.programSize() ?? 0)));
+  }
+  if (regex === null) return false;
+  meter.spend(8 + (pattern.length >> 3) + Math.ceil((text.length * regex.programSize()) / TRIES_PER_STEP));
+  const subject = text.block.bytes.toString("utf8", text.start, text.end);
+  return isWhole ? regex.testExact(subject) : regex.test(subject);
+}

@@ -1,0 +1,150 @@
+/*
+ * The numbered allocations of one large document. Pages refer to each other by number, so one can grow or be moved by
+ * compaction without a change to any other. A table has a row for each:
+ *
+ *   | ref | size in bytes | parent | height |      a free row has no ref, and its parent is the next free row
+ */
+import { type Block, moveBytes } from "../../../memory/block.ts";
+import type { Bytes } from "../../../memory/bytes.ts";
+import { type Heap, NO_REF, offsetOf, type Ref } from "../../../memory/heap.ts";
+import { Words } from "./words.ts";
+
+export type Page = number & { readonly brand: "Page" };
+export const NO_PAGE = 0 as Page;
+
+enum Column {
+  ref,
+  size,
+  parent,
+  height,
+  count,
+}
+
+const RELOCATE_STEP_PAGES = 256;
+
+export class Pages {
+  private lastPage = NO_PAGE;
+  private firstFree = NO_PAGE;
+
+  constructor(
+    private readonly heap: Heap,
+    private readonly table = new Words(heap),
+  ) {}
+
+  /** A page of `sizeBytes` unspecified bytes. */
+  allocate(sizeBytes: number, height = 0): Page {
+    const isNew = this.firstFree === NO_PAGE;
+    if (isNew) this.table.reserve((this.lastPage + 2) * Column.count);
+    const ref = this.heap.allocate(allocated(sizeBytes));
+    const page = isNew ? (++this.lastPage as Page) : this.firstFree;
+    if (!isNew) this.firstFree = this.parentOf(page);
+    this.set(page, Column.ref, ref);
+    this.set(page, Column.size, sizeBytes);
+    this.setParent(page, NO_PAGE);
+    this.setHeight(page, height);
+    return page;
+  }
+
+  /** A page with a copy of `contents`. */
+  store(contents: Bytes, height = 0): Page {
+    const page = this.allocate(contents.length, height);
+    contents.copyTo(this.blockOf(page), this.startOf(page));
+    return page;
+  }
+
+  free(page: Page): void {
+    this.heap.free(this.refOf(page), allocated(this.sizeOf(page)));
+    this.set(page, Column.ref, NO_REF);
+    this.setParent(page, this.firstFree);
+    this.firstFree = page;
+  }
+
+  blockOf(page: Page): Block {
+    return this.heap.blockOf(this.refOf(page));
+  }
+
+  startOf(page: Page): number {
+    return offsetOf(this.refOf(page));
+  }
+
+  sizeOf(page: Page): number {
+    return this.get(page, Column.size);
+  }
+
+  endOf(page: Page): number {
+    return this.startOf(page) + this.sizeOf(page);
+  }
+
+  contentsOf(page: Page, into: Bytes): Bytes {
+    const ref = this.refOf(page);
+    return into.point(this.heap.blockOf(ref), offsetOf(ref), this.sizeOf(page));
+  }
+
+  parentOf(page: Page): Page {
+    return this.get(page, Column.parent) as Page;
+  }
+
+  setParent(page: Page, parent: Page): void {
+    this.set(page, Column.parent, parent);
+  }
+
+  heightOf(page: Page): number {
+    return this.get(page, Column.height);
+  }
+
+  setHeight(page: Page, height: number): void {
+    this.set(page, Column.height, height);
+  }
+
+  /** Replaces `removed` bytes at `index` by `inserted` unspecified ones. The page may move. */
+  splice(page: Page, index: number, removed: number, inserted: number): void {
+    const sizeBytes = this.sizeOf(page);
+    const newBytes = sizeBytes + inserted - removed;
+    const shiftTail = (): void => {
+      const at = this.startOf(page) + index;
+      moveBytes(this.blockOf(page), at + inserted, at + removed, sizeBytes - index - removed);
+    };
+    if (newBytes < sizeBytes) {
+      this.heap.prepareResize(allocated(sizeBytes), allocated(newBytes));
+      shiftTail();
+    }
+    this.set(page, Column.ref, this.heap.resize(this.refOf(page), allocated(sizeBytes), allocated(newBytes)));
+    this.set(page, Column.size, newBytes);
+    if (newBytes > sizeBytes) shiftTail();
+  }
+
+  relocateFrom(cursor: number): number {
+    if (cursor === 0) this.table.relocate();
+    const last = Math.min(cursor + RELOCATE_STEP_PAGES, this.lastPage);
+    for (let page = (cursor + 1) as Page; page <= last; page++) {
+      const ref = this.refOf(page);
+      if (ref !== NO_REF) this.set(page, Column.ref, this.heap.relocate(ref, allocated(this.sizeOf(page))));
+    }
+    return last === this.lastPage ? 0 : last;
+  }
+
+  /** The same pages in a clone of the heap. */
+  cloneIn(heap: Heap): Pages {
+    const copy = new Pages(heap, this.table.cloneIn(heap));
+    copy.lastPage = this.lastPage;
+    copy.firstFree = this.firstFree;
+    return copy;
+  }
+
+  private refOf(page: Page): Ref {
+    return this.get(page, Column.ref) as Ref;
+  }
+
+  private get(page: Page, column: Column): number {
+    return this.table.get(page * Column.count + column);
+  }
+
+  private set(page: Page, column: Column, value: number): void {
+    this.table.set(page * Column.count + column, value);
+  }
+}
+
+/** A heap has no empty allocations. */
+function allocated(sizeBytes: number): number {
+  return Math.max(sizeBytes, 1);
+}

@@ -1,0 +1,181 @@
+import type { Block } from "../../../memory/block.ts";
+import { Bytes } from "../../../memory/bytes.ts";
+import { NO_PAGE, type Page } from "../storage/pages.ts";
+import type { Tree } from "../storage/tree.ts";
+import { headerBytes, type JsonKind, KINDS, skipValue, Tag } from "./format.ts";
+import { Name, readName, skipMember, skipName } from "./names.ts";
+import { type Integer, readInteger, readNumber } from "./numbers.ts";
+
+/** A value, and the way to it from its root. It views the document's memory, so any edit makes it stale. */
+export class JsonNode {
+  constructor(
+    /** The pages of a large document. */
+    readonly tree: Tree | undefined,
+    /** The page that holds it, in a large document. */
+    readonly page: Page,
+    readonly block: Block,
+    /** Where its name starts, in an object. Otherwise the same as `at`. */
+    readonly memberAt: number,
+    readonly at: number,
+    readonly parent: JsonNode | undefined,
+    /** Its index or its name. A name that was not searched for is read by `pin`. */
+    public key: number | Name | undefined,
+  ) {}
+
+  /** A value that has no pages. */
+  static flat(block: Block, at: number): JsonNode {
+    return new JsonNode(undefined, NO_PAGE, block, at, at, undefined, undefined);
+  }
+
+  get tag(): Tag {
+    return this.block.bytes[this.at];
+  }
+
+  get kind(): JsonKind {
+    return KINDS[this.tag];
+  }
+
+  get isNumeric(): boolean {
+    return this.tag >= Tag.integer && this.tag < Tag.null;
+  }
+
+  get isContainer(): boolean {
+    return this.kind === "array" || this.kind === "object";
+  }
+
+  get isPaged(): boolean {
+    return this.tag >= Tag.pagedLongString;
+  }
+
+  /** The page of a paged string, or the top page of a paged container. */
+  get ownPage(): Page {
+    return this.block.view.getInt32(this.at + 1, true) as Page;
+  }
+
+  get contentsAt(): number {
+    return this.at + headerBytes(this.tag);
+  }
+
+  get end(): number {
+    return skipValue(this.block, this.at);
+  }
+
+  /** How many containers it is inside. */
+  get depth(): number {
+    return this.parent === undefined ? 0 : this.parent.depth + 1;
+  }
+
+  get boolean(): boolean {
+    return this.tag === Tag.true;
+  }
+
+  /** Of an "integer" or a "number". Rounded beyond 2^53. */
+  get number(): number {
+    return readNumber(this.block, this.at);
+  }
+
+  get integer(): Integer {
+    return readInteger(this.block, this.at);
+  }
+
+  /** The UTF-8 of a string, without quotes or escapes. */
+  string(into = new Bytes()): Bytes {
+    if (this.isPaged) return (this.tree as Tree).pages.contentsOf(this.ownPage, into);
+    const { contentsAt } = this;
+    return into.point(this.block, contentsAt, this.end - contentsAt);
+  }
+
+  /** The UTF-8 of its name in the object that holds it. */
+  name(into = new Bytes()): Bytes {
+    return readName(this.block, this.memberAt, into);
+  }
+
+  /** The members of an array or an object. */
+  get length(): number {
+    if (this.isPaged) return (this.tree as Tree).countOf(this.ownPage);
+    const isNamed = this.kind === "object";
+    let count = 0;
+    for (let at = this.contentsAt, { end } = this; at < end; at = skipMember(this.block, at, isNamed)) count++;
+    return count;
+  }
+
+  /** Undefined unless this is an object with such a member. */
+  field(name: Name): JsonNode | undefined {
+    if (this.kind !== "object") return undefined;
+    if (this.isPaged) return this.pagedField(this.tree as Tree, name);
+    const at = name.findIn(this.block, this.contentsAt, this.end);
+    return at < 0 ? undefined : this.member(this.page, this.block, at, name);
+  }
+
+  /** The member at a position, of an array or an object. */
+  child(index: number): JsonNode | undefined {
+    if (!this.isContainer) return undefined;
+    const key = this.kind === "array" ? index : undefined;
+    if (!this.isPaged) return this.memberAfter(index, this.page, this.block, this.contentsAt, this.end, key);
+    const place = (this.tree as Tree).locate(this.ownPage, index);
+    return place && this.memberOfLeaf(place.leaf, place.position, key);
+  }
+
+  /** The next member of the same container. */
+  next(): JsonNode | undefined {
+    const parent = this.parent as JsonNode;
+    const key = typeof this.key === "number" ? this.key + 1 : undefined;
+    const { end, page } = this;
+    const tree = parent.isPaged ? this.tree : undefined;
+    if (end < (tree ? tree.pages.endOf(page) : parent.end)) return parent.member(page, this.block, end, key);
+    const leaf = tree ? tree.nextLeaf(page) : NO_PAGE;
+    return leaf === NO_PAGE ? undefined : parent.memberOfLeaf(leaf, 0, key);
+  }
+
+  children(): JsonNode[] {
+    const children: JsonNode[] = [];
+    for (let child = this.child(0); child; child = child.next()) children.push(child);
+    return children;
+  }
+
+  /** Reads the names on the way here, so that `JsonDocument.refind` can find the value after an edit. */
+  pin(): this {
+    for (let node: JsonNode = this; node.parent; node = node.parent) node.key ??= Name.at(node.block, node.memberAt);
+    return this;
+  }
+
+  /** A flat value in memory of its own. */
+  copy(): JsonNode {
+    return JsonNode.flat(new Bytes().point(this.block, this.at, this.end - this.at).detach().block, 0);
+  }
+
+  private pagedField(tree: Tree, name: Name): JsonNode | undefined {
+    const place = tree.findField(this.ownPage, name);
+    return place && this.member(place.leaf, place.block, place.at, name);
+  }
+
+  private memberOfLeaf(leaf: Page, position: number, key: number | undefined): JsonNode | undefined {
+    const { block, start, end } = (this.tree as Tree).pages.contentsOf(leaf, new Bytes());
+    return this.memberAfter(position, leaf, block, start, end, key);
+  }
+
+  private memberAfter(
+    skipped: number,
+    page: Page,
+    block: Block,
+    start: number,
+    end: number,
+    key: number | undefined,
+  ): JsonNode | undefined {
+    let at = start;
+    for (let left = skipped; left > 0 && at < end; left--) at = skipMember(block, at, key === undefined);
+    return at < end ? this.member(page, block, at, key) : undefined;
+  }
+
+  private member(page: Page, block: Block, at: number, key: number | Name | undefined): JsonNode {
+    return new JsonNode(this.tree, page, block, at, typeof key === "number" ? at : skipName(block, at), this, key);
+  }
+}
+
+/** How many containers deep a value goes: 0 for a scalar. */
+export function nestingOf(node: JsonNode): number {
+  if (!node.isContainer) return 0;
+  let deepest = 0;
+  for (let child = node.child(0); child; child = child.next()) deepest = Math.max(deepest, nestingOf(child));
+  return deepest + 1;
+}
