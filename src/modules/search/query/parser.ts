@@ -168,7 +168,11 @@ export abstract class Parser {
   private join(kind: "and" | "or", left: Part, right: Part): Part {
     if (left === undefined || right === undefined) return left ?? right;
     const isOpen = (node: QueryNode): node is AndNode | OrNode =>
-      node.kind === kind && node.fields === undefined && !(node as AndNode).isExact;
+      node.kind === kind &&
+      node.fields === undefined &&
+      !(node as AndNode).isExact &&
+      node.slop === undefined &&
+      !node.isInOrder;
     if (isOpen(left)) left.children.push(right);
     else if (this.joinsRight && isOpen(right)) return this.join(kind, right, left);
     else return { kind, children: [left, right] };
