@@ -1,9 +1,7 @@
 import type { Args } from "../protocol/args.ts";
 import type { Call } from "./call.ts";
 import { type KeySpec, type KeyVisitor, visitKeys } from "./key-spec.ts";
-
-/** The `memberCount` of a command that takes a list of members. */
-export const WARMED_MEMBERS = 8;
+import type { Reach } from "./look-ahead.ts";
 
 /** Redis's command flags, in the order that COMMAND lists them. */
 export const FLAG_NAMES = [
@@ -66,12 +64,6 @@ export interface CommandDeclaration {
   tips?: string[];
   /** The keyspace event for each key that it changes. */
   event?: string;
-  /** The argument that names a member of the first key, so that look-ahead can warm that too. */
-  memberIndex?: number;
-  /** How many arguments from there on name members, at most. The default is 1. */
-  memberCount?: number;
-  /** Has look-ahead warm a packed value beyond its first bytes. `memberIndex` implies it. */
-  warmsValue?: boolean;
   /** Runs at once inside MULTI instead of being queued. */
   controlsTransaction?: boolean;
   /** Whether an argument is hidden from MONITOR and the slow log, as a password is. The request may be invalid. */
@@ -107,12 +99,11 @@ export class Command {
   /** The first key spec, if its keys are at fixed places. */
   readonly leadingKeys: KeySpec | undefined;
   readonly event: string | undefined;
-  readonly memberIndex: number;
-  readonly memberCount: number;
-  readonly warmsValue: boolean;
   readonly controlsTransaction: boolean;
   /** That of a deferred feature is replaced once its code is loaded. */
   run: Handler;
+  /** Worked out by the look-ahead when it first sees the command. */
+  reach: Reach | undefined = undefined;
   subcommands: Command[] | undefined = undefined;
   private readonly isSubcommand: boolean;
   /** Declarations come in many shapes, so reading it from there for each command would be slow. */
@@ -134,9 +125,6 @@ export class Command {
     this.keys = declaration.keys ?? [];
     this.leadingKeys = this.keys[0]?.shape === "range" && !this.keys[0].keyword ? this.keys[0] : undefined;
     this.event = declaration.event;
-    this.memberIndex = declaration.memberIndex ?? 0;
-    this.memberCount = declaration.memberCount ?? 1;
-    this.warmsValue = declaration.warmsValue ?? this.memberIndex > 0;
     this.controlsTransaction = declaration.controlsTransaction ?? false;
     this.run = declaration.run;
     this.flagsFor = declaration.flagsFor;

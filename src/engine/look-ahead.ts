@@ -1,104 +1,108 @@
 import type { Store } from "../keyspace/store.ts";
-import type { Bytes } from "../memory/bytes.ts";
-import { NO_REF, type Ref } from "../memory/heap.ts";
+import { NO_REF } from "../memory/heap.ts";
 import { parseInt64 } from "../memory/integers.ts";
-import type { Prefetcher } from "../memory/prefetcher.ts";
 import type { Args } from "../protocol/args.ts";
+import { MAX_BATCH_REQUESTS } from "../protocol/request-parser.ts";
 import type { Table } from "../structures/table.ts";
+import { warmer } from "../structures/warmer.ts";
 import type { Command } from "./command.ts";
 
-const MAX_KEYS = 512;
 /** A script that names many keys seldom uses them all. */
 const MAX_COUNTED_KEYS = 2;
+const MAX_MEMBERS = 8;
+/** Their commands mostly leave the value unread, or read a short one. */
+const SHALLOW_GROUPS = ["string", "generic", "bitmap", "scripting"];
 
-/**
- * Loads what a batch of commands will read, one level for all of them at a time, so that their
- * cache misses overlap instead of queueing. It only warms the cache: commands still look keys up.
- */
+/** What a command will read, as its declared keys and arguments tell. */
+export class Reach {
+  /** The first key, or the number of keys. 0 if it has no place of its own. */
+  readonly keyIndex: number = 0;
+  readonly isCounted: boolean = false;
+  readonly lastKey: number = 0;
+  readonly keyStep: number = 1;
+  readonly readsValue: boolean;
+  /** The argument that names a member or a field. After options it counts from the end, and is negative. 0 is none. */
+  readonly memberIndex: number = 0;
+  /** From there to the next member, or 0 if there is only one. */
+  readonly memberStep: number = 0;
+
+  constructor({ keys: [spec], group, declaration }: Command) {
+    this.readsValue = !SHALLOW_GROUPS.includes(group);
+    if (spec === undefined || spec.keyword !== undefined || spec.shape === "unknown") return;
+    this.keyIndex = spec.index;
+    this.isCounted = spec.shape === "counted";
+    this.lastKey = spec.last;
+    this.keyStep = spec.step;
+    const [, before, after] = /^(.*?)\b(?:member|field)\d?\b(.*)$/.exec(declaration.arguments ?? "") ?? [];
+    if (before === undefined) return;
+    const countWords = (text: string): number => text.match(/[\w-]+/g)?.length ?? 0;
+    const repeated = countWords(/\[([^[\]]*) \.\.\.\]/.exec(after)?.[1] ?? "");
+    const followsOptions = before.includes("]");
+    this.memberIndex = followsOptions ? -1 - countWords(after.split("[")[0]) : 1 + countWords(before);
+    this.memberStep = followsOptions ? -repeated : repeated;
+  }
+}
+
+/** Warms what a batch of commands will read: all their keys, then their values, and then the members that they name. */
 export class LookAhead {
-  private count = 0;
-  private wantedCount = 0;
-  private readonly tables: Table[] = [];
-  private readonly positions = new Int32Array(MAX_KEYS);
-  private readonly refs = new Int32Array(MAX_KEYS);
-  /** The keys whose values or members are wanted too: their places above, and who wants them. */
-  private readonly wantedPlaces = new Int32Array(MAX_KEYS);
-  private readonly wantingCommands: Command[] = [];
-  private readonly wantingArgs: Args[] = [];
+  private deepCount = 0;
+  /** Of the commands that read their values: their keys' places in the warmer, and what they are. */
+  private readonly keysFrom = new Int32Array(MAX_BATCH_REQUESTS);
+  private readonly keysTo = new Int32Array(MAX_BATCH_REQUESTS);
+  private readonly reaches: Reach[] = [];
+  private readonly requests: Args[] = [];
 
-  constructor(private readonly loads: Prefetcher) {}
-
-  add(store: Store, command: Command, args: Args): void {
-    const { leadingKeys, warmsValue } = command;
-    if (leadingKeys === undefined) return this.addCounted(store, command, args);
-    const { index, step, last } = leadingKeys;
-    const end = last < 0 ? args.count + last : Math.min(index + last, args.count - 1);
-    for (let at = index; at <= end && this.count < MAX_KEYS; at += step) {
-      if (warmsValue) {
-        this.wantedPlaces[this.wantedCount] = this.count;
-        this.wantingCommands[this.wantedCount] = command;
-        this.wantingArgs[this.wantedCount++] = args;
-      }
-      this.push(store.table, args.at(at));
+  add({ table }: Store, command: Command, args: Args): void {
+    command.reach ??= new Reach(command);
+    const { reach } = command;
+    const { keyIndex, lastKey, keyStep } = reach;
+    if (keyIndex === 0 || keyIndex >= args.count) return;
+    const from = warmer.count;
+    if (reach.isCounted) addCounted(table, args, keyIndex, keyStep);
+    else {
+      const last = lastKey < 0 ? args.count + lastKey : Math.min(keyIndex + lastKey, args.count - 1);
+      for (let at = keyIndex; at <= last; at += keyStep) warmer.add(table, args.at(at));
     }
+    if (!reach.readsValue) return;
+    this.keysFrom[this.deepCount] = from;
+    this.keysTo[this.deepCount] = warmer.count;
+    this.reaches[this.deepCount] = reach;
+    this.requests[this.deepCount++] = args;
   }
 
   warm(store: Store): void {
-    if (this.count > 1) this.touchAll();
-    if (this.count > 1 && this.wantedCount > 0) {
-      this.descend(store);
-      this.touchAll();
-    }
-    this.count = 0;
-    this.wantedCount = 0;
+    const { deepCount } = this;
+    this.deepCount = 0;
+    if (warmer.count <= 1) return warmer.skip();
+    warmer.run();
+    if (deepCount === 0) return;
+    for (let deep = 0; deep < deepCount; deep++) this.descend(store, deep);
+    store.memory.loads.run();
+    warmer.run();
   }
 
   trim(): void {
-    this.loads.trim();
-    this.tables.length = 0;
-    this.wantingArgs.length = 0;
+    this.requests.length = 0;
   }
 
-  private addCounted(store: Store, { keys }: Command, args: Args): void {
-    if (keys.length === 0 || keys[0].shape !== "counted" || keys[0].index >= args.count) return;
-    const { index } = keys[0];
-    const keyCount = Math.min(Number(parseInt64(args.at(index)) ?? 0), MAX_COUNTED_KEYS);
-    for (let at = index + 1; at <= index + keyCount && at < args.count && this.count < MAX_KEYS; at++) {
-      this.push(store.table, args.at(at));
+  private descend(store: Store, deep: number): void {
+    const { memberIndex, memberStep } = this.reaches[deep];
+    const args = this.requests[deep];
+    for (let key = this.keysFrom[deep]; key < this.keysTo[deep]; key++) {
+      const ref = warmer.refAt(key);
+      const members = ref === NO_REF ? undefined : store.prefetchValue(ref);
+      if (members === undefined || memberIndex === 0) continue;
+      let at = memberIndex < 0 ? args.count + memberIndex : memberIndex;
+      for (let left = memberStep === 0 ? 1 : MAX_MEMBERS; left > 0 && at > 1 && at < args.count; left--) {
+        warmer.add(members, args.at(at));
+        at += memberStep;
+      }
     }
   }
+}
 
-  private push(table: Table, key: Bytes): void {
-    this.tables[this.count] = table;
-    this.positions[this.count++] = table.positionOf(key);
-  }
-
-  private touchAll(): void {
-    const { tables, positions, refs, count, loads } = this;
-    for (let at = 0; at < count; at++) tables[at].prefetchSlot(positions[at]);
-    loads.run();
-    for (let at = 0; at < count; at++) {
-      const table = tables[at];
-      const ref = table.guess(positions[at]);
-      refs[at] = ref;
-      if (ref !== NO_REF) table.heap.prefetch(ref);
-    }
-    loads.run();
-  }
-
-  /** Replaces each key that holds a large collection by the members that its command names, and warms packed values. */
-  private descend(store: Store): void {
-    this.count = 0;
-    for (let wanted = 0; wanted < this.wantedCount; wanted++) {
-      const ref = this.refs[this.wantedPlaces[wanted]] as Ref;
-      if (ref === NO_REF) continue;
-      store.prefetchValue(ref);
-      const { memberIndex, memberCount } = this.wantingCommands[wanted];
-      const table = memberIndex > 0 ? store.peekLarge(ref)?.members : undefined;
-      if (table === undefined) continue;
-      const args = this.wantingArgs[wanted];
-      const end = Math.min(memberIndex + memberCount, args.count);
-      for (let at = memberIndex; at < end && this.count < MAX_KEYS; at++) this.push(table, args.at(at));
-    }
-  }
+function addCounted(table: Table, args: Args, countIndex: number, step: number): void {
+  const keyCount = Math.min(Number(parseInt64(args.at(countIndex)) ?? 0), MAX_COUNTED_KEYS);
+  const end = Math.min(countIndex + 1 + keyCount * step, args.count);
+  for (let at = countIndex + 1; at < end; at += step) warmer.add(table, args.at(at));
 }

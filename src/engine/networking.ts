@@ -34,7 +34,7 @@ export class Networking {
   maxBulkBytes = 0;
 
   constructor(private readonly engine: Engine) {
-    this.lookAhead = new LookAhead(engine.memory.loads);
+    this.lookAhead = new LookAhead();
     engine.config.watch(protoMaxBulkLen, (bytes) => {
       this.maxBulkBytes = bytes;
     });
@@ -121,6 +121,7 @@ export class Networking {
   trim(): void {
     this.parser.trim();
     this.lookAhead.trim();
+    this.engine.memory.loads.trim();
   }
 
   /** Leaves the current batch's views to a command that outlives this read. */

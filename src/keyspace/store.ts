@@ -117,25 +117,23 @@ export class Store implements HeapOwner {
     return index;
   }
 
-  /** The large value of an entry, if it has one, without opening the entry. */
-  peekLarge(ref: Ref): LargeValue | undefined {
+  /** For look-ahead: queues the rest of a short entry, or what a large value asks for. Returns the table of its members. */
+  prefetchValue(ref: Ref): Table | undefined {
+    const { loads } = this.memory;
     const block = this.heap.blockOf(ref);
     const offset = offsetOf(ref);
-    if (block.view.getUint16(offset + VALUE_LENGTH_OFFSET, true) !== LARGE) return undefined;
-    return this.largeValues[block.view.getInt32(offset + storedEntrySize(block, offset) - LARGE_INDEX_BYTES, true)];
-  }
-
-  /** For look-ahead: has the rest of a short entry loaded, or what a large value asks for. A command reads too little of a long entry. */
-  prefetchValue(ref: Ref): void {
-    const block = this.heap.blockOf(ref);
-    const offset = offsetOf(ref);
-    const large = this.peekLarge(ref);
-    if (large !== undefined) return large.prefetch?.(this.memory.loads);
-    const sizeBytes = storedEntrySize(block, offset);
-    if (sizeBytes > MAX_PREFETCHED_BYTES) return;
-    for (let at = offset + sizeBytes - 1; at >= offset + CACHE_LINE_BYTES; at -= 2 * CACHE_LINE_BYTES) {
-      this.heap.memory.loads.add(block.view, at, at - CACHE_LINE_BYTES);
+    const end = offset + storedEntrySize(block, offset);
+    if (block.view.getUint16(offset + VALUE_LENGTH_OFFSET, true) === LARGE) {
+      const large = this.largeValues[block.view.getInt32(end - LARGE_INDEX_BYTES, true)] as LargeValue;
+      large.prefetch?.(loads);
+      return large.members;
     }
+    // A command reads too little of a long entry.
+    if (end - offset > MAX_PREFETCHED_BYTES) return undefined;
+    for (let at = end - 1; at >= offset + CACHE_LINE_BYTES; at -= 2 * CACHE_LINE_BYTES) {
+      loads.add(block.view, at, at - CACHE_LINE_BYTES);
+    }
+    return undefined;
   }
 
   forgetLarge(index: number): void {

@@ -120,16 +120,17 @@ export class Heap {
     this.memory.loads.add(view, offset, Math.min(offset + SECOND_LOAD_BYTES, bytes.length - 1));
   }
 
+  /** Loads the start of an allocation, and returns some of its bits. */
+  touch(ref: Ref): number {
+    const { bytes } = this.segments[ref >>> OFFSET_BITS];
+    const offset = offsetOf(ref);
+    return bytes[offset] ^ bytes[Math.min(offset + SECOND_LOAD_BYTES, bytes.length - 1)];
+  }
+
   /** Loads the starts of many allocations now, in a loop so short that their cache misses overlap. */
-  touchAll(refs: readonly Ref[], first: number): void {
-    const { segments } = this;
+  touchAll(refs: ArrayLike<number>, first: number, end = refs.length): void {
     let checksum = 0;
-    for (let at = first; at < refs.length; at++) {
-      if (refs[at] === NO_REF) continue;
-      const { bytes } = segments[refs[at] >>> OFFSET_BITS];
-      const offset = offsetOf(refs[at]);
-      checksum ^= bytes[offset] ^ bytes[Math.min(offset + SECOND_LOAD_BYTES, bytes.length - 1)];
-    }
+    for (let at = first; at < end; at++) checksum ^= this.touch(refs[at] as Ref);
     this.memory.loads.checksum = checksum;
   }
 

@@ -20,7 +20,7 @@ import { MAX_PIECE_SLOTS, Piece, type Slot } from "./table-piece.ts";
 
 export const POSITION_COUNT = 2 ** 32;
 
-const WORD_BYTES = 4;
+const LIKELY_RUN_WORDS = 7;
 const MIN_PIECE_SLOTS = 8;
 /** A piece doubles up to here. Beyond, it grows by a third of a doubling, which keeps its slots about 70% full. */
 const DOUBLING_SLOTS = 512;
@@ -188,31 +188,21 @@ export class Table {
     return UNFINISHED;
   }
 
-  /** Look-ahead, first step: has the key's slot loaded, and the next one. */
-  prefetchSlot(position: number): void {
+  /** For the warmer: loads the slots where a search starts. A run often goes on into the next cache line. */
+  touchSlot(position: number): number {
     const piece = this.pieceAt(position);
+    const { slots } = piece;
     const home = piece.home(position);
-    this.heap.memory.loads.add(piece.block.view, home * WORD_BYTES, piece.next(home) * WORD_BYTES);
+    return slots[home] ^ slots[Math.min(home + LIKELY_RUN_WORDS, slots.length - 1)];
   }
 
-  /** Look-ahead, second step: the record that is almost surely the key's, found without reading it. */
+  /** For the warmer: the record that is almost surely the key's, found without reading it. */
   guess(position: number): Ref {
     const piece = this.pieceAt(position);
     const { slots } = piece;
     let slot: Slot = piece.home(position);
     while (slots[slot] !== position && slots[slot + 1] !== NO_REF) slot = piece.next(slot);
     return slots[slot + 1] as Ref;
-  }
-
-  /** Both steps of look-ahead, for keys that are about to be found. */
-  warmAt(positions: readonly number[]): void {
-    const { heap } = this;
-    for (const position of positions) this.prefetchSlot(position);
-    heap.memory.loads.run();
-    heap.touchAll(
-      positions.map((position) => this.guess(position)),
-      0,
-    );
   }
 
   /** The same table over `heap`, a clone of this one's. */

@@ -7,6 +7,7 @@ import { compareBytes } from "../memory/block.ts";
 import type { Bytes } from "../memory/bytes.ts";
 import { MAX_INTEGER_CHARS, parseInt64 } from "../memory/integers.ts";
 import { prefixedSize, type RangeSink } from "../memory/prefixed.ts";
+import { warmer } from "../structures/warmer.ts";
 import {
   HEADER_BYTES,
   MAX_PACKED_INTEGERS,
@@ -136,7 +137,8 @@ export class SetValue implements View {
     const { members } = this;
     const table = other.members.table?.members;
     if (table !== undefined && table.size > MAX_CACHED_MEMBERS) {
-      table.warmAt(places.map((place) => table.positionOf(members.nameAt(place))));
+      for (const place of places) warmer.add(table, members.nameAt(place));
+      warmer.run();
     }
     const areSorted = this.isSorted && other.isSorted;
     const selected: Place[] = [];

@@ -1,4 +1,4 @@
-import { type Command, WARMED_MEMBERS } from "../../engine/command.ts";
+import type { Command } from "../../engine/command.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import type { Args } from "../../protocol/args.ts";
 import { SYNTAX_ERROR } from "../../protocol/errors.ts";
@@ -26,7 +26,6 @@ export const geoadd = command({
   flags: ["write", "denyoom"],
   keys: [keyAt(1, "RW update")],
   event: "zadd",
-  memberIndex: 4,
   run(call) {
     const { args } = call;
     let options = 0;
@@ -50,8 +49,6 @@ function describing(name: string, summary: string, write: (reply: Reply, score: 
     arity: -2,
     flags: ["readonly"],
     keys: [keyAt(1, "RO access")],
-    memberIndex: 2,
-    memberCount: WARMED_MEMBERS,
     run({ args, db, reply }) {
       const zset = db.read(args.at(1), ZSet);
       reply.array(args.count - 2);
@@ -79,8 +76,6 @@ export const geodist = command({
   arity: -4,
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
-  memberIndex: 2,
-  memberCount: 2,
   run({ args, db, reply }) {
     if (args.count > 5) throw SYNTAX_ERROR;
     const unitMetres = args.count === 5 ? readUnit(args, 4) : 1;

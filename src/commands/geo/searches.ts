@@ -58,7 +58,6 @@ export const geosearch = command({
   arity: -7,
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
-  warmsValue: true,
   run(call) {
     const { args, db } = call;
     const query = new Query(args, db.read(args.at(1), ZSet));
@@ -117,8 +116,6 @@ function radiusCommand(name: string, origin: "fromlonlat" | "frommember", maySto
     arity: -first,
     flags: ["readonly"],
     keys: [keyAt(1, "RO access")],
-    warmsValue: true,
-    memberIndex: isByMember ? 2 : 0,
     ...(mayStore ? storingTraits(first) : {}),
     run(call) {
       const { args, db } = call;

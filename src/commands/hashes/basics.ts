@@ -1,5 +1,4 @@
 import type { Call } from "../../engine/call.ts";
-import { WARMED_MEMBERS } from "../../engine/command.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import { parseDecimal, sumOfDecimals } from "../../memory/decimal.ts";
 import { INTEGER_OVERFLOW, NOT_A_FLOAT, NOT_FINITE, ReplyError, wrongArity } from "../../protocol/errors.ts";
@@ -26,7 +25,6 @@ export const hset = command({
   flags: ["write", "denyoom", "fast"],
   keys: [keyAt(1, "RW update")],
   event: "hset",
-  memberIndex: 2,
   run(call) {
     call.reply.integer(setPairs(call));
   },
@@ -54,7 +52,6 @@ export const hsetnx = command({
   flags: ["write", "denyoom", "fast"],
   keys: [keyAt(1, "RW insert")],
   event: "hset",
-  memberIndex: 2,
   run(call) {
     const { args, reply } = call;
     reply.flag(writeHash(call, 2).add(args.at(2), args.at(3)));
@@ -70,7 +67,6 @@ export const hget = command({
   arity: 3,
   flags: ["readonly", "fast"],
   keys: [keyAt(1, "RO access")],
-  memberIndex: 2,
   run(call) {
     call.reply.bulkOrNull(readHash(call, 2)?.get(call.args.at(2)));
   },
@@ -85,8 +81,6 @@ export const hmget = command({
   arity: -3,
   flags: ["readonly", "fast"],
   keys: [keyAt(1, "RO access")],
-  memberIndex: 2,
-  memberCount: WARMED_MEMBERS,
   run(call) {
     const { args, reply } = call;
     const hash = readHash(call, 2);
@@ -105,8 +99,6 @@ export const hdel = command({
   flags: ["write", "fast"],
   keys: [keyAt(1, "RW delete")],
   event: "hdel",
-  memberIndex: 2,
-  memberCount: WARMED_MEMBERS,
   run(call) {
     const { args, reply } = call;
     const hash = updateHash(call, 2);
@@ -125,7 +117,6 @@ export const hexists = command({
   arity: 3,
   flags: ["readonly", "fast"],
   keys: [keyAt(1, "RO")],
-  memberIndex: 2,
   run(call) {
     call.reply.flag(readHash(call, 2)?.has(call.args.at(2)) ?? false);
   },
@@ -140,7 +131,6 @@ export const hstrlen = command({
   arity: 3,
   flags: ["readonly", "fast"],
   keys: [keyAt(1, "RO")],
-  memberIndex: 2,
   run(call) {
     call.reply.integer(readHash(call, 2)?.get(call.args.at(2))?.length ?? 0);
   },
@@ -174,7 +164,6 @@ export const hincrby = command({
   flags: ["write", "denyoom", "fast"],
   keys: [keyAt(1, "RW access update")],
   event: "hincrby",
-  memberIndex: 2,
   run(call) {
     const { args, reply } = call;
     const amount = args.int64(3);

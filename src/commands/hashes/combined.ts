@@ -76,7 +76,6 @@ export const hgetdel = command({
   flags: ["write", "fast"],
   keys: [keyAt(1, "RW access delete")],
   event: "hdel",
-  memberIndex: 4,
   run(call) {
     const { args, reply } = call;
     const first = parseAfterTypeCheck(call, readPlainFields);
@@ -100,7 +99,6 @@ export const hgetex = command({
   arity: -5,
   flags: ["write", "fast"],
   keys: [keyAt(1, "RW access update")],
-  memberIndex: 6,
   run(call) {
     const { args, reply } = call;
     const { first, end, lifetime } = parseAfterTypeCheck(call, readGetRequest);
@@ -126,7 +124,6 @@ export const hsetex = command({
   flags: ["write", "denyoom", "fast"],
   keys: [keyAt(1, "RW update")],
   event: "hset",
-  memberIndex: 6,
   run(call) {
     const { args, db, reply } = call;
     const { first, end, condition, lifetime } = new LifetimeRequest(call, true);

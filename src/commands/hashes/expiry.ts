@@ -102,7 +102,6 @@ function setter(name: string, form: DeadlineForm, amountName: string, summary: s
     arity: -6,
     flags: ["write", "fast"],
     keys: [keyAt(1, "RW update")],
-    memberIndex: 5,
     run: (call) => expireFields(call, parseAfterTypeCheck(call, parse)),
   });
 }
@@ -129,7 +128,6 @@ export const hpersist = command({
   arity: -5,
   flags: ["write", "fast"],
   keys: [keyAt(1, "RW update")],
-  memberIndex: 4,
   run(call) {
     const { args, reply } = call;
     const first = parseAfterTypeCheck(call, readPlainFields);
@@ -156,7 +154,6 @@ function getter(name: string, unitMs: number, isRelative: boolean, summary: stri
     flags: ["readonly", "fast"],
     keys: [keyAt(1, "RO access")],
     tips: isRelative ? ["nondeterministic_output"] : [],
-    memberIndex: 4,
     run(call) {
       const { args, db, reply } = call;
       const hash = db.read(args.at(1), Hash);

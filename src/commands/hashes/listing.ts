@@ -19,7 +19,6 @@ function listing(name: string, summary: string, part: Part): Command {
     flags: ["readonly"],
     keys: [keyAt(1, "RO access")],
     tips: ["nondeterministic_output_order"],
-    warmsValue: true,
     run({ args, db, reply }) {
       const hash = db.read(args.at(1), Hash);
       const live = hash?.mayHaveExpired ? hash.list() : undefined;
@@ -47,7 +46,6 @@ export const hscan = command({
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
   tips: ["nondeterministic_output"],
-  warmsValue: true,
   run: (call) => scanMembers(call, Hash, "novalues"),
 });
 
@@ -70,7 +68,6 @@ export const hrandfield = command({
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
   tips: ["nondeterministic_output"],
-  warmsValue: true,
   run(call) {
     const { args, db, reply } = call;
     const request = args.count > 2 ? readSampleRequest(args, "withvalues") : undefined;

@@ -19,7 +19,6 @@ export const lset = command({
   flags: ["write", "denyoom"],
   keys: [keyAt(1, "RW update")],
   event: "lset",
-  warmsValue: true,
   run({ args, db, reply }) {
     const list = db.update(args.at(1), List);
     if (!list) throw NO_SUCH_KEY;
@@ -40,7 +39,6 @@ export const linsert = command({
   flags: ["write", "denyoom"],
   keys: [keyAt(1, "RW insert")],
   event: "linsert",
-  warmsValue: true,
   run({ args, db, reply }) {
     const side = args.option(2, SIDES);
     const list = db.update(args.at(1), List);
@@ -62,7 +60,6 @@ export const lrem = command({
   flags: ["write"],
   keys: [keyAt(1, "RW delete")],
   event: "lrem",
-  warmsValue: true,
   run({ args, db, reply }) {
     const count = args.integerBetween(2, MIN_COUNT, INT64_MAX);
     const list = db.update(args.at(1), List);
@@ -82,7 +79,6 @@ export const ltrim = command({
   flags: ["write"],
   keys: [keyAt(1, "RW delete")],
   event: "ltrim",
-  warmsValue: true,
   run({ args, db, reply }) {
     const start = args.integer(2);
     const stop = args.integer(3);
@@ -110,7 +106,6 @@ function push(end: End, creates: boolean, summary: string): Command {
     flags: ["write", "denyoom", "fast"],
     keys: [keyAt(1, "RW insert")],
     event: pushName(end),
-    warmsValue: true,
     run({ args, db, reply }) {
       const list = creates ? db.write(args.at(1), List) : db.update(args.at(1), List);
       if (!list) return reply.integer(0);

@@ -71,7 +71,6 @@ export const lmove = command({
   arity: 5,
   flags: ["write", "denyoom"],
   keys: KEYS,
-  warmsValue: true,
   run(call) {
     move(call, call.args.option(3, ENDS), call.args.option(4, ENDS), NO_WAIT);
   },
@@ -86,7 +85,6 @@ export const rpoplpush = command({
   arity: 3,
   flags: ["write", "denyoom"],
   keys: KEYS,
-  warmsValue: true,
   run(call) {
     move(call, "right", "left", NO_WAIT);
   },
@@ -101,7 +99,6 @@ export const blmove = command({
   arity: 6,
   flags: ["write", "denyoom", "blocking"],
   keys: KEYS,
-  warmsValue: true,
   run(call) {
     const { args } = call;
     const isMoved = move(call, args.option(3, ENDS), args.option(4, ENDS), readTimeoutMs(call, 5, "seconds"));
@@ -118,7 +115,6 @@ export const brpoplpush = command({
   arity: 4,
   flags: ["write", "denyoom", "blocking"],
   keys: KEYS,
-  warmsValue: true,
   run(call) {
     const { args } = call;
     const isMoved = move(call, "right", "left", readTimeoutMs(call, 3, "seconds"));

@@ -38,7 +38,6 @@ function pop(end: End, summary: string): Command {
     flags: ["write", "fast"],
     keys: [keyAt(1, POPPED)],
     event: name,
-    warmsValue: true,
     run({ args, db, reply }) {
       if (args.count > 3) throw wrongArity(name);
       const count = args.count === 3 ? args.integerBetween(2, 0, INT64_MAX, NOT_POSITIVE) : undefined;
@@ -65,7 +64,6 @@ function blockingPop(end: End, summary: string): Command {
     flags: ["write", "blocking"],
     keys: [keysFrom(1, POPPED, 1, -2)],
     event: popName(end),
-    warmsValue: true,
     run(call) {
       const { args, reply } = call;
       const list = openFirstOrWait(call, List, 1, args.count - 1, readTimeoutMs(call, args.count - 1, "seconds"));

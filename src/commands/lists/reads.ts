@@ -28,7 +28,6 @@ export const lindex = command({
   arity: 3,
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
-  warmsValue: true,
   run({ args, db, reply }) {
     const list = db.read(args.at(1), List);
     if (!list) return reply.null();
@@ -47,7 +46,6 @@ export const lrange = command({
   arity: 4,
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
-  warmsValue: true,
   run({ args, db, reply }) {
     const start = args.integer(2);
     const stop = args.integer(3);
@@ -95,7 +93,6 @@ export const lpos = command({
   arity: -3,
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
-  warmsValue: true,
   run({ args, db, reply }) {
     const { rank, count, maxlen } = readSearch(args);
     const list = db.read(args.at(1), List);

@@ -116,7 +116,6 @@ function reading(name: string, summary: string, run: (call: Call) => void): Comm
     flags: ["readonly"],
     keys: [keysFrom(1, "RO access")],
     tips: ["nondeterministic_output_order"],
-    warmsValue: true,
     run,
   });
 }
@@ -132,7 +131,6 @@ function storing(name: string, summary: string, operation: Operation): Command {
     flags: ["write", "denyoom"],
     keys: [keyAt(1, "OW update"), keysFrom(2, "RO access")],
     event: name,
-    warmsValue: true,
     run(call) {
       const { args, db, reply } = call;
       const result = compute(call, readOperands(call, 2), operation);

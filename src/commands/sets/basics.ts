@@ -1,4 +1,4 @@
-import { family, WARMED_MEMBERS } from "../../engine/command.ts";
+import { family } from "../../engine/command.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import { entryOf } from "../../keyspace/database.ts";
 import { SetType } from "../../types/set.ts";
@@ -16,8 +16,6 @@ export const sadd = command({
   flags: ["write", "denyoom", "fast"],
   keys: [keyAt(1, "RW insert")],
   event: "sadd",
-  memberIndex: 2,
-  memberCount: WARMED_MEMBERS,
   run({ args, db, reply }) {
     const set = db.write(args.at(1), SetType);
     let added = 0;
@@ -36,8 +34,6 @@ export const srem = command({
   flags: ["write", "fast"],
   keys: [keyAt(1, "RW delete")],
   event: "srem",
-  memberIndex: 2,
-  memberCount: WARMED_MEMBERS,
   run({ args, db, reply }) {
     const set = db.update(args.at(1), SetType);
     let removed = 0;
@@ -56,7 +52,6 @@ export const smove = command({
   flags: ["write", "fast"],
   keys: [keyAt(1, "RW access delete"), keyAt(2, "RW insert")],
   event: "sadd",
-  memberIndex: 3,
   run({ args, db, reply }) {
     const member = args.at(3);
     const source = db.update(args.at(1), SetType);
@@ -81,7 +76,6 @@ export const sismember = command({
   arity: 3,
   flags: ["readonly", "fast"],
   keys: [keyAt(1, "RO")],
-  memberIndex: 2,
   run({ args, db, reply }) {
     reply.flag(db.read(args.at(1), SetType)?.has(args.at(2)) ?? false);
   },
@@ -96,8 +90,6 @@ export const smismember = command({
   arity: -3,
   flags: ["readonly", "fast"],
   keys: [keyAt(1, "RO access")],
-  memberIndex: 2,
-  memberCount: WARMED_MEMBERS,
   run({ args, db, reply }) {
     const set = db.read(args.at(1), SetType);
     reply.array(args.count - 2);
@@ -129,7 +121,6 @@ export const smembers = command({
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
   tips: ["nondeterministic_output_order"],
-  warmsValue: true,
   run({ args, db, reply }) {
     const set = db.read(args.at(1), SetType);
     reply.set(set?.size ?? 0);
@@ -147,6 +138,5 @@ export const sscan = command({
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
   tips: ["nondeterministic_output"],
-  warmsValue: true,
   run: (call) => scanMembers(call, SetType),
 });

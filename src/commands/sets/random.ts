@@ -57,7 +57,6 @@ export const spop = command({
   flags: ["write", "fast"],
   keys: [keyAt(1, "RW access delete")],
   tips: ["nondeterministic_output"],
-  warmsValue: true,
   event: "spop",
   run(call) {
     const { args } = call;
@@ -77,7 +76,6 @@ export const srandmember = command({
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
   tips: ["nondeterministic_output"],
-  warmsValue: true,
   run(call) {
     const { args, db, reply } = call;
     const request = args.count > 2 ? readSampleRequest(args) : undefined;

@@ -103,7 +103,6 @@ const sort = command({
     if (index > 0) visit(index, DESTINATION);
   },
   categories: CATEGORIES,
-  warmsValue: true,
   event: "sortstore",
   run,
 });
@@ -119,7 +118,6 @@ const sortRo = command({
   keys: [keyAt(1, SOURCE), keySpec(SOURCE, 0, { shape: "unknown" })],
   findKeys: (_, visit) => visit(1, SOURCE),
   categories: CATEGORIES,
-  warmsValue: true,
   run,
 });
 

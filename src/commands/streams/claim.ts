@@ -99,7 +99,6 @@ export const xclaim = command({
   arity: -6,
   flags: ["write", "fast"],
   keys: [keyAt(1, "RW update")],
-  warmsValue: true,
   tips: ["nondeterministic_output"],
   run(call) {
     const { args, reply } = call;
@@ -138,7 +137,6 @@ export const xautoclaim = command({
   arity: -6,
   flags: ["write", "fast"],
   keys: [keyAt(1, "RW delete")],
-  warmsValue: true,
   tips: ["nondeterministic_output"],
   run(call) {
     const { args, reply } = call;

@@ -82,7 +82,6 @@ export const xack = command({
   arity: -4,
   flags: ["write", "fast"],
   keys: [keyAt(1, "RW update")],
-  warmsValue: true,
   run({ args, db, reply }) {
     const group = db.update(args.at(1), Stream)?.log.groups.get(args.at(2));
     if (!group) return reply.integer(0);
@@ -125,7 +124,6 @@ export const xackdel = command({
   arity: -6,
   flags: ["write", "fast"],
   keys: [keyAt(1, "RW update delete")],
-  warmsValue: true,
   event: "xdel",
   run(call) {
     const { args, db, reply } = call;

@@ -166,7 +166,6 @@ export const groups = command({
   arity: 3,
   flags: ["readonly"],
   keys: [keyAt(2, "RO access")],
-  warmsValue: true,
   run(call) {
     const { reply } = call;
     const log = openLog(call);
@@ -189,7 +188,6 @@ export const consumers = command({
   arity: 4,
   flags: ["readonly"],
   keys: [keyAt(2, "RO access")],
-  warmsValue: true,
   tips: ["nondeterministic_output"],
   run(call) {
     const { args, nowMs, reply } = call;

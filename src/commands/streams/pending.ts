@@ -79,7 +79,6 @@ export const xpending = command({
   arity: -3,
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
-  warmsValue: true,
   tips: ["nondeterministic_output"],
   run: (call) => (call.args.count === 3 ? summarise(call.reply, findGroup(call)) : list(call)),
 });

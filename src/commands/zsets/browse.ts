@@ -14,7 +14,6 @@ export const zscan = command({
   arity: -3,
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
-  warmsValue: true,
   tips: ["nondeterministic_output"],
   run: (call) => scanMembers(call, ZSet, "noscores"),
 });
@@ -41,7 +40,6 @@ export const zrandmember = command({
   arity: -2,
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
-  warmsValue: true,
   tips: ["nondeterministic_output"],
   run(call) {
     const { args, db, reply } = call;

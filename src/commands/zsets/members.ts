@@ -1,5 +1,5 @@
 import type { Call } from "../../engine/call.ts";
-import { type Command, WARMED_MEMBERS } from "../../engine/command.ts";
+import type { Command } from "../../engine/command.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import { entryOf } from "../../keyspace/database.ts";
 import type { Args } from "../../protocol/args.ts";
@@ -58,7 +58,6 @@ export const zadd = command({
   flags: ["write", "denyoom", "fast"],
   keys: [keyAt(1, "RW update")],
   event: "zadd",
-  memberIndex: 3,
   run: (call) => add(call, 0),
 });
 
@@ -72,7 +71,6 @@ export const zincrby = command({
   flags: ["write", "denyoom", "fast"],
   keys: [keyAt(1, "RW access update")],
   event: "zincr",
-  memberIndex: 3,
   run: (call) => add(call, AddOption.incr),
 });
 
@@ -86,8 +84,6 @@ export const zrem = command({
   flags: ["write", "fast"],
   keys: [keyAt(1, "RW delete")],
   event: "zrem",
-  memberIndex: 2,
-  memberCount: WARMED_MEMBERS,
   run({ args, db, reply }) {
     const zset = db.update(args.at(1), ZSet);
     let count = 0;
@@ -117,7 +113,6 @@ export const zscore = command({
   arity: 3,
   flags: ["readonly", "fast"],
   keys: [keyAt(1, "RO access")],
-  memberIndex: 2,
   run: ({ args, db, reply }) => replyScore(reply, db.read(args.at(1), ZSet)?.scoreOf(args.at(2))),
 });
 
@@ -130,8 +125,6 @@ export const zmscore = command({
   arity: -3,
   flags: ["readonly", "fast"],
   keys: [keyAt(1, "RO access")],
-  memberIndex: 2,
-  memberCount: WARMED_MEMBERS,
   run({ args, db, reply }) {
     const zset = db.read(args.at(1), ZSet);
     reply.array(args.count - 2);
@@ -149,7 +142,6 @@ function rankCommand(name: string, summary: string, isReversed: boolean): Comman
     arity: -3,
     flags: ["readonly", "fast"],
     keys: [keyAt(1, "RO access")],
-    memberIndex: 2,
     run({ args, db, reply }) {
       if (args.count > 4) throw wrongArity(name);
       const withScore = args.count === 4;

@@ -37,7 +37,6 @@ function popCommand(end: End): Command {
     arity: -2,
     flags: ["write", "fast"],
     keys: [keyAt(1, "RW access delete")],
-    warmsValue: true,
     event: POP_NAMES[end],
     run(call) {
       const { args, db, reply } = call;
@@ -65,7 +64,6 @@ function blockingPopCommand(end: End): Command {
     arity: -3,
     flags: ["write", "blocking", "fast"],
     keys: [keysFrom(1, "RW access delete", 1, -2)],
-    warmsValue: true,
     event: POP_NAMES[end],
     run(call) {
       const { args, reply } = call;

@@ -74,7 +74,6 @@ function rangeCommand(
     arity: -4,
     flags: ["readonly"],
     keys: [keyAt(1, "RO access")],
-    warmsValue: true,
     run: (call) => replyRange(call, form),
   });
 }
@@ -186,7 +185,6 @@ function countCommand(name: string, since: string, summary: string, kind: RangeK
     arity: 4,
     flags: ["readonly", "fast"],
     keys: [keyAt(1, "RO access")],
-    warmsValue: true,
     run({ args, db, reply }) {
       const selection = readSelection(args, 2, kind, false);
       const zset = db.read(args.at(1), ZSet);
@@ -209,7 +207,6 @@ function removeCommand(name: string, since: string, summary: string, kind: Range
     arity: 4,
     flags: ["write"],
     keys: [keyAt(1, "RW delete")],
-    warmsValue: true,
     event: name,
     run(call) {
       const { args, db, reply } = call;

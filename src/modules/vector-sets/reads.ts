@@ -59,7 +59,6 @@ export const vismember = command({
   arity: 3,
   flags: ["readonly"],
   keys: KEYS,
-  memberIndex: 2,
   run(call) {
     call.reply.boolean(readSet(call)?.find(call.args.at(2)) !== undefined);
   },
@@ -74,7 +73,6 @@ export const vgetattr = command({
   arity: 3,
   flags: ["readonly", "fast"],
   keys: KEYS,
-  memberIndex: 2,
   run(call) {
     const set = readSet(call);
     const element = set?.find(call.args.at(2));
@@ -92,7 +90,6 @@ export const vemb = command({
   arity: -3,
   flags: ["readonly", "fast"],
   keys: KEYS,
-  memberIndex: 2,
   run(call) {
     const { args, reply } = call;
     for (let index = 3; index < args.count; index++)

@@ -94,7 +94,6 @@ export const vrem = command({
   arity: 3,
   flags: ["write"],
   keys: KEYS,
-  memberIndex: 2,
   run({ args, db, reply }) {
     const value = db.update(args.at(1), VectorSetType);
     const element = value?.set?.find(args.at(2));
@@ -114,7 +113,6 @@ export const vsetattr = command({
   arity: 4,
   flags: ["write", "fast"],
   keys: KEYS,
-  memberIndex: 2,
   run({ args, db, reply }) {
     const value = db.update(args.at(1), VectorSetType);
     const element = value?.set?.find(args.at(2));

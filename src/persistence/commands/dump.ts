@@ -58,7 +58,6 @@ const dump = command({
   flags: ["readonly"],
   keys: [keyAt(1, "RO access")],
   tips: ["nondeterministic_output"],
-  warmsValue: true,
   run(call) {
     const entry = call.db.use(call.args.at(1));
     call.reply.bulkOrNull(entry && payloadOf(call, entry));

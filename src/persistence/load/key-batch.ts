@@ -5,6 +5,7 @@ import { Bytes } from "../../memory/bytes.ts";
 import { NO_REF } from "../../memory/heap.ts";
 import type { Int64 } from "../../memory/integers.ts";
 import { DamageError, printable } from "../../rdb/damage.ts";
+import { warmer } from "../../structures/warmer.ts";
 import type { Workspace } from "../../types/codec.ts";
 import { MAX_PACKING_BYTES } from "../../types/packing.ts";
 import type { ValueType } from "../../types/value.ts";
@@ -68,12 +69,8 @@ export class KeyBatch implements Workspace {
   flush(): void {
     const { count, entry, store, waiting } = this;
     this.count = this.usedBytes = 0;
-    for (let index = 0; index < count; index++) {
-      const { key } = waiting[index];
-      const { table } = store;
-      table.prefetchSlot(table.positionOf(key));
-    }
-    store.memory.loads.run();
+    for (let index = 0; index < count; index++) warmer.add(store.table, waiting[index].key);
+    warmer.run();
     for (let index = 0; index < count; index++) {
       const { key, value, type, variant, deadlineMs } = waiting[index];
       const { packed } = addKey(entry, store, key, type, value.length, deadlineMs);

@@ -12,6 +12,7 @@ import {
   writeScore,
 } from "../../structures/scored.ts";
 import { POSITION_COUNT, Table } from "../../structures/table.ts";
+import { warmer } from "../../structures/warmer.ts";
 import type { LargeValue } from "../value.ts";
 
 /** A member's share of the tree, and the rounding of its item. */
@@ -135,12 +136,9 @@ export class LargeZSet implements LargeValue, HeapOwner {
   /** Loads what `forget` will read. Neighbours in order are far apart in the heap and in the table. */
   private warm(items: Int32Array, count: number): void {
     const { heap, members } = this;
-    const { loads } = heap.memory;
-    for (let at = 0; at < count; at++) heap.prefetch(items[at] as Ref);
-    loads.run();
-    for (let at = 0; at < count; at++)
-      members.prefetchSlot(members.positionOf(members.keyOf(items[at] as Ref, this.member)));
-    loads.run();
+    heap.touchAll(items, 0, count);
+    for (let at = 0; at < count; at++) warmer.add(members, members.keyOf(items[at] as Ref, this.member));
+    warmer.run();
   }
 
   private forget(item: Ref): void {

@@ -1,23 +1,20 @@
 import { type Block, EMPTY_BLOCK } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
-import { NO_REF, offsetOf, type Ref } from "../../memory/heap.ts";
+import { offsetOf, type Ref } from "../../memory/heap.ts";
 import { LEAF_CAPACITY } from "../../structures/rank-tree-node.ts";
-import { memberAt, SCORE_BYTES, type ScoredSource, scoreAt, skipScored } from "../../structures/scored.ts";
+import { memberAt, type ScoredSource, scoreAt, skipScored } from "../../structures/scored.ts";
 import type { Table } from "../../structures/table.ts";
+import { warmer } from "../../structures/warmer.ts";
 import type { LargeZSet } from "./large.ts";
 import { MAX_PACKED_MEMBERS, offsetOfRank } from "./packed.ts";
 
 /** Where a member is, until its set next changes: its offset if the set is packed, and otherwise its reference. */
 export type Item = number & { readonly brand: "Item" };
 
-const positions = new Int32Array(LEAF_CAPACITY);
-
 /** Reads members in order. The set must not change meanwhile. */
 export class Walk implements ScoredSource {
   readonly member = new Bytes();
   score = Number.NaN;
-  /** Uses what was loaded ahead, so that the compiler keeps the loads. */
-  checksum = 0;
   /** The items at hand: all that are wanted of a packed set, or those of one leaf. */
   private readonly run = new Int32Array(MAX_PACKED_MEMBERS);
   private runLength = 0;
@@ -105,27 +102,17 @@ export class Walk implements ScoredSource {
     this.runLength = count;
     this.index = 0;
     // Neighbours in order are far apart in memory. Touching them all first overlaps the cache misses.
-    let checksum = 0;
-    for (let at = 0; at < count; at++)
-      checksum ^= heap.blockOf(run[at] as Ref).bytes[offsetOf(run[at] as Ref) + SCORE_BYTES];
-    this.checksum = checksum;
+    heap.touchAll(run, 0, count);
     if (this.probed !== undefined) this.warm(members, this.probed);
   }
 
   private warm(members: Table, probed: Table): void {
     const { run, runLength, hashes, member } = this;
-    const { heap } = probed;
     for (let at = 0; at < runLength; at++) {
-      positions[at] = probed.positionOf(members.keyOf(run[at] as Ref, member));
+      warmer.add(probed, members.keyOf(run[at] as Ref, member));
       hashes[at] = member.hash;
-      probed.prefetchSlot(positions[at]);
     }
     this.hasherId = member.hasherId;
-    heap.memory.loads.run();
-    for (let at = 0; at < runLength; at++) {
-      const item = probed.guess(positions[at]);
-      if (item !== NO_REF) heap.prefetch(item);
-    }
-    heap.memory.loads.run();
+    warmer.run();
   }
 }
