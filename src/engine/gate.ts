@@ -1,4 +1,5 @@
 import type { Call } from "./call.ts";
+import { Flag } from "./command.ts";
 
 /** The order in which gates are asked, which decides the error when several would refuse. */
 export enum GateOrder {
@@ -29,6 +30,8 @@ export interface Gate {
 export function flagsAtStake({ client, command }: Call): number {
   return command.name === "exec" ? command.flags | (client.transaction?.flags ?? 0) : command.flags;
 }
+
+export const mayWrite = (call: Call): boolean => (flagsAtStake(call) & (Flag.write | Flag.may_replicate)) !== 0;
 
 /** Sees every command that runs, nested ones too. It is installed only while needed. */
 export interface Tracer {

@@ -34,10 +34,11 @@ export class Housekeeping {
 
   /** While deletes go on, compaction would only move records that are about to go. */
   private planCompaction(): void {
-    const { fragmented, usedBytes } = this.engine.memory;
+    const { memory } = this.engine;
+    const { usedBytes } = memory;
     const isShrinking = usedBytes < this.lastUsedBytes * SHRINKING_BELOW;
     this.lastUsedBytes = usedBytes;
-    if (fragmented.size > 0 && !isShrinking) this.engine.scheduler.run(this.compact);
+    if (memory.wantsCompaction(false) && !isShrinking) this.engine.scheduler.run(this.compact);
     else this.engine.scheduler.cancel(this.compact);
   }
 
@@ -45,7 +46,9 @@ export class Housekeeping {
     const { memory, networking, keyspace, host } = this.engine;
     networking.trimClients(nowMs);
     networking.trim();
-    if (memory.garbageBytes < Math.max(COLLECT_ABOVE_BYTES, memory.reservedBytes / 16)) return;
+    memory.settle();
+    memory.pool.trim();
+    if (memory.garbageBytes < Math.max(COLLECT_ABOVE_BYTES, memory.reservedBytes / 64)) return;
     // A quiet heap never triggers the collection that frees dropped buffers.
     memory.garbageBytes = 0;
     keyspace.entries.trim();

@@ -4,7 +4,8 @@ import { setting } from "../settings/setting.ts";
 import type { Call } from "./call.ts";
 import { Flag } from "./command.ts";
 import type { Engine } from "./engine.ts";
-import { flagsAtStake, type Gate, GateOrder } from "./gate.ts";
+import { flagsAtStake, type Gate, GateOrder, mayWrite, POSTPONE } from "./gate.ts";
+import { ResidentLimit } from "./resident-limit.ts";
 import type { Job } from "./scheduler.ts";
 
 export const maxMemory = setting({
@@ -80,6 +81,7 @@ function budgetMsOf(level: number): number {
 export class MemoryLimit implements Gate {
   readonly order = GateOrder.memory;
   readonly eviction: Eviction;
+  private readonly resident: ResidentLimit;
   private limitBytes = Infinity;
   private budgetMs = 0;
   /** As found before the latest top-level command, so that a script is judged by the state that it began in. */
@@ -91,6 +93,8 @@ export class MemoryLimit implements Gate {
   constructor(private readonly engine: Engine) {
     const { config, keyspace, hooks } = engine;
     this.eviction = new Eviction(keyspace);
+    this.resident = new ResidentLimit(engine.memory, engine.scheduler);
+    hooks.tick.add(() => this.resident.watch());
     config.watch(samples, (count) => {
       this.eviction.sampleCount = count;
     });
@@ -126,9 +130,9 @@ export class MemoryLimit implements Gate {
     return this.pastBehindMs + this.currentExceededMs;
   }
 
-  check(call: Call): string | undefined {
+  check(call: Call): string | typeof POSTPONE | undefined {
     const { client, origin } = call;
-    if (origin === "client" && this.engine.memory.usedBytes <= this.limitBytes) {
+    if (origin === "client" && this.engine.memory.usedBytes <= this.limitBytes && this.resident.isRoomy) {
       if (!Number.isNaN(this.behindSinceMs)) this.settle();
       return undefined;
     }
@@ -138,6 +142,8 @@ export class MemoryLimit implements Gate {
     const addsData = (flagsAtStake(call) & Flag.denyoom) !== 0;
     if (origin === "client") {
       if (this.engine.scheduler.isSuspended) return undefined;
+      this.resident.watch();
+      if (mayWrite(call) && this.resident.holdsWrite()) return POSTPONE;
       // While the background catches up, only the commands that add to its work help it.
       if (addsData || this.isFull || Number.isNaN(this.behindSinceMs)) this.evictFor(this.budgetMs);
     }
@@ -146,6 +152,7 @@ export class MemoryLimit implements Gate {
 
   private setLimit(bytes: number): void {
     this.limitBytes = bytes || Infinity;
+    this.resident.setLimit(this.limitBytes);
     this.engine.dispatcher.setGate(this, bytes > 0);
     if (this.engine.memory.usedBytes > this.limitBytes) this.engine.scheduler.run(this.catchUp);
     else this.settle();
@@ -160,7 +167,7 @@ export class MemoryLimit implements Gate {
     const mayEvict = this.evictsAsReplica ? !keyspace.isPaused && !keyspace.ignoresDeadlines : keyspace.deletesExpired;
     if (!mayEvict) return this.settle();
     let endMs = Number.NaN;
-    for (let steps = 1; memory.usedBytes > this.limitBytes; steps++) {
+    for (let steps = 1; memory.usedBytes > this.limitBytes || this.resident.isCrowded; steps++) {
       if (!this.eviction.step()) return this.fallBehind(true);
       if (steps % STEPS_PER_CLOCK_READING !== 0) continue;
       // Most commands need a step or two, and never read the clock.

@@ -1,8 +1,7 @@
 import type { Call } from "./call.ts";
 import { clientType } from "./client-facts.ts";
-import { Flag } from "./command.ts";
 import type { Engine } from "./engine.ts";
-import { flagsAtStake, type Gate, GateOrder, POSTPONE } from "./gate.ts";
+import { type Gate, GateOrder, mayWrite, POSTPONE } from "./gate.ts";
 import type { Timer } from "./host.ts";
 
 /** Each holds back more than the one before. */
@@ -56,8 +55,7 @@ export class Pauses implements Gate {
     if (this.mode === PauseMode.shutdown) return command.name === "shutdown" ? undefined : POSTPONE;
     // A waiting client's command was admitted before the pause.
     if (client.isInternal || client.waiter) return undefined;
-    const mayWrite = (flagsAtStake(call) & (Flag.write | Flag.may_replicate)) !== 0;
-    return (mayWrite || this.mode === PauseMode.all) && clientType(client) !== "replica" ? POSTPONE : undefined;
+    return (mayWrite(call) || this.mode === PauseMode.all) && clientType(client) !== "replica" ? POSTPONE : undefined;
   }
 
   private install(): void {

@@ -11,7 +11,7 @@ export const CHUNK_BYTES = 256 * 1024;
 /** With this much on its way to the target, the walk waits. */
 const BUSY_BYTES = 2 << 20;
 /** Keys that are about to change cannot wait, so past this they make their writers wait for the disk. */
-const MAX_PENDING_BYTES = 32 << 20;
+const MAX_PENDING_BYTES = 16 << 20;
 /** One sync of a whole snapshot would hold up the log's syncs for seconds. */
 const SYNC_EVERY_BYTES = 16 << 20;
 

@@ -9,6 +9,7 @@ import { writeLibraries } from "../rdb/libraries.ts";
 import { rdbCompression } from "../settings.ts";
 import { ChunkWriter, type SnapshotTarget } from "./chunk-writer.ts";
 import { Snapshot } from "./snapshot.ts";
+import { WritePacer } from "./write-pacer.ts";
 
 export type AuxFields = Record<string, string>;
 
@@ -39,6 +40,7 @@ export class Snapshotter {
     signal.throwIfAborted();
     let failure: { error: unknown } | undefined;
     let snapshot: Snapshot | undefined;
+    let pacer: WritePacer | undefined;
     let wake = (): void => {};
     let onWalked = (): void => {};
     const stopped = new Promise<void>((resolve) => {
@@ -54,8 +56,10 @@ export class Snapshotter {
     const step = (): boolean => {
       if (snapshot === undefined || snapshot !== this.current) return false;
       snapshot.step();
+      pacer?.renew();
       if (!snapshot.isWalked) return failure !== undefined || !chunks.isBusy;
       this.current = undefined;
+      pacer?.end();
       onWalked();
       wake();
       return false;
@@ -66,6 +70,7 @@ export class Snapshotter {
       if (failure) return;
       engine.keyspace.propagation.cut();
       snapshot = this.current = new Snapshot(engine.keyspace, this.headOf(atInstant()), chunks, fail);
+      pacer = new WritePacer(engine, snapshot);
       this.walked = new Promise((resolve) => {
         onWalked = resolve;
       });
