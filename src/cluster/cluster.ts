@@ -198,7 +198,7 @@ export class Cluster implements BusHandler {
     const { myself, replicated } = this;
     const wanted = myself.primary?.address;
     // A replica whose primary has no address keeps the link that it has.
-    if (myself.is(NodeFlag.replica) && !wanted?.ip) return;
+    if (myself.isReplica && !wanted?.ip) return;
     if (wanted === replicated) return;
     this.replicated = wanted;
     this.host.data.replicate(wanted);

@@ -8,7 +8,6 @@ import { endpointOf } from "./node-connections.ts";
 import type { NodeAddress } from "./state/node.ts";
 
 const PAUSE_PURPOSE = "cluster failover";
-const DROP_BATCH_KEYS = 256;
 
 /**
  * An engine as the cluster protocol sees it. The bus goes on while a script or MIGRATE lets the event loop turn,
@@ -58,10 +57,8 @@ export class EngineData implements DataPlane {
     this.engine.scheduler.whenFree(() => this.replication.resumeWrites(PAUSE_PURPOSE));
   }
 
-  dropSlots(slots: readonly number[]): void {
-    this.engine.scheduler.whenFree(() => {
-      for (const slot of slots) while (this.dropSome(slot));
-    });
+  hasKeys(slot: number): boolean {
+    return this.engine.keyspace.databases[0].store.countKeysInSlot(slot) > 0;
   }
 
   deliver(channel: Buffer, message: Buffer, isShard: boolean): void {
@@ -70,18 +67,5 @@ export class EngineData implements DataPlane {
 
   routesChanged(): void {
     this.engine.scheduler.whenFree(this.onRoutesChanged);
-  }
-
-  private dropSome(slot: number): boolean {
-    const { databases, entries, propagation } = this.engine.keyspace;
-    const [db] = databases;
-    const keys = db.store.keysInSlot(slot, DROP_BATCH_KEYS);
-    const { depth } = entries;
-    for (const key of keys) {
-      if (propagation.isActive) propagation.effect(db.index, ["DEL", key]);
-      db.remove(db.visit(db.store.table.find(key)), undefined);
-      entries.settle(depth, undefined);
-    }
-    return keys.length > 0;
   }
 }

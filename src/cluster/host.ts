@@ -18,8 +18,7 @@ export interface DataPlane {
   /** Holds back writes. `onPaused` runs once none is under way. */
   pauseWrites(durationMs: number, onPaused: () => void): void;
   resumeWrites(): void;
-  /** Deletes the keys of slots that another node has won. */
-  dropSlots(slots: readonly number[]): void;
+  hasKeys(slot: number): boolean;
   /** The bytes are valid only during the call. */
   deliver(channel: Buffer, message: Buffer, isShard: boolean): void;
   /** The topology or the cluster's health has changed. */

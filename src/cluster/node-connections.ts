@@ -32,6 +32,9 @@ export class NodeConnections extends PeerPool {
   /** The clients that are nodes, with the user that each has logged in for. */
   private readonly logins = new WeakMap<Client, { userName: string | undefined }>();
 
+  /** Those that have said which node they are. */
+  readonly nodeIds = new WeakMap<Client, string>();
+
   dial(address: NodeAddress): Peer {
     return new Peer(this.engine, endpointOf(this.engine, address), this.engine.config.get(tlsReplication));
   }

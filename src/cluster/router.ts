@@ -8,6 +8,7 @@ import { PubSub } from "../engine/messaging/pubsub.ts";
 import type { Bytes } from "../memory/bytes.ts";
 import { NO_REF } from "../memory/heap.ts";
 import { Args } from "../protocol/args.ts";
+import { Redirects } from "../replication/redirects.ts";
 import { slotOfKey } from "../structures/key-slot.ts";
 import type { Cluster } from "./cluster.ts";
 import type { ClusterNode } from "./state/node.ts";
@@ -27,8 +28,7 @@ const namesChannels = (command: Command): boolean => command.has(Flag.pubsub);
 /** Lets a command through if this node serves its keys, and otherwise says where to go. */
 export class Router implements Gate {
   readonly order = GateOrder.cluster;
-  /** The clients that have sent READONLY. */
-  readonly readers = new Set<Client>();
+  private readonly readers: ReadonlySet<Client>;
   /** The clients that have sent ASKING, and whether the command or transaction that it is for has begun. */
   readonly askers = new Map<Client, boolean>();
   private readonly ownSlots: SlotSet;
@@ -46,10 +46,8 @@ export class Router implements Gate {
   ) {
     this.ownSlots = cluster.myself.slots;
     this.migrating = cluster.topology.migrating;
-    engine.hooks.clientReset.add((client) => {
-      this.readers.delete(client);
-      this.askers.delete(client);
-    });
+    this.readers = engine.service(Redirects).readers;
+    engine.hooks.clientReset.add((client) => this.askers.delete(client));
   }
 
   check(call: Call): string | undefined {

@@ -12,20 +12,29 @@ import { BusStatistics } from "./bus/bus.ts";
 import { Cluster, TICK_MS } from "./cluster.ts";
 import { EngineData } from "./engine-data.ts";
 import type { ClusterHost } from "./host.ts";
+import { Migrations } from "./migration/migrations.ts";
 import { Router } from "./router.ts";
 import { clusterConfigFile, clusterPort, followOptions, tlsCluster } from "./settings.ts";
-import { BUS_PORT_OFFSET, NodeFlag } from "./state/node.ts";
+import { SlotStats } from "./slot-stats.ts";
+import { BUS_PORT_OFFSET } from "./state/node.ts";
 import { NodesFileError } from "./state/parse.ts";
 
+export interface Running {
+  readonly cluster: Cluster;
+  readonly router: Router;
+  readonly migrations: Migrations;
+  readonly slotStats: SlotStats;
+}
+
 /** Undefined on a standalone server, and until nodes.conf has been read. */
-export function runningOf(engine: Engine): ClusterService["running"] {
+export function runningOf(engine: Engine): Running | undefined {
   return engine.keyspace.isSharded ? engine.service(ClusterService).running : undefined;
 }
 
 /** Runs the cluster protocol for an engine, on its clock, network and folder. A standalone engine never makes one. */
 export class ClusterService {
-  /** Both are set once nodes.conf has been read. */
-  running: { readonly cluster: Cluster; readonly router: Router } | undefined = undefined;
+  /** Set once nodes.conf has been read. */
+  running: Running | undefined = undefined;
   /** 0 until it listens. */
   busPort = 0;
   private readonly data: EngineData;
@@ -44,7 +53,11 @@ export class ClusterService {
     const epochMs = host.nowMs() - host.elapsedMs();
     const path = hasFolder ? resolve(folder.path, config.get(clusterConfigFile)) : undefined;
     this.path = path;
-    this.data = new EngineData(engine, () => this.running?.router.redirectIdlers());
+    this.data = new EngineData(engine, () => {
+      this.running?.router.redirectIdlers();
+      this.running?.migrations.review();
+      this.running?.slotStats.forgetLostSlots();
+    });
     this.host = {
       options: followOptions(config),
       network,
@@ -76,7 +89,12 @@ export class ClusterService {
       const { tcpPort, tlsPort } = host.ports();
       return tlsPort !== 0 && (tcpPort === 0 || transport.localAddress.endsWith(`:${tlsPort}`));
     });
-    this.running = { cluster, router };
+    this.running = {
+      cluster,
+      router,
+      migrations: new Migrations(engine, cluster),
+      slotStats: new SlotStats(engine, cluster),
+    };
     hooks.statisticsReset.add(() => {
       cluster.bus.statistics = new BusStatistics();
     });
@@ -111,7 +129,8 @@ export class ClusterService {
   /** Joins in. It comes after the data is loaded. */
   start(): void {
     if (!this.running) return;
-    const { cluster } = this.running;
+    const { cluster, migrations } = this.running;
+    migrations.start();
     this.accountForKeys(cluster);
     this.save(cluster);
     this.engine.host.log("notice", `Cluster node ${cluster.myself.id}`);
@@ -122,6 +141,7 @@ export class ClusterService {
   close(): void {
     this.timer?.cancel();
     this.timer = undefined;
+    this.running?.migrations.task?.cancel("server shutdown");
     this.closeBus();
   }
 
@@ -167,11 +187,17 @@ export class ClusterService {
   /** Loaded keys of a slot that is not this node's are kept: it takes a free slot, and marks another's as importing. */
   private accountForKeys({ topology, myself }: Cluster): void {
     const { store } = this.engine.keyspace.databases[0];
-    if (myself.is(NodeFlag.replica) || store.size === 0) return;
+    if (myself.isReplica || store.size === 0) return;
     let strayCount = 0;
     for (let slot = 0; slot < SLOT_COUNT; slot++) {
       const owner = topology.owners[slot];
-      if (owner === myself || topology.importing.has(slot) || store.countKeysInSlot(slot) === 0) continue;
+      if (
+        owner === myself ||
+        topology.importing.has(slot) ||
+        topology.inTransit.has(slot) ||
+        store.countKeysInSlot(slot) === 0
+      )
+        continue;
       if (owner) topology.importing.set(slot, owner);
       else topology.assign(slot, myself);
       topology.isChanged = true;

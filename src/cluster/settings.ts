@@ -1,6 +1,6 @@
 import type { Config } from "../settings/config.ts";
-import { integer, type Kind, memorySize, oneOf, portNumber, SettingError, yesNo } from "../settings/kinds.ts";
-import { type Setting, setting } from "../settings/setting.ts";
+import { anyText, integer, type Kind, memorySize, oneOf, portNumber, SettingError, yesNo } from "../settings/kinds.ts";
+import { inert, limited, type Setting, setting } from "../settings/setting.ts";
 import { isAddress, isHostname, isNodeName, MAX_IP_CHARS } from "./state/node.ts";
 
 function textThat(isValid: (text: string) => boolean, complaint: string): Kind<string> {
@@ -31,6 +31,30 @@ export const clusterConfigFile = setting({
 export const clusterPort = port("cluster-port", "The port of the cluster bus. 0 is the client port plus 10000.", true);
 
 export const tlsCluster = flag("tls-cluster", "no", "Uses TLS on the cluster bus and for MIGRATE.");
+
+const SLOT_STATS = ["cpu", "net", "mem"] as const;
+
+export const slotStatsEnabled = setting<readonly (typeof SLOT_STATS)[number][]>({
+  name: "cluster-slot-stats-enabled",
+  summary: "What CLUSTER SLOT-STATS reports beside keys: `yes`, `no`, or any of `cpu`, `net` and `mem`.",
+  kind: {
+    parse(text) {
+      const words = text.split(" ").map(oneOf("no", "yes", ...SLOT_STATS).parse);
+      return SLOT_STATS.filter((each) => words.includes(each) || words.includes("yes"));
+    },
+    format: (kinds) => (kinds.length === SLOT_STATS.length ? "yes" : kinds.join(" ") || "no"),
+    takesWords: true,
+  },
+  default: "no",
+});
+
+export const compatibilitySampleRatio = setting({
+  name: "cluster-compatibility-sample-ratio",
+  summary:
+    "On a standalone server, the percentage of commands that are checked for `cluster_incompatible_ops` in INFO.",
+  kind: integer(0, 100),
+  default: "0",
+});
 
 /** The settings that a running node consults, by the names that the code uses. */
 const tunables = {
@@ -76,6 +100,51 @@ const tunables = {
     "yes",
     "Serves shard channels while the cluster is down.",
   ),
+  manualFailoverTimeoutMs: setting({
+    name: "cluster-manual-failover-timeout",
+    summary: "The milliseconds after which CLUSTER FAILOVER is given up. The primary holds writes for twice as long.",
+    kind: integer(1),
+    default: "5000",
+  }),
+  banSeconds: setting({
+    name: "cluster-blacklist-ttl",
+    summary: "The seconds for which gossip does not bring a forgotten node back.",
+    kind: integer(0, 2 ** 63),
+    default: "60",
+  }),
+  gossipPercentage: setting({
+    name: "cluster-message-gossip-perc",
+    summary: "The percentage of the nodes that each heartbeat tells of.",
+    kind: integer(1, 100),
+    default: "10",
+    isHidden: true,
+  }),
+  handoffLagBytes: setting({
+    name: "cluster-slot-migration-handoff-max-lag-bytes",
+    summary: "The source of a slot migration pauses writes and hands over once the destination is within this of it.",
+    kind: memorySize(),
+    default: "1mb",
+  }),
+  handoffTimeoutMs: setting({
+    name: "cluster-slot-migration-write-pause-timeout",
+    summary: "The milliseconds for which the source pauses writes, waiting for the destination to take the slots.",
+    kind: integer(0, 2 ** 63),
+    default: "10000",
+  }),
+  drainTimeoutMs: setting({
+    name: "cluster-slot-migration-sync-buffer-drain-timeout",
+    summary: "The least milliseconds that the destination of a slot migration gets to catch up after the snapshot.",
+    kind: integer(0, 2 ** 63),
+    default: "60000",
+    isHidden: true,
+  }),
+  archivedMigrations: setting({
+    name: "cluster-slot-migration-max-archived-tasks",
+    summary: "How many finished slot migrations CLUSTER MIGRATION STATUS remembers.",
+    kind: integer(1),
+    default: "32",
+    isHidden: true,
+  }),
   linkLimitBytes: setting({
     name: "cluster-link-sendbuf-limit",
     summary: "Closes a bus link that has more unsent bytes than this. 0 is no limit.",
@@ -129,4 +198,19 @@ export function followOptions(config: Config): ClusterOptions {
   return options as ClusterOptions;
 }
 
-export const clusterSettings: Setting[] = [clusterEnabled, clusterConfigFile, clusterPort, ...Object.values(tunables)];
+const ONE_ADDRESS = "Clients and nodes are told one address: use cluster-announce-ip, -hostname, -port and -tls-port.";
+
+export const clusterSettings: Setting[] = [
+  clusterEnabled,
+  clusterConfigFile,
+  clusterPort,
+  slotStatsEnabled,
+  compatibilitySampleRatio,
+  ...Object.values(tunables),
+  limited("cluster-databases", ["1"], "A cluster has one database.", true),
+  ...["ipv4", "ipv6"].map((kind) => limited(`cluster-announce-client-${kind}`, [""], ONE_ADDRESS)),
+  ...["port", "tls-port"].map((kind) => limited(`cluster-announce-client-${kind}`, ["0"], ONE_ADDRESS)),
+  inert("cluster-config-save-behavior", oneOf("sync", "best-effort"), "sync"),
+  inert("cluster-slot-migration-log-max-len", integer(0, 2 ** 63), "1000"),
+  inert("slot-migration-max-failover-repl-bytes", anyText, "0"),
+];

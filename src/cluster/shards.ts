@@ -11,7 +11,6 @@ import { allocateBlock, Block, copyBytes } from "../memory/block.ts";
 import type { Bytes } from "../memory/bytes.ts";
 import { ReplyError } from "../protocol/errors.ts";
 import { Peer, type PeerReply, type Request } from "../replication/peer.ts";
-import { slotOfKey } from "../structures/key-slot.ts";
 import type { Cluster } from "./cluster.ts";
 import { loginRequest, NodeConnections } from "./node-connections.ts";
 import { runningOf } from "./service.ts";
@@ -28,9 +27,7 @@ export function spansShards({ engine, client }: Call): boolean {
 
 /** False for a key that this shard holds but does not answer for, as while its slot is moved. */
 export function servesKey(engine: Engine, key: Bytes): boolean {
-  const cluster = runningOf(engine)?.cluster;
-  const slot = slotOfKey(key);
-  return !cluster || cluster.myself.leader.slots.has(slot) || cluster.topology.importing.has(slot);
+  return !engine.keyspace.hiddenKeys?.has(key);
 }
 
 /**

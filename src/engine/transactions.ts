@@ -18,7 +18,7 @@ const MAX_SPARE_BYTES = 8 * 1024;
 /** Whatever the setting says, the queue is one buffer. */
 const MAX_QUEUE_BYTES = 2 ** 31 - 2 ** 27;
 /** A cluster client acts on these, so they reach it unwrapped. */
-const CLUSTER_REFUSAL = /^(MOVED|ASK|TRYAGAIN|CROSSSLOT|CLUSTERDOWN) /;
+const CLUSTER_REFUSAL = /^(MOVED|REDIRECT|ASK|TRYAGAIN|CROSSSLOT|CLUSTERDOWN) /;
 
 interface Watch {
   readonly subscriptions: Set<Subscription<Watch>>;

@@ -158,9 +158,11 @@ export class Database {
   /** Opens a key at random, for reading. */
   random(): Entry | undefined {
     const { keyspace } = this;
-    for (let picks = 1; this.store.size > 0; picks++) {
+    const hiddenCount = keyspace.hiddenKeys?.size ?? 0;
+    for (let picks = 1; this.store.size > hiddenCount; picks++) {
       const entry = this.visit(this.store.table.random());
-      if ((picks === MAX_HIDDEN_PICKS && !keyspace.deletesExpired) || this.isLive(entry)) return entry;
+      const isLastPick = picks >= MAX_HIDDEN_PICKS && !keyspace.deletesExpired;
+      if (!keyspace.hiddenKeys?.has(entry.key) && (isLastPick || this.isLive(entry))) return entry;
       keyspace.entries.depth--;
     }
     return undefined;
@@ -227,7 +229,7 @@ export class Database {
   /** Whether commands may see an entry. One that is past its deadline is deleted here, or on a replica hidden. */
   isLive(entry: Entry, mayHide = true): boolean {
     if (!entry.isExpired) return true;
-    if (this.keyspace.ignoresDeadlines) return true;
+    if (this.keyspace.ignoresDeadlines || this.keyspace.hiddenKeys?.has(entry.key)) return true;
     if (this.keyspace.deletesExpired || !mayHide) this.discard(entry, "expired");
     return false;
   }

@@ -69,7 +69,7 @@ export class Eviction {
     let hasCandidates = false;
     for (const db of this.keyspace.databases) {
       const count = this.isVolatileOnly ? db.store.deadlineCount : db.store.size;
-      if (count === 0) continue;
+      if (count <= (this.keyspace.hiddenKeys?.size ?? 0)) continue;
       hasCandidates = true;
       this.sample(db, Math.min(wanted, count));
     }
@@ -109,7 +109,8 @@ export class Eviction {
       if (!isVolatileOnly || entry.hasDeadline) {
         if (skips) deadlines.note(table.positionOf(entry.key), entry.deadlineMs);
         const rank = this.rankOf(entry);
-        if (this.pool.wants(rank)) this.pool.add(rank, db.index, table.positionOf(entry.key), ref);
+        if (this.pool.wants(rank) && !keyspace.hiddenKeys?.has(entry.key))
+          this.pool.add(rank, db.index, table.positionOf(entry.key), ref);
         this.wanted--;
       }
       keyspace.entries.settle(depth, undefined);

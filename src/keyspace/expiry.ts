@@ -7,6 +7,7 @@ import { discardFields } from "./part-expiry.ts";
 
 /** About how many fields one step looks at. Values with more to do stay due. */
 const FIELDS_PER_STEP = 512;
+const HIDDEN_RECHECK_MS = 1000;
 
 /** Deletes keys and fields that are past their deadlines and that nobody looks up. */
 export class ActiveExpiry {
@@ -29,7 +30,7 @@ export class ActiveExpiry {
 
   private sweepGroup(db: Database): boolean {
     const { deadlines } = db.store;
-    const { entries, nowMs } = this.keyspace;
+    const { entries, nowMs, hiddenKeys } = this.keyspace;
     if (deadlines.earliest >= nowMs) return false;
     const found: Ref[] = [];
     const position = deadlines.takeDue(nowMs, found);
@@ -37,7 +38,8 @@ export class ActiveExpiry {
     this.fieldBudget = FIELDS_PER_STEP;
     for (const ref of found) {
       const entry = db.visit(ref);
-      if (entry.isExpired) db.discard(entry, "expired");
+      if (hiddenKeys?.has(entry.key)) deadlines.note(position, nowMs + HIDDEN_RECHECK_MS);
+      else if (entry.isExpired) db.discard(entry, "expired");
       else {
         if (entry.hasDeadline) deadlines.note(position, entry.deadlineMs);
         const parts = entry.expiringParts;

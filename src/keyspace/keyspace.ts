@@ -18,6 +18,12 @@ export enum ExpiryMode {
   ignore,
 }
 
+/** Keys that a cluster node holds but does not serve. They are not listed, expired or evicted. */
+export interface HiddenKeys {
+  readonly size: number;
+  has(key: Bytes): boolean;
+}
+
 /** All the databases of one engine, and what they share. */
 export class Keyspace {
   readonly databases: Database[];
@@ -27,6 +33,7 @@ export class Keyspace {
   readonly access: AccessClock;
   observers: readonly KeyspaceObserver[] = [];
   expiryMode = ExpiryMode.delete;
+  hiddenKeys: HiddenKeys | undefined = undefined;
   /** While clients are paused, nothing is expired or evicted. */
   isPaused = false;
   /** Cleared by DEBUG SET-ACTIVE-EXPIRE. */

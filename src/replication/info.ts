@@ -28,6 +28,8 @@ function upstreamFields({ config, host }: Engine, upstream: Upstream, { offset, 
       master_sync_perc: (totalBytes > 0 ? (100 * receivedBytes) / totalBytes : 0).toFixed(2),
       master_sync_last_io_seconds_ago: secondsSince(session?.lastHeardMs),
     }),
+    master_total_sync_attempts: upstream.attempts,
+    ...(isUp && { master_link_up_since_seconds: secondsSince(upstream.upSinceMs) }),
     ...(!isUp && { master_link_down_since_seconds: secondsSince(upstream.downSinceMs) }),
     ...(failure !== undefined && { master_link_error: failure }),
     ...(divergence !== undefined && { replica_divergence: divergence }),
@@ -66,8 +68,17 @@ export function replicationInfo(engine: Engine): InfoFields {
 }
 
 export function statsInfo(engine: Engine): InfoFields {
-  const { fullSyncs, resumed, refusedResumes } = engine.service(Replication).replicas.counts;
-  return { sync_full: fullSyncs, sync_partial_ok: resumed, sync_partial_err: refusedResumes };
+  const { replicas, localWrites } = engine.service(Replication);
+  const { counts, traffic } = replicas;
+  return {
+    total_net_repl_input_bytes: traffic.receivedBytes,
+    total_net_repl_output_bytes: traffic.sentBytes,
+    sync_full: counts.fullSyncs,
+    sync_partial_ok: counts.resumed,
+    sync_partial_err: counts.refusedResumes,
+    slave_expires_tracked_keys: localWrites?.trackedKeys ?? 0,
+    unexpected_error_replies: traffic.failedCommands,
+  };
 }
 
 export function memoryInfo(engine: Engine): InfoFields {

@@ -3,7 +3,7 @@ import type { Engine } from "../engine/engine.ts";
 import type { Timer } from "../engine/host.ts";
 import type { Endpoint, Link, LinkListener } from "../engine/transport.ts";
 import type { Word } from "../keyspace/propagation.ts";
-import type { Block } from "../memory/block.ts";
+import { Block } from "../memory/block.ts";
 import type { Int64 } from "../memory/integers.ts";
 import { ReplyError } from "../protocol/errors.ts";
 import { Marker } from "../protocol/markers.ts";
@@ -29,15 +29,17 @@ export const PEER_SHAPES: Shapes<PeerReply> = {
   aggregate: (_, items) => items,
 };
 
+export function writeRequest(output: Reply, words: readonly Word[]): void {
+  output.array(words.length);
+  for (const word of words) {
+    if (typeof word === "object") output.bulk(word);
+    else output.text(String(word));
+  }
+}
+
 export function encodeRequests(...requests: readonly (readonly Word[])[]): Buffer {
   const output = new Reply();
-  for (const words of requests) {
-    output.array(words.length);
-    for (const word of words) {
-      if (typeof word === "object") output.bulk(word);
-      else output.text(String(word));
-    }
-  }
+  for (const words of requests) writeRequest(output, words);
   return output.block.bytes.subarray(0, output.length);
 }
 
@@ -57,6 +59,8 @@ export class Peer implements LinkListener {
   isOpen = false;
   /** Why it can be used no more. */
   failure: string | undefined = undefined;
+  /** Set before a last request whose reply is followed by a stream. It gets that stream. */
+  stream: LinkListener | undefined = undefined;
   private readonly decoder = new ReplyDecoder(PEER_SHAPES);
   private exchange: { replies: PeerReply[]; count: number; maxReplyBytes: number; end(): void } | undefined;
   private unsent: Buffer = Buffer.alloc(0);
@@ -108,7 +112,7 @@ export class Peer implements LinkListener {
 
   received(block: Block, length: number): void {
     const { exchange, decoder } = this;
-    if (!exchange) return this.closed("it spoke unasked");
+    if (!exchange) return this.hearUnasked(block, length);
     this.progress++;
     try {
       decoder.push(block, length);
@@ -122,14 +126,23 @@ export class Peer implements LinkListener {
     }
     if (exchange.replies.length < exchange.count) {
       if (decoder.rest.length > exchange.maxReplyBytes) this.closed("its reply is too long");
-    } else if (decoder.rest.length > 0) this.closed("it spoke unasked");
-    else this.endExchange();
+      return;
+    }
+    this.endExchange();
+    if (decoder.rest.length > 0) this.hearUnasked(new Block(decoder.rest), decoder.rest.length);
   }
 
   closed(reason: string): void {
-    this.failure ??= reason;
+    if (this.failure) return;
+    this.failure = reason;
     this.link.close(true);
     this.endExchange();
+    this.stream?.closed(reason);
+  }
+
+  private hearUnasked(block: Block, length: number): void {
+    if (this.stream) this.stream.received(block, length);
+    else this.closed("it spoke unasked");
   }
 
   private send(requests: readonly (readonly Word[])[], timeoutMs: number, maxReplyBytes: number): Promise<PeerReply[]> {

@@ -1,4 +1,5 @@
 import type { Engine } from "../engine/engine.ts";
+import { POSTPONE } from "../engine/gate.ts";
 import type { Timer } from "../engine/host.ts";
 import { MemoryLimit } from "../engine/memory-limit.ts";
 import { PauseMode } from "../engine/pauses.ts";
@@ -9,6 +10,7 @@ import { SettingError } from "../settings/kinds.ts";
 import { READ_ONLY, STALE, TOO_FEW_REPLICAS } from "./gates.ts";
 import { History, positionOfDump } from "./history.ts";
 import { Replicas } from "./primary/replicas.ts";
+import { Redirects, redirectTo } from "./redirects.ts";
 import { LocalWrites } from "./replica/local-writes.ts";
 import { Upstream, type UpstreamEvents } from "./replica/upstream.ts";
 import { maxLag, minReplicas, readOnly, replicaOf, serveStaleData } from "./settings.ts";
@@ -22,18 +24,20 @@ const ROLE_CHANGED = "UNBLOCKED force unblock from blocking operation, instance 
 export class Replication {
   readonly history: History;
   readonly replicas: Replicas;
+  readonly redirects: Redirects;
   /** Set on a replica. It has the primary's address, the link's state and the time of the last contact. */
   upstream: Upstream | undefined;
   private readonly writePauses = new Set<string>();
   private beatTimer: Timer | undefined;
   private isOpen = false;
-  private localWrites: LocalWrites | undefined;
+  localWrites: LocalWrites | undefined;
   private lacksReplicas = false;
 
   constructor(private readonly engine: Engine) {
     const { config } = engine;
     this.history = new History(engine);
     this.replicas = new Replicas(engine, this.history);
+    this.redirects = engine.service(Redirects);
     this.replicas.progressed.add(() => this.checkReplicaCount());
     config.watch(minReplicas, () => this.checkReplicaCount());
     config.watch(maxLag, () => this.checkReplicaCount());
@@ -41,9 +45,7 @@ export class Replication {
     config.watch(readOnly, () => this.checkWritability());
     engine.hooks.mayDiverge.add((reason) => this.upstream?.session?.isApplying && this.upstream.noteDivergence(reason));
     const persistence = engine.service(Persistence);
-    persistence.trackPosition((file) =>
-      file === "rdb" ? (this.history.divergence === undefined ? this.history.dumpFields() : {}) : {},
-    );
+    persistence.trackPosition((file) => (this.knowsPosition(file) ? this.history.dumpFields() : {}));
     persistence.delayShutdown(new ShutdownWait(engine, this));
     const primary = config.get(replicaOf);
     if (primary && engine.keyspace.isSharded) throw new SettingError("'replicaof' is not allowed in cluster mode");
@@ -67,7 +69,6 @@ export class Replication {
   open(): void {
     const { engine, history, upstream } = this;
     const { keyspace } = engine;
-    // The log names no position, since it may lack writes that replicas have, or have some that they lack.
     const position = positionOfDump(engine.service(Persistence).recovery.auxFields);
     const isAsSaved =
       keyspace.expiredKeys + keyspace.expiredFields === 0 && engine.service(MemoryLimit).eviction.evictedKeys === 0;
@@ -101,7 +102,7 @@ export class Replication {
     const { engine, history, replicas } = this;
     if (this.isFollowing(primary)) return;
     if (this.upstream) this.upstream.stop();
-    else this.stepDown();
+    else this.stepDown(primary);
     const changed = (): void => this.checkStaleness();
     this.upstream = new Upstream(engine, history, replicas, primary, { changed, tookOver });
     this.applyRole();
@@ -154,13 +155,19 @@ export class Replication {
     });
   }
 
+  /** A primary's AOF names no position, since it may lack writes that replicas have, or have some that they lack. */
+  private knowsPosition(file: "rdb" | "aof"): boolean {
+    const { history, upstream } = this;
+    return history.divergence === undefined && (upstream ? !upstream.session?.isApplying : file === "rdb");
+  }
+
   /** Goes on from the recorded history with changes of its own. */
   private lead(): void {
     this.history.branch(this.engine.randomId());
     this.replicas.setOrigin(true);
   }
 
-  private stepDown(): void {
+  private stepDown(primary: Endpoint): void {
     const { keyspace, blocking, scheduler } = this.engine;
     this.replicas.setOrigin(false);
     // A transaction or a script is under way, whose changes will never be in the stream.
@@ -168,9 +175,10 @@ export class Replication {
       this.replicas.dropAll();
       this.history.forget();
     }
-    for (const { client } of blocking.waiters) {
-      blocking.fail(client, ROLE_CHANGED);
-      client.closeAfterReply();
+    for (const { client, subscriptions } of blocking.waiters) {
+      const isRedirected = !keyspace.isSharded && subscriptions.length > 0 && this.redirects.followers.has(client);
+      blocking.fail(client, isRedirected ? redirectTo(primary) : ROLE_CHANGED);
+      if (!isRedirected) client.closeAfterReply();
     }
   }
 
@@ -179,13 +187,14 @@ export class Replication {
     engine.role = upstream ? "replica" : "master";
     this.applyExpiryMode();
     this.checkWritability();
+    this.redirects.setPrimary(upstream && (() => (upstream.isFailover ? POSTPONE : upstream.primary)));
     // A cluster keeps its roles in a file of its own.
     if (!engine.keyspace.isSharded) engine.config.set(replicaOf, upstream?.primary);
     this.checkStaleness();
     this.checkReplicaCount();
   }
 
-  /** A log that is being replayed has a mode of its own, and afterwards puts back the one that it found. */
+  /** An AOF that is being replayed has a mode of its own, and afterwards puts back the one that it found. */
   private applyExpiryMode(): void {
     const { keyspace } = this.engine;
     if (keyspace.expiryMode === ExpiryMode.ignore) return;

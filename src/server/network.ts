@@ -7,6 +7,7 @@ import type { Engine } from "../engine/engine.ts";
 import type { Feature } from "../engine/feature.ts";
 import { SettingError } from "../settings/kinds.ts";
 import { bytesOfText } from "../settings/text.ts";
+import { reloadTlsFiles } from "../tls/reload.ts";
 import { tlsSettings } from "../tls/settings.ts";
 import { Admission } from "./admission.ts";
 import { listenNow } from "./bind-now.ts";
@@ -70,6 +71,7 @@ export class Network {
       });
     }
     for (const setting of tlsSettings) config.watch(setting, () => this.followsSettings && this.loadTls());
+    reloadTlsFiles(engine);
   }
 
   get isListening(): boolean {

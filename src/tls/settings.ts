@@ -66,7 +66,15 @@ export const sessionTimeout = setting({
   default: "300",
 });
 
+export const autoReloadSeconds = setting({
+  name: "tls-auto-reload-interval",
+  summary: "The seconds between looks for renewed certificates and keys. 0 is never.",
+  kind: integer(),
+  default: "0",
+});
+
 export const tlsSettings: Setting[] = [
+  autoReloadSeconds,
   certFile,
   keyFile,
   keyFilePass,

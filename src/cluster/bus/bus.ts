@@ -65,6 +65,10 @@ export class Bus {
     return [...this.outbound.values(), ...this.inbound.values()].reduce((sum, { wire }) => sum + wire.backlogBytes, 0);
   }
 
+  get linkCount(): number {
+    return this.outbound.size + this.inbound.size;
+  }
+
   isConnected(node: ClusterNode): boolean {
     return this.outbound.get(node)?.isOpen === true;
   }

@@ -84,7 +84,13 @@ function restoresOf(call: Call, { keyIndexes, replaces }: Options): Request[] {
     const entry = db.use(args.at(index));
     if (entry === undefined) continue;
     const ttlMs = entry.hasDeadline ? remainingMs(entry.exactDeadlineMs, call.nowMs) : 0;
-    restores.push([name, entry.key.copy(), ttlMs, payloadOf(call, entry).copy(), ...(replaces ? ["REPLACE"] : [])]);
+    restores.push([
+      name,
+      entry.key.copy(),
+      ttlMs,
+      payloadOf(call.engine, entry).copy(),
+      ...(replaces ? ["REPLACE"] : []),
+    ]);
     call.closeKeys();
   }
   return restores;

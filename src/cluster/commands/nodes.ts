@@ -63,7 +63,7 @@ export const replicate = change({
     const node = nodeAt(call, 2, cluster);
     if (node === myself) throw new ReplyError("ERR Can't replicate myself");
     if (node.is(NodeFlag.handshake)) throw new ReplyError(`ERR Unknown node ${node.id}`);
-    if (node.is(NodeFlag.replica)) throw new ReplyError("ERR I can only replicate a master, not a replica.");
+    if (node.isReplica) throw new ReplyError("ERR I can only replicate a master, not a replica.");
     if (myself.is(NodeFlag.primary) && (myself.slotCount > 0 || call.db.store.size > 0)) {
       throw new ReplyError("ERR To set a master the node must be empty and without assigned slots.");
     }
@@ -113,7 +113,7 @@ export const reset = change({
     const { args, db } = call;
     checkArgumentLimit(args, 3);
     const isHard = args.count === 3 && args.option(2, ["hard", "soft"]) === "hard";
-    const wasReplica = cluster.myself.is(NodeFlag.replica);
+    const wasReplica = cluster.myself.isReplica;
     if (!wasReplica && db.store.size > 0) {
       throw new ReplyError("ERR CLUSTER RESET can't be called with master nodes containing keys");
     }

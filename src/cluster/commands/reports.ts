@@ -40,7 +40,7 @@ export const nodes = command({
   arity: 2,
   flags: ["stale"],
   tips: VARYING,
-  run({ client, reply }, cluster, router) {
+  run({ client, reply }, cluster, { router }) {
     reply.verbatim(describeNodes(cluster.topology, cluster.lineStyle(router.usesTls(client), false)));
   },
 });
@@ -55,9 +55,9 @@ function replicaListing(name: string, since: string, summary: string): Command {
     arity: 3,
     flags: ["admin", "stale"],
     tips: VARYING,
-    run(call, cluster, router) {
+    run(call, cluster, { router }) {
       const node = nodeAt(call, 2, cluster);
-      if (node.is(NodeFlag.replica)) throw new ReplyError("ERR The specified node is not a master");
+      if (node.isReplica) throw new ReplyError("ERR The specified node is not a master");
       const style = cluster.lineStyle(router.usesTls(call.client), false);
       call.reply.texts([...node.replicas].map((replica) => describeNode(cluster.topology, replica, style)));
     },
@@ -87,7 +87,7 @@ export const slots = command({
   arity: 2,
   flags: ["loading", "stale"],
   tips: VARYING,
-  run({ client, reply }, cluster, router) {
+  run({ client, reply }, cluster, { router }) {
     const { endpointType } = cluster.host.options;
     const describe = (node: ClusterNode): ReplyValue => [
       router.endpointOf(node),
@@ -115,10 +115,10 @@ export const shards = command({
   arity: 2,
   flags: ["loading", "stale"],
   tips: VARYING,
-  run({ reply }, cluster, router) {
+  run({ reply }, cluster, { router }) {
     const describe = (node: ClusterNode): ReplyValue => {
       const { ip, tcpPort, tlsPort } = node.address;
-      const isReplica = node.is(NodeFlag.replica);
+      const isReplica = node.isReplica;
       const offset = offsetOf(cluster, node);
       return {
         id: node.id,
@@ -182,8 +182,9 @@ export const info = command({
   arity: 2,
   flags: ["stale"],
   tips: VARYING,
-  run({ reply }, { topology, myself, health, bus }) {
+  run({ reply }, { topology, myself, health, bus }, { migrations }) {
     const { voters } = topology;
+    const { task, trimmer } = migrations;
     const countSlots = (isCounted: (node: ClusterNode) => boolean): number =>
       voters.filter(isCounted).reduce((sum, node) => sum + node.slotCount, 0);
     const traffic = (way: "sent" | "received"): string[] => {
@@ -207,6 +208,13 @@ export const info = command({
       ...traffic("sent"),
       ...traffic("received"),
       `total_cluster_links_buffer_limit_exceeded:${bus.statistics.overfullLinks}`,
+      `cluster_slot_migration_active_tasks:${Number(task !== undefined && (task.isRunning || task.operation === "import"))}`,
+      `cluster_slot_migration_active_trim_running:${Number(trimmer.isRunning)}`,
+      `cluster_slot_migration_active_trim_current_job_keys:${trimmer.counts.keys}`,
+      `cluster_slot_migration_active_trim_current_job_trimmed:${trimmer.counts.trimmedKeys}`,
+      `cluster_slot_migration_stats_active_trim_started:${trimmer.counts.started}`,
+      `cluster_slot_migration_stats_active_trim_completed:${trimmer.counts.completed}`,
+      "cluster_slot_migration_stats_active_trim_cancelled:0",
     ];
     reply.verbatim(lines.map((line) => `${line}\r\n`).join(""));
   },

@@ -1,16 +1,13 @@
 import type { Call } from "../../engine/call.ts";
 import type { Command } from "../../engine/command.ts";
-import { ReplyError, wrongArity } from "../../protocol/errors.ts";
+import { ReplyError } from "../../protocol/errors.ts";
 import { SLOT_COUNT, slotOfKey } from "../../structures/key-slot.ts";
 import type { Cluster } from "../cluster.ts";
 import { type ClusterNode, NodeFlag } from "../state/node.ts";
-import { type SlotRange, SlotSet } from "../state/slot-set.ts";
-import { change, command, nodeAt, VARYING } from "./family.ts";
+import { change, command, nodeAt, readSlotRanges, slotAt, VARYING } from "./family.ts";
 
-const BAD_SLOT = new ReplyError("ERR Invalid or out of range slot");
 const BAD_ACTION = new ReplyError("ERR Invalid CLUSTER SETSLOT action or number of arguments. Try CLUSTER HELP");
 
-const slotAt = ({ args }: Call, index: number): number => args.integerBetween(index, 0, SLOT_COUNT - 1, BAD_SLOT);
 const isSlot = (slot: number): boolean => slot >= 0 && slot < SLOT_COUNT;
 
 export const keyslot = command({
@@ -32,10 +29,10 @@ export const countkeysinslot = command({
   arguments: "slot",
   arity: 3,
   flags: ["stale"],
-  run({ args, db, reply }) {
+  run({ args, db, reply }, _, { migrations }) {
     const slot = args.integer(2);
     if (!isSlot(slot)) throw new ReplyError("ERR Invalid slot");
-    reply.integer(db.store.countKeysInSlot(slot));
+    reply.integer(migrations.trimmer.hides(slot) ? 0 : db.store.countKeysInSlot(slot));
   },
 });
 
@@ -48,26 +45,14 @@ export const getkeysinslot = command({
   arity: 4,
   flags: ["stale"],
   tips: VARYING,
-  run({ args, db, reply }) {
+  run({ args, db, reply }, _, { migrations }) {
     const [slot, limit] = [args.integer(2), args.integer(3)];
     if (!isSlot(slot) || limit < 0) throw new ReplyError("ERR Invalid slot or number of keys");
-    const keys = db.store.keysInSlot(slot, limit);
+    const keys = migrations.trimmer.hides(slot) ? [] : db.store.keysInSlot(slot, limit);
     reply.array(keys.length);
     for (const key of keys) reply.bulk(key);
   },
 });
-
-function* rangesOf(call: Call, takesRanges: boolean): Generator<SlotRange> {
-  const { args } = call;
-  if (!takesRanges)
-    return yield* args.texts(2).map((_, index): SlotRange => [slotAt(call, index + 2), slotAt(call, index + 2)]);
-  if (args.count % 2 === 1) throw wrongArity(call.command.name);
-  for (let index = 2; index < args.count; index += 2) {
-    const [first, last] = [slotAt(call, index), slotAt(call, index + 1)];
-    if (first > last) throw new ReplyError(`ERR start slot number ${first} is greater than end slot number ${last}`);
-    yield [first, last];
-  }
-}
 
 function assignment(verb: "add" | "del", takesRanges: boolean): Command {
   const what = takesRanges ? "ranges of slots" : "slots";
@@ -79,18 +64,15 @@ function assignment(verb: "add" | "del", takesRanges: boolean): Command {
     complexity: "O(N) for N slots",
     arguments: takesRanges ? "start-slot end-slot [start-slot end-slot ...]" : "slot [slot ...]",
     arity: takesRanges ? -4 : -3,
-    run(call, { topology, myself, gossip }) {
-      const slots = new SlotSet();
-      for (const [first, last] of rangesOf(call, takesRanges)) {
-        for (let slot = first; slot <= last; slot++) {
-          if (verb === "del" && !topology.owners[slot]) throw new ReplyError(`ERR Slot ${slot} is already unassigned`);
-          if (verb === "add" && topology.owners[slot]) throw new ReplyError(`ERR Slot ${slot} is already busy`);
-          if (slots.has(slot)) throw new ReplyError(`ERR Slot ${slot} specified multiple times`);
-          slots.add(slot);
-        }
-      }
-      if (verb === "add" && myself.is(NodeFlag.replica)) throw new ReplyError("ERR A replica cannot be given slots");
+    run(call, { topology, myself, gossip }, { migrations }) {
+      const slots = readSlotRanges(call, 2, takesRanges ? 2 : 1, (slot) => {
+        if (verb === "del" && !topology.owners[slot]) throw new ReplyError(`ERR Slot ${slot} is already unassigned`);
+        if (verb === "add" && topology.owners[slot]) throw new ReplyError(`ERR Slot ${slot} is already busy`);
+      });
+      if (verb === "add" && myself.isReplica) throw new ReplyError("ERR A replica cannot be given slots");
       for (const slot of slots.list()) {
+        if (migrations.task?.slots.has(slot)) migrations.task.cancel("slots configuration updated");
+        if (verb === "add") migrations.trimmer.finish(slot);
         topology.importing.delete(slot);
         topology.assign(slot, verb === "add" ? myself : undefined);
       }
@@ -118,7 +100,7 @@ export const flushslots = change({
 
 function primaryAt(call: Call, cluster: Cluster, complaint?: string): ClusterNode {
   const node = nodeAt(call, 4, cluster, complaint);
-  if (node.is(NodeFlag.replica)) throw new ReplyError("ERR Target node is not a master");
+  if (node.isReplica) throw new ReplyError("ERR Target node is not a master");
   if (node.is(NodeFlag.handshake)) throw new ReplyError(`ERR I don't know about node ${node.id}`);
   return node;
 }
@@ -147,16 +129,24 @@ export const setslot = change({
   complexity: "O(1)",
   arguments: "slot <IMPORTING node-id | MIGRATING node-id | NODE node-id | STABLE>",
   arity: -4,
-  run(call, cluster) {
+  run(call, cluster, { migrations }) {
     const { args } = call;
     const { topology, myself } = cluster;
-    if (myself.is(NodeFlag.replica)) throw new ReplyError("ERR Please use SETSLOT only with masters.");
+    // Valkey tells its replicas. The keys come as writes, and the outcome over the bus.
+    if (call.client.isInternal) return;
+    if (myself.isReplica) throw new ReplyError("ERR Please use SETSLOT only with masters.");
     const slot = slotAt(call, 2);
+    if (migrations.task?.slots.has(slot)) {
+      throw new ReplyError(
+        `ERR Slot ${slot} is currently in an active atomic slot migration. CLUSTER SETSLOT cannot be used at this time. To perform a legacy slot migration instead, first cancel the ongoing task with CLUSTER MIGRATION CANCEL`,
+      );
+    }
     const action = args.option(3, ["importing", "migrating", "node", "stable"], BAD_ACTION);
     if (args.count !== (action === "stable" ? 4 : 5)) throw BAD_ACTION;
     const isOwn = topology.owners[slot] === myself;
     if (action === "migrating" && !isOwn) throw new ReplyError(`ERR I'm not the owner of hash slot ${slot}`);
     if (action === "importing" && isOwn) throw new ReplyError(`ERR I'm already the owner of hash slot ${slot}`);
+    migrations.trimmer.finish(slot);
     if (action === "node") handOver(call, cluster, slot, primaryAt(call, cluster));
     else if (action !== "stable") topology[action].set(slot, primaryAt(call, cluster, "I don't know about node"));
     else for (const open of [topology.importing, topology.migrating]) open.delete(slot);

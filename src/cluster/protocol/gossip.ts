@@ -5,8 +5,6 @@ import { type ClusterNode, NodeFlag, UNREACHABLE } from "../state/node.ts";
 
 const RANDOM_PING_EVERY_MS = 1000;
 const RANDOM_PING_CANDIDATES = 5;
-/** A heartbeat tells of this share of the nodes, so that each is told of often enough within a node timeout. */
-const GOSSIP_SHARE = 0.1;
 const MIN_GOSSIP = 3;
 /** Gossip of a pong from further in the future than this comes from a wrong clock. */
 const MAX_CLOCK_LEAD_MS = 500;
@@ -100,7 +98,7 @@ export class Gossip {
     const isWorthTelling = (node: ClusterNode): boolean =>
       node !== receiver && !node.is(NodeFlag.handshake | NodeFlag.noAddress);
     const chosen = this.sample(
-      Math.max(Math.floor(topology.nodes.size * GOSSIP_SHARE), MIN_GOSSIP),
+      Math.max(Math.floor((topology.nodes.size * cluster.host.options.gossipPercentage) / 100), MIN_GOSSIP),
       (node) => isWorthTelling(node) && !node.is(NodeFlag.suspected) && (node.slotCount > 0 || bus.isConnected(node)),
     );
     for (const node of topology.peers) if (node.is(NodeFlag.suspected) && isWorthTelling(node)) chosen.push(node);

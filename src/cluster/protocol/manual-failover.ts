@@ -2,10 +2,6 @@ import { type Header, MessageFlag } from "../bus/message.ts";
 import type { Cluster } from "../cluster.ts";
 import type { ClusterNode } from "../state/node.ts";
 
-const TIMEOUT_MS = 5000;
-/** The primary stays paused well after the replica has given up, so that it takes no write that a late win would lose. */
-const PAUSE_MS = 2 * TIMEOUT_MS;
-
 export type FailoverMode = "agreed" | "force" | "takeover";
 
 /**
@@ -24,7 +20,11 @@ export class ManualFailover {
 
   /** On the primary: no write is under way, and none will be taken for as long as a failover can last. */
   get isPaused(): boolean {
-    return this.hasPaused && this.cluster.host.nowMs() < this.endMs - TIMEOUT_MS;
+    return this.hasPaused && this.cluster.host.nowMs() < this.endMs - this.timeoutMs;
+  }
+
+  private get timeoutMs(): number {
+    return this.cluster.host.options.manualFailoverTimeoutMs;
   }
 
   /** This node is a replica with a known primary. */
@@ -35,7 +35,7 @@ export class ManualFailover {
       topology.takeNewEpoch();
       return ownership.replacePrimary();
     }
-    this.endMs = host.nowMs() + TIMEOUT_MS;
+    this.endMs = host.nowMs() + this.timeoutMs;
     election.startAfresh();
     if (mode === "force") this.stand();
     else bus.sendTo([myself.leader], { type: "mfstart" });
@@ -45,9 +45,11 @@ export class ManualFailover {
     const { myself, host } = this.cluster;
     if (replica.primary !== myself) return;
     host.log("notice", `Pausing writes for a manual failover to ${replica}`);
-    this.endMs = host.nowMs() + PAUSE_MS;
+    // It stays paused well after the replica has given up, so that it takes no write that a late win would lose.
+    const pauseMs = 2 * this.timeoutMs;
+    this.endMs = host.nowMs() + pauseMs;
     this.successor = replica;
-    host.data.pauseWrites(PAUSE_MS, () => {
+    host.data.pauseWrites(pauseMs, () => {
       this.hasPaused = this.successor !== undefined;
       this.advance();
     });

@@ -5,8 +5,6 @@ import type { Cluster } from "../cluster.ts";
 import { ClusterNode, isSameAddress, NO_ADDRESS, type NodeAddress, NodeFlag } from "../state/node.ts";
 
 const MIN_HANDSHAKE_TIMEOUT_MS = 1000;
-/** For this long, gossip does not bring a forgotten node back. */
-const BAN_MS = 60_000;
 const FLAGS_FROM_GOSSIP =
   NodeFlag.primary | NodeFlag.replica | NodeFlag.noFailover | NodeFlag.suspected | NodeFlag.failed;
 
@@ -63,15 +61,16 @@ export class Membership {
     this.add(id, flags & FLAGS_FROM_GOSSIP, address);
   }
 
-  forget(node: ClusterNode, banMs = BAN_MS): void {
-    this.bans.set(node.id, this.cluster.host.nowMs() + Math.min(banMs, BAN_MS));
+  forget(node: ClusterNode, banSeconds = Infinity): void {
+    const { host } = this.cluster;
+    this.bans.set(node.id, host.nowMs() + Math.min(banSeconds, host.options.banSeconds) * 1000);
     this.remove(node);
   }
 
   /** Leaves the cluster. A hard reset also takes a new identity. */
   reset(isHard: boolean): void {
     const { topology, myself, host, manualFailover } = this.cluster;
-    if (isHard || myself.is(NodeFlag.replica)) myself.shardId = host.randomId();
+    if (isHard || myself.isReplica) myself.shardId = host.randomId();
     manualFailover.end();
     topology.makePrimary(myself);
     topology.closeSlots();
@@ -119,7 +118,7 @@ export class Membership {
     if (sender === myself.primary) topology.update(myself, "shardId", sender.shardId);
     for (const { id, seconds } of body.forgotten) {
       const node = topology.nodes.get(id);
-      if (node && node !== myself && node !== myself.primary && node !== sender) this.forget(node, seconds * 1000);
+      if (node && node !== myself && node !== myself.primary && node !== sender) this.forget(node, seconds);
     }
   }
 

@@ -98,7 +98,11 @@ export class Ownership {
     if (lost.length === 0) return;
     const isFailover = lost.length === claimant.slotCount;
     if (leader.slotCount === 0 && (isFailover || host.options.allowsReplicaMigration)) this.follow(claimant);
-    else if (leader === myself) host.data.dropSlots(lost);
+    else
+      topology.setInTransit(
+        lost.filter((slot) => host.data.hasKeys(slot)),
+        true,
+      );
   }
 
   /** Tells a node whose claim is out of date of a newer one. */

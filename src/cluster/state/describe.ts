@@ -67,7 +67,12 @@ export function describeNode(topology: Topology, node: ClusterNode, style: LineS
 export function describeNodes(topology: Topology, style: LineStyle): string {
   const nodes = [...topology.nodes.values()].filter((node) => !(style.isForFile && node.is(NodeFlag.handshake)));
   const lines = nodes.map((node) => `${describeNode(topology, node, style)}\n`);
-  if (style.isForFile)
-    lines.push(`vars currentEpoch ${topology.currentEpoch} lastVoteEpoch ${topology.lastVoteEpoch}\n`);
+  if (!style.isForFile) return lines.join("");
+  const { currentEpoch, lastVoteEpoch } = topology;
+  // Redis passes over a variable that it does not know.
+  const inTransit = String(topology.inTransit).replaceAll(" ", ",");
+  lines.push(
+    `vars currentEpoch ${currentEpoch} lastVoteEpoch ${lastVoteEpoch}${inTransit && ` inTransit ${inTransit}`}\n`,
+  );
   return lines.join("");
 }

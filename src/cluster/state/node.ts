@@ -93,6 +93,10 @@ export class ClusterNode {
     this.flags = isSet ? this.flags | flags : this.flags & ~flags;
   }
 
+  get isReplica(): boolean {
+    return this.is(NodeFlag.replica);
+  }
+
   /** Only primaries with slots count towards a majority. */
   get isVoter(): boolean {
     return this.is(NodeFlag.primary) && this.slotCount > 0;

@@ -1,9 +1,11 @@
 // Reads nodes.conf, as merzdb and every Redis since 3.0 write it. See describe.ts for a line's form.
+
 import { MAX_PORT } from "../../settings/kinds.ts";
 import { splitLines, withoutBom } from "../../settings/text.ts";
 import { SLOT_COUNT } from "../../structures/key-slot.ts";
 import { FLAG_WORDS } from "./describe.ts";
 import { BUS_PORT_OFFSET, ClusterNode, isAddress, isHostname, isNodeId, isNodeName, NodeFlag } from "./node.ts";
+import { SlotSet } from "./slot-set.ts";
 import { MAX_EPOCH, Topology } from "./topology.ts";
 
 const FIRST_SLOT_WORD = 8;
@@ -65,7 +67,7 @@ function readNode(words: string[], { isTls, nowMs, randomId }: ParseContext): Cl
   ensure(!node.is(NodeFlag.handshake), "the flag 'handshake', which is never saved");
   node.hostname = hostname;
   node.humanName = humanName;
-  if (!node.is(NodeFlag.replica)) node.configEpoch = readEpoch(epoch);
+  if (!node.isReplica) node.configEpoch = readEpoch(epoch);
   if (node.is(NodeFlag.failed)) node.failedMs = nowMs;
   return node;
 }
@@ -79,7 +81,7 @@ function connect(topology: Topology, node: ClusterNode, words: string[]): void {
   };
   ensure(words[3] !== node.id, "a node that replicates itself");
   if (words[3] !== "-") {
-    ensure(node.is(NodeFlag.replica) && !node.is(NodeFlag.primary), "a primary for a node that is not a replica");
+    ensure(node.isReplica && !node.is(NodeFlag.primary), "a primary for a node that is not a replica");
     topology.makeReplica(node, find(words[3]));
   }
   for (const word of words.slice(FIRST_SLOT_WORD)) {
@@ -106,6 +108,10 @@ function readVariables(topology: Topology, words: string[]): void {
   for (let at = 1; at < words.length; at += 2) {
     if (words[at] === "currentEpoch") topology.noteEpoch(readEpoch(words[at + 1]));
     if (words[at] === "lastVoteEpoch") topology.lastVoteEpoch = readEpoch(words[at + 1]);
+    if (words[at] !== "inTransit") continue;
+    const slots = SlotSet.parse(words[at + 1] ?? "");
+    ensure(slots, "a bad slot");
+    topology.setInTransit(slots.list(), true);
   }
 }
 

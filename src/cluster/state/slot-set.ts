@@ -10,6 +10,17 @@ export type SlotRange = [number, number];
 export class SlotSet {
   constructor(readonly bits: Buffer = Buffer.alloc(SLOT_SET_BYTES)) {}
 
+  /** Reads what `toString` gives, with spaces or commas between the ranges. Undefined for anything else. */
+  static parse(text: string): SlotSet | undefined {
+    const slots = new SlotSet();
+    for (const range of text.split(/[ ,]/)) {
+      const [, first, last] = (/^(\d+)-(\d+)$/.exec(range) ?? []).map(Number);
+      if (!(first <= last && last < SLOT_COUNT)) return undefined;
+      for (let slot = first; slot <= last; slot++) slots.add(slot);
+    }
+    return slots;
+  }
+
   has(slot: number): boolean {
     return (this.bits[slot >>> 3] & (1 << (slot & 7))) !== 0;
   }
@@ -50,6 +61,12 @@ export class SlotSet {
       else ranges.push([slot, slot]);
     }
     return ranges;
+  }
+
+  toString(): string {
+    return this.ranges()
+      .map((range) => range.join("-"))
+      .join(" ");
   }
 }
 

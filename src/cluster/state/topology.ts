@@ -1,5 +1,6 @@
 import { SLOT_COUNT } from "../../structures/key-slot.ts";
 import { type ClusterNode, NodeFlag } from "./node.ts";
+import { SlotSet } from "./slot-set.ts";
 
 /** The bus and nodes.conf have no room for a later one. */
 export const MAX_EPOCH = 2n ** 64n - 1n;
@@ -12,6 +13,8 @@ export class Topology {
   readonly migrating = new Map<number, ClusterNode>();
   /** Slots on their way in, with their sources. */
   readonly importing = new Map<number, ClusterNode>();
+  /** Slots whose keys here are only a copy unless this shard owns them: they are being imported whole, or have gone. */
+  readonly inTransit = new SlotSet();
   /** The cluster's logical clock. */
   currentEpoch = 0n;
   lastVoteEpoch = 0n;
@@ -111,6 +114,14 @@ export class Topology {
     if (!primary) return;
     primary.mark(NodeFlag.wantsReplicas, true);
     this.update(node, "shardId", primary.shardId);
+  }
+
+  setInTransit(slots: readonly number[], isInTransit: boolean): void {
+    for (const slot of slots) {
+      this.isChanged ||= this.inTransit.has(slot) !== isInTransit;
+      if (isInTransit) this.inTransit.add(slot);
+      else this.inTransit.delete(slot);
+    }
   }
 
   closeSlots(): void {

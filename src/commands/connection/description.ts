@@ -4,7 +4,7 @@ import type { ClientFacts, InfoFields } from "../../engine/feature.ts";
 import { encodedBytes } from "../server/command-log.ts";
 
 /** The order of Redis's letters. */
-export const FLAG_ORDER = "OSMPxbtRBdcuAUreT";
+export const FLAG_ORDER = "OgSoMPxbtRBdcuAUreTI";
 
 /** What its buffers, queued commands, watches and subscriptions take. */
 export function clientMemoryBytes({ input, reply, transport, transaction, interestBytes }: Client): number {

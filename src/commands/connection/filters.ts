@@ -70,7 +70,7 @@ const REVERSIBLE: Record<string, FilterReader> = {
   name: equalTo(({ name }) => name),
   "lib-name": equalTo(({ libraryName }) => libraryName),
   "lib-ver": equalTo(({ libraryVersion }) => libraryVersion),
-  flags: withLetters("flags", `${FLAG_ORDER}IiEN`),
+  flags: withLetters("flags", `${FLAG_ORDER}iEN`),
   capa: withLetters("capa", "r"),
 };
 

@@ -46,7 +46,7 @@ export const dbsize = command({
   flags: ["readonly", "fast"],
   tips: ["request_policy:all_shards", "response_policy:agg_sum"],
   run({ db, reply }) {
-    reply.integer(db.store.size);
+    reply.integer(db.store.size - (db.keyspace.hiddenKeys?.size ?? 0));
   },
 });
 

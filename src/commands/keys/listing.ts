@@ -17,7 +17,8 @@ class KeyListing {
     private readonly typeName?: string,
   ) {}
 
-  readonly visit = ({ key, type }: Entry): void => {
+  readonly visit = ({ key, type, db }: Entry): void => {
+    if (db.keyspace.hiddenKeys?.has(key)) return;
     if (this.typeName !== undefined && this.typeName !== type.name.toLowerCase()) return;
     this.reply.bulk(key);
     this.matchCount++;

@@ -33,7 +33,7 @@ const KEPT_BYTES = 1024 * 1024;
 let keptOutput = new RdbOutput();
 
 /** Valid until the next call. */
-export function payloadOf({ engine }: Call, entry: Entry): Bytes {
+export function payloadOf(engine: Engine, entry: Entry): Bytes {
   const { codec } = entry.type;
   const view = entry.view;
   const type = codec.rdbType(view);
@@ -60,7 +60,7 @@ const dump = command({
   tips: ["nondeterministic_output"],
   run(call) {
     const entry = call.db.use(call.args.at(1));
-    call.reply.bulkOrNull(entry && payloadOf(call, entry));
+    call.reply.bulkOrNull(entry && payloadOf(call.engine, entry));
   },
 });
 
@@ -173,7 +173,7 @@ const restore: CommandDeclaration = {
       const entry = db.moveIn(key, draft, deadlineMs);
       engine.keyspace.access.restore(entry, options.idleSeconds, options.frequency);
       // An older replica would refuse a newer server's payload, and go on without the key.
-      const propagated = call.isPropagating && !isPortable(payload) ? payloadOf(call, entry) : payload;
+      const propagated = call.isPropagating && !isPortable(payload) ? payloadOf(call.engine, entry) : payload;
       call.propagate(["RESTORE", key, deadlineMs === NO_DEADLINE ? 0 : deadlineMs, propagated, "REPLACE", "ABSTTL"]);
     }
     reply.ok();

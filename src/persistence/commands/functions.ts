@@ -26,7 +26,7 @@ function sourcesOf(payload: Bytes): string[] {
   }
 }
 
-function payloadOfSources(sources: Iterable<string>): Bytes {
+export function payloadOfSources(sources: Iterable<string>): Bytes {
   const output = new RdbOutput();
   writeLibraries(sources, output);
   writeFooter(output, PORTABLE_VERSION);

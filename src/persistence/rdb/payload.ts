@@ -9,7 +9,13 @@ import type { Catalog } from "../../engine/feature.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import { CRC64_BYTES, Crc64 } from "../../rdb/crc64.ts";
 import { DamageError } from "../../rdb/damage.ts";
-import { isReadableVersion, Opcode, PORTABLE_VERSION, PRODUCERS_VERSION, VALUE_NOTE_AUX } from "../../rdb/format.ts";
+import {
+  FIELD_DEADLINES_VERSION,
+  isReadableVersion,
+  Opcode,
+  PORTABLE_VERSION,
+  VALUE_NOTE_AUX,
+} from "../../rdb/format.ts";
 import { RdbInput } from "../../rdb/input.ts";
 import { Item } from "../../rdb/item.ts";
 import type { RdbOutput } from "../../rdb/output.ts";
@@ -32,8 +38,8 @@ export function hasValidFooter(payload: Bytes): boolean {
   if (payload.length < FOOTER_BYTES || !isReadableVersion(Math.max(1, versionOf(payload)))) return false;
   const { view } = payload.block;
   const crcAt = payload.end - CRC64_BYTES;
-  // Redis 8.10 leaves the checksum out of the payloads that it propagates. The value is checked in full either way.
-  if (versionOf(payload) > PRODUCERS_VERSION && view.getBigUint64(crcAt) === 0n) return true;
+  // Redis 8 leaves the checksum out of the payloads that it moves or propagates. The value is checked in full either way.
+  if (versionOf(payload) >= FIELD_DEADLINES_VERSION && view.getBigUint64(crcAt) === 0n) return true;
   return crc.reset().update(view, payload.start, crcAt).isStoredAt(view, crcAt);
 }
 

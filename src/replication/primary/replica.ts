@@ -47,6 +47,7 @@ export class Replica implements Takeover, Endpoint {
   constructor(
     readonly client: Client,
     readonly introduction: Introduction,
+    private readonly traffic: { sentBytes: number },
     private readonly onAcknowledged: () => void,
   ) {
     this.host = introduction.host ?? hostOf(client.transport.address);
@@ -75,6 +76,7 @@ export class Replica implements Takeover, Endpoint {
     const output = this.flow === "live" ? this.client.reply : this.pieceWithRoom(length);
     output.append(block, 0, length);
     this.streamedBytes += length;
+    this.traffic.sentBytes += length;
     this.client.wake();
   }
 
@@ -91,6 +93,7 @@ export class Replica implements Takeover, Endpoint {
   /** Sends bytes that go before the stream. They are not kept. */
   send(bytes: Buffer | string): void {
     const { reply } = this.client;
+    this.traffic.sentBytes += bytes.length;
     if (typeof bytes === "string") reply.appendText(bytes);
     else reply.append(new Block(bytes), 0, bytes.length);
     this.transmit(reply);
@@ -101,6 +104,7 @@ export class Replica implements Takeover, Endpoint {
     const { transport, isClosed, engine } = this.client;
     if (transport.lend) {
       engine.networking.sentBytes += chunk.length;
+      this.traffic.sentBytes += chunk.length;
       transport.lend(chunk);
     } else this.send(chunk);
     if (transport.backlogBytes > 0 && !isClosed) {

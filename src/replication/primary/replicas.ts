@@ -12,6 +12,9 @@ import { type Introduction, Replica } from "./replica.ts";
 
 const PING = new Block(encodeRequests(["PING"]));
 const GETACK = new Block(encodeRequests(["REPLCONF", "GETACK", "*"]));
+const NO_COUNTS = { fullSyncs: 0, resumed: 0, refusedResumes: 0 };
+/** The last two are a replica's, of its link to the primary. */
+const NO_TRAFFIC = { sentBytes: 0, receivedBytes: 0, failedCommands: 0 };
 
 /** The servers that follow this one. On a primary their stream comes from propagation, and on a replica from above. */
 export class Replicas implements PropagationSink {
@@ -19,7 +22,8 @@ export class Replicas implements PropagationSink {
   all: readonly Replica[] = [];
   /** A replica has acknowledged something, or gone. */
   readonly progressed = new Hook();
-  readonly counts = { fullSyncs: 0, resumed: 0, refusedResumes: 0 };
+  readonly counts = { ...NO_COUNTS };
+  readonly traffic = { ...NO_TRAFFIC };
   /** The offset after the latest change. Pings and requests for acknowledgements move only the history's. */
   changedOffset = 0;
   /** While true the offset must stand still, so that a replica can reach it and take over. */
@@ -38,7 +42,10 @@ export class Replicas implements PropagationSink {
     engine.hooks.clientClosed.add(({ takeover }) => {
       if (takeover instanceof Replica) this.remove(takeover);
     });
-    engine.hooks.statisticsReset.add(() => Object.assign(this.counts, { fullSyncs: 0, resumed: 0, refusedResumes: 0 }));
+    engine.hooks.statisticsReset.add(() => {
+      Object.assign(this.counts, NO_COUNTS);
+      Object.assign(this.traffic, NO_TRAFFIC);
+    });
   }
 
   get online(): Replica[] {
@@ -144,7 +151,7 @@ export class Replicas implements PropagationSink {
   }
 
   private add(client: Client): Replica {
-    const replica = new Replica(client, this.introductionOf(client), () => this.progressed.run());
+    const replica = new Replica(client, this.introductionOf(client), this.traffic, () => this.progressed.run());
     this.all = [...this.all, replica];
     return replica;
   }

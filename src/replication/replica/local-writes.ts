@@ -19,6 +19,10 @@ export class LocalWrites implements Tracer {
     engine.hooks.tick.add(() => this.sweep());
   }
 
+  get trackedKeys(): number {
+    return [...this.expiring.values()].reduce((sum, keys) => sum + keys.size, 0);
+  }
+
   before(call: Call): void {
     const { keyspace } = this.engine;
     if (!isLocalWrite(call)) return;

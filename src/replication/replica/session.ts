@@ -106,6 +106,7 @@ export class Session implements LinkListener {
   received(block: Block, length: number): void {
     this.noteHeard();
     this.engine.networking.receivedBytes += length;
+    this.replicas.traffic.receivedBytes += length;
     this.guarded(() => {
       if (this.stage === "handshake") return this.hearReplies(block, length);
       const taken = this.stage === "loading" ? this.load(block.bytes.subarray(0, length)) : 0;

@@ -46,6 +46,9 @@ export class Upstream implements SessionOwner {
   /** It met something that it cannot apply, and propagation-error-behavior has it follow no further. */
   isHalted = false;
   wantsFullSync = false;
+  /** How often it has connected, and when the link last came up. */
+  attempts = 0;
+  upSinceMs = 0;
   private resyncTimer: Timer | undefined;
   private resyncs = 0;
   private lastResyncSteadyMs = -Infinity;
@@ -82,6 +85,7 @@ export class Upstream implements SessionOwner {
   }
 
   connect(): void {
+    this.attempts++;
     this.session = new Session(this.engine, this.history, this.replicas, this);
   }
 
@@ -108,11 +112,13 @@ export class Upstream implements SessionOwner {
     this.downSinceMs = this.failure = undefined;
     this.failures = this.failedFullSyncs = 0;
     this.wantsFullSync = false;
+    this.upSinceMs = this.engine.host.nowMs();
     if (this.history.divergence !== undefined) this.planResync();
     this.events.changed();
   }
 
   commandFailed(reason: string): void {
+    this.replicas.traffic.failedCommands++;
     if (this.engine.config.get(propagationErrorBehavior) !== "ignore") throw new BrokenStreamError(reason);
     // A replica that evicts by itself is meant to lack keys.
     if (!this.engine.service(MemoryLimit).hasEvictedAsReplica) this.noteDivergence(reason);

@@ -10,10 +10,10 @@ import { promisify } from "node:util";
 import { HEADER_BYTES } from "../../../src/cluster/bus/message.ts";
 import { Authority } from "../../support/certificates.ts";
 import { connect } from "../../support/client.ts";
-import { agreed, NODE_ARGUMENTS, type Node, promoted, startNode, synced } from "../../support/cluster.ts";
 import { eventually } from "../../support/eventually.ts";
+import { agreed, NODE_ARGUMENTS, type Node, promoted, startNode, synced } from "../../support/peers.ts";
 import { freePort } from "../../support/ports.ts";
-import { startMerzdb, startRedis } from "../../support/servers.ts";
+import { startMerzdb } from "../../support/servers.ts";
 
 const ip = (words: string) => promisify(execFile)("ip", words.split(" "));
 
@@ -23,10 +23,10 @@ async function formThree(nodes: Node[], addresses: [string, number][]) {
     [5001, 10000],
     [10001, 16383],
   ].entries()) {
-    await nodes[index].admin.call("CLUSTER", "ADDSLOTSRANGE", ...range);
+    await nodes[index].client.call("CLUSTER", "ADDSLOTSRANGE", ...range);
   }
-  for (const [index, { admin }] of nodes.entries()) {
-    for (const address of addresses.slice(0, index)) await admin.call("CLUSTER", "MEET", ...address);
+  for (const [index, { client }] of nodes.entries()) {
+    for (const address of addresses.slice(0, index)) await client.call("CLUSTER", "MEET", ...address);
   }
   await agreed(nodes);
 }
@@ -49,31 +49,31 @@ describe("the cluster bus", { concurrency: true }, () => {
       addresses.map(([host, port], index) => {
         const space = spaces[Math.min(index, 1)];
         const path = join(tmpdir(), `${space}-${port}.sock`);
-        const start = (args) => startMerzdb(args, { wrapper: ["ip", "netns", "exec", space], address: path });
+        const _start = (args) => startMerzdb(args, { wrapper: ["ip", "netns", "exec", space], address: path });
         t.after(() => rmSync(path, { force: true }));
-        return startNode(t, start, ["--bind", host, "--port", port, "--unixsocket", path, "--protected-mode", "no"]);
+        return startNode(t, kind, ["--bind", host, "--port", port, "--unixsocket", path, "--protected-mode", "no"]);
       }),
     );
     const [lonely, , , replica] = nodes;
     await formThree(nodes, addresses);
-    await replica.admin.call("CLUSTER", "REPLICATE", lonely.id);
+    await replica.client.call("CLUSTER", "REPLICATE", lonely.id);
     await synced(replica);
     await agreed(nodes);
-    await lonely.admin.call("SET", "b", "before");
-    assert.equal(await lonely.admin.call("WAIT", 1, 20_000), 1);
+    await lonely.client.call("SET", "b", "before");
+    assert.equal(await lonely.client.call("WAIT", 1, 20_000), 1);
 
     await ip(`-n ${spaces[0]} link set wire down`);
-    await eventually(async () => assert.match(await lonely.admin.raw("SET", "b", "lost"), /^-CLUSTERDOWN/));
+    await eventually(async () => assert.match(await lonely.client.raw("SET", "b", "lost"), /^-CLUSTERDOWN/));
     await promoted(replica).catch(() => assert.fail(nodes.map(({ server }) => server.log()).join("\n")));
-    assert.equal(await eventually(() => replica.admin.call("SET", "b", "after", "GET")), "before");
-    assert.match(await lonely.admin.raw("SET", "b", "lost"), /^-CLUSTERDOWN/);
+    assert.equal(await eventually(() => replica.client.call("SET", "b", "after", "GET")), "before");
+    assert.match(await lonely.client.raw("SET", "b", "lost"), /^-CLUSTERDOWN/);
 
     await ip(`-n ${spaces[0]} link set wire up`);
     await agreed(nodes);
     await synced(lonely);
-    assert.equal(await lonely.admin.raw("SET", "b", "x"), "-MOVED 3300 192.0.2.2:7003\r\n");
-    await lonely.admin.call("READONLY");
-    assert.equal(await lonely.admin.call("GET", "b"), "after");
+    assert.equal(await lonely.client.raw("SET", "b", "x"), "-MOVED 3300 192.0.2.2:7003\r\n");
+    await lonely.client.call("READONLY");
+    assert.equal(await lonely.client.call("GET", "b"), "after");
   });
 
   test("speaks TLS with Redis, moves keys over it, and gives each client its own kind of port", {
@@ -82,8 +82,8 @@ describe("the cluster bus", { concurrency: true }, () => {
     const authority = new Authority();
     const ports = [await freePort(), await freePort(), await freePort()];
     const nodes = await Promise.all(
-      [startMerzdb, startRedis, startMerzdb].map((start, index) =>
-        startNode(t, start, [
+      ["merzdb", "redis", "merzdb"].map((kind, index) =>
+        startNode(t, kind, [
           ...authority.serverArguments(ports[index]),
           "--tls-cluster",
           "yes",
@@ -100,10 +100,10 @@ describe("the cluster bus", { concurrency: true }, () => {
     const secure = await connect({ port: ports[0], tls: { ...authority.issue("client"), ca: authority.own.cert } });
     t.after(() => secure.close());
     assert.equal(await secure.raw("GET", "c"), `-MOVED 7365 127.0.0.1:${ports[1]}\r\n`);
-    assert.equal(await a.admin.raw("GET", "c"), `-MOVED 7365 127.0.0.1:${b.server.port}\r\n`);
-    await a.admin.call("SET", "b", "v");
-    await b.admin.call("CLUSTER", "SETSLOT", 3300, "IMPORTING", a.id);
-    assert.equal(await a.admin.call("MIGRATE", "127.0.0.1", ports[1], "b", 0, 10_000), "OK");
+    assert.equal(await a.client.raw("GET", "c"), `-MOVED 7365 127.0.0.1:${b.server.port}\r\n`);
+    await a.client.call("SET", "b", "v");
+    await b.client.call("CLUSTER", "SETSLOT", 3300, "IMPORTING", a.id);
+    assert.equal(await a.client.call("MIGRATE", "127.0.0.1", ports[1], "b", 0, 10_000), "OK");
 
     const bus = { port: ports[0] + 10_000, tls: { ca: authority.own.cert } };
     // The bus hangs up on a peer without a certificate, though clients need none here.
@@ -112,7 +112,7 @@ describe("the cluster bus", { concurrency: true }, () => {
       () => {},
     );
     const renewed = authority.issue("renewed");
-    await a.admin.call("CONFIG", "SET", "tls-cert-file", renewed.certPath, "tls-key-file", renewed.keyPath);
+    await a.client.call("CONFIG", "SET", "tls-cert-file", renewed.certPath, "tls-key-file", renewed.keyPath);
     const peer = await connect({ ...bus, tls: { ...bus.tls, ...renewed } });
     t.after(() => peer.close());
     assert.equal((peer.socket as TLSSocket).getPeerCertificate().subject.CN, "renewed");
@@ -123,7 +123,7 @@ describe("the cluster bus", { concurrency: true }, () => {
     const ports = [await freePort(), await freePort(), await freePort()];
     const nodes = await Promise.all(
       ports.map((port) =>
-        startNode(t, startMerzdb, [...authority.serverArguments(port), "--cluster-node-timeout", 30_000]),
+        startNode(t, "merzdb", [...authority.serverArguments(port), "--cluster-node-timeout", 30_000]),
       ),
     );
     await formThree(
@@ -138,26 +138,26 @@ describe("the cluster bus", { concurrency: true }, () => {
     const tls = { ...authority.issue("peer"), ca: authority.own.cert };
     const shakeHands = async () => (await connect({ port: a.server.port + 10_000, tls })).close();
     for (const value of ["yes", "no"]) {
-      for (const { admin } of nodes) await admin.call("CONFIG", "SET", "tls-cluster", value);
+      for (const { client } of nodes) await client.call("CONFIG", "SET", "tls-cluster", value);
       await eventually(async () => {
-        await a.admin.call("PUBLISH", "news", `TLS ${value}`);
+        await a.client.call("PUBLISH", "news", `TLS ${value}`);
         return heard.includes(`TLS ${value}`);
       });
       await (value === "yes" ? eventually(shakeHands) : assert.rejects(shakeHands));
       await agreed(nodes);
-      assert.equal(await a.admin.raw("GET", "c"), `-MOVED 7365 127.0.0.1:${b.server.port}\r\n`);
+      assert.equal(await a.client.raw("GET", "c"), `-MOVED 7365 127.0.0.1:${b.server.port}\r\n`);
     }
   });
 
   test("a malformed packet closes its link and nothing else", async (t) => {
-    const nodes = await Promise.all([0, 1, 2].map(() => startNode(t, startMerzdb, ["--cluster-node-timeout", 30_000])));
-    const [{ admin, server }] = nodes;
+    const nodes = await Promise.all([0, 1, 2].map(() => startNode(t, "merzdb", ["--cluster-node-timeout", 30_000])));
+    const [{ client, server }] = nodes;
     await formThree(
       nodes,
       nodes.map((node) => ["127.0.0.1", node.server.port]),
     );
     const links = await eventually(async () => {
-      const all = (await admin.call("CLUSTER", "LINKS")) as unknown[];
+      const all = (await client.call("CLUSTER", "LINKS")) as unknown[];
       return all.length === 4 && all;
     });
     const zeros = Buffer.alloc(HEADER_BYTES);
@@ -167,12 +167,12 @@ describe("the cluster bus", { concurrency: true }, () => {
       peer.write(packet);
       assert.equal(await peer.closed(), "");
     }
-    assert.deepEqual(await admin.call("CLUSTER", "LINKS"), links);
-    assert.equal(await admin.call("SET", "b", "v"), "OK");
+    assert.deepEqual(await client.call("CLUSTER", "LINKS"), links);
+    assert.equal(await client.call("SET", "b", "v"), "OK");
   });
 
   test("a node does not start on a damaged nodes.conf, and leaves it as it is", async (t) => {
-    const { server } = await startNode(t, startMerzdb);
+    const { server } = await startNode(t, "merzdb");
     await server.kill("SIGTERM");
     const path = join(server.dir, "nodes.conf");
     const damaged = readFileSync(path, "latin1").replace("connected", "connected 99999");

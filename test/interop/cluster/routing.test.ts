@@ -2,10 +2,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { connect } from "../../support/client.ts";
-import { agreed, type Node, startNode, synced } from "../../support/cluster.ts";
 import { ctsCases, runCtsCase } from "../../support/cts.ts";
 import { eventually } from "../../support/eventually.ts";
 import { info } from "../../support/info.ts";
+import { agreed, type Node, startNode, synced } from "../../support/peers.ts";
 import { startMerzdb, startRedis } from "../../support/servers.ts";
 
 /** The tag {b} is slot 3300, on node A. The tag {a} is slot 15495, on node B. R replicates A. */
@@ -38,20 +38,20 @@ B ASKING | EVAL return(redis.call('GET',KEYS[1])) 1 {b}2
 A MIGRATE 127.0.0.1 <portB> {b}1 0 5000
 `;
 
-async function build(t, start): Promise<Node[]> {
-  const nodes = await Promise.all([0, 1, 2].map(() => startNode(t, start, ["--cluster-node-timeout", 5000])));
+async function build(t, kind): Promise<Node[]> {
+  const nodes = await Promise.all([0, 1, 2].map(() => startNode(t, kind, ["--cluster-node-timeout", 5000])));
   const [a, b, r] = nodes;
-  for (const [index, { admin }] of nodes.entries()) await admin.call("CLUSTER", "SET-CONFIG-EPOCH", index + 1);
-  await a.admin.call("CLUSTER", "ADDSLOTSRANGE", 0, 8191);
-  await b.admin.call("CLUSTER", "ADDSLOTSRANGE", 8192, 16383);
+  for (const [index, { client }] of nodes.entries()) await client.call("CLUSTER", "SET-CONFIG-EPOCH", index + 1);
+  await a.client.call("CLUSTER", "ADDSLOTSRANGE", 0, 8191);
+  await b.client.call("CLUSTER", "ADDSLOTSRANGE", 8192, 16383);
   for (const [from, to] of [
     [a, b],
     [a, r],
     [b, r],
   ])
-    await from.admin.call("CLUSTER", "MEET", "127.0.0.1", to.server.port);
+    await from.client.call("CLUSTER", "MEET", "127.0.0.1", to.server.port);
   await agreed(nodes);
-  await r.admin.call("CLUSTER", "REPLICATE", a.id);
+  await r.client.call("CLUSTER", "REPLICATE", a.id);
   await synced(r);
   await agreed(nodes);
   return nodes;
@@ -69,34 +69,34 @@ async function play(nodes: Node[]): Promise<string[]> {
   for (const line of SCENARIO.trim().split("\n")) {
     for (const command of line.slice(2).split(" | ")) {
       const words = names.reduce((all, [name, value]) => all.replaceAll(name, value), command).split(" ");
-      note(`${line[0]} ${command}: ${await nodes["ABR".indexOf(line[0])].admin.raw(...words)}`);
+      note(`${line[0]} ${command}: ${await nodes["ABR".indexOf(line[0])].client.raw(...words)}`);
     }
   }
 
   // Those who wait in a slot are sent after it, and its subscribers are let go.
   const [waiter, subscriber, replicaSubscriber] = await Promise.all([a, a, r].map(({ server }) => server.connect()));
-  await a.admin.call("CLUSTER", "SETSLOT", 3300, "STABLE");
+  await a.client.call("CLUSTER", "SETSLOT", 3300, "STABLE");
   waiter.send("BLPOP", "{b}list", 0);
   for (const each of [subscriber, replicaSubscriber]) note(await each.raw("SSUBSCRIBE", "{b}c"));
-  await a.admin.call("SPUBLISH", "{b}c", "m");
+  await a.client.call("SPUBLISH", "{b}c", "m");
   for (const each of [subscriber, replicaSubscriber]) note(await each.readRaw());
-  await eventually(async () => (await info(a.admin, "clients")).blocked_clients === "1");
-  await a.admin.call("SET", "{b}left", "behind");
-  await b.admin.call("CLUSTER", "SETSLOT", 3300, "NODE", b.id);
-  await b.admin.call("CLUSTER", "BUMPEPOCH");
+  await eventually(async () => (await info(a.client, "clients")).blocked_clients === "1");
+  await a.client.call("SET", "{b}left", "behind");
+  await b.client.call("CLUSTER", "SETSLOT", 3300, "NODE", b.id);
+  await b.client.call("CLUSTER", "BUMPEPOCH");
   for (const each of [waiter, subscriber]) note(await each.readRaw());
   await agreed(nodes);
   // Redis 7.0 leaves the keys of a lost slot on its replicas.
-  const isMerzdb = "merzdb_version" in (await info(a.admin, "server"));
-  for (const { admin } of isMerzdb ? [a, r] : [a]) await eventually(async () => (await admin.call("DBSIZE")) === 0);
+  const isMerzdb = "merzdb_version" in (await info(a.client, "server"));
+  for (const { client } of isMerzdb ? [a, r] : [a]) await eventually(async () => (await client.call("DBSIZE")) === 0);
 
-  await eventually(async () => (await b.admin.raw("CLUSTER", "SLOTS")).includes(r.id));
+  await eventually(async () => (await b.client.raw("CLUSTER", "SLOTS")).includes(r.id));
   for (const type of ["ip", "hostname", "unknown-endpoint"]) {
-    await b.admin.call("CONFIG", "SET", "cluster-preferred-endpoint-type", type);
-    note(await b.admin.raw("CLUSTER", "SLOTS"));
-    note(await b.admin.raw("GET", "c"));
+    await b.client.call("CONFIG", "SET", "cluster-preferred-endpoint-type", type);
+    note(await b.client.raw("CLUSTER", "SLOTS"));
+    note(await b.client.raw("GET", "c"));
   }
-  const shards = (await b.admin.call("CLUSTER", "SHARDS")) as unknown[];
+  const shards = (await b.client.call("CLUSTER", "SHARDS")) as unknown[];
   const described = shards.map((shard) =>
     JSON.stringify(shard)
       .replace(/offset",\d+/g, "")
@@ -104,23 +104,21 @@ async function play(nodes: Node[]): Promise<string[]> {
   );
   for (const shard of described.sort()) note(shard);
 
-  await b.admin.call("CLUSTER", "DELSLOTS", 16383);
-  await eventually(async () => (await b.admin.raw("CLUSTER", "INFO")).includes("state:fail"));
+  await b.client.call("CLUSTER", "DELSLOTS", 16383);
+  await eventually(async () => (await b.client.raw("CLUSTER", "INFO")).includes("state:fail"));
   for (const allowsReads of ["no", "yes"]) {
-    await b.admin.call("CONFIG", "SET", "cluster-allow-reads-when-down", allowsReads);
+    await b.client.call("CONFIG", "SET", "cluster-allow-reads-when-down", allowsReads);
     for (const command of ["GET {b}1", "SET {b}1 v", "SPUBLISH {b}c m", "GET rosined", "PING"])
-      note(await b.admin.raw(...command.split(" ")));
+      note(await b.client.raw(...command.split(" ")));
   }
-  note((await b.admin.raw("CLUSTER", "INFO")).replace(/^\$\d+|cluster_current_epoch.*/gs, ""));
+  note((await b.client.raw("CLUSTER", "INFO")).replace(/^\$\d+|cluster_current_epoch.*/gs, ""));
   for (const command of ["CLUSTER RESET", "DBSIZE", "CLUSTER SLOTS", "GET a", "CLUSTER MYID"])
-    note(await r.admin.raw(...command.split(" ")));
+    note(await r.client.raw(...command.split(" ")));
   return transcript;
 }
 
 test("routing and the CLUSTER commands answer as Redis does", async (t) => {
-  const [expected, actual] = await Promise.all(
-    [startRedis, startMerzdb].map(async (start) => play(await build(t, start))),
-  );
+  const [expected, actual] = await Promise.all(["redis", "merzdb"].map(async (kind) => play(await build(t, kind))));
   assert.deepEqual(actual, expected);
 });
 
@@ -134,7 +132,7 @@ test("a standalone server refuses the cluster's commands as Redis does", async (
 });
 
 test("the cluster cases of the compatibility suite pass", async (t) => {
-  const [a, b] = await build(t, startMerzdb);
+  const [a, b] = await build(t, "merzdb");
   const cases = ctsCases("cluster");
   assert.notEqual(cases.length, 0);
   for (const ctsCase of cases) {

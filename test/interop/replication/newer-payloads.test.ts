@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { caughtUp, follow, start } from "./support.ts";
+import { caughtUp, follow, start } from "../../support/peers.ts";
 
 // From Redis 7.4.1: the set {a, b}, and a library whose function "one" returns 1.
 const SET = Buffer.from("FA0NAAAAAgCBYQKBYgL/DACoRYMHThahlA==", "base64");

@@ -2,12 +2,12 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { eventually } from "../../support/eventually.ts";
 import { info, redisVersion } from "../../support/info.ts";
+import { caughtUp, follow, type Kind, type Node, restart, start, startRelay, syncCounts } from "../../support/peers.ts";
 import { Random } from "../../support/random.ts";
 import type { Value } from "../../support/resp.ts";
 import { startRedis } from "../../support/servers.ts";
 import { assertSameData, type Dataset, dumpDataset } from "../differential/dataset.ts";
 import { CommandStream } from "../differential/stream.ts";
-import { caughtUp, follow, type Kind, type Node, restart, start, startRelay, syncCounts } from "./support.ts";
 
 const SEED = Number(process.env.DIFF_SEED ?? 1);
 const COUNT = Number(process.env.DIFF_COUNT ?? 1000);

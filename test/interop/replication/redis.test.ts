@@ -6,9 +6,9 @@ import { promisify } from "node:util";
 import { Authority } from "../../support/certificates.ts";
 import { eventually } from "../../support/eventually.ts";
 import { info, isAtLeast, redisVersion } from "../../support/info.ts";
+import { caughtUp, follow, type Node, restart, start, syncCounts } from "../../support/peers.ts";
 import { freePort } from "../../support/ports.ts";
 import { assertSameData } from "../differential/dataset.ts";
-import { caughtUp, follow, type Node, restart, start, syncCounts } from "./support.ts";
 
 const lines = (...texts: string[]) => texts.map((text) => text.split(" "));
 
@@ -76,7 +76,7 @@ describe("with Redis", { concurrency: 2 }, () => {
     ]) {
       const [actual, expected] = await Promise.all([a, b].map(({ client }) => info(client, "replication")));
       assert.deepEqual(
-        Object.keys(actual).filter((name) => name !== "replica_halted"),
+        Object.keys(actual).filter((name) => name in expected),
         Object.keys(expected),
       );
     }
@@ -122,6 +122,47 @@ describe("with Redis", { concurrency: 2 }, () => {
     const stranger = await start(t, "merzdb", [...new Authority().serverArguments(await freePort()), ...secured]);
     await follow(stranger, { port: tlsPorts[0] });
     await eventually(async () => assert.match((await info(stranger.client)).master_link_error, /certificate/));
+  });
+
+  test("a replica heals after a command that fails only there", async (t) => {
+    const [primary, replica] = await Promise.all([start(t, "redis"), start(t, "merzdb")]);
+    await follow(replica, primary);
+    await caughtUp(primary, replica);
+    // Redis makes the key, and propagates nothing.
+    await primary.client.call("EVAL", "redis.set_repl(redis.REPL_NONE) redis.call('SET', 'k', 1)", 0);
+    await primary.client.pipeline(
+      lines("BITFIELD b OVERFLOW FAIL INCRBY u8 0 300", "RENAME b c", "RENAME k j", "SET after 1"),
+    );
+    await eventually(() => assertSameData(replica.client, primary.client));
+  });
+
+  test("renamed commands pass both ways, by replication and by MIGRATE", async (t) => {
+    const renames = ["FLUSHDB WIPE", "RESTORE PUTBACK"].flatMap((pair) => ["--rename-command", ...pair.split(" ")]);
+    let [primary, replica] = await Promise.all([start(t, "redis", renames), start(t, "merzdb", renames)]);
+    await replica.client.call("SET", "moved", 1);
+    assert.equal(await replica.client.call("MIGRATE", "127.0.0.1", primary.port, "moved", 0, 30_000), "OK");
+    await follow(replica, primary);
+    for (let turn = 0; turn < 2; turn++) {
+      await caughtUp(primary, replica);
+      await primary.client.pipeline(lines("SET gone 1", "WIPE", `SET kept${turn} 1`));
+      await caughtUp(primary, replica);
+      assert.deepEqual(await replica.client.call("KEYS", "*"), [`kept${turn}`]);
+      await primary.client.call("FAILOVER");
+      [primary, replica] = [replica, primary];
+    }
+  });
+
+  test("a standalone MIGRATE speaks TLS with tls-cluster yes", async (t) => {
+    const authority = new Authority();
+    const tlsPorts = await Promise.all([0, 1].map(freePort));
+    const [source, target] = await Promise.all([
+      start(t, "merzdb", [...authority.serverArguments(tlsPorts[0]), "--tls-cluster", "yes"]),
+      start(t, "redis", authority.serverArguments(tlsPorts[1])),
+    ]);
+    await source.client.call("SET", "k", "v");
+    await assert.rejects(source.client.call("MIGRATE", "127.0.0.1", target.port, "k", 0, 300), /IOERR/);
+    assert.equal(await source.client.call("MIGRATE", "127.0.0.1", tlsPorts[1], "k", 0, 30_000), "OK");
+    assert.equal(await target.client.call("GET", "k"), "v");
   });
 
   test("redis-cli --rdb saves a dump that Redis loads", async (t) => {

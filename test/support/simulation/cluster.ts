@@ -203,7 +203,7 @@ export class SimulatedMember implements DataPlane {
   pingPeriodMs = () => 10_000;
   pauseWrites = (_durationMs: number, onPaused: () => void) => onPaused();
   resumeWrites() {}
-  dropSlots() {}
+  hasKeys = () => false;
   deliver() {}
   routesChanged() {}
 

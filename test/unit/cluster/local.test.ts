@@ -73,7 +73,12 @@ test("a replica that has stopped is promoted only by force", async () => {
   const messages: string[] = [];
   await using cluster = await openCluster({
     replicas: 1,
-    config: { "cluster-node-timeout": 1000, "cluster-replica-validity-factor": 0, "enable-debug-command": "yes" },
+    config: {
+      "cluster-node-timeout": 1000,
+      "cluster-replica-validity-factor": 0,
+      "enable-debug-command": "yes",
+      "propagation-error-behavior": "panic",
+    },
     log: (...words) => messages.push(words.join(" ")),
   });
   const [primary, , , replica] = cluster.nodes;

@@ -456,3 +456,24 @@ test("ranges of names among unequal scores replay the same, though the copy is l
   const copies = { replica: await replica.call("DEBUG", "DIGEST"), log: await primary.call("DEBUG", "DIGEST") };
   assert.deepEqual(copies, { replica: digest, log: digest });
 });
+
+for (const isRewritten of [false, true]) {
+  test(`a replica that is killed resumes from its AOF${isRewritten ? ", just rewritten" : ""}`, async () => {
+    const { clock, primary, replica, caughtUp } = await startGroup(1, { appendonly: "yes" });
+    const { aof } = replica.engine.service(Persistence);
+    await clock.until(() => aof.isWhole);
+    await primary.call("SELECT", 2);
+    for (let turn = 0; turn < 5; turn++) {
+      await primary.call("INCR", "n");
+      await caughtUp();
+      if (isRewritten) await clock.settle(replica.engine.service(Persistence).aof.rewriting.request());
+      await primary.call("INCR", "n");
+      await clock.run(turn);
+      await replica.restart();
+      await caughtUp();
+    }
+    await assertSameDigest(primary, replica);
+    const { fullSyncs, resumed } = replicationOf(primary).replicas.counts;
+    assert.deepEqual({ fullSyncs, resumed }, { fullSyncs: 1, resumed: 5 });
+  });
+}

@@ -89,3 +89,23 @@ test("a shutdown waits for a lagging replica, and can be aborted meanwhile", asy
   await clock.settle(closing, 1000);
   assert.equal(await replica.call("GET", "k"), "2");
 });
+
+test("a replica sends a client that can follow it to the primary, and lets it read after READONLY", async () => {
+  const { clock, primary, replica } = await startGroup();
+  const redirect = { message: `REDIRECT ${primary.host}:6379` };
+  await assert.rejects(replica.call("READONLY"), /cluster support disabled/);
+  await replica.call("CLIENT", "CAPA", "later", "redirect");
+  await assert.rejects(replica.call("GET", "k"), redirect);
+  await replica.call("READONLY");
+  assert.equal(await replica.call("GET", "k"), null);
+  await assert.rejects(replica.call("SET", "k", 1), redirect);
+  assert.match(String(await replica.call("CLIENT", "LIST", "CAPA", "r")), /^[^\n]* flags=r [^\n]*\n$/);
+
+  const [waiter, writer] = [primary.connect(), primary.connect()];
+  for (const each of [waiter, writer]) await each.call("CLIENT", "CAPA", "redirect");
+  const refusals = [waiter.call("BLPOP", "list", 0).catch(({ message }) => message)];
+  await primary.call("FAILOVER");
+  refusals.push(writer.call("SET", "k", 1).catch(({ message }) => message));
+  assert.deepEqual(await clock.settle(Promise.all(refusals)), Array(2).fill(`REDIRECT ${replica.host}:6379`));
+  assert.equal(await replica.call("SET", "k", 1), "OK");
+});
