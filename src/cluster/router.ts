@@ -6,7 +6,6 @@ import { flagsAtStake, type Gate, GateOrder } from "../engine/gate.ts";
 import type { KeySpec } from "../engine/key-spec.ts";
 import { PubSub } from "../engine/messaging/pubsub.ts";
 import type { Bytes } from "../memory/bytes.ts";
-import { NO_REF } from "../memory/heap.ts";
 import { Args } from "../protocol/args.ts";
 import { Redirects } from "../replication/redirects.ts";
 import { slotOfKey } from "../structures/key-slot.ts";
@@ -149,14 +148,8 @@ export class Router implements Gate {
   /** Counts the different keys of a request that are here, and that are not. It expires nothing. */
   private takeStock(call: Call): { present: number; missing: number } {
     const { db } = call;
-    const { entries } = db.keyspace;
     const [present, missing] = [new Set<string>(), new Set<string>()];
-    this.forEachKey(call, (key) => {
-      const ref = db.store.table.find(key);
-      const { depth } = entries;
-      (ref === NO_REF || db.visit(ref).isExpired ? missing : present).add(String(key));
-      entries.settle(depth, undefined);
-    });
+    this.forEachKey(call, (key) => (db.holdsLive(key) ? present : missing).add(String(key)));
     return { present: present.size, missing: missing.size };
   }
 

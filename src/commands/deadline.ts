@@ -40,7 +40,7 @@ export function readDeadlineMs(call: Call, index: number, form: DeadlineForm): I
 /** Gives an entry that is open for a change a deadline, or deletes it if that has passed. */
 export function expireEntry(call: Call, entry: Entry, deadlineMs: Int64): void {
   const { db } = call;
-  if (db.keyspace.hasPassed(deadlineMs)) {
+  if (call.hasPassed(deadlineMs)) {
     db.remove(entry, "del");
     call.propagate(["DEL", entry.key]);
     return;

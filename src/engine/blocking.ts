@@ -72,7 +72,7 @@ export class Blocking implements KeyspaceObserver {
   constructor(private readonly engine: Engine) {}
 
   /** Makes the client wait. The handler has written no reply, and has checked `call.mayBlock`. */
-  block({ client, command, args, db }: Call, wait: Wait): void {
+  block({ client, command, args }: Call, wait: Wait): void {
     if (client.waiter) {
       client.waiter.isWaiting = true;
       return this.retryLater(client.waiter, wait);
@@ -89,7 +89,7 @@ export class Blocking implements KeyspaceObserver {
       retryTimer: undefined,
       isWaiting: true,
     };
-    waiter.subscriptions = wait.keys.map((key) => this.keys.add(db, key, waiter));
+    waiter.subscriptions = wait.keys.map((key) => this.keys.add(client.db, key, waiter));
     if (wait.timeoutMs > 0) waiter.timer = this.engine.host.setTimer(wait.timeoutMs, () => this.timeOut(client));
     this.retryLater(waiter, wait);
     this.waiters.add(waiter);

@@ -1,5 +1,6 @@
-import type { Database } from "../keyspace/database.ts";
+import type { Keys } from "../keyspace/database.ts";
 import type { Word } from "../keyspace/propagation.ts";
+import type { Int64 } from "../memory/integers.ts";
 import { Args } from "../protocol/args.ts";
 import type { Reply } from "../protocol/reply.ts";
 import type { Client } from "./client.ts";
@@ -33,12 +34,17 @@ export class Call {
     this.engine = client.engine;
   }
 
-  get db(): Database {
+  get db(): Keys {
     return this.client.db;
   }
 
   get nowMs(): number {
     return this.engine.keyspace.nowMs;
+  }
+
+  /** Whether a deadline that the command gives should delete at once. A replica waits for its primary's DEL instead. */
+  hasPassed(deadlineMs: Int64): boolean {
+    return this.engine.keyspace.hasPassed(deadlineMs);
   }
 
   /** Inside a transaction or a script, a blocking command answers at once. */
@@ -51,7 +57,7 @@ export class Call {
     return this.engine.keyspace.propagation.isActive;
   }
 
-  /** Logs and replicates this command in place of the one given, which would not replay the same. It may be called again. */
+  /** Propagates this command in place of the one given, which would not replay the same. It may be called again. */
   propagate(words: readonly Word[]): void {
     this.hasPropagated = true;
     if (this.isPropagating) this.engine.keyspace.propagation.effect(this.db.index, words);

@@ -1,6 +1,7 @@
 import { Bytes } from "../memory/bytes.ts";
 import { NO_REF, type Ref } from "../memory/heap.ts";
 import type { Int64 } from "../memory/integers.ts";
+import type { Memory } from "../memory/memory.ts";
 import { Str } from "../types/string.ts";
 import type { LargeValue, ValueType, View } from "../types/value.ts";
 import { type Entry, Pending } from "./entry.ts";
@@ -20,6 +21,39 @@ export function entryOf(view: View): Entry {
   return view.cell as Entry;
 }
 
+/** What a command's handler may do with its database. The rest is the engine's. */
+export type Keys = Pick<
+  Database,
+  | "index"
+  | "size"
+  | "memory"
+  | "isSharded"
+  | "deletesExpired"
+  | "countKeysInSlot"
+  | "keysInSlot"
+  | "holdsLive"
+  | "read"
+  | "update"
+  | "write"
+  | "replace"
+  | "replaceWithLarge"
+  | "draft"
+  | "moveIn"
+  | "copyIn"
+  | "find"
+  | "use"
+  | "edit"
+  | "exists"
+  | "peek"
+  | "peekType"
+  | "scan"
+  | "random"
+  | "delete"
+  | "remove"
+  | "announce"
+  | "changedQuietly"
+>;
+
 /**
  * The one door to the data. What it opens stays valid until the command ends, and so must the
  * `key` passed in. Then each entry that reported a change is announced, and emptied ones are dropped.
@@ -34,6 +68,37 @@ export class Database {
     isSharded: boolean,
   ) {
     this.store = new Store(keyspace.memory, isSharded);
+  }
+
+  /** It counts keys that are past their deadlines until they are deleted, as Redis does. */
+  get size(): number {
+    return this.store.size;
+  }
+
+  get memory(): Memory {
+    return this.keyspace.memory;
+  }
+
+  get isSharded(): boolean {
+    return this.store.isSharded;
+  }
+
+  get deletesExpired(): boolean {
+    return this.keyspace.deletesExpired;
+  }
+
+  countKeysInSlot(slot: number): number {
+    return this.store.countKeysInSlot(slot);
+  }
+
+  keysInSlot(slot: number, limit: number): Bytes[] {
+    return this.store.keysInSlot(slot, limit);
+  }
+
+  /** For routing: whether the key is there and not past its deadline. Nothing is counted or deleted. */
+  holdsLive(key: Bytes): boolean {
+    const ref = this.store.table.find(key);
+    return ref !== NO_REF && !this.keyspace.entries.peek().attach(this.store, ref, key).isExpired;
   }
 
   /** Opens a key of any type for reading. It does not count as a use of the key. */

@@ -78,7 +78,7 @@ export class MigrateConnections extends PeerPool {}
 /** A RESTORE for each key that exists. */
 function restoresOf(call: Call, { keyIndexes, replaces }: Options): Request[] {
   const { args, db } = call;
-  const name = db.store.isSharded ? "RESTORE-ASKING" : "RESTORE";
+  const name = db.isSharded ? "RESTORE-ASKING" : "RESTORE";
   const restores: Request[] = [];
   for (const index of keyIndexes) {
     const entry = db.use(args.at(index));

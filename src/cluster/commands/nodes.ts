@@ -64,7 +64,7 @@ export const replicate = change({
     if (node === myself) throw new ReplyError("ERR Can't replicate myself");
     if (node.is(NodeFlag.handshake)) throw new ReplyError(`ERR Unknown node ${node.id}`);
     if (node.isReplica) throw new ReplyError("ERR I can only replicate a master, not a replica.");
-    if (myself.is(NodeFlag.primary) && (myself.slotCount > 0 || call.db.store.size > 0)) {
+    if (myself.is(NodeFlag.primary) && (myself.slotCount > 0 || call.db.size > 0)) {
       throw new ReplyError("ERR To set a master the node must be empty and without assigned slots.");
     }
     // Asking for the same primary again revives a link that has halted.
@@ -114,13 +114,13 @@ export const reset = change({
     checkArgumentLimit(args, 3);
     const isHard = args.count === 3 && args.option(2, ["hard", "soft"]) === "hard";
     const wasReplica = cluster.myself.isReplica;
-    if (!wasReplica && db.store.size > 0) {
+    if (!wasReplica && db.size > 0) {
       throw new ReplyError("ERR CLUSTER RESET can't be called with master nodes containing keys");
     }
     cluster.membership.reset(isHard);
     cluster.save();
     if (!wasReplica) return;
-    db.flush();
+    call.client.db.flush();
     call.propagate(["FLUSHALL"]);
   },
 });

@@ -43,7 +43,7 @@ function readQuery(call: Call, slots: number[], metrics: readonly Metric[]): Que
 /** Measured when asked for, so that writes pay nothing for it. */
 function memoryOf({ keyspace }: Engine, slot: number): number {
   const [db] = keyspace.databases;
-  return db.store.keysInSlot(slot, Infinity).reduce((sum, key) => sum + (db.peek(key)?.sizeBytes ?? 0), 0);
+  return db.keysInSlot(slot, Infinity).reduce((sum, key) => sum + (db.peek(key)?.sizeBytes ?? 0), 0);
 }
 
 export const slotStats = command({
@@ -63,7 +63,7 @@ export const slotStats = command({
     const { slots, order } = readQuery(call, myself.leader.slots.list(), metrics);
     const memory = new Map<number, number>();
     const measure = (metric: Metric, slot: number): number => {
-      if (metric === "key-count") return db.store.countKeysInSlot(slot);
+      if (metric === "key-count") return db.countKeysInSlot(slot);
       return metric === "memory-bytes" ? (memory.get(slot) ?? 0) : slotStats.countOf(metric, slot);
     };
     const choose = (): number[] =>

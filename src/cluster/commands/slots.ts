@@ -32,7 +32,7 @@ export const countkeysinslot = command({
   run({ args, db, reply }, _, { migrations }) {
     const slot = args.integer(2);
     if (!isSlot(slot)) throw new ReplyError("ERR Invalid slot");
-    reply.integer(migrations.trimmer.hides(slot) ? 0 : db.store.countKeysInSlot(slot));
+    reply.integer(migrations.trimmer.hides(slot) ? 0 : db.countKeysInSlot(slot));
   },
 });
 
@@ -48,7 +48,7 @@ export const getkeysinslot = command({
   run({ args, db, reply }, _, { migrations }) {
     const [slot, limit] = [args.integer(2), args.integer(3)];
     if (!isSlot(slot) || limit < 0) throw new ReplyError("ERR Invalid slot or number of keys");
-    const keys = migrations.trimmer.hides(slot) ? [] : db.store.keysInSlot(slot, limit);
+    const keys = migrations.trimmer.hides(slot) ? [] : db.keysInSlot(slot, limit);
     reply.array(keys.length);
     for (const key of keys) reply.bulk(key);
   },
@@ -93,7 +93,7 @@ export const flushslots = change({
   complexity: "O(1)",
   arity: 2,
   run({ db }, { topology, myself }) {
-    if (db.store.size > 0) throw new ReplyError("ERR DB must be empty to perform CLUSTER FLUSHSLOTS.");
+    if (db.size > 0) throw new ReplyError("ERR DB must be empty to perform CLUSTER FLUSHSLOTS.");
     topology.releaseSlots(myself);
   },
 });
@@ -108,7 +108,7 @@ function primaryAt(call: Call, cluster: Cluster, complaint?: string): ClusterNod
 function handOver({ db }: Call, cluster: Cluster, slot: number, owner: ClusterNode): void {
   const { topology, myself, host, ownership, gossip } = cluster;
   const isLeaving = topology.owners[slot] === myself && owner !== myself;
-  if (db.store.countKeysInSlot(slot) === 0) topology.migrating.delete(slot);
+  if (db.countKeysInSlot(slot) === 0) topology.migrating.delete(slot);
   else if (isLeaving) {
     throw new ReplyError(
       `ERR Can't assign hashslot ${slot} to a different node while I still hold keys for this hash slot.`,

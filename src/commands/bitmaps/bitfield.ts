@@ -97,7 +97,7 @@ function runOperations(call: Call, operations: readonly Operation[]): void {
   }
   if (!hasEvent) return;
   call.closeKeys();
-  db.keyspace.emit(db, args.at(1), "setbit", Str);
+  call.engine.keyspace.emit(call.client.db, args.at(1), "setbit", Str);
 }
 
 export const bitfield = command({

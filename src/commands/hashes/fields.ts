@@ -31,7 +31,7 @@ export const FIELDS_SYNTAX = "FIELDS numfields field [field ...]";
 /** A replica only hides expired fields from a read. */
 export function readHash({ args, db }: Call, first: number, end = args.count): HashValue | undefined {
   const hash = db.read(args.at(1), Hash);
-  if (!hash?.mayHaveDeadlines || !db.keyspace.deletesExpired) return hash;
+  if (!hash?.mayHaveDeadlines || !db.deletesExpired) return hash;
   return discardNamedFields(hash, args, first, end, 1) ? hash : undefined;
 }
 
@@ -123,7 +123,7 @@ export class DeadlineChange {
     private readonly hash: HashValue,
     private readonly lifetime: number | "persist",
   ) {
-    this.event = lifetime === "persist" ? "hpersist" : call.db.keyspace.hasPassed(lifetime) ? "hdel" : "hexpire";
+    this.event = lifetime === "persist" ? "hpersist" : call.hasPassed(lifetime) ? "hdel" : "hexpire";
   }
 
   /** Tells whether the field changed. */

@@ -52,7 +52,7 @@ export const hscan = command({
 /** The fields that have not expired, if there are any. The others are deleted, or on a replica left out. */
 function liveFields({ db, engine }: Call, hash: HashValue): Population<Field> | undefined {
   if (!hash.mayHaveExpired) return hash;
-  if (db.keyspace.deletesExpired) return discardExpiredFields(hash) ? hash : undefined;
+  if (db.deletesExpired) return discardExpiredFields(hash) ? hash : undefined;
   const live = hash.list();
   const random = (): Field => live[engine.memory.random.below(live.length)];
   return live.length === 0 ? undefined : { size: live.length, isPacked: false, random, list: () => live.slice() };

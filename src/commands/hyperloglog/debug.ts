@@ -1,5 +1,5 @@
 import { keyAt } from "../../engine/key-spec.ts";
-import type { Database } from "../../keyspace/database.ts";
+import type { Keys } from "../../keyspace/database.ts";
 import { allocateBlock } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import { ReplyError } from "../../protocol/errors.ts";
@@ -55,29 +55,29 @@ const PACKING_ROUNDS = 20;
 const TEST_ELEMENTS = 1_000_000;
 const TOLERATED_ERROR = 6 * (1.04 / Math.sqrt(REGISTER_COUNT));
 
-function draft(db: Database): StringValue {
+function draft(db: Keys): StringValue {
   const string = db.draft(Str);
   initialise(string);
   return string;
 }
 
-function testPacking(db: Database): void {
+function testPacking(db: Keys): void {
   const string = draft(db);
   for (let round = 0; round < PACKING_ROUNDS; round++) {
     const registers = allocateBlock(REGISTER_COUNT);
-    registers.bytes.set(registers.bytes.map(() => db.keyspace.memory.random.int32() & (REGISTER_VALUES - 1)));
+    registers.bytes.set(registers.bytes.map(() => db.memory.random.int32() & (REGISTER_VALUES - 1)));
     storeDense(string, registers);
     const wrong = registersOf(string).findIndex((value, index) => value !== registers.bytes[index]);
     if (wrong >= 0) throw new ReplyError(`ERR TESTFAILED Register ${wrong} did not keep its value`);
   }
 }
 
-function testEstimates(db: Database, sparseMaxBytes: number): void {
+function testEstimates(db: Keys, sparseMaxBytes: number): void {
   const sparse = draft(db);
   const dense = draft(db);
   makeDense(dense);
   const element = new Bytes().point(allocateBlock(8), 0, 8);
-  element.block.view.setInt32(4, db.keyspace.memory.random.int32());
+  element.block.view.setInt32(4, db.memory.random.int32());
   for (let added = 1, checkpoint = 1; added <= TEST_ELEMENTS; added++) {
     element.block.view.setInt32(0, added);
     addElement(sparse, element, sparseMaxBytes);

@@ -1,6 +1,6 @@
 import { type Command, type CommandDeclaration, family } from "../../engine/command.ts";
 import { keyAt, keysFrom } from "../../engine/key-spec.ts";
-import type { Database } from "../../keyspace/database.ts";
+import type { Keys } from "../../keyspace/database.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 
 const command = family("generic", "keyspace");
@@ -8,7 +8,7 @@ const command = family("generic", "keyspace");
 /** A command that does something to each of its keys, and replies with the number that existed. */
 function counting(
   declaration: Pick<CommandDeclaration, "name" | "summary" | "since" | "flags" | "keys">,
-  apply: (db: Database, key: Bytes) => boolean,
+  apply: (db: Keys, key: Bytes) => boolean,
 ): Command {
   return command({
     ...declaration,
@@ -28,7 +28,7 @@ function counting(
   });
 }
 
-const deleteKey = (db: Database, key: Bytes): boolean => db.delete(key);
+const deleteKey = (db: Keys, key: Bytes): boolean => db.delete(key);
 
 export const del = counting(
   { name: "del", summary: "Deletes keys.", since: "1.0.0", flags: ["write"], keys: [keysFrom(1, "RM delete")] },

@@ -13,5 +13,5 @@ export function databaseAt({ engine }: Call, dbIndex: number): Database {
 }
 
 export function refuseInCluster({ db }: Call, what: string): void {
-  if (db.store.isSharded) throw new ReplyError(`ERR ${what} is not allowed in cluster mode`);
+  if (db.isSharded) throw new ReplyError(`ERR ${what} is not allowed in cluster mode`);
 }

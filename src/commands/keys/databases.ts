@@ -45,8 +45,8 @@ export const dbsize = command({
   arity: 1,
   flags: ["readonly", "fast"],
   tips: ["request_policy:all_shards", "response_policy:agg_sum"],
-  run({ db, reply }) {
-    reply.integer(db.store.size - (db.keyspace.hiddenKeys?.size ?? 0));
+  run({ db, engine, reply }) {
+    reply.integer(db.size - (engine.keyspace.hiddenKeys?.size ?? 0));
   },
 });
 
@@ -62,7 +62,7 @@ export const flushdb = command({
   tips: ON_ALL_SHARDS,
   run(call) {
     checkFlushMode(call);
-    flush(call.db);
+    flush(call.client.db);
     call.reply.ok();
   },
 });
@@ -79,7 +79,7 @@ export const flushall = command({
   tips: ON_ALL_SHARDS,
   run(call) {
     checkFlushMode(call);
-    for (const db of call.engine.keyspace.databases) if (db.store.size > 0 || db.index === 0) flush(db);
+    for (const db of call.engine.keyspace.databases) if (db.size > 0 || db.index === 0) flush(db);
     call.reply.ok();
   },
 });

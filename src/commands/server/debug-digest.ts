@@ -70,7 +70,7 @@ export const digest: DebugCommand = {
   arity: 2,
   run({ engine, reply }) {
     const total = new Sha1Digest();
-    for (const db of engine.keyspace.databases) if (db.store.size > 0) addDatabase(total, db);
+    for (const db of engine.keyspace.databases) if (db.size > 0) addDatabase(total, db);
     reply.status(bytesToHex(total.bytes));
   },
 };

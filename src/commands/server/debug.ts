@@ -99,7 +99,9 @@ const object: DebugCommand = {
     if (!entry) throw NO_SUCH_KEY;
     const { type, ref, clock, sizeBytes } = entry;
     const place = `Value at:0x${(ref >>> 0).toString(16)} refcount:1 encoding:${type.encoding(entry.as(type))}`;
-    reply.status(`${place} size:${sizeBytes} lru:${clock} lru_seconds_idle:${db.keyspace.access.idleSeconds(entry)}`);
+    reply.status(
+      `${place} size:${sizeBytes} lru:${clock} lru_seconds_idle:${entry.db.keyspace.access.idleSeconds(entry)}`,
+    );
   },
 };
 

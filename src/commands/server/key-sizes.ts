@@ -132,7 +132,7 @@ function keysizes(engine: Engine): InfoFields {
   for (const db of used) {
     const census = engine.service(KeySizes).censusOf(db, quota);
     for (const name of names) {
-      const text = census.describe(name, db.store.size);
+      const text = census.describe(name, db.size);
       if (text !== "") fields[`db${db.index}_distrib_${name}`] = text;
     }
   }

@@ -23,8 +23,7 @@ export const usage = command({
     for (let index = 3; index < args.count; index += 2) {
       if (!args.is(index, "samples") || args.integer(args.require(index + 1)) < 0) throw SYNTAX_ERROR;
     }
-    db.keyspace.countsHits = false;
-    reply.value(db.find(args.at(2))?.sizeBytes ?? null);
+    reply.value(db.peek(args.at(2))?.sizeBytes ?? null);
   },
 });
 

@@ -59,7 +59,7 @@ export class Pattern {
 
 /** The keys that a pattern reads are not among the arguments, so no gate has seen them. This is their one check. */
 export function checkPattern({ args, client, command, db }: Call, option: "BY" | "GET", pattern: Pattern): void {
-  if (db.store.isSharded && pattern.readsKeys) {
+  if (db.isSharded && pattern.readsKeys) {
     if (!HAS_TAG.test(pattern.before.toString()) || slotOfKey(pattern.before) !== slotOfKey(args.at(1))) {
       throw new ReplyError(
         `ERR ${option} option of SORT denied in Cluster mode when keys formed by the pattern may be in different slots.`,

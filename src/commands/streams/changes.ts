@@ -2,7 +2,7 @@
 
 import type { Call } from "../../engine/call.ts";
 import { family } from "../../engine/command.ts";
-import type { Database } from "../../keyspace/database.ts";
+import type { Keys } from "../../keyspace/database.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { type Consumer, exactCount, type Group } from "../../types/stream/group.ts";
@@ -23,7 +23,7 @@ export function noGroup(key: Bytes, group: Bytes): ReplyError {
 }
 
 /** Reports a change that leaves the entries alone. */
-export function noteChange(db: Database, key: Bytes, event?: string): void {
+export function noteChange(db: Keys, key: Bytes, event?: string): void {
   db.changedQuietly(key, Stream, event);
 }
 

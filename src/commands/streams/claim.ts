@@ -229,6 +229,6 @@ export const xnack = command({
     if (count === 0) return;
     noteChange(db, args.at(1));
     // Readers that wait with CLAIM can have these now.
-    call.engine.blocking.keyChanged(db, args.at(1));
+    call.engine.blocking.keyChanged(call.client.db, args.at(1));
   },
 });

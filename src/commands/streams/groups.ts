@@ -102,7 +102,7 @@ const destroy = command({
     log.removeGroup(group);
     noteChange(db, args.at(2), "xgroup-destroy");
     // Its blocked readers run again, and so get their error.
-    engine.blocking.keyChanged(db, args.at(2));
+    engine.blocking.keyChanged(call.client.db, args.at(2));
   },
 });
 

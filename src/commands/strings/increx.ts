@@ -84,7 +84,7 @@ function settle(call: Call, string: StringValue, options: Options, deadlineMs: I
   const { args, db } = call;
   const entry = entryOf(string);
   const setsDeadline = deadlineMs !== undefined && !(options.keepsDeadline && entry.hasDeadline);
-  if (setsDeadline && db.keyspace.hasPassed(deadlineMs)) return expireEntry(call, entry, deadlineMs);
+  if (setsDeadline && call.hasPassed(deadlineMs)) return expireEntry(call, entry, deadlineMs);
   db.announce(entry, options.isFloat ? "incrbyfloat" : "incrby");
   if (setsDeadline || (options.lifetime === "persist" && entry.hasDeadline)) {
     entry.setDeadline(deadlineMs ?? NO_DEADLINE);

@@ -1,6 +1,6 @@
 import type { Call } from "../../engine/call.ts";
 import { family } from "../../engine/command.ts";
-import { type Database, entryOf } from "../../keyspace/database.ts";
+import { entryOf, type Keys } from "../../keyspace/database.ts";
 import { NO_DEADLINE } from "../../keyspace/layout.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import type { Int64 } from "../../memory/integers.ts";
@@ -11,10 +11,10 @@ import { MAX_PACKED_BYTES } from "../../types/value.ts";
 export const command = family("string", "string");
 
 /** Replaces whatever the key holds by a string. */
-export function putString(db: Database, key: Bytes, value: Bytes, deadlineMs: Int64 = NO_DEADLINE): StringValue {
+export function putString(db: Keys, key: Bytes, value: Bytes, deadlineMs: Int64 = NO_DEADLINE): StringValue {
   // A large value is allocated first, so that a failure leaves the old one.
   if (value.length > MAX_PACKED_BYTES)
-    return db.replaceWithLarge(key, Str, LargeString.of(db.keyspace.memory, value), deadlineMs);
+    return db.replaceWithLarge(key, Str, LargeString.of(db.memory, value), deadlineMs);
   const string = db.replace(key, Str, value.length, deadlineMs);
   string.set(value);
   return string;

@@ -1,6 +1,6 @@
 // The inputs of ZUNION, ZINTER and ZDIFF, which may be sorted sets, plain sets or missing keys.
 
-import type { Database } from "../../keyspace/database.ts";
+import type { Keys } from "../../keyspace/database.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import { SetType, type SetValue } from "../../types/set.ts";
 import { ZSet, type ZSetValue } from "../../types/zset/zset.ts";
@@ -14,7 +14,7 @@ export class Operand {
   private readonly sorted: ZSetValue | undefined;
   private readonly plain: SetValue | undefined;
 
-  constructor(db: Database, key: Bytes) {
+  constructor(db: Keys, key: Bytes) {
     const entry = db.use(key);
     this.plain = entry?.type === SetType ? entry.as(SetType) : undefined;
     this.sorted = this.plain === undefined ? entry?.as(ZSet) : undefined;

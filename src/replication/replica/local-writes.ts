@@ -31,7 +31,8 @@ export class LocalWrites implements Tracer {
   }
 
   after(call: Call): void {
-    const { command, args, db } = call;
+    const { command, args } = call;
+    const { db } = call.client;
     if (!isLocalWrite(call)) return;
     const keys = this.expiring.get(db) ?? new Set();
     this.expiring.set(db, keys);
