@@ -1,7 +1,7 @@
 import { ReplyError } from "../../../protocol/errors.ts";
 import type { ArgumentReader } from "../arguments.ts";
 import { FIELD_TYPES } from "../fields/types.ts";
-import { inspectPath } from "../indexing/json.ts";
+import { findPath } from "../indexing/json.ts";
 import { findLanguage } from "../text/languages.ts";
 import { lowerCase } from "../text/letters.ts";
 import { Field } from "./field.ts";
@@ -137,9 +137,9 @@ function numberTextField(schema: Schema, field: Field, textId: number, isNew: bo
   }
   field.textId = textId;
   if (!schema.isJson || !schema.hasPositions || field.name === field.path) return;
-  const path = inspectPath(field.path);
+  const path = findPath(field.path);
   if (path === undefined) {
     throw new ReplyError(`Invalid JSONPath '${field.path}' in attribute '${field.name}' in index '${schema.name}'`);
   }
-  field.hasUndefinedOrder = !path.hasDefinedOrder;
+  field.hasUndefinedOrder = path.keys === undefined;
 }
