@@ -6,6 +6,7 @@
  */
 import type { Random } from "../memory/random.ts";
 import type { Entry } from "./entry.ts";
+import type { KeyspaceObserver } from "./observer.ts";
 
 const SECOND_MASK = (1 << 24) - 1;
 const MINUTE_MASK = (1 << 16) - 1;
@@ -24,6 +25,8 @@ export class AccessClock {
   isFrozen = false;
   /** Set under an LFU policy. Entries keep their bits when it changes, and are misjudged until their next use. */
   isByFrequency = false;
+  /** Set under an LRM policy, where only a change counts as a use. */
+  isByModification = false;
   logFactor = 0;
   /** A count loses one in this time. 0 is never. */
   decayMinutes = 0;
@@ -40,8 +43,17 @@ export class AccessClock {
   }
 
   touch(entry: Entry): void {
-    if (!this.isFrozen) entry.clock = this.isByFrequency ? this.afterUse(entry) : this.second;
+    if (this.isFrozen || this.isByModification) return;
+    entry.clock = this.isByFrequency ? this.afterUse(entry) : this.second;
   }
+
+  /** It observes the keyspace only under an LRM policy. */
+  readonly modifications: KeyspaceObserver = {
+    keySettled: (_db, _key, entry) => {
+      if (entry !== undefined) entry.clock = this.second;
+    },
+    storeReplaced() {},
+  };
 
   idleSeconds(entry: Entry): number {
     const seconds = (this.second - entry.clock) & SECOND_MASK;

@@ -191,6 +191,7 @@ export class Entry implements Cell {
 
   /** Gives an existing key another value, of `length` unspecified bytes, and another deadline. */
   reset(type: ValueType, length: number, deadlineMs: Int64): void {
+    if (this.keyspace.observers.length > 0) this.reportReplacement(type);
     const isPlain = (this.flags & ~EntryFlag.epoch) === type.id && deadlineMs === NO_DEADLINE;
     if (isPlain && length === this.packed.length && this.large === undefined) return;
     const { ref, large, clock } = this;
@@ -242,6 +243,16 @@ export class Entry implements Cell {
 
   changed(): void {
     this.pending |= Pending.changed;
+  }
+
+  partChanged(name: Bytes): void {
+    this.changed();
+    const { observers } = this.keyspace;
+    for (let index = 0; index < observers.length; index++) observers[index].partChanged?.(this.db, name);
+  }
+
+  private reportReplacement(type: ValueType): void {
+    for (const observer of this.keyspace.observers) observer.valueReplaced?.(this.db, this.key, type !== this.type);
   }
 
   /** NO_DEADLINE removes it. */

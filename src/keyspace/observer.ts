@@ -20,6 +20,10 @@ export interface KeyspaceObserver {
   keyEvent?(db: Database, key: Bytes, event: string, type: ValueType): void;
   /** FLUSHDB or FLUSHALL is about to empty the database. */
   flushing?(db: Database): void;
+  /** A whole new value is taking the place of the key's. The event of that change follows. */
+  valueReplaced?(db: Database, key: Bytes, isOtherType: boolean): void;
+  /** A named part of the value, such as a hash's field, has changed. The event of that change follows. */
+  partChanged?(db: Database, name: Bytes): void;
   /** A flush, a swap or a load gave the database other contents. */
   storeReplaced(db: Database, previous: Store): void;
 }

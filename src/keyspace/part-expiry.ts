@@ -33,6 +33,7 @@ export function discardFields(entry: Entry, expired: readonly number[]): boolean
   const audience = keyspace.propagation.setAudience(Audience.everyone);
   propagateRemovals(entry, command, parts, expired);
   keyspace.propagation.setAudience(audience);
+  for (const observer of keyspace.observers) for (const part of expired) observer.partChanged?.(db, parts.nameAt(part));
   parts.removeAll(expired);
   keyspace.expiredFields += expired.length;
   keyspace.report(db, entry, event);

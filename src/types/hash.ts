@@ -187,7 +187,7 @@ export class HashValue implements View, ExpiringParts<Place> {
         : members.splice(found, field, nameBytes, members.sizeAt(found) - nameBytes, payloadBytes);
     writePrefixed(members.blockOf(place), members.offsetOf(place) + nameBytes + deadlineBytes(deadlineMs), value);
     if (deadlineMs !== NEVER) this.storeDeadline(place, field, deadlineMs);
-    this.cell.changed();
+    this.cell.partChanged(field);
   }
 
   /** NEVER removes the deadline. `field` must not be a view of this hash. */
@@ -195,7 +195,7 @@ export class HashValue implements View, ExpiringParts<Place> {
     const oldBytes = deadlineBytes(this.deadlineAt(found));
     const place = this.members.splice(found, field, prefixedSize(field.length), oldBytes, deadlineBytes(deadlineMs));
     if (deadlineMs !== NEVER) this.storeDeadline(place, field, deadlineMs);
-    this.cell.changed();
+    this.cell.partChanged(field);
   }
 
   /** Tells whether the field was there. */
@@ -207,7 +207,7 @@ export class HashValue implements View, ExpiringParts<Place> {
 
   deleteAt(place: Place, field: Bytes): void {
     this.members.remove(place, field);
-    this.cell.changed();
+    this.cell.partChanged(field);
   }
 
   nameAt(place: Place): Bytes {

@@ -41,6 +41,8 @@ export interface Cell {
   noteDeadline(deadlineMs: number): void;
   /** Reports an actual change. Without it nothing is logged, replicated or announced, and a new key is dropped. */
   changed(): void;
+  /** As `changed`, for a part that notifications name. */
+  partChanged(name: Bytes): void;
 }
 
 /** A reused, typed face of a cell. It keeps no state between uses, since two views may share one value. */
