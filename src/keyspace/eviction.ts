@@ -14,9 +14,11 @@ export const EVICTION_POLICIES = [
   "volatile-lfu",
   "volatile-random",
   "volatile-ttl",
+  "volatile-lrm",
   "allkeys-lru",
   "allkeys-lfu",
   "allkeys-random",
+  "allkeys-lrm",
   "noeviction",
 ] as const;
 export type EvictionPolicy = (typeof EVICTION_POLICIES)[number];
@@ -53,9 +55,12 @@ export class Eviction {
   setPolicy(policy: EvictionPolicy): void {
     this.policy = policy;
     this.isVolatileOnly = policy.startsWith("volatile");
-    this.order = ["lru", "lfu", "ttl"].find((order) => policy.endsWith(order)) ?? "random";
-    this.keyspace.access.isByFrequency = this.order === "lfu";
-    this.keyspace.access.advance(this.keyspace.nowMs);
+    this.order = ["lru", "lrm", "lfu", "ttl"].find((order) => policy.endsWith(order)) ?? "random";
+    const { access } = this.keyspace;
+    access.isByFrequency = this.order === "lfu";
+    access.isByModification = this.order === "lrm";
+    this.keyspace.setObserving(access.modifications, access.isByModification);
+    access.advance(this.keyspace.nowMs);
     this.pool.clear();
   }
 
@@ -121,7 +126,7 @@ export class Eviction {
   /** It does not rise with time alone, so ranks taken at different times compare. */
   private rankOf(entry: Entry): number {
     const { access, nowMs, memory } = this.keyspace;
-    if (this.order === "lru") return Math.floor(nowMs / 1000) - access.idleSeconds(entry);
+    if (this.order === "lru" || this.order === "lrm") return Math.floor(nowMs / 1000) - access.idleSeconds(entry);
     if (this.order === "lfu") return access.frequency(entry);
     return this.order === "ttl" ? entry.deadlineMs : memory.random.fraction();
   }

@@ -161,7 +161,7 @@ export class Selector {
 
   private addKeyPattern(rule: string): void {
     if (this.hasAllKeys) throw afterStar("allkeys", "resetkeys", "patterns");
-    const match = /^(?:%([RW]+))?~/i.exec(rule);
+    const match = /^(?:%([RW]+)(?:~|$)|~)/i.exec(rule);
     if (!match || !isOneWord(rule)) throw badSyntax();
     const [prefix, letters = "RW"] = match;
     const text = rule.slice(prefix.length);

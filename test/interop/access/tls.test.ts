@@ -138,3 +138,22 @@ test("the outgoing options reach Redis, and trust no other authority", async (t)
   assert.equal(await dial(...identity, "--tls-ca-cert-file", authority.own.certPath), "PONG");
   await assert.rejects(dial(...identity), /certificate/);
 });
+
+test("a certificate logs its client in as the user that it names, if that one is on", async (t) => {
+  const { open, admin } = await started(t, ["--tls-auth-clients-user", "CN", "--tls-auth-clients", "optional"]);
+  const whoIs = async (identity) => {
+    const client = await open(identity);
+    return client.raw("ACL", "WHOAMI").finally(() => client.close());
+  };
+  await admin.call("CONFIG", "SET", "requirepass", "secret");
+  await admin.call("ACL", "SETUSER", "member", "on", ">unknown", "+@all");
+  assert.equal(await whoIs(member), "$6\r\nmember\r\n");
+  assert.match(await whoIs({}), /^-NOAUTH/);
+  await admin.call("ACL", "SETUSER", "member", "off");
+  assert.match(await whoIs(member), /^-NOAUTH/);
+  assert.match(await admin.raw("ACL", "LOG"), /tls-cert/);
+  assert.match(await admin.raw("INFO", "stats"), /acl_access_denied_tls_cert:1/);
+  await admin.call("ACL", "SETUSER", "member", "on");
+  await admin.call("CONFIG", "SET", "tls-auth-clients", "no");
+  assert.match(await whoIs(stranger.issue("member")), /^-NOAUTH/);
+});

@@ -31,3 +31,16 @@ test("a table holds what a Map holds, its length is a border, and it can be clea
     { seed: 1, numRuns: 200 },
   );
 });
+
+test("long keys with one prefix are told apart, at any length around V8's limit for hashing", () => {
+  const table = new LuaTable();
+  const keys = [16_382, 16_383, 16_384, 32_766, 32_767, 50_000].flatMap((length) =>
+    ["a", "b", "c"].flatMap((letter) => [letter.padStart(length, "x"), letter.padEnd(length, "x")]),
+  );
+  for (const [index, key] of keys.entries()) table.set(key, index);
+  assert.deepEqual(
+    keys.map((key) => table.get(key)),
+    [...keys.keys()],
+  );
+  assert.equal(table.get("x".repeat(32_766)), undefined);
+});
