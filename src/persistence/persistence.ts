@@ -84,13 +84,13 @@ export class Persistence {
    * for await (const chunk of persistence.streamSnapshot({ atInstant, signal })) await send(chunk);
    */
   async *streamSnapshot(
-    { atInstant, signal }: SnapshotOptions,
+    { signal, ...options }: SnapshotOptions,
     onSize?: (sizeBytes: number) => void,
   ): AsyncGenerator<Buffer> {
     const spool = new Spool(this.folder.fs, this.folder.isClaimed ? this.folder.path : tmpdir());
     const reader = new AbortController();
     const filling = this.queue.run((queued) =>
-      this.snapshotter.write(spool, { atInstant, signal: AbortSignal.any([signal, queued, reader.signal]) }),
+      this.snapshotter.write(spool, { ...options, signal: AbortSignal.any([signal, queued, reader.signal]) }),
     );
     try {
       if (onSize) await filling.then(() => onSize(spool.sizeBytes));

@@ -86,7 +86,8 @@ const NEWER_TYPES: Readonly<Record<number, number>> = {
 };
 
 /** The oldest version that has a type that merzdb writes. */
-export const versionOfType = (rdbType: number): number => NEWER_TYPES[rdbType] ?? PORTABLE_VERSION;
+export const versionOfType = (rdbType: number): number =>
+  rdbType >= VALKEY_FORMS ? VALKEY_VERSION : (NEWER_TYPES[rdbType] ?? PORTABLE_VERSION);
 
 const FIRST_VALKEY_TYPE = 22;
 const VALKEY_FORMS = 256;

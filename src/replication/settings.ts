@@ -1,4 +1,5 @@
 import type { Endpoint } from "../engine/transport.ts";
+import { rdbDialect } from "../persistence/rdb/dialect.ts";
 import { anyText, integer, type Kind, memorySize, oneOf, portNumber, SettingError, yesNo } from "../settings/kinds.ts";
 import { inert, type Setting, setting } from "../settings/setting.ts";
 import { sourceAddress } from "../settings/source-address.ts";
@@ -194,6 +195,7 @@ export const replicationSettings: Setting[] = [
   maxLag,
   shutdownTimeout,
   sourceAddress,
+  rdbDialect,
   readOnly,
   propagationErrorBehavior,
   ignoresDiskErrors,

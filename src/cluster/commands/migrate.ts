@@ -4,7 +4,8 @@ import { type KeyVisitor, keyAt, keySpec } from "../../engine/key-spec.ts";
 import { waitFor } from "../../engine/scheduler.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import type { Int64 } from "../../memory/integers.ts";
-import { payloadOf } from "../../persistence/commands/dump.ts";
+import { BAD_FOOTER, payloadOf } from "../../persistence/commands/dump.ts";
+import { type Dialect, rdbDialect } from "../../persistence/rdb/dialect.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { Peer, PeerPool, type PeerReply, type Request } from "../../replication/peer.ts";
@@ -76,7 +77,7 @@ function remainingMs(deadlineMs: Int64, nowMs: number): Int64 {
 export class MigrateConnections extends PeerPool {}
 
 /** A RESTORE for each key that exists. */
-function restoresOf(call: Call, { keyIndexes, replaces }: Options): Request[] {
+function restoresOf(call: Call, { keyIndexes, replaces }: Options, dialect: Dialect): Request[] {
   const { args, db } = call;
   const name = db.isSharded ? "RESTORE-ASKING" : "RESTORE";
   const restores: Request[] = [];
@@ -88,7 +89,7 @@ function restoresOf(call: Call, { keyIndexes, replaces }: Options): Request[] {
       name,
       entry.key.copy(),
       ttlMs,
-      payloadOf(call.engine, entry).copy(),
+      payloadOf(call.engine, entry, dialect).copy(),
       ...(replaces ? ["REPLACE"] : []),
     ]);
     call.closeKeys();
@@ -108,6 +109,8 @@ async function exchange(call: Call, requests: Request[], timeoutMs: number): Pro
   return [peer, replies];
 }
 
+const isBadVersion = (reply: PeerReply): boolean => reply instanceof ReplyError && reply.message === BAD_FOOTER.message;
+
 function* migrate(call: Call): Task {
   const { args, db, reply } = call;
   // A script gives the event loop no turn inside a command, so the target's answer could never arrive.
@@ -116,11 +119,23 @@ function* migrate(call: Call): Task {
   const timeoutMs = args.integer(5);
   const preamble: Request[] = [["SELECT", args.int64(4)]];
   if (options.credentials.length > 0) preamble.unshift(["AUTH", ...options.credentials]);
-  const restores = restoresOf(call, options);
+  const dialect = call.engine.config.get(rdbDialect);
+  const restores = restoresOf(call, options, dialect);
   if (restores.length === 0) return reply.status("NOKEY");
 
   const requests = [...preamble, ...restores];
   const [peer, replies] = yield* waitFor(exchange(call, requests, timeoutMs));
+  // Redis and Valkey refuse each other's hashes with deadlines.
+  const refused = restores.flatMap((_, at) => (isBadVersion(replies[preamble.length + at]) ? at : []));
+  if (refused.length > 0 && replies.length === requests.length) {
+    const others = restoresOf(call, options, dialect === "redis" ? "valkey" : "redis");
+    const again = [...preamble, ...refused.map((at) => others[at])];
+    const [, answers] = yield* waitFor(exchange(call, again, timeoutMs));
+    const isReady = answers.slice(0, preamble.length).every((each) => each === "OK");
+    for (const [index, at] of refused.entries()) {
+      if (isReady && answers[preamble.length + index]) replies[preamble.length + at] = answers[preamble.length + index];
+    }
+  }
   // Only the deletions are replayed.
   call.hasPropagated = true;
   if (!options.copies && replies.slice(0, preamble.length).every((each) => each === "OK")) {

@@ -192,7 +192,7 @@ export class ExportTask extends MigrationTask implements PropagationSink, Tracer
     const entry = engine.keyspace.databases[0].peek(key);
     if (entry === undefined) return this.send(channel, ["DEL", key]);
     const deadlineMs = entry.hasDeadline ? entry.exactDeadlineMs : 0;
-    this.send(channel, ["RESTORE", key, deadlineMs, payloadOf(engine, entry), "REPLACE", "ABSTTL"]);
+    this.send(channel, ["RESTORE", key, deadlineMs, payloadOf(engine, entry, "redis"), "REPLACE", "ABSTTL"]);
   }
 
   private send(channel: Client, request: Request): void {

@@ -17,6 +17,7 @@ import { RdbOutput } from "../../rdb/output.ts";
 import { ValueTarget, writeWholeValue } from "../../types/codec.ts";
 import { MAX_PACKING_BYTES } from "../../types/packing.ts";
 import type { ValueType, View } from "../../types/value.ts";
+import { inDialect, ReplicaDialect, rdbDialect } from "../rdb/dialect.ts";
 import { hasValidFooter, isPortable, PayloadReader, writeFooter } from "../rdb/payload.ts";
 import { UNKNOWN } from "../rdb/reader.ts";
 import { rdbCompression } from "../settings.ts";
@@ -33,14 +34,14 @@ const KEPT_BYTES = 1024 * 1024;
 let keptOutput = new RdbOutput();
 
 /** Valid until the next call. */
-export function payloadOf(engine: Engine, entry: Entry): Bytes {
+export function payloadOf(engine: Engine, entry: Entry, dialect = engine.config.get(rdbDialect)): Bytes {
   const { codec } = entry.type;
   const view = entry.view;
-  const type = codec.rdbType(view);
+  const type = inDialect(codec.rdbType(view), dialect);
   const output = keptOutput;
   output.length = 0;
   output.compresses = engine.config.get(rdbCompression);
-  writeWholeValue(codec, view, output.byte(type), type);
+  writeWholeValue(codec, view, output.byte(type & 0xff), type);
   const note = codec.note?.(view);
   if (note !== undefined) output.aux(VALUE_NOTE_AUX, note);
   writeFooter(output, versionOfType(type));
@@ -173,7 +174,10 @@ const restore: CommandDeclaration = {
       const entry = db.moveIn(key, draft, deadlineMs);
       engine.keyspace.access.restore(entry, options.idleSeconds, options.frequency);
       // An older replica would refuse a newer server's payload, and go on without the key.
-      const propagated = call.isPropagating && !isPortable(payload) ? payloadOf(call.engine, entry) : payload;
+      const propagated =
+        call.isPropagating && !isPortable(payload)
+          ? payloadOf(engine, entry, engine.service(ReplicaDialect).dialect)
+          : payload;
       call.propagate(["RESTORE", key, deadlineMs === NO_DEADLINE ? 0 : deadlineMs, propagated, "REPLACE", "ABSTTL"]);
     }
     reply.ok();

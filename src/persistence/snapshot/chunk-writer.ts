@@ -1,11 +1,18 @@
 import type { OpenFile } from "../../engine/file-system.ts";
 import { Block, EMPTY_BLOCK } from "../../memory/block.ts";
 import { Crc64, joinCrc64 } from "../../rdb/crc64.ts";
-import { HEADER_BYTES, Opcode, PORTABLE_VERSION } from "../../rdb/format.ts";
+import { FIELD_DEADLINES_VERSION, HEADER_BYTES, Opcode, PORTABLE_VERSION, VALKEY_VERSION } from "../../rdb/format.ts";
 import type { RdbOutput } from "../../rdb/output.ts";
+import type { Dialect } from "../rdb/dialect.ts";
 
 /** Where a snapshot goes. Writes come in order, but for the header. Their bytes are valid until they finish. */
 export type SnapshotTarget = Pick<OpenFile, "write" | "writeNow" | "sync">;
+
+export interface FormatOptions {
+  readonly dialect?: Dialect;
+  /** A version that the data is known to need. */
+  readonly leastVersion?: number;
+}
 
 export const CHUNK_BYTES = 256 * 1024;
 /** With this much on its way to the target, the walk waits. */
@@ -14,8 +21,6 @@ const BUSY_BYTES = 2 << 20;
 const MAX_PENDING_BYTES = 16 << 20;
 /** One sync of a whole snapshot would hold up the log's syncs for seconds. */
 const SYNC_EVERY_BYTES = 16 << 20;
-
-const headerOf = (version: number): Block => new Block(Buffer.from(`REDIS${String(version).padStart(4, "0")}`));
 
 /** Sends a snapshot's bytes to its target in the background, and keeps their checksum. */
 export class ChunkWriter {
@@ -26,6 +31,8 @@ export class ChunkWriter {
   private position = HEADER_BYTES;
   private version = 0;
   private newestVersion = 0;
+  /** A file is in Valkey's dialect only if it needs no type that Valkey lacks. */
+  dialect: Dialect = "redis";
   private syncPosition = 0;
   private isSyncing = false;
 
@@ -33,6 +40,7 @@ export class ChunkWriter {
     private readonly target: SnapshotTarget,
     private readonly onWritten: () => void,
     private readonly onFailure: (error: unknown) => void,
+    private readonly wanted: FormatOptions = {},
   ) {}
 
   get isBusy(): boolean {
@@ -42,7 +50,8 @@ export class ChunkWriter {
   /** Says what the data may need at most. The header is written once the walk has shown which version it does need. */
   limitVersion(version: number): void {
     this.newestVersion = version;
-    this.needVersion(PORTABLE_VERSION);
+    if (version === FIELD_DEADLINES_VERSION) this.dialect = this.wanted.dialect ?? "redis";
+    this.needVersion(Math.min(this.wanted.leastVersion ?? PORTABLE_VERSION, version));
   }
 
   needVersion(version: number): void {
@@ -78,7 +87,7 @@ export class ChunkWriter {
   end(output: RdbOutput): void {
     this.send(output.byte(Opcode.end));
     if (this.version < this.newestVersion) this.writeHeader();
-    const headerCrc = new Crc64().update(headerOf(this.version).view, 0, HEADER_BYTES).value;
+    const headerCrc = new Crc64().update(this.header.view, 0, HEADER_BYTES).value;
     this.send(output.uint64(joinCrc64(headerCrc, this.crc.value, this.position - HEADER_BYTES), true));
   }
 
@@ -87,8 +96,15 @@ export class ChunkWriter {
     while (this.pending.size > 0) await Promise.all(this.pending);
   }
 
+  private get header(): Block {
+    const isValkey = this.dialect === "valkey" && this.version === FIELD_DEADLINES_VERSION;
+    return new Block(
+      Buffer.from(isValkey ? `VALKEY0${VALKEY_VERSION}` : `REDIS${String(this.version).padStart(4, "0")}`),
+    );
+  }
+
   private writeHeader(): void {
-    this.track(this.target.write(headerOf(this.version).bytes, 0), this.onWritten);
+    this.track(this.target.write(this.header.bytes, 0), this.onWritten);
   }
 
   private syncIfDue(): void {

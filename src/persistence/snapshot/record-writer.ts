@@ -3,6 +3,7 @@ import { Opcode, PORTABLE_VERSION, VALUE_NOTE_AUX, versionOfType } from "../../r
 import { RdbOutput } from "../../rdb/output.ts";
 import { type Codec, writeWholeValue } from "../../types/codec.ts";
 import type { View } from "../../types/value.ts";
+import { inDialect } from "../rdb/dialect.ts";
 import type { ChunkWriter } from "./chunk-writer.ts";
 
 /** Writes the records of keys. Keys saved early come from any database, so a database may be selected many times. */
@@ -42,7 +43,8 @@ export class RecordWriter {
     if (entry.hasDeadline) output.byte(Opcode.deadlineMs).int64(entry.exactDeadlineMs);
     const rdbType = codec.rdbType(view);
     if (versionOfType(rdbType) > PORTABLE_VERSION) this.chunks.needVersion(versionOfType(rdbType));
-    output.byte(rdbType).string(entry.key);
-    return rdbType;
+    const form = inDialect(rdbType, this.chunks.dialect);
+    output.byte(form & 0xff).string(entry.key);
+    return form;
   }
 }

@@ -5,9 +5,10 @@ import { ModuleOutput } from "../../rdb/module-format.ts";
 import { RdbOutput } from "../../rdb/output.ts";
 import { MERZDB_VERSION } from "../../version.ts";
 import { stageOf } from "../rdb/copy-states.ts";
+import { rdbDialect } from "../rdb/dialect.ts";
 import { writeLibraries } from "../rdb/libraries.ts";
 import { rdbCompression } from "../settings.ts";
-import { ChunkWriter, type SnapshotTarget } from "./chunk-writer.ts";
+import { ChunkWriter, type FormatOptions, type SnapshotTarget } from "./chunk-writer.ts";
 import { Snapshot } from "./snapshot.ts";
 import { WritePacer } from "./write-pacer.ts";
 
@@ -16,7 +17,8 @@ export type AuxFields = Record<string, string>;
 /** Marks a file as ours. */
 export const VERSION_AUX = "merzdb-ver";
 
-export interface SnapshotOptions {
+export interface SnapshotOptions extends FormatOptions {
+  readonly isUncompressed?: boolean;
   /**
    * Runs at the instant that the snapshot shows: between commands, with propagation just cut. Every change that propagation
    * delivers afterwards is missing from the snapshot. It returns the auxiliary fields to write.
@@ -35,8 +37,9 @@ export class Snapshotter {
   constructor(private readonly engine: Engine) {}
 
   /** Resolves once the target has all the bytes. Either way, nothing is written to it afterwards. */
-  async write(target: SnapshotTarget, { atInstant, signal }: SnapshotOptions): Promise<void> {
+  async write(target: SnapshotTarget, options: SnapshotOptions): Promise<void> {
     const { engine } = this;
+    const { atInstant, signal, leastVersion, dialect = engine.config.get(rdbDialect) } = options;
     signal.throwIfAborted();
     let failure: { error: unknown } | undefined;
     let snapshot: Snapshot | undefined;
@@ -65,11 +68,11 @@ export class Snapshotter {
       return false;
     };
     const resume = (): void => engine.scheduler.run(step);
-    const chunks = new ChunkWriter(target, resume, fail);
+    const chunks = new ChunkWriter(target, resume, fail, { dialect, leastVersion });
     const begin = (): void => {
       if (failure) return;
       engine.keyspace.propagation.cut();
-      snapshot = this.current = new Snapshot(engine.keyspace, this.headOf(atInstant()), chunks, fail);
+      snapshot = this.current = new Snapshot(engine.keyspace, this.headOf(atInstant(), options), chunks, fail);
       pacer = new WritePacer(engine, snapshot);
       this.walked = new Promise((resolve) => {
         onWalked = resolve;
@@ -86,10 +89,10 @@ export class Snapshotter {
     if (failure) throw failure.error;
   }
 
-  private headOf(aux: AuxFields): RdbOutput {
+  private headOf(aux: AuxFields, { isUncompressed }: SnapshotOptions): RdbOutput {
     const { engine } = this;
     const head = new RdbOutput();
-    head.compresses = engine.config.get(rdbCompression);
+    head.compresses = !isUncompressed && engine.config.get(rdbCompression);
     const ctime = String(Math.floor(engine.keyspace.nowMs / 1000));
     const fields = {
       [VERSION_AUX]: MERZDB_VERSION,

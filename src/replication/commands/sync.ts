@@ -1,7 +1,9 @@
 // The commands that a replica sends to its primary.
+
 import type { Call } from "../../engine/call.ts";
 import { type Command, type FlagName, family } from "../../engine/command.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
+import { splitWords } from "../../protocol/words.ts";
 import { Failover } from "../failover.ts";
 import type { Introduction } from "../primary/replica.ts";
 import { Replication } from "../replication.ts";
@@ -70,13 +72,23 @@ function readIntroduction({ args }: Call, index: number): Introduction {
       return { host: value };
     case "capa":
       if (args.is(index + 1, "eof")) return { takesEofMark: true };
+      if (args.is(index + 1, "merzdb")) return { isMerzdb: true };
       return args.is(index + 1, "psync2") ? { takesNewId: true } : {};
     case "rdb-only":
       return { wantsOnlyDump: args.integerBetween(index + 1, 0, 1) === 1 };
-    case "rdb-filter-only":
-      throw new ReplyError(`ERR Unsupported rdb-filter-only option: ${value}`);
-    // Valkey's replicas say which release they are.
+    case "rdb-no-compress":
+      return { wantsUncompressed: args.integerBetween(index + 1, 0, 1) === 1 };
+    case "rdb-filter-only": {
+      const filter = splitWords(value.toLowerCase()) ?? [value];
+      const unknown = filter.find((part) => part !== "functions");
+      if (unknown !== undefined) throw new ReplyError(`ERR Unsupported rdb-filter-only option: ${unknown}`);
+      return { filter, wantsOnlyDump: true };
+    }
     case "version":
+      return { hasVersion: true };
+    // These only say what the replica could do without, and who it is on the cluster bus.
+    case "rdb-no-checksum":
+    case "set-cluster-node-id":
       return {};
     default:
       throw new ReplyError(`ERR Unrecognized REPLCONF option: ${args.text(index)}`);

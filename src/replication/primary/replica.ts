@@ -2,6 +2,7 @@ import type { Client, Takeover } from "../../engine/client.ts";
 import { type Endpoint, formatEndpoint, hostOf } from "../../engine/transport.ts";
 import { Block } from "../../memory/block.ts";
 import { ByteBuilder } from "../../memory/builder.ts";
+import type { Dialect } from "../../persistence/rdb/dialect.ts";
 import type { Args } from "../../protocol/args.ts";
 import { RequestParser } from "../../protocol/request-parser.ts";
 
@@ -18,6 +19,12 @@ export interface Introduction {
   takesEofMark?: boolean;
   takesNewId?: boolean;
   wantsOnlyDump?: boolean;
+  wantsUncompressed?: boolean;
+  /** All that its dump may hold. */
+  filter?: string[];
+  /** Valkey gives its version. So does merzdb, to be sent all that Valkey has. */
+  hasVersion?: boolean;
+  isMerzdb?: boolean;
 }
 
 /** By the names that INFO gives them. */
@@ -58,6 +65,13 @@ export class Replica implements Takeover, Endpoint {
 
   get name(): string {
     return formatEndpoint(this);
+  }
+
+  /** Undefined if it reads both, or has not said what it is, as a tool that takes a backup. */
+  get dialect(): Dialect | undefined {
+    const { isMerzdb, hasVersion, wantsOnlyDump } = this.introduction;
+    if (isMerzdb || wantsOnlyDump) return undefined;
+    return hasVersion ? "valkey" : "redis";
   }
 
   get outputBytes(): number {

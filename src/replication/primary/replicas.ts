@@ -3,6 +3,7 @@ import type { Engine } from "../../engine/engine.ts";
 import { Hook } from "../../engine/hook.ts";
 import type { PropagationSink } from "../../keyspace/propagation.ts";
 import { Block } from "../../memory/block.ts";
+import { ReplicaDialect } from "../../persistence/rdb/dialect.ts";
 import type { History } from "../history.ts";
 import { encodeRequests } from "../peer.ts";
 import { backlogTtl, pingPeriod, timeout } from "../settings.ts";
@@ -153,6 +154,7 @@ export class Replicas implements PropagationSink {
   private add(client: Client): Replica {
     const replica = new Replica(client, this.introductionOf(client), this.traffic, () => this.progressed.run());
     this.all = [...this.all, replica];
+    if (replica.dialect) this.engine.service(ReplicaDialect).noteReplica(replica.dialect);
     return replica;
   }
 

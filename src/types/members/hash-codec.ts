@@ -147,7 +147,7 @@ function checked(deadlineMs: number): number {
   throw new DamageError("a hash field with an impossible deadline");
 }
 
-/** Deadlines are written as distances from `baseMs`. */
+/** Deadlines are written as distances from `baseMs`. If that is 0, they follow their values whole, as Valkey's do. */
 interface TimedCursor {
   readonly baseMs: number;
   readonly position: number;
@@ -177,6 +177,10 @@ export const hashCodec: Codec<HashValue, number | TimedCursor> = {
       output.count(hash.size);
       return 0;
     }
+    if (rdbType === VALKEY_TIMED_HASH) {
+      output.count(hash.size);
+      return { baseMs: 0, position: 0 };
+    }
     // Zero would read as no deadline.
     const baseMs = Math.max(hash.earliestDeadlineMs, 1);
     output.int64(baseMs).count(hash.size);
@@ -191,8 +195,9 @@ export const hashCodec: Codec<HashValue, number | TimedCursor> = {
     for (const place of found) {
       const deadlineMs = Math.max(hash.deadlineAt(place), 1);
       if (deadlineMs < (isTimed ? cursor.baseMs : NEVER)) throw new Error("a hash has lost track of its deadlines");
-      if (isTimed) output.count(deadlineMs === NEVER ? 0 : deadlineMs - cursor.baseMs + 1);
+      if (isTimed && cursor.baseMs > 0) output.count(deadlineMs === NEVER ? 0 : deadlineMs - cursor.baseMs + 1);
       output.string(members.nameAt(place)).string(hash.valueAt(place));
+      if (isTimed && cursor.baseMs === 0) output.int64(deadlineMs === NEVER ? -1 : deadlineMs);
     }
     return isTimed && position !== undefined ? { baseMs: cursor.baseMs, position } : position;
   },

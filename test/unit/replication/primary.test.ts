@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { Block } from "../../../src/memory/block.ts";
+import { Persistence } from "../../../src/persistence/persistence.ts";
 import { Backlog } from "../../../src/replication/backlog.ts";
 import { encode } from "../../support/manual-engine.ts";
 import { assertSameDigest, connectRaw, follow, replicationOf, startGroup } from "./support.ts";
@@ -242,4 +243,16 @@ test("a replica's commands do not run, and one that sends too much is dropped", 
   assert.deepEqual([peer.isClosed, await primary.call("DBSIZE")], [false, 0]);
   peer.send(`*1\r\n$99999\r\n${"x".repeat(20_000)}`);
   assert.equal(peer.isClosed, true);
+});
+
+test("a hash field with a deadline does not make a full sync wait on the disk", async () => {
+  const { clock, primary, start, caughtUp } = await startGroup(0, { rdbcompression: "no" });
+  for (let index = 0; index < 100; index++) await primary.call("SETRANGE", index, 100_000, "x");
+  await primary.call("HSETEX", "h", "EX", 1000, "FIELDS", 1, "f", "v");
+  const replica = await start({ replicaof: `${primary.host} 6379` });
+  const { snapshotter } = primary.engine.service(Persistence);
+  await clock.until(() => replicationOf(primary).replicas.all[0]?.state === "send_bulk");
+  assert.ok(snapshotter.current && snapshotter.current.savedKeys < 50);
+  await caughtUp();
+  await assertSameDigest(primary, replica);
 });
