@@ -8,7 +8,7 @@ import { type JsonPath, LEGACY_ROOT, pathOf } from "../path/path.ts";
 import type { JsonDocument } from "../storage/document.ts";
 import { Json } from "../type.ts";
 import { MAX_NESTING } from "../value/format.ts";
-import { type JsonNode, nestingOf } from "../value/node.ts";
+import { type JsonNode, nestsWithin } from "../value/node.ts";
 
 export const command = family("module", "json");
 
@@ -51,8 +51,7 @@ export function pathAt(args: Args, index: number): JsonPath {
   return index < args.count ? pathOf(args.at(index)) : LEGACY_ROOT;
 }
 
-/** Whether `value` may go inside `depth` containers. */
+/** Whether a parsed value may go inside `depth` containers. */
 export function fitsAt(depth: number, value: JsonNode): boolean {
-  // Each level takes three bytes at least, which settles it for most values.
-  return depth + (value.end - value.at) / 3 <= MAX_NESTING || depth + nestingOf(value) <= MAX_NESTING;
+  return depth === 0 || nestsWithin(value.block, value.at, MAX_NESTING - depth);
 }

@@ -13,9 +13,10 @@ import type { Expression } from "./evaluation.ts";
 import { callFunction } from "./functions.ts";
 import { Lexer } from "./lexer.ts";
 import { ARITHMETIC, calculate, isTruthy, negate, numeric, RELATIONS, type Relation } from "./operators.ts";
+import { NAME_CHARACTER } from "./plain.ts";
 import { type Key, Query, type Segment, type Test } from "./query.ts";
 
-const NAME = /[\w\-`+#%$^/:]+/y;
+const NAME = new RegExp(`${NAME_CHARACTER.source}+`, "y");
 const INDEX = /-?(?:[1-9]\d*|\d)/y;
 const STEP = /[1-9]\d*/y;
 const FUNCTION_NAME = /[a-zA-Z]\w*(?= *\()/y;

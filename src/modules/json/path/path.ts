@@ -1,10 +1,11 @@
 import { Bytes } from "../../../memory/bytes.ts";
 import { ReplyError } from "../../../protocol/errors.ts";
 import type { JsonNode } from "../value/node.ts";
-import { quickHash, requireUtf8 } from "../value/strings.ts";
+import { Char, quickHash, requireUtf8 } from "../value/strings.ts";
 import { Evaluation, type Expression, NodeList } from "./evaluation.ts";
 import { asOneValue } from "./functions.ts";
 import { PathParser } from "./parser.ts";
+import { plainKeys } from "./plain.ts";
 import { follow, type Key, type Query } from "./query.ts";
 
 const ONLY_FOR_READS = new ReplyError(
@@ -18,16 +19,24 @@ const JSONPATH_START = /^(?:(?:[+-] *)?(?:\$(?:$|[.[~])|\()|[a-zA-Z_]\w* *\()/;
 /** A compiled path of either dialect. An invalid one throws only when it is used, since a missing key comes first. */
 export class JsonPath {
   /** In the older dialect, whose commands answer for one match. */
-  readonly isLegacy: boolean;
-  readonly isRoot: boolean;
+  readonly isLegacy: boolean = false;
+  readonly isRoot: boolean = false;
   /** Set if the path is plain names and indexes, so that it has one match at most. */
-  readonly keys: readonly Key[] | undefined;
+  readonly keys: readonly Key[] | undefined = undefined;
   readonly error: ReplyError | undefined = undefined;
   private readonly query: Query | undefined = undefined;
   private readonly projection: Expression | undefined = undefined;
 
-  /** `text` must stay as it is. */
-  constructor(readonly text: Bytes) {
+  /** `text` must stay as it is while the path is used. */
+  constructor(
+    readonly text: Bytes,
+    keys = plainKeys(text),
+  ) {
+    if (keys !== undefined) {
+      this.keys = keys;
+      this.isLegacy = text.at(0) !== Char.dollar;
+      return;
+    }
     if (text.length > MAX_PATH_BYTES) throw TOO_LONG;
     const given = requireUtf8(text).toString();
     this.isLegacy = !JSONPATH_START.test(given);
@@ -51,7 +60,7 @@ export class JsonPath {
 
   /** Throws unless it is valid and selects values. */
   check(): this {
-    if (this.query === undefined) throw this.error ?? ONLY_FOR_READS;
+    if (this.keys === undefined && this.query === undefined) throw this.error ?? ONLY_FOR_READS;
     return this;
   }
 
@@ -79,8 +88,9 @@ export class JsonPath {
       count++;
       evaluation.spend(write(node) >> 3);
     };
-    if (this.projection === undefined) (this.check().query as Query).visit(root, evaluation, visit);
-    else for (const node of project(this.projection, evaluation)) visit(node);
+    if (this.projection) for (const node of project(this.projection, evaluation)) visit(node);
+    else if (this.keys) for (const node of this.matches(root)) visit(node);
+    else (this.check().query as Query).visit(root, evaluation, visit);
     return count;
   }
 }
@@ -96,12 +106,18 @@ export const LEGACY_ROOT = new JsonPath(Bytes.from("."));
 
 const CACHE_BITS = 10;
 const MAX_CACHED_BYTES = 512;
+const MISSES_TO_KEEP = 64;
+const plainMisses = new Uint8Array(1 << CACHE_BITS);
 const cache = new Array<JsonPath>(1 << CACHE_BITS).fill(LEGACY_ROOT);
 
-/** The compiled form of an argument. Recent paths are kept, and finding one makes no string. */
+/** The compiled form of an argument, for one command. Recent paths are kept, and finding one makes no string. */
 export function pathOf(text: Bytes): JsonPath {
   if (text.length > MAX_CACHED_BYTES) return new JsonPath(text.copy());
   const slot = quickHash(text) >>> (32 - CACHE_BITS);
-  if (!cache[slot].text.equals(text)) cache[slot] = new JsonPath(text.copy());
+  if (cache[slot].text.equals(text)) return cache[slot];
+  // A plain path is quicker to read again than to keep, unless it comes often.
+  const keys = plainKeys(text);
+  if (keys !== undefined && ++plainMisses[slot] % MISSES_TO_KEEP !== 0) return new JsonPath(text, keys);
+  cache[slot] = new JsonPath(text.copy());
   return cache[slot];
 }

@@ -10,11 +10,13 @@ import { bytesOf, freeMembers, storePaged } from "./paging.ts";
 import { Tree } from "./tree.ts";
 
 const NOTHING = new Bytes();
-/** A tree's own tables and links take about this much more than the value. */
-const TREE_OVERHEAD = 1.15;
+/** Up to here, a scan of the entry is quicker than the way through a tree's tables, and takes less memory. */
+const MAX_PACKED_BYTES = 32 * 1024;
+/** A container with more members is slow to scan, so it may be packed only in a document within MAX_INLINE_BYTES. */
+const MAX_SCANNED_MEMBERS = 512;
 
 /**
- * A stored document: one value packed in its key's entry, or a `Tree` once that would exceed MAX_INLINE_BYTES.
+ * A stored document: one value packed in its key's entry, or a `Tree` once that would be too large.
  *
  * An edit takes a fresh node of this document, and flat values from elsewhere. It makes every node stale.
  */
@@ -51,7 +53,8 @@ export class JsonDocument implements View {
   setRoot(value: JsonNode): void {
     const { cell } = this;
     const bytes = bytesOf(value);
-    if (bytes.length > MAX_INLINE_BYTES) this.setPagedRoot(value);
+    if (bytes.length > MAX_INLINE_BYTES && (bytes.length > MAX_PACKED_BYTES || isCrowded(value)))
+      this.setPagedRoot(value);
     else {
       cell.resize(bytes.length);
       bytes.copyTo(cell.packed.block, cell.packed.start);
@@ -63,7 +66,7 @@ export class JsonDocument implements View {
   replace(node: JsonNode, value: JsonNode): void {
     if (node.parent === undefined) return this.setRoot(value);
     const growth = value.end - value.at - (node.end - node.at);
-    if (this.makeRoom(node.parent, growth, node)) return this.replace(this.refind(node) as JsonNode, value);
+    if (this.makeRoom(node.parent, growth, value, node)) return this.replace(this.refind(node) as JsonNode, value);
     const stored = this.stored(value);
     if (node.isPaged) freeMembers(node.tree as Tree, bytesOf(node), false);
     this.splice(node.parent, node.page, node.at, node.end - node.at, stored);
@@ -87,7 +90,7 @@ export class JsonDocument implements View {
     scratch.length = 0;
     appendName(scratch, name, object.length);
     const growth = scratch.length + value.end - value.at;
-    if (this.makeRoom(object, growth, object)) return this.addField(this.refind(object) as JsonNode, name, value);
+    if (this.makeRoom(object, growth, value)) return this.addField(this.refind(object) as JsonNode, name, value);
     const stored = this.stored(value);
     scratch.append(stored.block, stored.start, stored.length);
     this.insertMember(object, undefined, new Bytes().point(scratch.block, 0, scratch.length));
@@ -96,7 +99,7 @@ export class JsonDocument implements View {
 
   /** Inserts before `index`, or without one at the end. */
   insert(array: JsonNode, index: number | undefined, value: JsonNode): void {
-    if (this.makeRoom(array, value.end - value.at, array)) this.insert(this.refind(array) as JsonNode, index, value);
+    if (this.makeRoom(array, value.end - value.at, value)) this.insert(this.refind(array) as JsonNode, index, value);
     else this.insertMember(array, index === undefined ? undefined : array.child(index), this.stored(value));
   }
 
@@ -125,7 +128,7 @@ export class JsonDocument implements View {
   }
 
   private setPagedRoot(value: JsonNode): void {
-    const tree = new Tree(this.cell.memory, Math.ceil((value.end - value.at) * TREE_OVERHEAD));
+    const tree = new Tree(this.cell.memory, value.end - value.at);
     try {
       tree.rootPage = tree.pages.store(storePaged(tree, value));
       this.cell.setLarge(tree);
@@ -138,16 +141,20 @@ export class JsonDocument implements View {
   /** The bytes to put in a container for a flat value. `makeRoom` has paged the container if the value needs pages. */
   private stored(value: JsonNode): Bytes {
     const bytes = bytesOf(value);
-    return bytes.length > MAX_INLINE_BYTES ? storePaged(this.cell.large as Tree, value) : bytes;
+    const tree = this.cell.large as Tree | undefined;
+    return tree && bytes.length > MAX_INLINE_BYTES ? storePaged(tree, value) : bytes;
   }
 
   /** Pages the outermost inline container around an edit, if it would grow too large. Then `wanted` must be refound. */
-  private makeRoom(container: JsonNode, growth: number, wanted: JsonNode): boolean {
+  private makeRoom(container: JsonNode, growth: number, added: JsonNode, wanted = container): boolean {
     if (container.isPaged || growth <= 0) return false;
     let outermost = container;
     while (outermost.parent?.isPaged === false) outermost = outermost.parent;
     const { parent, page, at, end } = outermost;
-    if (end - at + growth <= MAX_INLINE_BYTES) return false;
+    const sizeBytes = end - at + growth;
+    if (sizeBytes <= MAX_INLINE_BYTES) return false;
+    const mayStayPacked = container.tree === undefined && sizeBytes <= MAX_PACKED_BYTES && !isCrowded(added);
+    if (mayStayPacked && (wanted !== container || container.length < MAX_SCANNED_MEMBERS)) return false;
     wanted.pin();
     if (parent === undefined) this.setPagedRoot(outermost);
     else this.splice(parent, page, at, end - at, storePaged(this.cell.large as Tree, outermost));
@@ -194,12 +201,13 @@ export class JsonDocument implements View {
     const pages = container.tree?.pages;
     const growth = inserted.length - removed;
     const oldStart = pages ? pages.startOf(page) : cell.packed.start;
-    // Moving the bytes makes the nodes unreadable, so they are told apart by their page.
+
     if (growth !== 0 && pages) pages.splice(page, at - oldStart, removed, inserted.length);
     else if (growth !== 0) cell.splice(at - oldStart, removed, inserted.length);
     const block = pages ? pages.blockOf(page) : cell.packed.block;
     const shift = (pages ? pages.startOf(page) : cell.packed.start) - oldStart;
     inserted.copyTo(block, at + shift);
+    // The nodes are unreadable by now, so the inline ones are told by their page.
     for (let node: JsonNode | undefined = container; growth !== 0 && node?.page === page; node = node.parent) {
       const sizeAt = node.at + shift + 1;
       block.view.setUint16(sizeAt, block.view.getUint16(sizeAt, true) + growth, true);
@@ -213,4 +221,9 @@ export class JsonDocument implements View {
     while (owner?.page === leaf) owner = owner.parent;
     owner?.tree?.settle(leaf, owner.kind === "object");
   }
+}
+
+function isCrowded(value: JsonNode): boolean {
+  if (!value.isContainer || value.end - value.at <= MAX_SCANNED_MEMBERS) return false;
+  return value.length > MAX_SCANNED_MEMBERS || value.children().some(isCrowded);
 }

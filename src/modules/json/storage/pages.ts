@@ -21,6 +21,7 @@ enum Column {
 }
 
 const RELOCATE_STEP_PAGES = 256;
+const MIN_BRANCH_BYTES = 32;
 
 export class Pages {
   private lastPage = NO_PAGE;
@@ -31,11 +32,16 @@ export class Pages {
     private readonly table = new Words(heap),
   ) {}
 
+  reserve(pageCount: number): this {
+    this.table.reserve(pageCount * Column.count);
+    return this;
+  }
+
   /** A page of `sizeBytes` unspecified bytes. */
   allocate(sizeBytes: number, height = 0): Page {
     const isNew = this.firstFree === NO_PAGE;
     if (isNew) this.table.reserve((this.lastPage + 2) * Column.count);
-    const ref = this.heap.allocate(allocated(sizeBytes));
+    const ref = this.heap.allocate(allocated(sizeBytes, height));
     const page = isNew ? (++this.lastPage as Page) : this.firstFree;
     if (!isNew) this.firstFree = this.parentOf(page);
     this.set(page, Column.ref, ref);
@@ -53,7 +59,7 @@ export class Pages {
   }
 
   free(page: Page): void {
-    this.heap.free(this.refOf(page), allocated(this.sizeOf(page)));
+    this.heap.free(this.refOf(page), this.allocatedFor(page));
     this.set(page, Column.ref, NO_REF);
     this.setParent(page, this.firstFree);
     this.firstFree = page;
@@ -100,15 +106,17 @@ export class Pages {
   splice(page: Page, index: number, removed: number, inserted: number): void {
     const sizeBytes = this.sizeOf(page);
     const newBytes = sizeBytes + inserted - removed;
+    const oldAllocated = this.allocatedFor(page);
+    const newAllocated = allocated(newBytes, this.heightOf(page));
     const shiftTail = (): void => {
       const at = this.startOf(page) + index;
       moveBytes(this.blockOf(page), at + inserted, at + removed, sizeBytes - index - removed);
     };
     if (newBytes < sizeBytes) {
-      this.heap.prepareResize(allocated(sizeBytes), allocated(newBytes));
+      this.heap.prepareResize(oldAllocated, newAllocated);
       shiftTail();
     }
-    this.set(page, Column.ref, this.heap.resize(this.refOf(page), allocated(sizeBytes), allocated(newBytes)));
+    this.set(page, Column.ref, this.heap.resize(this.refOf(page), oldAllocated, newAllocated));
     this.set(page, Column.size, newBytes);
     if (newBytes > sizeBytes) shiftTail();
   }
@@ -118,7 +126,7 @@ export class Pages {
     const last = Math.min(cursor + RELOCATE_STEP_PAGES, this.lastPage);
     for (let page = (cursor + 1) as Page; page <= last; page++) {
       const ref = this.refOf(page);
-      if (ref !== NO_REF) this.set(page, Column.ref, this.heap.relocate(ref, allocated(this.sizeOf(page))));
+      if (ref !== NO_REF) this.set(page, Column.ref, this.heap.relocate(ref, this.allocatedFor(page)));
     }
     return last === this.lastPage ? 0 : last;
   }
@@ -129,6 +137,10 @@ export class Pages {
     copy.lastPage = this.lastPage;
     copy.firstFree = this.firstFree;
     return copy;
+  }
+
+  private allocatedFor(page: Page): number {
+    return allocated(this.sizeOf(page), this.heightOf(page));
   }
 
   private refOf(page: Page): Ref {
@@ -144,7 +156,7 @@ export class Pages {
   }
 }
 
-/** A heap has no empty allocations. */
-function allocated(sizeBytes: number): number {
-  return Math.max(sizeBytes, 1);
+/** A heap has no empty allocations. A page above the leaves grows often, and would leave a hole of each size behind. */
+function allocated(sizeBytes: number, height: number): number {
+  return height === 0 ? Math.max(sizeBytes, 1) : 1 << (32 - Math.clz32(Math.max(sizeBytes, MIN_BRANCH_BYTES) - 1));
 }

@@ -18,6 +18,8 @@ import { FieldIndex, fieldHash } from "./field-index.ts";
 import { NO_PAGE, type Page, Pages } from "./pages.ts";
 
 export const LEAF_BYTES = 512;
+/** Tables, links and rounding make a tree about this much larger than its value. */
+const OVERHEAD = 1.15;
 const LINK_BYTES = 8;
 const COUNT_OFFSET = 4;
 const MAX_BRANCH_BYTES = 64 * LINK_BYTES;
@@ -30,11 +32,13 @@ export class Tree implements LargeValue, HeapOwner {
   private readonly heap: Heap;
   private readonly fields: FieldIndex;
 
-  /** An empty tree for about `source` bytes, or a copy of a tree. */
+  /** An empty tree for a value of `source` bytes, or a copy of a tree. */
   constructor(memory: Memory, source: number | Tree) {
     const isNew = typeof source === "number";
-    this.heap = isNew ? new Heap(memory, this, source) : source.heap.clone(memory, this);
-    this.pages = isNew ? new Pages(this.heap) : source.pages.cloneIn(this.heap);
+    this.heap = isNew ? new Heap(memory, this, Math.ceil(source * OVERHEAD)) : source.heap.clone(memory, this);
+    this.pages = isNew
+      ? new Pages(this.heap).reserve(Math.ceil(source / LEAF_BYTES) + 8)
+      : source.pages.cloneIn(this.heap);
     this.fields = isNew ? new FieldIndex(this.heap) : source.fields.cloneIn(this.heap);
     this.rootPage = isNew ? NO_PAGE : source.rootPage;
   }

@@ -20,6 +20,9 @@ export const KEPT_BUFFER_BYTES = 256 * 1024;
 /** What is known of a name is kept apart for this many levels of nesting. */
 const LEVELS = 4;
 const MAX_OBJECT_NUMBER = 2 ** 29;
+const [TRUE_ENDING, FALSE_ENDING, NULL_ENDING] = ["true", "alse", "null"].map((letters) =>
+  Buffer.from(letters).readInt32LE(),
+);
 const FLOAT_NAMES = { [Tag.float64]: "F64", [Tag.float32]: "F32", [Tag.float16]: "F16", [Tag.bfloat16]: "BF16" };
 
 /** Turns JSON text into a flat value. */
@@ -70,9 +73,9 @@ class Parser extends Scanner {
     else if ((first >= Char.zero && first <= Char.zero + 9) || first === Char.minus) this.number();
     else if (first === Char.openBrace) this.object(depth);
     else if (first === Char.openBracket) this.array(depth);
-    else if (first === Char.t) this.word("true", Tag.true);
-    else if (first === Char.f) this.word("false", Tag.false);
-    else if (first === Char.n) this.word("null", Tag.null);
+    else if (first === Char.t) this.word(TRUE_ENDING, Tag.true);
+    else if (first === Char.f) this.word(FALSE_ENDING, Tag.false);
+    else if (first === Char.n) this.word(NULL_ENDING, Tag.null);
     else throw this.error(first === Char.end ? "EOF while parsing a value" : "expected value");
   }
 

@@ -31,10 +31,15 @@ export class Scanner {
 
   /** The next byte that is not white space, which stays unread. */
   protected peek(): number {
+    const byte = this.nextByte();
+    return byte > Char.space ? byte : this.skipSpace();
+  }
+
+  private skipSpace(): number {
     const { bytes } = this.input;
     for (; this.at < this.end; this.at++) {
       const byte = bytes[this.at];
-      if (byte > Char.space) return byte;
+
       if (byte !== Char.space && byte !== Char.lineFeed && byte !== Char.tab && byte !== Char.carriageReturn)
         return byte;
     }
@@ -51,12 +56,20 @@ export class Scanner {
     return new ReplyError(`${this.errorPrefix}${message} at line ${line} column ${column}`);
   }
 
-  protected word(spelling: string, tag: Tag): void {
-    for (let index = 0; index < spelling.length; index++, this.at++) {
-      if (this.at === this.end) throw this.error("EOF while parsing a value");
-      if (this.input.bytes[this.at] !== spelling.charCodeAt(index)) throw this.error("expected ident");
-    }
+  /** Reads a word whose first letter has been seen. `ending` is its last four. */
+  protected word(ending: number, tag: Tag): void {
+    const end = this.at + (tag === Tag.false ? 5 : 4);
+    if (end > this.end || this.input.view.getInt32(end - 4, true) !== ending) throw this.misspelled(tag);
+    this.at = end;
     appendByte(this.output, tag);
+  }
+
+  private misspelled(tag: Tag): ReplyError {
+    for (const letter of tag === Tag.null ? "null" : String(tag === Tag.true)) {
+      if (this.nextByte() !== letter.charCodeAt(0)) break;
+      this.at++;
+    }
+    return this.error(this.at === this.end ? "EOF while parsing a value" : "expected ident");
   }
 
   /** Reads from the opening quote. */

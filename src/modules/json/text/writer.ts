@@ -4,7 +4,16 @@ import { Bytes } from "../../../memory/bytes.ts";
 import { NO_PAGE, type Page } from "../storage/pages.ts";
 import type { Tree } from "../storage/tree.ts";
 import { appendByte, DIGITS_MASK, headerBytes, KINDS, skipValue, Tag } from "../value/format.ts";
-import { NOT_SHARED, readName, sharedIdAt, sharedNames, skipName, TWO_BYTES } from "../value/names.ts";
+import {
+  MAX_SHARED_NAMES,
+  NOT_SHARED,
+  OWN,
+  readName,
+  sharedIdAt,
+  sharedNames,
+  skipName,
+  TWO_BYTES,
+} from "../value/names.ts";
 import type { JsonNode } from "../value/node.ts";
 import { formatFloat, readNumber } from "../value/numbers.ts";
 import { Char, needsEscape } from "../value/strings.ts";
@@ -22,6 +31,11 @@ const ESCAPES = Array.from({ length: Char.backslash + 1 }, (_, byte) =>
 );
 /** Enough for a shared name, a short value, their punctuation, and a word copied past their end. */
 const SHORT_MEMBER_BYTES = 256;
+const OVERRUN_BYTES = 8;
+/** In the order of their tags. */
+const WORDS = Bytes.from("null    false   true    ").block.view;
+const LABELS = sharedNames.labels.view;
+const LABEL_STARTS = sharedNames.starts;
 
 /** Prints values as JSON text. */
 export class JsonWriter extends ByteBuilder {
@@ -140,46 +154,55 @@ export class JsonWriter extends ByteBuilder {
     this.closeCompact(isNamed ? Char.closeBrace : Char.closeBracket);
   }
 
-  /** Prints a comma after each member. Shared names, short strings and digits, which are most, take no call. */
+  /** Prints a comma after each member. */
   private members(tree: Tree | undefined, block: Block, start: number, end: number, isNamed: boolean): void {
-    const { bytes, view } = block;
-    const lastWordAt = bytes.length - 4;
     for (let at = start; at < end; ) {
+      at = this.shortMembers(block, at, end, isNamed);
+      if (at === end) return;
       if (isNamed) at = this.name(block, at);
-      const tag = bytes[at];
-      const isString = tag <= Tag.maxShortString;
-      const length = isString ? tag : tag & DIGITS_MASK;
-      if (tag >= Tag.float64 || at + length > lastWordAt) {
-        this.compact(tree, block, at);
-        appendByte(this, Char.comma);
-        at = skipValue(block, at);
-        continue;
-      }
-      let to = this.reserve(SHORT_MEMBER_BYTES);
-      const target = this.block.view;
-      if (isString) target.setUint8(to++, Char.quote);
-      copyWords(target, to, view, at + 1, length);
-      to += length;
-      if (isString) target.setUint8(to++, Char.quote);
-      target.setUint8(to, Char.comma);
-      this.length = to + 1;
-      at += 1 + length;
+      this.compact(tree, block, at);
+      appendByte(this, Char.comma);
+      at = skipValue(block, at);
     }
+  }
+
+  /** Prints members for as long as they are a shared name and a short string, digits or a word, as most are. */
+  private shortMembers({ bytes, view }: Block, start: number, end: number, isNamed: boolean): number {
+    let to = this.reserve(SHORT_MEMBER_BYTES);
+    const target = this.block.view;
+    const lastTo = this.capacity - SHORT_MEMBER_BYTES;
+    const lastEnd = bytes.length - OVERRUN_BYTES;
+    let at = start;
+    while (at < end && to <= lastTo) {
+      const first = view.getUint8(at);
+      if (isNamed && first >= OWN) break;
+      const valueAt = !isNamed ? at : first < TWO_BYTES ? at + 1 : at + 2;
+      const tag = view.getUint8(valueAt);
+      const length = tag <= Tag.maxShortString ? tag : tag < Tag.float64 ? tag & DIGITS_MASK : 0;
+      if ((tag >= Tag.float64 && (tag < Tag.null || tag > Tag.true)) || valueAt + length >= lastEnd) break;
+      if (isNamed) to = writeLabel(target, to, first < TWO_BYTES ? first : view.getUint16(at) & (MAX_SHARED_NAMES - 1));
+      if (tag <= Tag.maxShortString) {
+        target.setUint8(to, Char.quote);
+        to = copyWords(target, to + 1, view, valueAt + 1, length);
+        target.setUint8(to++, Char.quote);
+      } else if (tag < Tag.float64) to = copyWords(target, to, view, valueAt + 1, length);
+      else to = copyWords(target, to, WORDS, (tag - Tag.null) * OVERRUN_BYTES, tag === Tag.false ? 5 : 4);
+      target.setUint8(to++, Char.comma);
+      at = valueAt + 1 + length;
+    }
+    this.length = to;
+    return at;
   }
 
   /** Returns the offset of the member's value. */
   private name(block: Block, at: number): number {
     const id = sharedIdAt(block, at);
-    if (id === NOT_SHARED) {
-      this.label(readName(block, at, this.text));
-      return skipName(block, at);
+    if (id === NOT_SHARED) this.label(readName(block, at, this.text));
+    else {
+      const to = this.reserve(SHORT_MEMBER_BYTES);
+      this.length = writeLabel(this.block.view, to, id);
     }
-    const start = sharedNames.starts[id];
-    const length = sharedNames.starts[id + 1] - start;
-    const to = this.reserve(SHORT_MEMBER_BYTES);
-    copyWords(this.block.view, to, sharedNames.labels.view, start, length);
-    this.length = to + length;
-    return id < TWO_BYTES ? at + 1 : at + 2;
+    return skipName(block, at);
   }
 
   private closeCompact(bracket: Char): void {
@@ -200,7 +223,18 @@ export class JsonWriter extends ByteBuilder {
   }
 }
 
-/** May read and write up to three bytes too many. */
-function copyWords(target: DataView, to: number, source: DataView, from: number, length: number): void {
-  for (let at = 0; at < length; at += 4) target.setInt32(to + at, source.getInt32(from + at, true), true);
+function writeLabel(target: DataView, to: number, id: number): number {
+  const start = LABEL_STARTS[id];
+  return copyWords(target, to, LABELS, start, LABEL_STARTS[id + 1] - start);
+}
+
+/** May read and write up to OVERRUN_BYTES too many. Returns the offset after the copy. */
+function copyWords(target: DataView, to: number, source: DataView, from: number, length: number): number {
+  let at = 0;
+  do {
+    target.setInt32(to + at, source.getInt32(from + at, true), true);
+    target.setInt32(to + at + 4, source.getInt32(from + at + 4, true), true);
+    at += OVERRUN_BYTES;
+  } while (at < length);
+  return to + length;
 }

@@ -10,8 +10,8 @@
  *   | longString, escapedString, wideArray or wideObject | size: 4 | bytes or members |
  *   | a paged tag | page: 4 |                   see storage/pages.ts
  *
- * The parser gives flat values, which have no pages. In a document, any value over MAX_INLINE_BYTES is paged, and so
- * are the containers around it.
+ * The parser gives flat values, which have no pages, and a packed document is one too. In a large document, any value
+ * over MAX_INLINE_BYTES is paged, and so are the containers around it.
  */
 import type { Block } from "../../../memory/block.ts";
 import type { ByteBuilder } from "../../../memory/builder.ts";

@@ -2,7 +2,7 @@ import type { Block } from "../../../memory/block.ts";
 import { Bytes } from "../../../memory/bytes.ts";
 import { NO_PAGE, type Page } from "../storage/pages.ts";
 import type { Tree } from "../storage/tree.ts";
-import { headerBytes, type JsonKind, KINDS, skipValue, Tag } from "./format.ts";
+import { HEADER_BYTES, headerBytes, type JsonKind, KINDS, skipValue, Tag } from "./format.ts";
 import { Name, readName, skipMember, skipName } from "./names.ts";
 import { type Integer, readInteger, readNumber } from "./numbers.ts";
 
@@ -172,10 +172,15 @@ export class JsonNode {
   }
 }
 
-/** How many containers deep a value goes: 0 for a scalar. */
-export function nestingOf(node: JsonNode): number {
-  if (!node.isContainer) return 0;
-  let deepest = 0;
-  for (let child = node.child(0); child; child = child.next()) deepest = Math.max(deepest, nestingOf(child));
-  return deepest + 1;
+/** Whether a flat value has no more than `levels` containers inside one another. */
+export function nestsWithin(block: Block, at: number, levels: number): boolean {
+  const end = skipValue(block, at);
+  const kind = KINDS[block.bytes[at]];
+  // Each level takes a header, which settles it for most values.
+  if (end - at <= levels * HEADER_BYTES || (kind !== "array" && kind !== "object")) return levels >= 0;
+  for (let member = at + headerBytes(block.bytes[at]); member < end; member = skipValue(block, member)) {
+    if (kind === "object") member = skipName(block, member);
+    if (!nestsWithin(block, member, levels - 1)) return false;
+  }
+  return levels > 0;
 }

@@ -11,6 +11,7 @@ export enum Char {
   carriageReturn = 0x0d,
   space = 0x20,
   quote = 0x22,
+  dollar = 0x24,
   plus = 0x2b,
   comma = 0x2c,
   minus = 0x2d,
