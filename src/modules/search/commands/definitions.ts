@@ -10,6 +10,7 @@ import { command, type Declaration, definingCommand, indexesOf, noteChange, read
 const MAX_INDEXES = 200_000;
 const MAX_SYNONYMS = 1_000_000;
 const MAX_GROUPS_OF_A_WORD = 4096;
+/** Redis 8 words this otherwise, but redis-om knows only the older text. */
 const NO_INDEX_TO_DROP = new ReplyError("Unknown Index name");
 
 /** A command, and its form for replicas, which succeeds without doing anything where `isDone` says that all is as wanted. */
@@ -214,7 +215,7 @@ const synonyms = [
     flags: ["readonly"],
     run(call) {
       const name = call.args.text(1);
-      const { schema } = indexesOf(call).use(call, name, new ReplyError(`${name}: no such index`));
+      const { schema } = indexesOf(call).use(call, name);
       writeValue(call.reply, schema.synonyms, false);
     },
   }),

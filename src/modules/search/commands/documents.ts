@@ -6,6 +6,7 @@ import { ReplyError, wrongArity } from "../../../protocol/errors.ts";
 import { Hash } from "../../../types/hash.ts";
 import { type ArgumentReader, NO_ARGUMENT } from "../arguments.ts";
 import { compileCondition } from "../indexing/filter.ts";
+import { missingIndex, UNKNOWN_INDEX } from "../indexing/indexes.ts";
 import type { SearchIndex } from "../indexing/search-index.ts";
 import type { Schema } from "../schema/schema.ts";
 import { NO_DOC } from "../storage/documents.ts";
@@ -48,7 +49,7 @@ function metadataFields(schema: Schema, options: Map<string, string>): string[] 
 
 function add(call: Call): void {
   const { args, db, reply } = call;
-  const index = indexesOf(call).use(call, args.text(1));
+  const index = indexesOf(call).use(call, args.text(1), UNKNOWN_INDEX);
   const reader = readerOf(call, 3);
   const score = reader.number(new ReplyError("Could not parse document score"));
   if (score < 0 || score > 1) throw new ReplyError("Score must be between 0 and 1");
@@ -130,7 +131,7 @@ const mget = command({
   keys: [keysFrom(2, "RO access")],
   run(call) {
     const { args, reply } = call;
-    const index = indexesOf(call).query(call, args.text(1), new ReplyError(`${args.text(1)}: no such index`));
+    const index = indexesOf(call).query(call, args.text(1), missingIndex(args.text(1)));
     reply.array(args.count - 2);
     for (let at = 2; at < args.count; at++) writeDocument(call, index, args.at(at));
   },

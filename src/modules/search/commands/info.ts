@@ -1,7 +1,6 @@
 import type { Call } from "../../../engine/call.ts";
 import type { Engine } from "../../../engine/engine.ts";
 import type { InfoFields } from "../../../engine/feature.ts";
-import { ReplyError } from "../../../protocol/errors.ts";
 import { GeoField } from "../fields/geo.ts";
 import { NumericField } from "../fields/numeric.ts";
 import { SortableText } from "../fields/sortable-text.ts";
@@ -108,7 +107,7 @@ function describeWork(index: SearchIndex, indexes: Indexes): ReportMap {
   const cursorCount = sum([...indexes.byName.values()], (each) => each.statistics.openCursors);
   return {
     hash_indexing_failures: statistics.failures.count,
-    total_indexing_time: new Double(statistics.scanMs),
+    total_indexing_time: new Double(statistics.indexingMs),
     indexing: progress === undefined ? 0 : 1,
     percent_indexed: new Double(progress ?? 1),
     number_of_uses: statistics.uses,
@@ -148,7 +147,7 @@ function describeWork(index: SearchIndex, indexes: Indexes): ReportMap {
 function describeIndex(call: Call): ReportMap {
   const indexes = indexesOf(call);
   const name = call.args.text(1);
-  const index = indexes.use(call, name, new ReplyError(`${name}: no such index`));
+  const index = indexes.use(call, name);
   index.dropExpired();
   return { ...describeSchema(index.schema), ...describeSizes(index), ...describeWork(index, indexes) };
 }

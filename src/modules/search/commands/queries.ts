@@ -3,7 +3,7 @@ import { Bytes } from "../../../memory/bytes.ts";
 import { ReplyError } from "../../../protocol/errors.ts";
 import type { ArgumentReader } from "../arguments.ts";
 import { TagField } from "../fields/tag.ts";
-import { noSuchIndex } from "../indexing/indexes.ts";
+import { missingIndex, noSuchIndex } from "../indexing/indexes.ts";
 import type { SearchIndex } from "../indexing/search-index.ts";
 import { compileQuery } from "../query/compile.ts";
 import { explain } from "../query/explain.ts";
@@ -121,7 +121,7 @@ const profile = command({
 
 function explanationOf(call: Call): string {
   const name = call.args.text(1);
-  const index = indexesOf(call).use(call, name, noSuchIndex(name));
+  const index = indexesOf(call).use(call, name);
   const { query, options, filters } = requestOf(call, index, call.args.texts(2));
   index.statistics.dialects.add(options.dialect);
   return explain(compileQuery(query, index.schema, options, filters), index.documents);
@@ -147,7 +147,7 @@ const explainAsLines = command({
 
 function listTags(call: Call): void {
   const { args, reply } = call;
-  const index = indexesOf(call).query(call, args.text(1), new ReplyError("Unknown Index name"));
+  const index = indexesOf(call).query(call, args.text(1), missingIndex(args.text(1)));
   const field = index.schema.field(args.text(2));
   if (field === undefined) throw new ReplyError("No such field");
   const tags = index.indexOf(field);

@@ -12,6 +12,8 @@ import { Dictionaries } from "../suggestions/dictionaries.ts";
 import { SearchIndex } from "./search-index.ts";
 
 export const UNKNOWN_INDEX = new ReplyError("Unknown index name");
+/** Redis's commands have several wordings for this. */
+export const missingIndex = (name: string): ReplyError => new ReplyError(`${name}: no such index`);
 export const noSuchIndex = (name: string): ReplyError => new ReplyError(`No such index ${name}`);
 const NO_PERMISSION = new ReplyError("NOPERM User does not have the required permissions to query the index");
 
@@ -49,7 +51,7 @@ export class Indexes implements KeyspaceObserver {
   }
 
   /** The index that a command names. Its user must be allowed to read every key that it may cover. */
-  use(call: Call, name: string, unknown = UNKNOWN_INDEX): SearchIndex {
+  use(call: Call, name: string, unknown = missingIndex(name)): SearchIndex {
     const index = this.find(name);
     if (index === undefined) throw unknown;
     checkAccess(call, index.schema, "access");
@@ -160,14 +162,11 @@ export class Indexes implements KeyspaceObserver {
   }
 
   private scanStep(index: SearchIndex): void {
-    const { host } = this.engine;
-    const startMs = host.elapsedMs();
     const cursor = this.db.scan(this.scanCursors.get(index) ?? 0, SCAN_STEP_KEYS, (entry) => {
       if (index.covers(entry.key)) index.update(entry.key, entry);
     });
     if (cursor === 0) this.scanCursors.delete(index);
     else this.scanCursors.set(index, cursor);
-    index.statistics.scanMs += host.elapsedMs() - startMs;
   }
 
   private readonly work = (): boolean => {

@@ -175,11 +175,13 @@ export class SearchIndex {
 
     let doc = documents.find(document.key);
     if (doc === NO_DOC || this.fingerprints.values[doc] !== print) {
+      const startMs = this.engine.host.elapsedMs();
       const prepared = values.map((value, position) => value && this.prepare(position, value, document.key));
       if (doc !== NO_DOC) this.remove(doc);
       doc = documents.add(document.key);
       this.addFields(doc, values, prepared, language);
       this.fingerprints.values[doc] = print;
+      this.statistics.indexingMs += this.engine.host.elapsedMs() - startMs;
     }
     documents.scores.values[doc] = score;
     this.noteDeadline(doc, document, entry);

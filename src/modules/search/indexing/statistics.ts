@@ -37,7 +37,7 @@ export class IndexStatistics {
   sweepMs = 0;
   lastSweepMs = 0;
   uses = 0;
-  scanMs = 0;
+  indexingMs = 0;
   openCursors = 0;
   readonly dialects = new Set<number>();
   private readonly fieldFailures: Failures[] = [];

@@ -5,7 +5,7 @@ import { Dialect1Parser } from "./dialect1.ts";
 import { Dialect2Parser } from "./dialect2.ts";
 import { EXPANDERS, Expander } from "./expand.ts";
 import type { QueryOptions } from "./options.ts";
-import { childrenOf, type QueryNode } from "./tree.ts";
+import { childrenOf, type QueryNode, visitNodes } from "./tree.ts";
 
 const NO_STOP_WORDS: ReadonlySet<string> = new Set();
 const EMPTY_NOT_INDEXED = new ReplyError(
@@ -32,6 +32,7 @@ export function compileQuery(
   let root = filters.reduce(narrowed, parseQuery(text, schema, options));
   if (options.inKeys !== undefined) root = narrowed(root, { kind: "keys", keys: options.inKeys });
   check(root, schema, options);
+  checkEmptyTags(root);
   const expansions =
     options.isVerbatim || !Object.hasOwn(EXPANDERS, options.expander) ? undefined : EXPANDERS[options.expander];
   return expansions ? new Expander(schema, options.language ?? schema.language, expansions).expand(root) : root;
@@ -46,11 +47,7 @@ function narrowed(root: QueryNode, filter: QueryNode): QueryNode {
 }
 
 function check(node: QueryNode, schema: Schema, options: QueryOptions): void {
-  if (node.kind === "tag") {
-    const hasEmpty = node.children.some((child) => child.kind === "term" && child.text === "");
-    if (hasEmpty && !node.field.indexesEmpty) throw EMPTY_NOT_INDEXED;
-    return;
-  }
+  if (node.kind === "tag") return;
   if (
     node.kind === "term" &&
     node.text === "" &&
@@ -65,6 +62,17 @@ function check(node: QueryNode, schema: Schema, options: QueryOptions): void {
   }
   if (node.kind === "and" && schema.isJson) checkOrder(node, schema, options);
   for (const child of childrenOf(node)) check(child, schema, options);
+}
+
+/** As in Redis, one field with INDEXEMPTY excuses the tags after it too. */
+function checkEmptyTags(root: QueryNode): void {
+  let isAllowed = false;
+  visitNodes(root, (node) => {
+    if (node.kind !== "tag") return;
+    isAllowed ||= node.field.indexesEmpty;
+    if (!isAllowed && node.children.some((child) => child.kind === "term" && child.text === ""))
+      throw EMPTY_NOT_INDEXED;
+  });
 }
 
 /** Redis looks for an empty range only in an index with such a field. In any other, the range just matches nothing. */

@@ -1,3 +1,4 @@
+import type { ReplyError } from "../../../protocol/errors.ts";
 import type { Field } from "../schema/field.ts";
 import { normalized, unescaped } from "../text/letters.ts";
 import type { Token, TokenKind } from "./lexer.ts";
@@ -18,6 +19,10 @@ export class Dialect1Parser extends Parser {
 
   protected query(): Part {
     return this.accept("*") ? { kind: "all" } : this.expression();
+  }
+
+  protected override tooDeep(): ReplyError {
+    return this.fault();
   }
 
   protected beginsOperand(kind: TokenKind): boolean {

@@ -25,8 +25,9 @@ function bodyOf(node: QueryNode, block: string, documents: Documents): string {
       if (!node.isOpenAtStart) return `PREFIX{${node.text}*}`;
       return node.isOpenAtEnd ? `INFIX{*${node.text}*}` : `SUFFIX{*${node.text}}`;
     case "wildcard":
+      return `WILDCARD{${node.text.replace(/\\(.)/gs, "$1")}}`;
     case "fuzzy":
-      return `${node.kind.toUpperCase()}{${node.text}}`;
+      return `FUZZY{${node.text}}`;
     case "and":
       return `${node.isExact ? "EXACT" : "INTERSECT"} ${block}`;
     case "or":

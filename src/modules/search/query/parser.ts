@@ -78,6 +78,10 @@ export abstract class Parser {
     return this.tokens[this.at++];
   }
 
+  protected tooDeep(): ReplyError {
+    return TOO_DEEP;
+  }
+
   protected fault(message = "Syntax error", { offset, text } = this.next): ReplyError {
     return new ReplyError(`${message} at offset ${offset} near ${text}`);
   }
@@ -107,7 +111,7 @@ export abstract class Parser {
 
   /** What follows an operator. Without one, all up to a closing bracket or the end. */
   protected expression(operator?: keyof Ranks): Part {
-    if (++this.depth > MAX_DEPTH) throw TOO_DEEP;
+    if (++this.depth > MAX_DEPTH) throw this.tooDeep();
     const rank = operator === undefined ? 0 : (this.ranks[operator] ?? 0);
     let left = this.operand();
     for (let { kind } = this.next; (this.ranks[kind] ?? 0) > rank; { kind } = this.next) {

@@ -16,6 +16,7 @@ import { maxExpansions, minPrefix } from "../settings.ts";
 import { NO_ID } from "../storage/names.ts";
 import type { FieldFilter } from "../storage/posting-cursor.ts";
 import type { Postings } from "../storage/postings.ts";
+import { isDerived } from "../text/languages.ts";
 import { lowerCase, unescaped } from "../text/letters.ts";
 import {
   affixPattern,
@@ -214,7 +215,8 @@ export class Planner {
       throw new ReplyError(`${name} query string is too long. Maximum allowed length is ${MAX_PATTERN_BYTES}`);
     }
     const pattern = isAffix ? affixPattern(text, node.isOpenAtStart, node.isOpenAtEnd) : wildcardPattern(text);
-    const plans = this.expansions(source, (visit) => findFitting(source.postings.terms, pattern, this.deadline, visit));
+    const find = (visit: NameVisitor) => findFitting(source.postings.terms, pattern, this.deadline, visit);
+    const plans = this.expansions(source, find, source.type === "TEXT" && pattern[0] < 0);
     return this.union(plans, `${isAffix ? "PREFIX" : "WILDCARD"} - ${node.text}`, weight, true);
   }
 
@@ -223,14 +225,18 @@ export class Planner {
     const source = this.textSource(node);
     const near = new NearNames(Bytes.from(node.text), node.distance);
     const walk = new VocabularyWalk(source.postings.terms);
-    const plans = this.expansions(source, (visit) => near.find(walk, () => visit(walk.id), this.deadline));
+    const takesEmpty = this.options.dialect > 1;
+    const find = (visit: NameVisitor) =>
+      near.find(walk, () => (walk.name?.length === 0 && !takesEmpty) || visit(walk.id), this.deadline);
+    const plans = this.expansions(source, find, true);
     return this.union(plans, `FUZZY - ${node.text}`, weight, true);
   }
 
-  private expansions(source: TermSource, find: (visit: NameVisitor) => void): Plan[] {
+  private expansions(source: TermSource, find: (visit: NameVisitor) => void, skipsDerived: boolean): Plan[] {
     const limit = this.index.engine.config.get(maxExpansions);
     const plans: Plan[] = [];
     find((id) => {
+      if (skipsDerived && isDerived(source.postings.terms.nameOf(id).toString())) return true;
       if (!source.postings.isInUse(id, this.index.documents)) return true;
       if (plans.length < limit) return plans.push(this.termOf(source, id)) > 0;
       this.warnings.add(TOO_MANY_EXPANSIONS);

@@ -32,6 +32,7 @@ interface Fragment {
 const MAX_GAP_WORDS = 8;
 const AVERAGE_WORD_BYTES = 6;
 
+const isInsideCharacter = (text: string, at: number): boolean => (text.charCodeAt(at) & 0xc0) === 0x80;
 const squeezed = (text: string): string => text.replace(/[ \t-\r]+/g, " ");
 
 export function highlighted(
@@ -44,8 +45,10 @@ export function highlighted(
   const { open = "", close = "" } = tags ?? {};
   let result = "";
   let at = start;
-  for (const hit of hits) {
-    result += text.slice(at, hit.start) + open + text.slice(hit.start, hit.end) + close;
+  for (const [place, hit] of hits.entries()) {
+    // Chinese words have nothing between them, and then share a pair of tags.
+    const before = hits[place - 1]?.end === hit.start ? "" : text.slice(at, hit.start) + open;
+    result += before + text.slice(hit.start, hit.end) + (hits[place + 1]?.start === hit.end ? "" : close);
     at = hit.end;
   }
   return result + text.slice(at, end);
@@ -66,13 +69,9 @@ export function summarized(text: string, hits: readonly Hit[], summary: Summary,
     const reach = Math.floor(spareWords / 2) * AVERAGE_WORD_BYTES;
     const from = Math.max(fragment.start - reach, chosen[at - 1]?.end ?? 0);
     const to = Math.min(fragment.end + reach, chosen[at + 1]?.start ?? text.length - 1);
-    return highlighted(
-      text,
-      fragment.hits,
-      tags,
-      nextWord(text, from, fragment.start, 1),
-      nextWord(text, to, fragment.end, -1) + 1,
-    );
+    let end = nextWord(text, to, fragment.end, -1) + 1;
+    while (isInsideCharacter(text, end)) end--;
+    return highlighted(text, fragment.hits, tags, nextWord(text, from, fragment.start, 1), end);
   });
   return passages.map((passage) => squeezed(passage) + summary.separator).join("");
 }
@@ -82,6 +81,7 @@ export function openingOf(text: string, { contextWords, fragmentCount }: Summary
   const opening = squeezed(text.slice(0, (contextWords * fragmentCount + 1) * AVERAGE_WORD_BYTES));
   let end = opening.length;
   while (end > 1 && !isSeparator(opening.charCodeAt(end - 1))) end--;
+  while (isInsideCharacter(opening, end)) end--;
   return opening.slice(0, end).replace(/ $/, "");
 }
 

@@ -55,6 +55,9 @@ export class Markup {
     const { tokenizer } = this;
     const hits: Hit[] = [];
     const marks = new Set([...terms.keys()].map((term) => term[0]));
+    const emptyRarity = terms.get("");
+    if (text === "" && emptyRarity !== undefined)
+      return [{ term: "", rarity: emptyRarity, position: 1, start: 0, end: 0 }];
     let position = 0;
     for (tokenizer.start(Bytes.from(text), language); terms.size > 0 && tokenizer.next(); ) {
       const word = tokenizer.word.toString();

@@ -13,7 +13,7 @@ import {
   readerOf,
   whenBuilt,
 } from "../commands/family.ts";
-import { Indexes } from "../indexing/indexes.ts";
+import { Indexes, missingIndex } from "../indexing/indexes.ts";
 import type { SearchIndex } from "../indexing/search-index.ts";
 import { Deadline, END } from "../iterators/iterator.ts";
 import { parseQuery } from "../query/compile.ts";
@@ -23,12 +23,12 @@ import { type TermNode, visitNodes } from "../query/tree.ts";
 import { PART_OPTION } from "../results/request.ts";
 import { NO_ID } from "../storage/names.ts";
 import type { Vocabulary } from "../storage/vocabulary.ts";
+import { isDerived } from "../text/languages.ts";
 import { NearNames, VocabularyWalk } from "../text/matching.ts";
 import { wordOf } from "./dictionaries.ts";
 
 const BAD_DISTANCE = new ReplyError("bad distance given, distance must be a natural number between 1 to 4");
 const MAX_WORD_BYTES = 400;
-const DERIVED_TERM = /^[+~<]/;
 
 /** For each word that is in doubt, its suggestions and how many documents have each. */
 type Doubts = [word: string, counts: Map<string, number>][];
@@ -52,7 +52,7 @@ class SpellChecker {
         if (reader.isDone) throw new ReplyError("DISTANCE arg is given but no DISTANCE comes after");
         this.distance = reader.integer(BAD_DISTANCE, 1, 4);
       } else if (reader.accept("TERMS")) this.readDictionary(reader);
-      else if (!this.options.accept(reader)) throw reader.unknown();
+      else if (!this.options.accept(reader)) reader.text("");
     }
     this.planner = new Planner(index, this.options, new Deadline(host, this.options.timeoutMs));
   }
@@ -86,7 +86,7 @@ class SpellChecker {
     const counts = new Map<string, number>();
     const { terms } = this.index.words.postings;
     for (const word of this.near(terms, term.text, this.distance)) {
-      const count = DERIVED_TERM.test(word) ? 0 : this.countDocuments({ ...term, text: word });
+      const count = isDerived(word) ? 0 : this.countDocuments({ ...term, text: word });
       if (count > 0) counts.set(word, count);
     }
     for (const entries of this.included) {
@@ -144,7 +144,7 @@ function writeDoubts(reply: Reply, doubts: Doubts, documentCount: number): void 
 type Part = [documentCount: number, words: [word: string, counts: [string, number][] | null][]];
 
 function checkHere(call: Call): void {
-  const index = indexesOf(call).query(call, call.args.text(1), new ReplyError("Unknown Index name"));
+  const index = indexesOf(call).query(call, call.args.text(1), missingIndex(call.args.text(1)));
   const reader = readerOf(call, 3);
   const isPart = reader.accept(PART_OPTION);
   const words = new SpellChecker(index, reader).check(call.args.text(2));

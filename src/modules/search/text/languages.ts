@@ -18,6 +18,11 @@ export const STEM_MARK = "+";
 export const SYNONYM_MARK = "~";
 export const SOUND_MARK = "<";
 
+/** Whether a term stands for words, and is none itself. */
+export function isDerived(term: string): boolean {
+  return term[0] === STEM_MARK || term[0] === SYNONYM_MARK || term[0] === SOUND_MARK;
+}
+
 /** No word of any language is longer, and a stemmer's time grows faster than the length. */
 const MAX_STEMMED_BYTES = 512;
 
