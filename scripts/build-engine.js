@@ -4,12 +4,19 @@ import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node
 import { createRequire } from "node:module";
 import { dirname, join, resolve } from "node:path";
 import { compileFunction } from "node:vm";
-import { build } from "esbuild";
+import { build, transform } from "esbuild";
 import { rolldown } from "rolldown";
 
 const FEATURES = resolve("src/features.ts");
 const DEFERRED = resolve("src/engine/deferred-feature.ts");
 const PARTS = "dist/parts";
+
+const OUTLINER = `
+  import { catalog } from "./src/features.ts";
+  import { Instance } from "./src/server/instance.ts";
+  import { nodeHost } from "./src/server/node-host.ts";
+  export { outlineOf } from "./src/engine/deferred-feature.ts";
+  export const unused = new Instance(catalog, [{ name: "dir", words: [""] }], nodeHost).engine;`;
 
 const quote = JSON.stringify;
 
@@ -32,7 +39,7 @@ function standInFor(name, path, all) {
     }
     throw new Error(`${settingsPath} does not export the setting ${setting.name}`);
   });
-  const outline = `JSON.parse(${quote(quote(all.outlineOf(feature)))})`;
+  const outline = `JSON.parse(${quote(quote(all.outlineOf(feature, all.unused)))})`;
   return [
     settings.length > 0 ? `import * as ${name}Settings from ${quote(settingsPath)};` : "",
     `const ${name} = deferredFeature(${outline}, [${settings}], () => loadedNow(import(${quote(path)})).${name});`,
@@ -41,7 +48,7 @@ function standInFor(name, path, all) {
 
 async function featuresWithOutlines() {
   let source = readFileSync(FEATURES, "utf8");
-  const deferred = [...source.matchAll(/onFirstUse\((\w+)\)/g)].map(([, name]) => {
+  const deferred = [...source.matchAll(/onFirstUse\((\w+)/g)].map(([, name]) => {
     const [line, path] = new RegExp(`import { ${name} } from "(.*)";`).exec(source);
     return { name, line, path: resolve("src", path) };
   });
@@ -50,12 +57,23 @@ async function featuresWithOutlines() {
     const settings = existsSync(settingsPath) ? [`export * as ${name}Settings from ${quote(settingsPath)};`] : [];
     return [`export { ${name} } from ${quote(path)};`, ...settings];
   });
-  const all = await evaluate([`export { outlineOf } from ${quote(DEFERRED)};`, ...exports].join("\n"));
+  const all = await evaluate([OUTLINER, ...exports].join("\n"));
   for (const { name, line, path } of deferred) {
     const standIn = standInFor(name, path, all);
     source = source.replace(line, () => standIn);
   }
   return `import { deferredFeature } from ${quote(DEFERRED)};\n${source}`;
+}
+
+/** Has each `import * as name from "…"; // on first use` load its file when one of its names is first read. */
+function deferImports(source) {
+  return source.replace(/^import \* as (\w+) from ("[^"]+"); \/\/ on first use$/gm, (_, name, path) => {
+    const used = new Set(
+      Array.from(source.matchAll(new RegExp(`(?<![\\w./-])${name}\\.(\\w+)`, "g")), ([, key]) => key),
+    );
+    const getters = [...used].map((key) => `get ${key}() { return (${name}$ ??= loadedNow(import(${path}))).${key}; }`);
+    return `let ${name}$; const ${name} = { ${getters} };`;
+  });
 }
 
 /**
@@ -83,7 +101,13 @@ export async function buildEngine(input) {
   const bundle = await rolldown({
     input,
     platform: "node",
-    plugins: [{ name: "outlines", load: (id) => (id === FEATURES ? features : null) }],
+    plugins: [
+      {
+        name: "outlines",
+        load: (id) => (id === FEATURES ? features : null),
+        transform: { filter: { code: "// on first use" }, handler: deferImports },
+      },
+    ],
     optimization: { inlineConst: { mode: "all" } },
     experimental: { attachDebugInfo: "none" },
   });
@@ -96,5 +120,9 @@ export async function buildEngine(input) {
   });
   rmSync(PARTS, { recursive: true, force: true });
   mkdirSync(PARTS, { recursive: true });
-  for (const { fileName, code } of output) writeFileSync(join("dist", fileName), toCommonJs(code));
+  // V8 reads it sooner without indentation and in ASCII. Names stay, for profiles and stack traces.
+  const options = { minifyWhitespace: true, lineLimit: 200, charset: "ascii" };
+  const write = async ({ fileName, code }) =>
+    writeFileSync(join("dist", fileName), (await transform(toCommonJs(code), options)).code);
+  await Promise.all(output.map(write));
 }

@@ -1,3 +1,4 @@
+import { clusterCompatibility } from "./cluster/compatibility.ts";
 import { cluster } from "./cluster/feature.ts";
 import { accessControl } from "./commands/acl/index.ts";
 import { bitmaps } from "./commands/bitmaps/index.ts";
@@ -22,6 +23,7 @@ import { throttle } from "./commands/throttle.ts";
 import { transactions } from "./commands/transactions.ts";
 import { zsets } from "./commands/zsets/index.ts";
 import { onFirstUse } from "./engine/deferred-feature.ts";
+import type { Engine } from "./engine/engine.ts";
 import { Catalog } from "./engine/feature.ts";
 import { bloom } from "./modules/bloom/index.ts";
 import { json } from "./modules/json/index.ts";
@@ -37,12 +39,14 @@ import { network } from "./server/network.ts";
 import { processInfo } from "./server/process-info.ts";
 import { program } from "./server/program.ts";
 
+const isSharded = (engine: Engine): boolean => engine.keyspace.isSharded;
+
 /** Everything that a server is made of. Features open in this order, and close in reverse. */
 export const catalog = new Catalog([
   // The server itself
   administration,
   monitoring,
-  hotkeys,
+  onFirstUse(hotkeys),
   keySizes,
   renaming,
   configFile,
@@ -53,10 +57,11 @@ export const catalog = new Catalog([
   memoryLimit,
   network,
   processInfo,
-  cluster,
+  onFirstUse(cluster, isSharded),
+  clusterCompatibility,
   persistence,
   replication,
-  clusterBus,
+  onFirstUse(clusterBus, isSharded),
 
   // Data
   keys,
@@ -82,5 +87,5 @@ export const catalog = new Catalog([
 
   // Programming
   transactions,
-  scripting,
+  onFirstUse(scripting),
 ]);

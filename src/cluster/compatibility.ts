@@ -1,6 +1,6 @@
 import type { Call } from "../engine/call.ts";
 import type { Engine } from "../engine/engine.ts";
-import type { InfoFields } from "../engine/feature.ts";
+import type { Feature, InfoFields } from "../engine/feature.ts";
 import type { Tracer } from "../engine/gate.ts";
 import { slotOfKey } from "../structures/key-slot.ts";
 import { compatibilitySampleRatio } from "./settings.ts";
@@ -12,7 +12,7 @@ function usesOtherDatabase({ command: { name }, args, db }: Call): boolean {
 }
 
 /** On a standalone server, counts the commands that a cluster would refuse. */
-export class CompatibilitySampler implements Tracer {
+class CompatibilitySampler implements Tracer {
   private percentage = 0;
   private incompatibleOps = 0;
   /** The slots of the top-level command that is running, if it is in the sample. */
@@ -46,3 +46,8 @@ export class CompatibilitySampler implements Tracer {
     if (origin === "client" && this.slots && this.slots.size > 1) this.incompatibleOps++;
   }
 }
+
+export const clusterCompatibility: Feature = {
+  info: { stats: (engine) => engine.service(CompatibilitySampler).info() },
+  start: (engine) => void engine.service(CompatibilitySampler),
+};

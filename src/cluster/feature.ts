@@ -6,7 +6,6 @@ import * as nodes from "./commands/nodes.ts";
 import * as reports from "./commands/reports.ts";
 import { slotStats } from "./commands/slot-stats.ts";
 import * as slots from "./commands/slots.ts";
-import { CompatibilitySampler } from "./compatibility.ts";
 import { NodeConnections } from "./node-connections.ts";
 import { ClusterService, runningOf } from "./service.ts";
 import { clusterSettings } from "./settings.ts";
@@ -21,7 +20,6 @@ export const cluster: Feature = {
     clients: (engine) => ({ cluster_connections: runningOf(engine)?.cluster.bus.linkCount ?? 0 }),
     stats: (engine) => ({
       migrate_cached_sockets: engine.service(MigrateConnections).size,
-      ...engine.service(CompatibilitySampler).info(),
     }),
     memory: (engine) => ({ mem_cluster_links: runningOf(engine)?.cluster.bus.backlogBytes ?? 0 }),
   },
@@ -37,7 +35,6 @@ export const cluster: Feature = {
     const { engine } = call;
     return engine.service(NodeConnections).authenticate(call, name, password, runningOf(engine)?.cluster.secret);
   },
-  start: (engine) => void engine.service(CompatibilitySampler),
   async open(engine) {
     if (engine.keyspace.isSharded) await engine.service(ClusterService).load();
   },

@@ -1,5 +1,6 @@
-import { formCluster, MAX_LOCAL_NODES, type Recruit } from "../cluster/formation.ts";
-import { ClusterService } from "../cluster/service.ts";
+import type { Recruit } from "../cluster/formation.ts";
+import * as formation from "../cluster/formation.ts"; // on first use
+import * as clustering from "../cluster/service.ts"; // on first use
 import { Merzdb } from "./database.ts";
 import { type OpenOptions, startGuest } from "./guest.ts";
 
@@ -48,8 +49,8 @@ function checkOptions(options: OpenClusterOptions, shards: number, replicas: num
   if (unknown) throw new TypeError(`openCluster() has no option '${unknown}'. It takes ${OPTION_NAMES.join(", ")}`);
   if (!Number.isInteger(shards) || shards < 1) throw new RangeError("'shards' must be a whole number from 1");
   if (!Number.isInteger(replicas) || replicas < 0) throw new RangeError("'replicas' must be a whole number from 0");
-  if (shards * (replicas + 1) > MAX_LOCAL_NODES)
-    throw new RangeError(`openCluster() starts at most ${MAX_LOCAL_NODES} nodes`);
+  if (shards * (replicas + 1) > formation.MAX_LOCAL_NODES)
+    throw new RangeError(`openCluster() starts at most ${formation.MAX_LOCAL_NODES} nodes`);
   const fixed = Object.keys(options.config ?? {}).find((name) => /^(dir|cluster-(enabled|port))$/i.test(name));
   if (fixed) throw new TypeError(`openCluster() sets '${fixed}' itself`);
 }
@@ -66,7 +67,7 @@ async function addNode(cluster: MerzdbCluster, { config, log }: OpenClusterOptio
   if (masterauth !== "") await node.call("AUTH", masterauth);
   const { port } = await network.listen(HOST, 0);
   cluster.addresses.push({ host: HOST, port });
-  const service = engine.service(ClusterService);
+  const service = engine.service(clustering.ClusterService);
   await service.listen([HOST], 0);
   return { host: HOST, port, busPort: service.busPort, call: async (...words) => String(await node.call(...words)) };
 }
@@ -84,7 +85,7 @@ export async function openCluster(options: OpenClusterOptions = {}): Promise<Mer
   try {
     const recruits: Recruit[] = [];
     while (recruits.length < shards * (replicas + 1)) recruits.push(await addNode(cluster, options));
-    await formCluster(recruits, shards);
+    await formation.formCluster(recruits, shards);
     return cluster;
   } catch (error) {
     await cluster.close();

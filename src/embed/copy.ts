@@ -1,5 +1,5 @@
 import { Libraries } from "../commands/scripting/libraries.ts";
-import { ScriptCache } from "../commands/scripting/script-cache.ts";
+import * as scripts from "../commands/scripting/script-cache.ts"; // on first use
 import { Access } from "../engine/acl/access.ts";
 import type { Engine } from "../engine/engine.ts";
 import { Persistence } from "../persistence/persistence.ts";
@@ -22,7 +22,7 @@ export function copyEngine(source: Engine, target: Engine): Promise<void> {
       for (const install of copyStates(source)) install(target);
       target.service(Access).replaceAll(source.service(Access).all);
       target.service(Libraries).restore(source.service(Libraries).sources, "flush");
-      target.service(ScriptCache).copyFrom(source.service(ScriptCache));
+      target.service(scripts.ScriptCache).copyFrom(source.service(scripts.ScriptCache));
     }),
   );
 }

@@ -6,65 +6,93 @@
 import type { Setting } from "../settings/setting.ts";
 import type { RdbForm } from "../types/codec.ts";
 import { Command, type CommandDeclaration } from "./command.ts";
-import type { Feature } from "./feature.ts";
+import type { Engine } from "./engine.ts";
+import type { DebugCommand, Feature, InfoFields } from "./feature.ts";
 
-interface CommandOutline {
-  readonly group: string;
-  readonly category: string | undefined;
+/** A declaration's plain data, and the names of its functions. */
+interface Sketch {
   readonly data: Record<string, unknown>;
-  /** The names of the declaration's functions. */
   readonly functions: readonly string[];
 }
 
 /** All of a feature that is plain data. */
 export interface Outline {
-  readonly commands: readonly CommandOutline[];
+  readonly commands: readonly (Sketch & { readonly group: string; readonly category: string | undefined })[];
+  readonly debugCommands: readonly Sketch[];
   readonly forms: readonly RdbForm[];
+  /** The fields of INFO that are zero until it is used. */
+  readonly info: Readonly<Record<string, InfoFields>>;
   readonly module: Feature["module"];
 }
 
-type Functions = Record<string, (...values: unknown[]) => unknown>;
-
-/** Marks a feature for the build. It makes its state on first use, and exports its settings from `settings.ts`. */
-export function onFirstUse(feature: Feature): Feature {
-  if (feature.start || feature.open || feature.debugCommands) throw new Error("this feature is needed from the start");
-  return feature;
+/**
+ * Marks a feature for the build. It makes its state on first use, and exports its settings from `settings.ts`.
+ * Its `start` and `open` must have nothing to do for an engine of which `isNeededAtStart` is false.
+ */
+export function onFirstUse(feature: Feature, isNeededAtStart?: (engine: Engine) => boolean): Feature {
+  if (!isNeededAtStart && (feature.start || feature.open)) throw new Error("this feature is needed from the start");
+  if (!isNeededAtStart || !feature.load) return feature;
+  const start = (engine: Engine): void => {
+    if (isNeededAtStart(engine)) feature.load?.().start?.(engine);
+  };
+  return Object.assign(feature, { start });
 }
 
-export function outlineOf({ commands = [], types = [], savedStates = [], module }: Feature): Outline {
+function sketchOf(declaration: object): Sketch {
+  const fields = Object.entries(declaration);
+  const data = Object.fromEntries(fields.filter(([, value]) => typeof value !== "function"));
+  return { data, functions: fields.map(([name]) => name).filter((name) => !(name in data)) };
+}
+
+/** A declaration whose functions call those of the whole one. */
+function filledIn<Declaration>({ data, functions }: Sketch, whole: () => Declaration): Declaration {
+  for (const name of functions) {
+    data[name] = (...values: unknown[]) => (whole() as Record<string, (...all: unknown[]) => unknown>)[name](...values);
+  }
+  return data as Declaration;
+}
+
+/** `unused` is an engine that has run no command. */
+export function outlineOf(feature: Feature, unused: Engine): Outline {
+  const { commands = [], debugCommands = [], types = [], savedStates = [], info = {}, module } = feature;
+  const zeros = (fields: InfoFields): InfoFields =>
+    Object.fromEntries(Object.entries(fields).filter(([, value]) => value === 0 || value === "0B"));
   return {
-    commands: commands.map(({ declaration, group, familyCategory }) => {
-      const fields = Object.entries(declaration);
-      const data = Object.fromEntries(fields.filter(([, value]) => typeof value !== "function"));
-      const functions = fields.map(([name]) => name).filter((name) => !(name in data));
-      return { group, category: familyCategory, data, functions };
-    }),
+    commands: commands.map((each) => ({
+      ...sketchOf(each.declaration),
+      group: each.group,
+      category: each.familyCategory,
+    })),
+    debugCommands: debugCommands.map(sketchOf),
     forms: [...types.flatMap(({ codec }) => codec.forms), ...savedStates.map(({ name }) => name)],
+    info: Object.fromEntries(Object.entries(info).map(([section, fieldsOf]) => [section, zeros(fieldsOf(unused))])),
     module,
   };
 }
 
 export function deferredFeature(outline: Outline, settings: readonly Setting[], importFeature: () => Feature): Feature {
-  let loaded: readonly Command[] | undefined;
-  const load = (): readonly Command[] => {
-    if (loaded !== undefined) return loaded;
-    const whole = importFeature();
+  let whole: Required<Feature> | undefined;
+  const load = (): Required<Feature> => {
+    if (whole !== undefined) return whole;
+    whole = importFeature() as Required<Feature>;
     Object.assign(feature, whole, { commands });
-    loaded = whole.commands ?? [];
-    for (const [index, command] of commands.entries()) command.run = loaded[index].run;
-    return loaded;
+    for (const [index, command] of commands.entries()) command.run = whole.commands[index].run;
+    return whole;
   };
-  const commands = outline.commands.map(({ group, category, data, functions }, index) => {
-    for (const name of functions) {
-      data[name] = (...values: unknown[]) => (load()[index].declaration as unknown as Functions)[name](...values);
-    }
-    return new Command(data as unknown as CommandDeclaration, group, category);
+  const commands = outline.commands.map((sketch, index) => {
+    const declaration = filledIn<CommandDeclaration>(sketch, () => load().commands[index].declaration);
+    return new Command(declaration, sketch.group, sketch.category);
   });
   const feature: Feature = {
     commands,
     settings,
+    debugCommands: outline.debugCommands.map((sketch, index) =>
+      filledIn<DebugCommand>(sketch, () => load().debugCommands[index]),
+    ),
+    info: Object.fromEntries(Object.entries(outline.info).map(([section, fields]) => [section, () => fields])),
     module: outline.module,
-    loadFor: (form) => void (outline.forms.includes(form) && load()),
+    forms: outline.forms,
+    load,
   };
   return feature;
 }

@@ -60,8 +60,9 @@ export interface Feature {
   describeClient?(client: Client): ClientFacts | undefined;
   /** Logs a client in under a name that is the feature's own, or throws. False for any other name. */
   authenticate?(call: Call, name: string, password: string): boolean;
-  /** Of a feature whose code is loaded on first use: loads it if it has a type or a state of this form. */
-  loadFor?(form: RdbForm): void;
+  /** Of a feature whose code is loaded on first use: the forms in a dump that need it, and what loads it. */
+  readonly forms?: readonly RdbForm[];
+  load?(): Feature;
   /** Runs as the engine is made. Keep it cheap: a test suite opens hundreds of engines. */
   start?(engine: Engine): void;
   /** Runs once the server listens, in the order of the list. The instance is ready when all have resolved. */
@@ -97,12 +98,16 @@ export class Catalog {
   }
 
   typeOfForm(form: RdbForm): ValueType | undefined {
-    for (const feature of this.features) feature.loadFor?.(form);
+    this.loadFor(form);
     return this.features.flatMap((feature) => feature.types ?? []).find(({ codec }) => codec.forms.includes(form));
   }
 
   stateNamed(name: string): SavedState | undefined {
-    for (const feature of this.features) feature.loadFor?.(name);
+    this.loadFor(name);
     return this.savedStates.find((state) => state.name === name);
+  }
+
+  private loadFor(form: RdbForm): void {
+    for (const feature of this.features) if (feature.forms?.includes(form)) feature.load?.();
   }
 }

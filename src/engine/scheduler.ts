@@ -34,7 +34,7 @@ export class Scheduler {
   readonly pauses: Pauses;
   private suspendedClient: Client | undefined = undefined;
   /** What other clients are told meanwhile. Without it they wait. */
-  private busyError: string | undefined = undefined;
+  busyError: string | undefined = undefined;
   private readonly postponed = new Set<Client>();
   private readonly waitingActions = new Set<() => void>();
   private readonly jobs = new Set<Job>();

@@ -7,22 +7,16 @@ import { matchesGlob } from "../../structures/glob.ts";
 import { checkArgumentLimit } from "../subcommand-error.ts";
 import { command, withReadonlyTwin } from "./eval.ts";
 import { commandFlagsFor, SCRIPT_FLAGS } from "./flags.ts";
-import { Libraries, type Library } from "./libraries.ts";
+import { Libraries, type Library, loadTimeoutMs } from "./libraries.ts";
 import { LibraryLoader } from "./library-loader.ts";
 import type { LibraryFunction } from "./registration.ts";
 import { busyError, checkKeyCount, Runner } from "./runner.ts";
 import { hasValidFlushMode } from "./script.ts";
 import { toLuaString } from "./strings.ts";
 
-const LOAD_TIMEOUT_MS = 500;
 const ENGINE_NAME = "LUA";
 const BAD_KEY_COUNT = new ReplyError("ERR Bad number of keys provided");
 const ON_ALL_SHARDS = ["request_policy:all_shards", "response_policy:all_succeeded"];
-
-/** How long a library from this client may take to load. What a primary or the log sends has loaded before. */
-export function loadTimeoutMs({ client }: Call): number {
-  return client.isInternal ? Number.POSITIVE_INFINITY : LOAD_TIMEOUT_MS;
-}
 
 function calledFunction({ engine, args }: Call): LibraryFunction | undefined {
   return engine.service(Libraries).findFunction(toLuaString(args.at(1)));

@@ -1,7 +1,16 @@
+import type { Call } from "../../engine/call.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { ReplyError } from "../../protocol/errors.ts";
-import { LibraryLoader } from "./library-loader.ts";
-import { type LibraryFunction, readLibraryHeader } from "./registration.ts";
+import * as loader from "./library-loader.ts"; // on first use
+import type { LibraryFunction } from "./registration.ts";
+import * as registration from "./registration.ts"; // on first use
+
+const LOAD_TIMEOUT_MS = 500;
+
+/** How long a library from this client may take to load. What a primary or the AOF sends has loaded before. */
+export function loadTimeoutMs({ client }: Call): number {
+  return client.isInternal ? Number.POSITIVE_INFINITY : LOAD_TIMEOUT_MS;
+}
 
 export interface Library {
   readonly name: string;
@@ -15,7 +24,7 @@ export type RestorePolicy = "append" | "replace" | "flush";
 
 /**
  * An engine's function libraries: `engine.service(Libraries)`. A change that fails throws a ReplyError and changes
- * nothing. None is logged or replicated from here: the command that asks for it does that.
+ * nothing. None is propagated from here: the command that asks for it does that.
  */
 export class Libraries {
   readonly byName = new Map<string, Library>();
@@ -60,9 +69,9 @@ export class Libraries {
   }
 
   private compile(source: string, timeoutMs: number, isTaken: (name: string) => boolean): Library {
-    const { name, code } = readLibraryHeader(source);
+    const { name, code } = registration.readLibraryHeader(source);
     if (isTaken(name)) throw new ReplyError(`ERR Library '${name}' already exists`);
-    return { name, source, functions: this.engine.service(LibraryLoader).load(code, timeoutMs) };
+    return { name, source, functions: this.engine.service(loader.LibraryLoader).load(code, timeoutMs) };
   }
 
   private add(libraries: Library[], replaces: boolean): void {

@@ -1,5 +1,4 @@
-import { loadTimeoutMs } from "../../commands/scripting/function.ts";
-import { Libraries } from "../../commands/scripting/libraries.ts";
+import { Libraries, loadTimeoutMs } from "../../commands/scripting/libraries.ts";
 import { checkArgumentLimit } from "../../commands/subcommand-error.ts";
 import { family } from "../../engine/command.ts";
 import { Bytes } from "../../memory/bytes.ts";

@@ -1,4 +1,3 @@
-import { busyError, Runner } from "../../commands/scripting/runner.ts";
 import { family } from "../../engine/command.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
@@ -43,8 +42,8 @@ export const shutdownCommand = family("server")({
       if (engine.service(Persistence).shutdownDelay?.cancel()) return reply.ok();
       throw new ReplyError("ERR No shutdown in progress.");
     }
-    if (engine.scheduler.isSuspended && !options.has("nosave"))
-      throw new ReplyError(busyError(engine.service(Runner).busyRun?.manager ?? "SCRIPT"));
+    const { isSuspended, busyError = "BUSY MIGRATE is waiting for its target" } = engine.scheduler;
+    if (isSuspended && !options.has("nosave")) throw new ReplyError(busyError);
     return shutDown(engine, options).then((isStopping) => {
       if (!isStopping) throw new ReplyError("ERR Errors trying to SHUTDOWN. Check logs.");
     });
