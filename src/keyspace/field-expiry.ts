@@ -8,7 +8,7 @@ import { discardFields } from "./part-expiry.ts";
 /** Deletes the expired fields among every `step`th argument from `first` to before `end`. Tells whether the key remains. */
 export function discardNamedFields(hash: HashValue, args: Args, first: number, end: number, step: number): boolean {
   // A large hash knows its earliest deadline, which spares finding each field twice.
-  if (!hash.isPacked && !hash.mayHaveExpired) return true;
+  if (hash.cell.large !== undefined && !hash.mayHaveExpired) return true;
   let expired: Set<Place> | undefined;
   for (let index = first; index < end; index += step) {
     const place = hash.members.find(args.at(index));

@@ -157,8 +157,9 @@ export class Store implements HeapOwner {
     for (const value of this.largeValues) value?.release();
   }
 
-  /** A copy in `memory`, which must hash as this store's does. No snapshot may be running. */
+  /** A copy in `memory`, which must be new and hash as this store's does. No snapshot may be running. */
   clone(memory: Memory): Store {
+    memory.fieldNames = this.memory.fieldNames;
     const copy = new Store(memory, this.isSharded);
     copy.heap.release();
     copy.heap = this.heap.clone(memory, copy);

@@ -29,9 +29,9 @@ const MAX_SEGMENT_BYTES = 8 << OFFSET_BITS;
 export const MAX_CHUNK_BYTES = MAX_SEGMENT_BYTES / 8;
 /** A new segment is this share of the heap, which bounds the room that is never used. */
 const GROWTH = 1 / 16;
-/** Classes are 8 bytes apart up to here, and an eighth of a doubling apart beyond. */
+/** Classes are 8 bytes apart up to here, and a sixteenth of a doubling apart beyond. */
 const FINE_BYTES = 512;
-const CLASS_COUNT = 129;
+const CLASS_COUNT = 193;
 
 /** A record's end is often on the next cache line. */
 const SECOND_LOAD_BYTES = 32;
@@ -47,14 +47,14 @@ const SWEEP_STEP_CHUNKS = 1024;
 
 /** The bytes that a request really takes. */
 export function capacityOf(sizeBytes: number): number {
-  const stepMask = sizeBytes <= FINE_BYTES ? 7 : (1 << (28 - Math.clz32(sizeBytes - 1))) - 1;
+  const stepMask = sizeBytes <= FINE_BYTES ? 7 : (1 << (27 - Math.clz32(sizeBytes - 1))) - 1;
   return (sizeBytes + stepMask) & ~stepMask;
 }
 
 function classOf(capacity: number): number {
   if (capacity <= FINE_BYTES) return capacity >>> 3;
-  const stepBits = 28 - Math.clz32(capacity - 1);
-  return 8 + (stepBits << 3) + (capacity >>> stepBits);
+  const stepBits = 27 - Math.clz32(capacity - 1);
+  return (stepBits << 4) + (capacity >>> stepBits) - 32;
 }
 
 export interface HeapOwner {

@@ -1,4 +1,5 @@
 import { OutOfMemoryError } from "./block.ts";
+import { FieldNames } from "./field-names.ts";
 import type { Hasher } from "./hasher.ts";
 import type { Heap } from "./heap.ts";
 import { Pool } from "./pool.ts";
@@ -29,6 +30,8 @@ export class Memory {
   /** Heaps with so little waste that they are compacted only near a memory limit. */
   readonly loose = new Set<Heap>();
   readonly loads = new Prefetcher();
+  /** It only ever grows, so a clone of the engine shares it. */
+  fieldNames = new FieldNames();
   readonly spares = new Spares();
 
   constructor(

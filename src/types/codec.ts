@@ -1,6 +1,7 @@
 // How the values of a type are written to RDB and read from it. Both go in steps, so that clients never wait for a large one.
 import type { Block } from "../memory/block.ts";
 import type { Bytes } from "../memory/bytes.ts";
+import type { FieldNames } from "../memory/field-names.ts";
 import { RdbType } from "../rdb/format.ts";
 import type { RdbInput, Step } from "../rdb/input.ts";
 import { ModuleInput, ModuleOutput, type Reading, type Writing } from "../rdb/module-format.ts";
@@ -43,6 +44,7 @@ export interface Decoder {
 export interface Workspace {
   readonly block: Block;
   readonly usedBytes: number;
+  readonly fieldNames: FieldNames;
 }
 
 /** Receives the value that is being read. */

@@ -42,7 +42,7 @@ export abstract class CollectionDecoder<V extends View> implements Decoder {
   protected readonly second = new Item();
   protected readonly listpack = new ListpackReader();
   protected readonly ziplist = new ZiplistReader();
-  protected readonly packing = new Packing();
+  protected readonly packing: Packing;
   /** Undefined while the packing has all of the collection. */
   protected view: V | undefined = undefined;
   private readonly run = new Item();
@@ -53,7 +53,9 @@ export abstract class CollectionDecoder<V extends View> implements Decoder {
     protected readonly input: RdbInput,
     private readonly target: ValueTarget,
     private readonly type: ValueType<V>,
-  ) {}
+  ) {
+    this.packing = new Packing(target.workspace.fieldNames);
+  }
 
   begin(form: number): boolean {
     const { readHead, readPart } = this.layouts[form];

@@ -10,7 +10,7 @@ import { allocateBlock } from "../memory/block.ts";
 import { Bytes } from "../memory/bytes.ts";
 import type { Ref } from "../memory/heap.ts";
 import { addInt64, type Int64, MAX_INTEGER_CHARS, parseInt64, writeInteger } from "../memory/integers.ts";
-import { prefixedSize, type RangeSink, readPrefixed, skipPrefixed, writePrefixed } from "../memory/prefixed.ts";
+import { prefixedSize, type RangeSink, readPrefixed, writePrefixed } from "../memory/prefixed.ts";
 import { hashCodec } from "./members/hash-codec.ts";
 import { MAX_PACKED_FIELDS, Members, NOWHERE, type Place } from "./members/members.ts";
 import {
@@ -55,7 +55,7 @@ export class HashValue implements View, ExpiringParts<Place> {
   /** No field's deadline is before this. */
   get earliestDeadlineMs(): number {
     const { members } = this;
-    if (!this.mayHaveDeadlines || !members.isPacked) return members.table?.deadlines?.earliest ?? NEVER;
+    if (!this.mayHaveDeadlines || members.table !== undefined) return members.table?.deadlines?.earliest ?? NEVER;
     let earliestMs = NEVER;
     members.walk((place) => {
       earliestMs = Math.min(earliestMs, this.deadlineAt(place));
@@ -112,13 +112,13 @@ export class HashValue implements View, ExpiringParts<Place> {
 
   valueAt(place: Place): Bytes {
     const block = this.members.blockOf(place);
-    return readPrefixed(block, skipDeadline(block, this.nameEnd(place)), this.value);
+    return readPrefixed(block, skipDeadline(block, this.members.payloadOf(place)), this.value);
   }
 
   /** NEVER for a field without one, and for NOWHERE. */
   deadlineAt(place: Place): number {
     if (place === NOWHERE || !this.mayHaveDeadlines) return NEVER;
-    return readFieldDeadline(this.members.blockOf(place), this.nameEnd(place));
+    return readFieldDeadline(this.members.blockOf(place), this.members.payloadOf(place));
   }
 
   isExpiredAt(place: Place): boolean {
@@ -179,21 +179,21 @@ export class HashValue implements View, ExpiringParts<Place> {
   /** As `set`, for a field that has been looked up. */
   setAt(found: Place, field: Bytes, value: Bytes, deadlineMs: number): void {
     const { members } = this;
-    const nameBytes = prefixedSize(field.length);
+    const old = this.placeForDeadline(found, field, deadlineMs);
     const payloadBytes = deadlineBytes(deadlineMs) + prefixedSize(value.length);
     const place =
-      found === NOWHERE
+      old === NOWHERE
         ? members.add(field, payloadBytes, MAX_PACKED_FIELDS)
-        : members.splice(found, field, nameBytes, members.sizeAt(found) - nameBytes, payloadBytes);
-    writePrefixed(members.blockOf(place), members.offsetOf(place) + nameBytes + deadlineBytes(deadlineMs), value);
+        : members.splice(old, field, members.payloadSize(old), payloadBytes);
+    writePrefixed(members.blockOf(place), members.payloadOf(place) + deadlineBytes(deadlineMs), value);
     if (deadlineMs !== NEVER) this.storeDeadline(place, field, deadlineMs);
     this.cell.partChanged(field);
   }
 
   /** NEVER removes the deadline. `field` must not be a view of this hash. */
   setDeadlineAt(found: Place, field: Bytes, deadlineMs: number): void {
-    const oldBytes = deadlineBytes(this.deadlineAt(found));
-    const place = this.members.splice(found, field, prefixedSize(field.length), oldBytes, deadlineBytes(deadlineMs));
+    const old = this.placeForDeadline(found, field, deadlineMs);
+    const place = this.members.splice(old, field, deadlineBytes(this.deadlineAt(old)), deadlineBytes(deadlineMs));
     if (deadlineMs !== NEVER) this.storeDeadline(place, field, deadlineMs);
     this.cell.partChanged(field);
   }
@@ -225,7 +225,7 @@ export class HashValue implements View, ExpiringParts<Place> {
   takeExpired(nowMs: number, limit: number, expired: Place[]): number {
     const deadlines = this.members.table?.deadlines;
     if (deadlines === undefined) {
-      if (!this.members.isPacked) return 0;
+      if (this.members.table !== undefined) return 0;
       this.members.walk((place) => this.deadlineAt(place) < nowMs && expired.push(place));
       return this.size;
     }
@@ -250,13 +250,13 @@ export class HashValue implements View, ExpiringParts<Place> {
     else cell.noteDeadline(earliestDeadlineMs);
   }
 
-  private nameEnd(place: Place): number {
-    return skipPrefixed(this.members.blockOf(place), this.members.offsetOf(place));
+  private placeForDeadline(found: Place, field: Bytes, deadlineMs: number): Place {
+    return deadlineMs !== NEVER && this.members.prepareDeadlines() ? this.members.find(field) : found;
   }
 
   private storeDeadline(place: Place, field: Bytes, deadlineMs: number): void {
     const { cell, members } = this;
-    writeFieldDeadline(members.blockOf(place), this.nameEnd(place), deadlineMs);
+    writeFieldDeadline(members.blockOf(place), this.members.payloadOf(place), deadlineMs);
     members.table?.noteDeadline(field, deadlineMs);
     cell.variant = true;
     cell.noteDeadline(deadlineMs);

@@ -1,5 +1,6 @@
 import { type Block, EMPTY_BLOCK } from "../memory/block.ts";
 import { Bytes } from "../memory/bytes.ts";
+import { type FieldNames, fingerprintOf } from "../memory/field-names.ts";
 import type { Int64 } from "../memory/integers.ts";
 
 /** Within the limits of every type. */
@@ -34,6 +35,8 @@ export class Packing {
   private readonly stamps = new Int32Array(1 << FINGERPRINT_BITS);
   private stamp = 0;
 
+  constructor(readonly fieldNames: FieldNames) {}
+
   get bytes(): Bytes {
     const packed = this.view.point(this.block, this.start, this.count === 0 ? 0 : this.end - this.start);
     this.header.write(packed, this.count);
@@ -63,13 +66,8 @@ export class Packing {
     return true;
   }
 
-  isSurelyNew({ block, start, length }: Bytes): boolean {
+  isSurelyNew(name: Bytes, fingerprint = fingerprintOf(name)): boolean {
     const { fingerprints, stamps, stamp } = this;
-    const end = start + length;
-    let fingerprint = length;
-    let at = start;
-    for (; at + 4 <= end; at += 4) fingerprint = mix(fingerprint, block.view.getInt32(at, true));
-    for (; at < end; at++) fingerprint = mix(fingerprint, block.bytes[at]);
     let slot = fingerprint >>> (32 - FINGERPRINT_BITS);
     for (; stamps[slot] === stamp; slot = (slot + 1) & (stamps.length - 1)) {
       if (fingerprints[slot] === fingerprint) return false;
@@ -78,8 +76,4 @@ export class Packing {
     fingerprints[slot] = fingerprint;
     return true;
   }
-}
-
-function mix(fingerprint: number, word: number): number {
-  return Math.imul(((fingerprint << 5) | (fingerprint >>> 27)) ^ word, 0x9e3779b1);
 }

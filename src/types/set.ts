@@ -95,6 +95,7 @@ export class SetValue implements View {
       const found = searchIntegers(cell.packed, member, HEADER_BYTES, 0);
       if (found > 0) return false;
       members.add(member, 0, MAX_PACKED_INTEGERS, -found as Place);
+      if (!members.isPacked) cell.variant = true;
     } else {
       if (this.has(member)) return false;
       members.add(member, 0, MAX_PACKED_MEMBERS);
@@ -128,7 +129,7 @@ export class SetValue implements View {
       return;
     }
     members.fill(source.members, places, source.isSorted ? MAX_PACKED_INTEGERS : MAX_PACKED_MEMBERS);
-    cell.variant = !source.isSorted;
+    cell.variant = !source.isSorted || !members.isPacked;
     cell.changed();
   }
 

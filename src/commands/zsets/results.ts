@@ -1,11 +1,11 @@
 import type { Call } from "../../engine/call.ts";
 import { family } from "../../engine/command.ts";
+import { entryOf } from "../../keyspace/database.ts";
 import { NO_DEADLINE } from "../../keyspace/layout.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import type { Reply } from "../../protocol/reply.ts";
 import type { ScoredSource } from "../../structures/scored.ts";
 import { ScoredBatch } from "../../structures/scored-batch.ts";
-import { LargeZSet } from "../../types/zset/large.ts";
 import { fill, fits, sizeFor } from "../../types/zset/packed.ts";
 import { ZSet } from "../../types/zset/zset.ts";
 
@@ -47,12 +47,16 @@ export function replyResult(reply: Reply, batch: ScoredBatch, withScores: boolea
 }
 
 /** Puts the batch under `key`, or deletes the key if the batch is empty, and replies with its size. */
-export function storeResult({ db, engine, reply }: Call, key: Bytes, batch: ScoredBatch): void {
+export function storeResult({ db, reply }: Call, key: Bytes, batch: ScoredBatch): void {
   const { count, sizeBytes } = batch.sort();
   if (count === 0) db.delete(key);
   else if (fits(count, sizeFor(sizeBytes)))
     fill(db.replace(key, ZSet, sizeFor(sizeBytes), NO_DEADLINE).cell.packed, batch);
-  else db.replaceWithLarge(key, ZSet, LargeZSet.from(engine.memory, batch, count, sizeBytes), NO_DEADLINE);
+  else {
+    const draft = db.draft(ZSet);
+    draft.fill(batch, count, sizeBytes);
+    db.moveIn(key, entryOf(draft), NO_DEADLINE);
+  }
   reply.integer(count);
   batch.clear();
 }

@@ -14,7 +14,7 @@ import { DamageError } from "../../rdb/damage.ts";
 import { VALUE_NOTE_AUX, versionOfType } from "../../rdb/format.ts";
 import { UnknownModuleError } from "../../rdb/module-format.ts";
 import { RdbOutput } from "../../rdb/output.ts";
-import { ValueTarget, writeWholeValue } from "../../types/codec.ts";
+import { ValueTarget, type Workspace, writeWholeValue } from "../../types/codec.ts";
 import { MAX_PACKING_BYTES } from "../../types/packing.ts";
 import type { ValueType, View } from "../../types/value.ts";
 import { inDialect, ReplicaDialect, rdbDialect } from "../rdb/dialect.ts";
@@ -67,12 +67,13 @@ const dump = command({
 
 /** Builds a value under no key, so that a damaged payload changes nothing. */
 class DraftBuilder extends ValueTarget {
-  readonly workspace = { block: allocateBlock(MAX_PACKING_BYTES), usedBytes: 0 };
+  readonly workspace: Workspace;
   private entry: Entry | undefined;
   private readonly reader: PayloadReader;
 
   constructor(private readonly engine: Engine) {
     super();
+    this.workspace = { block: allocateBlock(MAX_PACKING_BYTES), usedBytes: 0, fieldNames: engine.memory.fieldNames };
     this.reader = new PayloadReader(engine.catalog, this);
   }
 

@@ -2,6 +2,7 @@ import type { Entry } from "../../keyspace/entry.ts";
 import type { Store } from "../../keyspace/store.ts";
 import { allocateBlock } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
+import type { FieldNames } from "../../memory/field-names.ts";
 import { NO_REF } from "../../memory/heap.ts";
 import type { Int64 } from "../../memory/integers.ts";
 import { DamageError, printable } from "../../rdb/damage.ts";
@@ -46,6 +47,10 @@ export class KeyBatch implements Workspace {
     private readonly entry: Entry,
     private store: Store,
   ) {}
+
+  get fieldNames(): FieldNames {
+    return this.store.memory.fieldNames;
+  }
 
   /** False if the key is too large to be worth a copy. */
   add(key: Bytes, type: ValueType, value: Bytes, variant: boolean, deadlineMs: Int64): boolean {

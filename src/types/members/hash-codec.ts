@@ -1,4 +1,5 @@
 import type { Bytes } from "../../memory/bytes.ts";
+import { fingerprintOf, MAX_NAME_BYTES, writeName } from "../../memory/field-names.ts";
 import { prefixedSize, writePrefixed } from "../../memory/prefixed.ts";
 import { DamageError } from "../../rdb/damage.ts";
 import { FIELD_DEADLINES_VERSION, PORTABLE_VERSION, RdbType, VALKEY_TIMED_HASH } from "../../rdb/format.ts";
@@ -25,8 +26,11 @@ enum TemplateFormat {
 function packHashField(packing: Packing, field: Bytes, value: Bytes): boolean {
   const { block } = packing;
   const sizeBytes = prefixedSize(field.length) + prefixedSize(value.length);
-  if (!packing.hasRoom(sizeBytes, MAX_PACKED_FIELDS) || !packing.isSurelyNew(field)) return false;
-  return packing.took(writePrefixed(block, writePrefixed(block, packing.end, field), value));
+  if (field.length > MAX_NAME_BYTES || !packing.hasRoom(sizeBytes, MAX_PACKED_FIELDS)) return false;
+  const fingerprint = fingerprintOf(field);
+  if (!packing.isSurelyNew(field, fingerprint)) return false;
+  const nameEnd = writeName(block, packing.end, field, packing.fieldNames.codeFor(field, fingerprint));
+  return packing.took(writePrefixed(block, nameEnd, value));
 }
 
 class HashDecoder extends CollectionDecoder<HashValue> {

@@ -19,11 +19,11 @@ export class MemberTable implements LargeValue, HeapOwner {
   constructor(
     memory: Memory,
     private readonly hasValues: boolean,
-    source: MemberTable | { count: number; sizeBytes: number },
+    source: MemberTable | { count: number; sizeBytes: number; multiplier: number | undefined },
   ) {
     const isCopy = source instanceof MemberTable;
     this.heap = isCopy ? source.heap.clone(memory, this) : new Heap(memory, this, source.sizeBytes);
-    this.members = isCopy ? source.members.clone(this.heap) : new Table(this.heap, 0, source.count);
+    this.members = isCopy ? source.members.clone(this.heap) : new Table(this.heap, 0, source.count, source.multiplier);
     this.deadlines = isCopy ? source.deadlines?.clone(this.members) : undefined;
   }
 

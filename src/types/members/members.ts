@@ -1,33 +1,42 @@
 /*
- * What sets and hashes share: records that are found by name.
+ * What sets and hashes share: records that are found by name. A value grows through three forms, and never goes back.
  *
  *   packed:  | count: 2 | record | record | ...        or nothing at all, for a new value
+ *   small:   a `SmallTable`, which is in the key's entry too
+ *   large:   a `MemberTable`
  *
- * Past its limits a value moves to a `MemberTable`, and it never moves back.
+ * A packed record's name is short, and in a hash it may be a code for a name that many share (see field-names.ts).
  */
-
-import { type Block, copyBytes, equalBytes } from "../../memory/block.ts";
+import { allocateBlock, type Block, copyBytes } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
+import { MAX_NAME_BYTES, NO_CODE, nameSize, skipName, writeName } from "../../memory/field-names.ts";
 import { offsetOf, type Ref } from "../../memory/heap.ts";
-import { prefixedSize, type RangeSink, readPrefixed, skipPrefixed, writePrefixed } from "../../memory/prefixed.ts";
+import {
+  pourPrefixed,
+  prefixedSize,
+  type RangeSink,
+  readPrefixed,
+  skipPrefixed,
+  writePrefixed,
+} from "../../memory/prefixed.ts";
+import { isSmallTable, SmallTable } from "../../structures/small-table.ts";
 import type { PackedHeader } from "../packing.ts";
 import { type Cell, MAX_PACKED_BYTES } from "../value.ts";
 import { MemberTable } from "./member-table.ts";
-import { NEVER, type Part, pourRecord, readFieldDeadline, skipPayload, skipRecord } from "./record.ts";
+import { NEVER, Part, pourRecord, readFieldDeadline, skipDeadline, skipPayload, skipRecord } from "./record.ts";
 
-/** Where a record is, until the value next changes: its index in the packed bytes, or its reference in the table. */
+/** Where a record is, until the value next changes: its index in the entry's bytes, or its reference in a large table. */
 export type Place = number & { readonly brand: "Place" };
 export const NOWHERE = 0 as Place;
 
-export const MAX_PACKED_FIELDS = 512;
+export const HEADER_BYTES = 2;
 export const MAX_PACKED_MEMBERS = 128;
 export const MAX_PACKED_INTEGERS = 512;
-
-export const HEADER_BYTES = 2;
-/** A table's objects cost about 1 KB, so a few long records stay packed. */
+export const MAX_PACKED_FIELDS = 512;
+/** A few long records stay packed, since finding one is quick and they need no slots. */
 const ALWAYS_PACKED_BYTES = 8192;
 /** Redis packs, and so keeps the order of, names and values of up to 64 bytes. So many such records stay packed too. */
-const SHORT_RECORD_BYTES = 2 * prefixedSize(64);
+const SHORT_RECORD_BYTES = 2 * prefixedSize(MAX_NAME_BYTES);
 /** The records of a run stay in the cache while it is worked on. */
 const RUN_RECORDS = 1024;
 
@@ -37,30 +46,39 @@ export const MEMBERS_HEADER: PackedHeader = {
 };
 
 const refOf = (place: Place): Ref => place as number as Ref;
-const placeOf = (ref: Ref): Place => ref as number as Place;
+const placeOf = (at: Ref | number): Place => at as number as Place;
+const skipMember = (block: Block, at: number): number => skipRecord(block, at, false);
+const skipField = (block: Block, at: number): number => skipRecord(block, at, true);
+
+/** Records on their way into a small table. */
+const staged = allocateBlock(MAX_PACKED_BYTES);
 
 /** It leaves `cell.changed` to its owner. */
 export class Members {
   private readonly name = new Bytes();
+  private readonly small: SmallTable;
 
   constructor(
     private readonly cell: Cell,
     private readonly hasValues: boolean,
-  ) {}
+  ) {
+    this.small = new SmallTable(cell, 0, hasValues ? skipField : skipMember);
+  }
 
   get table(): MemberTable | undefined {
     return this.cell.large as MemberTable | undefined;
   }
 
   get isPacked(): boolean {
-    return this.cell.large === undefined;
+    return this.cell.large === undefined && !isSmallTable(this.cell.packed);
   }
 
   get size(): number {
     const { table } = this;
     if (table !== undefined) return table.members.size;
-    const { block, start, length } = this.cell.packed;
-    return length === 0 ? 0 : block.view.getUint16(start, true);
+    const { packed } = this.cell;
+    if (isSmallTable(packed)) return this.small.size;
+    return packed.length === 0 ? 0 : packed.block.view.getUint16(packed.start, true);
   }
 
   blockOf(place: Place): Block {
@@ -68,23 +86,28 @@ export class Members {
     return table === undefined ? this.cell.packed.block : table.heap.blockOf(refOf(place));
   }
 
-  offsetOf(place: Place): number {
-    return this.isPacked ? this.cell.packed.start + place : offsetOf(refOf(place));
+  /** The offset after a record's name, in its block. */
+  payloadOf(place: Place): number {
+    const at = this.offsetOf(place);
+    return this.isPacked ? skipName(this.cell.packed.block, at) : skipPrefixed(this.blockOf(place), at);
   }
 
-  sizeAt(place: Place): number {
-    const at = this.offsetOf(place);
-    return skipRecord(this.blockOf(place), at, this.hasValues) - at;
+  payloadSize(place: Place): number {
+    const at = this.payloadOf(place);
+    return skipPayload(this.blockOf(place), at, this.hasValues) - at;
   }
 
   /** A view that the next call reuses. */
   nameAt(place: Place): Bytes {
+    const { memory, packed } = this.cell;
+    if (this.isPacked) return memory.fieldNames.read(packed.block, packed.start + place, this.name);
     return readPrefixed(this.blockOf(place), this.offsetOf(place), this.name);
   }
 
   find(name: Bytes): Place {
     const { table } = this;
-    return table === undefined ? this.findPacked(name) : placeOf(table.members.find(name));
+    if (table !== undefined) return placeOf(table.members.find(name));
+    return placeOf(isSmallTable(this.cell.packed) ? this.small.find(name) : this.findPacked(name));
   }
 
   /**
@@ -92,47 +115,54 @@ export class Members {
    * While there are at most `maxPackedCount`, it is packed before `next`, or last.
    */
   add(name: Bytes, payloadBytes: number, maxPackedCount: number, next = NOWHERE): Place {
-    const { cell } = this;
     const recordBytes = prefixedSize(name.length) + payloadBytes;
-    const count = this.size + 1;
-    if (!this.isPacked || count > maxPackedCount || !this.fitsPacked(count, recordBytes)) {
-      return placeOf((this.table ?? this.unpack()).members.add(name, recordBytes));
+    if (this.isPacked) {
+      const count = this.size + 1;
+      const fits = count <= maxPackedCount && name.length <= MAX_NAME_BYTES && this.fitsPacked(count, recordBytes);
+      if (fits) return this.addPacked(name, payloadBytes, count, next);
     }
-    const { packed } = cell;
-    const place = next || (Math.max(packed.length, HEADER_BYTES) as Place);
-    if (packed.length === 0) cell.resize(HEADER_BYTES + recordBytes);
-    else cell.splice(place, 0, recordBytes);
-    writePrefixed(packed.block, packed.start + place, name);
-    packed.block.view.setUint16(packed.start, count, true);
-    return place;
+    const table = this.makeRoom(recordBytes);
+    return placeOf(table === undefined ? this.small.add(name, recordBytes) : table.members.add(name, recordBytes));
   }
 
-  /** Replaces `removed` bytes at `index` of a record by `inserted` unspecified ones. Returns the record's new place. */
-  splice(place: Place, name: Bytes, index: number, removed: number, inserted: number): Place {
-    if (inserted === removed) return place;
-    const { table } = this;
-    if (table !== undefined) return placeOf(table.splice(refOf(place), name, index, removed, inserted));
-    if (inserted > removed && !this.fitsPacked(this.size, inserted - removed)) {
-      this.unpack();
-      return this.splice(this.find(name), name, index, removed, inserted);
+  /** Replaces `removed` bytes at the start of a record's payload by `inserted` unspecified ones. Returns its new place. */
+  splice(found: Place, name: Bytes, removed: number, inserted: number): Place {
+    if (inserted === removed) return found;
+    const { cell } = this;
+    if (this.isPacked && (inserted < removed || this.fitsPacked(this.size, inserted - removed))) {
+      cell.splice(this.payloadOf(found) - cell.packed.start, removed, inserted);
+      return found;
     }
-    this.cell.splice(place + index, removed, inserted);
-    return place;
+    const nameBytes = prefixedSize(name.length);
+    let place = found;
+    if (inserted > removed && this.table === undefined) {
+      this.makeRoom(nameBytes + this.payloadSize(found) + inserted - removed);
+      place = this.find(name);
+    }
+    const { table } = this;
+    if (table === undefined) return placeOf(this.small.splice(place, name, nameBytes, removed, inserted));
+    return placeOf(table.splice(refOf(place), name, nameBytes, removed, inserted));
   }
 
   /** Passing the name that found the record saves hashing it again. */
-  remove(place: Place, name = this.nameAt(place)): void {
-    const { cell, table } = this;
-    if (table !== undefined) return table.remove(refOf(place), name);
-    const { packed } = cell;
-    const at = packed.start + place;
-    cell.splice(place, skipRecord(packed.block, at, this.hasValues) - at, 0);
-    packed.block.view.setUint16(packed.start, this.size - 1, true);
+  remove(place: Place, name: Bytes): void {
+    this.removeInPlace(place, name);
+    this.shrink();
   }
 
   removeAll(places: readonly Place[]): void {
     // A packed record's place depends only on those before it.
-    for (const place of this.isPacked ? places.toSorted((a, b) => b - a) : places) this.remove(place);
+    for (const place of this.isPacked ? places.toSorted((a, b) => b - a) : places) {
+      this.removeInPlace(place, this.nameAt(place));
+    }
+    this.shrink();
+  }
+
+  /** Only a large table has an index of deadlines, so many fields must be in one. Tells whether the records have moved. */
+  prepareDeadlines(): boolean {
+    if (this.table !== undefined || this.size <= MAX_PACKED_FIELDS) return false;
+    this.enlarge();
+    return true;
   }
 
   /** Visits the records until `visit` returns true. It must not change this value. */
@@ -157,44 +187,39 @@ export class Members {
 
   /** Appends about `count` records from `cursor` on, or all of a packed value. Returns the next cursor, or 0 at the end. */
   scan(cursor: number, count: number, found: Place[]): number {
-    const { table, hasValues } = this;
+    const { table } = this;
     if (table !== undefined) return table.members.scan(cursor, count, found as number[] as Ref[]);
+    if (!this.isPacked) return this.small.scan(cursor, count, found);
     const { block, start, end } = this.cell.packed;
-    for (let at = start + HEADER_BYTES; at < end; at = skipRecord(block, at, hasValues))
-      found.push((at - start) as Place);
+    for (let at = start + HEADER_BYTES; at < end; at = this.skipPacked(block, at)) found.push(placeOf(at - start));
     return 0;
   }
 
   pour(places: readonly Place[], part: Part, sink: RangeSink): void {
-    for (let at = 0; at < places.length; at++)
-      pourRecord(this.blockOf(places[at]), this.offsetOf(places[at]), part, sink);
+    const { block, start } = this.cell.packed;
+    if (this.isPacked) for (const place of places) this.pourPacked(block, start + place, part, sink);
+    else for (const place of places) pourRecord(this.blockOf(place), this.offsetOf(place), part, sink);
   }
 
   pourAll(part: Part, sink: RangeSink): void {
     if (!this.isPacked) return this.walkRuns((places) => this.pour(places, part, sink));
     const { block, start, end } = this.cell.packed;
-    for (let at = start + HEADER_BYTES; at < end; at = skipRecord(block, at, this.hasValues))
-      pourRecord(block, at, part, sink);
+    for (let at = start + HEADER_BYTES; at < end; ) at = this.pourPacked(block, at, part, sink);
   }
 
-  /** Fills an empty value with records of another, in room that is made once. */
+  /** Fills an empty set with members of another, in room that is made once. */
   fill(source: Members, places: readonly Place[], maxPackedCount: number): void {
     const { cell } = this;
     const count = places.length;
-    let sizeBytes = HEADER_BYTES;
-    for (const place of places) sizeBytes += source.sizeAt(place);
-    if (count > maxPackedCount || !this.fitsPacked(count, sizeBytes)) {
-      return cell.setLarge(source.tableOf(places, sizeBytes));
-    }
-    cell.resize(sizeBytes);
-    const { block, start } = cell.packed;
-    MEMBERS_HEADER.write(cell.packed, count);
-    let at = start + HEADER_BYTES;
-    for (const place of places) {
-      const recordBytes = source.sizeAt(place);
-      copyBytes(block, at, source.blockOf(place), source.offsetOf(place), recordBytes);
-      at += recordBytes;
-    }
+    const sizeBytes = source.plainSizeOf(places);
+    const isShort = (place: Place): boolean => source.nameAt(place).length <= MAX_NAME_BYTES;
+    if (count <= maxPackedCount && places.every(isShort)) {
+      cell.resize(HEADER_BYTES + sizeBytes);
+      MEMBERS_HEADER.write(cell.packed, count);
+      source.writePlain(places, cell.packed.block, cell.packed.start + HEADER_BYTES);
+    } else if (this.small.fits(count, sizeBytes))
+      this.small.build(source.writePlain(places, staged, 0), sizeBytes, count);
+    else cell.setLarge(source.tableOf(places, sizeBytes));
   }
 
   list(): Place[] {
@@ -207,26 +232,48 @@ export class Members {
   random(): Place {
     const { cell, table } = this;
     if (table !== undefined) return placeOf(table.members.random());
+    if (!this.isPacked) return placeOf(this.small.random());
     const { block, start } = cell.packed;
     let at = start + HEADER_BYTES;
-    for (let left = cell.memory.random.below(this.size); left > 0; left--) at = skipRecord(block, at, this.hasValues);
-    return (at - start) as Place;
+    for (let left = cell.memory.random.below(this.size); left > 0; left--) at = this.skipPacked(block, at);
+    return placeOf(at - start);
   }
 
-  private findPacked(name: Bytes): Place {
+  private offsetOf(place: Place): number {
+    return this.table === undefined ? this.cell.packed.start + place : offsetOf(refOf(place));
+  }
+
+  private skipPacked(block: Block, at: number): number {
+    return skipPayload(block, skipName(block, at), this.hasValues);
+  }
+
+  private findPacked(name: Bytes): number {
     const { block, start, end } = this.cell.packed;
-    const { length } = name;
-    const nameBytes = prefixedSize(length);
-    // Names tend to differ at their ends. An empty one ends with its prefix, which is 0.
-    const lastByte = length === 0 ? 0 : name.at(length - 1);
-    const { hasValues } = this;
-    for (let at = start + HEADER_BYTES; at < end; ) {
-      const nameEnd = skipPrefixed(block, at);
-      const isLikely = nameEnd - at === nameBytes && block.bytes[nameEnd - 1] === lastByte;
-      if (isLikely && equalBytes(block, nameEnd - length, name.block, name.start, length)) return (at - start) as Place;
-      at = skipPayload(block, nameEnd, hasValues);
+    const { fieldNames } = this.cell.memory;
+    for (let at = start + HEADER_BYTES; at < end; at = this.skipPacked(block, at)) {
+      if (fieldNames.equals(block, at, name)) return at - start;
     }
     return NOWHERE;
+  }
+
+  /** Returns the offset after the record. */
+  private pourPacked(block: Block, at: number, part: Part, sink: RangeSink): number {
+    if (part & Part.name) this.cell.memory.fieldNames.pour(block, at, sink);
+    if (part & Part.value) return pourPrefixed(block, skipDeadline(block, skipName(block, at)), sink);
+    return this.skipPacked(block, at);
+  }
+
+  private addPacked(name: Bytes, payloadBytes: number, count: number, next: Place): Place {
+    const { cell } = this;
+    const { packed } = cell;
+    const code = this.hasValues ? cell.memory.fieldNames.codeFor(name) : NO_CODE;
+    const recordBytes = nameSize(name, code) + payloadBytes;
+    const place = next || placeOf(Math.max(packed.length, HEADER_BYTES));
+    if (packed.length === 0) cell.resize(HEADER_BYTES + recordBytes);
+    else cell.splice(place, 0, recordBytes);
+    writeName(packed.block, packed.start + place, name, code);
+    packed.block.view.setUint16(packed.start, count, true);
+    return place;
   }
 
   private fitsPacked(count: number, growthBytes: number): boolean {
@@ -234,26 +281,78 @@ export class Members {
     return sizeBytes <= Math.min(ALWAYS_PACKED_BYTES + count * SHORT_RECORD_BYTES, MAX_PACKED_BYTES);
   }
 
-  private unpack(): MemberTable {
-    const table = this.tableOf(this.list(), this.cell.packed.length);
+  private removeInPlace(place: Place, name: Bytes): void {
+    const { cell, table } = this;
+    if (table !== undefined) return table.remove(refOf(place), name);
+    if (!this.isPacked) return this.small.remove(place, name);
+    const { packed } = cell;
+    const at = packed.start + place;
+    cell.splice(place, this.skipPacked(packed.block, at) - at, 0);
+    packed.block.view.setUint16(packed.start, this.size - 1, true);
+  }
+
+  private shrink(): void {
+    if (this.table === undefined && !this.isPacked) this.small.shrink();
+  }
+
+  /** Makes the value a table that can take one more record of this size. Returns it if it is a large one. */
+  private makeRoom(recordBytes: number): MemberTable | undefined {
+    const { cell, small, table } = this;
+    if (table !== undefined) return table;
+    if (this.hasValues && cell.variant && this.size >= MAX_PACKED_FIELDS) return this.enlarge();
+    if (this.isPacked) {
+      const places = this.list();
+      const sizeBytes = this.plainSizeOf(places);
+      if (!small.fits(places.length + 1, sizeBytes + recordBytes)) return this.enlarge();
+      small.build(this.writePlain(places, staged, 0), sizeBytes, places.length);
+    }
+    return small.prepare(recordBytes) ? undefined : this.enlarge();
+  }
+
+  private enlarge(): MemberTable {
+    const places = this.list();
+    const table = this.tableOf(places, this.plainSizeOf(places), this.isPacked ? undefined : this.small.multiplier);
     this.cell.setLarge(table);
     return table;
   }
 
-  /** Copies records, of `sizeBytes` in all, to a new table. */
-  private tableOf(places: readonly Place[], sizeBytes: number): MemberTable {
+  /** What these records take with their names spelt out. */
+  private plainSizeOf(places: readonly Place[]): number {
+    return places.reduce((sum, place) => sum + prefixedSize(this.nameAt(place).length) + this.payloadSize(place), 0);
+  }
+
+  private writePlain(places: readonly Place[], target: Block, start: number): Block {
+    let at = start;
+    for (const place of places) at = this.copyPayload(place, target, writePrefixed(target, at, this.nameAt(place)));
+    return target;
+  }
+
+  /** Returns the offset after it. */
+  private copyPayload(place: Place, target: Block, at: number): number {
+    if (!this.hasValues) return at;
+    const sizeBytes = this.payloadSize(place);
+    copyBytes(target, at, this.blockOf(place), this.payloadOf(place), sizeBytes);
+    return at + sizeBytes;
+  }
+
+  /** Copies records, of `sizeBytes` in all, to a new large table. */
+  private tableOf(places: readonly Place[], sizeBytes: number, multiplier?: number): MemberTable {
     const { hasValues } = this;
     const count = places.length + 1;
-    const table = new MemberTable(this.cell.memory, hasValues, { count, sizeBytes: sizeBytes + count * 4 });
-    for (const place of places) {
-      const name = this.nameAt(place);
-      const recordBytes = this.sizeAt(place);
-      const ref = table.members.add(name, recordBytes);
-      if (!hasValues) continue;
-      copyBytes(table.heap.blockOf(ref), offsetOf(ref), name.block, this.offsetOf(place), recordBytes);
-      const deadlineMs = readFieldDeadline(name.block, name.end);
-      if (deadlineMs !== NEVER) table.noteDeadline(name, deadlineMs);
+    const table = new MemberTable(this.cell.memory, hasValues, { count, sizeBytes: sizeBytes + count * 4, multiplier });
+    try {
+      for (const place of places) {
+        const name = this.nameAt(place);
+        const nameBytes = prefixedSize(name.length);
+        const ref = table.members.add(name, nameBytes + (hasValues ? this.payloadSize(place) : 0));
+        this.copyPayload(place, table.heap.blockOf(ref), offsetOf(ref) + nameBytes);
+        const deadlineMs = hasValues ? readFieldDeadline(this.blockOf(place), this.payloadOf(place)) : NEVER;
+        if (deadlineMs !== NEVER) table.noteDeadline(name, deadlineMs);
+      }
+      return table;
+    } catch (error) {
+      table.release();
+      throw error;
     }
-    return table;
   }
 }

@@ -1,5 +1,5 @@
 /*
- * A member of a set or a field of a hash. The layout is the same when packed and in a table.
+ * A member of a set or a field of a hash. A packed record differs only in the form of its name.
  *
  *   set:   | prefixed member |
  *   hash:  | prefixed field | ESCAPE, deadline: 6, if it has one | prefixed value |

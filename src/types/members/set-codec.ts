@@ -1,4 +1,5 @@
 import type { Bytes } from "../../memory/bytes.ts";
+import { MAX_NAME_BYTES } from "../../memory/field-names.ts";
 import { parseInt64 } from "../../memory/integers.ts";
 import { prefixedSize, writePrefixed } from "../../memory/prefixed.ts";
 import { RdbType } from "../../rdb/format.ts";
@@ -14,7 +15,7 @@ import { Part } from "./record.ts";
 function packSetMember(packing: Packing, member: Bytes): boolean {
   const integer = packing.variant ? undefined : parseInt64(member);
   const maxCount = integer === undefined ? MAX_PACKED_MEMBERS : MAX_PACKED_INTEGERS;
-  if (!packing.hasRoom(prefixedSize(member.length), maxCount)) return false;
+  if (member.length > MAX_NAME_BYTES || !packing.hasRoom(prefixedSize(member.length), maxCount)) return false;
   if (integer !== undefined && packing.count > 0 && integer <= packing.lastInteger) return false;
   if (!packing.isSurelyNew(member)) return false;
   if (integer === undefined) packing.variant = true;

@@ -34,14 +34,14 @@ export class LargeZSet implements LargeValue, HeapOwner {
   private warmedPops = 0;
 
   /** Empty and with room for so many members of so many bytes in all, or else a copy of `original`. */
-  constructor(memory: Memory, count: number, itemBytes = 0, original?: LargeZSet) {
+  constructor(memory: Memory, count: number, itemBytes = 0, original?: LargeZSet, multiplier?: number) {
     this.heap = original?.heap.clone(memory, this) ?? new Heap(memory, this, itemBytes + count * MEMBER_OVERHEAD_BYTES);
-    this.members = original?.members.clone(this.heap) ?? new Table(this.heap, SCORE_BYTES, count);
+    this.members = original?.members.clone(this.heap) ?? new Table(this.heap, SCORE_BYTES, count, multiplier);
     this.order = new RankTree(this.heap, original?.order);
   }
 
-  static from(memory: Memory, source: ScoredSource, count: number, itemBytes: number): LargeZSet {
-    const large = new LargeZSet(memory, count, itemBytes);
+  static from(memory: Memory, source: ScoredSource, count: number, itemBytes: number, multiplier?: number): LargeZSet {
+    const large = new LargeZSet(memory, count, itemBytes, undefined, multiplier);
     try {
       large.order.fill(() => (source.next() ? large.store(source.member, source.score) : NO_REF));
       return large;

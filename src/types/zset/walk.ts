@@ -7,8 +7,9 @@ import type { Table } from "../../structures/table.ts";
 import { warmer } from "../../structures/warmer.ts";
 import type { LargeZSet } from "./large.ts";
 import { MAX_PACKED_MEMBERS, offsetOfRank } from "./packed.ts";
+import type { SmallZSet } from "./small.ts";
 
-/** Where a member is, until its set next changes: its offset if the set is packed, and otherwise its reference. */
+/** Where a member is, until its set next changes: its offset if the set is in its entry, and otherwise its reference. */
 export type Item = number & { readonly brand: "Item" };
 
 /** Reads members in order. The set must not change meanwhile. */
@@ -21,6 +22,8 @@ export class Walk implements ScoredSource {
   private index = 0;
   private block: Block = EMPTY_BLOCK;
   private large: LargeZSet | undefined = undefined;
+  private small: SmallZSet | undefined = undefined;
+  private smallStart = 0;
   private nextRank = 0;
   private unread = 0;
   private step: 1 | -1 = 1;
@@ -54,6 +57,18 @@ export class Walk implements ScoredSource {
 
   overLarge(large: LargeZSet, rank: number, count: number, isReversed: boolean): this {
     this.large = large;
+    return this.overRanks(rank, count, isReversed);
+  }
+
+  overSmall(small: SmallZSet, { block, start }: Bytes, rank: number, count: number, isReversed: boolean): this {
+    this.large = undefined;
+    this.small = small;
+    this.block = block;
+    this.smallStart = start;
+    return this.overRanks(rank, count, isReversed);
+  }
+
+  private overRanks(rank: number, count: number, isReversed: boolean): this {
     this.probed = undefined;
     this.nextRank = isReversed ? rank + count - 1 : rank;
     this.step = isReversed ? -1 : 1;
@@ -71,7 +86,8 @@ export class Walk implements ScoredSource {
   next(): boolean {
     if (this.index === this.runLength) {
       if (this.unread === 0) return false;
-      this.readRun(this.large as LargeZSet);
+      if (this.large === undefined) this.readSmallRun(this.small as SmallZSet);
+      else this.readRun(this.large);
     }
     const { large } = this;
     const item = this.run[this.index++] as Ref;
@@ -94,13 +110,23 @@ export class Walk implements ScoredSource {
     return this;
   }
 
-  private readRun({ order, heap, members }: LargeZSet): void {
-    const { run } = this;
-    const count = order.readRun(this.nextRank, this.unread, this.step, run);
+  private readSmallRun(small: SmallZSet): void {
+    const count = Math.min(this.unread, this.run.length);
+    for (let at = 0; at < count; at++) this.run[at] = this.smallStart + small.indexAt(this.nextRank + at * this.step);
+    this.took(count);
+  }
+
+  private took(count: number): void {
     this.nextRank += count * this.step;
     this.unread -= count;
     this.runLength = count;
     this.index = 0;
+  }
+
+  private readRun({ order, heap, members }: LargeZSet): void {
+    const { run } = this;
+    const count = order.readRun(this.nextRank, this.unread, this.step, run);
+    this.took(count);
     // Neighbours in order are far apart in memory. Touching them all first overlaps the cache misses.
     heap.touchAll(run, 0, count);
     if (this.probed !== undefined) this.warm(members, this.probed);

@@ -49,14 +49,14 @@ const size = fc.oneof(
   fc.integer({ min: 1, max: 300_000 }),
 );
 
-test("a size class wastes at most an eighth, or seven bytes", () => {
+test("a size class wastes at most a sixteenth, or seven bytes", () => {
   fc.assert(
     fc.property(fc.oneof(size, fc.integer({ min: 1, max: 2 ** 30 })), (bytes) => {
       const capacity = capacityOf(bytes);
       return (
         capacity % 8 === 0 &&
         capacity >= bytes &&
-        capacity - bytes <= Math.max(7, bytes / 8) &&
+        capacity - bytes <= Math.max(7, bytes / 16) &&
         capacityOf(capacity) === capacity
       );
     }),
