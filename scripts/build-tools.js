@@ -1,4 +1,4 @@
-// Bundles `merzdb cli`, `merzdb cluster`, `merzdb console`, its page and the metrics endpoint, apart from the server so that it starts without them.
+// Bundles `merzdb cli`, `merzdb cluster`, `merzdb backup`, `merzdb console`, its page and the metrics endpoint, apart from the server so that it starts without them.
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -29,6 +29,7 @@ export async function buildTools(outdir = join(ROOT, "dist")) {
         cli: "src/cli/main.ts",
         console: "src/console/main.ts",
         cluster: "src/bin/cluster.ts",
+        backup: "src/bin/backup.ts",
         metrics: "src/server/metrics.ts",
       },
       outdir,

@@ -14,7 +14,7 @@ await buildKernels();
 
 const common = { bundle: true, platform: "node", target: "node20.19", outdir: "dist", outExtension: { ".js": ".cjs" } };
 await Promise.all([
-  buildEngine({ index: LIBRARIES.index, server: "src/bin/server.ts" }),
+  buildEngine({ index: LIBRARIES.index, server: "src/bin/server.ts", restore: "src/bin/restore.ts" }),
   build({ ...common, entryPoints: { recipes: LIBRARIES.recipes }, minifySyntax: true }),
   build({ ...common, entryPoints: { merzdb: "src/bin/merzdb.ts" }, banner: { js: "#!/usr/bin/env node" } }),
   buildTools(),

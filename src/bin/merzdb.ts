@@ -4,6 +4,8 @@ interface Program {
   main(argv: string[]): Promise<number>;
 }
 
+const TOOLS = ["cli", "console", "cluster", "backup", "restore"];
+
 /** Each program is a bundle of its own, so that the tools add nothing to the server's start. */
 function load(name: string): Program {
   return require(`${__dirname}/${name}.cjs`);
@@ -11,7 +13,7 @@ function load(name: string): Program {
 
 async function run(argv: string[]): Promise<number> {
   const [first, ...rest] = argv;
-  if (first === "cli" || first === "console" || first === "cluster") return load(first).main(rest);
+  if (TOOLS.includes(first)) return load(first).main(rest);
   if (first !== "--version" && first !== "-v") return load("server").main(argv);
   // Tools take Redis's version from this line, by its form or as its first number.
   console.log(`Redis server v=${REDIS_VERSION} sha=00000000:0 malloc=merzdb bits=64 build=0 merzdb=${MERZDB_VERSION}`);

@@ -22,6 +22,8 @@ const USAGE = `Usage: merzdb [file.conf] [--setting value ...]   run a server
        merzdb cli [options] [command]              a command line
        merzdb console [options]                    a web console
        merzdb cluster [options]                    a cluster on this machine
+       merzdb backup FILE [options]                copy a running server's data
+       merzdb restore [FILE] [options]             put a backup back, or go back in time
        merzdb --version
 
 A lone - reads more of the config from standard input.

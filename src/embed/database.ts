@@ -1,3 +1,4 @@
+import { Persistence } from "../persistence/persistence.ts";
 import { Connection } from "./connection.ts";
 import { copyEngine } from "./copy.ts";
 import { type Guest, type OpenOptions, startGuest } from "./guest.ts";
@@ -154,6 +155,18 @@ export class Merzdb implements AsyncDisposable {
     const clone = new Merzdb(copy);
     clone.connection.logInAs(this.connection);
     return clone;
+  }
+
+  /**
+   * Writes all the data, as of one instant, to an RDB file. It has every write that was acknowledged before the call,
+   * and commands go on meanwhile. `merzdb restore` puts it back.
+   *
+   * @example
+   * await db.backup("backups/monday.rdb");
+   */
+  async backup(file: string): Promise<void> {
+    if (typeof file !== "string" || file === "") throw new TypeError("backup() needs the path of a file");
+    await this.openGuest.instance.engine.service(Persistence).backUp(file);
   }
 
   /** Closes every client and socket. With a folder, it resolves once the data is on disk. */

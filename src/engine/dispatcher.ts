@@ -157,6 +157,7 @@ export class Dispatcher {
       }
     } catch (error) {
       this.fail(call, error, replyStart);
+      this.noteBreak(call, error, changes);
     }
     this.finish(call, replyStart, changes);
     return undefined;
@@ -173,6 +174,7 @@ export class Dispatcher {
       yield* task;
     } catch (error) {
       this.fail(call, error, replyStart);
+      this.noteBreak(call, error, changes);
     }
     this.finish(call, replyStart, changes);
   }
@@ -194,6 +196,14 @@ export class Dispatcher {
     call.reply.length = replyStart;
     this.statistics.failedCalls[call.command.id]++;
     this.writeError(call.reply, this.describe(call, error));
+  }
+
+  /** A refusal happens again wherever the command is repeated. Any other failure does not. */
+  private noteBreak(call: Call, error: unknown, changesBefore: number): void {
+    const { propagation } = this.keyspace;
+    if (error instanceof ReplyError || !propagation.isActive) return;
+    propagation.dropUnfinished();
+    if (call.command.isWrite) this.engine.hooks.writeBrokeOff.run({ call, changesBefore });
   }
 
   private describe(call: Call, error: unknown): string {

@@ -5,6 +5,7 @@ import { Pool } from "../memory/pool.ts";
 import { Random } from "../memory/random.ts";
 import type { Config } from "../settings/config.ts";
 import { Blocking } from "./blocking.ts";
+import type { Call } from "./call.ts";
 import { Client } from "./client.ts";
 import type { CommandTable } from "./command-table.ts";
 import { Dispatcher } from "./dispatcher.ts";
@@ -59,6 +60,8 @@ export class Engine {
     clientClosed: new Hook<Client>(),
     /** A propagated command has run whose result may not be the one that its sender had. It gives the reason. */
     mayDiverge: new Hook<string>(),
+    /** A write has failed unforeseen, perhaps halfway, while effects are propagated. Its keys are still open. */
+    writeBrokeOff: new Hook<{ call: Call; changesBefore: number }>(),
     /** CONFIG RESETSTAT. */
     statisticsReset: new Hook(),
     /** Before CONFIG REWRITE: bring settings in line with what other commands have changed. */

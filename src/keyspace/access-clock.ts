@@ -27,6 +27,8 @@ export class AccessClock {
   isByFrequency = false;
   /** Set under an LRM policy, where only a change counts as a use. */
   isByModification = false;
+  /** Set under any policy that evicts by this clock. Snapshots then record it. */
+  isEvictedBy = false;
   logFactor = 0;
   /** A count loses one in this time. 0 is never. */
   decayMinutes = 0;

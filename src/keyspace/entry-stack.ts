@@ -19,6 +19,10 @@ export class EntryStack {
     return this.entries[this.depth];
   }
 
+  opened(): Entry[] {
+    return this.entries.slice(0, this.depth);
+  }
+
   push(): void {
     this.depth++;
   }

@@ -59,6 +59,7 @@ export class Eviction {
     const { access } = this.keyspace;
     access.isByFrequency = this.order === "lfu";
     access.isByModification = this.order === "lrm";
+    access.isEvictedBy = access.isByFrequency || access.isByModification || this.order === "lru";
     this.keyspace.setObserving(access.modifications, access.isByModification);
     access.advance(this.keyspace.nowMs);
     this.pool.clear();

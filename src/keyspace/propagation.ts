@@ -135,12 +135,7 @@ export class Propagation {
   effect(dbIndex: number, words: readonly Word[]): void {
     const output = this.beginEffect(dbIndex, words.length);
     try {
-      for (let index = 0; index < words.length; index++) {
-        const word = words[index];
-        if (typeof word === "object") output.bulk(word);
-        else if (typeof word === "string") output.text(word);
-        else output.decimal(word);
-      }
+      writeWords(output, words);
     } catch (error) {
       this.dropUnfinished();
       throw error;
@@ -251,6 +246,15 @@ export class Propagation {
       limited[index].start += by;
       limited[index].end += by;
     }
+  }
+}
+
+export function writeWords(output: Reply, words: readonly Word[]): void {
+  for (let index = 0; index < words.length; index++) {
+    const word = words[index];
+    if (typeof word === "object") output.bulk(word);
+    else if (typeof word === "string") output.text(word);
+    else output.decimal(word);
   }
 }
 

@@ -64,6 +64,11 @@ export class Persistence {
     else this.forbidSettings();
   }
 
+  /** Whether a snapshot could start now. */
+  get isIdle(): boolean {
+    return this.queue.isIdle && this.snapshotter.current === undefined;
+  }
+
   /** With a `source`, that replaces the data in the folder. */
   async open(source?: RestoreSource): Promise<void> {
     if (!this.hasFolder) return;
@@ -83,15 +88,22 @@ export class Persistence {
    * const atInstant = () => { offset = backlog.offset; return { "repl-id": id, "repl-offset": String(offset) }; };
    * for await (const chunk of persistence.streamSnapshot({ atInstant, signal })) await send(chunk);
    */
-  async *streamSnapshot(
-    { signal, ...options }: SnapshotOptions,
+  streamSnapshot(options: SnapshotOptions, onSize?: (sizeBytes: number) => void): AsyncGenerator<Buffer> {
+    const write = (spool: Spool, reader: AbortSignal): Promise<void> =>
+      this.queue.run((queued) =>
+        this.snapshotter.write(spool, { ...options, signal: AbortSignal.any([options.signal, queued, reader]) }),
+      );
+    return this.spooled(write, onSize);
+  }
+
+  /** Gives what `write` puts in a spool. Its signal says that the reader has gone. */
+  async *spooled(
+    write: (spool: Spool, reader: AbortSignal) => Promise<void>,
     onSize?: (sizeBytes: number) => void,
   ): AsyncGenerator<Buffer> {
     const spool = new Spool(this.folder.fs, this.folder.isClaimed ? this.folder.path : tmpdir());
     const reader = new AbortController();
-    const filling = this.queue.run((queued) =>
-      this.snapshotter.write(spool, { ...options, signal: AbortSignal.any([signal, queued, reader.signal]) }),
-    );
+    const filling = write(spool, reader.signal);
     try {
       if (onSize) await filling.then(() => onSize(spool.sizeBytes));
       yield* spool.read(filling);

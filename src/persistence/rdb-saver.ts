@@ -2,7 +2,7 @@ import type { Engine } from "../engine/engine.ts";
 import type { InfoFields } from "../engine/feature.ts";
 import { BackgroundTask, Stopwatch } from "./background-task.ts";
 import type { Persistence } from "./persistence.ts";
-import { save, stopWritesOnBgsaveError } from "./settings.ts";
+import { rdbChecksum, save, stopWritesOnBgsaveError } from "./settings.ts";
 
 const RETRY_MS = 5000;
 
@@ -66,6 +66,7 @@ export class RdbSaver {
       rdb_last_bgsave_time_sec: saving.lastSeconds,
       rdb_current_bgsave_time_sec: saving.currentSeconds,
       rdb_saves: saving.runs,
+      rdb_saves_consecutive_failures: saving.consecutiveFailures,
     };
   }
 
@@ -84,7 +85,9 @@ export class RdbSaver {
     const atInstant = (): Record<string, string> => {
       instant = { changes: engine.keyspace.changes, hasKeys: this.hasKeys, isInAof: aof.isWhole };
       this.saving.noteInstant();
-      return { "aof-base": "0", ...owner.positionFor("rdb") };
+      // Without a checksum, two saves in one second could have the same fingerprint.
+      const tag = !engine.config.get(rdbChecksum) && { "merzdb-changes": String(instant.changes) };
+      return { "aof-base": "0", ...tag, ...owner.positionFor("rdb") };
     };
     await folder.saveRdb(async (file) => {
       await owner.snapshotter.write(file, { atInstant, signal });

@@ -176,9 +176,34 @@ export const backupDirname = setting({
   isFixed: true,
 });
 
-/** Redis's example configuration names these, so the one value that is true here is accepted. */
-const always = (name: string, value: string, summary: string): Setting =>
-  setting({ name, summary, kind: oneOf(value), default: value });
+export const backupSealedTtl = setting({
+  name: "backup-sealed-ttl",
+  summary: "Removes a sealed backup after this many seconds. 0 leaves it for BACKUP CLEANUP.",
+  kind: integer(),
+  default: "0",
+});
+
+export const aofUseRdbPreamble = setting({
+  name: "aof-use-rdb-preamble",
+  summary: "A rewritten AOF starts with an RDB file. With `no` it starts with commands, which load more slowly.",
+  kind: yesNo,
+  default: "yes",
+});
+
+export const rdbChecksum = setting({
+  name: "rdbchecksum",
+  summary: "Writes a checksum at the end of each RDB file, and checks it when loading.",
+  kind: yesNo,
+  default: "yes",
+  isFixed: true,
+});
+
+export const rdbVersionCheck = setting({
+  name: "rdb-version-check",
+  summary: "`relaxed` tries RDB files and payloads of unknown versions, and refuses them only for an unknown record.",
+  kind: oneOf("strict", "relaxed"),
+  default: "strict",
+});
 
 export const persistenceSettings: Setting[] = [
   dir,
@@ -199,6 +224,8 @@ export const persistenceSettings: Setting[] = [
   aofDisableAutoGc,
   preloadFile,
   backupDirname,
-  always("aof-use-rdb-preamble", "yes", "A rewritten AOF always starts with a snapshot."),
-  always("rdbchecksum", "yes", "Snapshots always have a checksum."),
+  backupSealedTtl,
+  aofUseRdbPreamble,
+  rdbChecksum,
+  rdbVersionCheck,
 ];

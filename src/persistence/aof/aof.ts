@@ -1,5 +1,6 @@
 import type { Engine } from "../../engine/engine.ts";
 import type { InfoFields } from "../../engine/feature.ts";
+import type { OpenFile } from "../../engine/file-system.ts";
 import type { Timer } from "../../engine/host.ts";
 import type { PropagationSink } from "../../keyspace/propagation.ts";
 import type { Block } from "../../memory/block.ts";
@@ -7,8 +8,11 @@ import { BackgroundTask } from "../background-task.ts";
 import { BASE_TIME_AUX } from "../load/restore.ts";
 import type { Persistence } from "../persistence.ts";
 import * as settings from "../settings.ts";
+import type { AuxFields, SnapshotOptions } from "../snapshot/snapshotter.ts";
+import type { Spool } from "../snapshot/spool.ts";
 import { formatPosition, formatTime } from "./annotations.ts";
-import type { Appender } from "./appender.ts";
+import { Appender } from "./appender.ts";
+import { writeAsCommands } from "./command-base.ts";
 import { cutTornEnd, type LoadedFile, settleFile } from "./load.ts";
 import { AofWriter } from "./writer.ts";
 
@@ -24,6 +28,8 @@ const MAX_RETRY_MS = 3_600_000;
 export class Aof implements PropagationSink {
   readonly rewriting: BackgroundTask;
   private readonly writer = new AofWriter();
+  /** How often a sync was due while the one before was still running. */
+  private delayedSyncs = 0;
   private policy = "";
   private skipsSyncInSnapshot = false;
   private writesTimestamps = false;
@@ -61,6 +67,10 @@ export class Aof implements PropagationSink {
 
   get failure(): Error | undefined {
     return this.isEnabled ? this.writer.failure : undefined;
+  }
+
+  get unwrittenBytes(): number {
+    return this.writer.unwrittenBytes;
   }
 
   private get maySync(): boolean {
@@ -153,10 +163,11 @@ export class Aof implements PropagationSink {
 
   info(): InfoFields {
     const { writer, rewriting } = this;
+    const isScheduled = Number(rewriting.isPending && rewriting.currentSeconds < 0);
     const fields = {
       aof_enabled: Number(this.isEnabled),
       aof_rewrite_in_progress: Number(rewriting.isPending),
-      aof_rewrite_scheduled: Number(rewriting.isPending && rewriting.currentSeconds < 0),
+      aof_rewrite_scheduled: isScheduled,
       aof_last_rewrite_time_sec: rewriting.lastSeconds,
       aof_current_rewrite_time_sec: rewriting.currentSeconds,
       aof_last_bgrewrite_status: rewriting.failure ? "err" : "ok",
@@ -169,14 +180,17 @@ export class Aof implements PropagationSink {
       ...fields,
       aof_current_size: writer.sizeBytes,
       aof_base_size: writer.baseSizeBytes,
+      aof_pending_rewrite: isScheduled,
       aof_buffer_length: writer.unwrittenBytes,
       aof_pending_bio_fsync: Number(writer.isSyncing),
+      aof_delayed_fsync: this.delayedSyncs,
     };
   }
 
   /** Not on the tick, which stops during a long script and whose time may be frozen or set back. */
   private scheduleSync(): void {
     this.syncTimer = this.engine.scheduler.every(SYNC_EVERY_MS, () => {
+      if (this.writer.isSyncing) this.delayedSyncs++;
       if (this.policy !== "no" && this.maySync) this.sync();
     });
   }
@@ -194,33 +208,54 @@ export class Aof implements PropagationSink {
   }
 
   private async rewrite(signal: AbortSignal): Promise<void> {
-    const { config, keyspace } = this.engine;
-    const { folder, snapshotter } = this.owner;
+    const { engine, owner } = this;
+    const { config, catalog } = engine;
+    // No command brings back a module's own state, such as a search index.
+    const usesRdb = config.get(settings.aofUseRdbPreamble) || catalog.savedStates.some((state) => state.isUsed(engine));
     await this.writer.rewrite({
-      prepare: () => folder.prepareAof(),
-      baseKind: "base.rdb",
+      prepare: () => owner.folder.prepareAof(),
+      baseKind: usesRdb ? "base.rdb" : "base.aof",
       keepsHistory: config.get(settings.aofDisableAutoGc),
       writeBase: (file, switchFiles) => {
-        const atInstant = (): Record<string, string> => {
+        const atInstant = (): AuxFields => {
           switchFiles();
           this.notedMs = 0;
           this.rewriting.noteInstant();
-          return { "aof-base": "1", [BASE_TIME_AUX]: String(keyspace.nowMs), ...this.owner.positionFor("aof") };
+          return { "aof-base": "1", [BASE_TIME_AUX]: String(engine.keyspace.nowMs), ...owner.positionFor("aof") };
         };
-        return snapshotter.write(file, { atInstant, signal });
+        const options = { atInstant, signal };
+        return usesRdb ? owner.snapshotter.write(file, options) : this.writeCommandBase(file, options);
       },
     });
-    await folder.setSingleAofAside();
+    await owner.folder.setSingleAofAside();
+  }
+
+  private async writeCommandBase(file: OpenFile, options: SnapshotOptions): Promise<void> {
+    const { engine, owner } = this;
+    const appender = new Appender(file, 0);
+    let position: string | undefined;
+    const atInstant = (): AuxFields => {
+      this.noteTime(appender);
+      position = formatPosition(owner.positionFor("aof"));
+      return options.atInstant();
+    };
+    const write = (spool: Spool, signal: AbortSignal): Promise<void> =>
+      owner.snapshotter.write(spool, { atInstant, signal: AbortSignal.any([options.signal, signal]) });
+    await writeAsCommands(engine, owner.spooled(write), appender);
+    if (position !== undefined) appender.annotate(position);
+    if (!appender.write()) throw appender.writeFailure;
+  }
+
+  private noteTime(appender: Appender): void {
+    const { nowMs } = this.engine.keyspace;
+    const seconds = Math.floor(nowMs / 1000);
+    if (this.writesTimestamps && seconds !== Math.floor(this.notedMs / 1000)) appender.comment(`#TS:${seconds}`);
+    appender.annotate(formatTime(nowMs));
+    this.notedMs = nowMs;
   }
 
   private append(appender: Appender, block: Block, length: number, isPartial: boolean): void {
-    const { nowMs } = this.engine.keyspace;
-    if (nowMs !== this.notedMs && !appender.isGroupOpen) {
-      const seconds = Math.floor(nowMs / 1000);
-      if (this.writesTimestamps && seconds !== Math.floor(this.notedMs / 1000)) appender.comment(`#TS:${seconds}`);
-      appender.annotate(formatTime(nowMs));
-      this.notedMs = nowMs;
-    }
+    if (this.engine.keyspace.nowMs !== this.notedMs && !appender.isGroupOpen) this.noteTime(appender);
     appender.append(block, 0, length);
     appender.isGroupOpen = isPartial;
     const position = isPartial ? undefined : formatPosition(this.owner.positionFor("aof"));

@@ -6,6 +6,7 @@ import { ReplyError } from "../../protocol/errors.ts";
 import { DamageError } from "../../rdb/damage.ts";
 import { PORTABLE_VERSION } from "../../rdb/format.ts";
 import { RdbOutput } from "../../rdb/output.ts";
+import type { Config } from "../../settings/config.ts";
 import { writeLibraries } from "../rdb/libraries.ts";
 import { hasValidFooter, readLibrariesPayload, writeFooter } from "../rdb/payload.ts";
 import { BAD_FOOTER } from "./dump.ts";
@@ -14,8 +15,8 @@ const command = family("scripting", "scripting");
 
 const BAD_POLICY = new ReplyError("ERR Wrong restore policy given, value should be either FLUSH, APPEND or REPLACE.");
 
-function sourcesOf(payload: Bytes): string[] {
-  if (!hasValidFooter(payload)) throw BAD_FOOTER;
+function sourcesOf(payload: Bytes, config: Config): string[] {
+  if (!hasValidFooter(payload, config)) throw BAD_FOOTER;
   try {
     const sources = readLibrariesPayload(payload);
     if (sources === undefined) throw new ReplyError("ERR given type is not a function");
@@ -57,7 +58,7 @@ export const functionCommands = [
       const { args, engine, reply } = call;
       checkArgumentLimit(args, 4);
       const policy = args.count === 4 ? args.option(3, ["append", "replace", "flush"], BAD_POLICY) : "append";
-      const sources = sourcesOf(args.at(2));
+      const sources = sourcesOf(args.at(2), engine.config);
       engine.service(Libraries).restore(sources, policy, loadTimeoutMs(call));
       engine.keyspace.changes++;
       // An older replica would refuse a newer server's payload.

@@ -1,6 +1,8 @@
 import type { Call } from "../../engine/call.ts";
 import { family } from "../../engine/command.ts";
+import { PauseMode } from "../../engine/pauses.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
+import type { BackgroundTask } from "../background-task.ts";
 import { NO_FOLDER, Persistence } from "../persistence.ts";
 
 const command = family("server");
@@ -20,9 +22,23 @@ export function replyWhenDone(call: Call, work: (persistence: Persistence) => Pr
   );
 }
 
+/** "Started" is sent only once the snapshot has its instant, so no write that follows the reply is in it. */
+function startSnapshot(call: Call, task: BackgroundTask, title: string, waits: boolean): Promise<void> | undefined {
+  const { engine, reply } = call;
+  const { isIdle } = persistenceOf(call);
+  const instant = task.begin();
+  if (call.mayBlock && waits) return instant.then(() => reply.status(`${title} started`));
+  reply.status(`${title} scheduled`);
+  // A transaction cannot wait, so the writes that follow it do.
+  if (!isIdle) return undefined;
+  engine.scheduler.pauses.begin("snapshot", PauseMode.write);
+  instant.then(() => engine.scheduler.pauses.end("snapshot"));
+  return undefined;
+}
+
 const save = command({
   name: "save",
-  summary: "Saves a snapshot, and answers when it is on the disk.",
+  summary: "Saves the RDB file, and answers when it is on the disk.",
   since: "1.0.0",
   complexity: "O(N) for N keys",
   arity: 1,
@@ -32,19 +48,18 @@ const save = command({
 
 const bgsave = command({
   name: "bgsave",
-  summary: "Saves a snapshot in the background.",
+  summary: "Saves the RDB file in the background.",
   since: "1.0.0",
   complexity: "O(1), then O(N) in the background for N keys",
   arguments: "[SCHEDULE]",
   arity: -1,
   flags: ["admin", "noscript", "no_async_loading"],
   run(call) {
-    const { args, reply } = call;
+    const { args } = call;
     if (args.count > 1 && !(args.count === 2 && args.is(1, "schedule"))) throw SYNTAX_ERROR;
-    const { rdb, queue } = persistenceOf(call);
+    const { rdb, isIdle } = persistenceOf(call);
     if (rdb.saving.isPending) throw new ReplyError("ERR Background save already in progress");
-    reply.status(`Background saving ${queue.isIdle && call.origin === "client" ? "started" : "scheduled"}`);
-    rdb.saving.request();
+    return startSnapshot(call, rdb.saving, "Background saving", isIdle || args.count === 1);
   },
 });
 
@@ -56,11 +71,9 @@ const bgrewriteaof = command({
   arity: 1,
   flags: ["admin", "noscript", "no_async_loading"],
   run(call) {
-    const { aof, queue } = persistenceOf(call);
+    const { aof, isIdle } = persistenceOf(call);
     if (aof.rewriting.isPending) throw new ReplyError("ERR Background append only file rewriting already in progress");
-    const state = queue.isIdle && call.origin === "client" ? "started" : "scheduled";
-    call.reply.status(`Background append only file rewriting ${state}`);
-    aof.rewriting.request();
+    return startSnapshot(call, aof.rewriting, "Background append only file rewriting", isIdle);
   },
 });
 

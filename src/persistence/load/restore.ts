@@ -56,7 +56,7 @@ class PointFinder implements AofListener {
     const timeMs = parseTime(line);
     if (timeMs === undefined || !("timeMs" in this.point)) return;
     this.hasTimes = true;
-    this.earliestMs ??= timeMs - 1;
+    this.earliestMs ??= timeMs;
     if (timeMs <= this.point.timeMs) return;
     this.end = { path: this.path, sizeBytes: offset };
     throw FOUND;
@@ -92,6 +92,7 @@ export async function partsUntil(engine: Engine, parts: readonly AofPart[], poin
   }
   checkFound(finder, point);
   const { end } = finder;
+  if (!end) engine.host.log("warning", "The AOF has no write after that time, so none is undone");
   return end
     ? [
         ...parts.slice(

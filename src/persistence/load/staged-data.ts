@@ -4,6 +4,7 @@ import { Entry } from "../../keyspace/entry.ts";
 import { Store } from "../../keyspace/store.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import { DamageError } from "../../rdb/damage.ts";
+import type { Config } from "../../settings/config.ts";
 import { ValueTarget, type Workspace } from "../../types/codec.ts";
 import type { ValueType, View } from "../../types/value.ts";
 import { replaceLibraries } from "../rdb/libraries.ts";
@@ -20,6 +21,7 @@ export class StagedData extends ValueTarget implements RdbSink {
   private readonly states: LoadedState[] = [];
   readonly workspace: Workspace;
   readonly catalog: Catalog;
+  readonly config: Config;
   private stores: Store[];
   private store: Store;
   private readonly entry: Entry;
@@ -31,6 +33,7 @@ export class StagedData extends ValueTarget implements RdbSink {
   constructor(private readonly engine: Engine) {
     super();
     this.catalog = engine.catalog;
+    this.config = engine.config;
     this.stores = engine.keyspace.databases.map(({ store }) => new Store(engine.memory, store.isSharded));
     this.store = this.stores[0];
     this.entry = new Entry(engine.keyspace);

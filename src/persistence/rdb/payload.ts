@@ -19,7 +19,9 @@ import {
 import { RdbInput } from "../../rdb/input.ts";
 import { Item } from "../../rdb/item.ts";
 import type { RdbOutput } from "../../rdb/output.ts";
+import type { Config } from "../../settings/config.ts";
 import type { ValueTarget } from "../../types/codec.ts";
+import { rdbVersionCheck } from "../settings.ts";
 import { skipKeyMetadata, ValueReader } from "./value-reader.ts";
 
 const FOOTER_BYTES = 2 + CRC64_BYTES;
@@ -34,8 +36,9 @@ export function writeFooter(output: RdbOutput, version: number): void {
   crc.reset().update(view, 0, crcAt).writeTo(view, crcAt);
 }
 
-export function hasValidFooter(payload: Bytes): boolean {
-  if (payload.length < FOOTER_BYTES || !isReadableVersion(Math.max(1, versionOf(payload)))) return false;
+export function hasValidFooter(payload: Bytes, config?: Config): boolean {
+  if (payload.length < FOOTER_BYTES) return false;
+  if (!isReadableVersion(Math.max(1, versionOf(payload))) && config?.get(rdbVersionCheck) !== "relaxed") return false;
   const { view } = payload.block;
   const crcAt = payload.end - CRC64_BYTES;
   // Redis 8 leaves the checksum out of the payloads that it moves or propagates. The value is checked in full either way.

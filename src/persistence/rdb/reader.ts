@@ -15,7 +15,9 @@ import {
 import { RdbInput, type Step } from "../../rdb/input.ts";
 import { Item } from "../../rdb/item.ts";
 import { ModuleInput, type Reading, readModuleId } from "../../rdb/module-format.ts";
+import type { Config } from "../../settings/config.ts";
 import type { ValueTarget } from "../../types/codec.ts";
+import { rdbChecksum, rdbVersionCheck } from "../settings.ts";
 import { skipKeyMetadata, ValueReader } from "./value-reader.ts";
 
 const HEADER = /^(?:REDIS(\d{4})|VALKEY(\d{3}))$/;
@@ -34,6 +36,7 @@ export interface KeyRecord {
 /** Receives a whole file. A method refuses its input by throwing a `DamageError`. */
 export interface RdbSink extends ValueTarget {
   readonly catalog: Catalog;
+  readonly config: Config;
   aux(name: string, value: string): void;
   library(source: string): void;
   state(loaded: LoadedState): void;
@@ -121,7 +124,8 @@ export class RdbReader {
     const match = HEADER.exec(input.block.bytes.toString("latin1", input.take(HEADER_BYTES), input.position));
     if (!match) throw new DamageError("no RDB signature");
     const version = Number(match[1] ?? match[2]);
-    if (!isReadableVersion(version)) throw new DamageError(`the unsupported RDB version ${version}`);
+    const triesAny = version > 0 && this.sink.config.get(rdbVersionCheck) === "relaxed";
+    if (!triesAny && !isReadableVersion(version)) throw new DamageError(`the unsupported RDB version ${version}`);
     this.version = version;
     return true;
   }
@@ -214,7 +218,8 @@ export class RdbReader {
     const at = this.input.take(CRC64_BYTES);
     this.extendCrc(at);
     const stored = this.input.block.view.getBigUint64(at, true);
-    if (stored !== 0n && stored !== this.crc.value) throw new DamageError("a wrong checksum for the data that ends");
+    if (stored === 0n || !this.sink.config.get(rdbChecksum)) return;
+    if (stored !== this.crc.value) throw new DamageError("a wrong checksum for the data that ends");
   }
 
   private extendCrc(toPosition: number): void {

@@ -12,6 +12,8 @@ export interface FormatOptions {
   readonly dialect?: Dialect;
   /** A version that the data is known to need. */
   readonly leastVersion?: number;
+  /** Writes zero in its place, which readers take for none. */
+  readonly skipsChecksum?: boolean;
 }
 
 export const CHUNK_BYTES = 256 * 1024;
@@ -19,7 +21,7 @@ export const CHUNK_BYTES = 256 * 1024;
 const BUSY_BYTES = 2 << 20;
 /** Keys that are about to change cannot wait, so past this they make their writers wait for the disk. */
 const MAX_PENDING_BYTES = 16 << 20;
-/** One sync of a whole snapshot would hold up the log's syncs for seconds. */
+/** One sync of a whole snapshot would hold up the AOF's syncs for seconds. */
 const SYNC_EVERY_BYTES = 16 << 20;
 
 /** Sends a snapshot's bytes to its target in the background, and keeps their checksum. */
@@ -66,7 +68,7 @@ export class ChunkWriter {
   send(output: RdbOutput): void {
     const { block, length } = output;
     if (length === 0) return;
-    this.crc.update(block.view, 0, length);
+    if (!this.wanted.skipsChecksum) this.crc.update(block.view, 0, length);
     const bytes = block.bytes.subarray(0, length);
     const { position } = this;
     this.position += length;
@@ -87,6 +89,7 @@ export class ChunkWriter {
   end(output: RdbOutput): void {
     this.send(output.byte(Opcode.end));
     if (this.version < this.newestVersion) this.writeHeader();
+    if (this.wanted.skipsChecksum) return this.send(output.uint64(0n, true));
     const headerCrc = new Crc64().update(this.header.view, 0, HEADER_BYTES).value;
     this.send(output.uint64(joinCrc64(headerCrc, this.crc.value, this.position - HEADER_BYTES), true));
   }

@@ -74,7 +74,7 @@ export class LargeRecord {
     private readonly output: SparingOutput,
   ) {
     this.cell = new Entry(keyspace).viewLarge(entry);
-    this.head = new RecordWriter(chunks, false);
+    this.head = new RecordWriter(chunks, keyspace.access, false);
     this.view = entry.type.createView(this.cell);
     this.codec = entry.type.codec;
     this.rdbType = this.head.writeKey(dbIndex, entry, this.codec, this.view);

@@ -1,3 +1,4 @@
+import type { AccessClock } from "../../keyspace/access-clock.ts";
 import type { Entry } from "../../keyspace/entry.ts";
 import { Opcode, PORTABLE_VERSION, VALUE_NOTE_AUX, versionOfType } from "../../rdb/format.ts";
 import { RdbOutput } from "../../rdb/output.ts";
@@ -13,6 +14,7 @@ export class RecordWriter {
 
   constructor(
     private readonly chunks: ChunkWriter,
+    private readonly access: AccessClock,
     compresses: boolean,
   ) {
     this.output.compresses = compresses;
@@ -41,10 +43,17 @@ export class RecordWriter {
     const note = codec.note?.(view);
     if (note !== undefined) output.aux(VALUE_NOTE_AUX, note);
     if (entry.hasDeadline) output.byte(Opcode.deadlineMs).int64(entry.exactDeadlineMs);
+    if (this.access.isEvictedBy) this.writeUse(entry);
     const rdbType = codec.rdbType(view);
     if (versionOfType(rdbType) > PORTABLE_VERSION) this.chunks.needVersion(versionOfType(rdbType));
     const form = inDialect(rdbType, this.chunks.dialect);
     output.byte(form & 0xff).string(entry.key);
     return form;
+  }
+
+  private writeUse(entry: Entry): void {
+    const { access, output } = this;
+    if (access.isByFrequency) output.byte(Opcode.frequency).byte(access.frequency(entry));
+    else output.byte(Opcode.idle).count(access.idleSeconds(entry));
   }
 }

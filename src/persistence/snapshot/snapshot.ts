@@ -85,7 +85,7 @@ export class Snapshot {
     private readonly chunks: ChunkWriter,
     private readonly onFailure: (error: unknown) => void,
   ) {
-    this.records = new RecordWriter(chunks, head.compresses);
+    this.records = new RecordWriter(chunks, keyspace.access, head.compresses);
     this.largeOutput.compresses = head.compresses;
     this.cloneMemory = keyspace.memory.forSnapshot();
     this.entry = new Entry(keyspace);

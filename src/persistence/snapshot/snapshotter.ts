@@ -7,7 +7,7 @@ import { MERZDB_VERSION } from "../../version.ts";
 import { stageOf } from "../rdb/copy-states.ts";
 import { rdbDialect } from "../rdb/dialect.ts";
 import { writeLibraries } from "../rdb/libraries.ts";
-import { rdbCompression } from "../settings.ts";
+import { rdbChecksum, rdbCompression } from "../settings.ts";
 import { ChunkWriter, type FormatOptions, type SnapshotTarget } from "./chunk-writer.ts";
 import { Snapshot } from "./snapshot.ts";
 import { WritePacer } from "./write-pacer.ts";
@@ -68,7 +68,8 @@ export class Snapshotter {
       return false;
     };
     const resume = (): void => engine.scheduler.run(step);
-    const chunks = new ChunkWriter(target, resume, fail, { dialect, leastVersion });
+    const skipsChecksum = !engine.config.get(rdbChecksum);
+    const chunks = new ChunkWriter(target, resume, fail, { dialect, leastVersion, skipsChecksum });
     const begin = (): void => {
       if (failure) return;
       engine.keyspace.propagation.cut();
