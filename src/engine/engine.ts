@@ -62,6 +62,8 @@ export class Engine {
     mayDiverge: new Hook<string>(),
     /** A write has failed unforeseen, perhaps halfway, while effects are propagated. Its keys are still open. */
     writeBrokeOff: new Hook<{ call: Call; changesBefore: number }>(),
+    /** FLUSHALL has run. A listener adds what its reply should wait for, which must not fail. */
+    flushedAll: new Hook<Promise<void>[]>(),
     /** CONFIG RESETSTAT. */
     statisticsReset: new Hook(),
     /** Before CONFIG REWRITE: bring settings in line with what other commands have changed. */

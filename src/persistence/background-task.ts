@@ -57,6 +57,7 @@ export class BackgroundTask {
   readonly sinceEnd: Stopwatch;
   private startedMs: number | undefined;
   private scheduled: Promise<void> | undefined;
+  private controller = new AbortController();
   private awaitingInstant: (() => void)[] = [];
 
   constructor(
@@ -80,7 +81,8 @@ export class BackgroundTask {
 
   /** Settles with a run that starts after this call. A failure is logged, so the result may be ignored. */
   request(): Promise<void> {
-    this.scheduled ??= this.queue.run((signal) => this.run(signal));
+    const { signal } = this.controller;
+    this.scheduled ??= this.queue.run((queued) => this.run(AbortSignal.any([queued, signal]), signal));
     this.scheduled.catch(() => {});
     return this.scheduled;
   }
@@ -93,13 +95,21 @@ export class BackgroundTask {
     });
   }
 
+  /** Stops the run that is under way, and any that is scheduled. That does not count as a failure. */
+  cancel(): void {
+    this.controller.abort(new Error(`${this.title} was cancelled`));
+    this.controller = new AbortController();
+    this.scheduled = undefined;
+  }
+
   /** The work calls this. */
   noteInstant(): void {
     for (const resolve of this.awaitingInstant.splice(0)) resolve();
   }
 
-  private async run(signal: AbortSignal): Promise<void> {
+  private async run(signal: AbortSignal, cancellation: AbortSignal): Promise<void> {
     const { host, title } = this;
+    cancellation.throwIfAborted();
     this.scheduled = undefined;
     signal.throwIfAborted();
     this.startedMs = host.nowMs();

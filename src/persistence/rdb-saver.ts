@@ -17,7 +17,7 @@ export class RdbSaver {
   lastSaveMs: number;
   private readonly sinceSave: Stopwatch;
   private savedChanges = 0;
-  private savedKeys = false;
+  private waitingClients = 0;
 
   constructor(
     private readonly engine: Engine,
@@ -27,6 +27,7 @@ export class RdbSaver {
     this.saving = new BackgroundTask("Saving the RDB file", engine.host, owner.queue, work, () => owner.checkDisk());
     this.lastSaveMs = engine.host.nowMs();
     this.sinceSave = new Stopwatch(engine.host);
+    engine.hooks.flushedAll.add((saves) => this.saveFlush(saves));
   }
 
   get hasRules(): boolean {
@@ -43,13 +44,21 @@ export class RdbSaver {
     return this.engine.keyspace.changes - this.savedChanges;
   }
 
-  private get hasKeys(): boolean {
-    return this.engine.keyspace.databases.some(({ store }) => store.size > 0);
-  }
-
   noteLoaded(): void {
     this.savedChanges = this.engine.keyspace.changes;
-    this.savedKeys = this.hasKeys;
+  }
+
+  /** Saves for a client that waits. */
+  saveNow(): Promise<void> {
+    this.waitingClients++;
+    return this.saving.request().finally(() => this.waitingClients--);
+  }
+
+  /** Stops a save that no client waits for, and tells whether there was one. */
+  cancel(): boolean {
+    if (!this.saving.isPending || this.waitingClients > 0) return false;
+    this.saving.cancel();
+    return true;
   }
 
   tick(): void {
@@ -70,10 +79,19 @@ export class RdbSaver {
     };
   }
 
+  /** With no AOF to record a FLUSHALL, a crash would bring the flushed data back. */
+  private saveFlush(saves: Promise<void>[]): void {
+    const { aof, loading, isIdle } = this.owner;
+    if (!this.hasRules || aof.isEnabled || loading.isActive) return;
+    // A replica's full sync could keep the reply waiting for minutes.
+    const isNext = isIdle || this.saving.isPending;
+    this.cancel();
+    const saved = this.saveNow().catch(() => {});
+    if (isNext) saves.push(saved);
+  }
+
   private isDue(): boolean {
     if (this.saving.failure) return this.saving.sinceEnd.elapsedMs >= RETRY_MS;
-    // With no AOF to record a FLUSHALL, a crash would bring the flushed data back.
-    if (this.savedKeys && !this.hasKeys && !this.owner.aof.isEnabled) return true;
     const seconds = this.sinceSave.elapsedMs / 1000;
     return this.engine.config.get(save).some((rule) => this.unsavedChanges >= rule.changes && seconds > rule.seconds);
   }
@@ -81,9 +99,9 @@ export class RdbSaver {
   private async save(signal: AbortSignal): Promise<void> {
     const { engine, owner } = this;
     const { folder, aof } = owner;
-    let instant = { changes: 0, hasKeys: false, isInAof: false };
+    let instant = { changes: 0, isInAof: false };
     const atInstant = (): Record<string, string> => {
-      instant = { changes: engine.keyspace.changes, hasKeys: this.hasKeys, isInAof: aof.isWhole };
+      instant = { changes: engine.keyspace.changes, isInAof: aof.isWhole };
       this.saving.noteInstant();
       // Without a checksum, two saves in one second could have the same fingerprint.
       const tag = !engine.config.get(rdbChecksum) && { "merzdb-changes": String(instant.changes) };
@@ -96,7 +114,6 @@ export class RdbSaver {
       return instant.isInAof;
     });
     this.savedChanges = instant.changes;
-    this.savedKeys = instant.hasKeys;
     this.lastSaveMs = engine.host.nowMs();
     this.sinceSave.restart();
   }

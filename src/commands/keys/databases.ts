@@ -80,7 +80,10 @@ export const flushall = command({
   run(call) {
     checkFlushMode(call);
     for (const db of call.engine.keyspace.databases) if (db.size > 0 || db.index === 0) flush(db);
-    call.reply.ok();
+    const saves: Promise<void>[] = [];
+    call.engine.hooks.flushedAll.run(saves);
+    if (saves.length > 0 && call.mayBlock) return Promise.all(saves).then(() => call.reply.ok());
+    return call.reply.ok();
   },
 });
 

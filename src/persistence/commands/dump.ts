@@ -101,7 +101,7 @@ class Builders {
 }
 
 function draftOf(engine: Engine, payload: Bytes): Entry {
-  if (!hasValidFooter(payload)) throw BAD_FOOTER;
+  if (!hasValidFooter(payload, engine.config)) throw BAD_FOOTER;
   const builders = engine.service(Builders);
   const builder = builders.idle ?? new DraftBuilder(engine);
   builders.idle = undefined;

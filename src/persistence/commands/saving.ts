@@ -36,6 +36,13 @@ function startSnapshot(call: Call, task: BackgroundTask, title: string, waits: b
   return undefined;
 }
 
+function cancelSave(call: Call): void {
+  const { rdb } = persistenceOf(call);
+  const isRunning = rdb.saving.currentSeconds >= 0;
+  if (!rdb.cancel()) throw new ReplyError("ERR Background saving is currently not in progress or scheduled");
+  call.reply.status(`${isRunning ? "Background" : "Scheduled background"} saving cancelled`);
+}
+
 const save = command({
   name: "save",
   summary: "Saves the RDB file, and answers when it is on the disk.",
@@ -43,7 +50,7 @@ const save = command({
   complexity: "O(N) for N keys",
   arity: 1,
   flags: ["admin", "noscript", "no_async_loading", "no_multi"],
-  run: (call) => replyWhenDone(call, ({ rdb }) => rdb.saving.request()),
+  run: (call) => replyWhenDone(call, ({ rdb }) => rdb.saveNow()),
 });
 
 const bgsave = command({
@@ -51,11 +58,12 @@ const bgsave = command({
   summary: "Saves the RDB file in the background.",
   since: "1.0.0",
   complexity: "O(1), then O(N) in the background for N keys",
-  arguments: "[SCHEDULE]",
+  arguments: "[SCHEDULE | CANCEL]",
   arity: -1,
   flags: ["admin", "noscript", "no_async_loading"],
   run(call) {
     const { args } = call;
+    if (args.count === 2 && args.is(1, "cancel")) return cancelSave(call);
     if (args.count > 1 && !(args.count === 2 && args.is(1, "schedule"))) throw SYNTAX_ERROR;
     const { rdb, isIdle } = persistenceOf(call);
     if (rdb.saving.isPending) throw new ReplyError("ERR Background save already in progress");

@@ -50,7 +50,7 @@ export class Recovery {
   reloadRdb(savesFirst: boolean): Promise<void> {
     const { rdb, folder, queue } = this.owner;
     return this.whileLoading(async () => {
-      if (savesFirst) await rdb.saving.request();
+      if (savesFirst) await rdb.saveNow();
       await queue.run((signal) => this.loaderFor(signal).loadRdb(folder.rdbPath));
       // Keys may have expired or been evicted since the save, and are back now.
       this.owner.noteDataReplaced();

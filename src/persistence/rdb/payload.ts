@@ -36,9 +36,9 @@ export function writeFooter(output: RdbOutput, version: number): void {
   crc.reset().update(view, 0, crcAt).writeTo(view, crcAt);
 }
 
-export function hasValidFooter(payload: Bytes, config?: Config): boolean {
+export function hasValidFooter(payload: Bytes, config: Config): boolean {
   if (payload.length < FOOTER_BYTES) return false;
-  if (!isReadableVersion(Math.max(1, versionOf(payload))) && config?.get(rdbVersionCheck) !== "relaxed") return false;
+  if (!isReadableVersion(Math.max(1, versionOf(payload))) && config.get(rdbVersionCheck) === "strict") return false;
   const { view } = payload.block;
   const crcAt = payload.end - CRC64_BYTES;
   // Redis 8 leaves the checksum out of the payloads that it moves or propagates. The value is checked in full either way.

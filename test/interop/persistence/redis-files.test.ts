@@ -1,19 +1,21 @@
 // Real Redis is the partner: each side opens what the other wrote.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { copyFileSync, readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
+import { copyFileSync, cpSync, readdirSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type TestContext, test } from "node:test";
 import type { Client } from "../../support/client.ts";
 import { eventually } from "../../support/eventually.ts";
 import { info, redisVersion } from "../../support/info.ts";
-import { type ServerArguments, startMerzdb, startRedis } from "../../support/servers.ts";
+import { MERZDB_BIN, type ServerArguments, startMerzdb, startRedis } from "../../support/servers.ts";
 import { assertSameData, dumpDataset } from "../differential/dataset.ts";
 import { CommandStream } from "../differential/stream.ts";
 
 const WITH_AOF = ["--appendonly", "yes"];
 const LIBRARY = "#!lua name=lib\nredis.register_function('answer', function() return 42 end)";
 const HUGE_ID = `${2n ** 64n - 1n}-${2n ** 63n}`;
+const INCREMENT = join("appendonlydir", "appendonly.aof.1.incr.aof");
+const tool = (name: string) => (process.env.REDIS_SERVER ?? "redis-server").replace(/server$/, name);
 const SEED = Number(process.env.SEED ?? 1);
 
 async function started(t: TestContext, start: typeof startRedis, args: ServerArguments = []) {
@@ -66,37 +68,45 @@ async function fillAof(client: Client, oracleVersion: string) {
   await writeAtRandom(client, SEED + 1, oracleVersion);
 }
 
-test("an AOF and a dump pass from merzdb to Redis and back", async (t) => {
-  const version = await redisVersion((await started(t, startRedis)).client);
-  const ours = await started(t, startMerzdb, [...WITH_AOF, "--aof-timestamp-enabled", "yes"]);
-  const { dir } = ours.server;
-  await fillAof(ours.client, version);
-  await ours.client.call("SAVE");
-  const data = await dumpDataset(ours.client);
-  await ours.server.kill();
-
-  const tool = (name: string) => (process.env.REDIS_SERVER ?? "redis-server").replace(/server$/, name);
-  assert.match(String(execFileSync(tool("check-rdb"), [join(dir, "dump.rdb")])), /RDB looks OK/);
-  const manifest = join(dir, "appendonlydir", "appendonly.aof.manifest");
-  assert.match(String(execFileSync(tool("check-aof"), [manifest])), /All AOF files and manifest are valid/);
-  await assertSameData((await started(t, startRedis, ["--dir", dir])).client, data);
-  const theirs = await started(t, startRedis, ["--dir", dir, ...WITH_AOF]);
-  await assertSameData(theirs.client, data);
-  assert.equal(await theirs.client.call("FCALL", "answer", 0), 42);
-
-  // Redis adds unsealed commands to our file, and we add sealed ones after them.
-  await writeAtRandom(theirs.client, SEED + 2, version);
-  let expected = await dumpDataset(theirs.client);
-  await theirs.server.kill("SIGTERM");
-  for (const seed of [SEED + 3, SEED + 4]) {
-    await ours.server.restart();
-    const client = await ours.server.connect();
-    await assertSameData(client, expected);
-    await writeAtRandom(client, seed, "99");
-    expected = await dumpDataset(client);
+for (const preamble of ["yes", "no"])
+  test(`an AOF and a dump pass from merzdb to Redis and back, with aof-use-rdb-preamble ${preamble}`, async (t) => {
+    const version = await redisVersion((await started(t, startRedis)).client);
+    const ours = await started(t, startMerzdb, [
+      ...WITH_AOF,
+      "--aof-timestamp-enabled",
+      "yes",
+      "--aof-use-rdb-preamble",
+      preamble,
+      "--rdbchecksum",
+      preamble,
+    ]);
+    const { dir } = ours.server;
+    await fillAof(ours.client, version);
+    await ours.client.call("SAVE");
+    const data = await dumpDataset(ours.client);
     await ours.server.kill();
-  }
-});
+
+    assert.match(String(execFileSync(tool("check-rdb"), [join(dir, "dump.rdb")])), /RDB looks OK/);
+    const manifest = join(dir, "appendonlydir", "appendonly.aof.manifest");
+    assert.match(String(execFileSync(tool("check-aof"), [manifest])), /All AOF files and manifest are valid/);
+    await assertSameData((await started(t, startRedis, ["--dir", dir])).client, data);
+    const theirs = await started(t, startRedis, ["--dir", dir, ...WITH_AOF]);
+    await assertSameData(theirs.client, data);
+    assert.equal(await theirs.client.call("FCALL", "answer", 0), 42);
+
+    // Redis adds unsealed commands to our file, and we add sealed ones after them.
+    await writeAtRandom(theirs.client, SEED + 2, version);
+    let expected = await dumpDataset(theirs.client);
+    await theirs.server.kill("SIGTERM");
+    for (const seed of [SEED + 3, SEED + 4]) {
+      await ours.server.restart();
+      const client = await ours.server.connect();
+      await assertSameData(client, expected);
+      await writeAtRandom(client, seed, "99");
+      expected = await dumpDataset(client);
+      await ours.server.kill();
+    }
+  });
 
 for (const preamble of ["yes", "no"]) {
   test(`Redis's AOF opens, with aof-use-rdb-preamble ${preamble}`, async (t) => {
@@ -112,15 +122,17 @@ for (const preamble of ["yes", "no"]) {
   });
 }
 
-test("Redis's dump opens, also beside an AOF that Redis had stopped writing", async (t) => {
+test("Redis's dump opens, also in a copied folder with an AOF that Redis had stopped writing", async (t) => {
   const theirs = await started(t, startRedis, WITH_AOF);
-  const { dir } = theirs.server;
   await theirs.client.call("CONFIG", "SET", "appendonly", "no");
-  for (const name of readdirSync(join(dir, "appendonlydir"))) utimesSync(join(dir, "appendonlydir", name), 1e9, 1e9);
   await plant(theirs.client);
   await theirs.client.call("SAVE");
+  const dir = join(theirs.server.dir, "copy");
+  for (const name of ["dump.rdb", "appendonlydir"])
+    cpSync(join(theirs.server.dir, name), join(dir, name), { recursive: true });
 
-  const ours = await started(t, startMerzdb, ["--dir", dir, ...WITH_AOF, "--enable-debug-command", "yes"]);
+  const withDefaults = (args) => startMerzdb(args, { volatile: false });
+  const ours = await started(t, withDefaults, ["--dir", dir, "--enable-debug-command", "yes"]);
   await assertSameData(ours.client, theirs.client);
   assert.equal(readdirSync(dir).filter((name) => name.startsWith("appendonlydir.replaced-")).length, 1);
   for (const subcommand of ["LOADAOF", "RELOAD", "LOADAOF"]) await ours.client.call("DEBUG", subcommand);
@@ -181,5 +193,46 @@ test("an older dump of Redis's that is copied beside an AOF is kept", async (t) 
     kept.map((name) => readFileSync(join(server.dir, name))),
     [dump],
   );
-  assert.match(server.log(), /older than the AOF and was not loaded/);
+  assert.match(server.log(), /dump\.rdb was not loaded/);
+});
+
+test("Redis starts twice on an AOF that is torn inside a seal, and so does merzdb after it", async (t) => {
+  for (const cutBytes of [1, 7, 16, 30]) {
+    const ours = await started(t, startMerzdb, WITH_AOF);
+    const { dir } = ours.server;
+    await ours.client.call("INCR", "n");
+    await ours.server.kill();
+    truncateSync(join(dir, INCREMENT), readFileSync(join(dir, INCREMENT)).length - cutBytes);
+    const theirs = await started(t, startRedis, ["--dir", dir, ...WITH_AOF]);
+    await theirs.client.call("INCR", "n");
+    await theirs.server.restart();
+    assert.equal(await (await theirs.server.connect()).call("INCR", "n"), 3);
+    await theirs.server.kill("SIGTERM");
+    await ours.server.restart();
+    assert.equal(await (await ours.server.connect()).call("GET", "n"), "3");
+  }
+});
+
+test("redis-check-aof cuts an AOF at a time that aof-timestamp-enabled wrote", async (t) => {
+  const { server, client } = await started(t, startMerzdb, [...WITH_AOF, "--aof-timestamp-enabled", "yes"]);
+  await client.call("SET", "a", "1");
+  const second = Math.floor(Date.now() / 1000);
+  await eventually(() => Date.now() >= (second + 1) * 1000);
+  await client.call("FLUSHALL");
+  await server.kill();
+  const manifest = join(server.dir, "appendonlydir", "appendonly.aof.manifest");
+  execFileSync(tool("check-aof"), ["--truncate-to-timestamp", String(second), manifest]);
+  await server.restart();
+  assert.equal(await (await server.connect()).call("GET", "a"), "1");
+});
+
+test("merzdb backup copies Redis's data, and Redis opens the folder that merzdb restore makes", async (t) => {
+  const theirs = await started(t, startRedis, ["--repl-diskless-sync", "no"]);
+  const [file, dir] = ["backup.rdb", "restored"].map((name) => join(theirs.server.dir, name));
+  await plant(theirs.client);
+  execFileSync(process.execPath, [MERZDB_BIN, "backup", file, "-p", String(theirs.server.port)]);
+  execFileSync(process.execPath, [MERZDB_BIN, "restore", file, "--dir", dir]);
+  for (const args of [[], WITH_AOF]) {
+    await assertSameData((await started(t, startRedis, ["--dir", dir, ...args])).client, theirs.client);
+  }
 });

@@ -50,3 +50,32 @@ test("BGSAVE behind a rewrite answers when its turn has come", async () => {
   await server.idle();
   assert.deepEqual(await recovered(server.disk.afterKill(), { "preload-file": "rdb:/data/dump.rdb" }), { "0/a": "1" });
 });
+
+const RDB_ONLY = { appendonly: "no", save: "3600 1" };
+
+test("a FLUSHDB does not undo the save before it", async () => {
+  const server = await Simulated.open(new SimulatedDisk(), RDB_ONLY);
+  for (const words of [["SET", "a", 1], ["BGSAVE"], ["FLUSHDB"]]) await server.call(...words);
+  for (let tick = 0; tick < 3; tick++) await server.idle().then(() => server.advance(100));
+  assert.deepEqual(await recovered(server.disk.afterKill()), { "0/a": "1" });
+});
+
+test("with save rules and no AOF, FLUSHALL stops a running save, and is on the disk when it answers", async () => {
+  const server = await Simulated.open(new SimulatedDisk(), RDB_ONLY);
+  for (const words of [["SET", "a", 1], ["SAVE"], ["BGSAVE"], ["FLUSHALL"]]) await server.call(...words);
+  assert.deepEqual(await recovered(server.disk.afterPowerCut()), {});
+  assert.equal(server.messages.filter((message) => message.startsWith("Saving the RDB file finished")).length, 2);
+});
+
+test("BGSAVE CANCEL stops a save or a scheduled one, and the next is unharmed", async () => {
+  const server = await Simulated.open(new SimulatedDisk(), RDB_ONLY);
+  const pipeline = (...commands: string[]) =>
+    Promise.all(commands.map((command) => server.call(...command.split(" "))));
+  await assert.rejects(server.call("BGSAVE", "CANCEL"), /currently not in progress or scheduled/);
+  assert.equal((await pipeline("SET a 1", "BGSAVE", "BGSAVE CANCEL"))[2], "Background saving cancelled");
+  await server.idle();
+  assert.deepEqual(await server.disk.list("/data"), []);
+  const replies = await pipeline("BGREWRITEAOF", "BGSAVE SCHEDULE", "BGSAVE CANCEL", "INCR a", "SAVE");
+  assert.deepEqual(replies.slice(2), ["Scheduled background saving cancelled", 2, "OK"]);
+  assert.deepEqual(await recovered(server.disk.afterKill()), { "0/a": "2" });
+});
