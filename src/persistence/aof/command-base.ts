@@ -9,7 +9,7 @@ import { allocateBlock } from "../../memory/block.ts";
 import { formatDouble } from "../../memory/doubles.ts";
 import { Reply } from "../../protocol/reply.ts";
 import type { Config } from "../../settings/config.ts";
-import { ValueTarget } from "../../types/codec.ts";
+import { ValueTarget, type Workspace } from "../../types/codec.ts";
 import { Hash, NEVER } from "../../types/hash.ts";
 import { List } from "../../types/list/list.ts";
 import { MAX_PACKING_BYTES } from "../../types/packing.ts";
@@ -40,7 +40,7 @@ export async function writeAsCommands(engine: Engine, chunks: AsyncIterable<Buff
 }
 
 class CommandWriter extends ValueTarget implements RdbSink {
-  readonly workspace = { block: allocateBlock(MAX_PACKING_BYTES), usedBytes: 0 };
+  readonly workspace: Workspace;
   readonly catalog: Catalog;
   readonly config: Config;
   private readonly output = new Reply();
@@ -56,6 +56,7 @@ class CommandWriter extends ValueTarget implements RdbSink {
     private readonly appender: Appender,
   ) {
     super();
+    this.workspace = { block: allocateBlock(MAX_PACKING_BYTES), usedBytes: 0, fieldNames: engine.memory.fieldNames };
     this.catalog = engine.catalog;
     this.config = engine.config;
     this.store = new Store(engine.memory, false);
