@@ -24,8 +24,21 @@ export async function send(db: number, ...commands: Bytes[][]): Promise<Value[]>
   return replies;
 }
 
-export async function sendAtomically(db: number, commands: Bytes[][]): Promise<void> {
-  await (commands.length === 1 ? send(db, ...commands) : send(db, ["MULTI"], ...commands, ["EXEC"]));
+// After the expected reply, each command is its number of words and then the words. The first is the read.
+const IF_UNCHANGED = `
+local at = 2
+while at <= #ARGV do
+  local reply = redis.call(unpack(ARGV, at + 1, at + ARGV[at]))
+  if at == 2 and (not reply or tostring(reply) ~= ARGV[1]) then return 0 end
+  at = at + ARGV[at] + 1
+end
+return 1`;
+
+/** Runs `writes`, in one step with the check that `read` still gives what the page shows. All name one key. */
+export async function sendIfUnchanged(db: number, read: Bytes[], shown: Bytes, writes: Bytes[][]): Promise<void> {
+  const words = [read, ...writes].flatMap((command) => [String(command.length), ...command]);
+  const [outcome] = await send(db, ["EVAL", IF_UNCHANGED, "1", read[1] ?? "", shown, ...words]);
+  if (outcome === "0") throw new Error("The value has changed or is gone, so nothing was saved. Refresh it first.");
 }
 
 export const asList = (value: Value | undefined): Value[] => (Array.isArray(value) ? value : []);

@@ -1,7 +1,7 @@
 // How each kind of collection is read and changed, as rows of cells.
 import { type Bytes, escapeBytes, quote, toBytes } from "../../client/text.ts";
 import type { Value } from "../protocol.ts";
-import { asBytes, asList, asPairs, send, sendAtomically } from "./api.ts";
+import { asBytes, asList, asPairs, send, sendIfUnchanged } from "./api.ts";
 
 const ROWS_PER_PAGE = 100;
 
@@ -50,9 +50,12 @@ function ranging(
 }
 
 /** The new member is added before the old one goes: an emptied key would lose its time to live. */
-function replacing(add: Collection["add"], removeCommand: string): Collection["replace"] {
-  return ({ db, key }, [old = ""], inputs) =>
-    sendAtomically(db, [add(key, inputs), ...(inputs[0] === old ? [] : [[removeCommand, key, old]])]);
+function replacing(add: Collection["add"], readCommand: string, removeCommand: string): Collection["replace"] {
+  // A set's row has no value, and SISMEMBER gives 1.
+  return ({ db, key }, [old = "", value = "1"], inputs) => {
+    const writes = [add(key, inputs), ...(inputs[0] === old ? [] : [[removeCommand, key, old]])];
+    return sendIfUnchanged(db, [readCommand, key, old], value, writes);
+  };
 }
 
 const removing =
@@ -61,15 +64,18 @@ const removing =
     send(db, [command, key, name]);
 
 /** Pushes and pops move a list's items, so an index from the screen may mean another item by now. */
-async function checkListItem({ db, key }: KeyRef, [index = "", value]: Bytes[]): Promise<Bytes> {
-  if ((await send(db, ["LINDEX", key, index]))[0] !== value) throw new Error("The list has changed. Refresh it first.");
-  return index;
+function setItem(
+  { db, key }: KeyRef,
+  [index = "", old = ""]: Bytes[],
+  value: Bytes,
+  ...then: Bytes[][]
+): Promise<void> {
+  return sendIfUnchanged(db, ["LINDEX", key, index], old, [["LSET", key, index, value], ...then]);
 }
 
 const addField: Collection["add"] = (key, inputs) => ["HSET", key, ...inputs];
 const addMember: Collection["add"] = (key, inputs) => ["SADD", key, ...inputs];
 
-/** Checks the score here, because MULTI would go on to remove the old member after a refused ZADD. */
 const addScored: Collection["add"] = (key, [member = "", score = ""]) => {
   const underflows = Number(score) === 0 && /^[^e]*[1-9]/i.test(score);
   const isNumber = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(score) && Number.isFinite(Number(score)) && !underflows;
@@ -93,7 +99,7 @@ export const COLLECTIONS = new Map<string, Collection>(
       read: scanning("HSCAN", asPairs),
       add: addField,
       remove: removing("HDEL"),
-      replace: replacing(addField, "HDEL"),
+      replace: replacing(addField, "HGET", "HDEL"),
     },
     list: {
       length: "LLEN",
@@ -102,12 +108,11 @@ export const COLLECTIONS = new Map<string, Collection>(
       inputs: ["Value"],
       read: ranging("LRANGE", [], (items, start) => asList(items).map((item, i) => [String(start + i), asBytes(item)])),
       add: (key, inputs) => ["RPUSH", key, ...inputs],
-      async remove(ref, row) {
+      remove(ref, row) {
         const marker = crypto.randomUUID();
-        const mark = ["LSET", ref.key, await checkListItem(ref, row), marker];
-        await sendAtomically(ref.db, [mark, ["LREM", ref.key, "1", marker]]);
+        return setItem(ref, row, marker, ["LREM", ref.key, "1", marker]);
       },
-      replace: async (ref, row, inputs) => send(ref.db, ["LSET", ref.key, await checkListItem(ref, row), ...inputs]),
+      replace: (ref, row, [value = ""]) => setItem(ref, row, value),
     },
     set: {
       length: "SCARD",
@@ -117,7 +122,7 @@ export const COLLECTIONS = new Map<string, Collection>(
       read: scanning("SSCAN", (items) => asList(items).map((item) => [asBytes(item)])),
       add: addMember,
       remove: removing("SREM"),
-      replace: replacing(addMember, "SREM"),
+      replace: replacing(addMember, "SISMEMBER", "SREM"),
     },
     zset: {
       length: "ZCARD",
@@ -127,7 +132,7 @@ export const COLLECTIONS = new Map<string, Collection>(
       read: ranging("ZRANGE", ["WITHSCORES"], asPairs),
       add: addScored,
       remove: removing("ZREM"),
-      replace: replacing(addScored, "ZREM"),
+      replace: replacing(addScored, "ZSCORE", "ZREM"),
     },
     stream: {
       length: "XLEN",

@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { type Bytes, formatSize, printable } from "../../client/text.ts";
-import { asBytes, send } from "./api.ts";
+import { asBytes, send, sendIfUnchanged } from "./api.ts";
 import type { Collection, KeyRef } from "./collections.ts";
 import { preview } from "./display.ts";
 import { bytesOfDraft, draftOf } from "./draft.ts";
@@ -71,12 +71,12 @@ export function StringEditor({ target: { db, key }, onChange }: EditorProps): JS
   const read = async (): Promise<Bytes> =>
     asBytes((await send(db, ["GETRANGE", key, "0", String(MAX_EDITABLE_BYTES)]))[0]);
   const { value, error } = useLoad(read, []);
+  const saved = useRef<Bytes | undefined>(undefined);
   if (value === undefined) return <Outcome error={error} />;
   if (value.length > MAX_EDITABLE_BYTES) return <Excerpt bytes={value} />;
   const save = async ([bytes = ""]: Bytes[]): Promise<void> => {
-    // With GET, SET refuses to overwrite a key that has become another type.
-    const [old] = await send(db, ["SET", key, bytes, "XX", "KEEPTTL", "GET"]);
-    if (old === null) throw new Error("The key has expired or been deleted, so nothing was saved.");
+    await sendIfUnchanged(db, ["GET", key], saved.current ?? value, [["SET", key, bytes, "KEEPTTL"]]);
+    saved.current = bytes;
     onChange();
   };
   return <ValuesForm labels={["Value"]} initial={[value]} rows={18} save={save} />;

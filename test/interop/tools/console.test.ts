@@ -133,6 +133,17 @@ onEachServer("the console", (on) => {
     await becomes(["KEYS", "*"], [MARKUP]);
   });
 
+  test("does not overwrite what another client wrote in the meantime", async () => {
+    await on.client.call("SET", "shared", "old");
+    await tool.visit("keys");
+    await openKey("shared");
+    await field("Value").fill("mine");
+    await on.client.call("SET", "shared", "theirs");
+    await click("Save");
+    await sees("nothing was saved");
+    assert.equal(await on.client.call("GET", "shared"), "theirs");
+  });
+
   test("creates and edits each kind of collection", async () => {
     const kinds = [
       ["hash", { Field: "f", Value: "1" }, { Field: "g" }, ["HGETALL", "k"], ["g", "1"]],
