@@ -6,5 +6,7 @@ export function factsOf(client: Client): ClientFacts[] {
 }
 
 export function clientType(client: Client): ClientType {
-  return factsOf(client).findLast(({ type }) => type)?.type ?? "normal";
+  let type: ClientType = "normal";
+  for (const feature of client.engine.catalog.features) type = feature.describeClient?.(client)?.type ?? type;
+  return type;
 }

@@ -5,7 +5,7 @@ import { createPcall, LuaTable, type LuaValue, NO_VALUES, type Result, toNumber,
 import { REDIS_VERSION } from "../../version.ts";
 import { errorTable, raiseError, unwrapError } from "./errors.ts";
 import type { Session } from "./session.ts";
-import { sha1Hex } from "./sha1.ts";
+import { sha1Hex } from "./strings.ts";
 
 const LOG_LEVELS: LogLevel[] = ["debug", "verbose", "notice", "warning"];
 const Propagation = { REPL_NONE: 0, REPL_AOF: 1, REPL_SLAVE: 2, REPL_REPLICA: 2, REPL_ALL: 3 } as const;

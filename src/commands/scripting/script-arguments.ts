@@ -8,8 +8,6 @@ export const KEY_COUNT_INDEX = 2;
 const FIRST_INDEX = KEY_COUNT_INDEX + 1;
 const MAX_SEARCHED = 64;
 
-const span = new Span();
-
 /** What one run of a script or function was given. A position counts the keys first, and then the other values. */
 export class ScriptArguments {
   static readonly NONE = new ScriptArguments(new Args([], 0, FIRST_INDEX), 0);
@@ -24,6 +22,7 @@ export class ScriptArguments {
     readonly keyCount: number,
   ) {
     const count = request.count - FIRST_INDEX;
+    const span = new Span();
     if (count > 1) span.cover(request.at(FIRST_INDEX), request.at(request.count - 1).end);
     const texts = new Array<string>(count);
     const keys = new Array<LuaValue>(keyCount);
@@ -34,7 +33,6 @@ export class ScriptArguments {
       if (position < keyCount) keys[position] = text;
       else values[position - keyCount] = text;
     }
-    span.clear();
     this.texts = texts;
     this.keys = new LuaTable(keys);
     this.values = new LuaTable(values);

@@ -12,7 +12,7 @@ import type { Bytes } from "../../memory/bytes.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { readScriptHeader, type ScriptFlags } from "./flags.ts";
 import { Runner } from "./runner.ts";
-import { sha1Hex } from "./sha1.ts";
+import { sha1Hex } from "./strings.ts";
 
 export const SHA_LENGTH = 40;
 /** How many scripts that only EVAL has sent are kept, as in Redis 7.4. */

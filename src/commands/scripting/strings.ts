@@ -1,4 +1,7 @@
 // Bytes as Lua strings. A call into Node to make one costs as much as copying about 12 characters by hand.
+
+import { sha1 } from "@noble/hashes/legacy.js";
+import { bytesToHex } from "@noble/hashes/utils.js";
 import { latin1Of } from "../../lua/index.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 
@@ -46,4 +49,8 @@ export class Span {
       ? this.text.slice(from, to)
       : toLuaString(source);
   }
+}
+
+export function sha1Hex(text: string): string {
+  return bytesToHex(sha1(Buffer.from(text, "latin1")));
 }

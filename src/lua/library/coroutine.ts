@@ -17,9 +17,6 @@ import { failOnArgument } from "./arguments.ts";
 const MAX_NESTED_COROUTINES = 197;
 const COROUTINE_DEPTH = 2;
 
-/** What `yield` hands to `resume`, while the stack between them is being saved. */
-let yielded = NO_VALUES;
-
 function create(body: LuaValue): Coroutine {
   if (typeof body !== "function") failOnArgument(1, "Lua function expected");
   const coroutine = new Coroutine();
@@ -51,9 +48,9 @@ function run(coroutine: Coroutine, sent: Result, finish: (outcome: LuaValue[]) =
     const result = runFrames(coroutine.frames, sent);
     if (result !== SUSPENDED) outcome = joinValues([true], result);
     else if (vm.suspension === "yield") {
-      outcome = joinValues([true], yielded);
+      outcome = joinValues([true], coroutine.yielded);
       status = "suspended";
-      yielded = NO_VALUES;
+      coroutine.yielded = NO_VALUES;
     }
   } catch (thrown) {
     outcome = [false, toCatchable(thrown).value];
@@ -87,7 +84,7 @@ export function coroutineLibrary(): LuaTable {
     },
     yield(...values) {
       if (vm.coroutine === undefined) failToYield();
-      yielded = values;
+      vm.coroutine.yielded = values;
       vm.suspension = "yield";
       return SUSPENDED;
     },

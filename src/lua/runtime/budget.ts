@@ -20,15 +20,12 @@ const SHARE_LEFT_AFTER_COLLECTION = 0.9;
 /** V8 joins strings lazily. Longer results are joined at once, so that they take their memory when charged. */
 const MAX_LAZY_STRING_BYTES = 2048;
 
-/** Like the heap, this belongs to the process. */
-let bytesUntilSample = BYTES_PER_SAMPLE;
-
 /** Call before allocating `sizeBytes`, or working through as many. */
 export function charge(sizeBytes: number): void {
   vm.fuel -= (Math.min(sizeBytes, BYTES_PER_SAMPLE) / BYTES_PER_FUEL) | 0;
   vm.execution.noteSize(sizeBytes);
-  bytesUntilSample -= sizeBytes;
-  if (bytesUntilSample < 0) checkHeap(sizeBytes);
+  vm.bytesUntilSample -= sizeBytes;
+  if (vm.bytesUntilSample < 0) checkHeap(sizeBytes);
 }
 
 /** Charges for a string that was built with `+`. */
@@ -64,7 +61,7 @@ export function heapGrowthBytes(): number {
 }
 
 export function checkHeap(comingBytes: number, site = vm.site): void {
-  bytesUntilSample = BYTES_PER_SAMPLE;
+  vm.bytesUntilSample = BYTES_PER_SAMPLE;
   const { execution } = vm;
   const { usedBytes, limitBytes } = vm.execution.host.measureHeap();
   const baseBytes = Math.min(execution.heapBaseBytes, usedBytes);

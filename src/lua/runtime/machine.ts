@@ -33,9 +33,11 @@ export const NATIVE_SITE = new Site("=[C]", -1, []);
 /** Why the stack is being suspended. After "restack" and "inspect" the script goes on at once. */
 type Suspension = "pause" | "restack" | "inspect" | "yield";
 
-/** The registers of whichever script is running. Only the fuel lasts from one run to the next. */
+/** The registers of whichever script is running. Only the two allowances last from one run to the next. */
 class Registers {
   fuel = 0;
+  /** How much more may be charged before the heap is measured. */
+  bytesUntilSample = 0;
   depth = 0;
   /** The call in progress. */
   site = NATIVE_SITE;

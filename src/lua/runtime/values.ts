@@ -25,6 +25,8 @@ export class Coroutine {
   status: "suspended" | "running" | "normal" | "dead" = "suspended";
   /** The suspended calls, outermost first. */
   readonly frames: Frame[] = [];
+  /** What `yield` hands to `resume`, while the stack between them is being saved. */
+  yielded = NO_VALUES;
 }
 
 /** A call that has been moved from the JavaScript stack to the heap. */
