@@ -4,4 +4,8 @@ import { Bloom } from "./filter.ts";
 import * as reads from "./reads.ts";
 import * as writes from "./writes.ts";
 
-export const bloom: Feature = { commands: Object.values({ ...writes, ...reads, ...chunks }), types: [Bloom] };
+export const bloom: Feature = {
+  commands: Object.values({ ...writes, ...reads, ...chunks }),
+  types: [Bloom],
+  module: { name: "bf", version: 81000 },
+};
