@@ -68,8 +68,9 @@ export class JsonDocument implements View {
     const growth = value.end - value.at - (node.end - node.at);
     if (this.makeRoom(node.parent, growth, value, node)) return this.replace(this.refind(node) as JsonNode, value);
     const stored = this.stored(value);
-    if (node.isPaged) freeMembers(node.tree as Tree, bytesOf(node), false);
+    const dropped = node.isPaged ? bytesOf(node).detach() : undefined;
     this.splice(node.parent, node.page, node.at, node.end - node.at, stored);
+    if (dropped) freeMembers(node.tree as Tree, dropped, false);
     this.settle(node.parent, node.page);
   }
 
@@ -169,8 +170,11 @@ export class JsonDocument implements View {
       return this.settle(container, container.page);
     }
     const leaf = before?.page ?? tree.lastLeaf(container.ownPage);
-    this.cell.changed();
-    if (leaf === NO_PAGE) return tree.appendLeaf(container.ownPage, member, 1, isNamed);
+    if (leaf === NO_PAGE) {
+      tree.appendLeaf(container.ownPage, member, 1, isNamed);
+      return this.cell.changed();
+    }
+    if (isNamed) tree.reserveFields(1);
     this.splice(container, leaf, before?.memberAt ?? tree.pages.endOf(leaf), 0, member);
     tree.noteMembers(leaf, member, 1, isNamed);
     this.settle(container, leaf);

@@ -1,7 +1,7 @@
 import type { Bytes } from "../../../memory/bytes.ts";
 import type { Heap } from "../../../memory/heap.ts";
 import { nameHasher } from "../value/names.ts";
-import { NO_PAGE, type Page } from "./pages.ts";
+import { ifMemoryAllows, NO_PAGE, type Page } from "./pages.ts";
 import { Words } from "./words.ts";
 
 const MIN_SLOTS = 8;
@@ -42,8 +42,8 @@ export class FieldIndex {
     if (slotCount > this.slotCount) this.resize(slotCount);
   }
 
+  /** There must be room for it. */
   add(hash: number, leaf: Page): void {
-    this.reserve(1);
     this.place(hash, leaf);
     this.count++;
   }
@@ -62,7 +62,8 @@ export class FieldIndex {
       hole = slot;
     }
     this.fill(hole, 0, NO_PAGE);
-    if (--this.count * 8 < this.slotCount && this.slotCount > MIN_SLOTS) this.resize(this.slotCount / 2);
+    if (--this.count * 8 < this.slotCount && this.slotCount > MIN_SLOTS)
+      ifMemoryAllows(() => this.resize(this.slotCount / 2));
   }
 
   relocate(): void {
@@ -103,7 +104,13 @@ export class FieldIndex {
 
   private resize(slotCount: number): void {
     const old = this.slots;
-    this.slots = new Words(this.heap).reserve(slotCount * 2);
+    const slots = new Words(this.heap);
+    try {
+      this.slots = slots.reserve(slotCount * 2);
+    } catch (error) {
+      slots.free();
+      throw error;
+    }
     for (let at = 0; at < old.length; at += 2) {
       if (old.get(at + 1) !== NO_PAGE) this.place(old.get(at), old.get(at + 1) as Page);
     }

@@ -2,11 +2,11 @@
  * The numbered allocations of one large document. Pages refer to each other by number, so one can grow or be moved by
  * compaction without a change to any other. A table has a row for each:
  *
- *   | ref | size in bytes | parent | height |      a free row has no ref, and its parent is the next free row
+ *   | ref | size | capacity | parent | height |      a free row has no ref, and its parent is the next free row
  */
-import { type Block, moveBytes } from "../../../memory/block.ts";
+import { type Block, moveBytes, OutOfMemoryError } from "../../../memory/block.ts";
 import type { Bytes } from "../../../memory/bytes.ts";
-import { type Heap, NO_REF, offsetOf, type Ref } from "../../../memory/heap.ts";
+import { capacityOf, type Heap, NO_REF, offsetOf, type Ref } from "../../../memory/heap.ts";
 import { Words } from "./words.ts";
 
 export type Page = number & { readonly brand: "Page" };
@@ -15,6 +15,7 @@ export const NO_PAGE = 0 as Page;
 enum Column {
   ref,
   size,
+  capacity,
   parent,
   height,
   count,
@@ -41,11 +42,13 @@ export class Pages {
   allocate(sizeBytes: number, height = 0): Page {
     const isNew = this.firstFree === NO_PAGE;
     if (isNew) this.table.reserve((this.lastPage + 2) * Column.count);
-    const ref = this.heap.allocate(allocated(sizeBytes, height));
+    const capacity = capacityFor(sizeBytes, height);
+    const ref = this.heap.allocate(capacity);
     const page = isNew ? (++this.lastPage as Page) : this.firstFree;
     if (!isNew) this.firstFree = this.parentOf(page);
     this.set(page, Column.ref, ref);
     this.set(page, Column.size, sizeBytes);
+    this.set(page, Column.capacity, capacity);
     this.setParent(page, NO_PAGE);
     this.setHeight(page, height);
     return page;
@@ -59,7 +62,7 @@ export class Pages {
   }
 
   free(page: Page): void {
-    this.heap.free(this.refOf(page), this.allocatedFor(page));
+    this.heap.free(this.refOf(page), this.get(page, Column.capacity));
     this.set(page, Column.ref, NO_REF);
     this.setParent(page, this.firstFree);
     this.firstFree = page;
@@ -102,23 +105,21 @@ export class Pages {
     this.set(page, Column.height, height);
   }
 
-  /** Replaces `removed` bytes at `index` by `inserted` unspecified ones. The page may move. */
+  /** Replaces `removed` bytes at `index` by `inserted` unspecified ones. The page may move. Only growth can fail. */
   splice(page: Page, index: number, removed: number, inserted: number): void {
     const sizeBytes = this.sizeOf(page);
     const newBytes = sizeBytes + inserted - removed;
-    const oldAllocated = this.allocatedFor(page);
-    const newAllocated = allocated(newBytes, this.heightOf(page));
-    const shiftTail = (): void => {
-      const at = this.startOf(page) + index;
-      moveBytes(this.blockOf(page), at + inserted, at + removed, sizeBytes - index - removed);
-    };
-    if (newBytes < sizeBytes) {
-      this.heap.prepareResize(oldAllocated, newAllocated);
-      shiftTail();
-    }
-    this.set(page, Column.ref, this.heap.resize(this.refOf(page), oldAllocated, newAllocated));
+    if (inserted > removed) this.ensureRoom(page, inserted - removed);
+    const at = this.startOf(page) + index;
+    moveBytes(this.blockOf(page), at + inserted, at + removed, sizeBytes - index - removed);
     this.set(page, Column.size, newBytes);
-    if (newBytes > sizeBytes) shiftTail();
+    if (inserted < removed) ifMemoryAllows(() => this.reallocate(page, newBytes));
+  }
+
+  /** After this, the page can grow by that much without failing. */
+  ensureRoom(page: Page, addedBytes: number): void {
+    const neededBytes = this.sizeOf(page) + addedBytes;
+    if (neededBytes > this.get(page, Column.capacity)) this.reallocate(page, neededBytes);
   }
 
   relocateFrom(cursor: number): number {
@@ -126,7 +127,7 @@ export class Pages {
     const last = Math.min(cursor + RELOCATE_STEP_PAGES, this.lastPage);
     for (let page = (cursor + 1) as Page; page <= last; page++) {
       const ref = this.refOf(page);
-      if (ref !== NO_REF) this.set(page, Column.ref, this.heap.relocate(ref, this.allocatedFor(page)));
+      if (ref !== NO_REF) this.set(page, Column.ref, this.heap.relocate(ref, this.get(page, Column.capacity)));
     }
     return last === this.lastPage ? 0 : last;
   }
@@ -139,8 +140,10 @@ export class Pages {
     return copy;
   }
 
-  private allocatedFor(page: Page): number {
-    return allocated(this.sizeOf(page), this.heightOf(page));
+  private reallocate(page: Page, sizeBytes: number): void {
+    const capacity = capacityFor(sizeBytes, this.heightOf(page));
+    this.set(page, Column.ref, this.heap.resize(this.refOf(page), this.get(page, Column.capacity), capacity));
+    this.set(page, Column.capacity, capacity);
   }
 
   private refOf(page: Page): Ref {
@@ -157,6 +160,17 @@ export class Pages {
 }
 
 /** A heap has no empty allocations. A page above the leaves grows often, and would leave a hole of each size behind. */
-function allocated(sizeBytes: number, height: number): number {
-  return height === 0 ? Math.max(sizeBytes, 1) : 1 << (32 - Math.clz32(Math.max(sizeBytes, MIN_BRANCH_BYTES) - 1));
+function capacityFor(sizeBytes: number, height: number): number {
+  return height === 0
+    ? capacityOf(Math.max(sizeBytes, 1))
+    : 1 << (32 - Math.clz32(Math.max(sizeBytes, MIN_BRANCH_BYTES) - 1));
+}
+
+/** For upkeep that an edit is complete without. `work` must change nothing before its allocations. */
+export function ifMemoryAllows(work: () => void): void {
+  try {
+    work();
+  } catch (error) {
+    if (!(error instanceof OutOfMemoryError)) throw error;
+  }
 }

@@ -25,7 +25,8 @@ export function storePaged(tree: Tree, value: JsonNode, prefix?: Bytes): Bytes {
 function storeMembers(tree: Tree, container: JsonNode): Page {
   const { block, end } = container;
   const isNamed = container.kind === "object";
-  const top = tree.createContainer(isNamed ? container.length : 0);
+  if (isNamed) tree.reserveFields(container.length);
+  const top = tree.createContainer();
   const run = new Bytes();
   let runStart = container.contentsAt;
   let count = 0;

@@ -15,7 +15,7 @@ import type { Memory } from "../../../memory/memory.ts";
 import type { LargeValue } from "../../../types/value.ts";
 import { type Name, readName, skipMember } from "../value/names.ts";
 import { FieldIndex, fieldHash } from "./field-index.ts";
-import { NO_PAGE, type Page, Pages } from "./pages.ts";
+import { ifMemoryAllows, NO_PAGE, type Page, Pages } from "./pages.ts";
 
 export const LEAF_BYTES = 512;
 /** Tables, links and rounding make a tree about this much larger than its value. */
@@ -60,9 +60,13 @@ export class Tree implements LargeValue, HeapOwner {
     return this.pages.relocateFrom(cursor);
   }
 
-  /** The top page of a new container, which will have `fieldCount` named members. */
-  createContainer(fieldCount: number): Page {
-    this.fields.reserve(fieldCount);
+  /** Call it before that many members are added to objects, so that indexing them cannot fail. */
+  reserveFields(count: number): void {
+    this.fields.reserve(count);
+  }
+
+  /** Gives its top page. */
+  createContainer(): Page {
     return this.pages.allocate(0, 1);
   }
 
@@ -126,11 +130,13 @@ export class Tree implements LargeValue, HeapOwner {
   appendLeaf(top: Page, members: Bytes, count: number, isNamed: boolean): void {
     const last = this.lastLeaf(top);
     const parent = last === NO_PAGE ? top : this.pages.parentOf(last);
+    if (isNamed) this.reserveFields(count);
+    this.pages.ensureRoom(parent, LINK_BYTES);
     const leaf = this.pages.store(members);
     this.link(parent, this.pages.sizeOf(parent), leaf, 0);
     this.recount(leaf, count);
     if (isNamed) this.forEachHash(top, members, (hash) => this.fields.add(hash, leaf));
-    this.splitBranch(parent);
+    ifMemoryAllows(() => this.splitBranch(parent));
   }
 
   /** Call it when `count` members have been put in a leaf, or before they are taken out, with a negative count. */
@@ -147,7 +153,7 @@ export class Tree implements LargeValue, HeapOwner {
   settle(leaf: Page, isNamed: boolean): void {
     const sizeBytes = this.pages.sizeOf(leaf);
     if (sizeBytes === 0) this.unlink(leaf);
-    else if (sizeBytes > 2 * LEAF_BYTES) this.splitLeaf(leaf, isNamed);
+    else if (sizeBytes > 2 * LEAF_BYTES) ifMemoryAllows(() => this.splitLeaf(leaf, isNamed));
   }
 
   private edgeLeaf(from: Page, isLast: boolean): Page {
@@ -238,9 +244,10 @@ export class Tree implements LargeValue, HeapOwner {
     this.splitBranch(other);
   }
 
-  /** Moves the bytes of a page from `index` on into a new one. */
+  /** Moves the bytes of a page from `index` on into a new one, which can then be linked without failing. */
   private moveTail(page: Page, index: number): Page {
     const { pages } = this;
+    if (pages.parentOf(page) !== NO_PAGE) pages.ensureRoom(pages.parentOf(page), LINK_BYTES);
     const { block, start, length } = pages.contentsOf(page, new Bytes());
     const other = pages.store(new Bytes().point(block, start + index, length - index), pages.heightOf(page));
     pages.splice(page, index, length - index, 0);

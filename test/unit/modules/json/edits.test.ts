@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
+import { refuseMemory } from "../../../support/memory.ts";
 import { Random } from "../../../support/random.ts";
 import { JsonServer, names, print, values } from "./support.ts";
 
@@ -228,4 +229,30 @@ test("documents that share their names take less than their text", () => {
     server.call("JSON.SET", "k", "$", text);
     assert.ok(server.call("MEMORY", "USAGE", "k") < text.length * 0.7);
   }
+});
+
+test("an edit that runs out of memory leaves the document as it was", (t) => {
+  const server = new JsonServer();
+  const random = new Random(5);
+  const list = range(3000, (n) => `element ${n}`);
+  const map = new Map(range(3000, (n) => [`n${n}`, "value"]));
+  const document = new Map(Object.entries({ list, map }));
+  server.call("JSON.SET", "k", "$", print(document));
+  refuseMemory(t);
+  let refusals = 0;
+  for (let step = 0; step < 4000; step++) {
+    const [index, name] = [random.int(0, list.length - 1), `n${random.int(0, 6000)}`];
+    const value = "x".repeat(random.pick([0, 9, 60, 300, 9000]));
+    const [words, apply] = random.pick([
+      [["JSON.ARRINSERT", "k", "$.list", index, `"${value}"`], () => list.splice(index, 0, value)],
+      [["JSON.ARRPOP", "k", "$.list", index], () => list.splice(index, 1)],
+      [["JSON.SET", "k", `$.map.${name}`, `"${value}"`], () => map.set(name, value)],
+      [["JSON.DEL", "k", `$.map.${name}`], () => map.delete(name)],
+    ]);
+    if (server.raw(...words).startsWith("-OOM")) refusals++;
+    else apply();
+  }
+  assert.ok(refusals > 100);
+  assert.ok(server.call("JSON.GET", "k") === print(document));
+  for (const [name, value] of map) assert.equal(server.call("JSON.STRLEN", "k", `.map.${name}`), value.length);
 });
