@@ -1,3 +1,5 @@
+import type { Bytes } from "../memory/bytes.ts";
+import type { Memory } from "../memory/memory.ts";
 import type { ModuleInput, ModuleOutput, Reading } from "../rdb/module-format.ts";
 import type { Setting } from "../settings/setting.ts";
 import type { RdbForm } from "../types/codec.ts";
@@ -44,6 +46,21 @@ export interface SavedState {
   load(input: ModuleInput, version: number, when: number): Reading<LoadedState>;
   /** A dump is about to replace all the data. */
   clear(engine: Engine): void;
+  readonly cache?: SavedCache;
+}
+
+/** What a state could work out again from the keys, but slowly. It is saved after them, where Redis passes over it. */
+export interface SavedCache {
+  /** Runs at the instant of a snapshot. What it clones is counted in `memory`. */
+  freeze(engine: Engine, memory: Memory): FrozenCache[];
+  /** Runs once the state and the keys are in place. It passes over pieces that it cannot use. */
+  install(engine: Engine, pieces: readonly Buffer[]): void;
+}
+
+export interface FrozenCache {
+  /** One step's worth, valid until the next call. Undefined at the end. */
+  nextPiece(): Bytes | undefined;
+  release(): void;
 }
 
 /** A part of the product. `features.ts` lists them all. */

@@ -116,3 +116,6 @@ export const Prefix = {
 
 /** Precedes a value with what its form has no field for, such as the active times of a stream's consumers. */
 export const VALUE_NOTE_AUX = "merzdb-active-times";
+
+/** Starts the name of an auxiliary field that holds a piece of a cache. The name of its state follows. */
+export const CACHE_AUX = "merzdb-cache:";

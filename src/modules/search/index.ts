@@ -1,4 +1,5 @@
 import type { Feature } from "../../engine/feature.ts";
+import { aggregateCommands } from "./aggregate/commands.ts";
 import { configCommands } from "./commands/config.ts";
 import { definitionCommands } from "./commands/definitions.ts";
 import { documentCommands } from "./commands/documents.ts";
@@ -15,6 +16,7 @@ export const search: Feature = {
   commands: [
     ...definitionCommands,
     ...queryCommands,
+    ...aggregateCommands,
     ...infoCommands,
     ...documentCommands,
     ...configCommands,

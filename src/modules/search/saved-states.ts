@@ -1,6 +1,7 @@
 import type { SavedState } from "../../engine/feature.ts";
 import { Indexes } from "./indexing/indexes.ts";
 import { loadList, loadName, loadSchema, SCHEMA_VERSION, saveName, saveSchema } from "./schema/dump.ts";
+import { savedGraphs } from "./vector/saved-graphs.ts";
 
 /** An index is made again from its definition and the keys. */
 export const savedIndexes: SavedState = {
@@ -20,6 +21,7 @@ export const savedIndexes: SavedState = {
     };
   },
   clear: (engine) => engine.service(Indexes).clear(),
+  cache: savedGraphs,
 };
 
 const BEFORE_KEYS = 1;

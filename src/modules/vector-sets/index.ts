@@ -6,6 +6,7 @@ import { VectorSetType } from "./type.ts";
 import * as writes from "./writes.ts";
 
 export const vectorSets: Feature = {
+  module: { name: "vectorset", version: 1 },
   commands: Object.values({ ...writes, vsim, ...reads }),
   types: [VectorSetType],
   settings,

@@ -1,3 +1,4 @@
+import { writeLatin1 } from "../../memory/block.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import { Kernel } from "./kernel.ts";
 import type { VectorShape, Vectors } from "./vectors.ts";
@@ -115,11 +116,12 @@ export class PlainShape implements VectorShape {
     this.sizeBytes = dimension * type.sizeBytes;
   }
 
-  /** `blob` has `sizeBytes`. */
-  write(vectors: Vectors, id: number, blob: Bytes): void {
+  /** `blob` has `sizeBytes`. Each character of a string is one byte. */
+  write(vectors: Vectors, id: number, blob: Bytes | string): void {
     const block = vectors.edit(id);
     const address = vectors.addressOf(id);
-    blob.copyTo(block, address);
+    if (typeof blob === "string") writeLatin1(block, address, blob);
+    else blob.copyTo(block, address);
     vectors.setScale(id, this.metric === "COSINE" ? 1 / (this.normAt(block.view, address) || Infinity) : 1);
   }
 

@@ -9,7 +9,9 @@ export interface Search {
   /** Nothing farther is given. */
   readonly radius?: number;
   /** It may not measure or change vectors. */
-  readonly accepts?: (id: number) => boolean;
+  readonly accepts?: ((id: number) => boolean) | undefined;
+  /** Is told of the vectors that a scan measures, and may throw to end it. */
+  readonly pace?: (measured: number) => void;
 }
 
 /** The exact answer for the probe, from all the vectors or from those listed in `among`. */
@@ -23,6 +25,7 @@ export function scan(vectors: Vectors, search: Search, found: Neighbors, among?:
     const size = Math.min(STEP, total - first);
     for (let at = 0; at < size; at++) ids[at] = among === undefined ? first + at : among[first + at];
     vectors.measure(PROBE, size);
+    search.pace?.(size);
     for (let at = 0; at < size; at++) {
       const distance = distances[at];
       if (distance > radius || (found.count === count && distance >= found.distances[0])) continue;

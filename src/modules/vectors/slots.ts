@@ -31,7 +31,6 @@ export class Slots {
   private isShared = true;
   private loan: Loan | undefined = undefined;
   private borrowers: Slots[] = [];
-  private isReleased = false;
 
   constructor(
     readonly memory: Memory,
@@ -94,20 +93,22 @@ export class Slots {
 
   clone(memory: Memory): Slots {
     this.settle();
-    if (this.isShared || memory !== this.memory) return this.copy(memory, this.count);
+    if (this.isShared) return this.copy(memory, this.count);
     const clone = new Slots(memory, this.stride, this.arenaBytes);
-    clone.loan = { lender: this, copied: new Uint8Array(this.count) };
     clone.isShared = false;
     clone.extend(this.count);
     clone.count = this.count;
+    clone.loan = { lender: this, copied: new Uint8Array(this.count) };
     this.borrowers.push(clone);
     return clone;
   }
 
   release(): void {
-    this.isReleased = true;
     this.endLoan();
-    if (this.borrowers.length === 0) this.freeMemory();
+    if (!this.isShared) this.memory.refund(this.sizeBytes);
+    else if (this.sizeBytes > 0) freeRegion(this.memory, this.regions[0], this.sizeBytes);
+    if (this.borrowers.length === 0) this.regions = [];
+    this.count = this.capacity = this.sizeBytes = 0;
   }
 
   private regionOf(slot: number): Region {
@@ -125,7 +126,6 @@ export class Slots {
       this.addressOf(slot),
       count * this.stride,
     );
-    this.charge(count);
   }
 
   private endLoan(): void {
@@ -133,19 +133,6 @@ export class Slots {
     const { lender } = this.loan;
     this.loan = undefined;
     lender.borrowers.splice(lender.borrowers.indexOf(this), 1);
-    if (lender.isReleased) lender.release();
-  }
-
-  private charge(records: number): void {
-    this.sizeBytes += records * this.stride;
-    this.memory.charge(records * this.stride);
-  }
-
-  private freeMemory(): void {
-    if (!this.isShared) this.memory.refund(this.sizeBytes);
-    else if (this.sizeBytes > 0) freeRegion(this.memory, this.regions[0], this.sizeBytes);
-    this.regions = [];
-    this.count = this.capacity = this.sizeBytes = 0;
   }
 
   private growTo(count: number): void {
@@ -177,7 +164,8 @@ export class Slots {
       regions[index] ??= { arena: new Arena(), base: FIRST_ADDRESS };
       regions[index].arena.reach(FIRST_ADDRESS + this.bytesIn(index, capacity));
     }
-    if (this.loan === undefined) this.charge(capacity - this.capacity);
+    this.memory.charge((capacity - this.capacity) * this.stride);
+    this.sizeBytes = capacity * this.stride;
     this.regions = regions;
     this.capacity = capacity;
   }
@@ -196,7 +184,7 @@ export class Slots {
   }
 
   private become(other: Slots): void {
-    this.freeMemory();
+    this.release();
     Object.assign(this, other);
   }
 }

@@ -3,7 +3,8 @@
  *
  *   slot:  | components, padded to 16 | scale f64 | norm f32 | range f32 | label i32 | words of a graph ... |
  *
- * The kernels read the components and the scale. The norm, the range and the label are the owner's.
+ * The kernels read the components and the scale. The rest is the owner's: a vector set keeps a norm and a range, and
+ * a search index in their place the number of the document's next vector.
  */
 import type { Block } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
@@ -16,7 +17,7 @@ import { Slots } from "./slots.ts";
 export const PROBE = -1;
 
 /** Offsets from the end of the padded components. */
-export const Trailer = { scale: 0, norm: 8, range: 12, label: 16, graph: 20 } as const;
+export const Trailer = { scale: 0, norm: 8, range: 12, next: 8, label: 16, graph: 20 } as const;
 
 export interface VectorShape {
   readonly kernel: Kernel;

@@ -5,6 +5,7 @@ import { Store } from "../../keyspace/store.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import { DamageError } from "../../rdb/damage.ts";
 import type { Config } from "../../settings/config.ts";
+import { CACHE_AUX } from "../../rdb/format.ts";
 import { ValueTarget, type Workspace } from "../../types/codec.ts";
 import type { ValueType, View } from "../../types/value.ts";
 import { replaceLibraries } from "../rdb/libraries.ts";
@@ -19,6 +20,8 @@ export class StagedData extends ValueTarget implements RdbSink {
   readonly auxFields: AuxFields = Object.create(null);
   private readonly libraries: string[] = [];
   private readonly states: LoadedState[] = [];
+  /** By the name of their state. */
+  private readonly cachePieces = new Map<string, Buffer[]>();
   readonly workspace: Workspace;
   readonly catalog: Catalog;
   readonly config: Config;
@@ -53,6 +56,9 @@ export class StagedData extends ValueTarget implements RdbSink {
     for (const state of this.catalog.savedStates) state.clear(this.engine);
     const previous = this.engine.keyspace.databases.map((db) => db.replaceStore(stores[db.index]));
     for (const install of this.states) install(this.engine);
+    for (const { name, cache } of this.catalog.savedStates)
+      cache?.install(this.engine, this.cachePieces.get(name) ?? []);
+    this.cachePieces.clear();
     return previous;
   }
 
@@ -62,6 +68,7 @@ export class StagedData extends ValueTarget implements RdbSink {
   }
 
   aux(name: string, value: string): void {
+    if (name.startsWith(CACHE_AUX)) return this.keepCachePiece(name.slice(CACHE_AUX.length), value);
     // Redis 4 to 6 kept a replica's cached scripts here, one field each.
     if (name !== "lua" && this.auxCount++ < MAX_AUX_FIELDS) this.auxFields[name] = value;
   }
@@ -113,5 +120,11 @@ export class StagedData extends ValueTarget implements RdbSink {
     const { key, deadlineMs } = this.record;
     this.isValueOpen = true;
     return addKey(this.entry, this.store, key, type, length, deadlineMs).as(type);
+  }
+
+  private keepCachePiece(stateName: string, piece: string): void {
+    const pieces = this.cachePieces.get(stateName) ?? [];
+    pieces.push(Buffer.from(piece, "latin1"));
+    this.cachePieces.set(stateName, pieces);
   }
 }

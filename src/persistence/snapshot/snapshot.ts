@@ -9,6 +9,7 @@
  * A large value is written over many steps. The records of other keys cannot go in the middle of it, and wait in the
  * pool. If the value is about to change, the snapshot goes on with a clone that shares its pages.
  */
+import type { FrozenCache } from "../../engine/feature.ts";
 import { Entry } from "../../keyspace/entry.ts";
 import type { Keyspace } from "../../keyspace/keyspace.ts";
 import type { SnapshotWriter, Store } from "../../keyspace/store.ts";
@@ -17,7 +18,7 @@ import type { Bytes } from "../../memory/bytes.ts";
 import { NO_REF, type Ref } from "../../memory/heap.ts";
 import { Marks } from "../../memory/marks.ts";
 import type { Memory } from "../../memory/memory.ts";
-import { Opcode } from "../../rdb/format.ts";
+import { CACHE_AUX, Opcode } from "../../rdb/format.ts";
 import type { RdbOutput } from "../../rdb/output.ts";
 import type { LargeValue } from "../../types/value.ts";
 import { CHUNK_BYTES, type ChunkWriter } from "./chunk-writer.ts";
@@ -76,6 +77,7 @@ export class Snapshot {
   private readonly cloneMemory: Memory;
   private readonly entry: Entry;
   private readonly found: Ref[] = [];
+  private readonly caches: { stateName: string; frozen: FrozenCache }[] = [];
   private isAbandoned = false;
 
   /** Takes the instant. `head` holds the records that come before the keys. */
@@ -96,7 +98,12 @@ export class Snapshot {
   }
 
   get isWalked(): boolean {
-    return this.sources.length === 0 && this.largeRecords.length === 0 && this.waiting.length === 0;
+    return this.sources.length + this.largeRecords.length + this.waiting.length + this.caches.length === 0;
+  }
+
+  /** Must be called at the instant. */
+  addCache(stateName: string, freeze: (memory: Memory) => FrozenCache[]): void {
+    for (const frozen of freeze(this.cloneMemory)) this.caches.push({ stateName, frozen });
   }
 
   /** Writes nothing more. The walk must still be finished, so that every entry has the new epoch. */
@@ -104,6 +111,7 @@ export class Snapshot {
     this.isAbandoned = true;
     for (const record of this.largeRecords.splice(0)) record.release();
     for (const block of this.waiting.splice(0)) this.keyspace.memory.pool.give(block);
+    for (const { frozen } of this.caches.splice(0)) frozen.release();
     this.borrowed = undefined;
   }
 
@@ -112,6 +120,7 @@ export class Snapshot {
       if (this.waiting.length > 0 && !this.isInsideLargeRecord) this.sendWaiting();
       else if (this.largeRecords.length > 0) this.stepLargeRecord(this.largeRecords[0]);
       else if (this.sources.length > 0) this.stepWalk(this.sources[0]);
+      else if (this.caches.length > 0) this.stepCache();
       if (this.isWalked && !this.isAbandoned) this.chunks.end(this.records.output);
     } catch (error) {
       this.onFailure(error);
@@ -137,6 +146,15 @@ export class Snapshot {
       this.sources.shift();
       if (unsavedKeys !== 0) throw new Error(`the snapshot missed ${unsavedKeys} keys`);
     }
+  }
+
+  private stepCache(): void {
+    const [{ stateName, frozen }] = this.caches;
+    const piece = frozen.nextPiece();
+    if (piece === undefined) return this.caches.shift()?.frozen.release();
+    const { output } = this.records;
+    output.byte(Opcode.aux).text(`${CACHE_AUX}${stateName}`).string(piece);
+    if (output.length >= CHUNK_BYTES) this.sendRecords();
   }
 
   private mark({ store, marks }: Source, cursor: number): number {

@@ -78,6 +78,9 @@ export class Snapshotter {
       this.walked = new Promise((resolve) => {
         onWalked = resolve;
       });
+      for (const { name, cache } of engine.catalog.savedStates) {
+        if (cache) snapshot.addCache(name, (memory) => cache.freeze(engine, memory));
+      }
       resume();
     };
     const abort = (): void => fail(signal.reason);

@@ -5,7 +5,7 @@ import { ReplyError } from "../../../protocol/errors.ts";
 import { ArgumentReader } from "../arguments.ts";
 import { Indexes } from "../indexing/indexes.ts";
 
-export type Declaration = Omit<CommandDeclaration, "since">;
+export type Declaration = CommandDeclaration;
 
 /** Makes the reply for a whole cluster. */
 export type Coordinator = (call: Call) => Promise<void>;

@@ -1,7 +1,8 @@
 import type { Call } from "../../../engine/call.ts";
 import { Bytes } from "../../../memory/bytes.ts";
 import { ReplyError } from "../../../protocol/errors.ts";
-import type { ArgumentReader } from "../arguments.ts";
+import { AGGREGATE, HYBRID, type QueryKind } from "../aggregate/commands.ts";
+import { AggregateRequest } from "../aggregate/request.ts";
 import { TagField } from "../fields/tag.ts";
 import { missingIndex, noSuchIndex } from "../indexing/indexes.ts";
 import type { SearchIndex } from "../indexing/search-index.ts";
@@ -79,34 +80,32 @@ function profileSearch(call: Call, index: SearchIndex, words: readonly string[],
   });
 }
 
-/** Each runs a query whose words begin with its text, and writes the reply of FT.PROFILE. */
-const PROFILERS: Record<string, typeof profileSearch | undefined> = { SEARCH: profileSearch };
+const SEARCH: QueryKind = {
+  here(call, queryAt, createProfile) {
+    const index = indexesOf(call).query(call, call.args.text(1));
+    profileSearch(call, index, call.args.texts(queryAt), (createProfile as () => Profile)());
+  },
+  async overShards(call, queryAt) {
+    const { request, results } = await searchShards(call, queryAt);
+    writeProfiled(call.reply, () => {
+      writeResults(call.reply, results, request);
+      return results.profiles;
+    });
+  },
+};
 
-function readProfiling(reader: ArgumentReader): { profiler: typeof profileSearch; isLimited: boolean } {
-  const profiler = PROFILERS[reader.text("").toUpperCase()];
-  if (profiler === undefined) throw new ReplyError("No `SEARCH`, `AGGREGATE`, or `HYBRID` provided");
-  const isLimited = reader.accept("LIMITED");
-  if (!reader.accept("QUERY")) throw new ReplyError("The QUERY keyword is expected");
-  if (reader.isDone) throw new ReplyError("No query string provided");
-  return { profiler, isLimited };
-}
+const PROFILED: Record<string, QueryKind | undefined> = { SEARCH, AGGREGATE, HYBRID };
 
-function profileHere(call: Call): void {
-  const reader = readerOf(call, 2);
-  const { profiler, isLimited } = readProfiling(reader);
-  const index = indexesOf(call).query(call, call.args.text(1));
-  profiler(call, index, reader.rest(), new Profile(call.engine, isLimited));
-}
-
-async function profileShards(call: Call): Promise<void> {
-  const reader = readerOf(call, 2);
-  if (readProfiling(reader).profiler !== profileSearch)
-    throw new ReplyError("In a cluster, only SEARCH can be profiled");
-  const { request, results } = await searchShards(call, 2 + reader.at);
-  writeProfiled(call.reply, () => {
-    writeResults(call.reply, results, request);
-    return results.profiles;
-  });
+function profiling<Where extends keyof QueryKind>(where: Where) {
+  return (call: Call) => {
+    const reader = readerOf(call, 2);
+    const kind = PROFILED[reader.text("").toUpperCase()];
+    if (kind === undefined) throw new ReplyError("No `SEARCH`, `AGGREGATE`, or `HYBRID` provided");
+    const isLimited = reader.accept("LIMITED");
+    if (!reader.accept("QUERY")) throw new ReplyError("The QUERY keyword is expected");
+    if (reader.isDone) throw new ReplyError("No query string provided");
+    return kind[where](call, 2 + reader.at, () => new Profile(call.engine, isLimited)) as ReturnType<QueryKind[Where]>;
+  };
 }
 
 const profile = command({
@@ -116,13 +115,17 @@ const profile = command({
   arguments: "index SEARCH | AGGREGATE | HYBRID [LIMITED] QUERY query [option ...]",
   arity: -5,
   flags: ["readonly"],
-  run: overShards(whenBuilt(profileHere), profileShards),
+  run: overShards(whenBuilt(profiling("here")), profiling("overShards")),
 });
 
 function explanationOf(call: Call): string {
   const name = call.args.text(1);
   const index = indexesOf(call).use(call, name);
-  const { query, options, filters } = requestOf(call, index, call.args.texts(2));
+  const words = call.args.texts(2);
+  const isAggregate = words.slice(1).some((word) => /^(groupby|apply|load|withcursor)$/i.test(word));
+  const { query, options, filters } = isAggregate
+    ? { ...new AggregateRequest(words, call.engine.config), filters: [] }
+    : requestOf(call, index, words);
   index.statistics.dialects.add(options.dialect);
   return explain(compileQuery(query, index.schema, options, filters), index.documents);
 }

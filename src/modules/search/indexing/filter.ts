@@ -1,11 +1,11 @@
 import { ReplyError } from "../../../protocol/errors.ts";
 import { isTrue } from "../aggregate/expressions/coercion.ts";
-import { Compiler } from "../aggregate/expressions/evaluator.ts";
+import { Compiler, MissingValue } from "../aggregate/expressions/evaluator.ts";
 import { parseExpression } from "../aggregate/expressions/parser.ts";
 import type { Schema } from "../schema/schema.ts";
 import type { StoredDocument } from "./document.ts";
 
-/** Whether an expression holds for a key. One that cannot be worked out does not hold. */
+/** Whether an expression holds for a key. One that needs a missing value does not hold. */
 export type KeyFilter = (document: StoredDocument) => boolean;
 
 function compile(expression: string, excusesMissing: boolean, check: (name: string) => void): KeyFilter {
@@ -18,13 +18,13 @@ function compile(expression: string, excusesMissing: boolean, check: (name: stri
     try {
       return isTrue(evaluate(document));
     } catch (error) {
-      if (error instanceof ReplyError) return false;
+      if (error instanceof (excusesMissing ? ReplyError : MissingValue)) return false;
       throw error;
     }
   };
 }
 
-/** The FILTER of FT.CREATE. It throws a `ReplyError` if the expression is not valid. */
+/** The FILTER of FT.CREATE. It throws a `ReplyError` if the expression is not valid. A key that it fails on is left out. */
 export function compileFilter(expression: string, _schema: Schema): KeyFilter {
   return compile(expression, true, () => {});
 }

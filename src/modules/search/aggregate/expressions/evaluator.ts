@@ -16,6 +16,8 @@ export interface Environment<Subject> {
   readonly excusesMissing?: boolean;
 }
 
+export class MissingValue extends ReplyError {}
+
 const MAX_MATCHED_TERMS = 100;
 const NOT_NUMERIC = new ReplyError("Could not convert value to a number");
 
@@ -56,7 +58,7 @@ export class Compiler<Subject> {
 
   private required(name: string): Evaluator<Subject> {
     const read = this.environment.property(name);
-    const missing = new ReplyError(
+    const missing = new MissingValue(
       `Could not find the value for a parameter name, consider using EXISTS if applicable for ${name}`,
     );
     return (subject) => {

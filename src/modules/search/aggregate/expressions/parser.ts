@@ -88,8 +88,9 @@ class Parser {
     if (kind === "string") return { kind: "literal", value: unescaped(text.slice(1, -1)) };
     if (kind === "property") return { kind, name: unescaped(text) };
     if (this.accept("(")) return this.call(text, depth + 1);
-    if (text !== "NULL") throw new ReplyError(`Unknown symbol '${text}'`);
-    return { kind: "literal", value: null };
+    if (text === "NULL") return { kind: "literal", value: null };
+    const isInPlace = ["sign", "end"].includes(this.tokens[this.at].kind);
+    throw new ReplyError(`${isInPlace ? "" : `${this.unexpected().message}: `}Unknown symbol '${text}'`);
   }
 
   private call(name: string, depth: number): Expression {

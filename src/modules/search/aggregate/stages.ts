@@ -1,0 +1,166 @@
+// The parts of a running pipeline. Each pulls rows from the one before it.
+import { Bytes } from "../../../memory/bytes.ts";
+import type { StoredDocument } from "../indexing/document.ts";
+import type { SearchIndex } from "../indexing/search-index.ts";
+import type { Deadline } from "../iterators/iterator.ts";
+import { NO_DOC } from "../storage/documents.ts";
+import type { Value } from "../values.ts";
+import { isTrue } from "./expressions/coercion.ts";
+import type { Evaluator } from "./expressions/evaluator.ts";
+import type { Groups } from "./groups.ts";
+import { type Order, type Row, type Rows, rowsOf, type Scope, Top } from "./rows.ts";
+
+/** Opening a key takes about as long as passing over this many documents. */
+const STEPS_PER_LOAD = 16;
+
+/** What the stages of one pipeline share. */
+export interface Execution {
+  readonly index: SearchIndex;
+  readonly deadline: Deadline;
+  /** The count in the reply: the rows read so far, less those filtered out, or the number of groups. */
+  total: number;
+}
+
+export interface Stage {
+  /** As FT.PROFILE names it. */
+  readonly type: string;
+  /** A loader needs the keys, and a mapper one row at a time. The others need the rows of all shards. */
+  readonly role: "loader" | "mapper" | "gatherer";
+  open(upstream: Rows, execution: Execution): Rows;
+  /** For a gatherer: what a shard can do first, and what is then left of it. */
+  readonly split?: { onShard: Stage["open"]; afterShards: Stage["open"] };
+}
+
+/** Does work that needs all the rows when the first is asked for. */
+function lazily(make: () => Rows): Rows {
+  let rows: Rows | undefined;
+  return () => {
+    rows ??= make();
+    return rows();
+  };
+}
+
+function drain(upstream: Rows, take: (row: Row) => void): void {
+  for (let row = upstream(); row !== undefined; row = upstream()) take(row);
+}
+
+function visiting(upstream: Rows, visit: (row: Row) => void): Rows {
+  return () => {
+    const row = upstream();
+    if (row !== undefined) visit(row);
+    return row;
+  };
+}
+
+export function projector(label: string, evaluate: Evaluator<Row>, slot: number): Stage {
+  const project = (row: Row): void => {
+    row.values[slot] = evaluate(row);
+  };
+  return { type: `Projector - ${label}`, role: "mapper", open: (upstream) => visiting(upstream, project) };
+}
+
+export function filter(label: string, evaluate: Evaluator<Row>): Stage {
+  return {
+    type: `Filter - ${label}`,
+    role: "mapper",
+    open: (upstream, execution) => () => {
+      let row = upstream();
+      for (; row !== undefined && !isTrue(evaluate(row)); row = upstream()) execution.total--;
+      return row;
+    },
+  };
+}
+
+export function sorter(order: Order<Row>, capacity: number): Stage {
+  const open = (upstream: Rows): Rows =>
+    lazily(() => {
+      const top = new Top(capacity, order);
+      drain(upstream, (row) => top.add(row));
+      return rowsOf(top.finish());
+    });
+  return { type: "Sorter", role: "gatherer", open, split: { onShard: open, afterShards: open } };
+}
+
+/** With `countsAll`, the rows beyond the page are read too. */
+export function pager(offset: number, limit: number, countsAll: boolean): Stage {
+  const paging = (skipped: number, kept: number) => (upstream: Rows) => {
+    let read = 0;
+    return (): Row | undefined => {
+      while (read < skipped && upstream() !== undefined) read++;
+      if (read++ < skipped + kept) return upstream();
+      if (countsAll) drain(upstream, () => {});
+      return undefined;
+    };
+  };
+  const open = paging(offset, limit);
+  return {
+    type: "Pager/Limiter",
+    role: "gatherer",
+    open,
+    split: { onShard: paging(0, offset + limit), afterShards: open },
+  };
+}
+
+export const COUNTER: Stage = { ...pager(0, 0, true), type: "Counter" };
+
+export function grouper(create: (deadline: Deadline) => Groups): Stage {
+  const grouping = (take: "add" | "merge", give: "results" | "partials") => (upstream: Rows, execution: Execution) =>
+    lazily(() => {
+      const groups = create(execution.deadline);
+      drain(upstream, (row) => groups[take](row));
+      const rows = groups[give]();
+      execution.total = rows.length;
+      return rowsOf(rows);
+    });
+  const split = { onShard: grouping("add", "partials"), afterShards: grouping("merge", "results") };
+  return { type: "Grouper", role: "gatherer", open: grouping("add", "results"), split };
+}
+
+/** NO_DOC if the key has left the index since the row was made. */
+export function docOf({ key, doc }: Row, { documents }: SearchIndex): number {
+  return key === undefined ? doc : documents.find(Bytes.from(key));
+}
+
+function loading(load: (row: Row, doc: number, open: () => StoredDocument | undefined) => void): Stage {
+  return {
+    type: "Loader",
+    role: "loader",
+    open(upstream, { index, deadline }) {
+      let doc = NO_DOC;
+      let document: StoredDocument | undefined;
+      const open = (): StoredDocument | undefined => {
+        deadline.charge(STEPS_PER_LOAD);
+        document ??= index.open(doc);
+        return document;
+      };
+      return visiting(upstream, (row) => {
+        doc = docOf(row, index);
+        document = undefined;
+        if (doc !== NO_DOC) load(row, doc, open);
+      });
+    },
+  };
+}
+
+export interface LoadedField {
+  readonly path: string;
+  readonly slot: number;
+  /** Gives the value without opening the key, if the index has it. */
+  readonly shortcut: ((doc: number) => Value | undefined) | undefined;
+}
+
+export function loader(fields: readonly LoadedField[], allMatches: boolean): Stage {
+  return loading(({ values }, doc, open) => {
+    for (const { path, slot, shortcut } of fields) values[slot] = shortcut?.(doc) ?? open()?.load(path, allMatches);
+  });
+}
+
+/** `LOAD *` learns its columns from the keys. It leaves alone those that the query works out. */
+export function wholeLoader(scope: Scope, allMatches: boolean): Stage {
+  return loading(({ values }, _doc, open) => {
+    for (const [name, value] of open()?.loadAll(allMatches) ?? []) {
+      const { origin, slot } = scope.columns.get(name) ?? scope.write(name, "loaded");
+      if (origin !== "computed" && typeof values[slot] !== "number") values[slot] = value;
+    }
+  });
+}
