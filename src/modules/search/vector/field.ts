@@ -146,7 +146,10 @@ export class VectorField implements FieldIndex<Bytes[]>, VectorSearch, Heads {
     if (matches.length === 1) checkJsonKind(first, "VECTOR");
     const items = matches.length === 1 && Array.isArray(first) ? (first as readonly JsonData[]) : matches;
     if (items.length === 0) throw new IndexingError("Empty array for vector field on JSON document");
-    const isSingle = (items !== matches && !this.field.settings.isMulti) || typeof items[0] === "number" || typeof items[0] === "bigint";
+    const isSingle =
+      (items !== matches && !this.field.settings.isMulti) ||
+      typeof items[0] === "number" ||
+      typeof items[0] === "bigint";
     const lists = isSingle ? [items] : items.filter((item) => item !== null);
     return lists.length === 0 ? undefined : lists.map((list) => this.blobOf(list));
   }
