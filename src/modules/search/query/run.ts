@@ -47,6 +47,7 @@ export class QueryRun {
     const { index, options } = this;
     this.scorerInUse ??= new SCORERS[options.scorer]({
       documents: index.documents,
+      commonScore: index.schema.scoreField === undefined ? Math.fround(index.schema.score) : undefined,
       tanhFactor: options.tanhFactor,
       payload: options.payload,
       payloadOf: (doc) => index.open(doc)?.payload,
@@ -57,12 +58,13 @@ export class QueryRun {
   /** The next document, or END. When time is up it throws, or with `search-on-timeout return` warns and ends. */
   next(): number {
     const { root, deadline } = this;
-    const keyIds = this.index.documents.keyIds.values;
+    const { deadCount, keyIds } = this.index.documents;
     try {
       for (let { doc } = root; doc !== END; ) {
         deadline.step();
         doc = root.seek(doc + 1);
-        if (doc !== END && keyIds[doc] !== 0 && (!this.isSharded || this.isServed(doc))) return doc;
+        if (doc === END || (deadCount > 0 && keyIds.values[doc] === 0)) continue;
+        if (!this.isSharded || this.isServed(doc)) return doc;
       }
     } catch (error) {
       this.excuseTimeout(error);

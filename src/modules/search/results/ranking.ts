@@ -22,7 +22,7 @@ function compareKeys(a: SortKey, b: SortKey): number {
 export class Ranking<Item extends { readonly doc: number; readonly key: SortKey }> {
   private readonly items: Item[] = [];
   /** Nothing that comes after this can be among the first. */
-  private cutoff: Item | undefined = undefined;
+  cutoff: Item | undefined = undefined;
 
   constructor(
     private readonly capacity: number,

@@ -6,6 +6,8 @@ import { fixed, type Report } from "../values.ts";
 
 export interface ScoringContext {
   readonly documents: Documents;
+  /** Set if no document can have a score of its own. */
+  readonly commonScore: number | undefined;
   readonly tanhFactor: number;
   /** The query's payload, and a document's. */
   readonly payload: string | undefined;
@@ -49,7 +51,7 @@ export abstract class Scorer {
   }
 
   protected documentScore(root: DocIterator): number {
-    return this.documents.scores.values[root.doc];
+    return this.context.commonScore ?? this.documents.scores.values[root.doc];
   }
 }
 
@@ -72,23 +74,17 @@ abstract class TreeScorer extends Scorer {
 }
 
 class Bm25 extends TreeScorer {
-  private length = 0;
-  /** How much the current document's length holds its score down. Without any text, nothing scores. */
-  private damping = Number.NaN;
-
   rate(root: DocIterator): number {
-    this.length = this.documents.lengths.values[root.doc];
-    this.damping = this.averageLength > 0 ? K1 * (0.25 + (0.75 * this.length) / this.averageLength) : Infinity;
     return this.documentScore(root) * root.score(this);
   }
 
   override term(match: TermIterator): number {
     const frequency = match.termFrequency;
-    return (match.weight * match.bm25Idf * frequency * K1_PLUS_ONE) / (frequency + this.damping);
+    return (match.weight * match.bm25Idf * frequency * K1_PLUS_ONE) / (frequency + this.dampingOf(match));
   }
 
   override other(match: DocIterator): number {
-    return match.isVirtual && match.frequency > 0 ? (match.weight * K1_PLUS_ONE) / (1 + this.damping) : 0;
+    return match.isVirtual && match.frequency > 0 ? (match.weight * K1_PLUS_ONE) / (1 + this.dampingOf(match)) : 0;
   }
 
   explain(root: DocIterator): Report {
@@ -102,13 +98,19 @@ class Bm25 extends TreeScorer {
     const [name, idf] = isTerm ? [match.term, match.bm25Idf] : ["*", 1];
     return (
       `${name}: (${two(score)} = Weight ${two(match.weight)} * IDF ${two(idf)} * (F ${two(frequency)} * (k1 1.2 + 1))` +
-      ` / (F ${two(frequency)} + k1 1.2 * (1 - b 0.75 + b 0.75 * Doc Len ${this.length}` +
+      ` / (F ${two(frequency)} + k1 1.2 * (1 - b 0.75 + b 0.75 * Doc Len ${this.documents.lengths.values[match.doc]}` +
       ` / Average Doc Len ${two(this.averageLength)})))`
     );
   }
 
   protected explainGroup(weight: number, sum: number): string {
     return `(Weight ${two(weight)} * children BM25 ${two(sum)})`;
+  }
+
+  /** How much the document's length holds its score down. Without any text, nothing scores. */
+  private dampingOf({ doc }: DocIterator): number {
+    const { averageLength } = this;
+    return averageLength > 0 ? K1 * (0.25 + (0.75 * this.documents.lengths.values[doc]) / averageLength) : Infinity;
   }
 }
 

@@ -55,7 +55,7 @@ export class Search {
     const wanted = isPart && this.nearest ? this.nearest.limit : offset + limit;
     const capacity = Math.min(wanted, this.index.engine.config.get(maxSearchResults));
     if (limit === 0 || capacity === 0) this.count();
-    else this.matches = this.rank(capacity).slice(isPart ? 0 : offset);
+    else this.matches = (this.isScored ? this.rankByScore(capacity) : this.rankByKey(capacity)).slice(isPart ? 0 : offset);
     if (options.scorer === "BM25STD.NORM") for (const match of this.matches) this.normalize(match);
     return this;
   }
@@ -66,16 +66,35 @@ export class Search {
     else while (run.next() !== END) this.total++;
   }
 
-  private rank(capacity: number): Match[] {
-    const { run, request, sortKeyOf, isScored, stopsEarly } = this;
-    const direction = isScored || request.isDescending ? -1 : 1;
-    const ranking = new Ranking<Match>(capacity, direction, isScored ? 1 : direction);
-    const scoresAll = isScored || (request.withScores && request.options.scorer === "BM25STD.NORM");
+  private rankByScore(capacity: number): Match[] {
+    const { run } = this;
+    const { scorer, root } = run;
+    const ranking = new Ranking<Match>(capacity, -1, 1);
+    let total = 0;
+    let scoreToBeat = Number.NaN;
+    for (let doc = run.next(); doc !== END; doc = run.next()) {
+      const score = scorer.rate(root) || 0;
+      total++;
+      if (score <= scoreToBeat) continue;
+      ranking.add(this.matchOf(doc, score, score));
+      scoreToBeat = ranking.cutoff?.score ?? Number.NaN;
+    }
+    const matches = ranking.finish();
+    this.total = total;
+    this.highestScore = Math.max(matches[0]?.score ?? 0, 0);
+    return matches;
+  }
+
+  private rankByKey(capacity: number): Match[] {
+    const { run, request, sortKeyOf, stopsEarly } = this;
+    const direction = request.isDescending ? -1 : 1;
+    const ranking = new Ranking<Match>(capacity, direction, direction);
+    const scoresAll = request.withScores && request.options.scorer === "BM25STD.NORM";
     let total = 0;
     for (let doc = run.next(); doc !== END; doc = run.next()) {
       const score = scoresAll ? run.score() || 0 : Number.NaN;
       if (score > this.highestScore) this.highestScore = score;
-      const key = isScored ? score : sortKeyOf?.(doc);
+      const key = sortKeyOf?.(doc);
       if (ranking.admits(key, doc)) ranking.add(this.matchOf(doc, key, score));
       if (++total === capacity && stopsEarly) break;
     }
