@@ -30,7 +30,10 @@ const LIBRARIES: Record<string, () => Promise<Library>> = {
     return {
       add: (product) => insert(db, product),
       async search({ words = [], prefix, category, price }) {
-        const filters = { ...(category && { category: { eq: category } }), ...(price && { price: { between: price } }) };
+        const filters = {
+          ...(category && { category: { eq: category } }),
+          ...(price && { price: { between: price } }),
+        };
         const where = category || price ? filters : undefined;
         return (await search(db, { term: prefix ?? words.join(" "), threshold: 0, where })).count;
       },

@@ -58,7 +58,8 @@ async function overTcp(context: Context): Promise<Figures> {
 
   const idleBytes = await settledBytes(server, 100);
   const figures: Figures = { "documents added": await rate(additions()) };
-  figures["resident bytes a document"] = ((await settledBytes(server, 500)) - idleBytes) / context.scaled(DOCUMENT_COUNT);
+  figures["resident bytes a document"] =
+    ((await settledBytes(server, 500)) - idleBytes) / context.scaled(DOCUMENT_COUNT);
   for (const [kind, questions] of QUESTIONS) {
     const commands = questions.map(searchCommand);
     await rate(repeated(commands));

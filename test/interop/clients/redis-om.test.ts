@@ -61,7 +61,10 @@ for (const dataStructure of ["JSON", "HASH"] as const) {
 
     it("sorts, pages, counts and gives whole entities", async () => {
       const [second] = await albums.search().sortDescending("year").return.page(1, 1);
-      assert.deepEqual(Object.fromEntries(Object.entries(second)), { ...ALBUMS.jazz, released: new Date("1976-01-01") });
+      assert.deepEqual(Object.fromEntries(Object.entries(second)), {
+        ...ALBUMS.jazz,
+        released: new Date("1976-01-01"),
+      });
       assert.equal(await albums.search().return.minId("title"), "pop");
       assert.equal(await albums.search().return.count(), 3);
     });

@@ -55,7 +55,8 @@ export class Search {
     const wanted = isPart && this.nearest ? this.nearest.limit : offset + limit;
     const capacity = Math.min(wanted, this.index.engine.config.get(maxSearchResults));
     if (limit === 0 || capacity === 0) this.count();
-    else this.matches = (this.isScored ? this.rankByScore(capacity) : this.rankByKey(capacity)).slice(isPart ? 0 : offset);
+    else
+      this.matches = (this.isScored ? this.rankByScore(capacity) : this.rankByKey(capacity)).slice(isPart ? 0 : offset);
     if (options.scorer === "BM25STD.NORM") for (const match of this.matches) this.normalize(match);
     return this;
   }
