@@ -17,7 +17,8 @@ export function findPath(text: string): JsonPath | undefined {
   let path = paths.get(text);
   if (path !== undefined || paths.has(text)) return path;
   try {
-    path = compilePath(text);
+    // To the JSON commands `$name` is a member's name, but to an index it is `$.name`.
+    path = compilePath(text.replace(/^\$(?=\w)/, "$$."));
   } catch (error) {
     if (!(error instanceof ReplyError)) throw error;
   }
