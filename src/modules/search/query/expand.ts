@@ -48,7 +48,7 @@ export class Expander {
 
     const stemmedFields = fields?.filter((field) => field.isStemmed);
     if (this.expansions.stems && this.language === "chinese") {
-      children.push({ kind: "and", fields, children: splitChinese(text).map(({ word }) => expanded(word)) });
+      children.push({ kind: "and", fields, children: splitChinese(text).map((word) => expanded(word)) });
     } else if (this.expansions.stems && stemmedFields?.length !== 0) {
       const stem = stemOf(text, this.language);
       if (stem !== undefined) children.push(expanded(STEM_MARK + stem, stemmedFields));

@@ -16,6 +16,7 @@ const KINDS = Uint8Array.from({ length: 256 }, (_, byte) => {
 
 /** A segmenter takes quadratic time over one long run. */
 const CHINESE_RUN = /[\p{L}\p{N}\p{M}\p{ASCII}]{1,256}/gu;
+const MAX_CHINESE_GAP_BYTES = 1024;
 const HAN = /\p{Script=Han}/u;
 
 let segmenter: Intl.Segmenter | undefined;
@@ -24,18 +25,12 @@ export function isSeparator(byte: number): boolean {
   return KINDS[byte] === SEPARATOR;
 }
 
-/** The words in a run of Chinese text, each with its offset in bytes. */
-export function splitChinese(text: string): { word: string; offset: number }[] {
+/** The words in a run of Chinese text. */
+export function splitChinese(text: string): string[] {
   segmenter ??= new Intl.Segmenter("zh", { granularity: "word" });
-  const words: { word: string; offset: number }[] = [];
-  let offset = 0;
+  const words: string[] = [];
   for (const [run] of toUnicode(text).matchAll(CHINESE_RUN)) {
-    for (const { segment } of HAN.test(run) ? segmenter.segment(run) : [{ segment: run }]) {
-      const word = fromUnicode(segment);
-      offset = Math.max(text.indexOf(word, offset), offset);
-      words.push({ word, offset });
-      offset += word.length;
-    }
+    for (const { segment } of HAN.test(run) ? segmenter.segment(run) : [{ segment: run }]) words.push(fromUnicode(segment));
   }
   return words;
 }
@@ -49,7 +44,9 @@ export class Tokenizer {
   private text = new Bytes();
   private at = 0;
   private isChinese = false;
-  private chineseWords: { word: string; offset: number }[] = [];
+  private chineseWords: string[] = [];
+  /** The run that they come from, with its escapes and control characters, and where that begins. */
+  private chineseRun = "";
   private chineseStart = 0;
   private readonly scratch = new ByteBuilder();
 
@@ -68,16 +65,21 @@ export class Tokenizer {
       const isWide = this.readRun();
       if (isWide && this.isChinese) {
         this.chineseWords = splitChinese(this.word.toString()).reverse();
-        this.chineseStart = this.wordStart;
+        const { block, start } = this.text;
+        const run = block.bytes.toString("latin1", start + this.wordStart, start + this.wordEnd);
+        this.chineseRun = run.replace(/[A-Z]+/g, (capitals) => capitals.toLowerCase());
+        this.chineseStart = this.wordEnd = this.wordStart;
       } else if (this.word.length > 0) {
         if (isWide) this.setWord(lowerCase(this.word.toString()));
         return true;
       }
     }
-    const { word, offset } = this.chineseWords.pop() as { word: string; offset: number };
+    const word = this.chineseWords.pop() as string;
+    const from = this.wordEnd - this.chineseStart;
+    const offset = this.chineseRun.slice(from, from + word.length + MAX_CHINESE_GAP_BYTES).indexOf(word);
     this.setWord(lowerCase(word));
-    this.wordStart = this.chineseStart + offset;
-    this.wordEnd = this.wordStart + word.length;
+    this.wordStart = this.wordEnd + Math.max(offset, 0);
+    this.wordEnd = this.wordStart + (offset < 0 ? 0 : word.length);
     return true;
   }
 
