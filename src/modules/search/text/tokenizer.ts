@@ -30,7 +30,8 @@ export function splitChinese(text: string): string[] {
   segmenter ??= new Intl.Segmenter("zh", { granularity: "word" });
   const words: string[] = [];
   for (const [run] of toUnicode(text).matchAll(CHINESE_RUN)) {
-    for (const { segment } of HAN.test(run) ? segmenter.segment(run) : [{ segment: run }]) words.push(fromUnicode(segment));
+    for (const { segment } of HAN.test(run) ? segmenter.segment(run) : [{ segment: run }])
+      words.push(fromUnicode(segment));
   }
   return words;
 }
