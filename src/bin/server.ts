@@ -1,4 +1,4 @@
-import { Ownership } from "../commands/server/ownership.ts";
+import { Ownership } from "../commands/server/protection.ts";
 import { catalog } from "../features.ts";
 import { shutDown } from "../persistence/commands/shutdown.ts";
 import { optionsBySignal } from "../persistence/shutdown-options.ts";
@@ -11,12 +11,11 @@ import { daemonize, logFile, supervisorOf } from "../server/program.ts";
 import { Config } from "../settings/config.ts";
 import { SettingError } from "../settings/kinds.ts";
 import { MERZDB_VERSION } from "../version.ts";
-import { collectGarbage, startCollection } from "./collection.ts";
 import { DAEMON_FLAG, receiveCommandLine, reportToParent, startDaemon } from "./daemon.ts";
 import { escapeUnsafe, Log } from "./log.ts";
 import { MetricsSwitch } from "./metrics-switch.ts";
 import { followOomScore, followTitle, keepPidFile, notifyReady, pinToProcessors } from "./supervision.ts";
-import { favourMainThread, raiseInliningBudget } from "./v8-tuning.ts";
+import { collectGarbage, favourMainThread, raiseInliningBudget, startCollection } from "./v8-tuning.ts";
 
 const USAGE = `Usage: merzdb [file.conf] [--setting value ...]   run a server
        merzdb cli [options] [command]              a command line

@@ -54,7 +54,8 @@ export const processInfo: Feature = {
       };
     },
     stats: () => ({
-      eventloop_cycles: performance.nodeTiming.uvMetricsInfo.loopCount,
+      // Node 22 counts them only from 22.8.
+      ...(performance.nodeTiming.uvMetricsInfo && { eventloop_cycles: performance.nodeTiming.uvMetricsInfo.loopCount }),
       eventloop_duration_sum: Math.round(performance.eventLoopUtilization().active * 1000),
     }),
   },

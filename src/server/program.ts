@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { Ownership } from "../commands/server/ownership.ts";
+import { Ownership } from "../commands/server/protection.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { Feature } from "../engine/feature.ts";
 import { dir } from "../persistence/settings.ts";

@@ -4,7 +4,12 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 
 const NEW_CERTIFICATE = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2".split(" ");
-const AS_LEAF = ["-addext", "basicConstraints=CA:FALSE", "-addext", "subjectAltName=IP:127.0.0.1"];
+const AS_LEAF = [
+  "-addext",
+  "basicConstraints=CA:FALSE",
+  "-addext",
+  "subjectAltName=IP:127.0.0.1,URI:spiffe://test/app",
+];
 
 /** A throwaway certificate authority in a temporary folder. It needs `openssl`. */
 export class Authority {

@@ -5,7 +5,7 @@ import type { Database } from "../../keyspace/database.ts";
 import { Execution, type HeapUse, type Host, LuaError, type LuaFunction, LuaTable } from "../../lua/index.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { localeCollate } from "../../settings/collation.ts";
-import { Ownership } from "../server/ownership.ts";
+import { Ownership } from "../server/protection.ts";
 import { isCounted, messageOf } from "./errors.ts";
 import type { ScriptFlags } from "./flags.ts";
 import { writeScriptError, writeValue } from "./lua-to-reply.ts";

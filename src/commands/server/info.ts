@@ -1,6 +1,7 @@
 import { family } from "../../engine/command.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { InfoFields } from "../../engine/feature.ts";
+import { oneLine } from "../../protocol/reply.ts";
 import { listModules } from "./modules.ts";
 
 /** In Redis's order, as their headings are written. */
@@ -24,8 +25,17 @@ const SECTIONS = [
 const ON_REQUEST_ONLY = ["commandstats", "latencystats", "keysizes"];
 
 /** The fields of a section, named in lower case. A later feature's field replaces an earlier one's. */
+function gatherFields(engine: Engine, section: string): Map<string, InfoFields[string]> {
+  const gathered = new Map<string, InfoFields[string]>();
+  for (const feature of engine.catalog.features) {
+    const fields = feature.info?.[section]?.(engine);
+    for (const name in fields) gathered.set(name, fields[name]);
+  }
+  return gathered;
+}
+
 export function infoFields(engine: Engine, section: string): InfoFields {
-  return Object.assign({}, ...engine.catalog.features.map((feature) => feature.info?.[section]?.(engine)));
+  return Object.fromEntries(gatherFields(engine, section));
 }
 
 function moduleLine({ name, ver }: { name: string; ver: number }): string {
@@ -33,9 +43,10 @@ function moduleLine({ name, ver }: { name: string; ver: number }): string {
 }
 
 function sectionText(engine: Engine, heading: string): string {
-  const lines = Object.entries(infoFields(engine, heading.toLowerCase())).map(([name, value]) => `${name}:${value}`);
-  if (heading === "Modules") lines.unshift(...listModules(engine).map(moduleLine));
-  return [`# ${heading}`, ...lines].map((line) => `${line.replace(/[\r\n]/g, " ")}\r\n`).join("");
+  let text = `# ${heading}\r\n`;
+  if (heading === "Modules") for (const module of listModules(engine)) text += `${moduleLine(module)}\r\n`;
+  for (const [name, value] of gatherFields(engine, heading.toLowerCase())) text += `${oneLine(`${name}:${value}`)}\r\n`;
+  return text;
 }
 
 export const info = family("server")({

@@ -17,3 +17,8 @@ export function isOpenTo(client: Client, access: Setting<Access>): boolean {
   const value = client.engine.config.get(access);
   return value === "yes" || (value === "local" && client.isLocal);
 }
+
+/** Whether the engine is the server program's, and not a guest in another's process. */
+export class Ownership {
+  ownsProcess = false;
+}

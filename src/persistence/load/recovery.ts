@@ -1,4 +1,4 @@
-import { Ownership } from "../../commands/server/ownership.ts";
+import { Ownership } from "../../commands/server/protection.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { InfoFields } from "../../engine/feature.ts";
 import { partsOf } from "../aof/load.ts";

@@ -154,6 +154,9 @@ test("a certificate logs its client in as the user that it names, if that one is
   assert.match(await admin.raw("ACL", "LOG"), /tls-cert/);
   assert.match(await admin.raw("INFO", "stats"), /acl_access_denied_tls_cert:1/);
   await admin.call("ACL", "SETUSER", "member", "on");
+  await admin.call("ACL", "SETUSER", "spiffe://test/app", "on", "+@all");
+  await admin.call("CONFIG", "SET", "tls-auth-clients-user", "URI");
+  assert.equal(await whoIs(member), "$17\r\nspiffe://test/app\r\n");
   await admin.call("CONFIG", "SET", "tls-auth-clients", "no");
   assert.match(await whoIs(stranger.issue("member")), /^-NOAUTH/);
 });

@@ -113,3 +113,13 @@ test("SORT ALPHA and Lua order strings by locale-collate, but for what is stored
   assert.deepEqual(await sortInLua(), ["B", "a", "z", "å", "ö"]);
   await assert.rejects(db.call("CONFIG", "SET", "locale-collate", "invalid"), /Invalid locale name/);
 });
+
+test("under Upstart the server stops itself once it is ready, and goes on when told", {
+  skip: process.platform !== "linux" && "needs /proc",
+}, async (t) => {
+  const server = await startMerzdb(["--supervised", "auto"], { env: { UPSTART_JOB: "merzdb" }, wait: false });
+  t.after(() => server.stop("SIGKILL"));
+  await eventually(() => /^State:\s+T/m.test(text(`/proc/${server.pid}/status`)));
+  process.kill(server.pid, "SIGCONT");
+  assert.match(await (await server.connect()).call("INFO", "server"), /process_supervised:upstart/);
+});
