@@ -63,21 +63,19 @@ export class Flags {
   constructor(readonly words: readonly string[]) {}
 }
 
-/** A part of a report that another shard has written already. */
+/** A part of a report that is in RESP already. */
 export class Encoded {
   constructor(readonly bytes: string) {}
 }
 
-/** What FT.INFO and FT.PROFILE answer: a string is a status where it can be, a number an integer, an object a map. */
+/** What FT.INFO and FT.PROFILE answer: a string is a status, a number an integer, an object a map. */
 export type Report = null | string | number | Double | Flags | Encoded | readonly Report[] | ReportMap;
 export type ReportMap = { [name: string]: Report | undefined };
 
 export function writeReport(reply: Reply, report: Report): void {
   if (report === null) reply.null();
-  else if (typeof report === "string") {
-    if (/[\r\n]/.test(report)) reply.text(report);
-    else reply.status(report);
-  } else if (typeof report === "number") reply.integer(report);
+  else if (typeof report === "string") reply.status(report.replaceAll("\r", "\\r").replaceAll("\n", "\\n"));
+  else if (typeof report === "number") reply.integer(report);
   else if (report instanceof Double) {
     if (Number.isNaN(report.value)) reply.doubleText("nan");
     else reply.double(report.value);

@@ -1,7 +1,7 @@
 import { OutOfMemoryError } from "../../../memory/block.ts";
 import type { Bytes } from "../../../memory/bytes.ts";
 import type { IndexingError } from "../schema/field.ts";
-import type { ReportMap } from "../values.ts";
+import { Encoded, type ReportMap } from "../values.ts";
 
 const MAX_KEPT_CHARS = 4096;
 
@@ -21,7 +21,7 @@ export class Failures {
     return {
       "indexing failures": this.count,
       "last indexing error": this.lastError,
-      "last indexing error key": this.lastKey,
+      "last indexing error key": new Encoded(`$${this.lastKey.length}\r\n${this.lastKey}\r\n`),
     };
   }
 }
