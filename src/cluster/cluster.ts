@@ -1,5 +1,5 @@
 import { Bus, type BusHandler, type BusLink } from "./bus/bus.ts";
-import { type Body, type Header, type Heartbeat, isHeartbeat, type Message, MessageFlag } from "./bus/message.ts";
+import { type Body, type Header, isHeartbeat, type Message, MessageFlag } from "./bus/message.ts";
 import type { ClusterHost } from "./host.ts";
 import { Election } from "./protocol/election.ts";
 import { FailureDetector } from "./protocol/failure-detector.ts";
@@ -10,10 +10,9 @@ import { Membership } from "./protocol/membership.ts";
 import { Ownership } from "./protocol/ownership.ts";
 import { ReplicaMigration } from "./protocol/replica-migration.ts";
 import { considerVote } from "./protocol/voting.ts";
-import { describeNodes, type LineStyle } from "./state/describe.ts";
-import { ClusterNode, NO_ADDRESS, type NodeAddress, NodeFlag } from "./state/node.ts";
-import { parseNodes } from "./state/parse.ts";
-import { Topology } from "./state/topology.ts";
+import { ClusterState } from "./state/cluster-state.ts";
+import type { ClusterNode, NodeAddress } from "./state/node.ts";
+import { describeNodes, type LineStyle } from "./state/nodes-file.ts";
 
 export const TICK_MS = 100;
 
@@ -24,39 +23,21 @@ export const TICK_MS = 100;
  * saves the topology, and only after that sends the messages and changes the server's role. So no vote or epoch is
  * ever acted on that a crash could make this node forget.
  */
-export class Cluster implements BusHandler {
-  readonly topology: Topology;
-  readonly myself: ClusterNode;
-  readonly bus: Bus;
-  readonly health: Health;
-  readonly membership = new Membership(this);
+export class Cluster extends ClusterState implements BusHandler {
+  readonly bus: Bus = new Bus(this.host, this);
+  readonly health = new Health(this);
   readonly gossip = new Gossip(this);
   readonly failures = new FailureDetector(this);
-  readonly ownership = new Ownership(this);
-  readonly election = new Election(this);
-  readonly manualFailover = new ManualFailover(this);
-  private readonly migration = new ReplicaMigration(this);
-  /** What nodes log in to each other with. Each makes one up, and all come to keep the lowest. */
-  secret: string;
-  /** Why the topology could not be saved. Until it can, the node is silent and serves no keys. */
-  saveFailure: Error | undefined = undefined;
+  readonly membership = new Membership(this, this.gossip, this.failures);
+  readonly ownership = new Ownership(this, this.gossip);
+  readonly election = new Election(this, this.gossip, this.ownership);
+  readonly manualFailover = new ManualFailover(this, this.gossip, this.ownership, this.election);
+  private readonly migration = new ReplicaMigration(this, this.health, this.ownership);
   /** The primary that the server was last told to follow. Clearing it has a replica told again. */
   replicated: NodeAddress | undefined = undefined;
 
-  /** `savedText` is nodes.conf, or empty. Throws `NodesFileError`. */
-  constructor(
-    readonly host: ClusterHost,
-    savedText: string,
-  ) {
-    const nowMs = host.nowMs();
-    const randomId = (): string => host.randomId();
-    this.topology =
-      parseNodes(savedText, { isTls: host.options.isTls, nowMs, randomId }) ??
-      new Topology(new ClusterNode(randomId(), randomId(), NodeFlag.myself | NodeFlag.primary, NO_ADDRESS, nowMs));
-    this.myself = this.topology.myself;
-    this.secret = randomId();
-    this.bus = new Bus(host, this);
-    this.health = new Health(this);
+  constructor(host: ClusterHost, savedText: string) {
+    super(host, savedText);
     this.membership.refreshMyself();
   }
 
@@ -102,7 +83,7 @@ export class Cluster implements BusHandler {
 
   header({ type }: Body): Header {
     const { myself, topology, host, manualFailover } = this;
-    const isForced = type === "auth-req" && manualFailover.isReady;
+    const isForced = type === "auth-req" && this.election.isManual;
     return {
       senderId: myself.id,
       address: { ...myself.address, ip: host.options.announcedIp },
@@ -140,20 +121,6 @@ export class Cluster implements BusHandler {
     this.bus.sendTo(audience, { type: isShard ? "publishshard" : "publish", channel, message });
   }
 
-  /** The other nodes that have completed a handshake. */
-  get members(): ClusterNode[] {
-    return this.topology.peers.filter((node) => !node.is(NodeFlag.handshake));
-  }
-
-  get shardPeers(): ClusterNode[] {
-    const { leader } = this.myself;
-    return [leader, ...leader.replicas].filter((node) => node !== this.myself);
-  }
-
-  toUnixMs(steadyMs: number): number {
-    return steadyMs === 0 ? 0 : Math.round(steadyMs + this.host.unixMs() - this.host.nowMs());
-  }
-
   lineStyle(isTls: boolean, isForFile: boolean): LineStyle {
     return { isTls, isForFile, toUnixMs: (ms) => this.toUnixMs(ms), isConnected: (node) => this.bus.isConnected(node) };
   }
@@ -163,8 +130,8 @@ export class Cluster implements BusHandler {
       if (body.type === "pong" && !link.isInbound) this.failures.notePong(sender);
       this.ownership.hear(sender, header);
       this.membership.hear(link, sender, header, body);
-      this.hearSecret(sender, header, body);
-      return this.gossip.hear(sender, body.gossip);
+      this.gossip.hearSecret(sender, header, body);
+      return this.membership.hearGossip(sender, body.gossip);
     }
     switch (body.type) {
       case "fail":
@@ -180,17 +147,6 @@ export class Cluster implements BusHandler {
       case "publish":
       case "publishshard":
         return this.host.data.deliver(body.channel, body.message, body.type === "publishshard");
-    }
-  }
-
-  private hearSecret(sender: ClusterNode, { isMerzdb }: Header, { secret }: Heartbeat): void {
-    const tookSecret = sender.takesSecret;
-    sender.takesSecret = isMerzdb || secret !== undefined;
-    if (secret !== undefined && secret < this.secret) {
-      this.secret = secret;
-      this.gossip.announceSoon();
-    } else if (sender.takesSecret && secret !== this.secret && (secret !== undefined || !tookSecret)) {
-      this.gossip.announce([sender]);
     }
   }
 

@@ -17,7 +17,7 @@ import { Router } from "./router.ts";
 import { clusterConfigFile, clusterPort, followOptions, tlsCluster } from "./settings.ts";
 import { SlotStats } from "./slot-stats.ts";
 import { BUS_PORT_OFFSET } from "./state/node.ts";
-import { NodesFileError } from "./state/parse.ts";
+import { NodesFileError } from "./state/nodes-file.ts";
 
 export interface Running {
   readonly cluster: Cluster;

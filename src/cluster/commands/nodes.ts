@@ -41,9 +41,9 @@ export const forget = change({
   arguments: "node-id",
   arity: 3,
   run(call, cluster) {
-    const { membership, topology, myself } = cluster;
+    const { membership, bans, topology, myself } = cluster;
     const id = call.args.text(2);
-    if (membership.bans.has(id) && !topology.nodes.has(id)) return;
+    if (bans.has(id) && !topology.nodes.has(id)) return;
     const node = nodeAt(call, 2, cluster);
     if (node === myself) throw new ReplyError("ERR I tried hard but I can't forget myself...");
     if (node === myself.primary) throw new ReplyError("ERR Can't forget my master!");
@@ -117,6 +117,7 @@ export const reset = change({
     if (!wasReplica && db.size > 0) {
       throw new ReplyError("ERR CLUSTER RESET can't be called with master nodes containing keys");
     }
+    cluster.manualFailover.end();
     cluster.membership.reset(isHard);
     cluster.save();
     if (!wasReplica) return;

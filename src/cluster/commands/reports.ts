@@ -3,8 +3,8 @@ import { ReplyError } from "../../protocol/errors.ts";
 import type { ReplyValue } from "../../protocol/reply.ts";
 import { MESSAGE_TYPES } from "../bus/message.ts";
 import type { Cluster } from "../cluster.ts";
-import { describeNode, describeNodes } from "../state/describe.ts";
 import { type ClusterNode, NodeFlag, UNREACHABLE } from "../state/node.ts";
+import { describeNode, describeNodes } from "../state/nodes-file.ts";
 import { command, nodeAt, VARYING } from "./family.ts";
 
 function offsetOf({ myself, host }: Cluster, node: ClusterNode): number {

@@ -1,6 +1,8 @@
-import type { Cluster } from "../cluster.ts";
+import type { ClusterState } from "../state/cluster-state.ts";
 import { type ClusterNode, NodeFlag } from "../state/node.ts";
 import { MAX_EPOCH } from "../state/topology.ts";
+import type { Gossip } from "./gossip.ts";
+import type { Ownership } from "./ownership.ts";
 
 /** Time for the news of the failure to reach the voters. As much again is added at random, to part the candidates. */
 const START_DELAY_MS = 500;
@@ -16,10 +18,18 @@ interface Candidacy {
 
 /** A replica's bid to replace its primary. It wins with the votes of a majority of the primaries, in a new epoch. */
 export class Election {
+  /** Set by a manual failover: it stands at once, though its primary has not failed. */
+  isManual = false;
   private candidacy: Candidacy | undefined = undefined;
   private hasComplained = false;
 
-  constructor(private readonly cluster: Cluster) {}
+  constructor(
+    private readonly cluster: ClusterState,
+    private readonly gossip: Gossip,
+    private readonly ownership: Ownership,
+  ) {
+    ownership.roleChanged.add(() => this.startAfresh());
+  }
 
   /** Drops any bid under way. */
   startAfresh(): void {
@@ -27,7 +37,7 @@ export class Election {
   }
 
   advance(): void {
-    const { host, manualFailover, gossip } = this.cluster;
+    const { host } = this.cluster;
     const nowMs = host.nowMs();
     const ballot = this.candidacy?.ballot;
     // Voters refuse a second bid for one primary for as long as a vote lasts, so the next waits that out.
@@ -38,15 +48,15 @@ export class Election {
     if (this.isOutOfEpochs) return;
     if (!this.candidacy) {
       this.candidacy = { earliestMs: nowMs + START_DELAY_MS + host.random.below(START_DELAY_MS) };
-      gossip.announce(this.cluster.shardPeers);
+      this.gossip.announce(this.cluster.shardPeers);
     }
-    if (manualFailover.isReady || nowMs >= this.candidacy.earliestMs + this.rank() * RANK_DELAY_MS) {
+    if (this.isManual || nowMs >= this.candidacy.earliestMs + this.rank() * RANK_DELAY_MS) {
       this.askForVotes(this.candidacy);
     }
   }
 
   countVote(voter: ClusterNode, epoch: bigint): void {
-    const { topology, myself, host, ownership } = this.cluster;
+    const { topology, myself, host } = this.cluster;
     const ballot = this.candidacy?.ballot;
     if (!ballot || epoch < ballot.epoch || !voter.isVoter || host.nowMs() - ballot.askedMs > this.votingMs) return;
     ballot.voters.add(voter);
@@ -55,7 +65,7 @@ export class Election {
     topology.update(myself, "configEpoch", ballot.epoch);
     // It is a voter from now on, and must not help another to the epoch that it has just taken.
     if (topology.lastVoteEpoch < ballot.epoch) topology.lastVoteEpoch = ballot.epoch;
-    ownership.replacePrimary();
+    this.ownership.replacePrimary();
   }
 
   private get isOutOfEpochs(): boolean {
@@ -67,9 +77,9 @@ export class Election {
   }
 
   private mayStand(): boolean {
-    const { myself, host, manualFailover } = this.cluster;
+    const { myself, host } = this.cluster;
     if (!myself.primary?.isVoter || this.isOutOfEpochs) return false;
-    if (manualFailover.isReady) return true;
+    if (this.isManual) return true;
     if (!myself.primary.is(NodeFlag.failed) || host.options.neverFailsOver) return false;
     const flaw = this.flawInData();
     if (flaw && !this.hasComplained) host.log("warning", `Not standing for election: ${flaw}`);

@@ -1,4 +1,4 @@
-import type { Cluster } from "../cluster.ts";
+import type { ClusterState } from "../state/cluster-state.ts";
 import { type ClusterNode, NodeFlag, UNREACHABLE } from "../state/node.ts";
 
 /** In node timeouts: how long a report counts. */
@@ -8,7 +8,7 @@ const FAILURE_HOLD = 2;
 
 /** A node that does not answer is suspected. Once a majority of the primaries suspects it, it has failed. */
 export class FailureDetector {
-  constructor(private readonly cluster: Cluster) {}
+  constructor(private readonly cluster: ClusterState) {}
 
   tick(nowMs: number): void {
     const { topology, bus, host } = this.cluster;

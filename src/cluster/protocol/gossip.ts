@@ -1,20 +1,18 @@
 import type { BusLink } from "../bus/bus.ts";
-import type { GossipEntry, Heartbeat } from "../bus/message.ts";
-import type { Cluster } from "../cluster.ts";
-import { type ClusterNode, NodeFlag, UNREACHABLE } from "../state/node.ts";
+import type { GossipEntry, Header, Heartbeat } from "../bus/message.ts";
+import type { ClusterState } from "../state/cluster-state.ts";
+import { type ClusterNode, NodeFlag } from "../state/node.ts";
 
 const RANDOM_PING_EVERY_MS = 1000;
 const RANDOM_PING_CANDIDATES = 5;
 const MIN_GOSSIP = 3;
-/** Gossip of a pong from further in the future than this comes from a wrong clock. */
-const MAX_CLOCK_LEAD_MS = 500;
 
-/** Heartbeats: when to send them, which nodes they tell of, and what to make of the gossip in those of others. */
+/** Heartbeats: when to send them, and which nodes they tell of. */
 export class Gossip {
   private randomPingMs = 0;
   private hasNews = false;
 
-  constructor(private readonly cluster: Cluster) {}
+  constructor(private readonly cluster: ClusterState) {}
 
   tick(nowMs: number): void {
     const { topology, bus, host } = this.cluster;
@@ -56,28 +54,19 @@ export class Gossip {
     this.hasNews = true;
   }
 
-  hear(sender: ClusterNode, gossip: readonly GossipEntry[]): void {
-    const { topology, membership, failures, myself, host } = this.cluster;
-    const nowMs = host.nowMs();
-    const unixMs = host.unixMs();
-    for (const entry of gossip) {
-      const node = topology.nodes.get(entry.id);
-      if (!node) membership.admit(entry);
-      if (!node || node === myself) continue;
-      const isAccused = (entry.flags & UNREACHABLE) !== 0;
-      failures.hearReport(sender, node, isAccused);
-      if (isAccused) continue;
-      if (node.is(UNREACHABLE | NodeFlag.noAddress) && !(entry.flags & NodeFlag.noAddress))
-        membership.move(node, entry.address);
-      // Another node's recent pong saves a ping, unless there is any doubt of the node.
-      const ageMs = unixMs - entry.pongReceivedSeconds * 1000;
-      const isInDoubt = node.pingSentMs !== 0 || node.is(UNREACHABLE) || failures.countReports(node) > 0;
-      if (!isInDoubt && ageMs >= -MAX_CLOCK_LEAD_MS) node.pongReceivedMs = Math.max(node.pongReceivedMs, nowMs - ageMs);
+  hearSecret(sender: ClusterNode, { isMerzdb }: Header, { secret }: Heartbeat): void {
+    const tookSecret = sender.takesSecret;
+    sender.takesSecret = isMerzdb || secret !== undefined;
+    if (secret !== undefined && secret < this.cluster.secret) {
+      this.cluster.secret = secret;
+      this.announceSoon();
+    } else if (sender.takesSecret && secret !== this.cluster.secret && (secret !== undefined || !tookSecret)) {
+      this.announce([sender]);
     }
   }
 
   private send(link: BusLink, type: Heartbeat["type"]): void {
-    const { bus, myself, membership, host, secret } = this.cluster;
+    const { bus, myself, bans, host, secret } = this.cluster;
     const isNew = link.takesNewExtensions;
     const secondsUntil = (endMs: number): number => Math.max(Math.floor((endMs - host.nowMs()) / 1000), 0);
     bus.send(link, {
@@ -87,7 +76,7 @@ export class Gossip {
       humanName: isNew ? myself.humanName : "",
       shardId: isNew ? myself.shardId : undefined,
       secret: link.node?.takesSecret ? secret : undefined,
-      forgotten: isNew ? [...membership.bans].map(([id, endMs]) => ({ id, seconds: secondsUntil(endMs) })) : [],
+      forgotten: isNew ? [...bans].map(([id, endMs]) => ({ id, seconds: secondsUntil(endMs) })) : [],
     });
   }
 

@@ -1,5 +1,5 @@
 import { SLOT_COUNT } from "../../structures/key-slot.ts";
-import type { Cluster } from "../cluster.ts";
+import type { ClusterState } from "../state/cluster-state.ts";
 import { NodeFlag, UNREACHABLE } from "../state/node.ts";
 
 const RESTART_DELAY_MS = 2000;
@@ -12,7 +12,7 @@ export class Health {
   /** A primary that was away waits until then, to hear whether it has been replaced. */
   private waitsUntilMs: number;
 
-  constructor(private readonly cluster: Cluster) {
+  constructor(private readonly cluster: ClusterState) {
     this.waitsUntilMs = cluster.topology.peers.length > 0 ? cluster.host.nowMs() + RESTART_DELAY_MS : 0;
   }
 

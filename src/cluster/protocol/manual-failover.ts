@@ -1,6 +1,9 @@
 import { type Header, MessageFlag } from "../bus/message.ts";
-import type { Cluster } from "../cluster.ts";
+import type { ClusterState } from "../state/cluster-state.ts";
 import type { ClusterNode } from "../state/node.ts";
+import type { Election } from "./election.ts";
+import type { Gossip } from "./gossip.ts";
+import type { Ownership } from "./ownership.ts";
 
 export type FailoverMode = "agreed" | "force" | "takeover";
 
@@ -9,14 +12,19 @@ export type FailoverMode = "agreed" | "force" | "takeover";
  * stands for election once it has applied that much. So no acknowledged write is lost.
  */
 export class ManualFailover {
-  /** On the replica: it may stand for election. */
-  isReady = false;
   private hasPaused = false;
   private endMs = 0;
   private successor: ClusterNode | undefined = undefined;
   private finalOffset: number | undefined = undefined;
 
-  constructor(private readonly cluster: Cluster) {}
+  constructor(
+    private readonly cluster: ClusterState,
+    private readonly gossip: Gossip,
+    private readonly ownership: Ownership,
+    private readonly election: Election,
+  ) {
+    ownership.roleChanged.add(() => this.end());
+  }
 
   /** On the primary: no write is under way, and none will be taken for as long as a failover can last. */
   get isPaused(): boolean {
@@ -29,14 +37,14 @@ export class ManualFailover {
 
   /** This node is a replica with a known primary. */
   begin(mode: FailoverMode): void {
-    const { topology, myself, bus, host, ownership, election } = this.cluster;
+    const { topology, myself, bus, host } = this.cluster;
     this.end();
     if (mode === "takeover") {
       topology.takeNewEpoch();
-      return ownership.replacePrimary();
+      return this.ownership.replacePrimary();
     }
     this.endMs = host.nowMs() + this.timeoutMs;
-    election.startAfresh();
+    this.election.startAfresh();
     if (mode === "force") this.stand();
     else bus.sendTo([myself.leader], { type: "mfstart" });
   }
@@ -64,23 +72,23 @@ export class ManualFailover {
 
   advance(): void {
     if (this.endMs === 0) return;
-    const { host, gossip, bus } = this.cluster;
+    const { host, bus } = this.cluster;
     if (host.nowMs() > this.endMs) {
       host.log("warning", "The manual failover timed out");
       this.end();
-    } else if (this.successor) gossip.ping(bus.outbound.get(this.successor));
-    else if (!this.isReady && this.finalOffset === host.data.replicationOffset()) this.stand();
+    } else if (this.successor) this.gossip.ping(bus.outbound.get(this.successor));
+    else if (!this.election.isManual && this.finalOffset === host.data.replicationOffset()) this.stand();
   }
 
   end(): void {
     if (this.successor) this.cluster.host.data.resumeWrites();
-    this.isReady = this.hasPaused = false;
+    this.election.isManual = this.hasPaused = false;
     this.endMs = 0;
     this.successor = this.finalOffset = undefined;
   }
 
   private stand(): void {
-    this.isReady = true;
-    this.cluster.election.advance();
+    this.election.isManual = true;
+    this.election.advance();
   }
 }

@@ -1,20 +1,26 @@
 import { hostOf } from "../../engine/transport.ts";
 import type { BusLink } from "../bus/bus.ts";
 import { type Body, type GossipEntry, type Header, type Heartbeat, isHeartbeat, MessageFlag } from "../bus/message.ts";
-import type { Cluster } from "../cluster.ts";
-import { ClusterNode, isSameAddress, NO_ADDRESS, type NodeAddress, NodeFlag } from "../state/node.ts";
+import type { ClusterState } from "../state/cluster-state.ts";
+import { ClusterNode, isSameAddress, NO_ADDRESS, type NodeAddress, NodeFlag, UNREACHABLE } from "../state/node.ts";
+import type { FailureDetector } from "./failure-detector.ts";
+import type { Gossip } from "./gossip.ts";
 
 const MIN_HANDSHAKE_TIMEOUT_MS = 1000;
+/** Gossip of a pong from further in the future than this comes from a wrong clock. */
+const MAX_CLOCK_LEAD_MS = 500;
 const FLAGS_FROM_GOSSIP =
   NodeFlag.primary | NodeFlag.replica | NodeFlag.noFailover | NodeFlag.suspected | NodeFlag.failed;
 
 /** Which nodes are in the cluster, and where. A node joins by a MEET, or by gossip from a member. */
 export class Membership {
-  /** When the ban on each forgotten node ends. */
-  readonly bans = new Map<string, number>();
   private wasIpAnnounced = false;
 
-  constructor(private readonly cluster: Cluster) {}
+  constructor(
+    private readonly cluster: ClusterState,
+    private readonly gossip: Gossip,
+    private readonly failures: FailureDetector,
+  ) {}
 
   tick(nowMs: number): void {
     const { topology, bus, host } = this.cluster;
@@ -24,13 +30,13 @@ export class Membership {
       if (node.is(NodeFlag.handshake) && nowMs - node.createdMs > timeoutMs) this.remove(node);
       else if (!node.is(NodeFlag.noAddress) && !bus.outbound.has(node)) this.dial(node);
     }
-    for (const [id, endMs] of this.bans) if (endMs <= nowMs) this.bans.delete(id);
+    for (const [id, endMs] of this.cluster.bans) if (endMs <= nowMs) this.cluster.bans.delete(id);
     bus.closeSilentStrangers(nowMs);
   }
 
   /** Brings this node's own entry in line with the settings. */
   refreshMyself(): void {
-    const { topology, myself, host, gossip } = this.cluster;
+    const { topology, myself, host } = this.cluster;
     const { options } = host;
     const { tcpPort, tlsPort, busPort } = host.ports();
     const address = {
@@ -41,7 +47,7 @@ export class Membership {
       busPort: options.announcedBusPort || busPort,
     };
     this.wasIpAnnounced = options.announcedIp !== "";
-    if (myself.hostname !== options.announcedHostname) gossip.announceSoon();
+    if (myself.hostname !== options.announcedHostname) this.gossip.announceSoon();
     if (!isSameAddress(address, myself.address)) topology.update(myself, "address", address);
     topology.update(myself, "hostname", options.announcedHostname);
     topology.update(myself, "humanName", options.announcedName);
@@ -56,27 +62,26 @@ export class Membership {
   }
 
   /** Adds a node that a member has told of. */
-  admit({ id, flags, address }: GossipEntry): void {
-    if (flags & (NodeFlag.noAddress | NodeFlag.handshake) || address.ip === "" || this.bans.has(id)) return;
+  private admit({ id, flags, address }: GossipEntry): void {
+    if (flags & (NodeFlag.noAddress | NodeFlag.handshake) || address.ip === "" || this.cluster.bans.has(id)) return;
     this.add(id, flags & FLAGS_FROM_GOSSIP, address);
   }
 
   forget(node: ClusterNode, banSeconds = Infinity): void {
     const { host } = this.cluster;
-    this.bans.set(node.id, host.nowMs() + Math.min(banSeconds, host.options.banSeconds) * 1000);
+    this.cluster.bans.set(node.id, host.nowMs() + Math.min(banSeconds, host.options.banSeconds) * 1000);
     this.remove(node);
   }
 
   /** Leaves the cluster. A hard reset also takes a new identity. */
   reset(isHard: boolean): void {
-    const { topology, myself, host, manualFailover } = this.cluster;
+    const { topology, myself, host } = this.cluster;
     if (isHard || myself.isReplica) myself.shardId = host.randomId();
-    manualFailover.end();
     topology.makePrimary(myself);
     topology.closeSlots();
     topology.releaseSlots(myself);
     for (const node of topology.peers) this.remove(node);
-    this.bans.clear();
+    this.cluster.bans.clear();
     if (!isHard) return;
     topology.currentEpoch = topology.lastVoteEpoch = myself.configEpoch = 0n;
     topology.rename(myself, host.randomId());
@@ -119,6 +124,27 @@ export class Membership {
     for (const { id, seconds } of body.forgotten) {
       const node = topology.nodes.get(id);
       if (node && node !== myself && node !== myself.primary && node !== sender) this.forget(node, seconds);
+    }
+  }
+
+  /** Takes in what a member says of third nodes. */
+  hearGossip(sender: ClusterNode, gossip: readonly GossipEntry[]): void {
+    const { topology, myself, host } = this.cluster;
+    const nowMs = host.nowMs();
+    const unixMs = host.unixMs();
+    for (const entry of gossip) {
+      const node = topology.nodes.get(entry.id);
+      if (!node) this.admit(entry);
+      if (!node || node === myself) continue;
+      const isAccused = (entry.flags & UNREACHABLE) !== 0;
+      this.failures.hearReport(sender, node, isAccused);
+      if (isAccused) continue;
+      if (node.is(UNREACHABLE | NodeFlag.noAddress) && !(entry.flags & NodeFlag.noAddress))
+        this.move(node, entry.address);
+      // Another node's recent pong saves a ping, unless there is any doubt of the node.
+      const ageMs = unixMs - entry.pongReceivedSeconds * 1000;
+      const isInDoubt = node.pingSentMs !== 0 || node.is(UNREACHABLE) || this.failures.countReports(node) > 0;
+      if (!isInDoubt && ageMs >= -MAX_CLOCK_LEAD_MS) node.pongReceivedMs = Math.max(node.pongReceivedMs, nowMs - ageMs);
     }
   }
 

@@ -1,11 +1,19 @@
+import { Hook } from "../../engine/hook.ts";
 import type { Header, Update } from "../bus/message.ts";
-import type { Cluster } from "../cluster.ts";
+import type { ClusterState } from "../state/cluster-state.ts";
 import { type ClusterNode, NodeFlag } from "../state/node.ts";
 import type { SlotSet } from "../state/slot-set.ts";
+import type { Gossip } from "./gossip.ts";
 
 /** Who serves each slot, and who replicates whom. Of two claims to a slot, the one with the higher epoch wins. */
 export class Ownership {
-  constructor(private readonly cluster: Cluster) {}
+  /** This node has become a primary, or the replica of another. */
+  readonly roleChanged = new Hook();
+
+  constructor(
+    private readonly cluster: ClusterState,
+    private readonly gossip: Gossip,
+  ) {}
 
   /** Takes in the role and the slots in a member's heartbeat. */
   hear(sender: ClusterNode, header: Header): void {
@@ -27,26 +35,24 @@ export class Ownership {
 
   /** Makes this node a replica. */
   follow(primary: ClusterNode): void {
-    const { topology, myself, host, manualFailover, election, gossip } = this.cluster;
+    const { topology, myself, host } = this.cluster;
     host.log("notice", `Becoming a replica of ${primary}`);
-    election.startAfresh();
     topology.closeSlots();
     topology.makeReplica(myself, primary);
-    manualFailover.end();
-    gossip.announceSoon();
+    this.roleChanged.run();
+    this.gossip.announceSoon();
   }
 
   /** Takes the place of this node's primary. The caller has given it the epoch to do so. */
   replacePrimary(): void {
-    const { topology, myself, host, manualFailover, election, gossip } = this.cluster;
+    const { topology, myself, host } = this.cluster;
     const former = myself.leader;
     host.log("notice", `Replacing ${former} as primary, in epoch ${myself.configEpoch}`);
     const slots = former.slots.list().filter((slot) => topology.claimantOf(slot));
     topology.makePrimary(myself);
     for (const slot of slots) topology.assign(slot, myself);
-    election.startAfresh();
-    manualFailover.end();
-    gossip.announce();
+    this.roleChanged.run();
+    this.gossip.announce();
   }
 
   /** A replica whose primary has become a replica follows that one's primary. */
@@ -57,14 +63,14 @@ export class Ownership {
   }
 
   private hearPrimary(sender: ClusterNode, { configEpoch, slots }: Header): void {
-    const { topology, myself, gossip } = this.cluster;
+    const { topology, myself } = this.cluster;
     // The two links of a pair can deliver out of order.
     if (configEpoch < sender.configEpoch && sender.slotCount > 0) return;
     topology.makePrimary(sender);
     this.weighClaim(sender, configEpoch, slots);
     // Epochs must differ for conflicts to have a winner. Of two equal ones, that of the lower identifier moves on.
     if (myself.is(NodeFlag.primary) && configEpoch === myself.configEpoch && myself.id < sender.id) {
-      if (topology.takeNewEpoch()) gossip.announceSoon();
+      if (topology.takeNewEpoch()) this.gossip.announceSoon();
     }
   }
 

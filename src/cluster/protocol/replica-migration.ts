@@ -1,5 +1,7 @@
-import type { Cluster } from "../cluster.ts";
+import type { ClusterState } from "../state/cluster-state.ts";
 import { type ClusterNode, NodeFlag, UNREACHABLE } from "../state/node.ts";
+import type { Health } from "./health.ts";
+import type { Ownership } from "./ownership.ts";
 
 /** After a failover, the other replicas need a moment to find their new primary. */
 const ORPHAN_DELAY_MS = 5000;
@@ -14,20 +16,24 @@ const replicasOf = (node: ClusterNode, unfitFlags: number): ClusterNode[] =>
 export class ReplicaMigration {
   private orphan: { node: ClusterNode; sinceMs: number } | undefined = undefined;
 
-  constructor(private readonly cluster: Cluster) {}
+  constructor(
+    private readonly cluster: ClusterState,
+    private readonly health: Health,
+    private readonly ownership: Ownership,
+  ) {}
 
   tick(nowMs: number): void {
     const node = this.findOrphan();
     if (node !== this.orphan?.node) this.orphan = node && { node, sinceMs: nowMs };
     if (this.orphan && nowMs - this.orphan.sinceMs > ORPHAN_DELAY_MS && this.isChosen()) {
-      this.cluster.ownership.follow(this.orphan.node);
+      this.ownership.follow(this.orphan.node);
     }
   }
 
   private findOrphan(): ClusterNode | undefined {
-    const { topology, myself, health, host } = this.cluster;
+    const { topology, myself, host } = this.cluster;
     const { allowsReplicaMigration, migrationBarrier } = host.options;
-    if (!allowsReplicaMigration || !health.isUp || !myself.primary) return undefined;
+    if (!allowsReplicaMigration || !this.health.isUp || !myself.primary) return undefined;
     if (replicasOf(myself.primary, UNREACHABLE).length <= Math.max(migrationBarrier, 1)) return undefined;
     return topology.voters.find(
       (node) =>

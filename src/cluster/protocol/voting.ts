@@ -1,11 +1,11 @@
 import { type Header, MessageFlag } from "../bus/message.ts";
-import type { Cluster } from "../cluster.ts";
+import type { ClusterState } from "../state/cluster-state.ts";
 import { type ClusterNode, NodeFlag } from "../state/node.ts";
 
 /** In node timeouts: how long the winner has to make itself known before its shard gets another vote. */
 const VOTE_PAUSE = 2;
 
-function objectionTo({ topology, host }: Cluster, { primary }: ClusterNode, request: Header): string | undefined {
+function objectionTo({ topology, host }: ClusterState, { primary }: ClusterNode, request: Header): string | undefined {
   if (request.currentEpoch < topology.currentEpoch) return "its epoch has passed";
   if (topology.lastVoteEpoch >= topology.currentEpoch) return "this epoch's vote has been given";
   if (!primary) return "it is not known as a replica";
@@ -18,7 +18,7 @@ function objectionTo({ topology, host }: Cluster, { primary }: ClusterNode, requ
 }
 
 /** A primary has one vote in each epoch. A refusal is silent. */
-export function considerVote(cluster: Cluster, candidate: ClusterNode, request: Header): void {
+export function considerVote(cluster: ClusterState, candidate: ClusterNode, request: Header): void {
   const { topology, myself, bus, host } = cluster;
   if (!myself.isVoter) return;
   const objection = objectionTo(cluster, candidate, request);

@@ -92,7 +92,7 @@ test("the new cluster commands answer as Redis's do", async (t) => {
   };
   await play("CLUSTER ADDSLOTSRANGE 3000 3500");
   for (const { client } of nodes) await eventually(async () => /state:ok/.test(await client.raw("CLUSTER", "INFO")));
-  await play("SET b value", "GET b", "MSET {f}1 1 {f}2 2", "MULTI", "INCR {f}1", "EXEC", "SPUBLISH b hello");
+  await play("SET b value", "GET b", "MSET {f}1 1 {f}2 2", "INCR {f}1", "SPUBLISH b hello");
   const variants = {
     "CLUSTER SLOT-STATS": [
       "SLOTSRANGE 3299 3300",

@@ -4,9 +4,8 @@ import fc from "fast-check";
 import { decode, Framer, MalformedPacket } from "../../../src/cluster/bus/decode.ts";
 import { encode } from "../../../src/cluster/bus/encode.ts";
 import { type Body, HEADER_BYTES, isHeartbeat } from "../../../src/cluster/bus/message.ts";
-import { describeNodes } from "../../../src/cluster/state/describe.ts";
 import { NodeFlag } from "../../../src/cluster/state/node.ts";
-import { NodesFileError, parseNodes } from "../../../src/cluster/state/parse.ts";
+import { describeNodes, NodesFileError, parseNodes } from "../../../src/cluster/state/nodes-file.ts";
 import { SlotSet } from "../../../src/cluster/state/slot-set.ts";
 
 const RUNS = { seed: 1, numRuns: 150 };
