@@ -154,8 +154,19 @@ export class ClusterService {
   private switchTls(isTls: boolean): void {
     if (this.busPort === 0 || isTls === this.isBusTls) return;
     this.clientPort(isTls);
-    this.closeBus();
     this.isBusTls = isTls;
+    this.reopen();
+  }
+
+  /** Moves the bus to other addresses, on the same port. */
+  rebind(hosts: readonly string[]): void {
+    if (this.busPort === 0 || hosts.length === 0 || String(hosts.toSorted()) === String(this.hosts.toSorted())) return;
+    this.hosts = hosts;
+    this.reopen();
+  }
+
+  private reopen(): void {
+    this.closeBus();
     const reopen = async (): Promise<void> => {
       this.closeBus();
       if (this.timer) await this.listen(this.hosts);

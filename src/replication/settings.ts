@@ -1,4 +1,5 @@
 import type { Endpoint } from "../engine/transport.ts";
+import { propagationErrorBehavior } from "../persistence/aof/replay.ts";
 import { rdbDialect } from "../persistence/rdb/dialect.ts";
 import { anyText, integer, type Kind, memorySize, oneOf, portNumber, SettingError, yesNo } from "../settings/kinds.ts";
 import { inert, type Setting, setting } from "../settings/setting.ts";
@@ -69,14 +70,6 @@ export const readOnly = setting({
   summary: "A replica refuses its clients' writes. With `no` it takes them, and they stay local until a full sync.",
   kind: yesNo,
   default: "yes",
-});
-
-export const propagationErrorBehavior = setting({
-  name: "propagation-error-behavior",
-  summary:
-    "At a command of its primary that fails, a replica goes on and resyncs. With either `panic` value, it stops.",
-  kind: oneOf("ignore", "panic", "panic-on-replicas"),
-  default: "ignore",
 });
 
 export const ignoresDiskErrors = setting({

@@ -94,7 +94,7 @@ class Waits {
   }
 
   private isOnDisk({ changes }: Goal): boolean {
-    return this.syncedChanges >= changes && this.hasAof;
+    return this.hasAof && (this.syncedChanges >= changes || this.engine.service(Persistence).aof.isSynced);
   }
 
   private countReplicas({ offset, needsOwnAof }: Goal): number {

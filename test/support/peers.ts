@@ -39,8 +39,8 @@ export async function start(t: TestContext, kind: Kind, args: ServerArguments = 
 
 export const NODE_ARGUMENTS = ["--cluster-enabled", "yes", "--cluster-node-timeout", 2000];
 
-export async function startNode(t: TestContext, kind: Kind, args: ServerArguments = []): Promise<Node> {
-  const node = await start(t, kind, [...NODE_ARGUMENTS, ...args]);
+export async function startNode(t: TestContext, kind: Kind, args: ServerArguments = [], options?: ServerOptions) {
+  const node = await start(t, kind, [...NODE_ARGUMENTS, ...args], options);
   return { ...node, id: String(await node.client.call("CLUSTER", "MYID")) };
 }
 

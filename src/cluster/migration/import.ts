@@ -29,6 +29,8 @@ export class ImportTask extends MigrationTask {
   readonly operation = "import";
   private main: Channel | undefined;
   private snapshot: Channel | undefined;
+  /** The acknowledgements that may have made the source pause, the earliest first. */
+  private acks: { appliedBytes: number; sentMs: number }[] = [];
 
   get isApplying(): boolean {
     return this.main?.applier.isApplying === true;
@@ -60,6 +62,7 @@ export class ImportTask extends MigrationTask {
   protected release(): void {
     const channels = [this.main, this.snapshot];
     this.main = this.snapshot = undefined;
+    this.acks = [];
     for (const channel of channels) {
       channel?.peer.closed("it is no longer needed");
       channel?.applier.client.close();
@@ -162,7 +165,11 @@ export class ImportTask extends MigrationTask {
     this.state = "wait-stream-eof";
     main.applier.apply(main.input);
     if (main.hasEnded) return void this.takeOver(main);
-    const ack = respell(this.engine, ["CLUSTER", "SYNCSLOTS", "ACK", this.state, main.appliedBytes]);
+    const { acks } = this;
+    const { appliedBytes } = main;
+    if (acks.at(-1)?.appliedBytes !== appliedBytes) acks.push({ appliedBytes, sentMs: this.engine.host.elapsedMs() });
+    while (acks[0].appliedBytes + this.cluster.host.options.handoffLagBytes < appliedBytes) acks.shift();
+    const ack = respell(this.engine, ["CLUSTER", "SYNCSLOTS", "ACK", this.state, appliedBytes]);
     main.peer.link.lend(encodeRequests(ack));
   }
 
@@ -179,7 +186,8 @@ export class ImportTask extends MigrationTask {
       if (engine.keyspace.isPaused) return this.fail("Writes are paused");
       if (!isDurable) return this.fail("The AOF cannot be synced");
       // The source may have given up and taken writes again, which the claim would lose.
-      const isLate = engine.host.elapsedMs() - this.heardMs > cluster.host.options.handoffTimeoutMs / 2;
+      const isLate =
+        engine.host.elapsedMs() - (this.acks[0]?.sentMs ?? this.heardMs) > cluster.host.options.handoffTimeoutMs / 2;
       if (isLate) return this.fail("The takeover came too late");
       for (const slot of this.slots.list()) topology.assign(slot, myself);
       topology.bumpEpoch();

@@ -65,6 +65,13 @@ export class Aof implements PropagationSink {
     return this.writer.isWhole;
   }
 
+  /** Whether every change so far is on the disk. */
+  get isSynced(): boolean {
+    const { writer } = this;
+    const isWritten = writer.unwrittenBytes === 0 && this.engine.keyspace.propagation.pendingBytes === 0;
+    return this.isWhole && isWritten && writer.current?.isSynced === true;
+  }
+
   get failure(): Error | undefined {
     return this.isEnabled ? this.writer.failure : undefined;
   }

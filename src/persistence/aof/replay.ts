@@ -5,6 +5,8 @@ import type { Block } from "../../memory/block.ts";
 import { ByteBuilder } from "../../memory/builder.ts";
 import { RequestParser } from "../../protocol/request-parser.ts";
 import { printable } from "../../rdb/damage.ts";
+import { oneOf } from "../../settings/kinds.ts";
+import { setting } from "../../settings/setting.ts";
 import type { AuxFields } from "../snapshot/snapshotter.ts";
 import { isPosition, parsePosition } from "./annotations.ts";
 import { type AofEnd, ReplayError } from "./scan-file.ts";
@@ -17,6 +19,14 @@ const MAX_QUEUED_BYTES = 16 << 20;
 const MAX_WARNINGS = 10;
 /** These say that this server is too small for the data, and going on would drop or misplace some. */
 const FATAL_ERROR = /^OOM |DB index is out of range/;
+
+export const propagationErrorBehavior = setting({
+  name: "propagation-error-behavior",
+  summary:
+    "What a propagated command that fails does. `panic-on-replicas` halts a replica, and `panic` a load of the AOF too.",
+  kind: oneOf("ignore", "panic", "panic-on-replicas"),
+  default: "ignore",
+});
 
 /**
  * Runs the commands of an AOF. One that fails gets a warning: a script can keep an earlier command out of the AOF, and
@@ -124,7 +134,8 @@ export class Replay implements AofListener {
     const error = /^-(.*)/m.exec(block.bytes.toString("latin1", 0, length))?.[1];
     // A script may have caught it.
     if (error === undefined) return;
-    if (name === undefined || name === "select" || FATAL_ERROR.test(error)) {
+    const panics = this.engine.config.get(propagationErrorBehavior) === "panic";
+    if (panics || name === undefined || name === "select" || FATAL_ERROR.test(error)) {
       throw new ReplayError(`a command that fails with ${printable(error)}`, offset);
     }
     if (++this.failures > MAX_WARNINGS) return;

@@ -1,9 +1,12 @@
 import type { Engine } from "../../engine/engine.ts";
+import type { Timer } from "../../engine/host.ts";
 import type { Link } from "../../engine/transport.ts";
 import { Persistence } from "../../persistence/persistence.ts";
 import { appendFsync } from "../../persistence/settings.ts";
 import type { History } from "../history.ts";
 import { encodeRequests } from "../peer.ts";
+
+const REWRITE_POLL_MS = 50;
 
 /** Tells the primary how much of its stream has been applied, and how much of that the AOF has on disk. */
 export class Acknowledger {
@@ -12,6 +15,7 @@ export class Acknowledger {
   private syncedOffset = -1;
   private isSyncing = false;
   private isStopped = false;
+  private retry: Timer | undefined;
 
   constructor(
     private readonly engine: Engine,
@@ -36,13 +40,19 @@ export class Acknowledger {
 
   stop(): void {
     this.isStopped = true;
+    this.retry?.cancel();
   }
 
   private send(): void {
-    // What it acknowledges then survives the death of this process.
-    this.engine.keyspace.propagation.flush();
+    const { keyspace, host } = this.engine;
+    const { aof } = this.engine.service(Persistence);
+    // What it acknowledges survives the death of this process. After a full sync, that takes a rewrite of the AOF.
+    keyspace.propagation.flush();
+    const awaitsRewrite = aof.isEnabled && !aof.isWhole && aof.failure === undefined;
     const synced = this.syncedOffset < 0 ? [] : ["FACK", this.syncedOffset];
-    this.link.lend(encodeRequests([this.replconf, "ACK", this.history.offset, ...synced]));
+    this.link.lend(encodeRequests([this.replconf, "ACK", awaitsRewrite ? -1 : this.history.offset, ...synced]));
+    this.retry?.cancel();
+    if (awaitsRewrite) this.retry = host.setTimer(REWRITE_POLL_MS, () => this.send());
   }
 
   private async syncAof(): Promise<void> {

@@ -2,9 +2,10 @@ import type { Engine } from "../../engine/engine.ts";
 import type { Timer } from "../../engine/host.ts";
 import { MemoryLimit } from "../../engine/memory-limit.ts";
 import { type Endpoint, formatEndpoint } from "../../engine/transport.ts";
+import { propagationErrorBehavior } from "../../persistence/aof/replay.ts";
 import type { History } from "../history.ts";
 import type { Replicas } from "../primary/replicas.ts";
-import { propagationErrorBehavior, timeout } from "../settings.ts";
+import { timeout } from "../settings.ts";
 import { BrokenStreamError } from "./applier.ts";
 import { RefusalError, Session, type SessionOwner, type Stage } from "./session.ts";
 

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { X509Certificate } from "node:crypto";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import net from "node:net";
@@ -12,6 +13,7 @@ import { Config } from "../../../src/settings/config.ts";
 import { outgoingTlsOptions } from "../../../src/tls/options.ts";
 import { Authority } from "../../support/certificates.ts";
 import { Client, connect } from "../../support/client.ts";
+import { eventually } from "../../support/eventually.ts";
 import { freePort } from "../../support/ports.ts";
 import { startMerzdb, startRedis } from "../../support/servers.ts";
 
@@ -159,4 +161,20 @@ test("a certificate logs its client in as the user that it names, if that one is
   assert.equal(await whoIs(member), "$17\r\nspiffe://test/app\r\n");
   await admin.call("CONFIG", "SET", "tls-auth-clients", "no");
   assert.match(await whoIs(stranger.issue("member")), /^-NOAUTH/);
+});
+
+test("tls-auto-reload-interval takes a renewed certificate into use", async (t) => {
+  const renewing = new Authority();
+  const port = await freePort();
+  const args = [...renewing.serverArguments(port), "--tls-auth-clients", "no", "--tls-auto-reload-interval", 1];
+  const server = await startMerzdb(args);
+  t.after(() => server.stop());
+  const renewed = new X509Certificate(renewing.issue("server").cert);
+  await eventually(async () => {
+    const socket = tls.connect({ host: "127.0.0.1", port, ca: renewing.own.cert });
+    await once(socket, "secureConnect");
+    const { serialNumber } = socket.getPeerCertificate();
+    socket.destroy();
+    assert.equal(serialNumber, renewed.serialNumber);
+  });
 });

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createConnection } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, test } from "node:test";
@@ -49,9 +50,14 @@ describe("the cluster bus", { concurrency: true }, () => {
       addresses.map(([host, port], index) => {
         const space = spaces[Math.min(index, 1)];
         const path = join(tmpdir(), `${space}-${port}.sock`);
-        const _start = (args) => startMerzdb(args, { wrapper: ["ip", "netns", "exec", space], address: path });
+        const options = { wrapper: ["ip", "netns", "exec", space], address: path };
         t.after(() => rmSync(path, { force: true }));
-        return startNode(t, kind, ["--bind", host, "--port", port, "--unixsocket", path, "--protected-mode", "no"]);
+        return startNode(
+          t,
+          "merzdb",
+          ["--bind", host, "--port", port, "--unixsocket", path, "--protected-mode", "no"],
+          options,
+        );
       }),
     );
     const [lonely, , , replica] = nodes;
@@ -184,4 +190,16 @@ describe("the cluster bus", { concurrency: true }, () => {
       /'replicaof' is not allowed/,
     );
   });
+});
+
+test("the bus follows bind", async (t) => {
+  const { client, port } = await startNode(t, "merzdb", ["--bind", "127.0.0.1", "127.0.0.2"]);
+  const reaches = (host: string) =>
+    new Promise((resolve) => {
+      const socket = createConnection(port + 10_000, host, () => resolve(Boolean(socket.destroy())));
+      socket.on("error", () => resolve(false));
+    });
+  assert.equal(await reaches("127.0.0.2"), true);
+  await client.call("CONFIG", "SET", "bind", "127.0.0.1");
+  await eventually(async () => !(await reaches("127.0.0.2")) && (await reaches("127.0.0.1")));
 });

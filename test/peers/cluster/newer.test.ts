@@ -125,7 +125,7 @@ test("the new cluster commands answer as Redis's do", async (t) => {
       "X y",
     ],
     TRIMSLOTS: ["RANGES 1 0 5", "RANGES 1 3000 3000", "RANGES 2 0 5", "RANGES x 0 5", "X 1 0 5"],
-    "CONFIG SET cluster-slot-stats-enabled": ["yes", "mem", "no"],
+    "CONFIG SET cluster-slot-stats-enabled": ["cpu", "no"],
     CONFIG: ["GET cluster-slot-stats-enabled", "GET cluster-slot-migration-handoff-max-lag-bytes"],
     "CLUSTER SYNCSLOTS": ["SYNC a 1 2"],
   };

@@ -118,7 +118,7 @@ export class SimulatedNode {
       createNetwork: () => network.viewFrom(this.host, () => life.isAlive),
       nowMs: () => clock.nowMs,
       // A slice of background work is then a few steps, so that commands run in the middle of even a small snapshot.
-      elapsedMs: () => (elapsedMs += 0.25),
+      elapsedMs: () => clock.nowMs + (elapsedMs += 0.25),
       // Time passes while a script runs.
       defer: (task: () => void) => void setTimer(this.instance?.engine.scheduler.isSuspended ? BUSY_TURN_MS : 0, task),
       setTimer,

@@ -140,6 +140,21 @@ test("a source that hears of no takeover takes writes again", async () => {
   );
 });
 
+test("a destination that hears of the handoff too late does not claim the slots", async () => {
+  const { clock, network, source, destination, call, move, moved } = await startWithKeys({
+    "cluster-slot-migration-write-pause-timeout": "1000",
+    "cluster-node-timeout": "60000",
+  });
+  await move();
+  await clock.until(() => taskOf(destination).state === "wait-stream-eof");
+  network.block(source.host, destination.host);
+  await clock.until(() => taskOf(source).state === "failed");
+  await source.call("SET", "{b}1", "written after the pause");
+  network.heal();
+  await moved();
+  assert.deepEqual([await call("GET", "{b}1"), taskOf(destination).retries], ["written after the pause", 1]);
+});
+
 test("only nodes may ask for slots", async () => {
   const { nodes } = await startCluster(1, 0);
   await assert.rejects(nodes[0].call("CLUSTER", "SYNCSLOTS", "SYNC", "a", 0, 1), /only allowed for internal clients/);

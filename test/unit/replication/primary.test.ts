@@ -256,3 +256,11 @@ test("a hash field with a deadline does not make a full sync wait on the disk", 
   await caughtUp();
   await assertSameDigest(primary, replica);
 });
+
+test("WAITAOF 0 tells of a sync that it did not ask for", async () => {
+  const { clock, primary } = await startGroup(0, { appendonly: "yes" });
+  await primary.call("SET", "k", "v");
+  assert.deepEqual(await primary.call("WAITAOF", 0, 0, 0), [0, 0]);
+  await clock.run(2000);
+  assert.deepEqual(await primary.call("WAITAOF", 0, 0, 0), [1, 0]);
+});

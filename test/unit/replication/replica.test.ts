@@ -477,3 +477,14 @@ for (const isRewritten of [false, true]) {
     assert.deepEqual({ fullSyncs, resumed }, { fullSyncs: 1, resumed: 5 });
   });
 }
+
+test("once WAIT has counted a new replica, that replica survives a kill with the write", async () => {
+  const { network, primary, start } = await startGroup(0, { appendonly: "yes" });
+  const replica = await start();
+  await primary.call("MSET", ...Array.from({ length: 5000 }, (_, index) => [index, index]).flat());
+  await follow(replica, primary);
+  assert.equal(await primary.call("WAIT", 1, 0), 1);
+  network.partition([primary.host], [replica.host]);
+  await replica.restart();
+  assert.equal(await replica.call("DBSIZE"), 5000);
+});
