@@ -87,6 +87,11 @@ export class Store implements HeapOwner {
     return this.slots?.count(slot) ?? 0;
   }
 
+  /** Where the keys of a slot are in the table, in order. Two keys may share a position, also with other slots' keys. */
+  positionsInSlot(slot: number): Uint32Array {
+    return new Uint32Array(this.slots?.list(slot, Infinity) ?? []).sort();
+  }
+
   /** Copies of up to `limit` keys. */
   keysInSlot(slot: number, limit: number): Bytes[] {
     const found: Ref[] = [];

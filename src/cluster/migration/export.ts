@@ -1,8 +1,10 @@
 /*
  * The source needs no snapshot of the whole keyspace, since no command spans two slots. It sends one slot after another,
- * and passes on the writes to a slot from the moment that it has listed its keys. A listed key that is about to change
- * is sent first, so each slot is sent as it was at that moment.
+ * and passes on the writes to a slot from the moment that it begins on it. It walks the slot in the table's order, and a
+ * key ahead of the walk that is about to change is sent first. So each slot is sent as it was at that moment.
  */
+import type { Entry } from "../../keyspace/entry.ts";
+import type { Ref } from "../../memory/heap.ts";
 import { Libraries } from "../../commands/scripting/libraries.ts";
 import { respell } from "../../commands/server/renaming.ts";
 import type { Call } from "../../engine/call.ts";
@@ -33,11 +35,13 @@ export class ExportTask extends MigrationTask implements PropagationSink, Tracer
   private main: Client | undefined;
   private snapshot: Client | undefined;
   private readonly rewriter = new StreamRewriter(this.engine);
-  /** The slots whose keys have not been listed, the highest first. */
-  private unlisted: number[] = [];
-  private listedSlot = -1;
-  private readonly unsent = new Set<string>();
-  /** Listed keys that changed without being named by a command. They are sent again at the handoff. */
+  /** The slots that have not been begun, the highest first. */
+  private slotsLeft: number[] = [];
+  private slot = -1;
+  /** The positions of that slot's keys that the walk has yet to reach. */
+  private ahead: Uint32Array = new Uint32Array(0);
+  private readonly sentEarly = new Set<string>();
+  /** Keys ahead of the walk that changed without being named by a command. They are sent again at the handoff. */
   private readonly unsure = new Set<string>();
   private streamedBytes = 0;
   /** When the destination had applied the snapshot, and when writes were paused. */
@@ -51,8 +55,8 @@ export class ExportTask extends MigrationTask implements PropagationSink, Tracer
   /** SYNC. */
   start(main: Client): void {
     this.main = main;
-    this.unlisted = this.slots.list().reverse();
-    [this.listedSlot, this.streamedBytes, this.firstAckMs] = [-1, 0, Number.NaN];
+    this.slotsLeft = this.slots.list().reverse();
+    [this.slot, this.streamedBytes, this.firstAckMs] = [-1, 0, Number.NaN];
     this.begin("wait-rdbchannel");
   }
 
@@ -78,7 +82,7 @@ export class ExportTask extends MigrationTask implements PropagationSink, Tracer
     if (keyspace.isPaused) return void this.cancel("client pause requested");
     this.pausedMs = host.nowMs();
     this.engine.service(Replication).pauseWrites(PAUSE_PURPOSE, Infinity);
-    for (const key of this.unsure) this.sendKey(client, key);
+    for (const key of this.unsure) this.sendKey(client, Bytes.from(key));
     this.send(client, ["CLUSTER", "SYNCSLOTS", "STREAM-EOF"]);
     this.state = "stream-eof";
   }
@@ -112,7 +116,7 @@ export class ExportTask extends MigrationTask implements PropagationSink, Tracer
   write(block: Block, length: number): void {
     const { main } = this;
     if (!main || this.state === "stream-eof") return;
-    const output = this.rewriter.rewrite(block, length, (args) => this.isForListedSlot(args));
+    const output = this.rewriter.rewrite(block, length, (args) => this.isForBegunSlot(args));
     main.reply.append(output.block, 0, output.length);
     this.streamedBytes += output.length;
     if (output.length > 0) main.wake();
@@ -123,14 +127,16 @@ export class ExportTask extends MigrationTask implements PropagationSink, Tracer
   }
 
   before({ command, args }: Call): void {
-    if (this.unsent.size === 0 || !command.isWrite) return;
+    if (this.ahead.length === 0 || !command.isWrite) return;
     command.visitKeys(args, (index) => {
-      if (this.unsent.delete(args.text(index))) this.sendKey(this.snapshot as Client, args.text(index));
+      if (!this.isUnsent(args.at(index))) return;
+      this.sentEarly.add(args.text(index));
+      this.sendKey(this.snapshot as Client, args.at(index));
     });
   }
 
   keyChanged(_: Database, key: Bytes): void {
-    if (this.unsent.size > 0 && this.unsent.has(String(key))) this.unsure.add(String(key));
+    if (this.ahead.length > 0 && this.isUnsent(key)) this.unsure.add(String(key));
   }
 
   protected release(): void {
@@ -138,7 +144,8 @@ export class ExportTask extends MigrationTask implements PropagationSink, Tracer
     const clients = [this.main, this.snapshot];
     this.main = this.snapshot = undefined;
     for (const client of clients) client?.close();
-    this.unsent.clear();
+    this.ahead = new Uint32Array(0);
+    this.sentEarly.clear();
     this.unsure.clear();
     dispatcher.setTracer(this, false);
     this.engine.service(Replication).resumeWrites(PAUSE_PURPOSE);
@@ -146,36 +153,55 @@ export class ExportTask extends MigrationTask implements PropagationSink, Tracer
     this.engine.host.defer(() => this.snapshot || keyspace.propagation.unsubscribe(this));
   }
 
+  private isUnsent(key: Bytes): boolean {
+    const { table } = this.engine.keyspace.databases[0].store;
+    return slotOfKey(key) === this.slot && table.positionOf(key) >>> 0 >= this.ahead[0] && !this.sentEarly.has(String(key));
+  }
+
   private readonly step = (): boolean => {
-    const { snapshot, unsent } = this;
+    const { snapshot } = this;
     if (!snapshot || this.state !== "send-bulk-and-stream") return false;
     if (snapshot.reply.length + snapshot.transport.backlogBytes >= BUSY_BYTES) return false;
     this.noteHeard();
-    if (unsent.size === 0 && !this.listNextSlot()) {
+    if (this.ahead.length > 0 || this.beginNextSlot()) this.sendNextKeys(snapshot);
+    else {
       this.send(snapshot, ["CLUSTER", "SYNCSLOTS", "SNAPSHOT-EOF"]);
       this.state = "send-stream";
-    }
-    let keysLeft = STEP_KEYS;
-    for (const key of unsent) {
-      if (keysLeft-- === 0) break;
-      unsent.delete(key);
-      this.sendKey(snapshot, key);
     }
     return true;
   };
 
-  private listNextSlot(): boolean {
+  private beginNextSlot(): boolean {
     const { databases, propagation } = this.engine.keyspace;
-    const slot = this.unlisted.pop();
+    const slot = this.slotsLeft.pop();
     if (slot === undefined) return false;
     // The keys hold the writes so far, so those must be passed over.
     propagation.flush();
-    this.listedSlot = slot;
-    for (const key of databases[0].store.keysInSlot(slot, Infinity)) this.unsent.add(String(key));
+    this.slot = slot;
+    this.ahead = databases[0].store.positionsInSlot(slot);
+    this.sentEarly.clear();
     return true;
   }
 
-  private isForListedSlot(args: Args): boolean {
+  private sendNextKeys(channel: Client): void {
+    const { ahead, sentEarly } = this;
+    const { databases, entries } = this.engine.keyspace;
+    const [db] = databases;
+    const found: Ref[] = [];
+    let count = 0;
+    for (; count < ahead.length && (count < STEP_KEYS || ahead[count] === ahead[count - 1]); count++) {
+      if (ahead[count] !== ahead[count - 1]) db.store.table.collect(ahead[count], ahead[count] + 1, found);
+    }
+    this.ahead = ahead.subarray(count);
+    for (const ref of found) {
+      const entry = db.visit(ref);
+      const isSent = sentEarly.size > 0 && sentEarly.has(String(entry.key));
+      if (slotOfKey(entry.key) === this.slot && !isSent) this.sendEntry(channel, entry);
+      entries.settle(0, undefined);
+    }
+  }
+
+  private isForBegunSlot(args: Args): boolean {
     const command = this.engine.catalog.commands.resolve(args);
     let slot = -1;
     if (command?.isWrite) {
@@ -183,16 +209,18 @@ export class ExportTask extends MigrationTask implements PropagationSink, Tracer
         if (slot < 0) slot = slotOfKey(args.at(index));
       });
     }
-    return slot >= 0 && slot <= this.listedSlot && this.slots.has(slot);
+    return slot >= 0 && slot <= this.slot && this.slots.has(slot);
   }
 
-  private sendKey(channel: Client, name: string): void {
-    const { engine } = this;
-    const key = Bytes.from(name);
-    const entry = engine.keyspace.databases[0].peek(key);
-    if (entry === undefined) return this.send(channel, ["DEL", key]);
+  private sendKey(channel: Client, key: Bytes): void {
+    const entry = this.engine.keyspace.databases[0].peek(key);
+    if (entry) this.sendEntry(channel, entry);
+    else this.send(channel, ["DEL", key]);
+  }
+
+  private sendEntry(channel: Client, entry: Entry): void {
     const deadlineMs = entry.hasDeadline ? entry.exactDeadlineMs : 0;
-    this.send(channel, ["RESTORE", key, deadlineMs, payloadOf(engine, entry, "redis"), "REPLACE", "ABSTTL"]);
+    this.send(channel, ["RESTORE", entry.key, deadlineMs, payloadOf(this.engine, entry, "redis"), "REPLACE", "ABSTTL"]);
   }
 
   private send(channel: Client, request: Request): void {

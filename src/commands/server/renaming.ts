@@ -12,6 +12,7 @@ import { bytesOfText } from "../../settings/text.ts";
 type Renames = (readonly [from: string, to: string])[];
 
 const MAX_NAME_BYTES = 1024;
+const NO_NAMES = new Map<string, string>();
 
 const renames: Kind<Renames> = {
   parse: () => [],
@@ -71,7 +72,7 @@ class RenamedCommands extends CommandTable {
 
 /** The new names of the commands that have one, by their own names in lower case. */
 export function newNamesOf({ commands }: Engine): ReadonlyMap<string, string> {
-  return commands instanceof RenamedCommands ? commands.newNames : new Map();
+  return commands instanceof RenamedCommands ? commands.newNames : NO_NAMES;
 }
 
 /** A request under the name that its command has here. It is the same array if that is the command's own. */

@@ -111,14 +111,14 @@ export class SimulatedNode {
     const { life } = this;
     const { clock, network, random } = this.simulation;
     const setTimer = (delayMs: number, task: () => void) => clock.after(delayMs, () => life.isAlive && task());
-    let elapsedMs = 0;
+    let readings = 0;
     return {
       ...nodeHost,
       fileSystem: this.disk,
       createNetwork: () => network.viewFrom(this.host, () => life.isAlive),
       nowMs: () => clock.nowMs,
       // A slice of background work is then a few steps, so that commands run in the middle of even a small snapshot.
-      elapsedMs: () => clock.nowMs + (elapsedMs += 0.25),
+      elapsedMs: () => clock.nowMs + 0.25 * readings++,
       // Time passes while a script runs.
       defer: (task: () => void) => void setTimer(this.instance?.engine.scheduler.isSuspended ? BUSY_TURN_MS : 0, task),
       setTimer,

@@ -76,6 +76,26 @@ for (const seed of [1, 2, 3]) {
   });
 }
 
+test("writes to a slot that is half sent are neither lost nor doubled", async () => {
+  const { simulation, clock, nodes } = await startCluster(2, 0, { "enable-debug-command": "yes" });
+  const [source, destination] = nodes;
+  const keys = Array.from({ length: 3000 }, (_, index) => `{b}${index}`);
+  await source.call("MSET", ...keys.flatMap((key) => [key, simulation.random.bytes(1000)]));
+  await destination.call("CLUSTER", "MIGRATION", "IMPORT", ...RANGE);
+  await clock.until(() => heldKeys(destination) > 0);
+  simulation.network.block(source.host, destination.host);
+  await clock.run(100);
+  assert.equal(taskOf(source).state, "send-bulk-and-stream");
+  for (const [index, key] of keys.entries()) {
+    if (index % 10 === 0) await source.call("APPEND", key, "more");
+    else if (index % 10 === 1) await source.call("RENAME", key, `${key}:renamed`);
+  }
+  const digest = await source.call("DEBUG", "DIGEST");
+  simulation.network.heal();
+  await clock.until(() => taskOf(destination).state === "completed");
+  assert.deepEqual([await destination.call("DEBUG", "DIGEST"), taskOf(destination).retries], [digest, 0]);
+});
+
 test("keys on their way in are hidden, and are neither expired nor evicted", async () => {
   const { clock, network, source, destination, destinationReplica, stall, moved } = await startWithKeys({
     "cluster-node-timeout": "60000",
