@@ -18,6 +18,8 @@ import type { ClusterNode } from "./state/node.ts";
 
 export type { PeerReply as ShardReply };
 
+const LOGIN_ATTEMPTS = 5;
+const LOGIN_RETRY_MS = 100;
 const DOWN = new ReplyError("CLUSTERDOWN The cluster is down");
 
 /** True in a cluster, unless the command comes from another node's `askShards`, a primary or the AOF. */
@@ -49,7 +51,7 @@ export async function askShards(call: Call, request: Request, timeoutMs?: number
 
 async function askNode(
   engine: Engine,
-  { myself, secret }: Cluster,
+  cluster: Cluster,
   node: ClusterNode,
   userName: string | undefined,
   request: Request,
@@ -58,16 +60,35 @@ async function askNode(
   const pool = engine.service(NodeConnections);
   const name = `${node.id} ${userName}`;
   const kept = pool.take(name);
-  const peer = kept ?? (node === myself ? new Peer(engine, (own) => linkToSelf(engine, own)) : pool.dial(node.address));
+  const isOwn = node === cluster.myself;
+  const peer = kept ?? (isOwn ? new Peer(engine, (own) => linkToSelf(engine, own)) : pool.dial(node.address));
   // The request waits for the login, since it would otherwise run as the default user.
-  const [login] = kept ? ["OK"] : await peer.ask([loginRequest(secret, userName)], timeoutMs);
+  const login = kept ? "OK" : await logIn(engine, cluster, peer, userName, timeoutMs);
   if (login instanceof ReplyError) peer.closed("it refused the login");
   const [reply] = login === "OK" ? await peer.ask([request], timeoutMs) : [login];
   pool.keep(name, peer);
   if (reply === undefined) throw new ReplyError(`CLUSTERDOWN Node ${node.id} did not answer: ${peer.failure}`);
-  if (!(reply instanceof ReplyError)) return reply;
-  if (!reply.message.startsWith("WRONGPASS")) throw reply;
-  throw new ReplyError(`TRYAGAIN Node ${node.id} is not a merzdb node, or has only just joined`);
+  if (isWrongSecret(login)) throw new ReplyError(`ERR Node ${node.id} cannot be asked: it is not a current merzdb`);
+  if (reply instanceof ReplyError) throw reply;
+  return reply;
+}
+
+const isWrongSecret = (reply?: PeerReply): boolean =>
+  reply instanceof ReplyError && reply.message.startsWith("WRONGPASS");
+
+/** Just after a node has joined, the secret may still be on its way. */
+async function logIn(
+  { host }: Engine,
+  cluster: Cluster,
+  peer: Peer,
+  userName: string | undefined,
+  timeoutMs: number,
+): Promise<PeerReply | undefined> {
+  for (let attempt = 1; ; attempt++) {
+    const [reply] = await peer.ask([loginRequest(cluster.secret, userName)], timeoutMs);
+    if (!isWrongSecret(reply) || attempt === LOGIN_ATTEMPTS) return reply;
+    await new Promise<void>((resolve) => host.setTimer(LOGIN_RETRY_MS, resolve));
+  }
 }
 
 function linkToSelf(engine: Engine, listener: LinkListener): Link {

@@ -3,17 +3,18 @@
  * and passes on the writes to a slot from the moment that it begins on it. It walks the slot in the table's order, and a
  * key ahead of the walk that is about to change is sent first. So each slot is sent as it was at that moment.
  */
-import type { Entry } from "../../keyspace/entry.ts";
-import type { Ref } from "../../memory/heap.ts";
+
 import { Libraries } from "../../commands/scripting/libraries.ts";
 import { respell } from "../../commands/server/renaming.ts";
 import type { Call } from "../../engine/call.ts";
 import type { Client } from "../../engine/client.ts";
 import type { Tracer } from "../../engine/gate.ts";
 import type { Database } from "../../keyspace/database.ts";
+import type { Entry } from "../../keyspace/entry.ts";
 import type { PropagationSink } from "../../keyspace/propagation.ts";
 import type { Block } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
+import type { Ref } from "../../memory/heap.ts";
 import { payloadOf } from "../../persistence/commands/dump.ts";
 import { payloadOfSources } from "../../persistence/commands/functions.ts";
 import type { Args } from "../../protocol/args.ts";
@@ -155,7 +156,9 @@ export class ExportTask extends MigrationTask implements PropagationSink, Tracer
 
   private isUnsent(key: Bytes): boolean {
     const { table } = this.engine.keyspace.databases[0].store;
-    return slotOfKey(key) === this.slot && table.positionOf(key) >>> 0 >= this.ahead[0] && !this.sentEarly.has(String(key));
+    return (
+      slotOfKey(key) === this.slot && table.positionOf(key) >>> 0 >= this.ahead[0] && !this.sentEarly.has(String(key))
+    );
   }
 
   private readonly step = (): boolean => {

@@ -81,6 +81,7 @@ test("writes to a slot that is half sent are neither lost nor doubled", async ()
   const [source, destination] = nodes;
   const keys = Array.from({ length: 3000 }, (_, index) => `{b}${index}`);
   await source.call("MSET", ...keys.flatMap((key) => [key, simulation.random.bytes(1000)]));
+  await clock.until(() => clusterOf(source).secret === clusterOf(destination).secret);
   await destination.call("CLUSTER", "MIGRATION", "IMPORT", ...RANGE);
   await clock.until(() => heldKeys(destination) > 0);
   simulation.network.block(source.host, destination.host);

@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { askShards, spansShards } from "../../../src/cluster/shards.ts";
 import { Access } from "../../../src/engine/acl/access.ts";
 import { silentTransport } from "../../../src/engine/transport.ts";
-import { startCluster } from "./support.ts";
+import { clusterOf, startCluster } from "./support.ts";
 
 async function startWithCaller(settings = {}, userName = "default") {
   const group = await startCluster(3, 1, settings);
@@ -53,6 +53,13 @@ test("one shard that is silent or gone fails the whole", async () => {
   network.heal();
   nodes[1].kill();
   await assert.rejects(ask("DBSIZE"), { message: /^CLUSTERDOWN/ });
+});
+
+test("a shard is asked again while the secret is on its way", async () => {
+  const { nodes, clock, ask } = await startWithCaller();
+  clusterOf(nodes[0]).secret = "0".repeat(40);
+  clock.after(150, () => clusterOf(nodes[0]).gossip.announce());
+  assert.deepEqual(await ask("DBSIZE"), [0, 0, 0]);
 });
 
 test("a wrong secret logs nobody in", async () => {
