@@ -36,12 +36,21 @@ export function replyText(reply: Reply, node: JsonNode, layout?: Layout): void {
 /** Writes a path's results as one JSON array. */
 export function writeResults(root: JsonNode, path: JsonPath): void {
   writer.open(Char.openBracket);
-  if (path.keys === undefined) path.writeResults(root, writeElement);
+  if (path.keys === undefined) writeEach(root, path);
   else {
     const node = path.first(root);
     if (node !== undefined) writeElement(node);
   }
   writer.close(Char.closeBracket);
+}
+
+function writeEach(root: JsonNode, path: JsonPath): void {
+  try {
+    path.writeResults(root, writeElement);
+  } catch (error) {
+    writer.trim();
+    throw error;
+  }
 }
 
 function writeElement(node: JsonNode): number {

@@ -132,19 +132,34 @@ function checkTriplet(call: Call, index: number): void {
   parseJson(args.at(index + 2));
 }
 
-/** An earlier triplet may have taken away what this one's path needs. That is no error, since changes have been made. */
-function applyTriplet(call: Call, index: number): boolean {
+/** Undefined if the path fails, as it may after an earlier triplet. That is no error, since changes have been made. */
+function applyTriplet(call: Call, index: number): boolean | undefined {
   const document = call.db.write(call.args.at(index), Json);
   const path = pathAt(call.args, index + 1);
   const value = parseJson(call.args.at(index + 2));
   try {
     if (!path.isRoot) return setAtPath(call, document, path, value);
   } catch (error) {
-    if (error instanceof ReplyError) return false;
+    if (error instanceof ReplyError) return undefined;
     throw error;
   }
   document.setRoot(value);
   return true;
+}
+
+/** Tells whether all were set. A replica would not refuse a costly path, so triplets that failed are kept from it. */
+function applyTriplets(call: Call): boolean {
+  const { args } = call;
+  const applied = [args.at(0)];
+  let isComplete = true;
+  for (let index = 1; index < args.count; index += 3) {
+    const isSet = applyTriplet(call, index);
+    call.closeKeys();
+    if (isSet !== undefined) applied.push(args.at(index), args.at(index + 1), args.at(index + 2));
+    if (isSet !== true) isComplete = false;
+  }
+  if (applied.length < args.count) call.propagate(applied);
+  return isComplete;
 }
 
 export const mset = command({
@@ -163,12 +178,7 @@ export const mset = command({
       checkTriplet(call, index);
       call.closeKeys();
     }
-    let isComplete = true;
-    for (let index = 1; index < args.count; index += 3) {
-      isComplete = applyTriplet(call, index) && isComplete;
-      call.closeKeys();
-    }
-    if (isComplete) reply.ok();
+    if (applyTriplets(call)) reply.ok();
     else reply.null();
   },
 });

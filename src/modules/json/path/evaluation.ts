@@ -19,17 +19,21 @@ export class NodeList {
 /** Undefined is what Redis's manual calls Nothing. */
 export type Operand = JsonNode | NodeList | undefined;
 export type Expression = (current: JsonNode, evaluation: Evaluation) => Operand;
+export type Test = (current: JsonNode, evaluation: Evaluation) => boolean;
 
 const BASE_STEPS = 20_000_000;
 const STEPS_PER_STORED_BYTE = 16;
-const MAX_HELD_MATCHES = 4_000_000;
+/** Matches and the containers around them are objects on V8's heap, which must not run out. */
+const MAX_HELD_NODES = 2_000_000;
 const TOO_COSTLY = new ReplyError("ERR the path takes too many steps for a document of this size");
-const TOO_MANY_MATCHES = new ReplyError(`ERR the path matches more than ${MAX_HELD_MATCHES} values`);
+const TOO_MANY_MATCHES = new ReplyError("ERR the path matches too many values");
 const COMPUTED_BLOCK_BYTES = 8192;
 
 /** One run of a path over one document. It bounds the work, which unions and nested scans could make exponential. */
 export class Evaluation implements Meter {
   private stepsLeft: number;
+  private heldCount = 0;
+  private rememberedCount = 0;
   private computed: ByteBuilder | undefined = undefined;
   private remembered: Map<Expression, Operand> | undefined = undefined;
 
@@ -46,16 +50,35 @@ export class Evaluation implements Meter {
     if (this.stepsLeft < 0) throw TOO_COSTLY;
   }
 
-  /** Adds to a list that is kept on V8's heap. */
+  /** Adds to a list of values. */
   hold(nodes: JsonNode[], node: JsonNode): void {
-    if (nodes.push(node) > MAX_HELD_MATCHES) throw TOO_MANY_MATCHES;
+    nodes.push(node);
+    this.heldCount++;
+    for (let above = node.parent; above?.isHeld === false; above = above.parent) {
+      above.isHeld = true;
+      this.heldCount++;
+    }
+    if (this.heldCount + this.rememberedCount > MAX_HELD_NODES) throw TOO_MANY_MATCHES;
     this.spend(1);
+  }
+
+  /** Runs a filter, whose lists then no longer count. */
+  passes(test: Test, node: JsonNode): boolean {
+    const { heldCount } = this;
+    const result = test(node, this);
+    this.heldCount = heldCount;
+    return result;
   }
 
   /** The value of an expression at the root, worked out once. */
   once(expression: Expression): Operand {
     this.remembered ??= new Map();
-    if (!this.remembered.has(expression)) this.remembered.set(expression, expression(this.root, this));
+    if (!this.remembered.has(expression)) {
+      const { heldCount } = this;
+      this.remembered.set(expression, expression(this.root, this));
+      this.rememberedCount += this.heldCount - heldCount;
+      this.heldCount = heldCount;
+    }
     return this.remembered.get(expression);
   }
 

@@ -27,6 +27,7 @@ export function pathError(position: number, message: string): ReplyError {
 export class Lexer {
   protected at = 0;
   private nesting = 0;
+  private readonly output = new ByteBuilder();
   /** The text, for names to view. */
   private readonly bytes: Bytes;
 
@@ -119,7 +120,8 @@ export class Lexer {
   protected literal(): JsonNode | undefined {
     const word = this.match(WORD);
     if (word !== undefined) return WORDS.get(word);
-    const output = new ByteBuilder();
+    const { output } = this;
+    output.length = 0;
     return this.appendLiteral(output) ? JsonNode.flat(output.block, 0).copy() : undefined;
   }
 

@@ -9,12 +9,12 @@
  * It never goes back, so its time is in proportion to the text.
  */
 import { Name } from "../value/names.ts";
-import type { Expression } from "./evaluation.ts";
+import type { Expression, Test } from "./evaluation.ts";
 import { callFunction } from "./functions.ts";
 import { Lexer } from "./lexer.ts";
 import { ARITHMETIC, calculate, isTruthy, negate, numeric, RELATIONS, type Relation } from "./operators.ts";
 import { NAME_CHARACTER } from "./plain.ts";
-import { type Key, Query, type Segment, type Test } from "./query.ts";
+import { type Key, Query, type Segment } from "./query.ts";
 
 const NAME = new RegExp(`${NAME_CHARACTER.source}+`, "y");
 const INDEX = /-?(?:[1-9]\d*|\d)/y;

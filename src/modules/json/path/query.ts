@@ -1,10 +1,9 @@
 import type { Name } from "../value/names.ts";
 import type { JsonNode } from "../value/node.ts";
-import { type Evaluation, NodeList, type Operand } from "./evaluation.ts";
+import { type Evaluation, NodeList, type Operand, type Test } from "./evaluation.ts";
 
 /** A member's name, or an index that counts from the end when it is negative. */
 export type Key = Name | number;
-export type Test = (current: JsonNode, evaluation: Evaluation) => boolean;
 
 export type Segment =
   | { readonly kind: "keys"; readonly keys: readonly Key[] }
@@ -71,7 +70,7 @@ export class Query {
         return visitSlice(node, segment, evaluation, (element) => this.walk(index + 1, element, evaluation, visitor));
       case "members":
         for (let child = node.child(0); child; child = child.next()) {
-          if (segment.test !== undefined && !segment.test(child, evaluation)) continue;
+          if (segment.test !== undefined && !evaluation.passes(segment.test, child)) continue;
           if (!this.walk(index + 1, child, evaluation, visitor)) return false;
         }
         return true;

@@ -8,6 +8,9 @@ import { type Integer, readInteger, readNumber } from "./numbers.ts";
 
 /** A value, and the way to it from its root. It views the document's memory, so any edit makes it stale. */
 export class JsonNode {
+  /** Set once an `Evaluation` has counted it. */
+  isHeld = false;
+
   constructor(
     /** The pages of a large document. */
     readonly tree: Tree | undefined,

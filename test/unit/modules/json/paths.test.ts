@@ -119,6 +119,7 @@ test("no path or regular expression runs without end", () => {
     ["deep", `$${"[0,0]".repeat(60)}.x`, /too many steps/],
     ["text", `$[?@ =~ "${"(a?){1000}".repeat(9)}"]`, /too many steps/],
     ["text", `$[${"0,".repeat(100_000)}0]`, /too many steps/],
+    ["deep", `count($${"[0,0]".repeat(19)}${"[0]".repeat(80)})`, /too many values/],
     ["deep", `$${"[?@".repeat(129)}${"]".repeat(129)}`, /nesting too deep/],
     ["deep", `($ == ${'{"a":'.repeat(5000)}`, /nesting too deep/],
   ]) {
