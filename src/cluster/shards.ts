@@ -35,9 +35,13 @@ export function servesKey(engine: Engine, key: Bytes): boolean {
 /**
  * Runs a command on the primary of every shard, this one's too, under the caller's user as each node defines it.
  * It gives their RESP2 replies, or rejects with a `ReplyError` if any shard refuses or cannot answer in time.
- * This node must go on serving meanwhile.
+ * Without a client, no user's rules apply. This node must go on serving meanwhile.
  */
-export async function askShards(call: Call, request: Request, timeoutMs?: number): Promise<PeerReply[]> {
+export async function askShards(
+  call: Pick<Call, "engine"> & Partial<Pick<Call, "client">>,
+  request: Request,
+  timeoutMs?: number,
+): Promise<PeerReply[]> {
   const { engine, client } = call;
   const cluster = runningOf(engine)?.cluster;
   if (!cluster?.health.isUp) throw DOWN;
@@ -46,7 +50,7 @@ export async function askShards(call: Call, request: Request, timeoutMs?: number
   const [name, ...words] = request;
   const owned: Request = [name, ...words.map((word) => (typeof word === "object" ? word.copy() : word))];
   const limitMs = timeoutMs ?? cluster.host.options.nodeTimeoutMs;
-  return Promise.all(voters.map((node) => askNode(engine, cluster, node, client.user?.name, owned, limitMs)));
+  return Promise.all(voters.map((node) => askNode(engine, cluster, node, client?.user?.name, owned, limitMs)));
 }
 
 async function askNode(

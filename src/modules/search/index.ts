@@ -1,5 +1,6 @@
 import type { Feature } from "../../engine/feature.ts";
 import { aggregateCommands } from "./aggregate/commands.ts";
+import { adoptCommand } from "./commands/adoption.ts";
 import { configCommands } from "./commands/config.ts";
 import { definitionCommands } from "./commands/definitions.ts";
 import { documentCommands } from "./commands/documents.ts";
@@ -15,6 +16,7 @@ export const search: Feature = {
   module: { name: "search", version: 80600 },
   commands: [
     ...definitionCommands,
+    adoptCommand,
     ...queryCommands,
     ...aggregateCommands,
     ...infoCommands,

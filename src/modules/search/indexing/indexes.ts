@@ -9,6 +9,7 @@ import { POSITION_COUNT } from "../../../structures/table.ts";
 import type { Schema } from "../schema/schema.ts";
 import { cleanIntervalSeconds, cleanThreshold } from "../settings.ts";
 import { Dictionaries } from "../suggestions/dictionaries.ts";
+import { NewShards } from "./new-shards.ts";
 import { SearchIndex } from "./search-index.ts";
 
 export const UNKNOWN_INDEX = new ReplyError("Unknown index name");
@@ -41,6 +42,8 @@ export class Indexes implements KeyspaceObserver {
     this.lastSweepMs = engine.keyspace.nowMs;
     engine.keyspace.setObserving(this, true);
     engine.hooks.tick.add((nowMs) => this.tick(nowMs));
+    const newShards = new NewShards(engine);
+    engine.hooks.tick.add((nowMs) => newShards.tick(nowMs));
   }
 
   /** By name or alias. */

@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { startCluster } from "../../cluster/support.ts";
+import { ClusterService } from "../../../../src/cluster/service.ts";
+import { CLIENT_PORT } from "../../../support/simulation/simulation.ts";
+import { clusterOf, startCluster } from "../../cluster/support.ts";
 import { withIndex } from "./support.ts";
 
 const DEFINITION = "SCHEMA t TEXT n NUMERIC g TAG";
@@ -52,4 +54,25 @@ test("a query fails while a shard is away or lacks the index", async () => {
   assert.deepEqual(await nodes[0].call("FT.SEARCH", "idx", "*", "LIMIT", 0, 0), [40]);
   nodes[2].kill();
   await assert.rejects(nodes[0].call("FT.SEARCH", "idx", "*"), { message: /^CLUSTERDOWN/ });
+});
+
+test("a shard that joins later is given the indexes and dictionaries", async () => {
+  const { simulation, clock, nodes, call } = await startFilled();
+  await nodes[0].call("FT.DICTADD", "slang", "yo");
+  await clock.run(200);
+  const added = await simulation.start({ "cluster-enabled": "yes" });
+  await added.engine.service(ClusterService).listen([added.host]);
+  await added.call("CLUSTER", "MEET", nodes[0].host, CLIENT_PORT);
+  await clock.until(() => nodes.every((node) => clusterOf(node).members.length === 6));
+  await clock.run(2000);
+  const slot = await added.call("CLUSTER", "KEYSLOT", "fresh");
+  await added.call("CLUSTER", "SETSLOT", slot, "IMPORTING", clusterOf(nodes[0]).myself.id);
+  await added.call("CLUSTER", "SETSLOT", slot, "NODE", clusterOf(added).myself.id);
+  await clock.run(3000);
+  await call("HSET", "fresh", "t", "newcomer");
+  for (const node of [nodes[1], added]) {
+    assert.deepEqual(await node.call("FT.SEARCH", "idx", "newcomer", "NOCONTENT"), [1, "fresh"]);
+  }
+  assert.deepEqual([await added.call("DBSIZE"), await added.call("FT.DICTDUMP", "slang")], [1, ["yo"]]);
+  await assert.rejects(added.call("_FT._ADOPT", "", ""), /only another node/);
 });
