@@ -304,6 +304,7 @@ export class Database {
     const { pending } = entry;
     if (entry.ref === NO_REF) return;
     if (this.index < 0 || (pending & (Pending.created | Pending.changed)) === Pending.created) return entry.erase();
+    if (pending & Pending.outgrown) entry.type.annexed?.moveOut?.(entry);
     if ((pending & Pending.changed) === 0) return;
     const { keyspace } = this;
     keyspace.changes++;
@@ -364,7 +365,7 @@ export class Database {
       ? this.replaceWithLarge(key, type, large, deadlineMs)
       : this.replace(key, type, packed.length, deadlineMs);
     const target = entryOf(view);
-    if (!large) packed.copyTo(target.packed.block, target.packed.start);
+    if (!large) target.copyPacked(source);
     target.variant = source.variant;
     const parts = target.expiringParts;
     if (parts !== undefined) target.noteDeadline(parts.earliestDeadlineMs);

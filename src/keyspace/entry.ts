@@ -1,9 +1,10 @@
 import { moveBytes } from "../memory/block.ts";
 import { Bytes } from "../memory/bytes.ts";
-import { capacityOf, NO_REF, offsetOf, type Ref } from "../memory/heap.ts";
+import { capacityOf, type Heap, NO_REF, offsetOf, type Ref } from "../memory/heap.ts";
 import { type Int64, toInt64 } from "../memory/integers.ts";
 import type { Memory } from "../memory/memory.ts";
 import { skipPrefixed } from "../memory/prefixed.ts";
+import { Allocations, Space } from "../memory/space.ts";
 import { WRONG_TYPE } from "../protocol/errors.ts";
 import { SLOT_BYTES } from "../structures/table-piece.ts";
 import {
@@ -36,6 +37,7 @@ export enum Pending {
   created = 1,
   changed = 2,
   announced = 4,
+  outgrown = 8,
 }
 
 /** Keeps one far deadline from swamping the sum behind `avg_ttl`. */
@@ -128,7 +130,24 @@ export class Entry implements Cell {
 
   /** All the memory that the key takes. */
   get sizeBytes(): number {
-    return SLOT_BYTES + capacityOf(this.recordBytes) + (this.large?.sizeBytes ?? 0);
+    return SLOT_BYTES + capacityOf(this.recordBytes) + (this.large?.sizeBytes ?? this.annexSpace?.sizeBytes ?? 0);
+  }
+
+  get annex(): Heap {
+    return this.store.annex;
+  }
+
+  /** Undefined unless the value has allocations in the annex. */
+  private get annexSpace(): Space | undefined {
+    const { large, packed } = this;
+    if (large !== undefined || !this.type.annexed?.isHeader(packed, this.variant)) return undefined;
+    return new Space().point(this.annex, packed.block, packed.start);
+  }
+
+  private get annexed(): Allocations | undefined {
+    const { annexed } = this.type;
+    const space = annexed && this.annexSpace;
+    return space && new Allocations(space, annexed.trace);
   }
 
   private get recordBytes(): number {
@@ -193,12 +212,13 @@ export class Entry implements Cell {
   reset(type: ValueType, length: number, deadlineMs: Int64): void {
     if (this.keyspace.observers.length > 0) this.reportReplacement(type);
     const isPlain = (this.flags & ~EntryFlag.epoch) === type.id && deadlineMs === NO_DEADLINE;
-    if (isPlain && length === this.packed.length && this.large === undefined) return;
-    const { ref, large, clock } = this;
+    if (isPlain && length === this.packed.length && this.large === undefined && type.annexed === undefined) return;
+    const { ref, large, clock, annexed } = this;
     const oldDeadlineMs = this.deadlineMs;
     const largeIndex = this.largeIndex;
     const moved = this.resizeRecord(entrySize(this.key.length, deadlineMs !== NO_DEADLINE, length));
     this.dropLarge(large, largeIndex);
+    annexed?.free();
     this.countDeadline(oldDeadlineMs, -1);
     this.countKind(-1);
     this.format(moved, type, clock, length, deadlineMs);
@@ -215,6 +235,7 @@ export class Entry implements Cell {
   eraseAlone(): void {
     const { ref, store } = this;
     this.dropLarge(this.large, this.largeIndex);
+    this.annexed?.free();
     this.countDeadline(this.deadlineMs, -1);
     this.countKind(-1);
     store.remove(this.key, ref, this.recordBytes);
@@ -243,6 +264,22 @@ export class Entry implements Cell {
 
   changed(): void {
     this.pending |= Pending.changed;
+  }
+
+  outgrow(): void {
+    this.pending |= Pending.outgrown;
+  }
+
+  /** Gives it a copy of a value that is not large. It must have that value's type and length. */
+  copyPacked(source: Entry): void {
+    const { block, start, end } = this.packed;
+    source.packed.copyTo(block, start);
+    try {
+      source.annexed?.copyTo(new Space().point(this.annex, block, start));
+    } catch (error) {
+      block.bytes.fill(0, start, end);
+      throw error;
+    }
   }
 
   partChanged(name: Bytes): void {

@@ -7,6 +7,7 @@ import { slotOfKey } from "../structures/key-slot.ts";
 import { SlotIndex } from "../structures/slot-index.ts";
 import { Table } from "../structures/table.ts";
 import { type LargeValue, VALUE_TYPES, type ValueType } from "../types/value.ts";
+import { Annex } from "./annex.ts";
 import type { Entry } from "./entry.ts";
 import { EntryFlag, KEY_OFFSET, LARGE, LARGE_INDEX_BYTES, storedEntrySize, VALUE_LENGTH_OFFSET } from "./layout.ts";
 
@@ -36,6 +37,7 @@ export class Store implements HeapOwner {
   epoch = 0;
   snapshot: SnapshotWriter | undefined = undefined;
   largeValues: (LargeValue | undefined)[] = [];
+  private openAnnex: Annex | undefined = undefined;
   private vacantLargeIndexes: number[] = [];
   /** Its size when it was released, while a snapshot keeps it. */
   private keptBytes: number | undefined = undefined;
@@ -48,6 +50,11 @@ export class Store implements HeapOwner {
     this.table = new Table(this.heap, KEY_OFFSET);
     this.deadlines = new DeadlineIndex(this.table);
     this.slots = isSharded ? new SlotIndex(memory) : undefined;
+  }
+
+  get annex(): Heap {
+    this.openAnnex ??= new Annex(this.memory, this.table);
+    return this.openAnnex.heap;
   }
 
   /** The keys whose values may have parts with deadlines. */
@@ -154,10 +161,12 @@ export class Store implements HeapOwner {
   /** Gives its memory back. If a snapshot is walking it, it leaves the engine's books now and the pool later. */
   release(): void {
     if (this.snapshot !== undefined) {
-      this.keptBytes = this.largeValues.reduce((sum, value) => sum + (value?.sizeBytes ?? 0), this.heap.usedBytes);
+      const ownBytes = this.heap.usedBytes + (this.openAnnex?.heap.usedBytes ?? 0);
+      this.keptBytes = this.largeValues.reduce((sum, value) => sum + (value?.sizeBytes ?? 0), ownBytes);
       return this.leaveToSnapshot(this.keptBytes);
     }
     this.heap.release();
+    this.openAnnex?.heap.release();
     this.slots?.release();
     for (const value of this.largeValues) value?.release();
   }
@@ -170,6 +179,7 @@ export class Store implements HeapOwner {
     copy.heap = this.heap.clone(memory, copy);
     copy.table = this.table.clone(copy.heap);
     copy.deadlines = this.deadlines.clone(copy.table);
+    copy.openAnnex = this.openAnnex && new Annex(memory, copy.table, this.openAnnex);
     copy.slots = this.slots?.clone(memory);
     copy.largeValues = this.largeValues.map((value) => value?.clone(memory));
     copy.vacantLargeIndexes = this.vacantLargeIndexes.slice();

@@ -1,11 +1,4 @@
 const CAPACITY = 256;
-const CHAIN_STEPS = 4;
-
-/** Objects that lead to data, each known only once the one before it is loaded. */
-export interface Chain {
-  /** Reads the objects that are `step` steps away, and returns any integer from them. The last step queues the data. */
-  touch(step: number): number;
-}
 
 /**
  * JavaScript has no prefetch, so this does plain loads. A processor overlaps only the misses that fit in
@@ -15,8 +8,6 @@ export class Prefetcher {
   /** Uses what was loaded, so that the compiler keeps the loads. */
   checksum = 0;
   private count = 0;
-  private chainCount = 0;
-  private readonly chains: Chain[] = [];
   private readonly views: DataView[] = [];
   /** Two bytes of each view, which may be on two cache lines. */
   private readonly offsets = new Int32Array(CAPACITY * 2);
@@ -29,12 +20,7 @@ export class Prefetcher {
     this.offsets[at * 2 + 1] = last;
   }
 
-  addChain(chain: Chain): void {
-    this.chains[this.chainCount++] = chain;
-  }
-
   run(): void {
-    if (this.chainCount > 0) this.followChains();
     const { views, offsets, count } = this;
     let checksum = 0;
     for (let at = 0; at < count; at++) {
@@ -48,15 +34,5 @@ export class Prefetcher {
   /** Lets go of views that may be of dropped memory. */
   trim(): void {
     this.views.length = 0;
-    this.chains.length = this.chainCount;
-  }
-
-  private followChains(): void {
-    const { chains, chainCount } = this;
-    this.chainCount = 0;
-    let checksum = 0;
-    for (let step = 0; step < CHAIN_STEPS; step++)
-      for (let at = 0; at < chainCount; at++) checksum ^= chains[at].touch(step);
-    this.checksum = checksum;
   }
 }

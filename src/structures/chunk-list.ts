@@ -1,5 +1,7 @@
 /*
- * A long sequence of byte strings: runs in chunks of its own heap, put in order by a directory.
+ * A long sequence of byte strings: runs in chunks of a `Space`, put in order by a directory.
+ *
+ *   header:  | the space's | length: 4 | content bytes: 8 | the directory's |
  *
  *   first chunk              middle chunks       last chunk
  *   | free ... | run |  ...  | run |  ...        | run | ... free |
@@ -10,50 +12,51 @@
  */
 import { copyBytes, moveBytes } from "../memory/block.ts";
 import type { Bytes } from "../memory/bytes.ts";
-import { capacityOf, Heap, type HeapOwner, offsetOf, type Ref } from "../memory/heap.ts";
-import type { Memory } from "../memory/memory.ts";
+import { capacityOf, offsetOf, type Ref } from "../memory/heap.ts";
+import { type Mover, relocatorOf, SPACE_HEADER_BYTES, type Space } from "../memory/space.ts";
 import { ChunkDirectory, Field } from "./chunk-directory.ts";
+import { ROWS_HEADER_BYTES } from "./rows.ts";
 import { framedSize, Run, writeFramed } from "./run.ts";
 
 const CHUNK_BYTES = 2048;
 /** Edits in the middle grow a chunk up to this, and then split it. */
 const MAX_CHUNK_BYTES = 2 * CHUNK_BYTES;
-const FIRST_SEGMENT_BYTES = 6 * CHUNK_BYTES;
 /** A chunk that stops being an end is cut to size if it is emptier than this. */
 const SEALED_FILL = 7 / 8;
 const EDITED_FILL = 1 / 2;
 const RELOCATE_STEP_CHUNKS = 64;
 
-export class ChunkList implements HeapOwner {
-  readonly members = undefined;
-  length = 0;
-  /** What the elements would take as one run. */
-  contentBytes = 0;
-  private readonly heap: Heap;
+const LENGTH = SPACE_HEADER_BYTES;
+const CONTENT_BYTES = LENGTH + 4;
+const DIRECTORY = CONTENT_BYTES + 8;
+export const CHUNK_LIST_HEADER_BYTES = DIRECTORY + ROWS_HEADER_BYTES;
+
+/** A reused view of the list in a space. */
+export class ChunkList {
   private readonly chunks: ChunkDirectory;
   private readonly run = new Run();
 
-  constructor(memory: Memory, original?: ChunkList) {
-    this.heap = original ? original.heap.clone(memory, this) : new Heap(memory, this, FIRST_SEGMENT_BYTES);
-    this.chunks = original ? original.chunks.clone(this.heap) : new ChunkDirectory(this.heap);
-    this.length = original?.length ?? 0;
-    this.contentBytes = original?.contentBytes ?? 0;
+  constructor(private readonly space: Space) {
+    this.chunks = new ChunkDirectory(space);
   }
 
-  get sizeBytes(): number {
-    return this.heap.usedBytes;
+  /** Call it when the space has been pointed at a list, or another view may have changed that. */
+  open(): this {
+    this.chunks.open(this.space.block, this.space.start + DIRECTORY);
+    return this;
+  }
+
+  get length(): number {
+    return this.space.block.view.getInt32(this.space.start + LENGTH, true);
+  }
+
+  /** What the elements would take as one run. */
+  get contentBytes(): number {
+    return this.space.block.view.getFloat64(this.space.start + CONTENT_BYTES, true);
   }
 
   get chunkCount(): number {
     return this.chunks.length;
-  }
-
-  clone(memory: Memory): ChunkList {
-    return new ChunkList(memory, this);
-  }
-
-  release(): void {
-    this.heap.release();
   }
 
   chunkOf(index: number): number {
@@ -69,7 +72,7 @@ export class ChunkList implements HeapOwner {
     const ref = this.refOf(chunk);
     const base = offsetOf(ref);
     return into.point(
-      this.heap.blockOf(ref),
+      this.space.heap.blockOf(ref),
       base + chunks.get(chunk, Field.start),
       base + chunks.get(chunk, Field.end),
       chunks.get(chunk, Field.count),
@@ -167,13 +170,22 @@ export class ChunkList implements HeapOwner {
     return removed;
   }
 
-  relocateFrom(cursor: number): number {
+  trace(mover: Mover, from = 0, to = Infinity): void {
     const { chunks } = this;
-    const end = Math.min(cursor + RELOCATE_STEP_CHUNKS, chunks.length);
-    for (let chunk = cursor; chunk < end; chunk++) {
-      chunks.set(chunk, Field.ref, this.heap.relocate(this.refOf(chunk), chunks.get(chunk, Field.capacity)));
+    chunks.traceArray(mover);
+    for (let chunk = from; chunk < Math.min(to, chunks.length); chunk++) {
+      chunks.set(chunk, Field.ref, mover.move(this.refOf(chunk), chunks.get(chunk, Field.capacity)));
     }
-    return end < chunks.length ? end : 0;
+  }
+
+  static *relocate(open: () => Space): Generator<void, void> {
+    for (let from = 0; ; from += RELOCATE_STEP_CHUNKS) {
+      const space = open();
+      const list = new ChunkList(space).open();
+      list.trace(relocatorOf(space.heap), from, from + RELOCATE_STEP_CHUNKS);
+      if (from + RELOCATE_STEP_CHUNKS >= list.chunkCount) return;
+      yield;
+    }
   }
 
   private refOf(chunk: number): Ref {
@@ -190,13 +202,14 @@ export class ChunkList implements HeapOwner {
 
   private account(chunk: number, count: number, sizeBytes: number): void {
     this.chunks.add(chunk, Field.count, count);
-    this.length += count;
-    this.contentBytes += sizeBytes;
+    const { block, start } = this.space;
+    block.view.setInt32(start + LENGTH, this.length + count, true);
+    block.view.setFloat64(start + CONTENT_BYTES, this.contentBytes + sizeBytes, true);
   }
 
   private fill(chunk: number, offset: number, element: Bytes, size: number): void {
     const ref = this.refOf(chunk);
-    writeFramed(this.heap.blockOf(ref), offsetOf(ref) + offset, element);
+    writeFramed(this.space.heap.blockOf(ref), offsetOf(ref) + offset, element);
     this.account(chunk, 1, size);
   }
 
@@ -213,8 +226,8 @@ export class ChunkList implements HeapOwner {
   private insertChunk(chunk: number, sizeBytes: number): number {
     const { chunks } = this;
     const capacity = capacityOf(sizeBytes);
-    chunks.reserve();
-    const ref = this.heap.allocate(capacity);
+    chunks.reserve(chunk);
+    const ref = this.space.allocate(capacity);
     chunks.insert(chunk);
     chunks.set(chunk, Field.ref, ref);
     chunks.set(chunk, Field.capacity, capacity);
@@ -237,7 +250,7 @@ export class ChunkList implements HeapOwner {
   }
 
   private freeChunk(chunk: number): void {
-    this.heap.free(this.refOf(chunk), this.chunks.get(chunk, Field.capacity));
+    this.space.free(this.refOf(chunk), this.chunks.get(chunk, Field.capacity));
   }
 
   private fit(chunk: number, minFill: number): void {
@@ -246,8 +259,9 @@ export class ChunkList implements HeapOwner {
   }
 
   private reallocate(chunk: number, sizeBytes: number): void {
-    const { chunks, heap } = this;
-    const ref = heap.allocate(sizeBytes);
+    const { chunks, space } = this;
+    const { heap } = space;
+    const ref = space.allocate(sizeBytes);
     const run = this.runOf(chunk, this.run);
     copyBytes(heap.blockOf(ref), offsetOf(ref), run.block, run.start, run.sizeBytes);
     this.freeChunk(chunk);
@@ -258,7 +272,8 @@ export class ChunkList implements HeapOwner {
 
   /** Brings an edited chunk back to size. A split copies the smaller half, so a huge element stays where it is. */
   private settle(chunk: number): void {
-    const { chunks, heap } = this;
+    const { chunks } = this;
+    const { heap } = this.space;
     const { block, start, end, count, sizeBytes } = this.runOf(chunk, this.run);
     if (sizeBytes <= MAX_CHUNK_BYTES || count === 1) return this.fit(chunk, EDITED_FILL);
     const frontCount = count >>> 1;

@@ -1,7 +1,9 @@
 import type { Bytes } from "../memory/bytes.ts";
+import type { Heap } from "../memory/heap.ts";
 import type { Memory } from "../memory/memory.ts";
 import type { Prefetcher } from "../memory/prefetcher.ts";
 import type { Table } from "../structures/table.ts";
+import type { Annexed } from "./annexed.ts";
 import type { Codec } from "./codec.ts";
 
 /** The most that a cell holds inside its entry. */
@@ -29,6 +31,8 @@ export interface Cell {
   /** The packed bytes, empty for a new value. The view follows the entry when it moves; its `block` and `start` do not. */
   readonly packed: Bytes;
   readonly large: LargeValue | undefined;
+  /** The heap that the database's `Annexed` values share. */
+  readonly annex: Heap;
   /** One bit for a type that has two packed layouts. False for a new value. */
   variant: boolean;
   /** Sets the packed length, dropping any large value. Leading bytes stay; new ones are unspecified. */
@@ -37,6 +41,8 @@ export interface Cell {
   splice(index: number, removed: number, inserted: number): number;
   /** Drops what the cell held, and holds `value` instead. */
   setLarge(value: LargeValue): void;
+  /** Has `Annexed.moveOut` called when the command is done with the key. */
+  outgrow(): void;
   /** Has active expiry look at the value once this time has passed. */
   noteDeadline(deadlineMs: number): void;
   /** Reports an actual change. Without it nothing is logged, replicated or announced, and a new key is dropped. */
@@ -96,6 +102,8 @@ interface ValueTypeDeclaration<V extends View> {
   /** The default takes in what the codec writes, which is right if equal values are written alike. */
   digest?(view: V, digest: Digest): void;
   partExpiry?: PartExpiry<V>;
+  /** For a type whose packed bytes may lead to allocations in `cell.annex`. */
+  annexed?: Annexed;
 }
 
 /** An entry has five bits for its type. */
@@ -118,6 +126,7 @@ export class ValueType<V extends View = View> {
   readonly digestCode: number;
   readonly digest: ((view: View, digest: Digest) => void) | undefined;
   readonly partExpiry: PartExpiry<View> | undefined;
+  readonly annexed: Annexed | undefined;
 
   constructor(declaration: ValueTypeDeclaration<V>) {
     if (this.id === MAX_TYPES) throw new Error(`there is no room for the type ${declaration.name}`);
@@ -132,6 +141,7 @@ export class ValueType<V extends View = View> {
     this.digestCode = declaration.digestCode ?? MODULE_DIGEST_CODE;
     this.digest = erased.digest;
     this.partExpiry = erased.partExpiry;
+    this.annexed = declaration.annexed;
     VALUE_TYPES.push(this);
   }
 }

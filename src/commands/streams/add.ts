@@ -182,7 +182,7 @@ export const xsetid = command({
     }
     log.setLastId(id);
     log.entriesAdded = entriesAdded ?? log.entriesAdded;
-    if (!maxDeletedId.isZero) log.maxDeletedId.assign(maxDeletedId);
+    if (!maxDeletedId.isZero) log.maxDeletedId = maxDeletedId;
     noteChange(db, args.at(1), "xsetid");
     reply.ok();
   },

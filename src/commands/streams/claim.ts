@@ -108,7 +108,7 @@ export const xclaim = command({
     while (idsEnd < args.count && parseId(args.at(idsEnd), scratchId)) idsEnd++;
     const lastId = parseClaimOptions(call, idsEnd, terms);
     if (lastId.compare(group.lastId) > 0) {
-      group.lastId.assign(lastId);
+      group.lastId = lastId;
       noteProgress(call, args.at(1), group);
     }
     const consumer = meetConsumer(call, args.at(1), group, args.at(3));

@@ -50,7 +50,7 @@ const create = command({
     const { args, db, reply } = call;
     const { makesStream, entriesRead } = parseOptions(args, true);
     const stream = makesStream ? db.write(args.at(2), Stream) : openStream(call);
-    const isNew = stream.cell.large === undefined;
+    const isNew = stream.isNew;
     checkArgumentLimit(args, 8);
     const { log } = stream;
     const id = args.is(4, "$") ? log.lastId : readId(args.at(4), new StreamId());
@@ -77,7 +77,7 @@ const setid = command({
     const stream = openStream(call);
     const group = groupOf(stream, args);
     checkArgumentLimit(args, 7);
-    group.lastId.assign(args.is(4, "$") ? stream.log.lastId : readIdOrEdge(args.at(4), new StreamId()));
+    group.lastId = args.is(4, "$") ? stream.log.lastId : readIdOrEdge(args.at(4), new StreamId());
     group.entriesRead = Math.min(entriesRead, stream.log.entriesAdded);
     noteChange(db, args.at(2), "xgroup-setid");
     reply.ok();

@@ -107,13 +107,13 @@ function replyFull(call: Call, log: StreamLog, limit: number): void {
   replyName(reply, "entries");
   replyRange(reply, log.cursor, MIN_ID, MAX_ID, 1, limit);
   replyName(reply, "groups");
-  reply.array(log.groups.items.length);
+  reply.array(log.groups.size);
   for (const group of log.groups.items) {
     beginNamedMap(reply, group.name, 7);
     replyProgress(reply, log, group);
     replyPending(reply, group, group.pending, limit);
     replyName(reply, "consumers");
-    reply.array(group.consumers.items.length);
+    reply.array(group.consumers.size);
     for (const { name, seenMs, activeMs, pending } of group.consumers.items) {
       beginNamedMap(reply, name, 4);
       replyCount(reply, "seen-time", seenMs);
@@ -126,7 +126,7 @@ function replyFull(call: Call, log: StreamLog, limit: number): void {
 function replySummary(call: Call, log: StreamLog): void {
   const { reply } = call;
   beginStreamMap(call, log, 3);
-  replyCount(reply, "groups", log.groups.items.length);
+  replyCount(reply, "groups", log.groups.size);
   replyEdge(reply, "first-entry", log.cursor.seek(MIN_ID, 1));
   replyEdge(reply, "last-entry", log.cursor.seek(MAX_ID, -1));
 }
@@ -169,10 +169,10 @@ export const groups = command({
   run(call) {
     const { reply } = call;
     const log = openLog(call);
-    reply.array(log.groups.items.length);
+    reply.array(log.groups.size);
     for (const group of log.groups.items) {
       beginNamedMap(reply, group.name, 5);
-      replyCount(reply, "consumers", group.consumers.items.length);
+      replyCount(reply, "consumers", group.consumers.size);
       replyCount(reply, "pending", group.pending.size);
       replyProgress(reply, log, group);
     }
@@ -193,7 +193,7 @@ export const consumers = command({
     const { args, nowMs, reply } = call;
     const group = openLog(call).groups.get(args.at(3));
     if (!group) throw noGroup(args.at(2), args.at(3));
-    reply.array(group.consumers.items.length);
+    reply.array(group.consumers.size);
     for (const { name, pending, seenMs, activeMs } of group.consumers.items) {
       beginNamedMap(reply, name, 3);
       replyCount(reply, "pending", pending.size);

@@ -110,14 +110,14 @@ export class TrimOptions implements Trim {
 
 /** Whether a trim must look at each entry, since the groups have a say. */
 export function involvesGroups({ groups }: StreamLog, { policy }: TrimOptions): boolean {
-  return groups.items.length > 0 && (policy === "delref" || policy === "acked");
+  return groups.size > 0 && (policy === "delref" || policy === "acked");
 }
 
 /** Trims as DELREF or ACKED says, propagates that, and returns how many entries it removed. */
 export function trimMindingGroups(call: Call, log: StreamLog, options: TrimOptions): number {
   const key = call.args.at(1);
   const lengthBefore = log.length;
-  const maxDeletedId = log.maxDeletedId.copy();
+  const maxDeletedId = log.maxDeletedId;
   const lastRemoved = new StreamId();
   for (const id of candidates(log, options)) {
     if (options.policy === "delref") for (const group of log.groups.items) acknowledge(call, key, group, id);
@@ -127,7 +127,7 @@ export function trimMindingGroups(call: Call, log: StreamLog, options: TrimOptio
     lastRemoved.assign(id);
   }
   // Only XDEL and its kin count as deletions.
-  log.maxDeletedId.assign(maxDeletedId);
+  log.maxDeletedId = maxDeletedId;
   if (log.length === lengthBefore) return 0;
   if (log.length === 0 || log.firstId.compare(lastRemoved) > 0) call.propagate(["XTRIM", key, "MAXLEN", log.length]);
   else if (lastRemoved.step(1)) call.propagate(["XTRIM", key, "MINID", lastRemoved.format(), "ACKED"]);

@@ -1,8 +1,11 @@
-// A list. While small it is packed into its entry, and when large it is a `ChunkList`.
+// A list. While small it is packed into its entry. Then it is a `ChunkList`, which the cell's variant bit says.
 
+import { allocateBlock, copyBytes } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
-import { ChunkList } from "../../structures/chunk-list.ts";
+import { Allocations, Space } from "../../memory/space.ts";
+import { CHUNK_LIST_HEADER_BYTES, ChunkList } from "../../structures/chunk-list.ts";
 import { framedSize, Run } from "../../structures/run.ts";
+import { type Annexed, MAX_ANNEXED_BYTES, moveOut, OwnSpace, openSpace } from "../annexed.ts";
 import { type Cell, ValueType, type View } from "../value.ts";
 import { listCodec } from "./codec.ts";
 import { ListCursor } from "./cursor.ts";
@@ -15,6 +18,15 @@ const MAX_RUN_BYTES = 8192;
 const REPACK_BYTES = MAX_RUN_BYTES / 2;
 
 const given = new Bytes();
+/** Holds the elements of a list while it changes form. */
+const staged = allocateBlock(REPACK_BYTES);
+
+const annexed: Annexed = {
+  headerBytes: CHUNK_LIST_HEADER_BYTES,
+  isHeader: ({ length }, variant) => variant && length === CHUNK_LIST_HEADER_BYTES,
+  trace: (space, mover) => new ChunkList(space).open().trace(mover),
+  relocate: ChunkList.relocate,
+};
 
 export interface Elements {
   readonly count: number;
@@ -33,18 +45,21 @@ export function packedSizeOf(elements: Elements): number | undefined {
 /** Indexes count from 0 and must be in range. An element that is passed in must not be a view of this list. */
 export class ListValue implements View {
   private readonly cursor = new ListCursor();
+  private readonly space = new Space();
+  private readonly chunkList = new ChunkList(this.space);
 
   constructor(readonly cell: Cell) {}
 
   get length(): number {
-    const { large, packed } = this.cell;
-    return large === undefined ? packedLength(packed) : (large as ChunkList).length;
+    if (!this.cell.variant) return packedLength(this.cell.packed);
+    openSpace(this.cell, this.space);
+    return this.chunkList.length;
   }
 
   /** This view's one cursor, placed before the element at `index`, or for `length` at the end. */
   seek(index: number): ListCursor {
-    const { large } = this.cell;
-    if (large !== undefined) return this.cursor.seekLarge(large as ChunkList, index);
+    const { chunks } = this;
+    if (chunks !== undefined) return this.cursor.seekLarge(chunks, index);
     this.packedRun();
     return this.cursor.seekPacked(index);
   }
@@ -62,7 +77,7 @@ export class ListValue implements View {
 
   push(end: End, element: Bytes): void {
     const { cell } = this;
-    const chunks = cell.large as ChunkList | undefined;
+    const chunks = this.chunksToGrow(element);
     if (chunks === undefined) {
       const run = this.packedRun();
       if (run.sizeBytes + framedSize(element.length) > MAX_RUN_BYTES) return this.unpack().push(end, element);
@@ -72,13 +87,12 @@ export class ListValue implements View {
     cell.changed();
   }
 
-  /** Replaces the elements. It cannot fail in a cell that has their `packedSizeOf` already. */
+  /** Fills a new list. It cannot fail in a cell that has their `packedSizeOf` already. */
   fill(elements: Elements, packedBytes: number | undefined): void {
     const { cell } = this;
     if (packedBytes === undefined) {
-      const chunks = new ChunkList(cell.memory);
-      cell.setLarge(chunks);
-      for (let index = 0; index < elements.count; index++) chunks.pushLast(elements.at(index, given));
+      this.clear();
+      for (let index = 0; index < elements.count; index++) this.push("right", elements.at(index, given));
     } else {
       const run = beginPacked(cell, packedBytes - LIST_HEADER.sizeBytes, this.cursor.run);
       for (let index = 0; index < elements.count; index++) run.append(elements.at(index, given));
@@ -102,8 +116,8 @@ export class ListValue implements View {
   drop(end: End, count: number): void {
     if (count === 0) return;
     const { cell, length } = this;
-    const chunks = cell.large as ChunkList | undefined;
-    if (count === length) cell.resize(0);
+    const chunks = this.chunks;
+    if (count === length) this.clear();
     else if (chunks !== undefined) {
       if (end === "left") chunks.dropFirst(count);
       else chunks.dropLast(count);
@@ -123,7 +137,7 @@ export class ListValue implements View {
     const { cell } = this;
     const from = end === "left" ? 0 : this.farthestMatchFromRight(element, limit);
     if (from === this.length) return 0;
-    const chunks = cell.large as ChunkList | undefined;
+    const chunks = this.chunks;
     const removed = (chunks ?? this.packedRun()).remove(element, from, limit);
     if (removed === 0) return 0;
     if (chunks === undefined) savePacked(cell, this.cursor.run);
@@ -145,7 +159,7 @@ export class ListValue implements View {
 
   private put(index: number, element: Bytes, replaces: boolean): void {
     const { cell } = this;
-    const chunks = cell.large as ChunkList | undefined;
+    const chunks = this.chunksToGrow(element);
     if (chunks === undefined) {
       const run = this.packedRun();
       const at = run.offsetOf(index);
@@ -164,28 +178,72 @@ export class ListValue implements View {
     return packedRun(this.cell.packed, this.cursor.run);
   }
 
+  /** Undefined for a packed list. */
+  private get chunks(): ChunkList | undefined {
+    if (!this.cell.variant) return undefined;
+    openSpace(this.cell, this.space);
+    return this.chunkList.open();
+  }
+
+  private chunksToGrow(element: Bytes): ChunkList | undefined {
+    const { cell, chunks } = this;
+    if (chunks === undefined || cell.large !== undefined) return chunks;
+    if (this.space.sizeBytes + element.length <= MAX_ANNEXED_BYTES) return chunks;
+    moveOut(cell, annexed, (source) => new OwnSpace(cell.memory, annexed, source));
+    return this.chunks;
+  }
+
+  /** What is in the annex, to free once the entry no longer leads to it. */
+  private get allocations(): Allocations | undefined {
+    const { cell } = this;
+    return cell.variant && !cell.large ? new Allocations(openSpace(cell, this.space), annexed.trace) : undefined;
+  }
+
+  private clear(): void {
+    const { cell, allocations } = this;
+    cell.resize(0);
+    cell.variant = false;
+    allocations?.free();
+  }
+
+  /** The chunks are built under a header outside the entry, so that a lack of memory changes nothing. */
   private unpack(): this {
-    const chunks = new ChunkList(this.cell.memory);
-    this.forEach((element) => {
-      chunks.pushLast(element);
-    });
-    this.cell.setLarge(chunks);
+    const { cell } = this;
+    staged.bytes.fill(0, 0, CHUNK_LIST_HEADER_BYTES);
+    const space = new Space().point(cell.annex, staged, 0);
+    const chunks = new ChunkList(space).open();
+    try {
+      this.forEach((element) => {
+        chunks.pushLast(element);
+      });
+      cell.resize(CHUNK_LIST_HEADER_BYTES);
+    } catch (error) {
+      new Allocations(space, annexed.trace).free();
+      throw error;
+    }
+    copyBytes(cell.packed.block, cell.packed.start, staged, 0, CHUNK_LIST_HEADER_BYTES);
+    cell.variant = true;
     return this;
   }
 
   private repack(chunks: ChunkList): void {
-    const run = beginPacked(this.cell, chunks.contentBytes, this.cursor.run);
-    const source = new Run();
-    for (let chunk = 0; chunk < chunks.chunkCount; chunk++) appendPacked(run, chunks.runOf(chunk, source));
-    savePacked(this.cell, run);
+    const { cell, allocations } = this;
+    const [whole, source] = [new Run().point(staged, 0, 0, 0), new Run()];
+    for (let chunk = 0; chunk < chunks.chunkCount; chunk++) appendPacked(whole, chunks.runOf(chunk, source));
+    const run = beginPacked(cell, whole.sizeBytes, this.cursor.run);
+    cell.variant = false;
+    allocations?.free();
+    appendPacked(run, whole);
+    savePacked(cell, run);
   }
 }
 
 export const List = new ValueType<ListValue>({
   name: "list",
   createView: (cell) => new ListValue(cell),
-  encoding: ({ cell }) => (cell.large === undefined ? "listpack" : "quicklist"),
+  encoding: ({ cell }) => (cell.variant ? "quicklist" : "listpack"),
   codec: listCodec,
+  annexed,
   eventClass: "l",
   size: (list) => list.length,
   digestCode: 1,

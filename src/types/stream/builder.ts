@@ -1,9 +1,10 @@
-import type { Bytes } from "../../memory/bytes.ts";
+import { Bytes } from "../../memory/bytes.ts";
 import type { Args } from "../../protocol/args.ts";
 import { DamageError } from "../../rdb/damage.ts";
 import { type Consumer, type Group, NO_OWNER, UNKNOWN } from "./group.ts";
 import type { StreamId } from "./id.ts";
 import type { StreamValue } from "./index.ts";
+import type { LargeStream } from "./large.ts";
 import type { StreamLog } from "./log.ts";
 import { MAX_IDMP_SECONDS, MAX_IDMP_SIZE, type Producers } from "./producers.ts";
 import { entriesUpTo } from "./progress.ts";
@@ -15,27 +16,34 @@ const damaged = (what: string): DamageError => new DamageError(`a stream with ${
 
 /** Fills an empty stream, and refuses what would break the rules that its commands rely on. Its arguments are valid only during a call. */
 export class StreamBuilder {
-  private lastGroup = undefined as unknown as Group;
-  private readonly consumers: Consumer[] = [];
+  /** Other work runs between calls and may move the stream, so its parts are known by their names. */
+  private groupName = new Bytes();
+  private consumerName = new Bytes();
   private unownedCount = 0;
 
-  private readonly log: StreamLog;
+  constructor(private readonly stream: StreamValue) {}
 
-  constructor(private readonly stream: StreamValue) {
-    this.log = stream.log;
+  private get log(): StreamLog {
+    this.stream.moveOutIfLarge();
+    return this.stream.log;
+  }
+
+  private get lastGroup(): Group {
+    return this.log.groups.get(this.groupName) as Group;
   }
 
   /** `items` are fields and values in turn. */
   entry(id: StreamId, items: Args): void {
-    if (id.compare(this.log.lastId) <= 0) throw damaged("entries out of order");
-    this.log.append(id, items, 0);
+    const { log } = this;
+    if (id.compare(log.lastId) <= 0) throw damaged("entries out of order");
+    log.append(id, items, 0);
   }
 
   counters(lastId: StreamId, maxDeletedId: StreamId, entriesAdded: number): void {
     const { log } = this;
     if (lastId.compare(log.lastId) < 0) throw damaged("entries after its last ID");
-    log.lastId.assign(lastId);
-    log.maxDeletedId.assign(maxDeletedId);
+    log.lastId = lastId;
+    log.maxDeletedId = maxDeletedId;
     log.entriesAdded = entriesAdded;
   }
 
@@ -43,7 +51,8 @@ export class StreamBuilder {
   group(name: Bytes, lastId: StreamId, entriesRead: number | undefined): void {
     const { log } = this;
     if (log.groups.get(name)) throw damaged("two groups of one name");
-    this.lastGroup = log.addGroup(name, lastId, Math.max(entriesRead ?? entriesUpTo(log, lastId), UNKNOWN));
+    this.groupName = name.copy();
+    log.addGroup(name, lastId, Math.max(entriesRead ?? entriesUpTo(log, lastId), UNKNOWN));
   }
 
   pendingEntry(id: StreamId, deliveredMs: number, deliveryCount: number): void {
@@ -57,12 +66,12 @@ export class StreamBuilder {
     if (this.lastGroup.consumers.get(name)) throw damaged("two consumers of one name");
     const consumer = this.lastGroup.addConsumer(name, seenMs);
     consumer.activeMs = activeMs;
-    this.consumers.push(consumer);
+    this.consumerName = name.copy();
   }
 
   ownedEntry(id: StreamId): void {
-    const { pending } = this.lastGroup;
-    const consumer = this.consumers.at(-1) as Consumer;
+    const { pending, consumers } = this.lastGroup;
+    const consumer = consumers.get(this.consumerName) as Consumer;
     if (!pending.find(id) || pending.ownerNumber !== UNCLAIMED) throw damaged("a consumer's entry that is not pending");
     pending.store(consumer.number, pending.deliveredMs, pending.deliveryCount);
     consumer.pending.add(id);
@@ -83,15 +92,16 @@ export class StreamBuilder {
   producers(idmpSeconds: number, idmpSize: number): Producers {
     const isInRange = idmpSeconds >= 1 && idmpSeconds <= MAX_IDMP_SECONDS && idmpSize >= 1 && idmpSize <= MAX_IDMP_SIZE;
     if (!isInRange) throw damaged("impossible limits on its idempotent IDs");
-    return this.log.addProducers({ idmpSeconds, idmpSize });
+    return this.stream.addProducers({ idmpSeconds, idmpSize });
   }
 
   end(activeTimes: string | undefined): void {
-    const { consumers, log } = this;
-    if (log.producers?.isBlank) log.producers = undefined;
+    const { log } = this;
+    if (log.producers?.isBlank) (this.stream.cell.large as LargeStream).producers = undefined;
     if (log.producers) this.stream.cell.variant = true;
     if (this.unownedCount > 0) throw damaged("a pending entry that has no consumer");
     if (activeTimes === undefined) return;
+    const consumers = log.groups.items.flatMap((group) => group.consumers.items);
     const times = activeTimes.split(" ", consumers.length + 1).map(Number);
     if (times.length !== consumers.length || !times.every(Number.isInteger)) throw damaged("wrong active times");
     for (const [index, consumer] of consumers.entries()) consumer.activeMs = times[index];

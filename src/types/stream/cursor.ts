@@ -1,4 +1,3 @@
-import { EMPTY_BLOCK } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import { StreamId } from "./id.ts";
 import { Node } from "./node.ts";
@@ -18,13 +17,8 @@ export class EntryCursor {
   private direction = 1;
   private readonly name = new Bytes();
   private readonly value = new Bytes();
-  private nodes = undefined as unknown as Pages;
 
-  /** Chooses the stream. It does not move while that stays the same. */
-  over(nodes: Pages): this {
-    if (this.nodes !== nodes) this.nodes = nodes;
-    return this;
-  }
+  constructor(private readonly nodes: Pages) {}
 
   /** After this, `next` gives the entries from `id` on, or with -1 from `id` back. */
   seek(id: StreamId, direction: 1 | -1): this {
@@ -73,18 +67,5 @@ export class EntryCursor {
 
   nextValue(): Bytes {
     return this.node.nextValue(this.value);
-  }
-
-  /** Lets go of memory that the stream may have dropped. */
-  release(): void {
-    this.node.block = EMPTY_BLOCK;
-    this.name.release();
-    this.value.release();
-  }
-
-  /** Lets go of a stream that has been dropped. */
-  leave(nodes: Pages): void {
-    this.release();
-    if (this.nodes === nodes) this.nodes = undefined as unknown as Pages;
   }
 }

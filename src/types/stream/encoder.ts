@@ -9,7 +9,7 @@ import { type Codec, resumeWriting, STEP_ELEMENTS, SteppedDecoder } from "../cod
 import { StreamBuilder } from "./builder.ts";
 import type { EntryCursor } from "./cursor.ts";
 import { readStream } from "./decoder.ts";
-import { exactCount, type Group, NO_OWNER } from "./group.ts";
+import { type Consumer, exactCount, type Group, NO_OWNER } from "./group.ts";
 import { ID_BYTES, StreamId } from "./id.ts";
 import type { IdList } from "./id-list.ts";
 import type { StreamValue } from "./index.ts";
@@ -50,9 +50,10 @@ function* writeStream(stream: StreamValue, output: RdbOutput, form: number): Wri
   const { length, lastId, firstId, maxDeletedId, entriesAdded, groups } = stream.log;
   output.count(length);
   for (const id of [lastId, firstId, maxDeletedId]) writeId(output, id);
-  output.count(entriesAdded).count(groups.items.length);
-  const groupCount = groups.items.length;
-  for (let index = 0; index < groupCount; index++) yield* writeGroup(stream, index, output, form);
+  output.count(entriesAdded).count(groups.size);
+  for (let name = groups.after()?.name.copy(); name; name = stream.log.groups.after(name)?.name.copy()) {
+    yield* writeGroup(stream, name, output, form);
+  }
   if (form >= RdbType.stream4) yield* writeProducers(stream, output);
 }
 
@@ -126,8 +127,8 @@ function hasNames(cursor: EntryCursor, names: readonly Bytes[]): boolean {
   return true;
 }
 
-function* writeGroup(stream: StreamValue, index: number, output: RdbOutput, form: number): Writing {
-  const group = (): Group => stream.log.groups.items[index];
+function* writeGroup(stream: StreamValue, groupName: Bytes, output: RdbOutput, form: number): Writing {
+  const group = (): Group => stream.log.groups.get(groupName) as Group;
   const released: { id: StreamId; stamp: number }[] = [];
   writeId(output.string(group().name), group().lastId).count(group().entriesRead);
   yield* writeIds(
@@ -141,17 +142,18 @@ function* writeGroup(stream: StreamValue, index: number, output: RdbOutput, form
       if (pending.ownerNumber === NO_OWNER) released.push({ id: pending.readId(new StreamId()), stamp: pending.stamp });
     },
   );
-  const consumerCount = group().consumers.items.length;
-  output.count(consumerCount);
-  for (let at = 0; at < consumerCount; at++) {
-    const { name, seenMs, activeMs } = group().consumers.items[at];
+  output.count(group().consumers.size);
+  for (let consumer = group().consumers.after(); consumer; ) {
+    const { seenMs, activeMs } = consumer;
+    const name = consumer.name.copy();
     output.string(name).int64(seenMs);
     if (form >= RdbType.stream3) output.int64(activeMs);
     yield* writeIds(
-      () => group().consumers.items[at].pending,
+      () => (group().consumers.get(name) as Consumer).pending,
       output,
       () => {},
     );
+    consumer = group().consumers.after(name);
   }
   if (form < RdbType.stream5) return;
   output.count(released.length);

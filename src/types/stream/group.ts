@@ -1,20 +1,29 @@
 /*
  * A consumer group. Its pending list holds the facts, and each consumer's list holds only IDs.
  *
- *   pending record:  | ID: 16 | delivery time: 8 | delivery count: 8 | consumer's number: 4 |
+ *   group:     | tree's links | last ID: 16 | entries read: 8 | last stamp: 8 | release ticks: 8 | released: 4 |
+ *              | vacant number: 4 | pending list | consumers' tree | consumers by number | prefixed name |
+ *   consumer:  | tree's links | number: 4 | seen: 8 | active: 8 | pending list | prefixed name |
+ *   pending:   | ID: 16 | delivery time: 8 | delivery count: 8 | consumer's number: 4 |
  *
  * The time is a stamp, whose fraction keeps the order of deliveries within one millisecond. An entry that XNACK has
  * released has no consumer and the time 0, with a fraction below that of any delivery.
  */
 
-import type { Bytes } from "../../memory/bytes.ts";
-import type { Heap } from "../../memory/heap.ts";
+import type { Block } from "../../memory/block.ts";
+import { Bytes } from "../../memory/bytes.ts";
+import { offsetOf, type Ref } from "../../memory/heap.ts";
 import { INT64_MAX, type Int64 } from "../../memory/integers.ts";
-import { Commons } from "./commons.ts";
+import { readPrefixed } from "../../memory/prefixed.ts";
+import type { Mover, Space } from "../../memory/space.ts";
+import { LINKS_BYTES, NameTree, TREE_HEADER_BYTES } from "../../structures/name-tree.ts";
+import { ROWS_HEADER_BYTES, Rows } from "../../structures/rows.ts";
+import { CONSUMER_NAME, Consumer } from "./consumer.ts";
 import { ID_BYTES, MIN_ID, StreamId } from "./id.ts";
-import { IdList } from "./id-list.ts";
+import { ID_LIST_HEADER_BYTES, IdList } from "./id-list.ts";
 import { IdleOrder } from "./idle-order.ts";
-import { NamedList } from "./named-list.ts";
+
+export type { Consumer };
 
 /** A group's count of entries read when it cannot be known, and the active time of a consumer that has got nothing. */
 export const UNKNOWN = -1;
@@ -32,14 +41,33 @@ const DELIVERED_MS = ID_BYTES;
 const DELIVERY_COUNT = DELIVERED_MS + 8;
 const OWNER = DELIVERY_COUNT + 8;
 const RECORD_BYTES = OWNER + 4;
-/** About what a group's or a consumer's objects take on V8's heap. */
-const OBJECT_BYTES = 512;
+
+const LAST_ID = LINKS_BYTES;
+const ENTRIES_READ = LAST_ID + ID_BYTES;
+const LAST_STAMP = ENTRIES_READ + 8;
+const RELEASE_TICKS = LAST_STAMP + 8;
+const RELEASED_COUNT = RELEASE_TICKS + 8;
+/** One more than a number that is free, or 0. That number's row leads to the next in the same way. */
+const VACANT = RELEASED_COUNT + 4;
+const PENDING = VACANT + 4;
+const CONSUMERS = PENDING + ID_LIST_HEADER_BYTES;
+const BY_NUMBER = CONSUMERS + TREE_HEADER_BYTES;
+export const GROUP_NAME = BY_NUMBER + ROWS_HEADER_BYTES;
+const REF_BYTES = 4;
+
+/** What a group needs of its stream. */
+export interface GroupHome {
+  readonly space: Space;
+  /** The copy that was last made for this group, if it is still right. */
+  idleOrderOf(group: Group): IdleOrder | undefined;
+  keepIdleOrder(group: Group, order: IdleOrder | undefined): void;
+}
 
 const probe = new StreamId();
 
 class PendingList extends IdList {
-  constructor(heap: Heap) {
-    super(heap, RECORD_BYTES);
+  constructor(space: Space, header: Block, at: number) {
+    super(space, header, at, RECORD_BYTES);
   }
 
   get deliveredMs(): number {
@@ -67,66 +95,91 @@ class PendingList extends IdList {
   }
 }
 
-export class Consumer {
-  /** When it last got or claimed an entry. */
-  activeMs = UNKNOWN;
-
-  constructor(
-    readonly name: Bytes,
-    readonly number: number,
-    readonly pending: IdList,
-    /** When it last tried to. */
-    public seenMs: number,
-  ) {}
-}
-
+/** A view of a group, which is valid until the command ends. */
 export class Group {
-  readonly lastId = new StreamId();
-  entriesRead = UNKNOWN;
   readonly pending: PendingList;
-  readonly consumers = new NamedList<Consumer>();
-  private readonly byNumber: (Consumer | undefined)[] = [];
-  private vacantNumbers: number[] = [];
-  /** How many pending entries have no consumer. */
-  releasedCount = 0;
-  private releaseTicks = 0;
-  private lastStamp = Number.NaN;
-  private idleOrder: IdleOrder | undefined = undefined;
+  private readonly space: Space;
+  private readonly block: Block;
+  private readonly start: number;
 
-  /** It keeps `name` itself. */
   constructor(
-    private readonly heap: Heap,
-    readonly name: Bytes,
+    private readonly home: GroupHome,
+    ref: Ref,
   ) {
-    this.pending = new PendingList(heap);
+    this.space = home.space;
+    this.block = this.space.heap.blockOf(ref);
+    this.start = offsetOf(ref);
+    this.pending = new PendingList(this.space, this.block, this.start + PENDING);
   }
 
-  /** What its objects are charged as, without its consumers. */
-  get sizeBytes(): number {
-    return OBJECT_BYTES + this.name.length;
+  get name(): Bytes {
+    return readPrefixed(this.block, this.start + GROUP_NAME, new Bytes());
+  }
+
+  /** A copy. */
+  get lastId(): StreamId {
+    return new StreamId().read(this.block, this.start + LAST_ID);
+  }
+
+  set lastId(id: StreamId) {
+    id.write(this.block, this.start + LAST_ID);
+  }
+
+  get entriesRead(): number {
+    return this.block.view.getFloat64(this.start + ENTRIES_READ, true);
+  }
+
+  set entriesRead(count: number) {
+    this.block.view.setFloat64(this.start + ENTRIES_READ, count, true);
+  }
+
+  /** How many pending entries have no consumer. */
+  get releasedCount(): number {
+    return this.block.view.getInt32(this.start + RELEASED_COUNT, true);
+  }
+
+  set releasedCount(count: number) {
+    this.block.view.setInt32(this.start + RELEASED_COUNT, count, true);
+  }
+
+  get consumers(): NameTree<Consumer> {
+    const { space } = this;
+    return new NameTree(space, this.block, this.start + CONSUMERS, CONSUMER_NAME, (ref) => new Consumer(space, ref));
   }
 
   /** The owner of the pending list's current record, unless that has been released. */
   get owner(): Consumer | undefined {
     const { ownerNumber } = this.pending;
-    return ownerNumber === NO_OWNER ? undefined : this.byNumber[ownerNumber];
+    return ownerNumber === NO_OWNER ? undefined : new Consumer(this.space, this.rowOf(ownerNumber) as Ref);
+  }
+
+  private get byNumber(): Rows {
+    return new Rows(this.space, REF_BYTES).open(this.block, this.start + BY_NUMBER);
   }
 
   /** The name must be new. */
   addConsumer(name: Bytes, seenMs: number): Consumer {
-    this.heap.charge(OBJECT_BYTES + name.length);
-    const kept = Commons.of(this.heap.memory).keepName(name);
-    return this.register(kept, this.vacantNumbers.pop() ?? this.byNumber.length, seenMs);
+    const { byNumber } = this;
+    const vacant = this.block.view.getInt32(this.start + VACANT, true) - 1;
+    if (vacant < 0) byNumber.reserve(byNumber.length);
+    const consumer = this.consumers.add(name);
+    consumer.number = vacant < 0 ? byNumber.length : vacant;
+    if (vacant < 0) byNumber.insert(byNumber.length);
+    else this.block.view.setInt32(this.start + VACANT, this.rowOf(vacant), true);
+    this.register(consumer);
+    consumer.seenMs = seenMs;
+    consumer.activeMs = UNKNOWN;
+    return consumer;
   }
 
   /** Its pending entries go with it. */
   removeConsumer(consumer: Consumer): void {
-    while (consumer.pending.seek(MIN_ID)) this.acknowledge(consumer.pending.readId(probe));
-    this.consumers.remove(consumer);
-    this.byNumber[consumer.number] = undefined;
-    this.vacantNumbers.push(consumer.number);
-    // A refund would count as dropped buffers, for which the server forces collections.
-    this.heap.charge(-OBJECT_BYTES - consumer.name.length);
+    const { pending, number } = consumer;
+    while (pending.seek(MIN_ID)) this.acknowledge(pending.readId(probe));
+    this.space.freeAll((mover) => pending.pages.trace(mover));
+    this.setRow(number, this.block.view.getInt32(this.start + VACANT, true));
+    this.block.view.setInt32(this.start + VACANT, number + 1, true);
+    this.consumers.remove(consumer.name);
   }
 
   /** Makes an entry pending for `consumer`, whoever had it before. */
@@ -134,9 +187,9 @@ export class Group {
     const isNew = this.pending.add(id);
     const previous = isNew ? undefined : this.owner;
     if (!isNew && previous === undefined) this.releasedCount--;
-    if (this.idleOrder !== undefined && deliveredMs < this.idleOrder.madeMs) this.setIdleOrder(undefined);
+    if (deliveredMs < (this.home.idleOrderOf(this)?.madeMs ?? -Infinity)) this.home.keepIdleOrder(this, undefined);
     this.pending.store(consumer.number, this.nextStampAt(deliveredMs), deliveryCount);
-    if (previous === consumer) return;
+    if (previous?.ref === consumer.ref) return;
     if (previous?.pending.find(id)) previous.pending.remove();
     consumer.pending.add(id);
   }
@@ -149,11 +202,13 @@ export class Group {
     const stamp = this.nextReleaseStamp();
     this.pending.store(NO_OWNER, stamp, deliveryCount);
     if (previous?.pending.find(id)) previous.pending.remove();
-    if (this.idleOrder?.noteRelease(id, stamp) === false) this.setIdleOrder(undefined);
+    if (this.home.idleOrderOf(this)?.noteRelease(id, stamp) === false) this.home.keepIdleOrder(this, undefined);
   }
 
   nextReleaseStamp(): number {
-    return ++this.releaseTicks * RELEASE_TICK;
+    const ticks = this.block.view.getFloat64(this.start + RELEASE_TICKS, true) + 1;
+    this.block.view.setFloat64(this.start + RELEASE_TICKS, ticks, true);
+    return ticks * RELEASE_TICK;
   }
 
   /** Tells whether the entry was pending. */
@@ -171,74 +226,48 @@ export class Group {
    * lacks can have been delivered by `latestMs`.
    */
   orderByIdleTime(nowMs: number, latestMs: number): IdleOrder {
-    const known = this.idleOrder;
+    const known = this.home.idleOrderOf(this);
     if (known && (known.madeMs > latestMs || known.findOldest(probe))) return known;
     const order = new IdleOrder(this.pending, nowMs);
-    this.setIdleOrder(order);
+    this.home.keepIdleOrder(this, order);
     return order;
-  }
-
-  /** Frees all that it has in the heap. It cannot be used afterwards. */
-  destroy(): void {
-    this.setIdleOrder(undefined);
-    for (const { pages } of this.lists()) while (pages.count > 0) pages.remove(pages.count - 1);
-    for (const { name } of this.consumers.items) this.heap.refund(OBJECT_BYTES + name.length);
-  }
-
-  /** Its part of the stream's look-ahead. */
-  touch(step: number): number {
-    const { pages } = this.pending;
-    const { items } = this.consumers;
-    if (step === 1) return pages.count ^ items.length;
-    const owned = items.length > 0 ? items[0].pending.pages : pages;
-    if (step === 2) return pages.touch() ^ owned.count ^ this.byNumber.length;
-    pages.prefetch(0);
-    owned.prefetch(0);
-    return 0;
-  }
-
-  lists(): IdList[] {
-    return [this.pending, ...this.consumers.items.map((consumer) => consumer.pending)];
-  }
-
-  /** A copy for a clone of its heap. */
-  cloneInto(heap: Heap): Group {
-    const copy = new Group(heap, this.name);
-    copy.lastId.assign(this.lastId);
-    copy.entriesRead = this.entriesRead;
-    copy.releasedCount = this.releasedCount;
-    copy.releaseTicks = this.releaseTicks;
-    copy.lastStamp = this.lastStamp;
-    heap.charge(-(this.idleOrder?.sizeBytes ?? 0));
-    copy.pending.copyFrom(this.pending);
-    copy.byNumber.length = this.byNumber.length;
-    copy.vacantNumbers = this.vacantNumbers.slice();
-    for (const { name, number, pending, seenMs, activeMs } of this.consumers.items) {
-      const consumer = copy.register(name, number, seenMs);
-      consumer.activeMs = activeMs;
-      consumer.pending.copyFrom(pending);
-    }
-    return copy;
   }
 
   /** The stamp of a delivery at this time. Those of later calls in the same millisecond are no lower. */
   nextStampAt(deliveredMs: number): number {
-    const isSameMs = Math.floor(this.lastStamp) === deliveredMs;
-    const stamp = (isSameMs ? this.lastStamp : deliveredMs) + 1 / TICKS_PER_MS;
-    if (stamp < deliveredMs + 1) this.lastStamp = stamp;
-    else if (!isSameMs) this.lastStamp = deliveredMs;
-    return this.lastStamp;
+    const lastStamp = this.block.view.getFloat64(this.start + LAST_STAMP, true);
+    const base = Math.floor(lastStamp) === deliveredMs ? lastStamp : deliveredMs;
+    const stamp = base + 1 / TICKS_PER_MS < deliveredMs + 1 ? base + 1 / TICKS_PER_MS : base;
+    this.block.view.setFloat64(this.start + LAST_STAMP, stamp, true);
+    return stamp;
   }
 
-  private setIdleOrder(order: IdleOrder | undefined): void {
-    this.heap.charge((order?.sizeBytes ?? 0) - (this.idleOrder?.sizeBytes ?? 0));
-    this.idleOrder = order;
+  /** Its part of a `Trace`, after its own record. */
+  trace(mover: Mover): void {
+    this.pending.pages.trace(mover);
+    this.traceNumbers(mover);
+    this.consumers.trace(mover, (consumer) => {
+      this.register(consumer);
+      consumer.pending.pages.trace(mover);
+    });
   }
 
-  private register(name: Bytes, number: number, seenMs: number): Consumer {
-    const consumer = new Consumer(name, number, new IdList(this.heap), seenMs);
-    this.consumers.add(consumer);
-    this.byNumber[number] = consumer;
-    return consumer;
+  traceNumbers(mover: Mover): void {
+    this.byNumber.traceArray(mover);
+  }
+
+  /** Notes where a consumer's record is. */
+  register({ number, ref }: Consumer): void {
+    this.setRow(number, ref);
+  }
+
+  private rowOf(number: number): number {
+    const { byNumber } = this;
+    return byNumber.block.view.getInt32(byNumber.offsetOf(number), true);
+  }
+
+  private setRow(number: number, value: number): void {
+    const { byNumber } = this;
+    byNumber.block.view.setInt32(byNumber.offsetOf(number), value, true);
   }
 }

@@ -1,26 +1,30 @@
 /*
  * Records of one size in the order of their IDs. They mostly join at the back and leave from the front.
  *
+ *   header:  | count: 4 | the pages' |
  *   page:    | page header | first used place: 2 | end of the used places: 2 | 32 places, or fewer at first |
  *   record:  | ID: 16 | the subclass's bytes |
  */
 import { type Block, copyBytes, EMPTY_BLOCK, moveBytes } from "../../memory/block.ts";
-import type { Heap } from "../../memory/heap.ts";
+import type { Space } from "../../memory/space.ts";
+import { ROWS_HEADER_BYTES } from "../../structures/rows.ts";
 import { ID_BYTES, StreamId } from "./id.ts";
 import { NO_GUESS, nextLook, PAGE_HEADER_BYTES, Pages } from "./pages.ts";
+
+const PAGES = 4;
+export const ID_LIST_HEADER_BYTES = PAGES + ROWS_HEADER_BYTES;
 
 const FIRST = PAGE_HEADER_BYTES;
 const END = FIRST + 2;
 const RECORDS = END + 2;
 const PLACES = 32;
-/** So a short stream, a group and two consumers fit in one segment. A page of this size is always the only one. */
+/** Most lists are short. A page of this size is always the only one. */
 const FIRST_PLACES = 12;
 
 const probe = new StreamId();
 
-/** A list with one position in it, which `seek`, `find`, `next` and `add` set and any removal loses. */
+/** A view of a list, with one position in it, which `seek`, `find`, `next` and `add` set and any removal loses. */
 export class IdList {
-  size = 0;
   readonly pages: Pages;
   protected block: Block = EMPTY_BLOCK;
   private pageIndex = 0;
@@ -30,10 +34,20 @@ export class IdList {
   private place = 0;
 
   constructor(
-    heap: Heap,
+    space: Space,
+    private readonly header: Block,
+    private readonly headerAt: number,
     private readonly recordBytes = ID_BYTES,
   ) {
-    this.pages = new Pages(heap);
+    this.pages = new Pages(space).open(header, headerAt + PAGES);
+  }
+
+  get size(): number {
+    return this.header.view.getInt32(this.headerAt, true);
+  }
+
+  private set size(size: number) {
+    this.header.view.setInt32(this.headerAt, size, true);
   }
 
   /** Where the current record is in `block`. */
@@ -48,6 +62,7 @@ export class IdList {
   /** Moves to the first record at or after `id`, and tells whether there is one. */
   seek(id: StreamId): boolean {
     if (this.size === 0) return false;
+    this.pages.refresh();
     if (id.isZero) this.open(0);
     else this.locate(id);
     return this.place < this.end || this.next();
@@ -55,6 +70,7 @@ export class IdList {
 
   /** The list must not be empty. */
   seekLast(): void {
+    this.pages.refresh();
     this.open(this.pages.count - 1);
     this.place = this.end - 1;
   }
@@ -72,8 +88,10 @@ export class IdList {
 
   /** Moves to the record for `id`, making it if need be. Tells whether it is new. */
   add(id: StreamId): boolean {
-    if (this.size === 0) this.addPage(0, id, FIRST_PLACES);
-    else if (this.locate(id)) return false;
+    if (this.size === 0) {
+      this.pages.refresh();
+      this.addPage(0, id, FIRST_PLACES);
+    } else if (this.locate(id)) return false;
     if (this.end === PLACES) this.makeRoom(id);
     else if (this.end === FIRST_PLACES && this.pages.count === 1) this.widen();
     if (this.place < this.end) this.move(this.place + 1, this.place, this.end - this.place);
@@ -97,12 +115,6 @@ export class IdList {
     }
     // Stragglers must not keep a page each.
     if (this.pageIndex > 0 && end - first <= PLACES / 4) this.mergeBack();
-  }
-
-  /** Takes over the records of a list whose heap has been cloned into this one's. */
-  copyFrom(source: IdList): void {
-    this.pages.copyFrom(source.pages);
-    this.size = source.size;
   }
 
   private offsetOf(place: number): number {
@@ -132,6 +144,7 @@ export class IdList {
   /** Moves to where `id` is or would go, and tells whether it is there. */
   private locate(id: StreamId): boolean {
     const { pageIndex, place } = this;
+    this.pages.refresh();
     this.open(this.pages.indexFor(id));
     let low = this.first;
     let high = this.end;
@@ -164,7 +177,7 @@ export class IdList {
   }
 
   private addPage(index: number, id: StreamId, places = PLACES): void {
-    this.pages.insert(index, id, RECORDS + places * this.recordBytes);
+    this.pages.addPage(index, id, RECORDS + places * this.recordBytes);
     this.open(index);
     this.setBounds(0, 0);
     this.place = 0;

@@ -24,7 +24,8 @@ export class IdleOrder {
 
   /** No entry that is missing from the copy has a stamp before `madeMs`. */
   constructor(
-    private readonly pending: Stamped,
+    /** Whoever uses the copy again gives it a new view of the list. */
+    public pending: Stamped,
     readonly madeMs: number,
   ) {
     const id = new StreamId();

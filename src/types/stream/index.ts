@@ -1,27 +1,58 @@
+import { Space } from "../../memory/space.ts";
+import { MAX_ANNEXED_BYTES, openSpace } from "../annexed.ts";
 import { type Cell, ValueType, type View } from "../value.ts";
 import { streamCodec } from "./encoder.ts";
 import type { Group } from "./group.ts";
 import { StreamId } from "./id.ts";
-import { StreamLog } from "./log.ts";
-import type { IdmpLimits, Producers } from "./producers.ts";
+import { annexedStreams, LargeStream } from "./large.ts";
+import { STREAM_HEADER_BYTES, StreamLog } from "./log.ts";
+import { type IdmpLimits, Producers } from "./producers.ts";
 
 /**
- * A stream is always a large value. Whoever changes its entries reports that to the cell.
+ * A stream starts in its database's annex. Whoever changes its entries reports that to the cell.
  * The cell's variant bit says that it may have producers or released entries, which RDB 10 cannot hold.
  */
 export class StreamValue implements View {
-  constructor(readonly cell: Cell) {}
+  private readonly view: StreamLog;
 
-  get log(): StreamLog {
-    const { cell } = this;
-    if (cell.large === undefined) cell.setLarge(new StreamLog(cell.memory));
-    return cell.large as StreamLog;
+  constructor(readonly cell: Cell) {
+    this.view = new StreamLog(new Space(), cell);
   }
 
-  /** The stream takes `defaults` as its own limits when it first needs any. */
+  /** Whether the key has only just been made for it. */
+  get isNew(): boolean {
+    return this.cell.large === undefined && this.cell.packed.length === 0;
+  }
+
+  get log(): StreamLog {
+    const { cell, view } = this;
+    if (this.isNew) {
+      cell.resize(STREAM_HEADER_BYTES);
+      cell.packed.block.bytes.fill(0, cell.packed.start, cell.packed.end);
+    }
+    openSpace(cell, view.space);
+    return view.open();
+  }
+
+  /** For a caller that holds no view of a group, and cannot wait for the key to be closed. */
+  moveOutIfLarge(): void {
+    if (this.log.space.sizeBytes > MAX_ANNEXED_BYTES) LargeStream.of(this.cell);
+  }
+
+  /** The stream takes `defaults` as its own limits when it first needs any. Views of its groups do not outlive this. */
   openProducers(defaults: IdmpLimits): Producers {
-    this.cell.variant = true;
-    return this.log.producers ?? this.log.addProducers(defaults);
+    const { cell } = this;
+    const producers = this.log.producers ?? this.addProducers(defaults);
+    cell.variant = true;
+    return producers;
+  }
+
+  addProducers(limits: IdmpLimits): Producers {
+    const large = LargeStream.of(this.cell);
+    large.producers = new Producers(large.heap, limits);
+    openSpace(this.cell, this.view.space);
+    this.view.open();
+    return large.producers;
   }
 
   release(group: Group, id: StreamId, deliveryCount: number): void {
@@ -35,6 +66,7 @@ export const Stream = new ValueType<StreamValue>({
   createView: (cell) => new StreamValue(cell),
   encoding: () => "stream",
   codec: streamCodec,
+  annexed: annexedStreams,
   eventClass: "t",
   digestCode: 6,
   digest({ log }, digest) {

@@ -1,22 +1,37 @@
+/*
+ * A stream's entries and groups, in a `Space`.
+ *
+ *   header:  | the space's | length: 8 | entries added: 8 | last ID | first ID | highest deleted ID | nodes | groups |
+ */
 import type { Bytes } from "../../memory/bytes.ts";
-import { Heap, type HeapOwner } from "../../memory/heap.ts";
-import type { Memory } from "../../memory/memory.ts";
-import type { Chain, Prefetcher } from "../../memory/prefetcher.ts";
+import type { Ref } from "../../memory/heap.ts";
+import { type Mover, SPACE_HEADER_BYTES, type Space } from "../../memory/space.ts";
 import type { Args } from "../../protocol/args.ts";
-import type { LargeValue } from "../value.ts";
-import { Commons } from "./commons.ts";
+import { NameTree, TREE_HEADER_BYTES } from "../../structures/name-tree.ts";
+import { ROWS_HEADER_BYTES } from "../../structures/rows.ts";
+import { MAX_ANNEXED_BYTES } from "../annexed.ts";
+import type { Cell } from "../value.ts";
 import { EntryCursor } from "./cursor.ts";
-import { Group } from "./group.ts";
-import { MAX_ID, MIN_ID, StreamId } from "./id.ts";
-import { NamedList } from "./named-list.ts";
+import { GROUP_NAME, Group, type GroupHome } from "./group.ts";
+import { ID_BYTES, MAX_ID, MIN_ID, StreamId } from "./id.ts";
+import type { IdleOrder } from "./idle-order.ts";
+import type { LargeStream } from "./large.ts";
 import type { NodeLimits } from "./node.ts";
 import { Pages } from "./pages.ts";
-import { type IdmpLimits, Producers } from "./producers.ts";
+import type { Producers } from "./producers.ts";
 
-const PAGES_PER_STEP = 128;
-/** About what a stream's objects take on V8's heap. */
-const OBJECT_BYTES = 1024;
+const LENGTH = SPACE_HEADER_BYTES;
+const ENTRIES_ADDED = LENGTH + 8;
+const LAST_ID = ENTRIES_ADDED + 8;
+const FIRST_ID = LAST_ID + ID_BYTES;
+const MAX_DELETED_ID = FIRST_ID + ID_BYTES;
+const NODES = MAX_DELETED_ID + ID_BYTES;
+const GROUPS = NODES + ROWS_HEADER_BYTES;
+export const STREAM_HEADER_BYTES = GROUPS + TREE_HEADER_BYTES;
+
 const DEFAULT_NODE_LIMITS: NodeLimits = { maxEntries: 100, maxBytes: 4096 };
+/** A small stream has nowhere to keep an `IdleOrder`, so it sorts its pending entries each time, up to this many. */
+const MAX_UNKEPT_ORDER = 16;
 
 /** Which of the oldest entries to remove. */
 export interface Trim {
@@ -33,43 +48,88 @@ export interface Trim {
 const probe = new StreamId();
 
 /**
- * A stream's entries and groups, in a heap of their own. To load one, `append` its entries in order, set the three
- * counters, and rebuild its groups with `addGroup`, `Group.addConsumer` and `Group.assign`.
+ * A reused view of a stream. The IDs that it gives are copies. To load one, `append` its entries in order, set the
+ * three counters, and rebuild its groups with `addGroup`, `Group.addConsumer` and `Group.assign`.
  */
-export class StreamLog implements LargeValue, HeapOwner, Chain {
-  readonly members = undefined;
-  length = 0;
-  readonly lastId = new StreamId();
-  readonly maxDeletedId = new StreamId();
-  entriesAdded = 0;
-  /** Of the oldest entry, and 0-0 while there is none. */
-  readonly firstId = new StreamId();
-  readonly groups = new NamedList<Group>();
-  /** Made by the first IDMP or XCFGSET. */
-  producers: Producers | undefined = undefined;
-  private sharedCursor: EntryCursor | undefined;
-  private readonly heap: Heap;
-  private readonly nodes: Pages;
+export class StreamLog implements GroupHome {
+  readonly nodes: Pages;
+  /** Its methods may move it. A walk that lets commands run in between must seek again. */
+  readonly cursor: EntryCursor;
+  private readonly openGroup = (ref: Ref): Group => new Group(this, ref);
 
-  constructor(memory: Memory, source?: StreamLog) {
-    this.heap = source ? source.heap.clone(memory, this) : new Heap(memory, this);
-    this.nodes = new Pages(this.heap);
-    this.sharedCursor = Commons.of(memory).cursor;
-    if (!source) this.heap.charge(OBJECT_BYTES);
+  /** A view that only traces needs no cell. */
+  constructor(
+    readonly space: Space,
+    private readonly cell?: Cell,
+  ) {
+    this.nodes = new Pages(space);
+    this.cursor = new EntryCursor(this.nodes);
   }
 
-  get sizeBytes(): number {
-    return this.heap.usedBytes;
+  /** Call it when the space has been pointed at a stream. */
+  open(): this {
+    this.nodes.open(this.space.block, this.space.start + NODES);
+    this.checkSize();
+    return this;
+  }
+
+  get length(): number {
+    return this.space.block.view.getFloat64(this.space.start + LENGTH, true);
+  }
+
+  private set length(count: number) {
+    this.space.block.view.setFloat64(this.space.start + LENGTH, count, true);
+  }
+
+  get entriesAdded(): number {
+    return this.space.block.view.getFloat64(this.space.start + ENTRIES_ADDED, true);
+  }
+
+  set entriesAdded(count: number) {
+    this.space.block.view.setFloat64(this.space.start + ENTRIES_ADDED, count, true);
+  }
+
+  get lastId(): StreamId {
+    return new StreamId().read(this.space.block, this.space.start + LAST_ID);
+  }
+
+  set lastId(id: StreamId) {
+    id.write(this.space.block, this.space.start + LAST_ID);
+  }
+
+  /** Of the oldest entry, and 0-0 while there is none. */
+  get firstId(): StreamId {
+    return new StreamId().read(this.space.block, this.space.start + FIRST_ID);
+  }
+
+  private set firstId(id: StreamId) {
+    id.write(this.space.block, this.space.start + FIRST_ID);
+  }
+
+  get maxDeletedId(): StreamId {
+    return new StreamId().read(this.space.block, this.space.start + MAX_DELETED_ID);
+  }
+
+  set maxDeletedId(id: StreamId) {
+    id.write(this.space.block, this.space.start + MAX_DELETED_ID);
   }
 
   get nodeCount(): number {
     return this.nodes.count;
   }
 
-  /** The methods of any stream may move it. A walk that lets commands run in between must seek again. */
-  get cursor(): EntryCursor {
-    this.sharedCursor ??= new EntryCursor();
-    return this.sharedCursor.over(this.nodes);
+  get groups(): NameTree<Group> {
+    const { space } = this;
+    return new NameTree(space, space.block, space.start + GROUPS, GROUP_NAME, this.openGroup);
+  }
+
+  /** Made by the first IDMP or XCFGSET. */
+  get producers(): Producers | undefined {
+    return this.large?.producers;
+  }
+
+  private get large(): LargeStream | undefined {
+    return this.cell?.large as LargeStream | undefined;
   }
 
   /** The ID of the newest entry, which is not `lastId` if that was deleted. It is valid until the cursor moves. */
@@ -80,9 +140,10 @@ export class StreamLog implements LargeValue, HeapOwner, Chain {
   /** `id` must be above `lastId`. The names and values come in turn from `items.at(from)` on. */
   append(id: StreamId, items: Args, from: number, limits = DEFAULT_NODE_LIMITS): void {
     this.cursor.node.append(this.nodes, id, items, from, limits);
-    if (this.length++ === 0) this.firstId.assign(id);
-    this.lastId.assign(id);
+    if (this.length++ === 0) this.firstId = id;
+    this.lastId = id;
     this.entriesAdded++;
+    this.checkSize();
   }
 
   /** `id` must not be below the newest entry's. */
@@ -90,7 +151,7 @@ export class StreamLog implements LargeValue, HeapOwner, Chain {
     const { nodes } = this;
     // Deleted entries above it would be out of order with those that are added next.
     if (nodes.count > 0 && id.compare(this.lastId) < 0) this.cursor.node.open(nodes, nodes.count - 1).dropDeleted();
-    this.lastId.assign(id);
+    this.lastId = id;
   }
 
   /** Tells whether the entry existed. */
@@ -100,7 +161,7 @@ export class StreamLog implements LargeValue, HeapOwner, Chain {
     if (cursor.node.liveCount > 1) cursor.node.markDeleted(cursor.slot);
     else this.nodes.remove(cursor.nodeIndex);
     this.length--;
-    if (id.compare(this.maxDeletedId) > 0) this.maxDeletedId.assign(id);
+    if (id.compare(this.maxDeletedId) > 0) this.maxDeletedId = id;
     if (id.compare(this.firstId) === 0) this.findFirstId();
     return true;
   }
@@ -129,82 +190,39 @@ export class StreamLog implements LargeValue, HeapOwner, Chain {
     return lengthBefore - this.length;
   }
 
-  addProducers(limits: IdmpLimits): Producers {
-    this.producers = new Producers(this.heap, limits);
-    return this.producers;
-  }
-
   /** The name must be new. */
   addGroup(name: Bytes, lastId: StreamId, entriesRead: number): Group {
-    const group = new Group(this.heap, Commons.of(this.heap.memory).keepName(name));
-    group.lastId.assign(lastId);
+    const group = this.groups.add(name);
+    group.lastId = lastId;
     group.entriesRead = entriesRead;
-    this.groups.add(group);
-    this.heap.charge(group.sizeBytes);
     return group;
   }
 
   removeGroup(group: Group): void {
-    group.destroy();
-    this.groups.remove(group);
-    this.heap.refund(group.sizeBytes);
+    this.keepIdleOrder(group, undefined);
+    this.space.freeAll((mover) => group.trace(mover));
+    this.groups.remove(group.name);
   }
 
-  prefetch(loads: Prefetcher): void {
-    loads.addChain(this);
+  idleOrderOf(group: Group): IdleOrder | undefined {
+    return this.large?.idleOrderOf(group);
   }
 
-  clone(memory: Memory): StreamLog {
-    const copy = new StreamLog(memory, this);
-    copy.nodes.copyFrom(this.nodes);
-    copy.length = this.length;
-    copy.entriesAdded = this.entriesAdded;
-    copy.lastId.assign(this.lastId);
-    copy.maxDeletedId.assign(this.maxDeletedId);
-    copy.firstId.assign(this.firstId);
-    copy.producers = this.producers?.cloneInto(copy.heap);
-    for (const group of this.groups.items) copy.groups.add(group.cloneInto(copy.heap));
-    return copy;
+  keepIdleOrder(group: Group, order: IdleOrder | undefined): void {
+    if (this.large !== undefined) this.large.keepIdleOrder(group, order);
+    else if (order !== undefined && group.pending.size > MAX_UNKEPT_ORDER) this.cell?.outgrow();
   }
 
-  /** Goes to the newest node, and to the first group, which is mostly the only one. */
-  touch(step: number): number {
-    const { nodes, groups } = this;
-    if (step === 0) return nodes.count ^ groups.items.length ^ this.lastId.msLow ^ this.heap.usedBytes;
-    if (step === 2) nodes.prefetch(nodes.count - 1);
-    return (step === 1 ? nodes.touch() : 0) ^ (groups.items.length > 0 ? groups.items[0].touch(step) : 0);
+  trace(mover: Mover): void {
+    this.nodes.trace(mover);
+    this.groups.trace(mover, (group) => group.trace(mover));
   }
 
-  release(): void {
-    this.heap.release();
-    // A snapshot that still reads it gets a cursor of its own, so that the shared one keeps no dropped memory alive.
-    this.sharedCursor?.leave(this.nodes);
-    this.sharedCursor = undefined;
-  }
-
-  /** The cursor counts through the pages of all the lists. One that it misses only delays the freeing of a segment. */
-  relocateFrom(cursor: number): number {
-    let skipped = cursor;
-    let left = PAGES_PER_STEP;
-    for (const pages of this.allPages()) {
-      for (let index = skipped; index < pages.count; index++) {
-        if (left-- === 0) return cursor + PAGES_PER_STEP;
-        pages.relocate(index);
-      }
-      skipped = Math.max(skipped - pages.count, 0);
-    }
-    this.cursor.release();
-    return 0;
-  }
-
-  private *allPages(): Generator<Pages> {
-    yield this.nodes;
-    for (const group of this.groups.items) for (const { pages } of group.lists()) yield pages;
+  private checkSize(): void {
+    if (this.space.sizeBytes > MAX_ANNEXED_BYTES && this.large === undefined) this.cell?.outgrow();
   }
 
   private findFirstId(): void {
-    const { cursor } = this;
-    cursor.release();
-    this.firstId.assign(cursor.seek(MIN_ID, 1).next() ? cursor.id : MIN_ID);
+    this.firstId = this.cursor.seek(MIN_ID, 1).next() ? this.cursor.id : MIN_ID;
   }
 }

@@ -41,9 +41,7 @@ const OFFSET_BYTES = 2;
 const MAX_OFFSET = 0xffff;
 const MAX_SHORT_SEQUENCE = 0xffff;
 const MAX_DROPPED = 0xffff;
-/** A small heap cannot reuse what a node outgrows, so a node grows in few steps. The first is half of a first segment. */
-const FIRST_CAPACITY_BYTES = 1024;
-const SECOND_CAPACITY_BYTES = 4096;
+const FIRST_CAPACITY_BYTES = 256;
 
 const DELETED = 1;
 const WIDE = 2;
@@ -267,7 +265,7 @@ export class Node {
   private begin(pages: Pages, id: StreamId, items: Args, from: number, capacity: number): void {
     const namesBytes = packedBytes(items, from, 2);
     const isShared = SHARED + PAIRS_BYTES + namesBytes <= MAX_OFFSET;
-    pages.insert(pages.count, id, Math.max(capacity, SHARED + PAIRS_BYTES + (isShared ? namesBytes : 0)));
+    pages.addPage(pages.count, id, Math.max(capacity, SHARED + PAIRS_BYTES + (isShared ? namesBytes : 0)));
     const { block, start } = this.open(pages, pages.count - 1);
     const end = this.writeCounted(start + SHARED, items, isShared ? from : items.count, 2);
     block.view.setInt32(start + TOP, end - start, true);
@@ -280,7 +278,7 @@ export class Node {
     // Dropping less than an eighth would move the rest too often.
     const savedBytes = this.liveCount * 8 <= this.slotCount * 7 ? this.dropDeleted() : 0;
     if (neededBytes - savedBytes <= capacity) return;
-    this.resizeLast(pages, Math.max(neededBytes, Math.min(capacity * 2, MAX_OFFSET), SECOND_CAPACITY_BYTES));
+    this.resizeLast(pages, Math.max(neededBytes, Math.min(capacity * 2, MAX_OFFSET)));
   }
 
   private resizeLast(pages: Pages, sizeBytes: number): void {

@@ -27,7 +27,7 @@ export function advance(log: StreamLog, group: Group, id: StreamId): void {
   const hasMissedNone = entriesRead !== UNKNOWN && lastId.compare(log.firstId) >= 0 && !hasGapsFrom(log, lastId);
   if (hasMissedNone) group.entriesRead++;
   else if (log.entriesAdded > 0) group.entriesRead = entriesUpTo(log, id);
-  lastId.assign(id);
+  group.lastId = id;
 }
 
 /** How many entries the group has yet to read, or null if that is unknown. */

@@ -2,9 +2,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { Bytes } from "../../../src/memory/bytes.ts";
-import { ChunkList } from "../../../src/structures/chunk-list.ts";
-import { ListCursor } from "../../../src/types/list/cursor.ts";
-import { encode, ManualEngine, newMemory } from "../../support/manual-engine.ts";
+import { List } from "../../../src/types/list/list.ts";
+import { encode, ManualEngine } from "../../support/manual-engine.ts";
 
 // Few kinds of element, so that they recur, with sizes around every limit.
 const element = fc
@@ -99,50 +98,87 @@ test("a list behaves as an array, packed and large, and gives its memory back", 
 });
 
 const numbered = (index) => Bytes.from(`element:${String(index).padStart(8, "0")}`);
-const at = (list, index) => new ListCursor().seekLarge(list, index).next().toString();
+const at = (list, index) => list.seek(index).next().toString();
 
-function compact(memory) {
-  while (memory.compactStep());
-  memory.settle();
+/** Opening the list ends the "command" before, so that the list may have moved. */
+function newList() {
+  const { keyspace, memory } = new ManualEngine().engine;
+  const open = () => {
+    keyspace.entries.settle(0, undefined);
+    return keyspace.databases[0].write(Bytes.from("l"), List);
+  };
+  return { open, memory };
 }
 
 test("a long list is dense, and compaction returns what was popped", () => {
-  const memory = newMemory();
-  const list = new ChunkList(memory);
+  const { open, memory } = newList();
   const count = 200_000;
-  for (let index = 0; index < count; index++) list.pushLast(numbered(index));
-  assert.ok(list.sizeBytes < count * 19, `${list.sizeBytes / count} bytes for each 16`);
-  list.dropFirst(count * 0.45);
-  list.dropLast(count * 0.45);
+  for (let index = 0; index < count; index++) open().push("right", numbered(index));
+  assert.ok(memory.usedBytes < count * 19, `${memory.usedBytes / count} bytes for each 16`);
+  open().drop("left", count * 0.45);
+  open().drop("right", count * 0.45);
   const fullBytes = memory.pool.pageBytes;
-  compact(memory);
+  while (memory.compactStep());
+  const list = open();
   assert.ok(memory.pool.pageBytes < fullBytes / 3);
   for (let index = 0; index < list.length; index += 97)
     assert.equal(at(list, index), `${numbered(count * 0.45 + index)}`);
 });
 
 test("a steady queue stays the same size", () => {
-  const memory = newMemory();
-  const list = new ChunkList(memory);
+  const { open, memory } = newList();
   const cycle = (rounds) => {
     for (let index = 0; index < rounds; index++) {
-      list.pushFirst(numbered(index));
-      if (list.length > 5000) list.dropLast(1);
+      open().push("left", numbered(index));
+      if (open().length > 5000) open().drop("right", 1);
     }
   };
   cycle(20_000);
   const { pageBytes } = memory.pool;
   cycle(100_000);
   assert.equal(memory.pool.pageBytes, pageBytes);
-  assert.equal(at(list, 4999), `${numbered(95_000)}`);
+  assert.equal(at(open(), 4999), `${numbered(95_000)}`);
 });
 
 test("awkward sizes and thinning leave little unused", () => {
-  const list = new ChunkList(newMemory());
+  const list = newList().open();
   const filler = Bytes.from("x".repeat(1100));
-  for (let index = 0; index < 2000; index++) list.pushLast(index % 2 ? filler : numbered(index));
-  assert.ok(list.sizeBytes < list.contentBytes * 1.2);
-  assert.equal(list.remove(filler, 0, list.length), 1000);
-  assert.ok(list.sizeBytes < 1000 * 100);
+  for (let index = 0; index < 2000; index++) list.push("right", index % 2 ? filler : numbered(index));
+  assert.ok(list.cell.large.sizeBytes < 1000 * 1128 * 1.2);
+  assert.equal(list.remove("left", filler, list.length), 1000);
+  assert.ok(list.cell.large.sizeBytes < 1000 * 100);
   assert.equal(at(list, 500), `${numbered(1000)}`);
+});
+
+test("lists and streams that share a heap survive its compaction, and are copied, moved and freed whole", () => {
+  const server = new ManualEngine();
+  const { memory, keyspace } = server.engine;
+  const emptyBytes = memory.usedBytes;
+  const keys = Array.from({ length: 200 }, (_, index) => index);
+  const read = (key) => server.raw("LRANGE", `l${key}`, 0, -1) + server.raw("XINFO", "STREAM", `s${key}`, "FULL");
+  for (const key of keys) {
+    server.raw("RPUSH", `l${key}`, ...Array.from({ length: 30 }, (_, index) => `${key}:${index}`.padEnd(500)));
+    server.raw("XGROUP", "CREATE", `s${key}`, "g", 0, "MKSTREAM");
+    server.raw("XADD", `s${key}`, "1-1", "key", key);
+    server.raw("XREADGROUP", "GROUP", "g", `c${key}`, "STREAMS", `s${key}`, ">");
+  }
+  assert.equal(keyspace.databases[0].store.largeValues.length, 0);
+  const kept = keys.filter((key) => key % 10 === 0);
+  const expected = kept.map(read);
+  const fullBytes = memory.pool.pageBytes;
+  for (const key of keys.filter((key) => key % 10)) {
+    server.raw("SET", `s${key}`, "x");
+    server.raw("DEL", `l${key}`, `s${key}`);
+  }
+  server.advance(1000);
+  assert.ok(memory.pool.pageBytes < fullBytes / 4);
+  for (const name of kept.flatMap((key) => [`l${key}`, `s${key}`])) {
+    server.raw("COPY", name, "spare", "REPLACE");
+    server.raw("RENAME", "spare", name);
+    assert.equal(server.raw("MOVE", name, 1), ":1\r\n");
+  }
+  server.raw("SELECT", 1);
+  assert.deepEqual(kept.map(read), expected);
+  server.raw("DEL", ...kept.flatMap((key) => [`l${key}`, `s${key}`]));
+  assert.ok(memory.usedBytes < emptyBytes + 512, `${memory.usedBytes - emptyBytes} bytes are left`);
 });

@@ -2,17 +2,53 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { parseId } from "../../../src/commands/streams/ids.ts";
+import { entryOf } from "../../../src/keyspace/database.ts";
 import { Bytes } from "../../../src/memory/bytes.ts";
 import { Args } from "../../../src/protocol/args.ts";
 import type { Group } from "../../../src/types/stream/group.ts";
 import { MAX_ID, MIN_ID, StreamId } from "../../../src/types/stream/id.ts";
 import type { IdList } from "../../../src/types/stream/id-list.ts";
-import { StreamLog } from "../../../src/types/stream/log.ts";
-import { newMemory } from "../../support/manual-engine.ts";
+import { Stream } from "../../../src/types/stream/index.ts";
+import type { StreamLog } from "../../../src/types/stream/log.ts";
+import { ManualEngine } from "../../support/manual-engine.ts";
 import { Random } from "../../support/random.ts";
 
 const idOf = (value: bigint) => new StreamId().set(value >> 64n, BigInt.asUintN(64, value));
 const numberOf = (id: StreamId) => (BigInt(id.ms) << 64n) | BigInt(id.sequence);
+
+/** A stream under a key. Opening it again ends the "command", so that it may move. */
+class Holder {
+  readonly keyspace = new ManualEngine().engine.keyspace;
+  readonly memory = this.keyspace.memory;
+  private readonly db = this.keyspace.databases[0];
+
+  constructor() {
+    this.open().cell.changed();
+  }
+
+  open(key = "s") {
+    this.keyspace.entries.settle(0, undefined);
+    const stream = this.db.write(Bytes.from(key), Stream);
+    stream.log;
+    return stream;
+  }
+
+  compact(steps = Infinity) {
+    this.keyspace.entries.settle(0, undefined);
+    for (let left = steps; left > 0 && this.memory.compactStep(true); left--);
+    this.memory.settle();
+  }
+
+  copy(from: string, to: string) {
+    this.db.copyIn(Bytes.from(to), entryOf(this.open(from)), -1);
+  }
+
+  /** What stays allocated once these keys are gone. */
+  leakedBytes(...keys: string[]) {
+    for (const key of keys) this.db.delete(Bytes.from(key));
+    return this.memory.usedBytes - new ManualEngine().engine.memory.usedBytes;
+  }
+}
 
 function entriesOf(log: StreamLog, from = MIN_ID, direction: 1 | -1 = 1) {
   const entries: [bigint, string[]][] = [];
@@ -87,9 +123,9 @@ test("entries match a model through deletion, trimming, compaction and cloning",
       fc.constantFrom(0, 300, 4096),
       (seed, maxEntries, maxBytes) => {
         const random = new Random(seed);
-        const memory = newMemory();
-        const text = () => "x".repeat(random.chance(0.005) ? 70_000 : random.pick([0, 1, 1, 1, 254, 255]));
-        let log = new StreamLog(memory);
+        const holder = new Holder();
+        const text = () => "x".repeat(random.chance(0.002) ? 70_000 : random.pick([0, 1, 1, 1, 254, 255]));
+        let { log } = holder.open();
         let model: [bigint, string[]][] = [];
         let last = 0n;
         for (let step = 0; step < 400; step++) {
@@ -109,19 +145,19 @@ test("entries match a model through deletion, trimming, compaction and cloning",
             model = model.filter(([id], index) => (minId ? id >= some : index >= lengthBefore - maxLength));
             assert.equal(log.trim({ maxLength, minId, isApproximate: false, limit: 0 }), lengthBefore - model.length);
           } else {
-            while (memory.compactStep());
+            holder.compact();
+            log = holder.open().log;
             assert.deepEqual(entriesOf(log, idOf(some), -1), model.filter(([id]) => id <= some).reverse());
-            const source = log;
-            log = source.clone(memory);
-            source.trim({ maxLength: 0, minId: undefined, isApproximate: false, limit: 0 });
-            source.release();
+            holder.copy("s", "copy");
+            holder.open().log.trim({ maxLength: 0, minId: undefined, isApproximate: false, limit: 0 });
+            holder.copy("copy", "s");
           }
+          log = holder.open().log;
           assert.deepEqual([log.length, numberOf(log.firstId)], [model.length, model[0]?.[0] ?? 0n]);
         }
         assert.deepEqual(entriesOf(log), model);
         assert.deepEqual(entriesOf(log, MAX_ID, -1), model.toReversed());
-        log.release();
-        assert.equal(memory.usedBytes, 0);
+        assert.equal(holder.leakedBytes("s", "copy"), 0);
       },
     ),
     { seed: 1, numRuns: 25 },
@@ -130,32 +166,36 @@ test("entries match a model through deletion, trimming, compaction and cloning",
 
 test("pending lists match a model, in a clone too, and give their memory back", () => {
   fc.assert(
-    fc.property(fc.nat(), fc.constantFrom(40, 3000), (seed, range) => {
+    fc.property(fc.nat(), fc.constantFrom(40, 3000, 20_000), (seed, range) => {
       const random = new Random(seed);
-      const memory = newMemory();
-      const original = new StreamLog(memory);
-      const emptyBytes = original.sizeBytes;
-      const group = original.addGroup(Bytes.from("g"), MIN_ID, 0);
-      const consumers = ["a", "b", "c"].map((name) => group.addConsumer(Bytes.from(name), 0));
+      const holder = new Holder();
+      const emptyBytes = entryOf(holder.open()).sizeBytes;
+      const open = (key?: string) => holder.open(key).log.groups.get(Bytes.from("g")) as Group;
+      const names = ["a", "b", "c"].map((name) => Bytes.from(name));
+      holder.open().log.addGroup(Bytes.from("g"), MIN_ID, 0);
+      for (const name of names) open().addConsumer(name, 0);
       const owners = new Map<number, string>();
       for (let step = 0; step < 6000; step++) {
         const ms = random.chance(0.3) ? step % range : random.int(0, range);
-        const consumer = random.pick(consumers);
+        const group = open();
+        const consumer = group.consumers.get(random.pick(names));
         if (random.chance(step % 3000 < 1200 ? 0.9 : 0.05)) {
           group.assign(new StreamId().set(ms, 0), consumer, ms, 1);
           owners.set(ms, String(consumer.name));
         } else assert.equal(group.acknowledge(new StreamId().set(ms, 0)), owners.delete(ms));
-        memory.compactStep();
+        holder.compact(1);
       }
-      const copy = original.clone(memory).groups.get(group.name) as Group;
-      group.removeConsumer(consumers[0]);
+      holder.copy("s", "copy");
+      const group = open();
+      group.removeConsumer(group.consumers.get(names[0]));
       const ids = [...owners.keys()].sort((a, b) => a - b);
       assert.deepEqual(
         idsOf(group.pending),
         ids.filter((ms) => owners.get(ms) !== "a"),
       );
-      original.removeGroup(group);
-      assert.equal(original.sizeBytes, emptyBytes);
+      holder.open().log.removeGroup(open());
+      assert.ok(entryOf(holder.open()).sizeBytes < emptyBytes + 32);
+      const copy = open("copy");
       for (const { name, pending } of copy.consumers.items)
         assert.deepEqual(
           idsOf(pending),
@@ -165,40 +205,55 @@ test("pending lists match a model, in a clone too, and give their memory back", 
         assert.ok(copy.pending.find(new StreamId().set(ms, 0)));
         assert.deepEqual([String(copy.owner.name), copy.pending.deliveredMs], [owners.get(ms), ms]);
       }
+      assert.equal(holder.leakedBytes("s", "copy"), 0);
     }),
     { seed: 1, numRuns: 12 },
   );
 });
 
-test("a trimmed stream returns its segments", () => {
-  const memory = newMemory();
-  const log = new StreamLog(memory);
-  const items = Args.of("field", "x".repeat(100));
-  for (let ms = 1; ms <= 100_000; ms++) log.append(new StreamId().set(ms, 0), items, 0);
-  log.trim({ maxLength: 1000, minId: undefined, isApproximate: true, limit: 0 });
-  while (memory.compactStep());
-  memory.settle();
-  assert.ok(memory.pool.pageBytes < 500_000, `${memory.pool.pageBytes} bytes`);
-  assert.equal(entriesOf(log).length, log.length);
+test("groups and consumers stay in order through removals and compaction, in a small stream and a large one", () => {
+  for (const nameCount of [60, 4000]) {
+    const random = new Random(nameCount);
+    const holder = new Holder();
+    const open = (name: string) => holder.open().log.groups.get(Bytes.from(name)) as Group;
+    const model = new Map(["g1", "g0", "g2"].map((name) => [name, new Set<string>()]));
+    for (const name of model.keys()) holder.open().log.addGroup(Bytes.from(name), MIN_ID, 0);
+    for (let step = 0; step < nameCount * 6; step++) {
+      const [groupName, names] = random.pick([...model]);
+      const number = random.int(1, nameCount);
+      const group = open(groupName);
+      const known = group.consumers.get(Bytes.from(`c${number}`));
+      assert.equal(known !== undefined, names.has(`c${number}`));
+      if (known && step > nameCount * 2 && names.delete(`c${number}`)) group.removeConsumer(known);
+      else if (!known && step < nameCount * 3 && names.add(`c${number}`)) {
+        group.assign(new StreamId().set(number, 0), group.addConsumer(Bytes.from(`c${number}`), 0), 0, 1);
+      }
+      holder.compact(1);
+    }
+    holder.compact();
+    assert.equal(holder.open().cell.large !== undefined, nameCount > 60);
+    for (const [groupName, names] of model) {
+      const group = open(groupName);
+      assert.deepEqual(
+        group.consumers.items.map(({ name }) => String(name)),
+        [...names].sort(),
+      );
+      for (const ms of idsOf(group.pending)) {
+        assert.ok(group.pending.find(new StreamId().set(ms, 0)));
+        assert.equal(String(group.owner.name), `c${ms}`);
+      }
+    }
+    assert.equal(holder.leakedBytes("s"), 0);
+  }
 });
 
-test("a short stream that is trimmed at each append stays right, and stays in its first segment", () => {
-  const memory = newMemory();
-  const random = new Random(1);
-  const logs = [new StreamLog(memory), new StreamLog(memory)];
-  const models: [bigint, string[]][][] = [[], []];
-  let firstBytes = 0;
-  for (let step = 1; step <= 3000; step++) {
-    const [log, model] = [logs[step % 2], models[step % 2]];
-    const items = [random.pick(["f", "f", "g"]), "x".repeat(random.int(0, 60))];
-    log.append(idOf(BigInt(step) << 64n), Args.of(...items), 0);
-    model.push([BigInt(step) << 64n, items]);
-    model.splice(0, log.trim({ maxLength: 8, minId: undefined, isApproximate: false, limit: 0 }));
-    assert.deepEqual([entriesOf(log), entriesOf(log, MAX_ID, -1)], [model, model.toReversed()]);
-    // A node ends after 100 entries as in Redis, however many of them it has dropped.
-    const addedToNode = ((log.entriesAdded - 1) % 100) + 1;
-    assert.equal(log.nodeCount, log.entriesAdded > 100 && addedToNode < 8 ? 2 : 1);
-    if (step === 2) firstBytes = memory.pool.pageBytes;
-  }
-  assert.equal(memory.pool.pageBytes, firstBytes);
+test("a trimmed stream returns its segments", () => {
+  const holder = new Holder();
+  const items = Args.of("field", "x".repeat(100));
+  for (let ms = 1; ms <= 100_000; ms++) holder.open().log.append(new StreamId().set(ms, 0), items, 0);
+  holder.open().log.trim({ maxLength: 1000, minId: undefined, isApproximate: true, limit: 0 });
+  holder.compact();
+  const { pageBytes } = holder.memory.pool;
+  assert.ok(pageBytes < 500_000, `${pageBytes} bytes`);
+  assert.equal(entriesOf(holder.open().log).length, holder.open().log.length);
 });

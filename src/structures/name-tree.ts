@@ -1,0 +1,179 @@
+/*
+ * Records in the order of their names, in a `Space`. It is a treap: a search tree in which each record also has a
+ * random priority below its parent's, which keeps it shallow. So it needs no memory besides its records, however few
+ * or many they are.
+ *
+ *   header:  | root: 4 | count: 4 |
+ *   record:  | earlier: 4 | later: 4 | priority: 4 | the owner's bytes | prefixed name |
+ */
+import type { Block } from "../memory/block.ts";
+import { Bytes } from "../memory/bytes.ts";
+import { type Heap, NO_REF, offsetOf, type Ref } from "../memory/heap.ts";
+import { prefixedSize, readPrefixed, skipPrefixed, writePrefixed } from "../memory/prefixed.ts";
+import type { Mover, Space } from "../memory/space.ts";
+
+const COUNT = 4;
+export const TREE_HEADER_BYTES = 8;
+
+/** Where a record has the reference of a subtree. */
+enum Side {
+  earlier = 0,
+  later = 4,
+}
+const PRIORITY = 8;
+/** Where the owner's bytes start. */
+export const LINKS_BYTES = 12;
+
+const storedName = new Bytes();
+
+const opposite = (side: Side): Side => (side === Side.earlier ? Side.later : Side.earlier);
+
+/** A view of a tree, which gives views of its records. */
+export class NameTree<Item> {
+  constructor(
+    private readonly space: Space,
+    private readonly header: Block,
+    private readonly at: number,
+    /** The offset of a record's name. */
+    private readonly nameOffset: number,
+    private readonly open: (ref: Ref) => Item,
+  ) {}
+
+  get size(): number {
+    return this.header.view.getInt32(this.at + COUNT, true);
+  }
+
+  /** All of them, in order. */
+  get items(): Item[] {
+    const items: Item[] = [];
+    const visit = (ref: Ref): void => {
+      if (ref === NO_REF) return;
+      visit(this.childOf(ref, Side.earlier));
+      items.push(this.open(ref));
+      visit(this.childOf(ref, Side.later));
+    };
+    visit(this.root);
+    return items;
+  }
+
+  get(name: Bytes): Item | undefined {
+    for (let ref = this.root; ref !== NO_REF; ) {
+      const order = this.compare(name, ref);
+      if (order === 0) return this.open(ref);
+      ref = this.childOf(ref, order < 0 ? Side.earlier : Side.later);
+    }
+    return undefined;
+  }
+
+  /** The first after `name`, or without one the first of all. */
+  after(name?: Bytes): Item | undefined {
+    let found = NO_REF;
+    for (let ref = this.root; ref !== NO_REF; ) {
+      const isAfter = name === undefined || this.compare(name, ref) < 0;
+      if (isAfter) found = ref;
+      ref = this.childOf(ref, isAfter ? Side.earlier : Side.later);
+    }
+    return found === NO_REF ? undefined : this.open(found);
+  }
+
+  /** The name must be new. The owner's bytes are zeros. */
+  add(name: Bytes): Item {
+    const { space, nameOffset } = this;
+    const ref = space.allocate(nameOffset + prefixedSize(name.length));
+    const block = space.heap.blockOf(ref);
+    block.bytes.fill(0, offsetOf(ref), offsetOf(ref) + nameOffset);
+    block.view.setInt32(offsetOf(ref) + PRIORITY, space.heap.memory.random.int32(), true);
+    writePrefixed(block, offsetOf(ref) + nameOffset, name);
+    this.setRoot(this.insert(this.root, ref, name), 1);
+    return this.open(ref);
+  }
+
+  /** Frees the record, which must be there. */
+  remove(name: Bytes): void {
+    const root = this.replace(this.root, name, (ref) => {
+      const rest = this.join(this.childOf(ref, Side.earlier), this.childOf(ref, Side.later));
+      this.space.free(ref, this.sizeOf(this.space.heap, ref));
+      return rest;
+    });
+    this.setRoot(root, -1);
+  }
+
+  /** Its part of a `Trace`. `visit` gets each record once that has moved. */
+  trace(mover: Mover, visit: (item: Item) => void): void {
+    const traceFrom = (old: Ref): Ref => {
+      if (old === NO_REF) return old;
+      const ref = mover.move(old, this.sizeOf(mover.from, old));
+      visit(this.open(ref));
+      for (const side of [Side.earlier, Side.later]) this.setChild(ref, side, traceFrom(this.childOf(ref, side)));
+      return ref;
+    };
+    this.setRoot(traceFrom(this.root), 0);
+  }
+
+  /** Passes one record, which must be there, through `Heap.relocate`. `name` must not be a view of it. */
+  relocate(name: Bytes): Item {
+    const { heap } = this.space;
+    const root = this.replace(this.root, name, (ref) => heap.relocate(ref, this.sizeOf(heap, ref)));
+    this.setRoot(root, 0);
+    return this.get(name) as Item;
+  }
+
+  private get root(): Ref {
+    return this.header.view.getInt32(this.at, true) as Ref;
+  }
+
+  private setRoot(root: Ref, growth: number): void {
+    this.header.view.setInt32(this.at, root, true);
+    this.header.view.setInt32(this.at + COUNT, this.size + growth, true);
+  }
+
+  private field(ref: Ref, offset: number): number {
+    return this.space.heap.blockOf(ref).view.getInt32(offsetOf(ref) + offset, true);
+  }
+
+  private childOf(ref: Ref, side: Side): Ref {
+    return this.field(ref, side) as Ref;
+  }
+
+  private setChild(ref: Ref, side: Side, child: Ref): Ref {
+    this.space.heap.blockOf(ref).view.setInt32(offsetOf(ref) + side, child, true);
+    return ref;
+  }
+
+  private outranks(ref: Ref, other: Ref): boolean {
+    return this.field(ref, PRIORITY) > this.field(other, PRIORITY);
+  }
+
+  private compare(name: Bytes, ref: Ref): number {
+    return name.compare(readPrefixed(this.space.heap.blockOf(ref), offsetOf(ref) + this.nameOffset, storedName));
+  }
+
+  private sizeOf(heap: Heap, ref: Ref): number {
+    return skipPrefixed(heap.blockOf(ref), offsetOf(ref) + this.nameOffset) - offsetOf(ref);
+  }
+
+  /** This and the next two return the new top of a subtree. */
+  private insert(top: Ref, ref: Ref, name: Bytes): Ref {
+    if (top === NO_REF) return ref;
+    const side = this.compare(name, top) < 0 ? Side.earlier : Side.later;
+    const child = this.insert(this.childOf(top, side), ref, name);
+    if (!this.outranks(child, top)) return this.setChild(top, side, child);
+    this.setChild(top, side, this.childOf(child, opposite(side)));
+    return this.setChild(child, opposite(side), top);
+  }
+
+  private replace(top: Ref, name: Bytes, replacement: (ref: Ref) => Ref): Ref {
+    const order = this.compare(name, top);
+    if (order === 0) return replacement(top);
+    const side = order < 0 ? Side.earlier : Side.later;
+    return this.setChild(top, side, this.replace(this.childOf(top, side), name, replacement));
+  }
+
+  private join(earlier: Ref, later: Ref): Ref {
+    if (earlier === NO_REF || later === NO_REF) return earlier || later;
+    if (this.outranks(earlier, later)) {
+      return this.setChild(earlier, Side.later, this.join(this.childOf(earlier, Side.later), later));
+    }
+    return this.setChild(later, Side.earlier, this.join(earlier, this.childOf(later, Side.earlier)));
+  }
+}

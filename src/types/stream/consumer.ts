@@ -1,0 +1,61 @@
+// The layout is drawn in group.ts.
+import type { Block } from "../../memory/block.ts";
+import { Bytes } from "../../memory/bytes.ts";
+import { offsetOf, type Ref } from "../../memory/heap.ts";
+import { readPrefixed } from "../../memory/prefixed.ts";
+import type { Space } from "../../memory/space.ts";
+import { LINKS_BYTES } from "../../structures/name-tree.ts";
+import { ID_LIST_HEADER_BYTES, IdList } from "./id-list.ts";
+
+const NUMBER = LINKS_BYTES;
+const SEEN_MS = NUMBER + 4;
+const ACTIVE_MS = SEEN_MS + 8;
+const PENDING = ACTIVE_MS + 8;
+export const CONSUMER_NAME = PENDING + ID_LIST_HEADER_BYTES;
+
+/** A view of a consumer, which is valid until the command ends. */
+export class Consumer {
+  readonly pending: IdList;
+  private readonly block: Block;
+  private readonly start: number;
+
+  constructor(
+    space: Space,
+    readonly ref: Ref,
+  ) {
+    this.block = space.heap.blockOf(ref);
+    this.start = offsetOf(ref);
+    this.pending = new IdList(space, this.block, this.start + PENDING);
+  }
+
+  get name(): Bytes {
+    return readPrefixed(this.block, this.start + CONSUMER_NAME, new Bytes());
+  }
+
+  /** What its group's pending records know it by, which stays the same when it moves. */
+  get number(): number {
+    return this.block.view.getInt32(this.start + NUMBER, true);
+  }
+
+  set number(number: number) {
+    this.block.view.setInt32(this.start + NUMBER, number, true);
+  }
+
+  /** When it last tried to get or claim an entry. */
+  get seenMs(): number {
+    return this.block.view.getFloat64(this.start + SEEN_MS, true);
+  }
+
+  set seenMs(ms: number) {
+    this.block.view.setFloat64(this.start + SEEN_MS, ms, true);
+  }
+
+  /** When it last did. */
+  get activeMs(): number {
+    return this.block.view.getFloat64(this.start + ACTIVE_MS, true);
+  }
+
+  set activeMs(ms: number) {
+    this.block.view.setFloat64(this.start + ACTIVE_MS, ms, true);
+  }
+}
