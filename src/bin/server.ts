@@ -1,7 +1,6 @@
 import { Ownership } from "../commands/server/protection.ts";
 import { catalog } from "../features.ts";
-import { shutDown } from "../persistence/commands/shutdown.ts";
-import { optionsBySignal } from "../persistence/shutdown-options.ts";
+import { optionsBySignal, shutDown } from "../persistence/commands/shutdown.ts";
 import { type CommandLine, readCommandLine } from "../server/command-line.ts";
 import { HeapGuard } from "../server/heap-guard.ts";
 import { measureHeap } from "../server/heap-size.ts";

@@ -1,15 +1,13 @@
 import type { Feature } from "../engine/feature.ts";
 import { Backup } from "./backup.ts";
 import { backupCommands } from "./commands/backup.ts";
-import { debugCommands } from "./commands/debug.ts";
 import { dumpCommands } from "./commands/dump.ts";
 import { functionCommands } from "./commands/functions.ts";
-import { savingCommands } from "./commands/saving.ts";
-import { shutdownCommand } from "./commands/shutdown.ts";
+import { debugCommands, savingCommands } from "./commands/saving.ts";
+import { optionsBySignal, shutdownCommand } from "./commands/shutdown.ts";
 import { Persistence } from "./persistence.ts";
 import { restateKeys } from "./restate.ts";
 import { persistenceSettings } from "./settings.ts";
-import { optionsBySignal } from "./shutdown-options.ts";
 
 export const persistence: Feature = {
   commands: [...savingCommands, ...backupCommands, ...dumpCommands, ...functionCommands, shutdownCommand],

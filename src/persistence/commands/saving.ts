@@ -1,5 +1,6 @@
 import type { Call } from "../../engine/call.ts";
 import { family } from "../../engine/command.ts";
+import type { DebugCommand } from "../../engine/feature.ts";
 import { PauseMode } from "../../engine/pauses.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
 import type { BackgroundTask } from "../background-task.ts";
@@ -98,3 +99,26 @@ const lastsave = command({
 });
 
 export const savingCommands = [save, bgsave, bgrewriteaof, lastsave];
+
+const BAD_RELOAD_OPTION = new ReplyError("ERR DEBUG RELOAD only supports the NOSAVE option.");
+
+export const debugCommands: DebugCommand[] = [
+  {
+    name: "reload",
+    summary: "Saves the RDB file, unless NOSAVE is given, and replaces the data with that file's.",
+    arguments: "[NOSAVE]",
+    arity: -2,
+    run(call) {
+      const { args } = call;
+      for (let index = 2; index < args.count; index++) args.option(index, ["nosave"], BAD_RELOAD_OPTION);
+      const savesFirst = args.count === 2;
+      return replyWhenDone(call, ({ recovery }) => recovery.reloadRdb(savesFirst));
+    },
+  },
+  {
+    name: "loadaof",
+    summary: "Replaces the data with the AOF's.",
+    arity: 2,
+    run: (call) => replyWhenDone(call, ({ recovery }) => recovery.reloadAof()),
+  },
+];

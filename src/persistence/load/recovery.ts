@@ -31,8 +31,8 @@ export class Recovery {
     await queue.run(async (signal) => {
       const hasAof = await folder.hasAof();
       if (this.wantsNoFiles && !hasAof) config.set(appendOnly, false);
-      if (source || config.get(appendOnly)) await folder.claimAof();
-      else if (hasAof || rdb.hasRules) await this.claimUnlessReadOnly(hasAof);
+      const mustWrite = source !== undefined || config.get(appendOnly);
+      if (mustWrite || hasAof || rdb.hasRules) await this.claim(mustWrite, hasAof);
       await this.reporting(() => (preload ? this.loadSource(preload, signal) : this.loadFolder(signal)));
       statistics.reset();
       dispatcher.timing.reset();
@@ -87,11 +87,14 @@ export class Recovery {
   }
 
   /** A server without an AOF can serve from a folder that it cannot write to, until it has to save. */
-  private async claimUnlessReadOnly(hasAof: boolean): Promise<void> {
+  private async claim(mustWrite: boolean, hasAof: boolean): Promise<void> {
     const { folder } = this.owner;
-    await (hasAof ? folder.claimAof() : folder.claim()).catch((error) => {
+    await (mustWrite || hasAof ? folder.claimAof() : folder.claim()).catch((error) => {
       if (!READ_ONLY_CODES.includes(error.code)) throw error;
-      this.engine.host.log("warning", `${folder.path} cannot be written to (${error.code}), so saving will fail`);
+      const fault = `The folder ${folder.path} cannot be written to (${error.code})`;
+      if (!mustWrite) return this.engine.host.log("warning", `${fault}, so saving will fail`);
+      error.message = `${fault}. Choose another 'dir', or set 'appendonly no'`;
+      throw error;
     });
   }
 

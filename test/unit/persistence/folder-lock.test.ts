@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { Server } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
@@ -41,3 +42,21 @@ test("of several that take over from a killed process at once, exactly one wins"
   await winners[0].value();
   assert.deepEqual(readdirSync(folder), []);
 });
+
+for (const platform of ["darwin", "win32"]) {
+  test(`on ${platform} each file has its own lock, whatever the case of its name`, async (t) => {
+    const folder = newFolder(platform);
+    const real = process.platform;
+    Object.defineProperty(process, "platform", { value: platform });
+    t.after(() => Object.defineProperty(process, "platform", { value: real }));
+    // A named pipe has one owner and no file, as an abstract socket has.
+    const { listen } = Server.prototype;
+    t.mock.method(Server.prototype, "listen", function (options) {
+      return listen.call(this, { ...options, path: options.path.replace(/^\\/, "\0") });
+    });
+    const unlocks = [await lockFile(folder, "a.rdb"), await lockFile(folder, "b.rdb")];
+    await assert.rejects(lockFile(folder, "A.RDB"), { code: "MERZDB_FOLDER_IN_USE" });
+    for (const unlock of unlocks) await unlock();
+    await (await lockFile(folder, "A.RDB"))();
+  });
+}

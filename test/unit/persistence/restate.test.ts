@@ -1,8 +1,10 @@
 // When memory fails in the middle of a write, the AOF and replicas get what happened.
 import assert from "node:assert/strict";
 import { type TestContext, test } from "node:test";
+import { open } from "../../../src/index.ts";
 import { OutOfMemoryError } from "../../../src/memory/block.ts";
 import { Reply } from "../../../src/protocol/reply.ts";
+import { eventually } from "../../support/eventually.ts";
 import { refuseMemory } from "../../support/memory.ts";
 import { contentsOf } from "./support/contents.ts";
 import { recovered, Simulated } from "./support/instances.ts";
@@ -13,7 +15,7 @@ const many = (make: (name: string, index: number) => (string | number)[]) =>
 
 const WRITES: [setUp: (string | number)[], write: (string | number)[]][] = [
   [
-    ["SET", "k", 1],
+    ["MSET", "k", 1],
     ["MSET", ...many((name) => [name, name])],
   ],
   [
@@ -79,4 +81,30 @@ test("a write that cannot be propagated is not acknowledged, and the AOF is rewr
   assert.equal((await recovered(server.disk.afterKill()))["0/a"], "1");
   await server.until(() => server.call("SET", "c", "3"));
   assert.deepEqual(await recovered(server.disk.afterKill()), { "0/a": "1", "0/b": "unwritable", "0/c": "3" });
+});
+
+test("a replica gets what happened, and syncs in full if that cannot be told", async (t) => {
+  await using primary = await open({ config: { "repl-diskless-sync-delay": 0 }, log() {} });
+  await using replica = await open({ log() {} });
+  await replica.call("REPLICAOF", "127.0.0.1", new URL(await primary.listen()).port);
+  const assertFollows = async (fullSyncs: number) => {
+    await eventually(async () => (await primary.call("WAIT", 1, 100)) === 1);
+    assert.equal(await replica.call("DBSIZE"), await primary.call("DBSIZE"));
+    assert.match(String(await primary.call("INFO", "stats")), new RegExp(`sync_full:${fullSyncs}`));
+  };
+  await assertFollows(1);
+  for (const [refuse, words, fullSyncs] of [
+    [refuseMemory, WRITES[0][1], 1],
+    [refuseWord, ["APPEND", "b", "unwritable"], 2],
+  ] as const) {
+    await primary.call("SET", "first", 1);
+    // The refusal would reach the replica too, which is in this process.
+    await primary.call("WAIT", 1, 0);
+    const keyCount = Number(await primary.call("DBSIZE"));
+    const refusal = refuse(t);
+    await primary.call(...words).catch(() => {});
+    refusal.restore();
+    assert.ok(Number(await primary.call("DBSIZE")) > keyCount);
+    await assertFollows(fullSyncs);
+  }
 });

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { encodeCommand } from "../../../support/resp.ts";
+import { contentsOf } from "../support/contents.ts";
 import { AOF_DIRECTORY, recovered, Simulated } from "../support/instances.ts";
 import { SimulatedDisk } from "../support/simulated-disk.ts";
 
@@ -69,4 +70,15 @@ test("the AOF keeps the replication position of its last write", async () => {
   await server.call("BGREWRITEAOF");
   await server.idle();
   assert.equal(await positionOf(server.disk.afterKill()), "3");
+});
+
+test("a stream whose delivery count is the greatest there is loads after XAUTOCLAIM", async () => {
+  const server = await Simulated.open(new SimulatedDisk());
+  const commands = ["XADD s 1-1 f v", "XGROUP CREATE s g 0", `XCLAIM s g c 0 1-1 FORCE RETRYCOUNT ${2n ** 63n - 1n}`];
+  for (const command of commands) await server.call(...command.split(" "));
+  await server.call("RESTORE", "copy", 0, await server.callBuffer("DUMP", "s"));
+  await server.call("XAUTOCLAIM", "copy", "g", "other", 0, 0);
+  const restarted = await Simulated.open(server.disk.afterKill());
+  assert.deepEqual(await contentsOf(restarted), await contentsOf(server));
+  assert.doesNotMatch(restarted.messages.join(), /failed/);
 });
