@@ -87,7 +87,7 @@ export const inertSettings: Setting[] = [
   inert("hide-user-data-from-log", yesNo, "no"),
   inert("extended-redis-compatibility", yesNo, "no"),
   // These guard an interpreter that all users share. Here no script can reach the environment of another.
-  hidden(inert("lua-enable-deprecated-api lua-enable-insecure-api", yesNo, "no")),
+  hidden(fixed("lua-enable-deprecated-api lua-enable-insecure-api", yesNo, "no")),
 
   // Aids for testing Redis itself
   ...[

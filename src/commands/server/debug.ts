@@ -70,7 +70,7 @@ const setActiveExpire: DebugCommand = {
 
 const populate: DebugCommand = {
   name: "populate",
-  summary: "Makes the strings key:0, key:1 and so on, where they are missing. They are not logged or replicated.",
+  summary: "Makes the strings key:0, key:1 and so on, where they are missing. They are not propagated.",
   arguments: "count [prefix [size]]",
   arity: -3,
   run(call) {

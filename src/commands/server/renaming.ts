@@ -61,7 +61,7 @@ class RenamedCommands extends CommandTable {
     return name.length > MAX_NAME_BYTES ? undefined : this.byNewName.get(name.toString().toLowerCase());
   }
 
-  /** Gives the request the command's own name, so that the log replays anywhere and shows no secret name. */
+  /** Gives the request the command's own name, so that the AOF replays anywhere and shows no secret name. */
   override resolve(args: Args): Command | undefined {
     const command = super.resolve(args);
     const ownName = command?.name.split("|")[0];

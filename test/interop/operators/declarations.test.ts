@@ -183,7 +183,6 @@ test("bad arguments get Redis's errors", async () => {
     "command info x",
     "command docs x",
     "config rewrite",
-    "module list",
   ]) {
     const [actual, expected] = await Promise.all([ours, theirs].map((client) => client.raw(...line.split(" "))));
     assert.equal(actual, expected, line);

@@ -97,6 +97,15 @@ test("a built-in module is accepted and listed, and no other", async (t) => {
   await assert.rejects(startMerzdb(["--loadmodule", "redisbloom.so", "DIR", "/"]), /argument 'DIR' is not supported/);
 });
 
+test("a module's arguments become its settings", async (t) => {
+  const { client } = await started(t, ["--loadmodule", "redisearch.so", "NOGC", "TIMEOUT", 100, "MAXSEARCHRESULTS", 7]);
+  const setting = async (name) => (await client.call("CONFIG", "GET", `search-${name}`))[1];
+  assert.deepEqual(
+    [await setting("no-gc"), await setting("timeout"), await setting("max-search-results")],
+    ["yes", "100", "7"],
+  );
+});
+
 test("SORT ALPHA and Lua order strings by locale-collate, but for what is stored", async () => {
   await using db = await open({ config: { "locale-collate": "sv_SE.UTF-8" } });
   const words = ["ö", "B", "z", "a", "å"];
