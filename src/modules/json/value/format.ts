@@ -73,9 +73,11 @@ const SIZES = Uint8Array.from(KINDS, (_, tag) => sizeOfTag(tag));
 /** The offset after the value at `at`. */
 export function skipValue(block: Block, at: number): number {
   const tag = block.bytes[at];
+  // Each load that waits for another slows a scan, so the commonest tags do without the table.
+  if (tag <= Tag.maxShortString) return at + 1 + tag;
+  if (tag === Tag.object || tag === Tag.array) return at + HEADER_BYTES + block.view.getUint16(at + 1, true);
   const size = SIZES[tag];
   if (size !== 0) return at + size;
-  if (tag <= Tag.object) return at + HEADER_BYTES + block.view.getUint16(at + 1, true);
   return at + WIDE_HEADER_BYTES + block.view.getInt32(at + 1, true);
 }
 

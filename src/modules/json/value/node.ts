@@ -6,6 +6,17 @@ import { HEADER_BYTES, headerBytes, type JsonKind, KINDS, skipValue, Tag } from 
 import { Name, readName, skipMember, skipName } from "./names.ts";
 import { type Integer, readInteger, readNumber } from "./numbers.ts";
 
+const CACHE_LINE_BYTES = 64;
+/** Keeps V8 from dropping the loads. */
+const checksum = new Int32Array(1);
+
+/** A scan waits for each cache line in turn. These loads do not depend on each other, so their misses overlap. */
+function warm({ bytes }: Block, start: number, end: number): void {
+  let sum = 0;
+  for (let at = start + CACHE_LINE_BYTES; at < end; at += CACHE_LINE_BYTES) sum ^= bytes[at];
+  checksum[0] = sum;
+}
+
 /** A value, and the way to it from its root. It views the document's memory, so any edit makes it stale. */
 export class JsonNode {
   /** Set once an `Evaluation` has counted it. */
@@ -165,6 +176,8 @@ export class JsonNode {
     end: number,
     key: number | undefined,
   ): JsonNode | undefined {
+    if (skipped > 2)
+      warm(block, start, Math.min(end, start + skipped * (skipMember(block, start, key === undefined) - start)));
     let at = start;
     for (let left = skipped; left > 0 && at < end; left--) at = skipMember(block, at, key === undefined);
     return at < end ? this.member(page, block, at, key) : undefined;
