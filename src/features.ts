@@ -25,6 +25,7 @@ import { zsets } from "./commands/zsets/index.ts";
 import { onFirstUse } from "./engine/deferred-feature.ts";
 import type { Engine } from "./engine/engine.ts";
 import { Catalog } from "./engine/feature.ts";
+import { arrays } from "./modules/array/index.ts";
 import { bloom } from "./modules/bloom/index.ts";
 import { json } from "./modules/json/index.ts";
 import { search } from "./modules/search/index.ts";
@@ -78,6 +79,7 @@ export const catalog = new Catalog([
   onFirstUse(sets),
   onFirstUse(bitmaps),
   onFirstUse(streams),
+  onFirstUse(arrays),
   onFirstUse(json),
   onFirstUse(search),
 

@@ -93,6 +93,7 @@ export class CommandTable {
       args.at(index).asBuffer().toString("latin1", 0, limit).split("\0")[0];
     const container = this.find(args.at(0));
     if (container) return `ERR unknown subcommand '${shown(1, 128)}'. Try ${container.name.toUpperCase()} HELP.`;
+    if (args.count === 1) return `ERR unknown command '${shown(0, 128)}'`;
     let sample = "";
     for (let index = 1; index < args.count && sample.length < 128; index++) {
       sample += `'${shown(index, 128 - sample.length)}' `;

@@ -277,6 +277,13 @@ export class Database {
     entry.pending |= Pending.announced;
   }
 
+  /** Emits the events of a move from one value to another, which counts as one change. */
+  announceMove(source: Entry, sourceEvent: string, target: Entry, targetEvent: string): void {
+    this.announce(target, targetEvent);
+    this.announce(source, sourceEvent);
+    if (source !== target) source.pending |= Pending.counted;
+  }
+
   /** Reports a change to what a value keeps beside its contents, such as a stream's groups. It breaks no WATCH and wakes no reader. */
   changedQuietly(key: Bytes, type: ValueType, event?: string): void {
     this.keyspace.changes++;
@@ -307,7 +314,7 @@ export class Database {
     if (pending & Pending.outgrown) entry.type.annexed?.moveOut?.(entry);
     if ((pending & Pending.changed) === 0) return;
     const { keyspace } = this;
-    keyspace.changes++;
+    if ((pending & Pending.counted) === 0) keyspace.changes++;
     if (keyspace.observers.length > 0) {
       this.announceIfNew(entry);
       keyspace.report(this, entry, pending & Pending.announced ? undefined : event);

@@ -38,6 +38,8 @@ export enum Pending {
   changed = 2,
   announced = 4,
   outgrown = 8,
+  /** Its change is part of one that another entry counts. */
+  counted = 16,
 }
 
 /** Keeps one far deadline from swamping the sum behind `avg_ttl`. */

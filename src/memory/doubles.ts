@@ -116,6 +116,12 @@ export function formatDouble(value: number): string {
   return scratch.bytes.toString("latin1", 0, writeDouble(scratch, 0, value));
 }
 
+/** As `formatDouble`, but a large whole number may get an exponent too. DEBUG DIGEST takes scores in this form. */
+export function formatShortest(value: number): string {
+  if (value === 0 || !Number.isInteger(value)) return formatDouble(value);
+  return (value < 0 ? "-" : "") + scratch.bytes.toString("latin1", 0, writeShortest(scratch, 0, Math.abs(value)));
+}
+
 /** Writes what `formatDouble` gives, and returns the offset after it. */
 export function writeDouble(block: Block, start: number, value: number): number {
   let at = start;

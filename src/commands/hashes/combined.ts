@@ -19,12 +19,12 @@ import {
   writeHash,
 } from "./fields.ts";
 
-const OPTIONS = [...DEADLINE_FORMS, "fnx", "fxx", "keepttl", "persist"] as const;
+const GET_OPTIONS = [...DEADLINE_FORMS, "persist"] as const;
+const SET_OPTIONS = [...DEADLINE_FORMS, "fnx", "fxx", "keepttl"] as const;
 
 const BAD_FIELD_COUNT = new ReplyError("ERR invalid number of fields");
 const NO_TIME = new ReplyError("ERR missing expire time");
 const TWO_CONDITIONS = new ReplyError("ERR Only one of FXX or FNX arguments can be specified");
-const FOREIGN_OPTION = new ReplyError("ERR unknown argument");
 
 /** The arguments of HGETEX or HSETEX. */
 class LifetimeRequest extends FieldsRequest {
@@ -37,11 +37,10 @@ class LifetimeRequest extends FieldsRequest {
   ) {
     super();
     this.readFrom(call, 2);
-    if (isSetting ? this.lifetime === "persist" : this.condition || this.lifetime === "keepttl") throw FOREIGN_OPTION;
   }
 
   protected readOption(call: Call, index: number): number {
-    const option = readOption(call.args, index, OPTIONS);
+    const option = readOption(call.args, index, this.isSetting ? SET_OPTIONS : GET_OPTIONS);
     if (option === "fnx" || option === "fxx") {
       if (this.condition) throw TWO_CONDITIONS;
       this.condition = option;

@@ -57,8 +57,7 @@ function move(call: Call, from: End, to: End, timeoutMs: number): boolean {
   // The push comes first, since only it can run out of memory.
   destination.push(to, held);
   source.drop(from, 1);
-  db.announce(entryOf(destination), pushName(to));
-  db.announce(entryOf(source), popName(from));
+  db.announceMove(entryOf(source), popName(from), entryOf(destination), pushName(to));
   return true;
 }
 
@@ -157,8 +156,7 @@ function moveMany(call: Call, from: End, to: End, timeoutMs: number, batch: Batc
     source.drop(from, count);
   }
   replyWithElements(reply, destination.seek(to === "left" ? 0 : destination.length - count), count, true);
-  db.announce(entryOf(destination), pushName(to));
-  db.announce(entryOf(source), popName(from));
+  db.announceMove(entryOf(source), popName(from), entryOf(destination), pushName(to));
 }
 
 function copies(cursor: ListCursor, count: number, isForward: boolean): Bytes[] {

@@ -1,7 +1,7 @@
 import type { Call } from "../../engine/call.ts";
 import type { Entry } from "../../keyspace/entry.ts";
 import { Bytes } from "../../memory/bytes.ts";
-import { parseDouble, parseDoubleText } from "../../memory/doubles.ts";
+import { parseDouble } from "../../memory/doubles.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { type Collate, localeCollate } from "../../settings/collation.ts";
 import { Ranking } from "../../structures/ranking.ts";
@@ -18,12 +18,8 @@ const EMPTY = new Bytes();
 /** Below the score of any string. */
 const MISSING_WEIGHT = -1;
 
-/** As C's `strtod` reads a C string: it ends at a zero byte, and may start with white space. */
 function scoreOf(text: Bytes): number {
-  const plain = parseDouble(text);
-  if (!Number.isNaN(plain)) return plain;
-  const [visible] = text.toString().split("\0", 1);
-  const score = parseDoubleText(visible.replace(/^[ \t-\r]+/, ""));
+  const score = parseDouble(text);
   if (Number.isNaN(score)) throw NOT_A_SCORE;
   return score;
 }

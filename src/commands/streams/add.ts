@@ -8,7 +8,7 @@ import { command, noteChange } from "./changes.ts";
 import { parseOpenId, readCounter, readId } from "./ids.ts";
 import { ContentHasher } from "./producers.ts";
 import { StreamSettings } from "./settings.ts";
-import { involvesGroups, POLICY_SYNTAX, TrimOptions, trimMindingGroups } from "./trimming.ts";
+import { POLICY_SYNTAX, TrimOptions, trimMindingGroups } from "./trimming.ts";
 
 const ZERO_ID = new ReplyError("ERR The ID specified in XADD must be greater than 0-0");
 const OLD_ID = new ReplyError("ERR The ID specified in XADD is equal or smaller than the target stream top item");
@@ -113,7 +113,7 @@ export const xadd = command({
     stream.cell.changed();
     if (sender) stream.openProducers(settings).add(sender.producer, sender.idempotentId, id, call.nowMs);
     reply.bulk(id.format());
-    const isCareful = options.isTrimming && involvesGroups(log, options);
+    const isCareful = options.isTrimming && options.involvesGroups;
     const isTrimmed = options.isTrimming && !isCareful && log.trim(options) > 0;
     if (call.isPropagating) propagateAdd(call, id, fieldsIndex, isTrimmed ? log.length : undefined, sender);
     if (!isTrimmed && !(isCareful && trimMindingGroups(call, log, options) > 0)) return;
@@ -141,7 +141,7 @@ export const xtrim = command({
     const stream = db.update(args.at(1), Stream);
     if (!stream) return reply.integer(0);
     const { log } = stream;
-    const isCareful = involvesGroups(log, options);
+    const isCareful = options.involvesGroups;
     const removed = isCareful ? trimMindingGroups(call, log, options) : log.trim(options);
     if (removed > 0) stream.cell.changed();
     if (removed > 0 && !isCareful) call.propagate(["XTRIM", args.at(1), "MAXLEN", log.length]);

@@ -45,6 +45,11 @@ export class TrimOptions implements Trim {
   idempotentIdIndex = 0;
   private readonly threshold = new StreamId();
 
+  /** Whether a trim must look at each entry. It then trims exactly, even with "~". */
+  get involvesGroups(): boolean {
+    return this.policy === "delref" || this.policy === "acked";
+  }
+
   /** Returns the index of the first argument that is no option. Call `finish` next. */
   parse(args: Args, isAdding: boolean): number {
     this.isTrimming = this.isApproximate = false;
@@ -106,11 +111,6 @@ export class TrimOptions implements Trim {
     }
     return index;
   }
-}
-
-/** Whether a trim must look at each entry, since the groups have a say. */
-export function involvesGroups({ groups }: StreamLog, { policy }: TrimOptions): boolean {
-  return groups.size > 0 && (policy === "delref" || policy === "acked");
 }
 
 /** Trims as DELREF or ACKED says, propagates that, and returns how many entries it removed. */

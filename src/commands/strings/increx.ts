@@ -45,8 +45,8 @@ const MAX_FLOAT: FiniteDecimal = { digits: 118973149535723176502n, exponent: 491
 
 /** Each index is that of an option's value, or 0 without the option. */
 class Options {
-  isFloat = false;
-  incrementIndex = 0;
+  /** Redis reads it before the options that follow it. */
+  increment: Int64 | FiniteDecimal | undefined = undefined;
   lowerIndex = 0;
   upperIndex = 0;
   saturates = false;
@@ -57,9 +57,10 @@ class Options {
   constructor(args: Args) {
     for (let index = 2; index < args.count; index++) {
       const option = args.option(index, OPTIONS);
-      if ((option === "byint" || option === "byfloat") && !this.incrementIndex) {
-        this.isFloat = option === "byfloat";
-        this.incrementIndex = args.require(++index);
+      if (option === "byint" && this.increment === undefined)
+        this.increment = args.int64(args.require(++index), BAD_INCREMENT.integer);
+      else if (option === "byfloat" && this.increment === undefined) {
+        this.increment = readFloat(args.at(args.require(++index)), BAD_INCREMENT.float, INFINITE_INCREMENT);
       } else if (option === "lbound" && !this.lowerIndex) this.lowerIndex = args.require(++index);
       else if (option === "ubound" && !this.upperIndex) this.upperIndex = args.require(++index);
       else if (option === "saturate" && !this.saturates) this.saturates = true;
@@ -85,7 +86,7 @@ function settle(call: Call, string: StringValue, options: Options, deadlineMs: I
   const entry = entryOf(string);
   const setsDeadline = deadlineMs !== undefined && !(options.keepsDeadline && entry.hasDeadline);
   if (setsDeadline && call.hasPassed(deadlineMs)) return expireEntry(call, entry, deadlineMs);
-  db.announce(entry, options.isFloat ? "incrbyfloat" : "incrby");
+  db.announce(entry, typeof options.increment === "object" ? "incrbyfloat" : "incrby");
   if (setsDeadline || (options.lifetime === "persist" && entry.hasDeadline)) {
     entry.setDeadline(deadlineMs ?? NO_DEADLINE);
     db.announce(entry, setsDeadline ? "expire" : "persist");
@@ -95,10 +96,9 @@ function settle(call: Call, string: StringValue, options: Options, deadlineMs: I
   call.propagate(["SET", args.at(1), string.bytes, ...lifetime]);
 }
 
-function addInteger(call: Call, options: Options): void {
+function addInteger(call: Call, options: Options, increment: Int64): void {
   const { args, db, reply } = call;
-  const { incrementIndex, lowerIndex, upperIndex } = options;
-  const increment = incrementIndex ? args.int64(incrementIndex, BAD_INCREMENT.integer) : 1;
+  const { lowerIndex, upperIndex } = options;
   const lower = lowerIndex ? args.int64(lowerIndex, BAD_LOWER.integer) : undefined;
   const upper = upperIndex ? args.int64(upperIndex, BAD_UPPER.integer) : undefined;
   if (lower !== undefined && upper !== undefined && lower > upper) throw CROSSED_BOUNDS;
@@ -145,9 +145,8 @@ function replySum(reply: Reply, a: FiniteDecimal, b = ZERO): void {
   else reply.doubleText(sum.toString());
 }
 
-function addFloat(call: Call, options: Options): void {
+function addFloat(call: Call, options: Options, increment: FiniteDecimal): void {
   const { args, db, reply } = call;
-  const increment = readFloat(args.at(options.incrementIndex), BAD_INCREMENT.float, INFINITE_INCREMENT);
   const lower = readFloatBound(args, options.lowerIndex, BAD_LOWER.float, false);
   const upper = readFloatBound(args, options.upperIndex, BAD_UPPER.float, true);
   if (lower && upper && compareDecimals(lower, upper) > 0) throw CROSSED_BOUNDS;
@@ -182,7 +181,8 @@ export const increx = command({
   keys: [keyAt(1, "RW access update")],
   run(call) {
     const options = new Options(call.args);
-    if (options.isFloat) addFloat(call, options);
-    else addInteger(call, options);
+    const { increment = 1 } = options;
+    if (typeof increment === "object") addFloat(call, options, increment);
+    else addInteger(call, options, increment);
   },
 });

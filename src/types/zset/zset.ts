@@ -1,5 +1,5 @@
 import { Bytes } from "../../memory/bytes.ts";
-import { formatDouble } from "../../memory/doubles.ts";
+import { formatShortest } from "../../memory/doubles.ts";
 import { NO_REF, type Ref } from "../../memory/heap.ts";
 import { Boundary, memberAt, type RankRun, type ScoredSource, scoreAt, scoredSize } from "../../structures/scored.ts";
 import { isSmallTable, NO_INDEX } from "../../structures/small-table.ts";
@@ -240,7 +240,7 @@ export const ZSet = new ValueType<ZSetValue>({
   digestCode: 3,
   digest(zset, digest) {
     for (const walk = zset.walk(); walk.next(); ) {
-      digest.xorPart((part) => part.chain(walk.member).chain(formatDouble(walk.score)));
+      digest.xorPart((part) => part.chain(walk.member).chain(formatShortest(walk.score)));
     }
   },
   isEmpty: (zset) => zset.size === 0,

@@ -73,6 +73,8 @@ async function readContents(client: Client, key: string, type: string): Promise<
       return readHash(client, key);
     case "stream":
       return readStream(client, key);
+    case "array":
+      return { value: [await client.call("ARSCAN", key, 0, "18446744073709551614"), await client.call("ARNEXT", key)] };
     default:
       return { value: await client.call("DUMP", key) };
   }

@@ -1,13 +1,14 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { redisVersion } from "../../support/info.ts";
+import { isAtLeast, redisVersion } from "../../support/info.ts";
 import { startMerzdb, startRedis } from "../../support/servers.ts";
+import type { Family } from "./family.ts";
 import { runDifferential } from "./run.ts";
 import { families } from "./stream.ts";
 
 const seed = Number(process.env.DIFF_SEED ?? 1);
 const count = Number(process.env.DIFF_COUNT ?? 3000);
-const names = process.env.DIFF_FAMILY?.split(",") ?? [...families.keys(), "mixed"];
+
 assert.ok(Number.isInteger(seed) && count > 0, "DIFF_SEED and DIFF_COUNT must be whole numbers");
 
 const MIXED_COUNT_FACTOR = 4;
@@ -15,6 +16,13 @@ const MIXED_COUNT_FACTOR = 4;
 const [subject, oracle] = await Promise.all([startMerzdb(), startRedis()]);
 after(() => Promise.all([subject.stop(), oracle.stop()]));
 const oracleVersion = await redisVersion(await oracle.connect());
+
+const isKnown = ({ forms }: Family): boolean =>
+  forms.some((form) => !("since" in form) || isAtLeast(oracleVersion, form.since ?? "0"));
+const names = process.env.DIFF_FAMILY?.split(",") ?? [
+  ...[...families].filter(([, family]) => isKnown(family)).map(([name]) => name),
+  "mixed",
+];
 
 for (const name of names) {
   for (const protocol of [2, 3] as const) {

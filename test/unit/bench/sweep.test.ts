@@ -7,7 +7,7 @@ import { catalog } from "../../../src/features.ts";
 const DATA_GROUPS = "string bitmap generic hash list set sorted-set geo hyperloglog stream".split(" ");
 const NOT_DATA = "migrate pfdebug pfselftest restore-asking wait waitaof".split(" ");
 const WITHOUT_PEER =
-  "cl.throttle digest increx lmovem blmovem sdiffcard sunioncard himport delex delifeq hgetdel hgetex hsetex msetex xackdel xdelex".split(
+  "cl.throttle xnack xcfgset xidmprecord digest increx lmovem blmovem sdiffcard sunioncard himport delex delifeq hgetdel hgetex hsetex msetex xackdel xdelex".split(
     " ",
   );
 

@@ -12,6 +12,11 @@ const crowd = (g: Generator): string[] => g.many(200, 900, () => `f${g.int(0, 90
 const counted = (words: string[], each = 1): Argument[] => ["FIELDS", words.length / each, ...words];
 const condition = (g: Generator): Argument[] => g.maybeOneOf("NX", "XX", "GT", "LT");
 
+const anyOrder = (g: Generator, ...parts: Argument[][]): Argument[] => g.shuffled(parts).flat();
+/** Redis 8.6 has another error for the other command's option. */
+const lifetime = (g: Generator, own: string): Argument[] =>
+  g.pick([[], [g.has("8.8") ? g.pick(["PERSIST", "KEEPTTL"]) : own], ["EXAT", g.deadlineSeconds()]]);
+
 // Redis adds in C's long double, which differs between processors. So real sums use a key of their own.
 const FLOAT_KEY = "floats";
 
@@ -33,10 +38,10 @@ export default {
     (g) => ["HRANDFIELD", g.key(), ...g.maybe(g.index(), ...g.maybe("WITHVALUES"))],
     (g) => ["HSCAN", g.key(), 0, "COUNT", SCAN_ALL, ...g.maybe("MATCH", g.glob())],
     since("7.4", (g) => ["HSCAN", g.key(), 0, "COUNT", SCAN_ALL, "NOVALUES"]),
-    since("7.4", (g) => ["HEXPIRE", g.key(), g.ttlSeconds(), ...condition(g), ...counted(fields(g))]),
-    since("7.4", (g) => ["HPEXPIRE", g.key(), g.ttlMs(), ...condition(g), ...counted(fields(g))]),
-    since("7.4", (g) => ["HEXPIREAT", g.key(), g.deadlineSeconds(), ...condition(g), ...counted(fields(g))]),
-    since("7.4", (g) => ["HPEXPIREAT", g.key(), g.deadlineMs(), ...condition(g), ...counted(fields(g))]),
+    since("8.4", (g) => ["HEXPIRE", g.key(), g.ttlSeconds(), ...condition(g), ...counted(fields(g))]),
+    since("8.4", (g) => ["HPEXPIRE", g.key(), g.ttlMs(), ...condition(g), ...counted(fields(g))]),
+    since("8.4", (g) => ["HEXPIREAT", g.key(), g.deadlineSeconds(), ...condition(g), ...counted(fields(g))]),
+    since("8.4", (g) => ["HPEXPIREAT", g.key(), g.deadlineMs(), ...condition(g), ...counted(fields(g))]),
     since("7.4", (g) => [g.pick(["HTTL", "HPTTL"]), g.key(), ...counted(fields(g))]),
     since("7.4", (g) => [g.pick(["HEXPIRETIME", "HPEXPIRETIME"]), g.key(), ...counted(fields(g))]),
     since("7.4", (g) => ["HPERSIST", g.key(), ...counted(fields(g))]),
@@ -48,6 +53,18 @@ export default {
       const options = [...g.maybeOneOf("FNX", "FXX"), ...g.pick([[], ["KEEPTTL"], g.expiryOption()])];
       return exact("HSETEX", g.key(), ...options, ...counted(pairs(g), 2));
     }),
+    since("8.4", (g) => [
+      "HEXPIREAT",
+      g.key(),
+      g.deadlineSeconds(),
+      ...anyOrder(g, condition(g), condition(g), counted(fields(g))),
+    ]),
+    since("8.6", (g) => ["HGETEX", g.key(), ...anyOrder(g, lifetime(g, "PERSIST"), counted(fields(g)))]),
+    since("8.6", (g) => [
+      "HSETEX",
+      g.key(),
+      ...anyOrder(g, g.maybeOneOf("FNX", "FXX"), lifetime(g, "KEEPTTL"), counted(pairs(g), 2)),
+    ]),
   ],
   avoid: {
     // Redis would build the huge reply that merzdb refuses.

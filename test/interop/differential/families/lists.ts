@@ -49,7 +49,7 @@ export default {
     // Redis 7.0 negates the lowest integer, and adds to the highest, without a check.
     LREM: (command, g) => !g.has("7.2") && command.includes(INT64_MIN),
     LPOS: (command, g) => !g.has("7.2") && command.includes(INT64_MIN),
-    // Redis cuts the index of a small list's LSET to 32 bits, and so changes another element.
+    // Before 8.10, Redis cuts the index of a small list's LSET to 32 bits, and so changes another element.
     LSET: (command) => Math.abs(Number(command[2])) >= 2 ** 31,
     LMPOP: (command) => Number(command[1]) > 2 ** 62,
   },

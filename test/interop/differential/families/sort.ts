@@ -11,7 +11,7 @@ const MAX_ID = 400;
 const id = (g: Generator): number => g.int(0, g.pick([9, MAX_ID]));
 const ids = (g: Generator): number[] => g.many(1, g.pick([3, 200]), () => id(g));
 const weight = (g: Generator): string =>
-  g.chance(0.9) ? g.exactFloat() : g.pick(["", " 1", "1e3", "-inf", "0x10", "2\0x", "+.5"]);
+  g.chance(0.9) ? g.exactFloat() : g.pick(["1e3", "-inf", "0x10", "+.5", ...(g.has("8.8") ? ["", " 1", "2\0x"] : [])]);
 const limit = (g: Generator): Argument[] => g.maybe("LIMIT", g.index(), g.index());
 
 function options(g: Generator, ...given: Argument[][]): Argument[] {
@@ -49,10 +49,14 @@ export default {
     (g) => [NAMES, exact("SORT", g.pick(SOURCES), "BY", "name:*", "ALPHA", ...limit(g), "STORE", g.key())],
     weighted(2, (g) => sort(g, g.pick([LIST, "sort:zset"]), limit(g), ["BY", "nosort"])),
     (g) => exact("SORT", g.key(), ...options(g, g.pick([["ALPHA"], ["BY", "nosort"]]), ["STORE", g.key()])),
-    (g) => [
-      CLEAR_ERRNO,
-      [g.pick(["SORT", "SORT_RO"]), g.key(), ...g.maybe("LIMIT", g.int(-2, 3), g.int(-2, 3)), ...g.maybe("DESC")],
-    ],
+    (g) => {
+      // Before 8.8, Redis takes an empty element, or one that starts with a space, for a number.
+      const key = g.has("8.8") ? g.key() : g.pick(SOURCES);
+      return [
+        CLEAR_ERRNO,
+        [g.pick(["SORT", "SORT_RO"]), key, ...g.maybe("LIMIT", g.int(-2, 3), g.int(-2, 3)), ...g.maybe("DESC")],
+      ];
+    },
     (g) => ["SORT_RO", g.key(), "STORE", g.key()],
   ],
   avoid: {

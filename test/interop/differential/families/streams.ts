@@ -1,3 +1,4 @@
+import { isAtLeast } from "../../../support/info.ts";
 import type { Argument, Command } from "../../../support/resp.ts";
 import { exact, type Family, hasWord, since, weighted } from "../family.ts";
 import type { Generator } from "../generator.ts";
@@ -39,8 +40,9 @@ const minIdle = (g: Generator): number => g.pick([0, 0, 0, 5e6]);
 
 function trim(g: Generator): Argument[] {
   const [strategy, threshold] = g.chance(0.6) ? ["MAXLEN", g.int(0, 40)] : ["MINID", `${ms(g) - 3}-${g.int(0, 2)}`];
-  if (g.chance(0.5)) return [strategy, ...g.maybe("="), threshold];
-  return [strategy, "~", threshold, ...g.maybe("LIMIT", g.int(0, 9))];
+  const policy = g.has("8.6") ? g.maybeOneOf("KEEPREF", "DELREF", "ACKED") : [];
+  if (g.chance(0.5)) return [...policy, strategy, ...g.maybe("="), threshold];
+  return [strategy, "~", threshold, ...g.maybe("LIMIT", g.int(0, 9)), ...policy];
 }
 
 function claimOptions(g: Generator): Argument[] {
@@ -61,14 +63,66 @@ function asConsumer(g: Generator, make: (key: string, group: string, consumer: s
   return g.has("7.2") ? [make(...names)] : [exact("XGROUP", "CREATECONSUMER", ...names), exact(...make(...names))];
 }
 
+/** Its last ID is far ahead of the clock, so that "*" gives the same IDs on both servers. */
+const IDEMPOTENT_KEY = "stream:idempotent";
+
+function idempotentRun(g: Generator): Command[] {
+  const [producer, name] = [() => g.pick(["p", "q"]), () => g.pick(["1", "2", "3", "4"])];
+  const steps = [
+    () => ["XADD", IDEMPOTENT_KEY, "IDMP", producer(), name(), "*", "f", "v"],
+    () => [
+      "XADD",
+      IDEMPOTENT_KEY,
+      "IDMPAUTO",
+      producer(),
+      ...g.maybe("MAXLEN", 3),
+      "*",
+      ...g
+        .shuffled([
+          ["f", name()],
+          ["g", "1"],
+        ])
+        .flat(),
+    ],
+  ];
+  const configure = (): Command => [
+    "XCFGSET",
+    IDEMPOTENT_KEY,
+    ...g.maybe("IDMP-DURATION", g.pick([0, 100, 900])),
+    ...g.maybe("IDMP-MAXSIZE", g.int(0, 3)),
+  ];
+  return [
+    exact("XADD", IDEMPOTENT_KEY, "99999999999999-0", "f", "v"),
+    ...g.many(2, 12, () => (g.chance(0.1) ? configure() : g.pick(steps)())),
+    ["XIDMPRECORD", IDEMPOTENT_KEY, producer(), name(), `99999999999999-${g.int(0, 2)}`],
+    exact("XINFO", "STREAM", IDEMPOTENT_KEY),
+    exact("DEL", IDEMPOTENT_KEY),
+  ];
+}
+
+/** Entries that XCLAIM gives one past time have no set order, so CLAIM has a group that XCLAIM gives none. */
+const CLAIMING_GROUP = "claiming";
+
 const CLOCKED = ["idle", "inactive", "seen-time", "active-time"];
-const SINCE_7_2 = ["inactive", "active-time", "entries-read", "lag"];
+/** The release from which Redis has a field of XINFO, and counts it as merzdb does. */
+const FIELD_RELEASES: Record<string, string> = {
+  inactive: "7.2",
+  "active-time": "7.2",
+  "entries-read": "8.6",
+  lag: "8.6",
+  ...Object.fromEntries(
+    ["idmp-duration", "idmp-maxsize", "pids-tracked", "iids-tracked", "iids-added", "iids-duplicates"].map((name) => [
+      name,
+      "8.6",
+    ]),
+  ),
+  "nacked-count": "8.8",
+};
 
 /** Drops the sizes of Redis's index and what an old oracle lacks or counts otherwise, and lets times differ. */
 const info: Normaliser = (reply, context) => {
-  const isOld = context.oracleVersion.startsWith("7.0");
   const isDropped = (item?: Normalised): boolean =>
-    item?.text === "radix-tree-nodes" || (isOld && SINCE_7_2.includes(item?.text ?? ""));
+    item?.text === "radix-tree-nodes" || !isAtLeast(context.oracleVersion, FIELD_RELEASES[item?.text ?? ""] ?? "0");
   const items = reply.items?.flatMap((item, index, all) => {
     if (isDropped(item) || isDropped(all[index - 1])) return [];
     const isTime = item.type === ":" && (Number(item.text) > 1e12 || CLOCKED.includes(all[index - 1]?.text ?? ""));
@@ -84,6 +138,14 @@ const idleTimes: Normaliser = (reply, { command }) => {
   return { ...reply, items: reply.items?.map((row) => ({ ...row, items: row.items?.map(loosen) })) };
 };
 
+/** A claimed entry's third item is its idle time. */
+const claimedTimes: Normaliser = (reply, context) => ({
+  ...reply,
+  items: reply.items?.map((item, index) =>
+    index === 2 && item.type === ":" ? { ...item, tolerance: CLOCK_TOLERANCE_MS } : claimedTimes(item, context),
+  ),
+});
+
 /** Redis reads an ID, and quotes a name, only up to a NUL. Counters here stop at 2^53. */
 const isOdd = (command: string[]): boolean => command.some((word) => /\0|^-?\d{19}$/.test(word));
 
@@ -92,7 +154,7 @@ function isUnbalanced(command: string[]): boolean {
 }
 
 const avoidRead = (command: string[], g: Generator): boolean =>
-  isOdd(command) || (!g.has("7.4") && isUnbalanced(command));
+  isOdd(command) || (!g.has("8.0") && isUnbalanced(command));
 
 export default {
   setUp: [["CONFIG", "SET", "stream-node-max-entries", 4, "stream-node-max-bytes", 0]],
@@ -200,9 +262,42 @@ export default {
       id(g),
       id(g),
     ]),
+    since("8.6.2", idempotentRun),
+    since("8.4", (g) => exact("XGROUP", "CREATE", key(g), CLAIMING_GROUP, 0)),
+    {
+      since: "8.4",
+      weight: 3,
+      make: (g) => [
+        "XREADGROUP",
+        "GROUP",
+        CLAIMING_GROUP,
+        consumer(g),
+        ...count(g),
+        "CLAIM",
+        minIdle(g),
+        ...(g.chance(0.1) ? ["NOACK"] : []),
+        "STREAMS",
+        key(g),
+        g.pick([">", ">", ">", "0"]),
+      ],
+    },
+    since("8.4", (g) => ["XACK", key(g), CLAIMING_GROUP, ...ids(g)]),
+    {
+      since: "8.8",
+      weight: 3,
+      make: (g) => [
+        "XNACK",
+        key(g),
+        g.pick(["g", CLAIMING_GROUP]),
+        g.pick(["SILENT", "FAIL", "FAIL"]),
+        ...g.shuffled([["IDS", 2, id(g), id(g)], g.maybe("FORCE"), g.maybe("RETRYCOUNT", g.int(-1, 5))]).flat(),
+      ],
+    },
   ],
-  normalise: { XINFO: info, XPENDING: idleTimes },
+  normalise: { XREADGROUP: claimedTimes, XINFO: info, XPENDING: idleTimes },
   avoid: {
+    XADD: (command) => command.includes("*") && command[1] !== IDEMPOTENT_KEY,
+    XNACK: isOdd,
     XREAD: avoidRead,
     XREADGROUP: avoidRead,
     XCLAIM: (command) => isOdd(command) || !["0", "5000000"].includes(command[4]),

@@ -10,6 +10,17 @@ function setOptions(g: Generator): Argument[] {
   return g.shuffled(options).slice(0, g.int(1, 3)).flat();
 }
 
+/** The digests of "a" and "b". */
+const DIGESTS = ["e6c632b61e964e1f", "575A0B1C44D8843F"];
+
+const comparison = (g: Generator): string[] =>
+  g.chance(0.5) ? [g.pick(["IFEQ", "IFNE"]), g.value()] : [g.pick(["IFDEQ", "IFDNE"]), g.pick(DIGESTS)];
+
+function increxOptions(g: Generator, bound: () => string): Argument[] {
+  const lifetime = g.pick([[], ["PERSIST"], [...g.expiryOption(), ...g.maybe("ENX")]]);
+  return g.shuffled([g.maybe("LBOUND", bound()), g.maybe("UBOUND", bound()), g.maybe("SATURATE"), lifetime]).flat();
+}
+
 const lcsOptions = (g: Generator): Argument[] =>
   g.shuffled([g.maybeOneOf("LEN", "IDX", "IDX"), g.maybe("MINMATCHLEN", g.int(-1, 4)), g.maybe("WITHMATCHLEN")]).flat();
 
@@ -47,8 +58,22 @@ export default {
       const [a, b] = [g.key(), g.key()];
       return [exact("MSET", a, letters(g), b, letters(g)), ["LCS", a, b, ...lcsOptions(g)]];
     },
-    since("8.4", (g) => ["SET", g.key(), g.value(), "IFEQ", g.value(), ...g.maybe("GET")]),
-    since("8.4", (g) => ["DELEX", g.key(), ...g.maybe(g.pick(["IFEQ", "IFNE"]), g.value())]),
+    since("8.4", (g) => ["SET", g.key(), g.value(), ...comparison(g), ...g.maybe(...g.expiryOption())]),
+    since("8.4", (g) => exact("SET", g.key(), g.value(), ...comparison(g), "GET")),
+    since("8.4", (g) => ["DELEX", g.key(), ...g.maybe(...comparison(g))]),
+    since("8.4", (g) => ["DIGEST", g.key()]),
+    since("8.4", (g) => [
+      exact("SET", "digested", g.bytes(g.int(0, g.pick([20, 300, 3000])))),
+      exact("DIGEST", "digested"),
+    ]),
     since("8.4", (g) => ["MSETEX", 1, g.key(), g.value(), ...g.maybeOneOf("NX", "XX"), ...g.expiryOption()]),
+    since("8.8", (g) => ["INCREX", g.key(), ...g.maybe("BYINT", g.integer()), ...increxOptions(g, () => g.integer())]),
+    since("8.8", (g) =>
+      exact("INCREX", FLOAT_KEY, "BYFLOAT", g.exactFloat(), ...increxOptions(g, () => g.exactFloat())),
+    ),
   ],
+  avoid: {
+    // Redis 8.8 takes NX or XX after a comparison, which 8.10 refuses.
+    SET: (command) => command.some((word) => /^if/i.test(word)) && command.some((word) => /^[nx]x$/i.test(word)),
+  },
 } satisfies Family;

@@ -24,7 +24,9 @@ const work = (g: Generator): Command =>
 
 const upheaval = (g: Generator): Command => g.pick([exact("FLUSHDB"), exact("SWAPDB", 0, 1), exact("SWAPDB", 2, 2)]);
 const misuse = (g: Generator): Command =>
-  g.pick([["MULTI"], ["WATCH", key(g)], ["UNWATCH"], ["NOSUCH"], ["SAVE"], ["GET"]].map((words) => exact(...words)));
+  g.pick(
+    [["MULTI"], ["WATCH", key(g)], ["UNWATCH"], ["NOSUCH", "x"], ["SAVE"], ["GET"]].map((words) => exact(...words)),
+  );
 
 function transaction(g: Generator): Command[] {
   const body = g.many(0, 4, () => (g.chance(0.05) ? misuse(g) : work(g)));

@@ -47,7 +47,7 @@ function weighed(g: Generator): Argument[] {
     keys.length,
     ...keys,
     ...g.maybe("WEIGHTS", ...weights),
-    ...g.maybe("AGGREGATE", g.pick(["SUM", "MIN", "MAX"])),
+    ...g.maybe("AGGREGATE", g.pick(["SUM", "MIN", "MAX", ...(g.has("8.8") ? ["COUNT"] : [])])),
   ];
 }
 

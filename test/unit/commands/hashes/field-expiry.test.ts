@@ -133,7 +133,7 @@ test("HSETEX, HGETEX and HGETDEL refuse bad arguments and change nothing", () =>
     "HSETEX h EX 1 KEEPTTL FIELDS 1 a 1": /Only one of EX, PX/,
     "HSETEX h EX -1 FIELDS 1 a 1": /must be >= 0/,
     "HSETEX h PXAT 70368744177664 FIELDS 1 a 1": /invalid expire time in 'hsetex'/,
-    "HSETEX h PERSIST FIELDS 1 a 1": /unknown argument/,
+    "HSETEX h PERSIST FIELDS 1 a 1": /unknown argument: PERSIST/,
     "HSETEX h FIELDS 0 a 1": /invalid number of fields/,
     "HSETEX h FIELDS 2 a 1 b": /wrong number of arguments/,
     "HSETEX h FNX EX 1 FIELDS": /wrong number of arguments/,
