@@ -77,10 +77,10 @@ export async function measureSuite(
 }
 
 /** An older peer lacks some commands. Its cells then stay empty. */
-async function knowsCommands(server: Server, { send }: Workload): Promise<boolean> {
+async function knowsCommands(server: Server, { send, needs = "PING" }: Workload): Promise<boolean> {
   if (send === undefined) return true;
   const client = await server.connect();
-  const details = await client.call("COMMAND", "INFO", ...requestsOf(send).map(([name]) => name));
+  const details = await client.call("COMMAND", "INFO", needs, ...requestsOf(send).map(([name]) => name));
   client.close();
   return !(details as unknown[]).includes(null);
 }

@@ -14,6 +14,8 @@ export interface Workload extends Load {
   family?: string;
   /** Neighbouring workloads with the same arguments share one server, and what it holds. */
   serverArguments?: ServerArguments;
+  /** For a row with a newer option: a command that only servers with that option have. */
+  needs?: string;
   /** Sent first. */
   setUp?: Command[];
   /** Each object is run once for each server, however many workloads name it. */

@@ -2,4 +2,4 @@
 export const MERZDB_VERSION = "0.1.0";
 
 /** The Redis release whose behaviour merzdb follows, and which clients see. */
-export const REDIS_VERSION = "7.4.0";
+export const REDIS_VERSION = "8.10.0";

@@ -1,6 +1,6 @@
 import { Dataset, SIZES, VALUE } from "../dataset.ts";
 import type { Workload } from "../suite.ts";
-import { between } from "../template.ts";
+import { between, random } from "../template.ts";
 
 const FAR_SECONDS = 4_000_000_000;
 
@@ -34,6 +34,12 @@ function fieldExpiryRows(size: Dataset["size"]): Workload[] {
   return [
     ...["HTTL", "HPTTL", "HEXPIRETIME", "HPEXPIRETIME"].map((name) => data.row([name, key, ...field])),
     data.row(["HEXPIRE", key, 9000, ...field]),
+    data.row(["HGETEX", key, "EX", 9000, ...field]),
+    data.row(["HSETEX", key, "EX", 9000, ...field, VALUE]),
+    data.row([
+      ["HGETDEL", key, ...field],
+      ["HSETEX", key, "EX", 9000, ...field, VALUE],
+    ]),
     data.row(["HPEXPIRE", key, 9_000_000, ...field]),
     data.row(["HEXPIREAT", key, FAR_SECONDS, ...field]),
     data.row([
@@ -43,4 +49,12 @@ function fieldExpiryRows(size: Dataset["size"]): Workload[] {
   ];
 }
 
-export default [...SIZES.flatMap(hashRows), ...SIZES.flatMap(fieldExpiryRows)];
+const importRow = new Dataset("small", "profile").row(
+  ["HIMPORT", "SET", `profile:${random(50_000)}`, "person", "Ada", VALUE, 36],
+  "SET",
+  {
+    greeting: ["HIMPORT", "PREPARE", "person", "name", "cart", "age"],
+  },
+);
+
+export default [importRow, ...SIZES.flatMap(hashRows), ...SIZES.flatMap(fieldExpiryRows)];

@@ -44,6 +44,8 @@ function listRows(size: Dataset["size"]): Workload[] {
       ["RPUSH", key, newMember],
       ["BLMPOP", 1, 1, key, "LEFT"],
     ]),
+    data.row(["LMOVEM", key, key, "LEFT", "RIGHT", "COUNT", 3, "BULK"]),
+    data.row(["BLMOVEM", key, key, "LEFT", "RIGHT", 1, "EXACTLY", 3, "OBO"]),
     data.row([
       ["LPUSH", key, newMember],
       ["LTRIM", key, 0, data.memberCount - 1],

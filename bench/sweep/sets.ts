@@ -13,7 +13,7 @@ function setRows(size: Dataset["size"]): Workload[] {
     data.row(["SRANDMEMBER", key, 3], "of 3"),
     data.row(["SSCAN", key, 0]),
     data.wholeRow(["SMEMBERS", key]),
-    data.wholeRow(["SINTERCARD", 2, key, other]),
+    ...["SINTERCARD", "SUNIONCARD", "SDIFFCARD"].map((name) => data.wholeRow([name, 2, key, other])),
     ...["SINTER", "SUNION", "SDIFF"].flatMap((name) => [
       data.wholeRow([name, key, other]),
       data.wholeRow([`${name}STORE`, target, key, other]),

@@ -55,4 +55,37 @@ function streamRows(size: Dataset["size"]): Workload[] {
   ];
 }
 
-export default SIZES.flatMap(streamRows);
+/** The commands and options of Redis 8, on streams of their own. */
+function newerRows(size: Dataset["size"]): Workload[] {
+  const data = new Dataset(size, "events");
+  const { key, memberCount, newMember } = data;
+  const fields = ["user", newMember, "order", VALUE];
+  const id = `1700000000000-${data.memberNumber}`;
+  const newId = `1700000000001-1${sequence(900_000_000)}`;
+  const read = ["XREADGROUP", "GROUP", "billing", "worker-1"];
+  const add = ["XADD", key, newId, ...fields];
+  const inOrder = size === "large" ? { connections: 4 } : {};
+  data
+    .fillMembers(["XADD", key, "1700000000000-*", ...fields])
+    .fillKeys(["XGROUP", "CREATE", key, "billing", 0])
+    .fillKeys([...read, "STREAMS", key, ">"]);
+  return [
+    data.row([...read, "COUNT", 1, "CLAIM", 0, "STREAMS", key, ">"], "CLAIM", { needs: "XCFGSET" }),
+    data.row([
+      ["XNACK", key, "billing", "FAIL", "IDS", 1, id],
+      ["XCLAIM", key, "billing", "worker-1", 0, id],
+    ]),
+    data.row([add, ["XDELEX", key, "DELREF", "IDS", 1, newId]], "", inOrder),
+    data.row([add, [...read, "STREAMS", key, ">"], ["XACKDEL", key, "billing", "ACKED", "IDS", 1, newId]], "", inOrder),
+    data.row(["XCFGSET", key, "IDMP-MAXSIZE", 20]),
+    data.row(["XADD", key, "IDMP", "checkout", newMember, "MAXLEN", "~", memberCount, "*", ...fields], "IDMP", {
+      needs: "XCFGSET",
+    }),
+    data.row(["XADD", key, "IDMPAUTO", "checkout", "MAXLEN", "~", memberCount, "*", ...fields], "IDMPAUTO", {
+      needs: "XCFGSET",
+    }),
+    data.row(["XADD", key, "DELREF", "MAXLEN", memberCount, "*", ...fields], "DELREF", { needs: "XCFGSET" }),
+  ];
+}
+
+export default [...SIZES.flatMap(streamRows), ...SIZES.flatMap(newerRows)];

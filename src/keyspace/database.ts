@@ -51,6 +51,7 @@ export type Keys = Pick<
   | "delete"
   | "remove"
   | "announce"
+  | "announceMove"
   | "changedQuietly"
 >;
 

@@ -39,8 +39,10 @@ export class ActiveExpiry {
     for (const ref of found) {
       const entry = db.visit(ref);
       if (hiddenKeys?.has(entry.key)) deadlines.note(position, nowMs + HIDDEN_RECHECK_MS);
-      else if (entry.isExpired) db.discard(entry, "expired");
-      else {
+      else if (entry.isExpired) {
+        db.discard(entry, "expired");
+        this.keyspace.sweptKeys++;
+      } else {
         if (entry.hasDeadline) deadlines.note(position, entry.deadlineMs);
         const parts = entry.expiringParts;
         if (parts !== undefined) this.sweepParts(entry, parts);
@@ -58,6 +60,7 @@ export class ActiveExpiry {
       entry.preserve();
       this.fieldBudget -= parts.takeExpired(nowMs, this.fieldBudget, expired);
     }
+    this.keyspace.sweptFields += expired.length;
     if (discardFields(entry, expired)) parts.noteEarliestDeadline();
   }
 }

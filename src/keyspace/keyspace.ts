@@ -48,6 +48,9 @@ export class Keyspace {
   misses = 0;
   expiredKeys = 0;
   expiredFields = 0;
+  /** Those of them that the sweep found, and no command. */
+  sweptKeys = 0;
+  sweptFields = 0;
 
   constructor(
     readonly memory: Memory,

@@ -33,6 +33,9 @@ export const inertSettings: Setting[] = [
   inert("hash-rdb-load-min-template-entries", count, "0"),
   inert("hash-rdb-load-max-template-entries", count, "0"),
   inert("hash-rdb-load-template-disassembly-threshold", count, "0"),
+  inert("array-slice-size", integer(256, 65_536), "4096"),
+  inert("array-sparse-kmax", integer(0, 256), "10"),
+  inert("array-sparse-kmin", integer(0, 256), "5"),
   inert("sanitize-dump-payload", oneOf("no", "yes", "clients"), "no"),
 
   // Background work
@@ -40,6 +43,7 @@ export const inertSettings: Setting[] = [
   inert("dynamic-hz", yesNo, "yes"),
   inert("activerehashing", yesNo, "yes"),
   inert("active-expire-effort", integer(1, 10), "1"),
+  hidden(inert("lazyexpire-nested-arbitrary-keys", yesNo, "yes")),
   inert("lazyfree-lazy-eviction", yesNo, "no"),
   inert("lazyfree-lazy-expire", yesNo, "no"),
   inert("lazyfree-lazy-server-del", yesNo, "no"),

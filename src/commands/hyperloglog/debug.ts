@@ -34,6 +34,8 @@ export const pfdebug = command({
   flags: ["write", "denyoom", "admin"],
   keys: [keyAt(2, "RW access")],
   run({ args, db, reply }) {
+    // Redis can turn its SIMD kernels off, to compare their results. There are none here.
+    if (args.is(1, "simd")) return reply.status("disabled");
     const string = checked(db.update(args.at(2), Str));
     if (!string) throw new ReplyError("ERR The specified key does not exist");
     const subcommand = args.findOption(1, ["getreg", "decode", "encoding", "todense"]);

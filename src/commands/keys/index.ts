@@ -10,7 +10,9 @@ export const keys: Feature = {
   info: {
     stats: ({ keyspace }) => ({
       expired_subkeys: keyspace.expiredFields,
+      expired_subkeys_active: keyspace.sweptFields,
       expired_keys: keyspace.expiredKeys,
+      expired_keys_active: keyspace.sweptKeys,
       keyspace_hits: keyspace.hits,
       keyspace_misses: keyspace.misses,
     }),
@@ -29,6 +31,7 @@ export const keys: Feature = {
   start({ hooks, keyspace }) {
     hooks.statisticsReset.add(() => {
       keyspace.expiredKeys = keyspace.expiredFields = keyspace.hits = keyspace.misses = 0;
+      keyspace.sweptKeys = keyspace.sweptFields = 0;
     });
   },
 };

@@ -5,7 +5,7 @@ import { NO_SUCH_KEY, ReplyError, wrongArity } from "../../protocol/errors.ts";
 import { StreamId } from "../../types/stream/id.ts";
 import { Stream, type StreamValue } from "../../types/stream/index.ts";
 import { command, noteChange } from "./changes.ts";
-import { parseOpenId, readCounter, readId } from "./ids.ts";
+import { parseOpenId, readExactCounter, readId } from "./ids.ts";
 import { ContentHasher } from "./producers.ts";
 import { StreamSettings } from "./settings.ts";
 import { POLICY_SYNTAX, TrimOptions, trimMindingGroups } from "./trimming.ts";
@@ -161,13 +161,14 @@ export const xsetid = command({
   arity: -3,
   flags: ["write", "denyoom", "fast"],
   keys: [keyAt(1, "RW update")],
-  run({ args, db, reply }) {
+  run(call) {
+    const { args, db, reply } = call;
     const id = readId(args.at(2), scratch.id);
     const maxDeletedId = new StreamId();
     let entriesAdded: number | undefined;
     for (let index = 3; index < args.count; index += 2) {
       if (args.option(index, ["entriesadded", "maxdeletedid"]) === "entriesadded") {
-        entriesAdded = readCounter(args, args.require(index + 1));
+        entriesAdded = readExactCounter(call, args.require(index + 1));
         if (entriesAdded < 0) throw new ReplyError("ERR entries_added must be positive");
       } else if (readId(args.at(args.require(index + 1)), maxDeletedId).compare(id) > 0) {
         throw smallerThan("the provided max_deleted_entry_id");

@@ -8,7 +8,7 @@ import { MIN_ID, StreamId } from "../../types/stream/id.ts";
 import type { StreamLog } from "../../types/stream/log.ts";
 import { acknowledge, command, deliver, meetConsumer, noteChange, noteProgress, openGroup } from "./changes.ts";
 import { replyEntry } from "./entries.ts";
-import { checkIds, parseId, readBound, readCounter, readId } from "./ids.ts";
+import { checkIds, parseId, readBound, readCounter, readDeliveryCount, readId } from "./ids.ts";
 
 const BAD_COUNT = new ReplyError("ERR COUNT must be > 0");
 const DEFAULT_COUNT = 100;
@@ -72,15 +72,16 @@ function claim(
 }
 
 /** Fills in `terms`, and returns the ID given with LASTID. */
-function parseClaimOptions({ args, nowMs }: Call, from: number, terms: Terms): StreamId {
+function parseClaimOptions(call: Call, from: number, terms: Terms): StreamId {
+  const { args, nowMs } = call;
   let lastId = MIN_ID;
   for (let index = from; index < args.count; index++) {
     const option = index + 1 < args.count ? args.findOption(index, VALUED_OPTIONS) : undefined;
     if (option === "lastid") lastId = readId(args.at(++index), new StreamId());
+    else if (option === "retrycount") terms.retryCount = readDeliveryCount(call, ++index, BAD_VALUES[option]);
     else if (option !== undefined) {
       const value = readCounter(args, ++index, BAD_VALUES[option]);
-      if (option === "retrycount") terms.retryCount = value;
-      else terms.deliveredMs = option === "idle" ? nowMs - value : value;
+      terms.deliveredMs = option === "idle" ? nowMs - value : value;
     } else if (args.is(index, "force")) terms.isForced = true;
     else if (args.is(index, "justid")) terms.wantsIdOnly = true;
     else throw new ReplyError(`ERR Unrecognized XCLAIM option '${args.text(index)}'`);
@@ -182,7 +183,8 @@ const TOO_FEW_IDS = new ReplyError("ERR number of IDs doesn't match numids");
 const NO_IDS = new ReplyError("ERR syntax error, expected IDS keyword");
 const NEGATIVE_RETRIES = new ReplyError("ERR Invalid RETRYCOUNT value, must be >= 0");
 
-function parseRelease(args: Args): { from: number; to: number; retryCount: number | undefined; isForced: boolean } {
+function parseRelease(call: Call): { from: number; to: number; retryCount: number | undefined; isForced: boolean } {
+  const { args } = call;
   const release = { from: 0, to: 0, retryCount: undefined as number | undefined, isForced: false };
   for (let index = 4; index < args.count; index++) {
     const hasValue = index + 1 < args.count;
@@ -192,7 +194,7 @@ function parseRelease(args: Args): { from: number; to: number; retryCount: numbe
       if (release.to > args.count) throw TOO_FEW_IDS;
       index = release.to - 1;
     } else if (hasValue && args.is(index, "retrycount")) {
-      release.retryCount = readCounter(args, ++index);
+      release.retryCount = readDeliveryCount(call, ++index);
       if (release.retryCount < 0) throw NEGATIVE_RETRIES;
     } else if (args.is(index, "force")) release.isForced = true;
     else throw new ReplyError(`ERR Unrecognized XNACK option '${args.text(index)}'`);
@@ -214,7 +216,7 @@ export const xnack = command({
     const { args, db, reply } = call;
     const { stream, group } = openGroup(call);
     const mode = args.option(3, RELEASE_MODES, BAD_MODE);
-    const { from, to, retryCount, isForced } = parseRelease(args);
+    const { from, to, retryCount, isForced } = parseRelease(call);
     checkIds(args, from, to);
     let count = 0;
     for (let index = from; index < to; index++) {

@@ -1,12 +1,18 @@
+import type { Call } from "../../engine/call.ts";
 import type { Bytes } from "../../memory/bytes.ts";
-import type { Int64 } from "../../memory/integers.ts";
+import { INT64_MAX, type Int64 } from "../../memory/integers.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError } from "../../protocol/errors.ts";
+import { MAX_DELIVERY_COUNT } from "../../types/stream/group.ts";
 import { MAX_ID, MIN_ID, StreamId } from "../../types/stream/id.ts";
 
 const INVALID_ID = new ReplyError("ERR Invalid stream ID specified as stream command argument");
 const BAD_START = new ReplyError("ERR invalid start ID for the interval");
 const BAD_END = new ReplyError("ERR invalid end ID for the interval");
+
+const HUGE_COUNTER = new ReplyError(
+  `ERR value is out of range, a stream's counters must be below ${Number.MAX_SAFE_INTEGER}`,
+);
 
 const [ZERO, DASH, OPEN, STAR] = Buffer.from("0-(*");
 const MAX_ID_CHARS = 127;
@@ -88,7 +94,19 @@ export function readBound(text: Bytes, side: "start" | "end", into: StreamId): S
   return into;
 }
 
-/** Reads a count that a stream keeps. One too large for a number to hold exactly is lowered. */
+/** Reads a time, or a count that the stream's own will bound. One too large for a number to hold exactly is lowered. */
 export function readCounter(args: Args, index: number, error?: ReplyError): number {
   return Math.min(args.integer(index, error), Number.MAX_SAFE_INTEGER);
+}
+
+/** Reads a count that is stored as given, and so refuses one that would be lowered, unless a primary has taken it. */
+export function readExactCounter({ args, client }: Call, index: number, error?: ReplyError): number {
+  const count = readCounter(args, index, error);
+  if (count === Number.MAX_SAFE_INTEGER && !client.isInternal) throw HUGE_COUNTER;
+  return count;
+}
+
+/** The highest 64-bit integer marks an entry that must not be delivered again. */
+export function readDeliveryCount(call: Call, index: number, error?: ReplyError): number {
+  return call.args.int64(index, error) === INT64_MAX ? MAX_DELIVERY_COUNT : readExactCounter(call, index, error);
 }

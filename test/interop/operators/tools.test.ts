@@ -50,7 +50,7 @@ test("redis_exporter scrapes without errors", async (t) => {
   for (const pattern of [
     /^redis_up 1$/m,
     /^redis_exporter_last_scrape_error\{err=""\} 0$/m,
-    /^redis_instance_info\{.*redis_version="7\.4\.0".*role="master"/m,
+    /^redis_instance_info\{.*redis_version="8\.10\.0".*role="master"/m,
     /^redis_db_keys\{db="db0"\} 5$/m,
     /^redis_commands_total\{cmd="rpush"\} 1$/m,
     /^redis_errors_total\{err="WRONGTYPE"\} 1$/m,

@@ -4,14 +4,11 @@ import { requestsOf } from "../../../bench/load.ts";
 import sweep from "../../../bench/suites/sweep.ts";
 import { catalog } from "../../../src/features.ts";
 
-const DATA_GROUPS = "string bitmap generic hash list set sorted-set geo hyperloglog stream".split(" ");
-const NOT_DATA = "migrate pfdebug pfselftest restore-asking wait waitaof".split(" ");
-const WITHOUT_PEER =
-  "cl.throttle xnack xcfgset xidmprecord digest increx lmovem blmovem sdiffcard sunioncard himport delex delifeq hgetdel hgetex hsetex msetex xackdel xdelex".split(
-    " ",
-  );
+const DATA_GROUPS = "string bitmap generic hash list set sorted-set geo hyperloglog stream array".split(" ");
+const NOT_DATA = "migrate pfdebug pfselftest restore-asking wait waitaof xidmprecord".split(" ");
+const WITHOUT_PEER = ["cl.throttle"];
 
-test("the sweep has a row for every data command that Redis 7.4 has", () => {
+test("the sweep has a row for every data command ", () => {
   const swept = sweep.workloads.flatMap(({ send }) => requestsOf(send).map(([name]) => name.toLowerCase()));
   const known = new Set([...swept, ...NOT_DATA, ...WITHOUT_PEER]);
   const declared = catalog.commands.commands.filter(({ group }) => DATA_GROUPS.includes(group));

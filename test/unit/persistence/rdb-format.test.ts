@@ -5,6 +5,7 @@ import { Block } from "../../../src/memory/block.ts";
 import { Bytes } from "../../../src/memory/bytes.ts";
 import { Crc64, joinCrc64 } from "../../../src/rdb/crc64.ts";
 import { Opcode, RdbType } from "../../../src/rdb/format.ts";
+import { ListpackWriter } from "../../../src/rdb/listpack-writer.ts";
 import { lzfCompress, lzfDecompress } from "../../../src/rdb/lzf.ts";
 import { ModuleOutput } from "../../../src/rdb/module-format.ts";
 import { RdbOutput } from "../../../src/rdb/output.ts";
@@ -114,4 +115,57 @@ test("the auxiliary records of unused modules are passed over", () => {
     output.byte(RdbType.string).text("k").text("v");
   });
   assert.deepEqual(readRdb(file, 1).keys, [{ db: 0, key: "k", deadlineMs: 0, kind: "string", items: ["v"] }]);
+});
+
+/** Redis 8.10's forms, written as its readers describe them. */
+function writeTemplateHashes(output: RdbOutput) {
+  const listpack = (...items: string[]) => {
+    const writer = new ListpackWriter();
+    for (const item of items) writer.string(Bytes.from(item));
+    writer.flush(output);
+  };
+  output.byte(Opcode.hashTemplate).count(7).count(2).text("age").text("name");
+  output.byte(RdbType.templateListpackById).text("a");
+  listpack("7", "36", "ada");
+  output.byte(RdbType.templateHashById).text("b").count(7).text("41").text("bob");
+  output.byte(RdbType.templateListpack).text("c").count(0);
+  listpack("id");
+  listpack("99", "5");
+  output.byte(RdbType.templateHash).text("d").count(1).count(2).text("x").text("y").text("1").text("2");
+}
+
+test("hashes that share a template load as plain ones, in chunks of any size", () => {
+  const file = fileOf(writeTemplateHashes, "REDIS0015");
+  for (const chunkBytes of [1, 7, file.length]) {
+    const hashes = readRdb(file, chunkBytes).keys.map(({ key, items }) => [key, Object.fromEntries(items)]);
+    assert.deepEqual(Object.fromEntries(hashes), {
+      a: { age: "36", name: "ada" },
+      b: { age: "41", name: "bob" },
+      c: { id: "5" },
+      d: { x: "1", y: "2" },
+    });
+  }
+  const orphan = fileOf((output) => output.byte(RdbType.templateHashById).text("a").count(7).text("1"), "REDIS0015");
+  assert.throws(() => readRdb(orphan), { message: /without its template/ });
+});
+
+test("a module's metadata on a key is passed over only if the module allows that", () => {
+  const fileWith = (flags: number) =>
+    fileOf((output) => {
+      output
+        .byte(Opcode.keyMetadata)
+        .count(1)
+        .raw(Buffer.from([flags, 1, 2, 3]))
+        .count(2)
+        .count(42)
+        .count(5)
+        .text("note")
+        .count(0);
+      output.byte(RdbType.string).text("k").text("v");
+    }, "REDIS0013");
+  assert.deepEqual(
+    readRdb(fileWith(1), 3).keys.map(({ key }) => key),
+    ["k"],
+  );
+  assert.throws(() => readRdb(fileWith(0)), { message: /only a Redis module can read/ });
 });

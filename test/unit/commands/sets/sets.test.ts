@@ -159,3 +159,28 @@ test("events come in Redis's order, and a command that changes nothing has none"
     assert.equal(effects.length > 0, expected.length > 0, line);
   }
 });
+
+test("SUNIONCARD and SDIFFCARD count what SUNION and SDIFF list, up to a limit", () => {
+  const members = fc.array(fc.oneof(fc.nat(900).map(String), fc.string({ maxLength: 1 })), {
+    maxLength: 700,
+    size: "max",
+  });
+  fc.assert(
+    fc.property(fc.array(members, { minLength: 1, maxLength: 6 }), fc.nat(400), (sets, limit) => {
+      const server = new Server();
+      const keys = sets.map((_, index) => `s${index}`);
+      for (const [index, set] of sets.entries()) if (set.length > 0) server.call("SADD", keys[index], ...set);
+      for (const name of ["SUNION", "SDIFF"]) {
+        const { length } = server.call(name, ...keys);
+        assert.equal(server.call(`${name}CARD`, keys.length, ...keys), length);
+        assert.equal(
+          server.call(`${name}CARD`, keys.length, ...keys, "LIMIT", limit),
+          Math.min(length, limit || length),
+        );
+      }
+      server.call("PFADD", "sketch", ...sets.flat());
+      assert.equal(server.call("SUNIONCARD", keys.length, ...keys, "APPROX"), server.call("PFCOUNT", "sketch"));
+    }),
+    { seed: 1, numRuns: 30 },
+  );
+});
