@@ -166,3 +166,21 @@ for (const kind of ["redis 8", "valkey", "merzdb 0.1.0"] as const) {
     assert.match(await manage("check", theirs.address), new RegExp(`${KEYS.length + 1} keys in 3 masters`));
   });
 }
+
+test("merzdb replicas follow Valkey's own kind of slot migration", async (t) => {
+  const nodes = await create(t, ["valkey", "valkey", "merzdb"]);
+  const [source, destination] = nodes;
+  const replicas = await Promise.all([startNode(t, "merzdb"), startNode(t, "merzdb")]);
+  for (const [index, replica] of replicas.entries()) await addNode(nodes, replica, nodes[index]);
+  const counters = new Counters(t, nodes);
+  await counters.raise();
+  await counters.during(async () => {
+    await source.client.call("CLUSTER", "MIGRATESLOTS", "SLOTSRANGE", 1000, 2000, "NODE", destination.id);
+    await eventually(async () => /success/.test(await source.client.raw("CLUSTER", "GETSLOTMIGRATIONS")));
+    await agreed(nodes);
+  });
+  await assertSettled([
+    [source, replicas[0]],
+    [destination, replicas[1]],
+  ]);
+});
