@@ -12,6 +12,7 @@ export class Redirects implements Gate {
   readonly followers = new WeakSet<Client>();
   /** The clients that have sent READONLY, in a cluster too. */
   readonly readers = new Set<Client>();
+  private hasHadFollowers = false;
   private primary: (() => Endpoint | typeof POSTPONE) | undefined;
 
   constructor(private readonly engine: Engine) {
@@ -21,7 +22,13 @@ export class Redirects implements Gate {
   /** `primary` tells where clients are sent, or that they must wait for that to be settled. */
   setPrimary(primary: Redirects["primary"]): void {
     this.primary = this.engine.keyspace.isSharded ? undefined : primary;
-    this.engine.dispatcher.setGate(this, this.primary !== undefined);
+    this.install();
+  }
+
+  addFollower(client: Client): void {
+    this.followers.add(client);
+    this.hasHadFollowers = true;
+    this.install();
   }
 
   check(call: Call): string | typeof POSTPONE | undefined {
@@ -30,6 +37,10 @@ export class Redirects implements Gate {
     const redirected = Flag.write | (this.readers.has(client) ? 0 : Flag.readonly);
     const primary = flagsAtStake(call) & redirected ? this.primary?.() : undefined;
     return typeof primary === "object" ? redirectTo(primary) : primary && POSTPONE;
+  }
+
+  private install(): void {
+    this.engine.dispatcher.setGate(this, this.hasHadFollowers && this.primary !== undefined);
   }
 }
 
@@ -46,8 +57,7 @@ export const capa = family(
   arity: -3,
   flags: ["noscript", "loading", "stale"],
   run({ args, client, engine, reply }) {
-    if (args.texts(2).some((word) => word.toLowerCase() === "redirect"))
-      engine.service(Redirects).followers.add(client);
+    if (args.texts(2).some((word) => word.toLowerCase() === "redirect")) engine.service(Redirects).addFollower(client);
     reply.ok();
   },
 });

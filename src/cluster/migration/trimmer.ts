@@ -3,6 +3,7 @@ import type { HiddenKeys } from "../../keyspace/keyspace.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import { slotOfKey } from "../../structures/key-slot.ts";
 import type { Cluster } from "../cluster.ts";
+import { NodeFlag } from "../state/node.ts";
 import type { SlotSet } from "../state/slot-set.ts";
 
 const STEP_KEYS = 256;
@@ -70,7 +71,9 @@ export class Trimmer implements HiddenKeys {
     );
     this.hidden = slots.filter((slot) => this.hides(slot));
     engine.keyspace.hiddenKeys = this.hidden.length > 0 ? this : undefined;
-    this.doomed = myself.isReplica ? [] : left.filter(isStray);
+    // The copy here may be the last one of a slot whose owner has failed.
+    const isServed = (slot: number): boolean => topology.owners[slot]?.is(NodeFlag.failed) === false;
+    this.doomed = myself.isReplica ? [] : left.filter((slot) => isStray(slot) && isServed(slot));
     if (this.doomed.length === 0) counts.completed = counts.started;
     else {
       if (!this.isRunning) Object.assign(counts, { started: counts.started + 1, keys: this.size, trimmedKeys: 0 });

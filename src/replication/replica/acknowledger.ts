@@ -1,10 +1,9 @@
 import type { Engine } from "../../engine/engine.ts";
 import type { Timer } from "../../engine/host.ts";
-import type { Link } from "../../engine/transport.ts";
 import { Persistence } from "../../persistence/persistence.ts";
 import { appendFsync } from "../../persistence/settings.ts";
 import type { History } from "../history.ts";
-import { encodeRequests } from "../peer.ts";
+import type { Request } from "../peer.ts";
 
 const REWRITE_POLL_MS = 50;
 
@@ -20,9 +19,7 @@ export class Acknowledger {
   constructor(
     private readonly engine: Engine,
     private readonly history: History,
-    private readonly link: Link,
-    /** The name that the primary knows REPLCONF by. */
-    private readonly replconf: string,
+    private readonly tell: (request: Request) => void,
   ) {}
 
   /** After each part of the stream. */
@@ -50,7 +47,7 @@ export class Acknowledger {
     keyspace.propagation.flush();
     const awaitsRewrite = aof.isEnabled && !aof.isWhole && aof.failure === undefined;
     const synced = this.syncedOffset < 0 ? [] : ["FACK", this.syncedOffset];
-    this.link.lend(encodeRequests([this.replconf, "ACK", awaitsRewrite ? -1 : this.history.offset, ...synced]));
+    this.tell(["REPLCONF", "ACK", awaitsRewrite ? -1 : this.history.offset, ...synced]);
     this.retry?.cancel();
     if (awaitsRewrite) this.retry = host.setTimer(REWRITE_POLL_MS, () => this.send());
   }

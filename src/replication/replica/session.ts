@@ -1,4 +1,3 @@
-import { respell } from "../../commands/server/renaming.ts";
 import type { Client } from "../../engine/client.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { Timer } from "../../engine/host.ts";
@@ -6,32 +5,18 @@ import { type Endpoint, type Link, type LinkListener, silentTransport } from "..
 import { Block } from "../../memory/block.ts";
 import { ByteBuilder } from "../../memory/builder.ts";
 import { Persistence } from "../../persistence/persistence.ts";
-import { ReplyError } from "../../protocol/errors.ts";
-import { ReplyDecoder } from "../../protocol/reply-decoder.ts";
-import { bytesOfText } from "../../settings/text.ts";
 import type { History } from "../history.ts";
-import {
-  encodeRequests,
-  isUnknownCommand,
-  PEER_SHAPES,
-  type PeerReply,
-  printableReply,
-  type Request,
-} from "../peer.ts";
+import { printableReply } from "../peer.ts";
 import type { Replicas } from "../primary/replicas.ts";
-import { announceIp, announcePort, ignoresDiskErrors, masterAuth, masterUser, tlsReplication } from "../settings.ts";
+import { ignoresDiskErrors, tlsReplication } from "../settings.ts";
 import { Acknowledger } from "./acknowledger.ts";
 import { Applier } from "./applier.ts";
 import { DumpReceiver } from "./dump-receiver.ts";
+import { Handshake } from "./handshake.ts";
 
 const MAX_LINE_BYTES = 4096;
 const KEPT_INPUT_BYTES = 1024 * 1024;
 const RETRY_APPLY_MS = 10;
-/** Valkey sends hash fields' deadlines only to a replica that says it is this new. Redis refuses the option. */
-const VERSION_REQUEST: Request = ["REPLCONF", "version", "9.0.0"];
-
-/** The primary answered the handshake with an error. */
-export class RefusalError extends Error {}
 
 export interface SessionOwner {
   readonly primary: Endpoint;
@@ -58,9 +43,7 @@ export class Session implements LinkListener {
   private applier: Applier | undefined;
   private readonly link: Link;
   private readonly input = new ByteBuilder();
-  private readonly replies = new ReplyDecoder(PEER_SHAPES);
-  private requests: Request[] = [];
-  private replconf = "REPLCONF";
+  private handshake: Handshake | undefined;
   private dumpPosition = { id: "", offset: 0 };
   private applyRetry: Timer | undefined;
 
@@ -86,7 +69,7 @@ export class Session implements LinkListener {
 
   /** Whether it has sent PSYNC and had no answer. */
   get awaitsVerdict(): boolean {
-    return this.requests.length === 1;
+    return this.handshake?.awaitsVerdict === true;
   }
 
   get isApplying(): boolean {
@@ -99,8 +82,9 @@ export class Session implements LinkListener {
 
   opened(): void {
     this.stage = "handshake";
-    this.requests = this.handshake();
-    this.link.lend(encodeRequests(this.requests[0]));
+    const { engine, history, link, owner } = this;
+    const position = history.isRecording && !owner.wantsFullSync ? [history.id, history.offset + 1] : ["?", -1];
+    this.handshake = new Handshake(engine, link, [...position, ...(owner.isFailover ? ["FAILOVER"] : [])]);
   }
 
   received(block: Block, length: number): void {
@@ -108,7 +92,7 @@ export class Session implements LinkListener {
     this.engine.networking.receivedBytes += length;
     this.replicas.traffic.receivedBytes += length;
     this.guarded(() => {
-      if (this.stage === "handshake") return this.hearReplies(block, length);
+      if (this.stage === "handshake") return this.shakeHands(this.handshake as Handshake, block, length);
       const taken = this.stage === "loading" ? this.load(block.bytes.subarray(0, length)) : 0;
       this.input.append(block, taken, length - taken);
       this.advance();
@@ -168,54 +152,19 @@ export class Session implements LinkListener {
     }
   }
 
-  /** What a replica sends, each after the reply to the one before. The last is PSYNC. */
-  private handshake(): Request[] {
-    const { history, owner } = this;
-    const { config, network } = this.engine;
-    const [user, password, ip] = [masterUser, masterAuth, announceIp].map((each) => bytesOfText(config.get(each)));
-    const port = config.get(announcePort) || network.clientPort(config.get(tlsReplication));
-    const position = history.isRecording && !owner.wantsFullSync ? [history.id, history.offset + 1] : ["?", -1];
-    const requests: (Request | "")[] = [
-      password && ["AUTH", ...(user ? [user] : []), password],
-      ["REPLCONF", "listening-port", port],
-      ip && ["REPLCONF", "ip-address", ip],
-      ["REPLCONF", "capa", "eof", "capa", "psync2", "capa", "merzdb"],
-      VERSION_REQUEST,
-      ["PSYNC", ...position, ...(owner.isFailover ? ["FAILOVER"] : [])],
-    ];
-    return requests.filter((request) => request !== "");
-  }
-
-  private hearReplies(block: Block, length: number): void {
-    const { replies } = this;
-    replies.push(block, length);
-    while (this.stage === "handshake") {
-      const frame = replies.next();
-      if (!frame && replies.rest.length >= MAX_LINE_BYTES) throw new Error("it does not speak Redis's protocol");
-      if (!frame) return;
-      this.hearReply(frame.reply);
-    }
-    this.input.append(new Block(replies.rest), 0, replies.rest.length);
-    this.advance();
-  }
-
-  private hearReply(reply: PeerReply): void {
-    const { requests } = this;
-    const request = requests.shift() as Request;
-    const renamed = isUnknownCommand(reply) ? respell(this.engine, request) : request;
-    const answer = `the primary answered ${requests.length > 0 ? request[0] : "PSYNC"} with ${printableReply(reply)}`;
-    if (renamed !== request) requests.unshift(renamed);
-    else if (reply instanceof ReplyError && request[2] !== VERSION_REQUEST[2]) throw new RefusalError(answer);
-    if (renamed !== request && request[0] === "REPLCONF") [this.replconf] = renamed;
-    if (requests.length > 0) return this.link.lend(encodeRequests(requests[0]));
-    const full = /^FULLRESYNC (\w{40}) (\d{1,15})$/.exec(String(reply));
-    const partial = this.history.isRecording ? /^CONTINUE(?: (\w{40}))?$/.exec(String(reply)) : null;
+  private shakeHands(handshake: Handshake, block: Block, length: number): void {
+    const answer = handshake.receive(block, length);
+    if (answer === undefined) return;
+    const full = /^FULLRESYNC (\w{40}) (\d{1,15})$/.exec(answer);
+    const partial = this.history.isRecording ? /^CONTINUE(?: (\w{40}))?$/.exec(answer) : null;
     if (full) {
       this.dumpPosition = { id: full[1], offset: Number(full[2]) };
       this.stage = "awaiting dump";
     } else if (partial) this.resume(partial[1] ?? this.history.id);
-    else throw new Error(answer);
+    else throw new Error(`the primary answered PSYNC with ${printableReply(answer)}`);
     this.owner.accepted();
+    this.input.append(new Block(handshake.rest), 0, handshake.rest.length);
+    this.advance();
   }
 
   private resume(id: string): void {
@@ -281,7 +230,7 @@ export class Session implements LinkListener {
       commandFailed: (reason) => this.owner.commandFailed(reason),
     });
     this.stage = "streaming";
-    this.acknowledger = new Acknowledger(engine, history, link, this.replconf);
+    this.acknowledger = new Acknowledger(engine, history, (request) => this.handshake?.send(request));
     this.acknowledger.beat();
     this.owner.established();
   }

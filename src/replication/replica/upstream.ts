@@ -7,7 +7,8 @@ import type { History } from "../history.ts";
 import type { Replicas } from "../primary/replicas.ts";
 import { timeout } from "../settings.ts";
 import { BrokenStreamError } from "./applier.ts";
-import { RefusalError, Session, type SessionOwner, type Stage } from "./session.ts";
+import { RefusalError } from "./handshake.ts";
+import { Session, type SessionOwner, type Stage } from "./session.ts";
 
 const FIRST_RETRY_MS = 50;
 const MAX_RETRY_MS = 1000;
