@@ -199,9 +199,9 @@ test("MEMORY STATS counts cached scripts and libraries", async () => {
   assert.ok(Number(stats[stats.indexOf("functions.caches") + 1]) >= library.length);
 });
 
-test("loading a module is refused by name, and ACL rules may name it", async () => {
+test("loading a module is closed by default, and ACL rules may name it", async () => {
   for (const verb of ["LOAD", "LOADEX", "UNLOAD"]) {
-    await assert.rejects(admin.call("MODULE", verb, "x"), new RegExp(`MODULE ${verb} is not supported`));
+    await assert.rejects(admin.call("MODULE", verb, "x"), /MODULE command not allowed/);
     assert.equal(await admin.call("ACL", "SETUSER", "plain", `-module|${verb}`), "OK");
   }
 });
