@@ -14,7 +14,7 @@ const MB = 1e6;
 const LIMIT_BYTES = 1000 * MB;
 const SAVE_TIMEOUT_MS = 120_000;
 
-const members = (count: number): string[] => Array.from({ length: count }, () => `member:${random(1e9)}`);
+const members = (count: number): string[] => Array.from({ length: count }, () => `0190b7e2-5c1a-7d3e-9f4b-000${random(1e9)}`);
 
 /** Enough of one request to write `sizeBytes`. */
 function writing(sizeBytes: number, send: Command): Fill {

@@ -86,9 +86,8 @@ export class FieldNames {
     return NO_CODE;
   }
 
-  /** Whether the name at `at`, coded or not, is `name`. */
-  equals(block: Block, at: number, name: Bytes): boolean {
-    if (block.bytes[at] < FIRST_SHORT) return isNameAt(block, at, name);
+  /** Whether the code at `at` stands for `name`. */
+  isCodeOf(block: Block, at: number, name: Bytes): boolean {
     return isNameAt(this.names.block, this.starts[codeAt(block, at)], name);
   }
 

@@ -9,7 +9,7 @@
  * A snapshot shares a page through a second block, its twin. Before the holder changes the page, it has the pool
  * `separate` them, which gives the twin a copy.
  */
-import { allocateBuffer, Block, copyBytes, EMPTY_BLOCK } from "./block.ts";
+import { allocateBuffer, Block, copyBytes, EMPTY_BLOCK, OutOfMemoryError } from "./block.ts";
 import { Holes, type Page, Slab } from "./slab.ts";
 
 /**
@@ -22,6 +22,8 @@ const SMALL_POOL_BYTES = 4 * 1024 * 1024;
 const FIRST_SLAB_BYTES = 4096;
 /** Pages start on cache lines, as far as their slab does. */
 const ALIGNMENT_BYTES = 64;
+/** Keeps every offset a small integer. */
+const MAX_PAGE_BYTES = 2 ** 31 - ALIGNMENT_BYTES;
 const STEP_BYTES = 256 * 1024;
 /** About what a page's objects take on V8's heap. */
 const PAGE_OBJECT_BYTES = 384;
@@ -150,6 +152,7 @@ export class Pool {
   }
 
   private cut(sizeBytes: number): Page {
+    if (sizeBytes > MAX_PAGE_BYTES) throw new OutOfMemoryError(`cannot allocate ${sizeBytes} bytes`);
     const alignedBytes = (Math.max(sizeBytes, 1) + ALIGNMENT_BYTES - 1) & -ALIGNMENT_BYTES;
     const page = this.holes.take(alignedBytes) ?? this.grow(alignedBytes);
     page.slab.pageBytes += alignedBytes;

@@ -10,7 +10,7 @@ const REFUSE_ABOVE_FILL = 0.75;
 
 const HEAP_IS_FULL = "OOM Node's heap is full. Delete keys, or raise --max-old-space-size in NODE_OPTIONS.";
 
-/** Each large collection has a few objects in V8's heap. This refuses more data before millions of them exhaust it. */
+/** Values over 64 KB, and what features keep in objects, take a little of V8's heap. This refuses more data before that is full. */
 export class HeapGuard implements Gate {
   readonly order = GateOrder.memory;
   private isFull = false;

@@ -6,8 +6,10 @@
  * `start` and `end` bound the chunk's run, from the start of its allocation. Ordinals number the
  * elements from an arbitrary origin, modulo 2^32, so a push or pop at either end changes one row.
  */
+import { offsetOf, type Ref } from "../memory/heap.ts";
 import type { Space } from "../memory/space.ts";
 import { Rows } from "./rows.ts";
+import type { Run } from "./run.ts";
 
 export enum Field {
   ref,
@@ -20,6 +22,11 @@ export enum Field {
 
 const FIELD_BYTES = 4;
 const ROW_BYTES = 6 * FIELD_BYTES;
+const CAPACITY = Field.capacity * FIELD_BYTES;
+const START = Field.start * FIELD_BYTES;
+const END = Field.end * FIELD_BYTES;
+const COUNT = Field.count * FIELD_BYTES;
+const ORDINAL = Field.ordinal * FIELD_BYTES;
 
 export class ChunkDirectory extends Rows {
   constructor(space: Space) {
@@ -36,6 +43,36 @@ export class ChunkDirectory extends Rows {
 
   add(chunk: number, field: Field, amount: number): void {
     this.set(chunk, field, this.get(chunk, field) + amount);
+  }
+
+  /** Adds to a chunk's count, and moves one end of its run outwards by `growthBytes`. Returns where that end is now. */
+  extend(chunk: number, end: Field.start | Field.end, count: number, growthBytes: number): number {
+    const { view } = this.block;
+    const row = this.base + chunk * ROW_BYTES;
+    const offset = view.getInt32(row + end * FIELD_BYTES, true) + (end === Field.start ? -growthBytes : growthBytes);
+    view.setInt32(row + end * FIELD_BYTES, offset, true);
+    view.setInt32(row + COUNT, view.getInt32(row + COUNT, true) + count, true);
+    if (end === Field.start) view.setInt32(row + ORDINAL, view.getInt32(row + ORDINAL, true) - count, true);
+    return offset;
+  }
+
+  /** Whether `sizeBytes` fit beyond one end of a chunk's run, and the run is no longer than `maxBytes`. */
+  hasRoom(chunk: number, end: Field.start | Field.end, sizeBytes: number, maxBytes: number): boolean {
+    const { view } = this.block;
+    const row = this.base + chunk * ROW_BYTES;
+    const runStart = view.getInt32(row + START, true);
+    const runEnd = view.getInt32(row + END, true);
+    const roomBytes = end === Field.start ? runStart : view.getInt32(row + CAPACITY, true) - runEnd;
+    return roomBytes >= sizeBytes && runEnd - runStart <= maxBytes;
+  }
+
+  runOf(chunk: number, into: Run): Run {
+    const { view } = this.block;
+    const row = this.base + chunk * ROW_BYTES;
+    const ref = view.getInt32(row, true) as Ref;
+    const start = offsetOf(ref) + view.getInt32(row + START, true);
+    const end = offsetOf(ref) + view.getInt32(row + END, true);
+    return into.point(this.space.heap.blockOf(ref), start, end, view.getInt32(row + COUNT, true));
   }
 
   /** The index in the list of the chunk's first element. */

@@ -68,61 +68,43 @@ export class ChunkList {
   }
 
   runOf(chunk: number, into: Run): Run {
-    const { chunks } = this;
-    const ref = this.refOf(chunk);
-    const base = offsetOf(ref);
-    return into.point(
-      this.space.heap.blockOf(ref),
-      base + chunks.get(chunk, Field.start),
-      base + chunks.get(chunk, Field.end),
-      chunks.get(chunk, Field.count),
-    );
+    return this.chunks.runOf(chunk, into);
   }
 
   pushFirst(element: Bytes): void {
     const { chunks } = this;
     const size = framedSize(element.length);
-    if (chunks.length === 0 || chunks.get(0, Field.start) < size || this.usedBytes(0) > CHUNK_BYTES) {
-      this.addEndChunk(true, size);
-    }
-    chunks.add(0, Field.start, -size);
-    chunks.add(0, Field.ordinal, -1);
-    this.fill(0, chunks.get(0, Field.start), element, size);
+    if (chunks.length === 0 || !chunks.hasRoom(0, Field.start, size, CHUNK_BYTES)) this.addEndChunk(true, size);
+    this.fill(0, chunks.extend(0, Field.start, 1, size), element, size);
   }
 
   pushLast(element: Bytes): void {
     const { chunks } = this;
     const size = framedSize(element.length);
-    let last = chunks.length - 1;
-    if (last < 0 || this.roomAfter(last) < size || this.usedBytes(last) > CHUNK_BYTES) {
+    if (chunks.length === 0 || !chunks.hasRoom(chunks.length - 1, Field.end, size, CHUNK_BYTES)) {
       this.addEndChunk(false, size);
-      last++;
     }
-    chunks.add(last, Field.end, size);
-    this.fill(last, chunks.get(last, Field.end) - size, element, size);
+    const last = chunks.length - 1;
+    this.fill(last, chunks.extend(last, Field.end, 1, size) - size, element, size);
   }
 
   /** `count` must leave at least one element, as in `dropLast`. */
   dropFirst(count: number): void {
-    const { chunks } = this;
+    const { chunks, run } = this;
     let rest = count;
-    while (rest >= chunks.get(0, Field.count)) rest -= this.dropChunk(0);
-    const run = this.runOf(0, this.run);
+    while (rest >= chunks.runOf(0, run).count) rest -= this.dropChunk(0);
     const sizeBytes = run.offsetOf(rest) - run.start;
-    chunks.add(0, Field.start, sizeBytes);
-    chunks.add(0, Field.ordinal, rest);
-    this.account(0, -rest, -sizeBytes);
+    chunks.extend(0, Field.start, -rest, -sizeBytes);
+    this.addToTotals(-rest, -sizeBytes);
   }
 
   dropLast(count: number): void {
-    const { chunks } = this;
+    const { chunks, run } = this;
     let rest = count;
-    while (rest >= chunks.get(chunks.length - 1, Field.count)) rest -= this.dropChunk(chunks.length - 1);
-    const last = chunks.length - 1;
-    const run = this.runOf(last, this.run);
+    while (rest >= chunks.runOf(chunks.length - 1, run).count) rest -= this.dropChunk(chunks.length - 1);
     const sizeBytes = run.end - run.offsetOf(run.count - rest);
-    chunks.add(last, Field.end, -sizeBytes);
-    this.account(last, -rest, -sizeBytes);
+    chunks.extend(chunks.length - 1, Field.end, -rest, -sizeBytes);
+    this.addToTotals(-rest, -sizeBytes);
   }
 
   /** Puts `element` before the one at `index`, or in its place. */
@@ -202,15 +184,20 @@ export class ChunkList {
 
   private account(chunk: number, count: number, sizeBytes: number): void {
     this.chunks.add(chunk, Field.count, count);
-    const { block, start } = this.space;
-    block.view.setInt32(start + LENGTH, this.length + count, true);
-    block.view.setFloat64(start + CONTENT_BYTES, this.contentBytes + sizeBytes, true);
+    this.addToTotals(count, sizeBytes);
+  }
+
+  private addToTotals(count: number, sizeBytes: number): void {
+    const { start } = this.space;
+    const { view } = this.space.block;
+    view.setInt32(start + LENGTH, view.getInt32(start + LENGTH, true) + count, true);
+    view.setFloat64(start + CONTENT_BYTES, view.getFloat64(start + CONTENT_BYTES, true) + sizeBytes, true);
   }
 
   private fill(chunk: number, offset: number, element: Bytes, size: number): void {
     const ref = this.refOf(chunk);
     writeFramed(this.space.heap.blockOf(ref), offsetOf(ref) + offset, element);
-    this.account(chunk, 1, size);
+    this.addToTotals(1, size);
   }
 
   private addEndChunk(isFirst: boolean, elementBytes: number): void {

@@ -38,12 +38,14 @@ export class Rows {
 
   /** Reads the header again. */
   refresh(): void {
-    const ref = this.field(0) as Ref;
+    const { at } = this;
+    const { view } = this.header;
+    const ref = view.getInt32(at, true) as Ref;
     // During a copy, the reference may still be that of another heap.
     const block = this.space.heap.blockOf(ref) ?? EMPTY_BLOCK;
     if (this.block !== block) this.block = block;
-    this.base = offsetOf(ref) + this.field(FIRST) * this.rowBytes;
-    this.length = this.field(LENGTH);
+    this.base = offsetOf(ref) + view.getInt32(at + FIRST, true) * this.rowBytes;
+    this.length = view.getInt32(at + LENGTH, true);
   }
 
   offsetOf(index: number): number {

@@ -56,6 +56,7 @@ export const loadchunk = command({
     const bits = bloom.bitsFrom(iterator - data.length - HEADER_ITERATOR, new Bytes());
     if (bits.length === 0) throw new ReplyError("ERR invalid offset - no link found");
     if (data.length > bits.length) throw new ReplyError("ERR invalid chunk - Too big for current filter");
+    bloom.prepareWrite(bits.block);
     data.copyTo(bits.block, bits.start);
     bloom.cell.changed();
     reply.ok();

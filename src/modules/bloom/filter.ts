@@ -5,8 +5,9 @@
  *   packed:  | header | bits of each layer, oldest first |        a large filter has a buffer for each
  */
 
-import { allocateBlock, type Block, copyBytes } from "../../memory/block.ts";
+import { type Block, copyBytes } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
+import { Heap, type HeapOwner } from "../../memory/heap.ts";
 import type { Memory } from "../../memory/memory.ts";
 import { type Cell, type LargeValue, ValueType, type View } from "../../types/value.ts";
 import { bloomCodec } from "./codec.ts";
@@ -36,31 +37,46 @@ export type Addition = "added" | "present" | "full" | "tooLarge";
 
 const fingerprint = new Fingerprint();
 
-function copyOf(source: Block, start: number, length: number): Block {
-  const block = allocateBlock(length);
-  copyBytes(block, 0, source, start, length);
-  return block;
-}
-
-class LargeBloom implements LargeValue {
-  readonly sizeBytes: number;
+/** Each layer is a page of its own. A snapshot shares them, and only one that is written to is copied. */
+class LargeBloom implements LargeValue, HeapOwner {
+  readonly heap: Heap;
+  readonly layers: Block[];
 
   constructor(
-    private readonly memory: Memory,
-    readonly header: Bytes,
-    readonly layers: readonly Block[],
+    memory: Memory,
+    public header: Bytes,
+    original?: LargeBloom,
   ) {
-    this.sizeBytes = layers.reduce((sum, { bytes }) => sum + bytes.length, header.length);
-    memory.charge(this.sizeBytes);
+    this.heap = original?.heap.clone(memory, this) ?? new Heap(memory, this);
+    this.layers = original?.layers.map((block) => this.heap.cloneIndex(block)) ?? [];
+  }
+
+  /** With no bit set. */
+  static of(memory: Memory, header: Bytes): LargeBloom {
+    const large = new LargeBloom(memory, header);
+    try {
+      for (const sizeBytes of layerSizesOf(header)) large.layers.push(large.heap.addIndex(sizeBytes));
+      return large;
+    } catch (error) {
+      large.release();
+      throw error;
+    }
+  }
+
+  get sizeBytes(): number {
+    return this.heap.usedBytes;
   }
 
   clone(memory: Memory): LargeBloom {
-    const layers = this.layers.map((block) => copyOf(block, 0, block.bytes.length));
-    return new LargeBloom(memory, this.header.copy(), layers);
+    return new LargeBloom(memory, this.header.copy(), this);
   }
 
   release(): void {
-    this.memory.refund(this.sizeBytes);
+    this.heap.release();
+  }
+
+  relocateFrom(): number {
+    return 0;
   }
 }
 
@@ -130,7 +146,7 @@ export class BloomValue implements View {
     const sizes = layerSizesOf(header);
     const totalBytes = sizes.reduce((sum, size) => sum + size, header.length);
     if (totalBytes > MAX_PACKED_FILTER_BYTES) {
-      cell.setLarge(new LargeBloom(cell.memory, header.copy(), sizes.map(allocateBlock)));
+      cell.setLarge(LargeBloom.of(cell.memory, header.copy()));
     } else {
       cell.resize(totalBytes | 0);
       const { block, start, end } = cell.packed;
@@ -156,12 +172,18 @@ export class BloomValue implements View {
       if (!this.grow(layer.capacity * this.expansion, layer.errorRate * TIGHTENING)) return "tooLarge";
       layer = this.layer(this.layerCount - 1);
     }
+    this.prepareWrite(layer.block);
     layer.probe(fingerprint, true);
     layer.items++;
     const { block, start } = this.front;
     writeUint64(block, start + HeaderOffset.items, this.itemCount + 1);
     this.cell.changed();
     return "added";
+  }
+
+  /** The layer in this block is about to change. */
+  prepareWrite(block: Block): void {
+    (this.cell.large as LargeBloom | undefined)?.heap.own(block);
   }
 
   /** Points `into` at the bits from `offset` to the end of their layer, counting through all layers. Empty past the last. */
@@ -189,18 +211,22 @@ export class BloomValue implements View {
       cell.packed.block.bytes.fill(0, at, cell.packed.end);
       cell.splice(0, headerBytesFor(layerCount), header.length);
       header.copyTo(cell.packed.block, cell.packed.start);
-    } else {
-      const older = (cell.large as LargeBloom | undefined)?.layers ?? this.unpackLayers();
-      cell.setLarge(new LargeBloom(cell.memory, header, [...older, allocateBlock(sizeBytes)]));
+    } else if (cell.large === undefined) this.unpack(header);
+    else {
+      const large = cell.large as LargeBloom;
+      large.layers.push(large.heap.addIndex(sizeBytes));
+      large.header = header;
     }
     return true;
   }
 
-  private unpackLayers(): Block[] {
-    return Array.from({ length: this.layerCount }, (_, index) => {
+  private unpack(header: Bytes): void {
+    const large = LargeBloom.of(this.cell.memory, header);
+    for (let index = 0; index < this.layerCount; index++) {
       const { block, start, sizeBytes } = this.layer(index);
-      return copyOf(block, start, sizeBytes | 0);
-    });
+      copyBytes(large.layers[index], 0, block, start, sizeBytes | 0);
+    }
+    this.cell.setLarge(large);
   }
 }
 

@@ -18,7 +18,7 @@ const HEADER_BYTES = 6;
 
 /** What a run that has just outgrown its room gets to spare. */
 function spareBytesFor(runBytes: number): number {
-  return runBytes >>> 2;
+  return runBytes >>> 3;
 }
 
 export function packedLength({ block, start, length }: Bytes): number {

@@ -7,7 +7,7 @@
  *
  * A packed record's name is short, and in a hash it may be a code for a name that many share (see field-names.ts).
  */
-import { allocateBlock, type Block, copyBytes } from "../../memory/block.ts";
+import { allocateBlock, type Block, copyBytes, equalBytes } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import { MAX_NAME_BYTES, NO_CODE, nameSize, skipName, writeName } from "../../memory/field-names.ts";
 import { offsetOf, type Ref } from "../../memory/heap.ts";
@@ -249,9 +249,21 @@ export class Members {
 
   private findPacked(name: Bytes): number {
     const { block, start, end } = this.cell.packed;
-    const { fieldNames } = this.cell.memory;
-    for (let at = start + HEADER_BYTES; at < end; at = this.skipPacked(block, at)) {
-      if (fieldNames.equals(block, at, name)) return at - start;
+    const { bytes } = block;
+    const { length } = name;
+    const { hasValues } = this;
+    // Names tend to differ at their ends. An empty one ends with its length, which is 0.
+    const lastByte = length === 0 ? 0 : name.at(length - 1);
+    for (let at = start + HEADER_BYTES; at < end; ) {
+      const first = bytes[at];
+      if (first > MAX_NAME_BYTES) {
+        if (this.cell.memory.fieldNames.isCodeOf(block, at, name)) return at - start;
+        at = skipPayload(block, skipName(block, at), hasValues);
+      } else {
+        const isLikely = first === length && bytes[at + length] === lastByte;
+        if (isLikely && equalBytes(block, at + 1, name.block, name.start, length)) return at - start;
+        at = skipPayload(block, at + 1 + first, hasValues);
+      }
     }
     return NOWHERE;
   }

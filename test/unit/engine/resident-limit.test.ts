@@ -1,0 +1,65 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { open } from "../../../src/index.ts";
+import { eventually } from "../../support/eventually.ts";
+import { encode, ManualEngine } from "../../support/manual-engine.ts";
+
+const MB = 2 ** 20;
+const range = (count) => Array.from({ length: count }, (_, index) => index);
+
+for (const policy of ["allkeys-lru", "allkeys-random"]) {
+  test(`the pool stays near the limit while the sizes of values shift, under ${policy}`, () => {
+    const server = new ManualEngine();
+    const { memory } = server.engine;
+    const limitBytes = 40 * MB;
+    server.raw("CONFIG", "SET", "maxmemory", limitBytes, "maxmemory-policy", policy);
+    let peakBytes = 0;
+    for (const length of [1000, 5000, 100_000, 2000]) {
+      const count = Math.ceil(MB / length);
+      for (const round of range(50)) {
+        const requests = range(count).map((index) => encode(["SET", `${length}:${round}:${index}`, "v".repeat(length)]));
+        assert.equal(server.send(requests.join("")), "+OK\r\n".repeat(count));
+        server.advance(100);
+        peakBytes = Math.max(peakBytes, memory.reservedBytes);
+      }
+      assert.ok(memory.usedBytes > limitBytes * 0.9, `only ${memory.usedBytes} bytes are in use`);
+    }
+    assert.ok(peakBytes < limitBytes * 1.07 + 6 * MB, `${peakBytes / MB} MB`);
+  });
+}
+
+test("writes wait while a snapshot keeps too much, and reads go on", () => {
+  const server = new ManualEngine();
+  const { pool } = server.engine.memory;
+  server.raw("CONFIG", "SET", "maxmemory", 10 * MB);
+  server.raw("SET", "k", "old");
+  const kept = pool.takeForSnapshot(20 * MB);
+  assert.equal(server.raw("GET", "k"), "$3\r\nold\r\n");
+  assert.equal(server.raw("SET", "k", "new"), "");
+  pool.give(kept);
+  pool.reclaim();
+  server.advance(200);
+  assert.equal(server.raw("GET", "k"), "$3\r\nnew\r\n");
+});
+
+test("a client keeps no large buffer once its request has run and its reply has gone", () => {
+  const server = new ManualEngine();
+  const request = encode(["SET", "k", "v".repeat(500_000)]);
+  server.send(request.slice(0, 300_000));
+  assert.equal(server.send(request.slice(300_000)), "+OK\r\n");
+  assert.equal(server.raw("GET", "k").length, 500_011);
+  const [{ input, reply }] = server.engine.clients.values();
+  assert.ok(input.capacity + reply.capacity <= 8192);
+  server.advance(3000);
+  assert.equal(server.engine.memory.spares.keptBytes, 0);
+});
+
+test("an embedded database gives freed memory back to the system, with no collection", async () => {
+  await using db = await open();
+  const value = Buffer.alloc(60_000, 1);
+  for (const index of range(3000)) await db.call("SET", index, value);
+  const fullBytes = process.memoryUsage.rss();
+  await db.call("DEL", ...range(3000).filter((index) => index % 20));
+  await eventually(() => process.memoryUsage.rss() < fullBytes - 120 * MB);
+  assert.equal(await db.call("STRLEN", 20), 60_000);
+});
