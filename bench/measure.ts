@@ -77,7 +77,7 @@ export async function measureSuite(
 }
 
 /** An older peer lacks some commands. Its cells then stay empty. */
-async function knowsCommands(server: Server, { send, needs = "PING" }: Workload): Promise<boolean> {
+export async function knowsCommands(server: Server, { send, needs = "PING" }: Workload): Promise<boolean> {
   if (send === undefined) return true;
   const client = await server.connect();
   const details = await client.call("COMMAND", "INFO", needs, ...requestsOf(send).map(([name]) => name));

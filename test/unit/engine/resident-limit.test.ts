@@ -17,7 +17,9 @@ for (const policy of ["allkeys-lru", "allkeys-random"]) {
     for (const length of [1000, 5000, 100_000, 2000]) {
       const count = Math.ceil(MB / length);
       for (const round of range(50)) {
-        const requests = range(count).map((index) => encode(["SET", `${length}:${round}:${index}`, "v".repeat(length)]));
+        const requests = range(count).map((index) =>
+          encode(["SET", `${length}:${round}:${index}`, "v".repeat(length)]),
+        );
         assert.equal(server.send(requests.join("")), "+OK\r\n".repeat(count));
         server.advance(100);
         peakBytes = Math.max(peakBytes, memory.reservedBytes);
