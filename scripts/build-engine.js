@@ -90,7 +90,10 @@ function toCommonJs(code) {
     )
     .replace(/^import (?:\* as )?([\w$]+) from ("[^"]+");/gm, "const $1 = require($2);")
     .replace(/^import ("[^"]+");/gm, "require($1);")
-    .replace(/^export\s*\{([^}]*)\};/gm, (_, list) => `module.exports = {${fields(list, "$2: $1")}};`)
+    .replace(/^export\s*\{([^}]*)\}\s*from\s*("[^"]+");/gm, (_, list, path) => {
+      return `{ const {${fields(list, "$1: $2")}} = require(${path}); Object.assign(module.exports, {${fields(list, "$2")}}); }`;
+    })
+    .replace(/^export\s*\{([^}]*)\};/gm, (_, list) => `Object.assign(module.exports, {${fields(list, "$2: $1")}});`)
     .replace(/loadedNow\(import\(("[^"]+")\)(?:\.then\(\(\w+\) => \w+(\.[\w$]+)\))?\)/g, "require($1)$2")
     .replace(/\bimport\(("\.[^"]+")\)/g, "Promise.resolve().then(() => require($1))");
   if (converted.includes("loadedNow(")) throw new Error("an import that loads on first use was not recognised");

@@ -43,8 +43,13 @@ export class Log {
   private engine: Engine | undefined = undefined;
   private readonly path: string;
   private readonly syslog: Syslog | undefined;
+  /** What is logged before the server listens waits, so that its address comes first. */
+  private early: [LogLevel, string][] | undefined = [];
 
-  constructor(config: Config) {
+  constructor(
+    config: Config,
+    private readonly output: NodeJS.WriteStream = process.stdout,
+  ) {
     this.config = config;
     this.path = pathOf(config, logFile);
     const warn = (message: string): void => this.write("warning", message);
@@ -52,7 +57,7 @@ export class Log {
       ? new Syslog(config.get(syslogIdent), config.get(syslogFacility), warn)
       : undefined;
     // A reader that has gone must not take the server with it.
-    process.stdout.on("error", () => {});
+    output.on("error", () => {});
     try {
       if (!this.path) return;
       if (config.get(dir)) mkdirSync(config.get(dir), { recursive: true, mode: OWNER_ONLY_FOLDER });
@@ -68,13 +73,22 @@ export class Log {
     this.config = engine.config;
   }
 
+  /** Writes the first line, and then what has waited for it. */
+  begin(greeting?: string): void {
+    const { early = [] } = this;
+    this.early = undefined;
+    if (greeting) this.write("notice", greeting);
+    for (const [level, message] of early) this.write(level, message);
+  }
+
   readonly write = (level: LogLevel, message: string): void => {
+    if (this.early) return void this.early.push([level, message]);
     if (LEVELS.indexOf(level) < LEVELS.indexOf(this.config.get(logLevel))) return;
     const line = `${this.format(level, message)}\n`;
     try {
       // Opening the file for each line lets logrotate move it at any time.
       if (this.path) appendFileSync(this.path, line);
-      else process.stdout.write(line);
+      else this.output.write(line);
       this.syslog?.write(level, escapeUnsafe(message));
     } catch {
       // A full disk must not stop the server.

@@ -14,6 +14,7 @@ function load(name: string): Program {
 async function run(argv: string[]): Promise<number> {
   const [first, ...rest] = argv;
   if (TOOLS.includes(first)) return load(first).main(rest);
+  if (first === "help" && [...TOOLS, "run"].includes(rest[0])) return run([rest[0], "--help"]);
   if (first !== "--version" && first !== "-v") return load("server").main(argv);
   // Tools take Redis's version from this line, by its form or as its first number.
   console.log(`Redis server v=${REDIS_VERSION} sha=00000000:0 malloc=merzdb bits=64 build=0 merzdb=${MERZDB_VERSION}`);

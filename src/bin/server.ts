@@ -1,6 +1,7 @@
 import { Ownership } from "../commands/server/protection.ts";
 import { catalog } from "../features.ts";
 import { optionsBySignal, shutDown } from "../persistence/commands/shutdown.ts";
+import { dir } from "../persistence/settings.ts";
 import { type CommandLine, readCommandLine } from "../server/command-line.ts";
 import { HeapGuard } from "../server/heap-guard.ts";
 import { measureHeap } from "../server/heap-size.ts";
@@ -8,36 +9,30 @@ import { Instance } from "../server/instance.ts";
 import { nodeHost } from "../server/node-host.ts";
 import { daemonize, logFile, supervisorOf } from "../server/program.ts";
 import { Config } from "../settings/config.ts";
-import { SettingError } from "../settings/kinds.ts";
+import { MAX_PORT, SettingError } from "../settings/kinds.ts";
 import { MERZDB_VERSION } from "../version.ts";
 import { DAEMON_FLAG, receiveCommandLine, reportToParent, startDaemon } from "./daemon.ts";
+import { help } from "./help.ts";
 import { escapeUnsafe, Log } from "./log.ts";
 import { MetricsSwitch } from "./metrics-switch.ts";
+import { run } from "./run.ts";
 import { followOomScore, followTitle, keepPidFile, notifyReady, pinToProcessors } from "./supervision.ts";
+import { urlsOf } from "./urls.ts";
 import { collectGarbage, favourMainThread, raiseInliningBudget, startCollection } from "./v8-tuning.ts";
 
-const USAGE = `Usage: merzdb [file.conf] [--setting value ...]   run a server
-       merzdb cli [options] [command]              a command line
-       merzdb console [options]                    a web console
-       merzdb cluster [options]                    a cluster on this machine
-       merzdb backup FILE [options]                copy a running server's data
-       merzdb restore [FILE] [options]             put a backup back, or go back in time
-       merzdb --version
-
-A lone - reads more of the config from standard input.
-
-Example: merzdb --port 7000 --dir ./data
-
-Settings, with their defaults:`;
-
-function help(): string {
-  const settings = catalog.settings.filter((setting) => !setting.isInert).sort((a, b) => a.name.localeCompare(b.name));
-  return [USAGE, ...settings.map((each) => `  --${each.name} ${each.default || '""'}\n      ${each.summary}`)].join(
-    "\n",
-  );
+/** The first line of the log. */
+function greeting(instance: Instance): string {
+  const folder = instance.engine.config.get(dir);
+  const data = folder ? `with its data in ${folder}` : "in memory: nothing is kept";
+  return `merzdb ${MERZDB_VERSION} is at ${urlsOf(instance).join(" and ")}, ${data}`;
 }
 
-async function serve(commandLine: CommandLine, log: Log): Promise<void> {
+/** With `during`, the server lives as long as that does, and leaves the signals to it. */
+export async function serve(
+  commandLine: CommandLine,
+  log: Log,
+  during?: (instance: Instance) => Promise<void>,
+): Promise<void> {
   raiseInliningBudget();
   favourMainThread();
   const host = { ...nodeHost, log: log.write, collectGarbage, startCollection };
@@ -49,7 +44,7 @@ async function serve(commandLine: CommandLine, log: Log): Promise<void> {
   log.follow(engine);
   followTitle(engine, commandLine);
   followOomScore(engine);
-  for (const [signal, options] of Object.entries(optionsBySignal)) {
+  for (const [signal, options] of Object.entries(during ? {} : optionsBySignal)) {
     process.on(signal, () => shutDown(engine, engine.config.get(options)));
   }
   // As in Redis, a closed terminal does not end the server.
@@ -58,16 +53,16 @@ async function serve(commandLine: CommandLine, log: Log): Promise<void> {
   try {
     await network.listenAsConfigured();
     if (!network.isListening) throw new SettingError("the settings give nowhere to listen");
+    log.begin(greeting(instance));
     await metrics.start();
     await instance.open();
     // Only now is it sure that no other server has this port or folder, and with them this file.
     keepPidFile(engine);
     pinToProcessors(engine);
-    const where = network.port > 0 ? ` on port ${network.port}` : "";
-    log.write("notice", `merzdb ${MERZDB_VERSION}${where}. Ready to accept connections`);
+    log.write("notice", "Ready to accept connections");
     notifyReady(engine);
     reportToParent({});
-    await instance.closed;
+    await (during?.(instance) ?? instance.closed);
   } finally {
     await metrics.stop();
     await instance.close();
@@ -85,18 +80,26 @@ async function start(argv: string[]): Promise<void> {
   try {
     await serve(commandLine, log);
   } catch (error) {
+    log.begin();
     if (config.get(logFile)) log.write("warning", messageOf(error));
     throw error;
   }
 }
 
 function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  const { code, port } = error as { code?: string; port?: number };
+  const message = error instanceof Error ? error.message : String(error);
+  if (code !== "EADDRINUSE" || !port || port < 0) return message;
+  const other = port === MAX_PORT ? port - 1 : port + 1;
+  return `${message}
+Another program has port ${port}. If it is a Redis or a merzdb, "merzdb cli -p ${port}" talks to it.
+Stop it, or take another port, as with --port ${other}.`;
 }
 
 export async function main(argv: string[]): Promise<number> {
   try {
-    if (argv[0] === "--help" || argv[0] === "-h") console.log(help());
+    if (argv[0] === "run") return await run(argv.slice(1), serve);
+    if (["help", "--help", "-h"].includes(argv[0])) console.log(help(argv[1]));
     else await start(argv);
     return 0;
   } catch (error) {

@@ -21,8 +21,8 @@ function readFlags(argv: readonly string[]): Directive[] {
   const flags: { name: string; words: string[]; source: string }[] = [];
   for (const word of argv) {
     const flag = flags.at(-1);
-    // A flag's first value may itself start with "--", but a bare --save turns saving off.
-    const needsValue = flag?.words.length === 0 && flag.name.toLowerCase() !== "save";
+    // A flag's first value may itself start with "--", but a bare --save turns saving off, and --memory has none.
+    const needsValue = flag?.words.length === 0 && !/^(save|memory)$/i.test(flag.name);
     if (word.startsWith("--") && !needsValue) {
       const [name = "", ...words] = splitFlag(word.slice(2));
       flags.push({ name, words, source: COMMAND_LINE });
@@ -30,7 +30,15 @@ function readFlags(argv: readonly string[]): Directive[] {
     else throw new SettingError(`${COMMAND_LINE}: expected a setting such as --port, not '${word}'`);
   }
   for (const { name, words } of flags) if (name.toLowerCase() === "save" && words.length === 0) words.push("");
-  return flags;
+  return flags.map((flag) => (flag.name.toLowerCase() === "memory" ? inMemory(flag, flags) : flag));
+}
+
+/** `--memory` is short for `--dir ""`. */
+function inMemory({ words, source }: Directive, flags: readonly Directive[]): Directive {
+  if (words.length > 0) throw new SettingError(`${source}: --memory takes no value. For a limit, use --maxmemory`);
+  if (flags.some(({ name }) => name.toLowerCase() === "dir"))
+    throw new SettingError(`${source}: --memory keeps nothing, so it cannot go with --dir`);
+  return { name: "dir", words: [""], source };
 }
 
 /** Reads redis-server's arguments: an optional config file, `--name value ...` for any setting, and `-` for standard input. */
