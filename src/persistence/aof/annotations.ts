@@ -17,6 +17,8 @@ export const ANNOTATION_HEAD = "*2\r\n$4\r\nPING\r\n$";
 export const SEAL_PREFIX = "#CRC:";
 /** With the PING around it. */
 export const MAX_SEAL_BYTES = 56;
+/** The auxiliary field with the instant of an RDB base, which `ctime` gives only to the second. */
+export const BASE_TIME_AUX = "merzdb-time-ms";
 
 const TIME_PREFIX = "#TIME:";
 const POSITION_PREFIX = "#POS:";

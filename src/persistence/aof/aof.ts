@@ -5,14 +5,13 @@ import type { Timer } from "../../engine/host.ts";
 import type { PropagationSink } from "../../keyspace/propagation.ts";
 import type { Block } from "../../memory/block.ts";
 import { BackgroundTask } from "../background-task.ts";
-import { BASE_TIME_AUX } from "../load/restore.ts";
 import type { Persistence } from "../persistence.ts";
 import * as settings from "../settings.ts";
 import type { AuxFields, SnapshotOptions } from "../snapshot/snapshotter.ts";
 import type { Spool } from "../snapshot/spool.ts";
-import { formatPosition, formatTime } from "./annotations.ts";
+import { BASE_TIME_AUX, formatPosition, formatTime } from "./annotations.ts";
 import { Appender } from "./appender.ts";
-import { writeAsCommands } from "./command-base.ts";
+import * as commandBase from "./command-base.ts"; // on first use
 import { cutTornEnd, type LoadedFile, settleFile } from "./load.ts";
 import { AofWriter } from "./writer.ts";
 
@@ -248,7 +247,7 @@ export class Aof implements PropagationSink {
     };
     const write = (spool: Spool, signal: AbortSignal): Promise<void> =>
       owner.snapshotter.write(spool, { atInstant, signal: AbortSignal.any([options.signal, signal]) });
-    await writeAsCommands(engine, owner.spooled(write), appender);
+    await commandBase.writeAsCommands(engine, owner.spooled(write), appender);
     if (position !== undefined) appender.annotate(position);
     if (!appender.write()) throw appender.writeFailure;
   }

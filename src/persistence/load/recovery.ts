@@ -7,7 +7,8 @@ import type { Persistence } from "../persistence.ts";
 import { appendOnly, preloadFile } from "../settings.ts";
 import type { AuxFields } from "../snapshot/snapshotter.ts";
 import { Loader } from "./loader.ts";
-import { aofPathsAt, partsUntil, type RestoreSource } from "./restore.ts";
+import type { RestoreSource } from "./restore.ts";
+import * as restoring from "./restore.ts"; // on first use
 
 const READ_ONLY_CODES = ["EROFS", "EACCES"];
 
@@ -151,8 +152,11 @@ export class Recovery {
     const loader = this.loaderFor(signal);
     if (path && type === "rdb") return loader.loadRdb(path).then(() => path);
     if (!path && !(await folder.hasAof())) throw new Error(`There is no AOF in ${folder.path}`);
-    const parts = await partsOf(folder.fs, path ? await aofPathsAt(engine, path) : (await this.findOwnAof()).paths);
-    const { files } = await loader.loadAof(until ? await partsUntil(engine, parts, until) : parts);
+    const parts = await partsOf(
+      folder.fs,
+      path ? await restoring.aofPathsAt(engine, path) : (await this.findOwnAof()).paths,
+    );
+    const { files } = await loader.loadAof(until ? await restoring.partsUntil(engine, parts, until) : parts);
     for (const file of files.filter(({ wholeOffset, sizeBytes }) => wholeOffset < sizeBytes)) {
       engine.host.log("warning", `${file.path} has a torn end, and was loaded up to offset ${file.wholeOffset}`);
     }

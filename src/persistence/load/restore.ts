@@ -1,7 +1,7 @@
 // Finds the files of a backup, and the place in an AOF that stands for a moment in the past.
 import { basename, dirname, join } from "node:path";
 import type { Engine } from "../../engine/engine.ts";
-import { parseTime } from "../aof/annotations.ts";
+import { BASE_TIME_AUX, parseTime } from "../aof/annotations.ts";
 import { AofDirectory, MANIFEST_SUFFIX } from "../aof/directory.ts";
 import { type AofPart, loadAof } from "../aof/load.ts";
 import { filesOf } from "../aof/manifest.ts";
@@ -9,8 +9,6 @@ import type { AofListener } from "../aof/scanner.ts";
 import { readAuxFields } from "../rdb/read-file.ts";
 import { StagedData } from "./staged-data.ts";
 
-/** The instant of an AOF's base, which `ctime` gives only to the second. */
-export const BASE_TIME_AUX = "merzdb-time-ms";
 const NAME_SEARCH_BYTES = 96;
 
 /** A time, or just before the last command of a name. */
