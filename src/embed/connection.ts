@@ -16,6 +16,17 @@ const STREAMING = /^(?:[ps]?(?:un)?subscribe|monitor|p?sync|replconf|client repl
 const MAX_REMEMBERED_NAMES = 1024;
 const ordinaryNames = new Set<Argument>();
 
+/** @internal */
+export function checkCommand(words: readonly Argument[]): void {
+  if (words.length === 0) throw new TypeError("A call needs a command");
+  if (ordinaryNames.has(words[0])) return;
+  const name = String(words[0]);
+  const isContainer = name.toLowerCase() === "client";
+  const fullName = isContainer ? `${name} ${words[1]}` : name;
+  if (STREAMING.test(fullName)) throw new Error(`${fullName} needs a client library: see ioredisOptions()`);
+  if (!isContainer && ordinaryNames.size < MAX_REMEMBERED_NAMES) ordinaryNames.add(name);
+}
+
 /** Most calls are answered before they return, and a promise that is made settled costs less. */
 class PendingCall {
   next: PendingCall | undefined = undefined;
@@ -103,7 +114,7 @@ export class Connection {
     const { client, request } = this;
     try {
       if (client.isClosing) throw new Error("The connection is closed");
-      this.checkCommand(words);
+      checkCommand(words);
       request.length = 0;
       request.array(words.length);
       for (let index = 0; index < words.length; index++) writeArgument(request, words[index]);
@@ -117,16 +128,6 @@ export class Connection {
     } catch (error) {
       return Promise.reject(error);
     }
-  }
-
-  private checkCommand(words: readonly Argument[]): void {
-    if (words.length === 0) throw new TypeError("A call needs a command");
-    if (ordinaryNames.has(words[0])) return;
-    const name = String(words[0]);
-    const isContainer = name.toLowerCase() === "client";
-    const fullName = isContainer ? `${name} ${words[1]}` : name;
-    if (STREAMING.test(fullName)) throw new Error(`${fullName} needs a client library: see ioredisOptions()`);
-    if (!isContainer && ordinaryNames.size < MAX_REMEMBERED_NAMES) ordinaryNames.add(name);
   }
 
   private takeCall(): PendingCall | undefined {

@@ -1,9 +1,11 @@
 import { Persistence } from "../persistence/persistence.ts";
 import { Connection } from "./connection.ts";
 import { copyEngine } from "./copy.ts";
-import { type Guest, type OpenOptions, startGuest } from "./guest.ts";
+import { type Guest, type OpenOptions, type SharedOptions, startGuest } from "./guest.ts";
 import { type IoredisOptions, ioredisOptionsFor } from "./ioredis.ts";
 import { listenPrivately, type PrivateSocket } from "./private-socket.ts";
+import type { SharedMerzdb } from "./shared/database.ts";
+import * as sharing from "./shared/database.ts"; // on first use
 import type { Argument } from "./values.ts";
 
 const CLOSED = "The merzdb instance is closed";
@@ -204,6 +206,15 @@ export class Merzdb implements AsyncDisposable {
  * @example
  * await using db = await open({ dir: "./data" });
  */
-export async function open(options: OpenOptions = {}): Promise<Merzdb> {
+export function open(options?: OpenOptions): Promise<Merzdb>;
+/**
+ * Opens a folder that other processes may have open too, as under Next.js, pm2 or node:cluster.
+ *
+ * @example
+ * const db = await open({ dir: "./data", shared: true });
+ */
+export function open(options: SharedOptions): Promise<SharedMerzdb>;
+export async function open(options: OpenOptions | SharedOptions = {}): Promise<Merzdb | SharedMerzdb> {
+  if (options.shared) return sharing.openShared(options, (guest) => new Merzdb(guest));
   return new Merzdb(await startGuest(options));
 }

@@ -1,21 +1,31 @@
+import { FolderInUseError } from "../engine/file-system.ts";
 import type { Host } from "../engine/host.ts";
 import { catalog } from "../features.ts";
 import type { Hasher } from "../memory/hasher.ts";
 import { Random } from "../memory/random.ts";
 import { Instance } from "../server/instance.ts";
 import { nodeHost } from "../server/node-host.ts";
+import type { Directive } from "../settings/config.ts";
 import { Clock } from "./clock.ts";
 import { soon } from "./local-clients.ts";
 
 export interface OpenOptions {
   /** The folder to keep the data in. Without one, it stays in memory. */
   readonly dir?: string;
+  /** With `true`, several processes can open `dir` at once: see `SharedOptions`. */
+  readonly shared?: false;
   /** Makes random commands, and the order of keys and members, repeatable. For tests: the hash key then is no secret. */
   readonly seed?: number;
   /** Settings under their redis.conf names. */
   readonly config?: Readonly<Record<string, string | number>>;
   /** Receives what a server would log, such as a failing disk. By default warnings go to `process.emitWarning`. */
   readonly log?: (level: "debug" | "verbose" | "notice" | "warning", message: string) => void;
+}
+
+export interface SharedOptions extends Omit<OpenOptions, "shared"> {
+  readonly dir: string;
+  /** One opener holds the data and the others attach to it. Another takes over when that one ends. */
+  readonly shared: true;
 }
 
 /**
@@ -37,9 +47,11 @@ interface Inheritance {
   readonly hasher: Hasher;
 }
 
-const OPTION_NAMES = ["dir", "seed", "config", "log"];
+const OPTION_NAMES = ["dir", "shared", "seed", "config", "log"];
+const SHARING_HINT = ". For several processes to use one folder, each must open it with { shared: true }";
 
-function emitWarnings(level: string, message: string): void {
+/** @internal */
+export function emitWarnings(level: string, message: string): void {
   if (level === "warning") process.emitWarning(message, "MerzdbWarning");
 }
 
@@ -66,14 +78,23 @@ function hostFor({ seed, log = emitWarnings }: OpenOptions, clock: Clock): Host 
   };
 }
 
-function checkOptions(options: OpenOptions): void {
+/** @internal */
+export function checkOptions(options: OpenOptions | SharedOptions): void {
   // A misspelt `dir` would otherwise keep the data in memory, without a word.
   if (typeof options !== "object") throw new TypeError('open() takes options, such as { dir: "./data" }');
   const unknown = Object.keys(options).find((name) => !OPTION_NAMES.includes(name));
   if (unknown) throw new TypeError(`open() has no option '${unknown}'. It takes ${OPTION_NAMES.join(", ")}`);
   if (options.dir === "") throw new TypeError("open() needs a folder for 'dir', not an empty string");
+  if (options.shared !== undefined && typeof options.shared !== "boolean")
+    throw new TypeError("'shared' must be true or false");
   if (options.seed !== undefined && !Number.isSafeInteger(options.seed))
     throw new TypeError("The seed must be an integer");
+}
+
+/** @internal */
+export function directivesOf({ dir = "", config }: OpenOptions, overrides?: Record<string, string>): Directive[] {
+  const settings = Object.entries({ dir, ...config, ...overrides });
+  return settings.map(([name, value]) => ({ name, words: [String(value)], source: "open()" }));
 }
 
 /** @internal */
@@ -81,16 +102,12 @@ export async function startGuest(options: OpenOptions, inherited?: Inheritance):
   checkOptions(options);
   const clock = new Clock(inherited?.clock.offsetMs);
   // A clone must not write the files of its original.
-  const settings = { dir: options.dir ?? "", ...options.config, ...(inherited && { dir: "", aclfile: "" }) };
-  const directives = Object.entries(settings).map(([name, value]) => ({
-    name,
-    words: [String(value)],
-    source: "open()",
-  }));
+  const directives = directivesOf(options, inherited && { dir: "", aclfile: "" });
   const instance = new Instance(catalog, directives, hostFor(options, clock), { hasher: inherited?.hasher });
   instance.engine.hooks.tick.add(() => clock.catchUp());
   await instance.open().catch(async (error) => {
     await instance.close();
+    if (error instanceof FolderInUseError) error.message += SHARING_HINT;
     throw error;
   });
   return { options, clock, instance };

@@ -74,12 +74,16 @@ export function readValue(reader: ReplyReader, marker: Marker, wantsBuffers: boo
   }
 }
 
+/**
+ * How many elements belong to the one just read.
+ * @internal
+ */
+export function itemsAfter(reader: ReplyReader, marker: Marker): number {
+  if (marker === Marker.map) return Number(reader.number) * 2;
+  return marker === Marker.array || marker === Marker.set || marker === Marker.push ? Number(reader.number) : 0;
+}
+
 /** Passes over one reply. */
 export function skipValue(reader: ReplyReader): void {
-  for (let remaining = 1; remaining > 0; remaining--) {
-    const marker = reader.next();
-    if (marker === Marker.map) remaining += Number(reader.number) * 2;
-    else if (marker === Marker.array || marker === Marker.set || marker === Marker.push)
-      remaining += Number(reader.number);
-  }
+  for (let remaining = 1; remaining > 0; remaining--) remaining += itemsAfter(reader, reader.next());
 }

@@ -49,7 +49,10 @@ export class FolderInUseError extends Error {
   constructor(
     readonly folder: string,
     fileName: string,
+    /** Its process, if it has said. */
+    readonly holder?: { pid: number; program: string },
   ) {
-    super(`The folder ${folder} is in use by another merzdb, which has its ${fileName}`);
+    const place = holder ? ` in process ${holder.pid} (${holder.program})` : "";
+    super(`The folder ${folder} is in use by another merzdb${place}, which has its ${fileName}`);
   }
 }

@@ -10,7 +10,7 @@ import { once } from "node:events";
 import { chmod, readdir, realpath, rm, symlink } from "node:fs/promises";
 import { connect, createServer, type Server } from "node:net";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { FolderInUseError } from "../../engine/file-system.ts";
 
@@ -22,8 +22,12 @@ const SHORT_FOLDERS = ["/tmp", "/var/tmp", "/dev/shm"];
 const NO_SOCKETS_HERE = ["ENOTSUP", "EOPNOTSUPP", "EPERM", "EINVAL", "ENOSYS"];
 const ATTEMPTS = 6;
 const MAX_BACKOFF_MS = 50;
+const HOLDER_TIMEOUT_MS = 500;
 
 type Unlock = () => Promise<void>;
+/** The lock, or else who has it. */
+type Outcome = Unlock | Holder | undefined;
+type Holder = NonNullable<FolderInUseError["holder"]>;
 
 const uniqueName = (): string => `merzdb-${randomBytes(6).toString("hex")}`;
 const codeOf = (error: unknown): string => (error as NodeJS.ErrnoException).code ?? "";
@@ -38,12 +42,12 @@ function digestOf(name: string): string {
 /** Claims the file `name` in a folder. */
 export async function lockFile(path: string, name: string): Promise<Unlock> {
   const folder = await realpath(path);
-  const unlock = await (process.platform === "win32" ? lockByPipe(join(folder, name)) : lockBySocket(folder, name));
-  if (!unlock) throw new FolderInUseError(folder, name);
-  return unlock;
+  const outcome = await (process.platform === "win32" ? lockByPipe(join(folder, name)) : lockBySocket(folder, name));
+  if (typeof outcome !== "function") throw new FolderInUseError(folder, name, outcome);
+  return outcome;
 }
 
-async function lockBySocket(folder: string, name: string): Promise<Unlock | undefined> {
+async function lockBySocket(folder: string, name: string): Promise<Outcome> {
   const digest = digestOf(name);
   try {
     return await lockIn(folder, digest === digestOf("dump.rdb") ? ".lock" : `-${digest}.lock`);
@@ -53,7 +57,7 @@ async function lockBySocket(folder: string, name: string): Promise<Unlock | unde
   }
 }
 
-async function lockIn(folder: string, suffix: string): Promise<Unlock | undefined> {
+async function lockIn(folder: string, suffix: string): Promise<Outcome> {
   const sample = uniqueName() + suffix;
   if (fits(join(folder, sample))) return contend(folder, folder, suffix);
   let failure: unknown;
@@ -66,29 +70,35 @@ async function lockIn(folder: string, suffix: string): Promise<Unlock | undefine
   throw new Error(`Cannot lock ${folder}, whose path is too long for a socket: ${failure}`);
 }
 
-async function contend(folder: string, shortPath: string, suffix: string): Promise<Unlock | undefined> {
+async function contend(folder: string, shortPath: string, suffix: string): Promise<Outcome> {
+  let rival: string | undefined;
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     const name = uniqueName() + suffix;
     const server = await listen(join(shortPath, name));
     const unlock = async (): Promise<void> => {
       await rm(join(folder, name), { force: true }).finally(() => server.close());
     };
-    if (await isAlone(shortPath, name, suffix)) return unlock;
+    rival = await findRival(shortPath, name, suffix);
+    if (rival === undefined && (await isStillThere(join(shortPath, name)))) return unlock;
     await unlock();
     // Contenders that saw each other have all stepped back; one of them returns first.
     await delay(randomInt(MAX_BACKOFF_MS));
   }
+  return rival === undefined ? undefined : holderAt(rival);
+}
+
+async function findRival(folder: string, ownName: string, suffix: string): Promise<string | undefined> {
+  for (const name of await readdir(folder)) {
+    if (name === ownName || name.replace(/^merzdb-[0-9a-f]{12}/, "*") !== `*${suffix}`) continue;
+    if (await isListening(join(folder, name))) return join(folder, name);
+    await rm(join(folder, name), { force: true }).catch(() => {});
+  }
   return undefined;
 }
 
-async function isAlone(folder: string, ownName: string, suffix: string): Promise<boolean> {
-  for (const name of await readdir(folder)) {
-    if (name === ownName || name.replace(/^merzdb-[0-9a-f]{12}/, "*") !== `*${suffix}`) continue;
-    if (await isListening(join(folder, name))) return false;
-    await rm(join(folder, name), { force: true }).catch(() => {});
-  }
-  // This fails if a contender took our socket for dead in the instant between its bind and its listen.
-  return chmod(join(folder, ownName), 0o600).then(
+/** It is not if a contender took it for dead in the instant between its bind and its listen. */
+function isStillThere(socketPath: string): Promise<boolean> {
+  return chmod(socketPath, 0o600).then(
     () => true,
     (error) => codeOf(error) !== "ENOENT",
   );
@@ -107,19 +117,31 @@ async function isListening(path: string): Promise<boolean> {
   }
 }
 
+/** Undefined if the holder is busy, or is 0.1.0. */
+async function holderAt(path: string): Promise<Holder | undefined> {
+  const socket = connect(path).setTimeout(HOLDER_TIMEOUT_MS, () => socket.destroy());
+  const line = (await socket.toArray().catch(() => [])).join("");
+  const [, pid, program] = /^(\d+) (\P{Cc}*)\n/u.exec(line) ?? [];
+  return pid ? { pid: Number(pid), program } : undefined;
+}
+
 /** Windows keeps named pipes outside the file system and lets only one process create each. */
-async function lockByPipe(path: string): Promise<Unlock | undefined> {
+async function lockByPipe(path: string): Promise<Outcome> {
+  const pipe = `\\\\.\\pipe\\merzdb-${digestOf(path)}`;
   try {
-    const server = await listen(`\\\\.\\pipe\\merzdb-${digestOf(path)}`);
+    const server = await listen(pipe);
     return async () => void server.close();
   } catch (error) {
     if (codeOf(error) !== "EADDRINUSE") throw error;
-    return undefined;
+    return holderAt(pipe);
   }
 }
 
 async function listen(path: string): Promise<Server> {
-  const server = createServer((socket) => socket.destroy()).unref();
+  const introduction = `${process.pid} ${basename(process.argv[1] ?? process.argv0)}\n`;
+  const server = createServer((socket) => {
+    socket.on("error", () => {}).end(introduction, () => socket.destroy());
+  }).unref();
   await once(server.listen({ path, exclusive: true }), "listening");
   return server;
 }
