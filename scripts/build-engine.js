@@ -7,7 +7,7 @@ import { compileFunction } from "node:vm";
 import { build, transform } from "esbuild";
 import { rolldown } from "rolldown";
 
-const FEATURES = resolve("src/features.ts");
+export const FEATURES = resolve("src/features.ts");
 const DEFERRED = resolve("src/engine/deferred-feature.ts");
 const PARTS = "dist/parts";
 
@@ -46,7 +46,7 @@ function standInFor(name, path, all) {
   ].join("\n");
 }
 
-async function featuresWithOutlines() {
+export async function featuresWithOutlines() {
   let source = readFileSync(FEATURES, "utf8");
   const deferred = [...source.matchAll(/onFirstUse\((\w+)/g)].map(([, name]) => {
     const [line, path] = new RegExp(`import { ${name} } from "(.*)";`).exec(source);
@@ -66,7 +66,7 @@ async function featuresWithOutlines() {
 }
 
 /** Has each `import * as name from "…"; // on first use` load its file when one of its names is first read. */
-function deferImports(source) {
+export function deferImports(source) {
   return source.replace(/^import \* as (\w+) from ("[^"]+"); \/\/ on first use$/gm, (_, name, path) => {
     const used = new Set(
       Array.from(source.matchAll(new RegExp(`(?<![\\w./-])${name}\\.(\\w+)`, "g")), ([, key]) => key),
@@ -100,8 +100,7 @@ function toCommonJs(code) {
   return `"use strict";\n${converted}`;
 }
 
-export async function buildEngine(input) {
-  const features = await featuresWithOutlines();
+export async function buildEngine(features, input) {
   const bundle = await rolldown({
     input,
     platform: "node",

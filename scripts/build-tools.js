@@ -6,7 +6,8 @@ import { build } from "esbuild";
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
 
-/** What the server's own bundle includes. */
+/** What the bundles of the server and for browsers include. */
+const BROWSER_LIBRARIES = ["buffer", "base64-js", "ieee754", "crc-32", "pathe"].map((name) => `node_modules/${name}`);
 const SERVER_LIBRARIES = ["node_modules/@noble/hashes", "node_modules/fastest-levenshtein"];
 
 function licenceNotices(inputs) {
@@ -48,5 +49,8 @@ export async function buildTools(outdir = join(ROOT, "dist")) {
     }),
   ]);
   const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));
-  writeFileSync(join(outdir, "tools.LICENSES.txt"), licenceNotices([...inputs, ...SERVER_LIBRARIES]));
+  writeFileSync(
+    join(outdir, "tools.LICENSES.txt"),
+    licenceNotices([...inputs, ...SERVER_LIBRARIES, ...BROWSER_LIBRARIES]),
+  );
 }

@@ -3,7 +3,8 @@
 import { writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { build } from "esbuild";
-import { buildEngine } from "./build-engine.js";
+import { buildBrowser } from "./build-browser.js";
+import { buildEngine, featuresWithOutlines } from "./build-engine.js";
 import { buildKernels } from "./build-kernels.js";
 import { buildTools } from "./build-tools.js";
 import { buildTypes } from "./build-types.js";
@@ -11,10 +12,12 @@ import { buildTypes } from "./build-types.js";
 const LIBRARIES = { index: "src/index.ts", recipes: "src/recipes/index.ts" };
 
 await buildKernels();
+const features = await featuresWithOutlines();
 
 const common = { bundle: true, platform: "node", target: "node20.19", outdir: "dist", outExtension: { ".js": ".cjs" } };
 await Promise.all([
-  buildEngine({ index: LIBRARIES.index, server: "src/bin/server.ts", restore: "src/bin/restore.ts" }),
+  buildBrowser(features),
+  buildEngine(features, { index: LIBRARIES.index, server: "src/bin/server.ts", restore: "src/bin/restore.ts" }),
   build({ ...common, entryPoints: { recipes: LIBRARIES.recipes }, minifySyntax: true }),
   build({ ...common, entryPoints: { merzdb: "src/bin/merzdb.ts" }, banner: { js: "#!/usr/bin/env node" } }),
   buildTools(),

@@ -21,7 +21,7 @@ const LAYERS = [
   ["server"],
   ["modules"],
   ["features.ts"],
-  ["embed"],
+  ["embed", "browser"],
   ["index.ts"],
   ["client"],
   ["cli", "console", "recipes"],

@@ -5,4 +5,6 @@ export type { OpenOptions, SharedOptions } from "./embed/guest.ts";
 export type { IoredisOptions } from "./embed/ioredis.ts";
 export type { SharedConnection } from "./embed/shared/connection.ts";
 export type { SharedMerzdb } from "./embed/shared/database.ts";
+export type { RawConnection, RawListener } from "./embed/raw-connection.ts";
+export type { MessageListener, Subscription } from "./embed/subscription.ts";
 export { type Argument, CommandError } from "./embed/values.ts";

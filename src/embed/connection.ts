@@ -23,7 +23,7 @@ export function checkCommand(words: readonly Argument[]): void {
   const name = String(words[0]);
   const isContainer = name.toLowerCase() === "client";
   const fullName = isContainer ? `${name} ${words[1]}` : name;
-  if (STREAMING.test(fullName)) throw new Error(`${fullName} needs a client library: see ioredisOptions()`);
+  if (STREAMING.test(fullName)) throw new Error(`${fullName} needs a client library: see ioredisOptions(), or subscribe() and connectRaw()`);
   if (!isContainer && ordinaryNames.size < MAX_REMEMBERED_NAMES) ordinaryNames.add(name);
 }
 
@@ -103,10 +103,16 @@ export class Connection {
    * Becomes the user that another connection, of any instance, has logged in as.
    * @internal
    */
-  logInAs({ client: model }: Connection): void {
-    const access = this.client.engine.service(Access);
+  logInAs(model: Connection): void {
+    model.lendUserTo(this.client);
+  }
+
+  /** @internal */
+  lendUserTo(client: Client): void {
+    const model = this.client;
+    const access = client.engine.service(Access);
     const user = model.isAuthenticated && model.user && access.find(model.user.name);
-    if (user) access.logIn(this.client, user);
+    if (user) access.logIn(client, user);
   }
 
   /** @internal */

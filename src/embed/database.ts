@@ -6,6 +6,9 @@ import { type IoredisOptions, ioredisOptionsFor } from "./ioredis.ts";
 import { listenPrivately, type PrivateSocket } from "./private-socket.ts";
 import type { SharedMerzdb } from "./shared/database.ts";
 import * as sharing from "./shared/database.ts"; // on first use
+import { RawConnection, type RawListener, viewOf } from "./raw-connection.ts";
+import { exportRdb, importRdb } from "./rdb.ts";
+import { type MessageListener, type Subscription, subscribe } from "./subscription.ts";
 import type { Argument } from "./values.ts";
 
 const CLOSED = "The merzdb instance is closed";
@@ -79,6 +82,31 @@ export class Merzdb implements AsyncDisposable {
   }
 
   /**
+   * A further connection that carries plain RESP, for MONITOR, RESP3 or a client of your own.
+   *
+   * @example
+   * db.connectRaw({ onData: (bytes) => socket.send(bytes) }).write("PING\r\n");
+   */
+  connectRaw(listener: RawListener): RawConnection {
+    return new RawConnection(this.openGuest.instance.engine, listener);
+  }
+
+  /**
+   * Hears what is published on these channels, from when it resolves.
+   *
+   * @example
+   * const subscription = await db.subscribe("news", (message, channel) => console.log(channel, message));
+   */
+  async subscribe(channels: string | readonly string[], listener: MessageListener): Promise<Subscription> {
+    return subscribe(this.openGuest.instance.engine, this.connection, "subscribe", [channels].flat(), listener);
+  }
+
+  /** As `subscribe`, with patterns such as "news.*". */
+  async psubscribe(patterns: string | readonly string[], listener: MessageListener): Promise<Subscription> {
+    return subscribe(this.openGuest.instance.engine, this.connection, "psubscribe", [patterns].flat(), listener);
+  }
+
+  /**
    * Serves TCP too, and gives the URL. The process then stays alive until `close`.
    *
    * @example
@@ -145,6 +173,7 @@ export class Merzdb implements AsyncDisposable {
    */
   async clone(): Promise<Merzdb> {
     const { options, clock, instance } = this.openGuest;
+    await instance.engine.host.fetchCode?.();
     const copy = await startGuest({ ...options, dir: undefined }, { clock, hasher: instance.engine.memory.hasher });
     try {
       const isCopied =
@@ -169,6 +198,29 @@ export class Merzdb implements AsyncDisposable {
   async backup(file: string): Promise<void> {
     if (typeof file !== "string" || file === "") throw new TypeError("backup() needs the path of a file");
     await this.openGuest.instance.engine.service(Persistence).backUp(file);
+  }
+
+  /**
+   * All the data, as of one instant, as the bytes of an RDB file.
+   *
+   * @example
+   * const file = new Blob([await db.exportRdb()]);
+   */
+  async exportRdb(): Promise<Uint8Array<ArrayBuffer>> {
+    return exportRdb(this.openGuest.instance.engine);
+  }
+
+  /**
+   * Replaces all keys and functions with those of an RDB file, from merzdb or Redis. A damaged file changes nothing.
+   * With a folder, it resolves once they are on disk.
+   *
+   * @example
+   * await db.importRdb(await (await fetch("seed.rdb")).arrayBuffer());
+   */
+  async importRdb(file: Uint8Array | ArrayBuffer): Promise<void> {
+    const bytes = viewOf(file instanceof ArrayBuffer ? new Uint8Array(file) : file);
+    const isDone = await this.finishesBeforeClose(importRdb(this.openGuest.instance.engine, bytes));
+    if (!isDone) throw new Error(CLOSED);
   }
 
   /** Closes every client and socket. With a folder, it resolves once the data is on disk. */

@@ -3,6 +3,8 @@ import { Flag } from "./command.ts";
 
 /** The order in which gates are asked, which decides the error when several would refuse. */
 export enum GateOrder {
+  /** In a browser, where code is fetched before it can run. */
+  code,
   authentication,
   permissions,
   cluster,

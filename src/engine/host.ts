@@ -34,4 +34,6 @@ export interface Host {
   startCollection(): void;
   /** Gives a buffer back to the system at once. For a host that starts no collections. */
   discard?(buffer: ArrayBuffer): void;
+  /** For a host that cannot load code in the middle of a command: gets all that would load on first use. */
+  fetchCode?(): Promise<void>;
 }

@@ -1,0 +1,81 @@
+// Bundles the library for browsers, as ES modules in dist/browser. The source is the same as for Node: only the host is
+// exchanged, and what loads on first use is fetched ahead of the command (see src/browser/parts.ts).
+import { readFileSync, rmSync } from "node:fs";
+import { resolve, sep } from "node:path";
+import { rolldown } from "rolldown";
+import { deferImports, FEATURES } from "./build-engine.js";
+
+const OUTPUT = "dist/browser";
+const browser = (name) => resolve("src/browser", name);
+const quote = JSON.stringify;
+
+const STAND_INS = new Map([
+  [resolve("src/server/node-host.ts"), browser("host.ts")],
+  [resolve("src/server/process-info.ts"), browser("feature.ts")],
+]);
+
+/** Files that are about sockets or processes alone. Like Node's modules, they give functions that throw. */
+const LEFT_OUT = /^node:|\/(private-socket|ioredis)\.ts$|^\.\/embed\/cluster\.ts$/;
+const PROVIDED = ["basename", "dirname", "join", "resolve", "crc32", "randomUUID", "tmpdir"];
+
+/** Replaces each import or export of what is left out. */
+function withoutNode(source) {
+  const statement = /^(import|export) (?!type )(?:(?:\* as )?(\w+),? )?(?:\{([^}]*)\} )?from "([^"]+)";/gm;
+  const replaced = source.replace(statement, (whole, verb, defaultName, list = "", path) => {
+    if (!LEFT_OUT.test(path)) return whole;
+    const names = list.split(",").map((each) => each.trim().split(" as "));
+    if (defaultName) names.push(["default", defaultName]);
+    const needed = path.startsWith("node:") ? path : "sockets";
+    const declarations = names
+      .filter(([name]) => /^\w+$/.test(name))
+      .map(([name, local = name]) => {
+        const value = PROVIDED.includes(name)
+          ? `$builtins.${name}`
+          : `/* @__PURE__ */ $builtins.unavailable("${needed}")`;
+        return `${verb === "export" ? "export " : ""}const ${local} = ${value};`;
+      });
+    return declarations.join(" ");
+  });
+  return replaced === source ? source : `import * as $builtins from ${quote(browser("builtins.ts"))};${replaced}`;
+}
+
+function withParts(source) {
+  const paths = new Set();
+  const replaced = source.replace(/loadedNow\(import\(("[^"]+")\)\)/g, (_, path) => {
+    return `$parts[${[...paths.add(path)].indexOf(path)}]()`;
+  });
+  if (paths.size === 0) return source;
+  const parts = [...paths].map((path) => `declarePart(() => import(${path}))`);
+  return `import { declarePart } from ${quote(browser("parts.ts"))};const $parts = [${parts}];${replaced}`;
+}
+
+/** No gate stands before the methods of the embedding API, so what they use is in the first load. `clone` fetches. */
+const canDefer = (id) => !id.startsWith(resolve("src/embed") + sep) || id === resolve("src/embed/copy.ts");
+
+export async function buildBrowser(features) {
+  const bundle = await rolldown({
+    input: { index: "src/index.ts" },
+    platform: "browser",
+    preserveEntrySignatures: "allow-extension",
+    transform: {
+      inject: { Buffer: [browser("globals.ts"), "Buffer"], process: [browser("globals.ts"), "process"] },
+    },
+    plugins: [
+      {
+        name: "browser",
+        load: {
+          filter: { id: /[\\/]src[\\/].*\.ts$/ },
+          handler(id) {
+            if (id.includes("node_modules")) return null;
+            if (STAND_INS.has(id)) return `export * from ${quote(STAND_INS.get(id))};`;
+            const source = id === FEATURES ? features : readFileSync(id, "utf8");
+            return withoutNode(withParts(canDefer(id) ? deferImports(source) : source));
+          },
+        },
+      },
+    ],
+    optimization: { inlineConst: { mode: "all" } },
+  });
+  rmSync(OUTPUT, { recursive: true, force: true });
+  await bundle.write({ dir: OUTPUT, chunkFileNames: "[name]-[hash].js", minify: true, comments: false });
+}
