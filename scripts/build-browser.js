@@ -16,7 +16,7 @@ const STAND_INS = new Map([
 
 /** Files that are about sockets or processes alone. Like Node's modules, they give functions that throw. */
 const LEFT_OUT = /^node:|\/(private-socket|ioredis)\.ts$|^\.\/embed\/cluster\.ts$/;
-const PROVIDED = ["basename", "dirname", "join", "resolve", "crc32", "randomUUID", "tmpdir"];
+const PROVIDED = ["basename", "dirname", "join", "resolve", "crc32", "isIP", "randomUUID", "tmpdir"];
 
 /** Replaces each import or export of what is left out. */
 function withoutNode(source) {
