@@ -1,7 +1,7 @@
 // Bundles the library for browsers, as ES modules in dist/browser. The source is the same as for Node: only the host is
 // exchanged, and what loads on first use is fetched ahead of the command (see src/browser/parts.ts).
 import { readFileSync, rmSync } from "node:fs";
-import { resolve, sep } from "node:path";
+import { dirname, resolve, sep } from "node:path";
 import { rolldown } from "rolldown";
 import { deferImports, FEATURES } from "./build-engine.js";
 
@@ -15,28 +15,36 @@ const STAND_INS = new Map([
 ]);
 
 /** Files that are about sockets or processes alone. Like Node's modules, they give functions that throw. */
-const LEFT_OUT = /^node:|\/(private-socket|ioredis)\.ts$|^\.\/embed\/cluster\.ts$/;
+const LEFT_OUT = [
+  "embed/cluster.ts",
+  "embed/ioredis.ts",
+  "embed/private-socket.ts",
+  "embed/shared/database.ts",
+  "server/bind-now.ts",
+  "server/config-file.ts",
+  "server/socket-transport.ts",
+  "server/tls-acceptor.ts",
+  "server/unix-socket.ts",
+].map((name) => resolve("src", name));
 const PROVIDED = ["basename", "dirname", "join", "resolve", "crc32", "isIP", "randomUUID", "tmpdir"];
 
 /** Replaces each import or export of what is left out. */
-function withoutNode(source) {
+function withoutNode(source, id) {
   const statement = /^(import|export) (?!type )(?:(?:\* as )?(\w+),? )?(?:\{([^}]*)\} )?from "([^"]+)";/gm;
-  const replaced = source.replace(statement, (whole, verb, defaultName, list = "", path) => {
-    if (!LEFT_OUT.test(path)) return whole;
+  const replaced = source.replace(statement, (whole, verb, moduleName, list = "", path) => {
+    if (!path.startsWith("node:") && !LEFT_OUT.includes(resolve(dirname(id), path))) return whole;
+    const needed = quote(path.startsWith("node:") ? path : "sockets");
     const names = list.split(",").map((each) => each.trim().split(" as "));
-    if (defaultName) names.push(["default", defaultName]);
-    const needed = path.startsWith("node:") ? path : "sockets";
     const declarations = names
       .filter(([name]) => /^\w+$/.test(name))
       .map(([name, local = name]) => {
-        const value = PROVIDED.includes(name)
-          ? `$builtins.${name}`
-          : `/* @__PURE__ */ $builtins.unavailable("${needed}")`;
+        const value = PROVIDED.includes(name) ? `$node.${name}` : `/* @__PURE__ */ $node.unavailable(${needed})`;
         return `${verb === "export" ? "export " : ""}const ${local} = ${value};`;
       });
+    if (moduleName) declarations.push(`const ${moduleName} = /* @__PURE__ */ $node.unavailableModule(${needed});`);
     return declarations.join(" ");
   });
-  return replaced === source ? source : `import * as $builtins from ${quote(browser("builtins.ts"))};${replaced}`;
+  return replaced === source ? source : `import * as $node from ${quote(browser("builtins.ts"))};\n${replaced}`;
 }
 
 function withParts(source) {
@@ -47,6 +55,12 @@ function withParts(source) {
   if (paths.size === 0) return source;
   const parts = [...paths].map((path) => `declarePart(() => import(${path}))`);
   return `import { declarePart } from ${quote(browser("parts.ts"))};const $parts = [${parts}];${replaced}`;
+}
+
+/** Only the server program's `--help` and FT.CONFIG show what a setting is for. */
+function withoutHelp(source, id) {
+  const summary = /(\bsetting\(\{\n(?: +(?:name|aliases):.*\n)+ +summary:)\s+".*",\n/g;
+  return id.includes(`${sep}search${sep}`) ? source : source.replace(summary, '$1 "",\n');
 }
 
 /** No gate stands before the methods of the embedding API, so what they use is in the first load. `clone` fetches. */
@@ -68,8 +82,8 @@ export async function buildBrowser(features) {
           handler(id) {
             if (id.includes("node_modules")) return null;
             if (STAND_INS.has(id)) return `export * from ${quote(STAND_INS.get(id))};`;
-            const source = id === FEATURES ? features : readFileSync(id, "utf8");
-            return withoutNode(withParts(canDefer(id) ? deferImports(source) : source));
+            const source = withoutNode(id === FEATURES ? features : readFileSync(id, "utf8"), id);
+            return withoutHelp(withParts(canDefer(id) ? deferImports(source) : source), id);
           },
         },
       },

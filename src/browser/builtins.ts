@@ -23,3 +23,5 @@ export function unavailable(name: string): () => never {
     throw new Error(`This is not available in a browser: it needs ${name}`);
   };
 }
+
+export const unavailableModule = (name: string): object => new Proxy({}, { get: () => unavailable(name) });

@@ -8,7 +8,7 @@ import { dir } from "../persistence/settings.ts";
 import { fetchParts, hasAllParts, MissingPartError, type Part } from "./parts.ts";
 
 /** Besides scripts, these can run any command, read its arguments or meet any type. */
-const REACHES_ANYTHING = /^(restore|debug|migrate|command\|getkeys|acl\|dryrun)/;
+const REACHES_ANYTHING = /^(restore|debug|migrate|replicaof|slaveof|failover|command\|getkeys|acl\|dryrun)/;
 
 let featuresByCommand: Map<string, Feature> | undefined;
 

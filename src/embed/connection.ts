@@ -23,7 +23,8 @@ export function checkCommand(words: readonly Argument[]): void {
   const name = String(words[0]);
   const isContainer = name.toLowerCase() === "client";
   const fullName = isContainer ? `${name} ${words[1]}` : name;
-  if (STREAMING.test(fullName)) throw new Error(`${fullName} needs a client library: see ioredisOptions(), or subscribe() and connectRaw()`);
+  if (STREAMING.test(fullName))
+    throw new Error(`${fullName} needs a client library: see ioredisOptions(), or subscribe() and connectRaw()`);
   if (!isContainer && ordinaryNames.size < MAX_REMEMBERED_NAMES) ordinaryNames.add(name);
 }
 

@@ -4,10 +4,10 @@ import { copyEngine } from "./copy.ts";
 import { type Guest, type OpenOptions, type SharedOptions, startGuest } from "./guest.ts";
 import { type IoredisOptions, ioredisOptionsFor } from "./ioredis.ts";
 import { listenPrivately, type PrivateSocket } from "./private-socket.ts";
-import type { SharedMerzdb } from "./shared/database.ts";
-import * as sharing from "./shared/database.ts"; // on first use
 import { RawConnection, type RawListener, viewOf } from "./raw-connection.ts";
 import { exportRdb, importRdb } from "./rdb.ts";
+import type { SharedMerzdb } from "./shared/database.ts";
+import * as sharing from "./shared/database.ts"; // on first use
 import { type MessageListener, type Subscription, subscribe } from "./subscription.ts";
 import type { Argument } from "./values.ts";
 

@@ -12,7 +12,8 @@ import { History, positionOfDump } from "./history.ts";
 import { Replicas } from "./primary/replicas.ts";
 import { Redirects, redirectTo } from "./redirects.ts";
 import { LocalWrites } from "./replica/local-writes.ts";
-import { Upstream, type UpstreamEvents } from "./replica/upstream.ts";
+import type { Upstream, UpstreamEvents } from "./replica/upstream.ts";
+import * as following from "./replica/upstream.ts"; // on first use
 import { maxLag, minReplicas, readOnly, replicaOf, serveStaleData } from "./settings.ts";
 import { ShutdownWait } from "./shutdown-wait.ts";
 
@@ -104,7 +105,7 @@ export class Replication {
     if (this.upstream) this.upstream.stop();
     else this.stepDown(primary);
     const changed = (): void => this.checkStaleness();
-    this.upstream = new Upstream(engine, history, replicas, primary, { changed, tookOver });
+    this.upstream = new following.Upstream(engine, history, replicas, primary, { changed, tookOver });
     this.applyRole();
     engine.host.log("notice", `Now a replica of ${formatEndpoint(primary)}`);
     if (!this.isOpen) return;

@@ -6,7 +6,8 @@ import { filesOf, type Manifest } from "../aof/manifest.ts";
 import type { Persistence } from "../persistence.ts";
 import { appendOnly, preloadFile } from "../settings.ts";
 import type { AuxFields } from "../snapshot/snapshotter.ts";
-import { Loader } from "./loader.ts";
+import type { Loader } from "./loader.ts";
+import * as loaders from "./loader.ts"; // on first use
 import type { RestoreSource } from "./restore.ts";
 import * as restoring from "./restore.ts"; // on first use
 
@@ -180,7 +181,7 @@ export class Recovery {
   }
 
   private loaderFor(signal: AbortSignal): Loader {
-    return new Loader(this.engine, this.owner.folder.fs, this.owner.loading, signal);
+    return new loaders.Loader(this.engine, this.owner.folder.fs, this.owner.loading, signal);
   }
 
   private async whileLoading(load: () => Promise<void>): Promise<void> {

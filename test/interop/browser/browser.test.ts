@@ -15,6 +15,8 @@ import { quote, readCases } from "../../support/cases.ts";
 import { filesIn } from "../../support/discover.ts";
 import { startRedis } from "../../support/servers.ts";
 
+/** From Redis 7.0. */
+const DUMPED_LIST = "\x12\x01\x02\x0a\x0a\x00\x00\x00\x01\x00\x81\x61\x02\xff\x0a\x00\x09\xb9\xed\xf5\x94\xde\xd9\x95";
 const scratch = mkdtempSync(join(tmpdir(), "merzdb-browser-"));
 const files = new Map([["index.html", '<!doctype html><link rel="icon" href="data:,">']]);
 let served: string[] = [];
@@ -92,19 +94,16 @@ describe("loading", () => {
     assert.deepEqual(traces, [false, "undefined", "undefined"]);
   });
 
-  const DUMPED_LIST = "\x01\x01\x01a\x09\x00\x00\x00\x00\x00\x00\x00\x00\x00";
   const FIRST_USES = {
     "a transaction": [[["MULTI"], ["RPUSH", "l", "a"], ["SADD", "s", "a"], ["EXEC"]], "*2\r\n:1\r\n:1\r\n"],
     "a script": [[["EVAL", "return redis.call('ZADD', 'z', 1, 'a')", 0]], ":1\r\n"],
-    "a stream in a payload": [
+    RESTORE: [
       [
-        ["XADD", "x", "1-1", "f", "v"],
-        ["DUMP", "x"],
-        ["XLEN", "x"],
+        ["RESTORE", "l", 0, DUMPED_LIST],
+        ["TYPE", "l"],
       ],
-      ":1\r\n",
+      "+list\r\n",
     ],
-    RESTORE: [[["RESTORE", "l", 0, DUMPED_LIST]], /^-ERR DUMP payload|^\+OK/],
     "COMMAND GETKEYS": [[["COMMAND", "GETKEYS", "SORT", "a", "STORE", "b"]], "*2\r\n$1\r\na\r\n$1\r\nb\r\n"],
     INFO: [[["INFO", "everything"]], /role:master/],
     "a vector set": [
