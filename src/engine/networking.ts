@@ -11,6 +11,8 @@ const UNAUTHENTICATED_INPUT_BYTES = 1024 * 1024;
 const GATHERED_BYTES = 16 * 1024;
 const HTTP_WARNING_EVERY_MS = 60_000;
 const IDLE_MS = 2000;
+/** So little data stays in the processor's cache, and has no misses to overlap. */
+const CACHED_BYTES = 1024 * 1024;
 
 /** Turns received bytes into commands, and sends all replies once in each turn of the event loop. */
 export class Networking {
@@ -41,6 +43,10 @@ export class Networking {
     engine.config.watch(clientQueryBufferLimit, (bytes) => {
       this.maxInputBytes = bytes;
     });
+  }
+
+  get looksAhead(): boolean {
+    return this.engine.memory.usedBytes > CACHED_BYTES;
   }
 
   /** Takes bytes from a client. They are valid only during the call, which must not come from inside a command. */
@@ -231,12 +237,16 @@ export class Networking {
   prepare(client: Client, parser: RequestParser): readonly (Command | undefined)[] {
     const { commands, lookAhead } = this;
     const table = client.isInternal ? this.engine.catalog.commands : this.engine.commands;
+    const { requests, count } = parser;
+    for (let index = 0; index < count; index++) {
+      const args = requests[index];
+      commands[index] = args.count === 0 ? undefined : table.resolve(args);
+    }
+    if (!this.looksAhead) return commands;
     const { store } = client.db;
-    for (let index = 0; index < parser.count; index++) {
-      const args = parser.requests[index];
-      const command = args.count === 0 ? undefined : table.resolve(args);
-      commands[index] = command;
-      if (command !== undefined) lookAhead.add(store, command, args);
+    for (let index = 0; index < count; index++) {
+      const command = commands[index];
+      if (command !== undefined) lookAhead.add(store, command, requests[index]);
     }
     lookAhead.warm(store);
     return commands;

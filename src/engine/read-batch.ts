@@ -23,7 +23,7 @@ export class ReadBatch {
   /** As `Networking.receive`, but the bytes may wait until the end of this turn. */
   receive(client: Client, block: Block, length: number): void {
     // The first read of a turn is often the only one.
-    if (length > SHORT_READ_BYTES || !this.networking.isFlushDeferred) {
+    if (length > SHORT_READ_BYTES || !this.networking.isFlushDeferred || !this.networking.looksAhead) {
       this.run();
       return this.networking.receive(client, block, length);
     }

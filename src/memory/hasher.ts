@@ -20,10 +20,12 @@ export class Hasher {
   }
 
   private compute({ block, start, length }: Bytes): number {
-    const { bytes, view } = block;
+    const { view } = block;
     const words = length >>> 2;
     let tail = length << 24;
-    for (let at = words << 2; at < length; at++) tail |= bytes[start + at] << ((at & 3) << 3);
+    // Two shifts, since a shift by 32 is a shift by 0.
+    if (words > 0) tail |= (view.getInt32(start + length - 4, true) >>> 8) >>> ((~length & 3) << 3);
+    else for (let at = 0; at < length; at++) tail |= view.getUint8(start + at) << (at << 3);
 
     let v0 = this.key0 | 0;
     let v1 = this.key1 | 0;

@@ -34,7 +34,7 @@ const FINE_BYTES = 512;
 const CLASS_COUNT = 193;
 
 /** A record's end is often on the next cache line. */
-const SECOND_LOAD_BYTES = 32;
+const SECOND_LOAD_BYTES = 56;
 
 const COMPACT_BELOW_FILL = 0.8;
 /** Near a memory limit. */
@@ -115,23 +115,15 @@ export class Heap {
 
   /** Queues the start of an allocation for `memory.loads.run()`. */
   prefetch(ref: Ref): void {
-    const { view, bytes } = this.segments[ref >>> OFFSET_BITS];
+    const { view } = this.segments[ref >>> OFFSET_BITS];
     const offset = offsetOf(ref);
-    this.memory.loads.add(view, offset, Math.min(offset + SECOND_LOAD_BYTES, bytes.length - 1));
+    this.memory.loads.add(view, offset, Math.min(offset + SECOND_LOAD_BYTES, view.byteLength - 1));
   }
 
-  /** Loads the start of an allocation, and returns some of its bits. */
-  touch(ref: Ref): number {
-    const { bytes } = this.segments[ref >>> OFFSET_BITS];
-    const offset = offsetOf(ref);
-    return bytes[offset] ^ bytes[Math.min(offset + SECOND_LOAD_BYTES, bytes.length - 1)];
-  }
-
-  /** Loads the starts of many allocations now, in a loop so short that their cache misses overlap. */
+  /** Loads the starts of many allocations now, so that their cache misses overlap. */
   touchAll(refs: ArrayLike<number>, first: number, end = refs.length): void {
-    let checksum = 0;
-    for (let at = first; at < end; at++) checksum ^= this.touch(refs[at] as Ref);
-    this.memory.loads.checksum = checksum;
+    for (let at = first; at < end; at++) this.prefetch(refs[at] as Ref);
+    this.memory.loads.run();
   }
 
   /** The contents are unspecified. Nothing else moves. */

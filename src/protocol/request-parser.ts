@@ -23,6 +23,24 @@ const CR = 0x0d;
 const LF = 0x0a;
 const ZERO = 0x30;
 const INCOMPLETE = -1;
+const NOT_SHORT = -1;
+/** A marker, one digit and CRLF. */
+const SHORT_HEADER_BYTES = 4;
+
+/** The number in a header of one or two digits, as most are. One load covers the marker, the digits and the CR. */
+function shortHeader(view: DataView, start: number, end: number, marker: Marker): number {
+  if (start + SHORT_HEADER_BYTES + 1 > end) return NOT_SHORT;
+  const word = view.getInt32(start, true);
+  const first = ((word >>> 8) & 0xff) - ZERO;
+  if ((word & 0xff00ff) === (marker | (CR << 16))) return first >>> 0 <= 9 ? first : NOT_SHORT;
+  const second = ((word >>> 16) & 0xff) - ZERO;
+  const isShort = (word & ~0xffff00) === (marker | (CR << 24)) && (first - 1) >>> 0 < 9 && second >>> 0 <= 9;
+  return isShort ? first * 10 + second : NOT_SHORT;
+}
+
+function afterShortHeader(start: number, number: number): number {
+  return start + SHORT_HEADER_BYTES + +(number > 9);
+}
 
 /** What the parser keeps for one connection between reads. */
 export class ParserState {
@@ -80,9 +98,10 @@ export class RequestParser {
   }
 
   private readArray(block: Block, start: number, end: number, state: ParserState): number {
-    const at = this.readNumber(block, start + 1, end, "mbulk");
+    const short = shortHeader(block.view, start, end, Marker.array);
+    const at = short === NOT_SHORT ? this.readNumber(block, start + 1, end, "mbulk") : afterShortHeader(start, short);
     if (at === INCOMPLETE) return at;
-    const count = this.number;
+    const count = short === NOT_SHORT ? this.number : short;
     if (count > UNAUTHENTICATED_ARGUMENTS) {
       if (count > MAX_ARGUMENTS) return this.fail("invalid multibulk length");
       if (state.unauthenticated) return this.fail("unauthenticated multibulk length");
@@ -98,22 +117,29 @@ export class RequestParser {
     count: number,
     state: ParserState,
   ): number {
+    const { view } = block;
     let at = start;
     for (let remaining = count; remaining > 0; remaining--) {
-      const next = at < end ? this.readBulk(block, at, end, state) : INCOMPLETE;
-      if (next === INCOMPLETE) {
+      let length = shortHeader(view, at, end, Marker.bulk);
+      let wordStart = afterShortHeader(at, length);
+      if (length === NOT_SHORT) {
+        wordStart = at < end ? this.readBulkHeader(block, at, end, state) : INCOMPLETE;
+        length = this.number;
+      }
+      if (wordStart === INCOMPLETE || length > end - wordStart - 2) {
         if (this.count === 0) {
           state.checkedBytes = at - requestStart;
           state.uncheckedWords = remaining;
         }
-        return next;
+        return INCOMPLETE;
       }
-      at = next;
+      this.addWord(block, wordStart, length);
+      at = wordStart + length + 2;
     }
     return at;
   }
 
-  private readBulk(block: Block, start: number, end: number, state: ParserState): number {
+  private readBulkHeader(block: Block, start: number, end: number, state: ParserState): number {
     if (block.bytes[start] !== Marker.bulk) {
       return this.fail(`expected '$', got '${String.fromCharCode(block.bytes[start])}'`);
     }
@@ -124,31 +150,11 @@ export class RequestParser {
       if (length < 0 || length > this.maxBulkBytes) return this.fail("invalid bulk length");
       if (state.unauthenticated) return this.fail("unauthenticated bulk length");
     }
-    if (length + 2 > end - at) return INCOMPLETE;
-    this.addWord(block, at, length);
-    return at + length + 2;
+    return at;
   }
 
   /** Reads a number and its line ending into `this.number`. */
   private readNumber(block: Block, start: number, end: number, kind: string): number {
-    if (start + 4 <= end) {
-      // One load covers a number of one or two digits and its CR.
-      const word = block.view.getInt32(start, true);
-      const first = (word & 0xff) - ZERO;
-      const second = ((word >>> 8) & 0xff) - ZERO;
-      if (first >>> 0 <= 9 && second === CR - ZERO) {
-        this.number = first;
-        return start + 3;
-      }
-      if ((first - 1) >>> 0 < 9 && second >>> 0 <= 9 && ((word >>> 16) & 0xff) === CR) {
-        this.number = first * 10 + second;
-        return start + 4;
-      }
-    }
-    return this.readLongNumber(block, start, end, kind);
-  }
-
-  private readLongNumber(block: Block, start: number, end: number, kind: string): number {
     const { bytes } = block;
     const limit = Math.min(end - 1, start + 9);
     let value = 0;

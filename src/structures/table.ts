@@ -15,12 +15,13 @@ import { Bytes } from "../memory/bytes.ts";
 import type { Hasher } from "../memory/hasher.ts";
 import { type Heap, NO_REF, offsetOf, type Ref } from "../memory/heap.ts";
 import type { Marks } from "../memory/marks.ts";
+import type { Prefetcher } from "../memory/prefetcher.ts";
 import { prefixedEquals, readPrefixed, writePrefixed } from "../memory/prefixed.ts";
-import { MAX_PIECE_SLOTS, Piece, type Slot } from "./table-piece.ts";
+import { MAX_PIECE_SLOTS, Piece, SLOT_BYTES, type Slot } from "./table-piece.ts";
 
 export const POSITION_COUNT = 2 ** 32;
 
-const LIKELY_RUN_WORDS = 7;
+const LIKELY_RUN_BYTES = 31;
 const MIN_PIECE_SLOTS = 8;
 /** A piece doubles up to here. Beyond, it grows by a third of a doubling, which keeps its slots about 70% full. */
 const DOUBLING_SLOTS = 512;
@@ -188,12 +189,11 @@ export class Table {
     return UNFINISHED;
   }
 
-  /** For the warmer: loads the slots where a search starts. A run often goes on into the next cache line. */
-  touchSlot(position: number): number {
+  /** For the warmer: queues the slots where a search starts. A run often goes on into the next cache line. */
+  prefetchSlots(position: number, loads: Prefetcher): void {
     const piece = this.pieceAt(position);
-    const { slots } = piece;
-    const home = piece.home(position);
-    return slots[home] ^ slots[Math.min(home + LIKELY_RUN_WORDS, slots.length - 1)];
+    const home = piece.home(position) * Int32Array.BYTES_PER_ELEMENT;
+    loads.add(piece.block.view, home, Math.min(home + LIKELY_RUN_BYTES, piece.capacity * SLOT_BYTES - 1));
   }
 
   /** For the warmer: the record that is almost surely the key's, found without reading it. */

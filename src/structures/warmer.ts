@@ -1,9 +1,8 @@
 /*
  * Loads what many look-ups will read, so that their cache misses overlap instead of queueing.
  *
- * JavaScript has no prefetch, so these are plain loads. A processor overlaps only the misses that fit in its window of
- * a few hundred instructions, and none beyond a branch that it guessed wrong. So each step is a loop of its own: the
- * slots are loaded, then searched, and then the records are loaded.
+ * A processor overlaps no misses beyond a branch that it guessed wrong, so each step is a loop of its own: the slots
+ * are loaded, then searched, and then the records are loaded.
  */
 import type { Bytes } from "../memory/bytes.ts";
 import { NO_REF, type Ref } from "../memory/heap.ts";
@@ -13,8 +12,6 @@ const CAPACITY = 512;
 
 class Warmer {
   count = 0;
-  /** Uses what was loaded, so that the compiler keeps the loads. */
-  checksum = 0;
   private readonly tables = new Array<Table | undefined>(CAPACITY).fill(undefined);
   private readonly positions = new Int32Array(CAPACITY);
   private readonly refs = new Int32Array(CAPACITY);
@@ -35,14 +32,18 @@ class Warmer {
   run(): void {
     const { positions, refs, count } = this;
     const tables = this.tables as Table[];
-    let checksum = 0;
-    for (let at = 0; at < count; at++) checksum ^= tables[at].touchSlot(positions[at]);
-    for (let at = 0; at < count; at++) refs[at] = tables[at].guess(positions[at]);
+    if (count === 0) return;
+    const { loads } = tables[0].heap.memory;
+    for (let at = 0; at < count; at++) tables[at].prefetchSlots(positions[at], loads);
+    loads.run();
     for (let at = 0; at < count; at++) {
-      if (refs[at] !== NO_REF) checksum ^= tables[at].heap.touch(refs[at] as Ref);
+      const table = tables[at];
+      const ref = table.guess(positions[at]);
+      refs[at] = ref;
+      if (ref !== NO_REF) table.heap.prefetch(ref);
       this.tables[at] = undefined;
     }
-    this.checksum = checksum;
+    loads.run();
     this.count = 0;
   }
 

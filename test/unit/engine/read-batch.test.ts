@@ -13,7 +13,10 @@ const CLIENT_COUNT = 5;
 /** Each client's output, after reads that take turns. A read of no bytes ends a turn of the loop. */
 function replay(requests, reads, isGathered) {
   const server = new ManualEngine();
-  const { networking } = server.engine;
+  const { networking, memory } = server.engine;
+  // Reads are gathered only for data that is too large for the cache.
+  memory.charge(2 ** 21);
+  assert.ok(networking.looksAhead);
   const outputs = requests.map(() => "");
   const clients = requests.map((_, index) =>
     server.engine.connect({
