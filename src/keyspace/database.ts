@@ -53,6 +53,7 @@ export type Keys = Pick<
   | "announce"
   | "announceMove"
   | "changedQuietly"
+  | "countChanges"
 >;
 
 /**
@@ -174,6 +175,7 @@ export class Database {
     const target = this.install(key, source, source.large, deadlineMs);
     source.takeLarge();
     source.db.remove(source, sourceEvent);
+    if (source.db.index >= 0) target.pending |= Pending.counted;
     return target;
   }
 
@@ -289,6 +291,11 @@ export class Database {
   changedQuietly(key: Bytes, type: ValueType, event?: string): void {
     this.keyspace.changes++;
     if (event !== undefined) this.keyspace.emit(this, key, event, type);
+  }
+
+  /** For the `save` rules, which count as Redis does: the change of one key stands for this many, if that is more. */
+  countChanges(count: number): void {
+    if (count > 1) this.keyspace.changes += count - 1;
   }
 
   /** Opens an entry that a walk of this database's table found. It may be past its deadline. */

@@ -80,7 +80,7 @@ function runOperations(call: Call, operations: readonly Operation[]): void {
   const oldLength = string?.length ?? 0;
   const bits = string?.extend(byteOfBit(writtenBits + 7), Infinity) ?? NO_BITS;
   // As in Redis, the padding alone, when every write fails, is no event.
-  let hasEvent = false;
+  let changes = 0;
   reply.array(operations.length);
   for (const operation of operations) {
     const { action, offset, width, isSigned } = operation;
@@ -89,13 +89,14 @@ function runOperations(call: Call, operations: readonly Operation[]): void {
     if (result === undefined) reply.null();
     else reply.integer(action === "set" ? current : result);
     if (result === undefined || action === "get") continue;
-    hasEvent ||= result !== current || bits.length > oldLength;
+    if (result !== current || bits.length > oldLength) changes++;
     if (result === current) continue;
     string?.extend(byteOfBit(offset + width + 7), byteOfBit(offset));
     writeField(bits, offset, width, result);
     string?.cell.changed();
   }
-  if (!hasEvent) return;
+  if (changes === 0) return;
+  db.countChanges(changes);
   call.closeKeys();
   call.engine.keyspace.emit(call.client.db, args.at(1), "setbit", Str);
 }

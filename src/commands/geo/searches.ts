@@ -35,6 +35,7 @@ function answer(call: Call, query: Query): void {
     result.add(source.nameAt(item), query.storesDistance ? metres / query.unitMetres : source.scoreAt(item));
   }
   storeResult(call, destination, result);
+  call.db.countChanges(hits.length);
 }
 
 function replyHits(reply: Reply, zset: ZSetValue, hits: Hit[], query: Query): void {

@@ -12,6 +12,7 @@ function setPairs(call: Call): number {
   const hash = writeHash(call, 2);
   let added = 0;
   for (let index = 2; index < args.count; index += 2) if (hash.set(args.at(index), args.at(index + 1))) added++;
+  call.db.countChanges((args.count - 2) >> 1);
   return added;
 }
 
@@ -104,6 +105,7 @@ export const hdel = command({
     const hash = updateHash(call, 2);
     let deleted = 0;
     for (let index = 2; hash && index < args.count; index++) if (hash.delete(args.at(index))) deleted++;
+    call.db.countChanges(deleted);
     reply.integer(deleted);
   },
 });

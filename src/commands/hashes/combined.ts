@@ -79,13 +79,14 @@ export const hgetdel = command({
     const { args, reply } = call;
     const first = parseAfterTypeCheck(call, readPlainFields);
     const hash = updateHash(call, first);
-    let hasDeleted = false;
+    let deleted = 0;
     reply.array(args.count - first);
     for (let index = first; index < args.count; index++) {
       reply.bulkOrNull(hash?.get(args.at(index)));
-      if (hash?.delete(args.at(index))) hasDeleted = true;
+      if (hash?.delete(args.at(index))) deleted++;
     }
-    if (hasDeleted && call.isPropagating) call.propagate(["HDEL", args.at(1), ...args.slice(first)]);
+    call.db.countChanges(deleted);
+    if (deleted > 0 && call.isPropagating) call.propagate(["HDEL", args.at(1), ...args.slice(first)]);
   },
 });
 
@@ -138,7 +139,7 @@ export const hsetex = command({
       else hash.set(args.at(index), args.at(index + 1), deadlineMs);
       if (lifetime === "keepttl" && call.isPropagating) propagateKeptDeadline(call, hash, args.at(index));
     }
-    if (deadlineMs === undefined) return;
+    if (deadlineMs === undefined) return db.countChanges((end - first) >> 1);
     db.announce(entryOf(hash), "hset");
     const change = new DeadlineChange(call, hash, deadlineMs);
     for (let index = first; index < end; index += 2) change.apply(args.at(index));

@@ -114,7 +114,7 @@ export function propagateKeptDeadline(call: Call, hash: HashValue, field: Bytes)
 /** Gives fields one deadline, or with "persist" none. A deadline that has passed deletes them. */
 export class DeadlineChange {
   readonly event: "hexpire" | "hpersist" | "hdel";
-  private hasChanged = false;
+  private changedCount = 0;
   /** Listed only for propagation. */
   private readonly fields: Bytes[] = [];
 
@@ -135,7 +135,7 @@ export class DeadlineChange {
         : !(this.event === "hdel" ? hash.delete(field) : hash.expire(field, lifetime))
     )
       return false;
-    this.hasChanged = true;
+    this.changedCount++;
     if (this.call.isPropagating) this.fields.push(field);
     return true;
   }
@@ -143,7 +143,8 @@ export class DeadlineChange {
   /** Announces and propagates what has changed. */
   finish(): void {
     const { call, event, fields, lifetime } = this;
-    if (!this.hasChanged) return;
+    if (this.changedCount === 0) return;
+    call.db.countChanges(this.changedCount);
     call.db.announce(entryOf(this.hash), event);
     if (!call.isPropagating) return;
     const key = call.args.at(1);

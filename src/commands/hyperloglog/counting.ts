@@ -36,16 +36,16 @@ function unite(call: Call, union: Union, first: number, end: number): void {
   }
 }
 
-/** Tells whether any register rose. */
-function addElements({ args, engine }: Call, string: StringValue): boolean {
+/** Tells how many registers rose. */
+function addElements({ args, engine }: Call, string: StringValue): number {
   const sparseMaxBytes = isDense(string) ? 0 : engine.config.get(hllSparseMaxBytes);
-  let isRaised = false;
+  let raised = 0;
   for (let index = 2; index < args.count; index++) {
     const outcome = addElement(string, args.at(index), sparseMaxBytes);
     if (outcome === Outcome.corrupt) throw CORRUPT;
-    isRaised ||= outcome === Outcome.raised;
+    if (outcome === Outcome.raised) raised++;
   }
-  return isRaised;
+  return raised;
 }
 
 export const pfadd = command({
@@ -67,7 +67,9 @@ export const pfadd = command({
       copy.set(existing.bytes);
       addElements(call, copy);
     }
-    reply.flag(addElements(call, existing ?? create(call)) || existing === undefined);
+    const changes = addElements(call, existing ?? create(call)) + (existing ? 0 : 1);
+    db.countChanges(changes);
+    reply.flag(changes > 0);
   },
 });
 

@@ -65,7 +65,9 @@ export const lrem = command({
     const list = db.update(args.at(1), List);
     if (!list) return reply.integer(0);
     const limit = count === 0 ? list.length : Math.min(Math.abs(count), list.length);
-    reply.integer(list.remove(count < 0 ? "right" : "left", args.at(3), limit));
+    const removed = list.remove(count < 0 ? "right" : "left", args.at(3), limit);
+    db.countChanges(removed);
+    reply.integer(removed);
   },
 });
 
@@ -90,6 +92,7 @@ export const ltrim = command({
       list.drop("right", list.length - kept);
       // As in Redis, watchers and subscribers hear of it even when nothing was cut.
       list.cell.changed();
+      db.countChanges(length - kept);
     }
     reply.ok();
   },
@@ -110,6 +113,7 @@ function push(end: End, creates: boolean, summary: string): Command {
       const list = creates ? db.write(args.at(1), List) : db.update(args.at(1), List);
       if (!list) return reply.integer(0);
       for (let index = 2; index < args.count; index++) list.push(end, args.at(index));
+      db.countChanges(args.count - 2);
       reply.integer(list.length);
     },
   });

@@ -155,6 +155,7 @@ function moveMany(call: Call, from: End, to: End, timeoutMs: number, batch: Batc
     for (let left = count, cursor = walk(); left > 0; left--) destination.push(to, cursor.step(isForward));
     source.drop(from, count);
   }
+  db.countChanges(count);
   replyWithElements(reply, destination.seek(to === "left" ? 0 : destination.length - count), count, true);
   db.announceMove(entryOf(source), popName(from), entryOf(destination), pushName(to));
 }

@@ -44,7 +44,7 @@ function pop(end: End, summary: string): Command {
       const list = db.update(args.at(1), List);
       if (!list) return count === undefined ? reply.null() : reply.nullArray();
       if (count === undefined) popOne(reply, list, end);
-      else popMany(reply, list, end, count);
+      else db.countChanges(popMany(reply, list, end, count));
     },
   });
 }
@@ -88,6 +88,7 @@ function multiPop(call: Call, { firstKey, keysEnd, end, count }: MultiPop<End>, 
   reply.array(2);
   reply.bulk(entry.key);
   const popped = popMany(reply, list, end, count);
+  db.countChanges(popped);
   db.announce(entry, popName(end));
   if (call.isPropagating) call.propagate([popName(end).toUpperCase(), entry.key, popped]);
 }

@@ -20,6 +20,7 @@ export const sadd = command({
     const set = db.write(args.at(1), SetType);
     let added = 0;
     for (let index = 2; index < args.count; index++) if (set.add(args.at(index))) added++;
+    db.countChanges(added);
     reply.integer(added);
   },
 });
@@ -38,6 +39,7 @@ export const srem = command({
     const set = db.update(args.at(1), SetType);
     let removed = 0;
     for (let index = 2; set && index < args.count; index++) if (set.delete(args.at(index))) removed++;
+    db.countChanges(removed);
     reply.integer(removed);
   },
 });

@@ -27,6 +27,7 @@ function popMany(call: Call, count: number): void {
   const set = db.update(args.at(1), SetType);
   if (!set) return reply.set(0);
   const entry = entryOf(set);
+  db.countChanges(Math.min(count, set.size));
   if (count >= set.size) {
     reply.set(set.size);
     set.pour(reply);

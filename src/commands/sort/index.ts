@@ -77,6 +77,7 @@ function run(call: Call): void {
     const count = selection.count * Math.max(request.gets.length, 1);
     if (request.destination) {
       store(call, workspace, request, request.destination);
+      call.db.countChanges(count);
       reply.integer(count);
     } else {
       reply.array(count);

@@ -145,6 +145,7 @@ export const xtrim = command({
     const removed = isCareful ? trimMindingGroups(call, log, options) : log.trim(options);
     if (removed > 0) stream.cell.changed();
     if (removed > 0 && !isCareful) call.propagate(["XTRIM", args.at(1), "MAXLEN", log.length]);
+    db.countChanges(removed);
     reply.integer(removed);
   },
 });

@@ -69,6 +69,7 @@ export const xdel = command({
     for (let index = 2; index < args.count; index++)
       if (stream.log.delete(readId(args.at(index), scratchId))) deleted++;
     if (deleted > 0) stream.cell.changed();
+    db.countChanges(deleted);
     reply.integer(deleted);
   },
 });
@@ -89,6 +90,7 @@ export const xack = command({
     let count = 0;
     for (let index = 3; index < args.count; index++) if (group.acknowledge(readId(args.at(index), scratchId))) count++;
     if (count > 0) noteChange(db, args.at(1));
+    db.countChanges(count);
     reply.integer(count);
   },
 });
@@ -108,10 +110,12 @@ export const xdelex = command({
     const stream = db.update(args.at(1), Stream);
     const { policy, from, to } = parseDeletion(args, 2);
     if (stream) checkIds(args, from, to);
+    const lengthBefore = stream?.log.length ?? 0;
     reply.array(to - from);
     for (let index = from; index < to; index++) {
       reply.integer(stream ? deleteEntry(call, stream, readId(args.at(index), scratchId), policy) : Outcome.missing);
     }
+    if (stream) db.countChanges(lengthBefore - stream.log.length);
   },
 });
 

@@ -34,13 +34,16 @@ export function addGroups(
   let score = readScore(args, first);
   for (let index = first + groupSize; index < args.count; index += groupSize) readScore(args, index);
   const zset = db.write(args.at(1), ZSet);
-  let count = 0;
+  let added = 0;
+  let updated = 0;
   for (let index = first; index < args.count; index += groupSize) {
     if (index > first) score = readScore(args, index);
     const outcome = addOne(zset, options, args.at(index + groupSize - 1), score);
-    if (outcome === Outcome.added || (outcome === Outcome.updated && options & AddOption.ch)) count++;
+    if (outcome === Outcome.added) added++;
+    else if (outcome === Outcome.updated) updated++;
   }
-  reply.integer(count);
+  db.countChanges(added + updated);
+  reply.integer(options & AddOption.ch ? added + updated : added);
 }
 
 function addOne(zset: ZSetValue, options: number, member: Bytes, score: number): Outcome {

@@ -88,6 +88,7 @@ export const zrem = command({
     const zset = db.update(args.at(1), ZSet);
     let count = 0;
     for (let index = 2; index < args.count; index++) if (zset?.delete(args.at(index))) count++;
+    db.countChanges(count);
     reply.integer(count);
   },
 });

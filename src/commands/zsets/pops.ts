@@ -19,11 +19,12 @@ function firstRank(zset: ZSetValue, end: End, count: number): number {
   return end === "min" ? 0 : zset.size - count;
 }
 
-function pop({ reply }: Call, zset: ZSetValue, end: End, limit: number, layout: Layout): number {
+function pop({ db, reply }: Call, zset: ZSetValue, end: End, limit: number, layout: Layout): number {
   const count = Math.min(limit, zset.size) | 0;
   const rank = firstRank(zset, end, count);
   replyMembers(reply, zset.walk(rank, count, end === "max"), count, layout);
   zset.deleteRange(rank, count);
+  db.countChanges(count);
   return count;
 }
 

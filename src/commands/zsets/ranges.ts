@@ -216,6 +216,7 @@ function removeCommand(name: string, since: string, summary: string, kind: Range
       const { rank, count } = selection.locate(zset);
       const propagatesRanks = mustPropagateRanks(call, selection, zset) && count > 0;
       zset.deleteRange(rank, count);
+      db.countChanges(count);
       if (propagatesRanks) call.propagate(["ZREMRANGEBYRANK", args.at(1), ...selectedRanks(selection)]);
       reply.integer(count);
     },
