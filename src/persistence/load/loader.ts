@@ -8,12 +8,13 @@ import { type AofPart, type LoadedFile, loadAof } from "../aof/load.ts";
 import { Replay } from "../aof/replay.ts";
 import type { AofEnd } from "../aof/scan-file.ts";
 import type { AofListener } from "../aof/scanner.ts";
+import { copyStates } from "../rdb/copy-states.ts";
 import { replaceLibraries } from "../rdb/libraries.ts";
 import { readRdbFile } from "../rdb/read-file.ts";
 import { aofLoadCorruptTailMaxSize, aofLoadTruncated } from "../settings.ts";
 import type { AuxFields } from "../snapshot/snapshotter.ts";
 import type { Loading } from "./loading.ts";
-import { StagedData } from "./staged-data.ts";
+import { replaceData, StagedData } from "./staged-data.ts";
 
 export interface LoadedAof {
   readonly files: LoadedFile[];
@@ -60,6 +61,7 @@ export class Loader {
     const staged = new StagedData(engine);
     const commands = new Replay(engine);
     const { sources } = engine.service(Libraries);
+    const states = copyStates(engine);
     let previous: Store[] | undefined;
     const replay = (path: string, scan: (listener: AofListener) => Promise<AofEnd>): Promise<AofEnd> => {
       previous ??= staged.swapIn();
@@ -74,7 +76,7 @@ export class Loader {
       const files = await loadAof(fs, parts, { sink: staged, replay, onProgress }, { allowsTornEnd, maxCorruptBytes });
       return { files, auxFields: commands.finish(staged.auxFields) };
     } catch (error) {
-      previous = previous?.map((store, index) => keyspace.databases[index].replaceStore(store));
+      if (previous) previous = replaceData(engine, previous, states);
       replaceLibraries(engine, sources);
       throw error;
     } finally {

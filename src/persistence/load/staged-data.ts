@@ -15,6 +15,21 @@ import { addKey, KeyBatch } from "./key-batch.ts";
 
 const MAX_AUX_FIELDS = 1024;
 
+/** Gives the engine other keys, and the features the states that go with them. Returns the stores that it had. */
+export function replaceData(
+  engine: Engine,
+  stores: readonly Store[],
+  states: readonly LoadedState[],
+  cachePieces?: ReadonlyMap<string, Buffer[]>,
+): Store[] {
+  const { savedStates } = engine.catalog;
+  for (const state of savedStates) state.clear(engine);
+  const previous = engine.keyspace.databases.map((db) => db.replaceStore(stores[db.index]));
+  for (const install of states) install(engine);
+  for (const { name, cache } of savedStates) cache?.install(engine, cachePieces?.get(name) ?? []);
+  return previous;
+}
+
 /** A dump loaded into stores of its own, which nobody sees until `install`. Keys past their deadlines are kept. */
 export class StagedData extends ValueTarget implements RdbSink {
   readonly auxFields: AuxFields = Object.create(null);
@@ -52,12 +67,7 @@ export class StagedData extends ValueTarget implements RdbSink {
   swapIn(): Store[] {
     if (this.stores.length === 0) throw new Error("The dump has been discarded");
     replaceLibraries(this.engine, this.libraries);
-    const stores = this.stores.splice(0);
-    for (const state of this.catalog.savedStates) state.clear(this.engine);
-    const previous = this.engine.keyspace.databases.map((db) => db.replaceStore(stores[db.index]));
-    for (const install of this.states) install(this.engine);
-    for (const { name, cache } of this.catalog.savedStates)
-      cache?.install(this.engine, this.cachePieces.get(name) ?? []);
+    const previous = replaceData(this.engine, this.stores.splice(0), this.states, this.cachePieces);
     this.cachePieces.clear();
     return previous;
   }

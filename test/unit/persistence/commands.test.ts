@@ -30,6 +30,9 @@ test("RESTORE of a changed payload with a right checksum gives a sound value or 
   await server.call("BF.MADD", "bloom", "a", "b", "c", "d");
   const random = new Random(Number(process.env.SEED ?? 1));
   const { memory } = server.instance.engine;
+  // Under some hash keys the table takes a bucket more for this key, and keeps it.
+  await server.call("SET", "copy", "");
+  await server.call("DEL", "copy");
   let usedBytes = 0;
   for (const key of (await server.call("KEYS", "*")) as string[]) {
     const payload = (await server.callBuffer("DUMP", key)) as Buffer;

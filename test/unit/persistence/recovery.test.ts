@@ -234,3 +234,15 @@ test("offsets beyond 4 GiB are exact", async () => {
   scanner.push(command);
   assert.throws(() => scanner.push(Buffer.from("?")), { offset: 2 ** 33 + command.length });
 });
+
+test("an AOF that fails to load leaves the keys and the search indexes as they were", async () => {
+  const server = await Simulated.open(new SimulatedDisk(), { "enable-debug-command": "yes" });
+  await server.call("HSET", "book:1", "title", "whale");
+  await server.call("FT.CREATE", "books", "SCHEMA", "title", "TEXT");
+  await server.call("FT.DICTADD", "words", "whale");
+  const path = `${AOF_DIRECTORY}/appendonly.aof.1.incr.aof`;
+  server.disk.put(path, server.disk.get(path).toString("latin1").replace("whale", "Whale"));
+  await assert.rejects(server.call("DEBUG", "LOADAOF"));
+  assert.deepEqual(await server.call("FT.SEARCH", "books", "whale"), [1, "book:1", ["title", "whale"]]);
+  assert.deepEqual(await server.call("FT.DICTDUMP", "words"), ["whale"]);
+});
