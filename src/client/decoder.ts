@@ -3,7 +3,7 @@ import { Block } from "../memory/block.ts";
 import { Marker } from "../protocol/markers.ts";
 import { type Frame as FrameOf, ReplyDecoder } from "../protocol/reply-decoder.ts";
 import type { ReplyReader } from "../protocol/reply-reader.ts";
-import { type Reply, Verbatim } from "./reply.ts";
+import { isInteger, type Reply, Verbatim } from "./reply.ts";
 
 /** As in "txt:". */
 const FORMAT_BYTES = 4;
@@ -28,8 +28,11 @@ function scalar(marker: Marker, { payload }: ReplyReader): Reply {
       return Number(bytes.toString().replace("inf", "Infinity"));
     case Marker.bigNumber:
       return BigInt(bytes.toString());
-    default:
-      return bytes.toString();
+    default: {
+      const text = bytes.toString();
+      // A script's status of digits must not pass for an integer.
+      return marker !== Marker.integer && isInteger(text) ? new Verbatim(Buffer.from(bytes)) : text;
+    }
   }
 }
 

@@ -1,5 +1,4 @@
 // The Prometheus endpoint. It is a bundle of its own, loaded only when it is on, so it shares no code with the engine.
-import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server } from "node:http";
 import { Counter, Gauge, Registry } from "prom-client";
 import type { InfoFields } from "../engine/feature.ts";
@@ -109,7 +108,7 @@ function statusFor({ method, url = "", headers }: IncomingMessage): number {
   return method === "GET" || method === "HEAD" ? 200 : 405;
 }
 
-export async function serveMetrics(port: number, readInfo: ReadInfo, warn: (message: string) => void): Promise<Server> {
+export function createMetricsServer(readInfo: ReadInfo, warn: (message: string) => void): Server {
   const server = createServer(async (request, response) => {
     const status = statusFor(request);
     if (status !== 200) return void response.writeHead(status).end();
@@ -122,6 +121,7 @@ export async function serveMetrics(port: number, readInfo: ReadInfo, warn: (mess
       response.writeHead(500).end();
     }
   });
-  await once(server.listen(port, "127.0.0.1"), "listening");
-  return server.on("error", (error) => warn(`Cannot accept a request for metrics: ${error.message}`));
+  return server.on("error", (error) => {
+    if (server.listening) warn(`Cannot accept a request for metrics: ${error.message}`);
+  });
 }

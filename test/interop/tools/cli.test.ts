@@ -19,6 +19,7 @@ onEachServer("merzdb cli", (on) => {
       set 'it\\'s' pre"fix ed"
       mget k none "it's" 4 5 6 7 8 9 10
       incrby n 9223372036854775807
+      eval "return {ok='12'}" 0
       scan 0 match n count 1000
       keys nothing
       select 1

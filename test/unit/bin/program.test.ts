@@ -125,8 +125,8 @@ test("the metrics endpoint serves INFO's figures to local requests, and moves", 
   );
   assert.equal(foreign.resume().statusCode, 403);
 
-  await client.call("CONFIG", "SET", "metrics-port", server.port);
-  await eventually(async () => String(await client.call("CONFIG", "GET", "metrics-port")) === `metrics-port,${port}`);
+  await assert.rejects(client.call("CONFIG", "SET", "metrics-port", server.port), /not available/);
+  assert.match(await scrape(port), /redis_up 1/);
   await client.call("CONFIG", "SET", "metrics-port", nextPort);
   await eventually(async () => (await scrape(nextPort)).includes("redis_up 1"));
   await assert.rejects(scrape(port));
