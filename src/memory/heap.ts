@@ -81,6 +81,7 @@ export class Heap {
   private isShared = true;
   /** Of a snapshot's clone. */
   private original: Heap | undefined = undefined;
+  private isReleased = false;
   private liveBytes: number[] = [0];
   private vacantSegments: number[] = [];
   private indexes: Set<Block> | undefined = undefined;
@@ -214,6 +215,7 @@ export class Heap {
     memory.usedBytes -= this.usedBytes;
     memory.chargedBytes -= this.chargedBytes;
     this.usedBytes = this.chargedBytes = this.wasteBytes = 0;
+    this.isReleased = true;
     this.withdraw();
     for (const block of this.segments) if (block !== EMPTY_BLOCK) memory.pool.give(block);
     for (const block of this.indexes ?? []) memory.pool.give(block);
@@ -285,6 +287,7 @@ export class Heap {
 
   /** Asks for compaction if it is due, and notes how much waste is worth another look. */
   private checkWaste(): void {
+    if (this.isReleased) return;
     const { memory, evacuation } = this;
     const wasteBytes = this.wasteBytes + this.excessRoomBytes;
     const fill = this.owner.compactBelowFill ?? COMPACT_BELOW_FILL;

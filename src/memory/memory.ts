@@ -1,7 +1,6 @@
 import { OutOfMemoryError } from "./block.ts";
 import { FieldNames } from "./field-names.ts";
 import type { Hasher } from "./hasher.ts";
-import type { Heap } from "./heap.ts";
 import { Pool } from "./pool.ts";
 import { Prefetcher } from "./prefetcher.ts";
 import type { Random } from "./random.ts";
@@ -12,6 +11,15 @@ const USUAL_HOLES = 1 / 16;
 const TIGHT_HOLES = 1 / 48;
 /** Fewer bytes of holes are never worth moving a slab for. */
 const MIN_HOLE_BYTES = 2 * 1024 * 1024;
+
+function toleratedHoleBytes(liveBytes: number, isTight: boolean): number {
+  return MIN_HOLE_BYTES + liveBytes * (isTight ? TIGHT_HOLES : USUAL_HOLES);
+}
+
+/** A heap, or anything else that can close its gaps. It takes itself off the waiting lists when it is done. */
+export interface Compactable {
+  compactStep(): boolean;
+}
 
 /** What all the structures of one engine share: the pool, the byte counts, the hash key and randomness. */
 export class Memory {
@@ -26,9 +34,9 @@ export class Memory {
   /** Whether the running command has opened a key for a change. Only then can it write to what a snapshot shares. */
   isChanging = false;
   /** Heaps that wait for compaction. */
-  readonly fragmented = new Set<Heap>();
+  readonly fragmented = new Set<Compactable>();
   /** Heaps with so little waste that they are compacted only near a memory limit. */
-  readonly loose = new Set<Heap>();
+  readonly loose = new Set<Compactable>();
   readonly loads = new Prefetcher();
   /** It only ever grows, so a clone of the engine shares it. */
   fieldNames = new FieldNames();
@@ -38,22 +46,24 @@ export class Memory {
     readonly hasher: Hasher,
     readonly random: Random,
     readonly pool = new Pool(),
+    readonly isForSnapshot = false,
   ) {}
 
   /** Bytes taken from the system, which includes the waste in heaps and the pool's holes. */
   get reservedBytes(): number {
-    return this.pool.residentBytes + this.pool.objectBytes + this.chargedBytes;
+    const { pool } = this;
+    return pool.residentBytes + pool.objectBytes + pool.outsideBytes + this.chargedBytes;
   }
 
   /** `isTight` tolerates far less waste. */
   wantsCompaction(isTight: boolean): boolean {
     const hasHeaps = this.fragmented.size > 0 || (isTight && this.loose.size > 0);
-    return hasHeaps || this.pool.wantsCompaction(this.toleratedHoleBytes(isTight));
+    return hasHeaps || this.pool.wantsCompaction(toleratedHoleBytes(this.pool.pageBytes, isTight));
   }
 
   /** Books of their own over the same pool. A value that is cloned into them shares its pages, and must not change. */
   forSnapshot(): Memory {
-    return new Memory(this.hasher, this.random, this.pool);
+    return new Memory(this.hasher, this.random, this.pool, true);
   }
 
   /** Whether a clone in `other` is a snapshot's. */
@@ -72,6 +82,14 @@ export class Memory {
     this.garbageBytes += sizeBytes;
   }
 
+  /** For memory outside the pool, whose holes are tolerated as far as the pool's are. */
+  noteHoles(owner: Compactable, holeBytes: number, liveBytes: number): void {
+    if (holeBytes > toleratedHoleBytes(liveBytes, false)) this.fragmented.add(owner);
+    else this.fragmented.delete(owner);
+    if (holeBytes > toleratedHoleBytes(liveBytes, true)) this.loose.add(owner);
+    else this.loose.delete(owner);
+  }
+
   /** No key is open any more, so nothing reads the pages that have been released. */
   settle(): void {
     this.isChanging = false;
@@ -81,16 +99,12 @@ export class Memory {
   /** Does one short step of compaction, and tells whether there was one to do. */
   compactStep(isTight = false): boolean {
     try {
-      return this.pool.compactStep(this.toleratedHoleBytes(isTight)) || this.compactHeap(isTight);
+      return this.pool.compactStep(toleratedHoleBytes(this.pool.pageBytes, isTight)) || this.compactHeap(isTight);
     } catch (error) {
       if (!(error instanceof OutOfMemoryError)) throw error;
       // There is nowhere to move to just now. The next tick takes the same step again.
       return false;
     }
-  }
-
-  private toleratedHoleBytes(isTight: boolean): number {
-    return MIN_HOLE_BYTES + this.pool.pageBytes * (isTight ? TIGHT_HOLES : USUAL_HOLES);
   }
 
   private compactHeap(isTight: boolean): boolean {

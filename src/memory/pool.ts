@@ -33,8 +33,10 @@ export class Pool {
   residentBytes = 0;
   pageBytes = 0;
   objectBytes = 0;
-  /** The pages that only a snapshot still needs. */
+  /** What only a snapshot still needs. */
   snapshotBytes = 0;
+  /** The part of `snapshotBytes` that is not in pages. */
+  outsideBytes = 0;
   /** Counts up what `separate` has copied. */
   copiedBytes = 0;
   /** Given back, but readable until `reclaim`. */
@@ -81,6 +83,12 @@ export class Pool {
     this.leaveToSnapshot(block.page as Page);
     this.copiedBytes += sizeBytes;
     return block;
+  }
+
+  /** Counts memory outside the pool that only a snapshot needs, or with a negative size no longer needs. */
+  keepOutside(sizeBytes: number): void {
+    this.snapshotBytes += sizeBytes;
+    this.outsideBytes += sizeBytes;
   }
 
   /** The block stays readable until the next `reclaim`. */

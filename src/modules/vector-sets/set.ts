@@ -22,6 +22,9 @@ export interface SetShape {
   readonly m: number;
 }
 
+/** About what a set's objects take on V8's heap. */
+const OBJECT_BYTES = 2560;
+
 const setsMade = new WeakMap<Memory, number>();
 
 export class VectorSet implements LargeValue {
@@ -45,6 +48,7 @@ export class VectorSet implements LargeValue {
       this.graph.release();
       throw error;
     }
+    if (original === undefined) this.elements.heap.charge(OBJECT_BYTES);
     this.quantized = new QuantizedVectors(this.graph.vectors, quantization, dimension);
     this.lastNodeUid = original?.lastNodeUid ?? 0;
     this.uid = original?.uid ?? setsMade.get(memory) ?? 0;

@@ -1,56 +1,158 @@
-import type { Memory } from "../../memory/memory.ts";
+/*
+ * Small stores share arenas, since V8 reserves gigabytes of addresses for each WebAssembly memory. A store has a region,
+ * whose size is a power of two. An arena cannot shrink, so one with many holes has its regions moved to the others, and
+ * is dropped.
+ */
+import type { Compactable, Memory } from "../../memory/memory.ts";
 import { Arena, FIRST_ADDRESS, MAX_ARENA_BYTES } from "./arena.ts";
 
-/** A run of an arena. */
+const MIN_COMMON_BYTES = 16 * 1024 * 1024;
+/** Arenas grow with the total, which keeps them few. One that is being emptied is there twice. */
+const COMMON_SHARE = 1 / 48;
+const STEP_BYTES = 256 * 1024;
+/** What it costs to move a region, however small. */
+const STEP_BYTES_EACH = 256;
+
+/** A run of an arena. A shared one may move between commands. */
 export interface Region {
-  readonly arena: Arena;
-  readonly base: number;
+  arena: Arena;
+  base: number;
 }
 
-const commonsByMemory = new WeakMap<Memory, Common[]>();
+export interface Tenant {
+  /** Its region has moved. Any view that it keeps would keep the old arena alive. */
+  forgetViews(): void;
+}
 
-/**
- * An arena that an engine's small stores share, since V8 reserves gigabytes of addresses for each WebAssembly memory.
- * Its regions are powers of two. It cannot shrink, so it is dropped when its last region is freed.
- */
+export interface SharedRegion extends Region {
+  readonly sizeBytes: number;
+  common: Common;
+  tenant: Tenant;
+}
+
 class Common {
   readonly arena = new Arena();
-  regionCount = 0;
-  end = FIRST_ADDRESS;
+  readonly regions = new Set<SharedRegion>();
   readonly freeBySize = new Map<number, number[]>();
+  /** Regions and holes. The rest has never been touched. */
+  cutBytes = 0;
+  regionBytes = 0;
 
-  hasRoom(sizeBytes: number): boolean {
-    return this.end + sizeBytes <= MAX_ARENA_BYTES || Boolean(this.freeBySize.get(sizeBytes)?.length);
+  constructor(readonly capacityBytes: number) {}
+
+  /** What emptying it gives back, for each byte that has to move. */
+  get gain(): number {
+    return (this.cutBytes - this.regionBytes) / (this.regionBytes + 1);
   }
 }
 
-export function takeRegion(memory: Memory, sizeBytes: number): Region {
-  const commons = commonsByMemory.get(memory) ?? [];
-  const common = commons.find((candidate) => candidate.hasRoom(sizeBytes)) ?? new Common();
-  let base = common.freeBySize.get(sizeBytes)?.pop();
-  if (base === undefined) {
-    base = common.end;
-    common.arena.reach(base + sizeBytes);
-    common.end += sizeBytes;
-    memory.charge(sizeBytes);
-  } else memory.usedBytes += sizeBytes;
-  if (common.regionCount++ === 0) commonsByMemory.set(memory, [...commons, common]);
-  return { arena: common.arena, base };
-}
+const commonsByMemory = new WeakMap<Memory, Commons>();
 
-export function freeRegion(memory: Memory, { arena, base }: Region, sizeBytes: number): void {
-  const commons = commonsByMemory.get(memory) as Common[];
-  const index = commons.findIndex((candidate) => candidate.arena === arena);
-  const common = commons[index];
-  memory.usedBytes -= sizeBytes;
-  if (--common.regionCount > 0) {
+export class Commons implements Compactable {
+  /** Those that regions are cut from, oldest first. */
+  private readonly open: Common[] = [];
+  private draining: Common | undefined = undefined;
+  private cutBytes = 0;
+  private regionBytes = 0;
+
+  private constructor(private readonly memory: Memory) {}
+
+  static of(memory: Memory): Commons {
+    const commons = commonsByMemory.get(memory) ?? new Commons(memory);
+    commonsByMemory.set(memory, commons);
+    return commons;
+  }
+
+  take(sizeBytes: number, tenant: Tenant): SharedRegion {
+    const { common, base } = this.cut(sizeBytes);
+    const region = { arena: common.arena, base, sizeBytes, common, tenant };
+    this.enter(region);
+    this.checkWaste();
+    return region;
+  }
+
+  free(region: SharedRegion): void {
+    const { common, sizeBytes, base } = region;
     const free = common.freeBySize.get(sizeBytes);
     if (free) free.push(base);
     else common.freeBySize.set(sizeBytes, [base]);
-    return;
+    this.leave(region);
+    this.checkWaste();
   }
-  commons.splice(index, 1);
-  // Free regions count as reserved but not as used, and a refund takes from both.
-  memory.usedBytes += common.end - FIRST_ADDRESS;
-  memory.refund(common.end - FIRST_ADDRESS);
+
+  compactStep(): boolean {
+    this.draining ??= this.withdraw(this.open.reduce((best, each) => (each.gain > best.gain ? each : best)));
+    let movedBytes = 0;
+    for (const region of this.draining.regions) {
+      this.move(region);
+      movedBytes += region.sizeBytes + STEP_BYTES_EACH;
+      if (movedBytes > STEP_BYTES) break;
+    }
+    this.checkWaste();
+    return this.draining !== undefined;
+  }
+
+  private cut(sizeBytes: number): { common: Common; base: number } {
+    for (const common of this.open) {
+      const base = common.freeBySize.get(sizeBytes)?.pop();
+      if (base !== undefined) return { common, base };
+    }
+    const last = this.open.at(-1);
+    const wantedBytes = Math.min(MIN_COMMON_BYTES + this.regionBytes * COMMON_SHARE, MAX_ARENA_BYTES - FIRST_ADDRESS);
+    const common = last && last.cutBytes + sizeBytes <= last.capacityBytes ? last : new Common(wantedBytes);
+    const base = FIRST_ADDRESS + common.cutBytes;
+    common.arena.reach(base + sizeBytes);
+    if (common !== last) this.open.push(common);
+    common.cutBytes += sizeBytes;
+    this.reserve(sizeBytes);
+    return { common, base };
+  }
+
+  private move(region: SharedRegion): void {
+    const { common, base } = this.cut(region.sizeBytes);
+    common.arena.copyFrom(region.arena, region.base, base, region.sizeBytes);
+    this.leave(region);
+    Object.assign(region, { arena: common.arena, base, common });
+    this.enter(region);
+    region.tenant.forgetViews();
+  }
+
+  private enter(region: SharedRegion): void {
+    region.common.regions.add(region);
+    this.count(region.common, region.sizeBytes);
+  }
+
+  private leave(region: SharedRegion): void {
+    const { common } = region;
+    common.regions.delete(region);
+    this.count(common, -region.sizeBytes);
+    if (common.regions.size > 0) return;
+    if (common === this.draining) this.draining = undefined;
+    else this.withdraw(common);
+    this.reserve(-common.cutBytes);
+    this.memory.garbageBytes += common.cutBytes;
+  }
+
+  private withdraw(common: Common): Common {
+    this.open.splice(this.open.indexOf(common), 1);
+    return common;
+  }
+
+  private count(common: Common, sizeBytes: number): void {
+    common.regionBytes += sizeBytes;
+    this.regionBytes += sizeBytes;
+    this.memory.usedBytes += sizeBytes;
+  }
+
+  /** Holes count as reserved, but not as used. */
+  private reserve(sizeBytes: number): void {
+    this.cutBytes += sizeBytes;
+    this.memory.chargedBytes += sizeBytes;
+    if (this.memory.isForSnapshot) this.memory.pool.keepOutside(sizeBytes);
+  }
+
+  private checkWaste(): void {
+    const wasteBytes = this.draining === undefined ? this.cutBytes - this.regionBytes : Infinity;
+    this.memory.noteHoles(this, wasteBytes, this.regionBytes);
+  }
 }

@@ -8,14 +8,17 @@
  * A free record holds the next free one.
  */
 import type { Memory } from "../../memory/memory.ts";
+import type { Tenant } from "./commons.ts";
 import { Slots } from "./slots.ts";
 import { Trailer, type Vectors } from "./vectors.ts";
 
 const NO_RECORD = -1;
 
-export class Links {
+const NO_WORDS: Int32Array = new Int32Array(0);
+
+export class Links implements Tenant {
   /** Holds the list that was opened last. */
-  words: Int32Array = new Int32Array(0);
+  words = NO_WORDS;
   private readonly slots: Slots;
   private readonly levelOffset: number;
 
@@ -27,6 +30,7 @@ export class Links {
   ) {
     this.slots = vectors.slots;
     this.levelOffset = vectors.trailerOffset + Trailer.graph;
+    this.slots.viewer = upper.viewer = this;
   }
 
   static wordsFor(m: number): number {
@@ -36,6 +40,10 @@ export class Links {
   /** The same links over `vectors`, a clone of this one's. */
   clone(memory: Memory, vectors: Vectors): Links {
     return new Links(vectors, this.m, this.upper.clone(memory), this.firstFree);
+  }
+
+  forgetViews(): void {
+    this.words = NO_WORDS;
   }
 
   capacityOf(layer: number): number {

@@ -1,16 +1,21 @@
 import { OutOfMemoryError } from "../../memory/block.ts";
+import { Bytes } from "../../memory/bytes.ts";
 import type { Memory } from "../../memory/memory.ts";
 import { Arena, FIRST_ADDRESS, MAX_ARENA_BYTES } from "./arena.ts";
-import { freeRegion, type Region, takeRegion } from "./commons.ts";
+import { Commons, type Region, type SharedRegion, type Tenant } from "./commons.ts";
 
 const MAX_SHARED_BYTES = 2 ** 21;
 const GROWTH_BYTES = 2 ** 16;
+/** The least that a write to untouched memory makes resident. */
+const SYSTEM_PAGE_BYTES = 4096;
 
 /** What a clone still reads from its original. */
 interface Loan {
   readonly lender: Slots;
   /** 1 for each record that the clone has a copy of. */
   readonly copied: Uint8Array;
+  /** About what is resident for its sake alone. */
+  keptBytes: number;
 }
 
 /**
@@ -20,13 +25,16 @@ interface Loan {
  * A snapshot clones what it saves, so the clone of a large array copies nothing at first. It reads the original's
  * records, and gets its own copy of each just before the original changes it. Its first other use copies the rest.
  */
-export class Slots {
+export class Slots implements Tenant {
   count = 0;
   sizeBytes = 0;
   /** Each but the last holds `1 << shift` records. */
   regions: Region[] = [];
   readonly shift: number;
   readonly mask: number;
+  /** Another that keeps views of its records. */
+  viewer: Tenant | undefined = undefined;
+  private view: Bytes | undefined = undefined;
   private capacity = 0;
   private isShared = true;
   private loan: Loan | undefined = undefined;
@@ -47,6 +55,17 @@ export class Slots {
 
   addressOf(slot: number): number {
     return this.regionOf(slot).base + Math.imul(slot & this.mask, this.stride);
+  }
+
+  /** The start of a record, until the next call or change. */
+  bytesOf(slot: number, length: number): Bytes {
+    this.view ??= new Bytes();
+    return this.view.point(this.arenaOf(slot).block, this.addressOf(slot), length);
+  }
+
+  forgetViews(): void {
+    this.view = undefined;
+    this.viewer?.forgetViews();
   }
 
   /** Comes before any change to a record. */
@@ -98,7 +117,7 @@ export class Slots {
     clone.isShared = false;
     clone.extend(this.count);
     clone.count = this.count;
-    clone.loan = { lender: this, copied: new Uint8Array(this.count) };
+    clone.loan = { lender: this, copied: new Uint8Array(this.count), keptBytes: 0 };
     this.borrowers.push(clone);
     return clone;
   }
@@ -106,7 +125,8 @@ export class Slots {
   release(): void {
     this.endLoan();
     if (!this.isShared) this.memory.refund(this.sizeBytes);
-    else if (this.sizeBytes > 0) freeRegion(this.memory, this.regions[0], this.sizeBytes);
+    else if (this.sizeBytes > 0) Commons.of(this.memory).free(this.regions[0] as SharedRegion);
+    for (const borrower of this.borrowers) borrower.keep(this.sizeBytes);
     if (this.borrowers.length === 0) this.regions = [];
     this.count = this.capacity = this.sizeBytes = 0;
   }
@@ -117,9 +137,10 @@ export class Slots {
   }
 
   private copyIn(slot: number, count: number): void {
-    const { lender, copied } = this.loan as Loan;
+    const { lender, copied, keptBytes } = this.loan as Loan;
     if (copied[slot] !== 0) return;
     copied.fill(1, slot, slot + count);
+    if (keptBytes < this.sizeBytes) this.keep(Math.max(count * this.stride, SYSTEM_PAGE_BYTES));
     this.arenaOf(slot).copyFrom(
       lender.arenaOf(slot),
       lender.addressOf(slot),
@@ -128,9 +149,17 @@ export class Slots {
     );
   }
 
+  /** A snapshot's books are not the engine's, so what its clone keeps is counted with the pool. */
+  private keep(sizeBytes: number): void {
+    (this.loan as Loan).keptBytes += sizeBytes;
+    if (this.memory.isForSnapshot) this.memory.pool.keepOutside(sizeBytes);
+  }
+
   private endLoan(): void {
     if (this.loan === undefined) return;
-    const { lender } = this.loan;
+    const { lender, keptBytes } = this.loan;
+    this.keep(-keptBytes);
+    lender.memory.garbageBytes += keptBytes;
     this.loan = undefined;
     lender.borrowers.splice(lender.borrowers.indexOf(this), 1);
   }
@@ -147,7 +176,7 @@ export class Slots {
     copy.isShared = neededBytes <= Math.min(MAX_SHARED_BYTES, (this.stride << this.shift) >> 1);
     if (copy.isShared) {
       copy.sizeBytes = 2 ** (32 - Math.clz32(neededBytes - 1));
-      copy.regions = [takeRegion(memory, copy.sizeBytes)];
+      copy.regions = [Commons.of(memory).take(copy.sizeBytes, copy)];
       copy.capacity = Math.floor(copy.sizeBytes / this.stride);
     } else copy.extend(capacity);
     copy.count = this.count;
@@ -185,6 +214,8 @@ export class Slots {
 
   private become(other: Slots): void {
     this.release();
-    Object.assign(this, other);
+    Object.assign(this, other, { viewer: this.viewer });
+    if (this.isShared && this.sizeBytes > 0) (this.regions[0] as SharedRegion).tenant = this;
+    this.forgetViews();
   }
 }

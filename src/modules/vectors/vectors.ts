@@ -7,7 +7,7 @@
  * a search index in their place the number of the document's next vector.
  */
 import type { Block } from "../../memory/block.ts";
-import { Bytes } from "../../memory/bytes.ts";
+import type { Bytes } from "../../memory/bytes.ts";
 import type { Memory } from "../../memory/memory.ts";
 import { type Arena, type Batch, GUEST_ADDRESS, PROBE_ADDRESS } from "./arena.ts";
 import type { Kernel } from "./kernel.ts";
@@ -30,7 +30,6 @@ const padded = (sizeBytes: number): number => (sizeBytes + 15) & ~15;
 export class Vectors {
   readonly trailerOffset: number;
   private readonly kernel: Kernel;
-  private readonly components = new Bytes();
 
   constructor(
     readonly shape: VectorShape,
@@ -72,7 +71,7 @@ export class Vectors {
 
   /** The components, until the next call or change. */
   bytesOf(id: number): Bytes {
-    return this.components.point(this.blockOf(id), this.addressOf(id), this.shape.sizeBytes);
+    return this.slots.bytesOf(id, this.shape.sizeBytes);
   }
 
   trailerOf(id: number): number {

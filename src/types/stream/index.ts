@@ -6,7 +6,7 @@ import type { Group } from "./group.ts";
 import { StreamId } from "./id.ts";
 import { annexedStreams, LargeStream } from "./large.ts";
 import { STREAM_HEADER_BYTES, StreamLog } from "./log.ts";
-import { type IdmpLimits, Producers } from "./producers.ts";
+import type { IdmpLimits, Producers } from "./producers.ts";
 
 /**
  * A stream starts in its database's annex. Whoever changes its entries reports that to the cell.
@@ -49,10 +49,10 @@ export class StreamValue implements View {
 
   addProducers(limits: IdmpLimits): Producers {
     const large = LargeStream.of(this.cell);
-    large.producers = new Producers(large.heap, limits);
+    const producers = large.addProducers(limits);
     openSpace(this.cell, this.view.space);
     this.view.open();
-    return large.producers;
+    return producers;
   }
 
   release(group: Group, id: StreamId, deliveryCount: number): void {

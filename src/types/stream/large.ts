@@ -8,7 +8,10 @@ import type { Group } from "./group.ts";
 import type { IdleOrder } from "./idle-order.ts";
 import { STREAM_HEADER_BYTES, StreamLog } from "./log.ts";
 import { relocatePages } from "./pages.ts";
-import type { Producers } from "./producers.ts";
+import { type IdmpLimits, Producers } from "./producers.ts";
+
+/** About what a stream with producers takes on V8's heap besides them. It may be tiny otherwise. */
+const OBJECT_BYTES = 1024;
 
 /** A stream with a heap of its own. Only such a one can have what is kept in objects. */
 export class LargeStream extends OwnSpace {
@@ -27,6 +30,12 @@ export class LargeStream extends OwnSpace {
     copy.producers = this.producers?.cloneInto(copy.heap);
     for (const { sizeBytes } of this.idleOrders?.values() ?? []) copy.heap.charge(-sizeBytes);
     return copy;
+  }
+
+  addProducers(limits: IdmpLimits): Producers {
+    if (this.producers === undefined) this.heap.charge(OBJECT_BYTES);
+    this.producers = new Producers(this.heap, limits);
+    return this.producers;
   }
 
   idleOrderOf(group: Group): IdleOrder | undefined {

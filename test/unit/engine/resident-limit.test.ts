@@ -65,3 +65,28 @@ test("an embedded database gives freed memory back to the system, with no collec
   await eventually(() => process.memoryUsage.rss() < fullBytes - 120 * MB);
   assert.equal(await db.call("STRLEN", 20), 60_000);
 });
+
+test("small vector sets move together when most are deleted, and answer as before", () => {
+  const server = new ManualEngine();
+  const { memory } = server.engine;
+  const vectorOf = (seed) => Buffer.from(Float32Array.from(range(512), (at) => Math.sin(seed * (at + 1))).buffer);
+  const vectors = range(40).map((seed) => vectorOf(seed + 1).toString("latin1"));
+  for (const key of range(400)) {
+    for (const element of range(1 + (key % 31))) server.raw("VADD", key, "FP32", vectors[element], element, "NOQUANT");
+  }
+  const kept = range(400).filter((key) => key % 20 === 7);
+  const answersOf = (key) => [
+    server.raw("VSIM", key, "FP32", vectors[39], "WITHSCORES"),
+    server.raw("VLINKS", key, 0),
+    server.raw("VEMB", key, 0, "RAW"),
+  ];
+  const before = kept.map(answersOf);
+  assert.ok(memory.reservedBytes > 16 * MB);
+  server.raw("DEL", ...range(400).filter((key) => !kept.includes(key)));
+  server.advance(2000);
+  assert.ok(memory.reservedBytes < memory.usedBytes + 5 * MB, `${memory.reservedBytes / MB} MB`);
+  assert.deepEqual(kept.map(answersOf), before);
+  for (const key of kept) assert.equal(server.raw("VADD", key, "FP32", vectors[39], "new", "NOQUANT"), ":1\r\n");
+  server.raw("FLUSHALL");
+  assert.ok(memory.chargedBytes < 1000 && memory.fragmented.size + memory.loose.size === 0);
+});

@@ -60,7 +60,8 @@ const HUGE_VALUES = {
 for (const [name, { fill, change, copied }] of Object.entries(HUGE_VALUES)) {
   test(`a huge ${name} is saved in short steps, and a change copies only what it touches`, async () => {
     const server = await open();
-    const { pool } = server.instance.engine.memory;
+    const { memory } = server.instance.engine;
+    const { pool } = memory;
     for (const command of fill) await server.call(...command);
     const before = await snapshotOf(server);
     assert.ok(Math.max(...before.map((chunk) => chunk.length)) < 0.75 * MB);
@@ -72,7 +73,11 @@ for (const [name, { fill, change, copied }] of Object.entries(HUGE_VALUES)) {
     });
     assert.deepEqual(contentsOf(during), contentsOf(before));
     await server.call("DEL", "other");
-    assert.deepEqual([pool.snapshotBytes, pool.pageBytes < MB], [0, true]);
+    // The deleted value must not come back for compaction when the snapshot lets go of it.
+    for (const _ of range(100)) memory.compactStep();
+    assert.equal(memory.compactStep(true), false);
+    assert.equal(pool.snapshotBytes, 0);
+    assert.ok(pool.pageBytes < MB, `${pool.pageBytes} bytes are left`);
   });
 }
 
@@ -103,3 +108,23 @@ test("keys that change in the middle of a huge value's record are saved after it
   });
   assert.deepEqual(contentsOf(during), contentsOf(before));
 });
+
+for (const [size, count] of Object.entries({ small: 100, large: 400 })) {
+  test(`the vectors of a deleted ${size} set are counted for as long as a snapshot keeps them`, async () => {
+    const server = await open();
+    const { memory } = server.instance.engine;
+    for (const element of range(count)) {
+      const vector = Buffer.from(Float32Array.from(range(2048), (at) => Math.sin(element * at + 1)).buffer);
+      await server.call("VADD", "k", "FP32", vector, element, "NOQUANT", "EF", 4);
+    }
+    const before = await snapshotOf(server);
+    const during = await snapshotOf(server, MB / 4, async () => {
+      await server.call("DEL", "k");
+      assert.ok(memory.usedBytes < MB / 2);
+      assert.ok(Math.min(memory.pool.snapshotBytes, memory.reservedBytes) > count * 8192);
+    });
+    const tailOf = (chunks) => Buffer.concat(chunks).subarray(-count * 8192, -8);
+    assert.ok(tailOf(during).equals(tailOf(before)));
+    assert.deepEqual([memory.pool.snapshotBytes, memory.pool.outsideBytes], [0, 0]);
+  });
+}
