@@ -8,6 +8,10 @@ import type { Setting } from "../src/settings/setting.ts";
 const MARKER = "<!-- `npm run docs` writes the rest of this page. -->";
 const GROUP_TITLES: Record<string, string | undefined> = {
   bf: "Bloom filter",
+  cf: "Cuckoo filter",
+  cms: "Count-Min sketch",
+  tdigest: "T-digest",
+  topk: "Top-K",
   generic: "Keys",
   hyperloglog: "HyperLogLog",
   pubsub: "Pub/sub",

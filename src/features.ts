@@ -27,8 +27,12 @@ import type { Engine } from "./engine/engine.ts";
 import { Catalog } from "./engine/feature.ts";
 import { arrays } from "./modules/array/index.ts";
 import { bloom } from "./modules/bloom/index.ts";
+import { countMin } from "./modules/count-min/index.ts";
+import { cuckoo } from "./modules/cuckoo/index.ts";
 import { json } from "./modules/json/index.ts";
 import { search } from "./modules/search/index.ts";
+import { tDigest } from "./modules/t-digest/index.ts";
+import { topK } from "./modules/top-k/index.ts";
 import { vectorSets } from "./modules/vector-sets/index.ts";
 import { persistence } from "./persistence/feature.ts";
 import { replication } from "./replication/feature.ts";
@@ -70,6 +74,10 @@ export const catalog = new Catalog([
   onFirstUse(sorting),
   onFirstUse(hyperloglog),
   onFirstUse(bloom),
+  onFirstUse(cuckoo),
+  onFirstUse(countMin),
+  onFirstUse(topK),
+  onFirstUse(tDigest),
   onFirstUse(vectorSets),
   onFirstUse(throttle),
   onFirstUse(zsets),

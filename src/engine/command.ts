@@ -78,6 +78,7 @@ const PROPORTIONAL_COMMANDS = new Set(
   `set setex psetex mset msetnx del setbit getrange lrange hgetall hkeys hvals smembers srandmember
    zrange zrevrange zrangebyscore zrevrangebyscore xrange xrevrange exec
    lindex lset lmove rpoplpush blpop brpop blmove brpoplpush pfcount bf.add bf.madd
+   cf.add cf.addnx cms.incrby cms.query topk.add topk.query topk.count tdigest.add
    substr bitfield rename renamenx hrandfield lmpop blmpop zmpop bzmpop zrandmember zrangebylex zrevrangebylex
    geoadd geodist geohash geopos xread xreadgroup xgroup|createconsumer object|encoding`.split(/\s+/),
 );

@@ -6,7 +6,8 @@ import { badSyntax, isOneWord, RuleError } from "./rule-error.ts";
 /** Redis's ACL categories in its order, then those of the built-in modules. */
 export const CATEGORY_NAMES =
   `keyspace read write set sortedset list hash string array bitmap hyperloglog geo stream pubsub
-  admin fast slow blocking dangerous connection transaction scripting bloom search json`.split(/\s+/);
+  admin fast slow blocking dangerous connection transaction scripting bloom cuckoo cms topk tdigest
+  search json`.split(/\s+/);
 
 const indexes = new WeakMap<Catalog, Map<string, Command[]>>();
 

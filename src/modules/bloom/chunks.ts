@@ -1,13 +1,18 @@
 // A filter travels as its header, under the iterator 1, and then its bits. Their iterator is 1 more than where a chunk ends.
-import { keyAt } from "../../engine/key-spec.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import { ReplyError } from "../../protocol/errors.ts";
+import {
+  HEADER_ITERATOR,
+  MAX_CHUNK_BYTES,
+  NOT_FOUND,
+  READS_KEY,
+  requireRoom,
+  UPDATES_KEY,
+} from "../sketch/commands.ts";
 import { Bloom } from "./filter.ts";
-import { isValidHeader } from "./header.ts";
-import { command, NOT_FOUND } from "./options.ts";
+import { isValidHeader, layerSizesOf } from "./header.ts";
+import { command } from "./options.ts";
 
-const HEADER_ITERATOR = 1;
-const MAX_CHUNK_BYTES = 16 * 1024 * 1024;
 const BAD_DATA = new ReplyError("ERR received bad data");
 
 export const scandump = command({
@@ -17,7 +22,7 @@ export const scandump = command({
   arguments: "key iterator",
   arity: 3,
   flags: ["readonly", "fast"],
-  keys: [keyAt(1, "RO access")],
+  keys: READS_KEY,
   run({ args, db, reply }) {
     const bloom = db.read(args.at(1), Bloom);
     if (!bloom) throw NOT_FOUND;
@@ -27,7 +32,8 @@ export const scandump = command({
       reply.integer(HEADER_ITERATOR);
       return reply.bulk(bloom.header);
     }
-    const bits = bloom.bitsFrom(iterator - HEADER_ITERATOR, new Bytes());
+    const bits = new Bytes();
+    bloom.parts.seek(iterator - HEADER_ITERATOR, bits);
     const length = Math.min(bits.length, MAX_CHUNK_BYTES);
     reply.integer(length === 0 ? 0 : iterator + length);
     reply.bulkRange(bits.block, bits.start, length);
@@ -41,24 +47,26 @@ export const loadchunk = command({
   arguments: "key iterator data",
   arity: 4,
   flags: ["write", "denyoom"],
-  keys: [keyAt(1, "RW update")],
-  run({ args, db, reply }) {
+  keys: UPDATES_KEY,
+  run(call) {
+    const { args, db, reply } = call;
     const iterator = args.integer(2, new ReplyError("ERR Second argument must be numeric"));
     const data = args.at(3);
     const bloom = db.update(args.at(1), Bloom);
     if (!bloom) {
       if (iterator !== HEADER_ITERATOR) throw NOT_FOUND;
       if (!isValidHeader(data)) throw BAD_DATA;
-      db.write(args.at(1), Bloom).createFrom(data);
+      requireRoom(call, layerSizesOf(data), BAD_DATA);
+      db.write(args.at(1), Bloom).create(data);
       return reply.ok();
     }
     if (iterator <= 0 || iterator < data.length) throw BAD_DATA;
-    const bits = bloom.bitsFrom(iterator - data.length - HEADER_ITERATOR, new Bytes());
+    const offset = iterator - data.length - HEADER_ITERATOR;
+    const bits = new Bytes();
+    bloom.parts.seek(offset, bits);
     if (bits.length === 0) throw new ReplyError("ERR invalid offset - no link found");
     if (data.length > bits.length) throw new ReplyError("ERR invalid chunk - Too big for current filter");
-    bloom.prepareWrite(bits.block);
-    data.copyTo(bits.block, bits.start);
-    bloom.cell.changed();
+    bloom.parts.write(offset, data);
     reply.ok();
   },
 });

@@ -4,20 +4,18 @@
  *   items, layers, options, expansion (from version 4),
  *   and for each layer: capacity, error rate, hashes, bits per item, bits, log2 of bits, the bit array, items
  */
-import { Bytes } from "../../memory/bytes.ts";
+import type { Bytes } from "../../memory/bytes.ts";
 import { DamageError } from "../../rdb/damage.ts";
 import type { ModuleInput, Reading } from "../../rdb/module-format.ts";
 import { moduleCodec } from "../../types/codec.ts";
+import { clamp, uint32At, writeUint64 } from "../sketch/fields.ts";
 import type { BloomValue } from "./filter.ts";
-import { blankHeader, HeaderOffset, headerBytesFor, headerField, isValidHeader, MAX_LAYERS } from "./header.ts";
-import { Offset, writeUint64 } from "./layer.ts";
+import { blankHeader, HeaderOffset, headerBytesFor, isValidHeader, MAX_LAYERS } from "./header.ts";
+import { Offset } from "./layer.ts";
 
 const VERSION = 4;
 const OLDEST_VERSION = 2;
 const OLD_EXPANSION = 2;
-
-/** A number too large for its field becomes the largest, rather than wrapping round to a valid one. */
-const clamp = (value: number, bits: number): number => Math.min(value, 2 ** bits - 1);
 
 /** Fills in the layer's record in the header, and returns a copy of its bit array. */
 function* readLayer(input: ModuleInput, { block }: Bytes, index: number): Reading<Bytes> {
@@ -41,15 +39,12 @@ export const bloomCodec = moduleCodec<BloomValue>({
 
   *save(bloom, output) {
     output.integer(bloom.itemCount).integer(bloom.layerCount);
-    output.integer(headerField(bloom.header, HeaderOffset.options)).integer(bloom.expansion);
+    output.integer(uint32At(bloom.header, HeaderOffset.options)).integer(bloom.expansion);
     for (let index = 0; index < bloom.layerCount; index++) {
       const { capacity, errorRate, hashes, bitsPerItem, sizeBytes, log2Bits, items } = bloom.layer(index);
       output.integer(capacity).double(errorRate).integer(hashes).double(bitsPerItem);
       output.integer(sizeBytes * 8).integer(log2Bits);
-      yield* output.longString(sizeBytes, (offset) => {
-        const { block, start } = bloom.layer(index);
-        return new Bytes().point(block, start + offset, (sizeBytes - offset) | 0);
-      });
+      yield* bloom.parts.save(index + 1, output);
       output.integer(items);
     }
   },
@@ -73,10 +68,6 @@ export const bloomCodec = moduleCodec<BloomValue>({
     const bitArrays: Bytes[] = [];
     for (let index = 0; index < layerCount; index++) bitArrays.push(yield* readLayer(input, header, index));
     if (!isValidHeader(header)) throw unusable();
-    bloom.createFrom(header);
-    for (const [index, bitArray] of bitArrays.entries()) {
-      const { block, start } = bloom.layer(index);
-      bitArray.copyTo(block, start);
-    }
+    for (const part of [header, ...bitArrays]) bloom.parts.append(part);
   },
 });

@@ -5,7 +5,8 @@
  */
 import { allocateBlock } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
-import { Layer, RECORD_BYTES, readUint64 } from "./layer.ts";
+import { readUint64, uint32At } from "../sketch/fields.ts";
+import { Layer, RECORD_BYTES } from "./layer.ts";
 
 export enum HeaderOffset {
   items = 0,
@@ -29,10 +30,6 @@ export function headerBytesFor(layerCount: number): number {
   return HeaderOffset.records + layerCount * RECORD_BYTES;
 }
 
-export function headerField({ block, start }: Bytes, offset: HeaderOffset): number {
-  return block.view.getUint32(start + offset, true);
-}
-
 /** Points `layer` at a record. */
 export function pointAtRecord(header: Bytes, index: number, layer: Layer): Layer {
   layer.record = header.block;
@@ -49,15 +46,15 @@ export function blankHeader(layerCount: number): Bytes {
 
 export function layerSizesOf(header: Bytes): number[] {
   const layer = new Layer();
-  const length = headerField(header, HeaderOffset.layers);
+  const length = uint32At(header, HeaderOffset.layers);
   return Array.from({ length }, (_, index) => pointAtRecord(header, index, layer).sizeBytes);
 }
 
 /** Whether bytes from outside are a header that can be used. Filters from before RedisBloom 2 hash otherwise, and cannot. */
 export function isValidHeader(header: Bytes): boolean {
   if (header.length < HeaderOffset.records) return false;
-  const layerCount = headerField(header, HeaderOffset.layers);
-  const options = headerField(header, HeaderOffset.options);
+  const layerCount = uint32At(header, HeaderOffset.layers);
+  const options = uint32At(header, HeaderOffset.options);
   if (layerCount === 0 || layerCount > MAX_LAYERS || header.length !== headerBytesFor(layerCount)) return false;
   if (options > ALL_OPTIONS || (options & Option.wideHash) === 0) return false;
   const layer = new Layer();

@@ -2,10 +2,12 @@ import type { Feature } from "../../engine/feature.ts";
 import * as chunks from "./chunks.ts";
 import { Bloom } from "./filter.ts";
 import * as reads from "./reads.ts";
+import { settings } from "./settings.ts";
 import * as writes from "./writes.ts";
 
 export const bloom: Feature = {
   commands: Object.values({ ...writes, ...reads, ...chunks }),
   types: [Bloom],
+  settings,
   module: { name: "bf", version: 81000 },
 };

@@ -7,9 +7,11 @@
  * The last field is 0 unless the size is a power of two by design. An item sets the bits
  * (a + i * b) mod 2^64 mod bits, for its two hashes a and b and each i below `hashes`.
  */
-import { type Block, EMPTY_BLOCK } from "../../memory/block.ts";
-import type { Bytes } from "../../memory/bytes.ts";
+import { EMPTY_BLOCK } from "../../memory/block.ts";
+import { Bytes } from "../../memory/bytes.ts";
 import { Murmur64 } from "../../memory/murmur.ts";
+import { readUint64, writeUint64 } from "../sketch/fields.ts";
+import { MAX_PART_BYTES, type Parts } from "../sketch/parts.ts";
 
 export const RECORD_BYTES = 53;
 export enum Offset {
@@ -23,8 +25,6 @@ export enum Offset {
   log2Bits = 52,
 }
 
-/** Keeps every offset a small integer. */
-export const MAX_LAYER_BYTES = 2 ** 31 - 8;
 /** What the smallest positive error rate asks for. */
 const MAX_BITS_PER_ITEM = 1550;
 /** RedisBloom's roundings of ln 2 and its square, on which the sizes depend. */
@@ -32,16 +32,6 @@ const LN2 = Number(Math.LN2.toFixed(15));
 const LN2_SQUARED = 0.480453013918201;
 const SEED_HIGH = 0xc6a4a793 | 0;
 const SEED_LOW = 0x5bd1e995;
-
-/** Rounded beyond 2^53, which no valid field reaches. */
-export function readUint64(block: Block, at: number): number {
-  return block.view.getUint32(at + 4, true) * 2 ** 32 + block.view.getUint32(at, true);
-}
-
-export function writeUint64(block: Block, at: number, value: number): void {
-  block.view.setUint32(at, value, true);
-  block.view.setUint32(at + 4, value / 2 ** 32, true);
-}
 
 function bitsPerItemFor(errorRate: number): number {
   return -Math.log(errorRate) / LN2_SQUARED;
@@ -73,8 +63,8 @@ export class Fingerprint {
 export class Layer {
   record = EMPTY_BLOCK;
   recordStart = 0;
-  block = EMPTY_BLOCK;
-  start = 0;
+  readonly bitArray = new Bytes();
+  part = 0;
 
   get sizeBytes(): number {
     return this.integer(Offset.bytes);
@@ -113,7 +103,7 @@ export class Layer {
     const { sizeBytes, errorRate, bitsPerItem, capacity } = this;
     const bits = this.integer(Offset.bits);
     const hasSize =
-      sizeBytes > 0 && sizeBytes <= MAX_LAYER_BYTES && bits === sizeBytes * 8 && 2 ** this.log2Bits <= bits;
+      sizeBytes > 0 && sizeBytes <= MAX_PART_BYTES && bits === sizeBytes * 8 && 2 ** this.log2Bits <= bits;
     const hasHashes =
       bitsPerItem > 0 && bitsPerItem <= MAX_BITS_PER_ITEM && this.hashes === Math.ceil(LN2 * bitsPerItem);
     const hasCounts = capacity > 0 && capacity <= Number.MAX_SAFE_INTEGER && this.items <= capacity;
@@ -133,10 +123,11 @@ export class Layer {
     record.view.setUint32(recordStart + Offset.hashes, Math.ceil(LN2 * bitsPerItem), true);
   }
 
-  /** Tells whether all of the item's bits were set, and with `isAdding` sets them. */
-  probe({ first, step }: Fingerprint, isAdding: boolean): boolean {
-    const { bytes } = this.block;
-    const { start, log2Bits } = this;
+  /** Tells whether all of the item's bits were set, and sets them if it is given the parts that they are in. */
+  probe({ first, step }: Fingerprint, addingTo: Parts | undefined): boolean {
+    const { block, start } = this.bitArray;
+    const { bytes } = block;
+    const { log2Bits } = this;
     const bits = log2Bits > 0 ? 2 ** log2Bits : this.integer(Offset.bits);
     let { high, low } = first;
     let wasSet = true;
@@ -146,7 +137,8 @@ export class Layer {
       const at = start + ((bit / 8) | 0);
       const mask = 1 << (bit & 7);
       if ((bytes[at] & mask) === 0) {
-        if (!isAdding) return false;
+        if (addingTo === undefined) return false;
+        addingTo.prepareWrite(this.part, at, at + 1);
         bytes[at] |= mask;
         wasSet = false;
       }

@@ -2,22 +2,24 @@
 import { family } from "../../engine/command.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError, wrongArity } from "../../protocol/errors.ts";
+import type { Config } from "../../settings/config.ts";
+import { BAD_CAPACITY, UNKNOWN_OPTION } from "../sketch/commands.ts";
+import { MAX_CAPACITY, MAX_EXPANSION } from "../sketch/setting-kinds.ts";
 import type { BloomShape } from "./filter.ts";
+import * as settings from "./settings.ts";
 
 export const command = family("bf", "bloom");
-export const NOT_FOUND = new ReplyError("ERR not found");
 
-export const DEFAULT_SHAPE: BloomShape = { capacity: 100, errorRate: 0.01, expansion: 2, isScaling: true };
-
-const MAX_CAPACITY = 2 ** 30;
-const MAX_EXPANSION = 32768;
-/** A higher rate is lowered to this. */
-const MAX_ERROR_RATE = 0.25;
+export function defaultShape(config: Config): BloomShape {
+  const expansion = config.get(settings.expansionFactor);
+  const capacity = config.get(settings.initialSize);
+  return { capacity, errorRate: config.get(settings.errorRate), expansion, isScaling: expansion > 0 };
+}
 
 function readErrorRate(args: Args, index: number, badNumber: string, outOfRange = badNumber): number {
   const rate = args.float(index, new ReplyError(badNumber));
   if (rate <= 0 || rate >= 1) throw new ReplyError(outOfRange);
-  return Math.min(rate, MAX_ERROR_RATE);
+  return Math.min(rate, settings.MAX_ERROR_RATE);
 }
 
 function checkRange(name: string, value: number, min: number, max: number): number {
@@ -25,7 +27,7 @@ function checkRange(name: string, value: number, min: number, max: number): numb
   return value;
 }
 
-export function readReservation(args: Args): BloomShape {
+export function readReservation(args: Args, config: Config): BloomShape {
   if (args.count > 7) throw wrongArity("bf.reserve");
   const errorRate = readErrorRate(
     args,
@@ -42,13 +44,11 @@ export function readReservation(args: Args): BloomShape {
     else expansion = args.integer(index, new ReplyError("ERR bad expansion"));
   }
   if (expansion && !isScaling) throw new ReplyError("Nonscaling filters cannot expand");
-  expansion = checkRange("expansion", expansion ?? DEFAULT_SHAPE.expansion, 0, MAX_EXPANSION);
+  expansion = checkRange("expansion", expansion ?? config.get(settings.expansionFactor), 0, MAX_EXPANSION);
   return { capacity, errorRate, expansion, isScaling: isScaling && expansion > 0 };
 }
 
 const INSERT_OPTIONS = ["items", "capacity", "error", "expansion", "nocreate", "nonscaling"] as const;
-const UNKNOWN_OPTION = new ReplyError("Unknown argument received");
-const BAD_CAPACITY = new ReplyError("Bad capacity");
 const BAD_EXPANSION = new ReplyError("Bad expansion");
 
 export interface Insertion {
@@ -57,8 +57,9 @@ export interface Insertion {
   readonly firstItem: number;
 }
 
-export function readInsertion(args: Args): Insertion {
-  let { capacity, errorRate, expansion, isScaling } = DEFAULT_SHAPE;
+export function readInsertion(args: Args, config: Config): Insertion {
+  let { capacity, errorRate, expansion } = defaultShape(config);
+  let isScaling = true;
   let creates = true;
   for (let index = 2; index < args.count; index++) {
     const option = args.option(index, INSERT_OPTIONS, UNKNOWN_OPTION);

@@ -1,16 +1,7 @@
-import type { Call } from "../../engine/call.ts";
-import { keyAt } from "../../engine/key-spec.ts";
 import { ReplyError, wrongArity } from "../../protocol/errors.ts";
+import { filterOrNothing, NOT_FOUND, READS_KEY, required } from "../sketch/commands.ts";
 import { Bloom, type BloomValue } from "./filter.ts";
-import { command, NOT_FOUND } from "./options.ts";
-
-const KEYS = [keyAt(1, "RO access")];
-
-/** As in RedisBloom, a key of another type is a filter that holds nothing. */
-function filterOrNothing({ args, db }: Call): BloomValue | undefined {
-  const entry = db.use(args.at(1));
-  return entry?.type === Bloom ? entry.as(Bloom) : undefined;
-}
+import { command } from "./options.ts";
 
 export const exists = command({
   name: "bf.exists",
@@ -19,9 +10,9 @@ export const exists = command({
   arguments: "key item",
   arity: 3,
   flags: ["readonly", "fast"],
-  keys: KEYS,
+  keys: READS_KEY,
   run(call) {
-    call.reply.boolean(filterOrNothing(call)?.has(call.args.at(2)) ?? false);
+    call.reply.boolean(filterOrNothing(call, Bloom)?.has(call.args.at(2)) ?? false);
   },
 });
 
@@ -32,10 +23,10 @@ export const mexists = command({
   arguments: "key item [item ...]",
   arity: -3,
   flags: ["readonly", "fast"],
-  keys: KEYS,
+  keys: READS_KEY,
   run(call) {
     const { args, reply } = call;
-    const bloom = filterOrNothing(call);
+    const bloom = filterOrNothing(call, Bloom);
     reply.array(args.count - 2);
     for (let index = 2; index < args.count; index++) reply.boolean(bloom?.has(args.at(index)) ?? false);
   },
@@ -48,7 +39,7 @@ export const card = command({
   arguments: "key",
   arity: 2,
   flags: ["readonly", "fast"],
-  keys: KEYS,
+  keys: READS_KEY,
   run({ args, db, reply }) {
     reply.integer(db.read(args.at(1), Bloom)?.itemCount ?? 0);
   },
@@ -84,7 +75,7 @@ export const info = command({
   arguments: "key [CAPACITY | SIZE | FILTERS | ITEMS | EXPANSION]",
   arity: -2,
   flags: ["readonly", "fast"],
-  keys: KEYS,
+  keys: READS_KEY,
   run({ args, db, reply }) {
     if (args.count > 3) throw wrongArity("bf.info");
     const bloom = db.read(args.at(1), Bloom);
@@ -98,5 +89,30 @@ export const info = command({
       if (hasLabels) reply.status(label);
       reply.value(read(bloom));
     }
+  },
+});
+
+/** As C's `%g` gives a number below 1. */
+function formatRate(rate: number): string {
+  const rounded = Number(rate.toPrecision(6));
+  return rounded >= 1e-4 ? String(rounded) : rounded.toExponential().replace(/-(\d)$/, "-0$1");
+}
+
+export const debug = command({
+  name: "bf.debug",
+  summary: "Describes each layer of a Bloom filter in one line.",
+  complexity: "O(N) for N layers",
+  arguments: "key",
+  arity: 2,
+  flags: ["readonly", "fast"],
+  keys: READS_KEY,
+  run({ args, db, reply }) {
+    const bloom = required(db.read(args.at(1), Bloom), NOT_FOUND);
+    const layers = Array.from({ length: bloom.layerCount }, (_, index) => {
+      const { sizeBytes, hashes, capacity, items, errorRate } = bloom.layer(index);
+      const size = `bytes:${sizeBytes} bits:${sizeBytes * 8} hashes:${hashes} hashwidth:64`;
+      return `${size} capacity:${capacity} size:${items} ratio:${formatRate(errorRate)}`;
+    });
+    reply.texts([`size:${bloom.itemCount}`, ...layers]);
   },
 });

@@ -1,28 +1,40 @@
 import type { Call } from "../../engine/call.ts";
-import { keyAt } from "../../engine/key-spec.ts";
 import { ReplyError } from "../../protocol/errors.ts";
-import { Bloom, type BloomShape, type BloomValue } from "./filter.ts";
-import { command, DEFAULT_SHAPE, NOT_FOUND, readInsertion, readReservation } from "./options.ts";
-
-const KEYS = [keyAt(1, "RW access insert")];
+import {
+  ADDS_TO_KEY,
+  ITEM_EXISTS,
+  NO_ROOM_FOR_FILTER,
+  NOT_FOUND,
+  propagateHeader,
+  required,
+  requireRoom,
+} from "../sketch/commands.ts";
+import { Bloom, type BloomShape, type BloomValue, headerOfShape } from "./filter.ts";
+import { layerSizesOf } from "./header.ts";
+import { command, defaultShape, readInsertion, readReservation } from "./options.ts";
 
 const REFUSALS = {
   full: new ReplyError("ERR non scaling filter is full"),
   tooLarge: new ReplyError("ERR problem inserting into filter"),
 };
 
-function create({ args, db }: Call, shape: BloomShape): BloomValue {
-  const bloom = db.write(args.at(1), Bloom);
-  if (!bloom.create(shape)) throw new ReplyError("ERR Insufficient memory to create filter");
+function create(call: Call, shape: BloomShape): BloomValue {
+  const header = required(headerOfShape(shape), NO_ROOM_FOR_FILTER);
+  requireRoom(call, layerSizesOf(header), NO_ROOM_FOR_FILTER);
+  const bloom = call.db.write(call.args.at(1), Bloom);
+  bloom.create(header);
+  propagateHeader(call, "BF.LOADCHUNK", header);
   return bloom;
 }
 
-/** Without a shape, the filter must exist. */
-function open(call: Call, shape: BloomShape | undefined): BloomValue {
-  const bloom = call.db.update(call.args.at(1), Bloom);
-  if (bloom) return bloom;
-  if (!shape) throw NOT_FOUND;
-  return create(call, shape);
+function createForItems(call: Call, shape: BloomShape): BloomValue {
+  const bloom = create(call, shape);
+  call.propagate(call.args.slice(0));
+  return bloom;
+}
+
+function open(call: Call): BloomValue {
+  return call.db.update(call.args.at(1), Bloom) ?? createForItems(call, defaultShape(call.engine.config));
 }
 
 /** An item that does not fit gets an error in its place, and a full filter ends the reply there. */
@@ -45,10 +57,10 @@ export const reserve = command({
   arguments: "key error_rate capacity [EXPANSION expansion] [NONSCALING]",
   arity: -4,
   flags: ["write", "denyoom", "fast"],
-  keys: KEYS,
+  keys: ADDS_TO_KEY,
   run(call) {
-    const shape = readReservation(call.args);
-    if (call.db.read(call.args.at(1), Bloom)) throw new ReplyError("ERR item exists");
+    const shape = readReservation(call.args, call.engine.config);
+    if (call.db.read(call.args.at(1), Bloom)) throw ITEM_EXISTS;
     create(call, shape);
     call.reply.ok();
   },
@@ -61,9 +73,9 @@ export const add = command({
   arguments: "key item",
   arity: 3,
   flags: ["write", "denyoom"],
-  keys: KEYS,
+  keys: ADDS_TO_KEY,
   run(call) {
-    const addition = open(call, DEFAULT_SHAPE).add(call.args.at(2));
+    const addition = open(call).add(call.args.at(2));
     if (addition === "full" || addition === "tooLarge") throw REFUSALS[addition];
     call.reply.boolean(addition === "added");
   },
@@ -76,8 +88,8 @@ export const madd = command({
   arguments: "key item [item ...]",
   arity: -3,
   flags: ["write", "denyoom"],
-  keys: KEYS,
-  run: (call) => addAll(call, open(call, DEFAULT_SHAPE), 2),
+  keys: ADDS_TO_KEY,
+  run: (call) => addAll(call, open(call), 2),
 });
 
 export const insert = command({
@@ -88,9 +100,10 @@ export const insert = command({
     "key [CAPACITY capacity] [ERROR error] [EXPANSION expansion] [NOCREATE] [NONSCALING] ITEMS item [item ...]",
   arity: -4,
   flags: ["write", "denyoom"],
-  keys: KEYS,
+  keys: ADDS_TO_KEY,
   run(call) {
-    const { shape, firstItem } = readInsertion(call.args);
-    addAll(call, open(call, shape), firstItem);
+    const { shape, firstItem } = readInsertion(call.args, call.engine.config);
+    const bloom = call.db.update(call.args.at(1), Bloom) ?? createForItems(call, required(shape, NOT_FOUND));
+    addAll(call, bloom, firstItem);
   },
 });

@@ -1,0 +1,61 @@
+// What the commands of all sketches share.
+import type { Call } from "../../engine/call.ts";
+import { keyAt } from "../../engine/key-spec.ts";
+import { maxMemory } from "../../engine/memory-limit.ts";
+import type { Bytes } from "../../memory/bytes.ts";
+import type { Int64 } from "../../memory/integers.ts";
+import { ReplyError } from "../../protocol/errors.ts";
+import type { Reply } from "../../protocol/reply.ts";
+import type { ValueType, View } from "../../types/value.ts";
+import { MAX_PART_BYTES } from "./parts.ts";
+
+export const READS_KEY = [keyAt(1, "RO access")];
+export const ADDS_TO_KEY = [keyAt(1, "RW access insert")];
+export const UPDATES_KEY = [keyAt(1, "RW update")];
+
+export const NOT_FOUND = new ReplyError("ERR not found");
+export const ITEM_EXISTS = new ReplyError("ERR item exists");
+export const NO_ROOM_FOR_FILTER = new ReplyError("ERR Insufficient memory to create filter");
+export const UNKNOWN_OPTION = new ReplyError("Unknown argument received");
+export const BAD_CAPACITY = new ReplyError("Bad capacity");
+
+export const HEADER_ITERATOR = 1;
+/** The most that one SCANDUMP gives. */
+export const MAX_CHUNK_BYTES = 16 * 1024 * 1024;
+const MAX_SKETCH_BYTES = 2 ** 35;
+
+/**
+ * Throws `refusal` unless a new sketch can have parts of these sizes. One that is larger than `maxmemory` would evict
+ * every other key and then itself. What a primary or a log holds is taken whatever that limit is.
+ */
+export function requireRoom({ client, engine }: Call, sizes: readonly number[], refusal: ReplyError): void {
+  const limitBytes = (!client.isInternal && engine.config.get(maxMemory)) || Infinity;
+  const totalBytes = sizes.reduce((sum, size) => sum + size, 0);
+  const fits = totalBytes <= Math.min(limitBytes, MAX_SKETCH_BYTES) && sizes.every((size) => size <= MAX_PART_BYTES);
+  if (!fits) throw refusal;
+}
+
+/** A new filter's shape comes from settings that a replica or the next start may not share, so its header is propagated. */
+export function propagateHeader(call: Call, loadChunk: string, header: Bytes): void {
+  call.propagate([loadChunk, call.args.at(1), HEADER_ITERATOR, header]);
+}
+
+/** As in RedisBloom, a key of another type is a filter that holds nothing. */
+export function filterOrNothing<V extends View>({ args, db }: Call, type: ValueType<V>): V | undefined {
+  const entry = db.use(args.at(1));
+  return entry?.type === (type as ValueType) ? entry.as(type) : undefined;
+}
+
+export function required<V>(sketch: V | undefined, missing: ReplyError): V {
+  if (sketch === undefined) throw missing;
+  return sketch;
+}
+
+/** Writes the pairs of an INFO reply. The caller adds `morePairs` after them. */
+export function replyFigures(reply: Reply, figures: Record<string, Int64>, morePairs = 0): void {
+  reply.map(Object.keys(figures).length + morePairs);
+  for (const label in figures) {
+    reply.status(label);
+    reply.integer(figures[label]);
+  }
+}

@@ -1,0 +1,90 @@
+// A run of centroids in the order of their means. Each is two doubles: | mean | weight |
+import { type Block, EMPTY_BLOCK } from "../../memory/block.ts";
+
+export const CENTROID_BYTES = 16;
+const WEIGHT_OFFSET = 8;
+
+/** A reused view. */
+export class Centroids {
+  block = EMPTY_BLOCK;
+  start = 0;
+  count = 0;
+
+  point(block: Block, start: number, count: number): this {
+    this.block = block;
+    this.start = start;
+    this.count = count;
+    return this;
+  }
+
+  mean(index: number): number {
+    return this.block.view.getFloat64(this.start + index * CENTROID_BYTES, true);
+  }
+
+  weight(index: number): number {
+    return this.block.view.getFloat64(this.start + index * CENTROID_BYTES + WEIGHT_OFFSET, true);
+  }
+
+  set(index: number, mean: number, weight: number): void {
+    const { view } = this.block;
+    view.setFloat64(this.start + index * CENTROID_BYTES, mean, true);
+    view.setFloat64(this.start + index * CENTROID_BYTES + WEIGHT_OFFSET, weight, true);
+  }
+
+  /** Sorts in those of another run, each after its equals. There must be room for them after the last. */
+  mergeIn(other: Centroids): void {
+    let own = this.count - 1;
+    for (let index = other.count - 1; index >= 0; index--) {
+      const mean = other.mean(index);
+      for (; own >= 0 && this.mean(own) > mean; own--) this.set(own + index + 1, this.mean(own), this.weight(own));
+      this.set(own + index + 1, mean, other.weight(index));
+    }
+    this.count += other.count;
+  }
+
+  /**
+   * Joins neighbours for as long as their weight stays below a multiple of q(1 - q) at both of their ends, where q is
+   * the share of all weight before that end. So centroids are light near the extremes. A second pass joins no more.
+   */
+  compress(totalWeight: number, compression: number): void {
+    if (this.count < 2) return;
+    const scale = compression / (2 * Math.PI * totalWeight * Math.log(totalWeight));
+    let kept = 0;
+    let weightBefore = 0;
+    let limitAtStart = 0;
+    let mean = this.mean(0);
+    let weight = this.weight(0);
+    for (let index = 1; index < this.count; index++) {
+      const nextMean = this.mean(index);
+      const nextWeight = this.weight(index);
+      const joined = weight + nextWeight;
+      const size = joined * scale;
+      if (size <= limitAtStart && size <= limitAt((weightBefore + joined) / totalWeight)) {
+        mean = meanOfJoined(mean, nextMean, nextWeight, joined);
+        weight = joined;
+      } else {
+        this.set(kept++, mean, weight);
+        weightBefore += weight;
+        limitAtStart = limitAt(weightBefore / totalWeight);
+        mean = nextMean;
+        weight = nextWeight;
+      }
+    }
+    this.set(kept, mean, weight);
+    this.count = kept + 1;
+  }
+}
+
+function limitAt(share: number): number {
+  return share * (1 - share);
+}
+
+function meanOfJoined(mean: number, nextMean: number, nextWeight: number, joinedWeight: number): number {
+  const moved = mean + ((nextMean - mean) * nextWeight) / joinedWeight;
+  return moved <= nextMean ? moved : between(mean, nextMean, nextWeight / joinedWeight);
+}
+
+/** The point at a share of the way from `low` to `high`. Unlike the usual formulas, it cannot overflow. */
+export function between(low: number, high: number, share: number): number {
+  return Math.max(low, Math.min(low * (1 - share) + high * share, high));
+}
