@@ -56,6 +56,23 @@ async function readStream(client: Client, key: string): Promise<Contents> {
   return { value };
 }
 
+async function readChunks(client: Client, command: string, key: string): Promise<Contents> {
+  const chunks: Value[] = [];
+  let iterator = 0;
+  do {
+    chunks.push(await client.call(command, key, iterator));
+    [iterator] = chunks.at(-1) as number[];
+  } while (iterator !== 0);
+  return { value: chunks };
+}
+
+/** The last digits of an estimate depend on the processor. */
+async function readDigest(client: Client, key: string): Promise<Contents> {
+  const quantiles = (await client.call("TDIGEST.QUANTILE", key, 0, 0.01, 0.3, 0.5, 0.9, 1)) as string[];
+  const figures = fieldsOf(await client.call("TDIGEST.INFO", key), "Compression", "Observations");
+  return { value: [figures, quantiles.map((text) => Number(text).toPrecision(8))] };
+}
+
 async function readContents(client: Client, key: string, type: string): Promise<Contents> {
   switch (type) {
     case "string":
@@ -75,6 +92,18 @@ async function readContents(client: Client, key: string, type: string): Promise<
       return readStream(client, key);
     case "array":
       return { value: [await client.call("ARSCAN", key, 0, "18446744073709551614"), await client.call("ARNEXT", key)] };
+    case "MBbloom--":
+      return readChunks(client, "BF.SCANDUMP", key);
+    case "MBbloomCF":
+      return readChunks(client, "CF.SCANDUMP", key);
+    case "CMSk-TYPE": {
+      const items = Array.from({ length: 300 }, (_, index) => `item ${index}`);
+      return { value: [await client.call("CMS.INFO", key), await client.call("CMS.QUERY", key, ...items)] };
+    }
+    case "TopK-TYPE":
+      return { value: [await client.call("TOPK.INFO", key), await client.call("TOPK.LIST", key, "WITHCOUNT")] };
+    case "TDIS-TYPE":
+      return readDigest(client, key);
     default:
       return { value: await client.call("DUMP", key) };
   }

@@ -16,6 +16,8 @@ export interface Form {
 /** What a file in families/ exports by default. Tables are by command name in capitals, and hold in every run. */
 export interface Family {
   forms: (Maker | Form)[];
+  /** The module that the oracle needs, as MODULE LIST names it. Such a family plants no keys. */
+  module?: string;
   /** Creates a key of the family's type. Every run plants these, so that commands meet all the types. */
   plant?: (key: string, g: Generator) => Command;
   /** Sent, and compared, before each run that includes the family. */

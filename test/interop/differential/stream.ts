@@ -18,9 +18,14 @@ export interface StreamOptions {
   seed: number;
   /** The oldest Redis that will run the commands. */
   oracleVersion: string;
-  /** Names of files in families/; all by default. */
+  /** The modules that it has. */
+  oracleModules?: readonly string[];
+  /** Names of files in families/; by default all that need no other module. */
   families?: readonly string[];
 }
+
+export const familiesFor = (modules: readonly string[]): string[] =>
+  [...families].filter(([, { module }]) => module === undefined || modules.includes(module)).map(([name]) => name);
 
 /** An endless, seeded supply of commands for one connection. */
 export class CommandStream {
@@ -28,7 +33,12 @@ export class CommandStream {
   private readonly sources: { homeKeys: string[]; forms: Form[]; totalWeight: number }[] = [];
   private readonly setUp: Command[] = [];
 
-  constructor({ seed, oracleVersion, families: names = [...families.keys()] }: StreamOptions) {
+  constructor({
+    seed,
+    oracleVersion,
+    oracleModules = [],
+    families: names = familiesFor(oracleModules),
+  }: StreamOptions) {
     this.g = new Generator(seed, oracleVersion, KEYS);
     for (const name of names) {
       const family = families.get(name);

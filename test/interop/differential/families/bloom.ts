@@ -11,11 +11,21 @@ export default {
   module: "bf",
   forms: [
     (g) =>
-      exact("BF.RESERVE", key(g), rate(g), g.pick([1, 20, 30_000, 0]), ...g.pick([[], ["NONSCALING"], ["EXPANSION", 3]])),
+      exact(
+        "BF.RESERVE",
+        key(g),
+        rate(g),
+        g.pick([1, 20, 30_000, 0]),
+        ...g.pick([[], ["NONSCALING"], ["EXPANSION", 3]]),
+      ),
     weighted(3, (g) => ["BF.ADD", key(g), item(g)]),
     weighted(2, (g) => ["BF.MADD", key(g), ...items(g)]),
     (g) => {
-      const options = [g.maybe("CAPACITY", g.int(0, 50)), g.maybe("ERROR", rate(g)), g.maybeOneOf("NOCREATE", "NONSCALING")];
+      const options = [
+        g.maybe("CAPACITY", g.int(0, 50)),
+        g.maybe("ERROR", rate(g)),
+        g.maybeOneOf("NOCREATE", "NONSCALING"),
+      ];
       return exact("BF.INSERT", key(g), ...options.flat(), "ITEMS", ...items(g));
     },
     weighted(2, (g) => ["BF.EXISTS", key(g), item(g)]),

@@ -10,7 +10,15 @@ const items = (g: Generator): string[] => g.many(1, 9, () => item(g));
 export default {
   module: "bf",
   forms: [
-    (g) => exact("TOPK.RESERVE", key(g), g.pick([1, 4, 9, 50, 0]), g.pick([3, 40, 3000, "x"]), g.int(0, 4), g.pick([1, 1e-300, 2])),
+    (g) =>
+      exact(
+        "TOPK.RESERVE",
+        key(g),
+        g.pick([1, 4, 9, 50, 0]),
+        g.pick([3, 40, 3000, "x"]),
+        g.int(0, 4),
+        g.pick([1, 1e-300, 2]),
+      ),
     weighted(5, (g) => exact("TOPK.ADD", key(g), ...items(g))),
     weighted(2, (g) => exact("TOPK.INCRBY", key(g), ...items(g).flatMap((each) => [each, g.int(0, 20)]))),
     weighted(0.2, (g) => exact("TOPK.INCRBY", key(g), item(g), 1, item(g), g.pick([-1, 100_001, "x"]))),
