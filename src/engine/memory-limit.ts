@@ -85,7 +85,7 @@ export class MemoryLimit implements Gate {
   private limitBytes = Infinity;
   private budgetMs = 0;
   /** As found before the latest top-level command, so that a script is judged by the state that it began in. */
-  private isFull = false;
+  isFull = false;
   /** When it was found that one command's share of eviction is not enough. NaN while under the limit. */
   private behindSinceMs = Number.NaN;
   private pastBehindMs = 0;

@@ -38,6 +38,15 @@ export function infoFields(engine: Engine, section: string): InfoFields {
   return Object.fromEntries(gatherFields(engine, section));
 }
 
+/** A module's own sections begin with its name. Asking for that, for "modules" or for "everything" gives them all. */
+function moduleSections({ catalog }: Engine, asked: ReadonlySet<string>): string[] {
+  return catalog.features.flatMap(({ module, info = {} }) => {
+    if (module === undefined) return [];
+    const isAllWanted = asked.has(module.name) || asked.has("modules") || asked.has("everything");
+    return Object.keys(info).filter((name) => name.startsWith(`${module.name}_`) && (isAllWanted || asked.has(name)));
+  });
+}
+
 function moduleLine({ name, ver }: { name: string; ver: number }): string {
   return `module:name=${name},ver=${ver},api=1,filters=0,usedby=[],using=[],options=[]`;
 }
@@ -66,7 +75,10 @@ export const info = family("server")({
       asked.has("all") ||
       asked.has("everything") ||
       (asked.has("default") && !ON_REQUEST_ONLY.includes(name));
-    const headings = SECTIONS.filter((heading) => isWanted(heading.toLowerCase()));
+    const headings = [
+      ...SECTIONS.filter((heading) => isWanted(heading.toLowerCase())),
+      ...moduleSections(engine, asked),
+    ];
     reply.verbatim(headings.map((heading) => sectionText(engine, heading)).join("\r\n"));
   },
 });
