@@ -4,8 +4,9 @@ import { adoptCommand } from "./commands/adoption.ts";
 import { configCommands } from "./commands/config.ts";
 import { definitionCommands } from "./commands/definitions.ts";
 import { documentCommands } from "./commands/documents.ts";
-import { infoCommands, summarizeIndexes } from "./commands/info.ts";
+import { infoCommands } from "./commands/info.ts";
 import { queryCommands } from "./commands/queries.ts";
+import { infoSections } from "./commands/sections.ts";
 import { savedDictionaries, savedIndexes } from "./saved-states.ts";
 import { searchSettings } from "./settings.ts";
 import { suggestionCommands } from "./suggestions/commands.ts";
@@ -25,7 +26,7 @@ export const search: Feature = {
     ...suggestionCommands,
     ...spellingCommands,
   ],
-  info: { modules: summarizeIndexes },
+  info: infoSections,
   types: [Suggestions],
   settings: searchSettings,
   savedStates: [savedIndexes, savedDictionaries],

@@ -73,6 +73,13 @@ export const onTimeout = setting({
   default: "fail",
 });
 
+export const onFullMemory = setting({
+  name: "search-on-oom",
+  summary: "Whether a query runs, fails or returns nothing while memory is over maxmemory.",
+  kind: oneOf("return", "fail", "ignore"),
+  default: "ignore",
+});
+
 export const defaultScorer = setting({
   name: "search-default-scorer",
   summary: "The scorer of a query that names none.",
@@ -153,12 +160,12 @@ export const searchSettings: Setting[] = [
   cleanIntervalSeconds,
   multiTextSlop,
   onTimeout,
+  onFullMemory,
   defaultScorer,
   printsProfileClock,
   enablesUnstableFeatures,
   limited("search-ext-load", [""], "Native extensions cannot be loaded.", FIXED),
   inert("search-friso-ini", anyText, "", FIXED),
-  inert("search-on-oom", oneOf("return", "fail", "ignore"), "return"),
   ...INERT_COUNTS.map(([name, byDefault, min, max, isFixed]) =>
     inert(`search-${name}`, integer(min, max), String(byDefault), isFixed),
   ),

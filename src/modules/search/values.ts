@@ -25,7 +25,7 @@ export function formatValue(value: number): string {
 /** C's `%.Nf`. */
 export function fixed(value: number, decimals = 6): string {
   if (!Number.isFinite(value)) return formatNumber(value);
-  return `${value < 0 ? "-" : ""}${formatFixed(Math.abs(value), decimals)}`;
+  return `${value < 0 || Object.is(value, -0) ? "-" : ""}${formatFixed(Math.abs(value), decimals)}`;
 }
 
 /** C's `%.Ng`. */

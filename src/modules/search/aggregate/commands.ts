@@ -4,6 +4,7 @@ import { ReplyError } from "../../../protocol/errors.ts";
 import { askAll, command, indexesOf, overShards, whenBuilt } from "../commands/family.ts";
 import { noSuchIndex } from "../indexing/indexes.ts";
 import type { SearchIndex } from "../indexing/search-index.ts";
+import { counted } from "../query/counts.ts";
 import type { QueryOptions } from "../query/options.ts";
 import { type Profile, writeProfiled } from "../results/profile.ts";
 import { Aggregation } from "./aggregation.ts";
@@ -104,7 +105,7 @@ const aggregate = command({
     "index query [LOAD count field [field ...] | LOAD *] [GROUPBY count [property ...] [REDUCE function count [argument ...] [AS name] ...]] [SORTBY count property [ASC | DESC] ... [MAX count]] [APPLY expression AS name] [FILTER expression] [LIMIT offset count] [WITHCURSOR [COUNT count] [MAXIDLE milliseconds]] [option ...]",
   arity: -3,
   flags: ["readonly"],
-  run: running(AGGREGATE),
+  run: counted(running(AGGREGATE)),
 });
 
 const hybrid = command({
@@ -116,13 +117,13 @@ const hybrid = command({
     "index SEARCH query [SCORER scorer] [YIELD_SCORE_AS name] VSIM field vector [KNN count option ... | RANGE count option ...] [FILTER query] [YIELD_SCORE_AS name] [COMBINE RRF | LINEAR count option ...] [step ...] PARAMS count name value [name value ...]",
   arity: -3,
   flags: ["readonly"],
-  run: running(HYBRID),
+  run: counted(running(HYBRID)),
 });
 
 const BAD_ID = new ReplyError("Bad cursor ID");
 
 function checkIndex(call: Call): void {
-  if (!indexesOf(call).find(call.args.text(2))) throw new ReplyError(`${call.args.text(2)}: no such index`);
+  indexesOf(call).use(call, call.args.text(2));
 }
 
 const readCursor = command({
@@ -133,14 +134,14 @@ const readCursor = command({
   arity: -4,
   flags: ["readonly"],
   tips: ["request_policy:special"],
-  run(call) {
+  run: counted((call) => {
     const { args } = call;
     checkIndex(call);
     const id = args.integer(3, BAD_ID);
     if (args.count > 4 && !args.is(4, "count")) throw new ReplyError(`Unknown argument \`${args.text(4)}\``);
     const count = args.count > 5 ? args.integer(5, new ReplyError(`Bad value for COUNT: \`${args.text(5)}\``)) : 0;
     call.engine.service(Cursors).read(call, id, count);
-  },
+  }, false),
 });
 
 const deleteCursor = command({
@@ -165,7 +166,10 @@ const collectCursors = command({
   arguments: "index [id]",
   arity: -3,
   flags: ["readonly"],
-  run: ({ reply }) => reply.integer(0),
+  run(call) {
+    checkIndex(call);
+    call.reply.integer(0);
+  },
 });
 
 export const aggregateCommands = [aggregate, hybrid, readCursor, deleteCursor, collectCursors];

@@ -103,9 +103,11 @@ export class Plan {
     const known = scope.columns.get(name);
     if (known !== undefined || scope !== this.firstScope) return known;
     const field = index.schema.field(name);
-    const read = field?.isSortable ? index.sortValuesOf(field) : undefined;
+    // The index keeps only the first match of a JSON path.
+    const wantsMore = index.schema.isJson && this.options.loadsAllMatches;
+    const read = field?.isSortable && !wantsMore ? index.sortValuesOf(field) : undefined;
     if (read === undefined) {
-      const isLoadable = field ? mayLoad : this.loadsAll && this.options.knowsAnyField;
+      const isLoadable = field ? mayLoad || field.isSortable : this.loadsAll && this.options.knowsAnyField;
       return isLoadable ? this.loadField(name, name) : undefined;
     }
     const column = scope.write(name, "index");

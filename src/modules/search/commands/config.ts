@@ -46,14 +46,16 @@ function textOf(config: Config, setting: Setting): string | null {
   return LIMITS.includes(setting) && text === UNLIMITED ? "unlimited" : text || null;
 }
 
-function parseValue(setting: Setting, given: string): unknown {
+function parseValue(name: string, setting: Setting, given: string): unknown {
   try {
     if (setting.kind === yesNo) return yesNo.parse(given.replace(/^true$/i, "yes").replace(/^false$/i, "no"));
     return setting.kind.parse(LIMITS.includes(setting) && /^-\d+$/.test(given) ? UNLIMITED : given);
   } catch (error) {
     if (!(error instanceof SettingError)) throw error;
     if (error.message.includes("parsed")) throw new ReplyError(NOT_CONVERTIBLE);
-    throw new ReplyError(error.message.includes("between") ? OUT_OF_BOUNDS : error.message);
+    if (error.message.includes("one of")) throw new ReplyError(`Invalid ${name} value`);
+    const range = /between.*/.exec(error.message)?.[0];
+    throw new ReplyError(range ? `${OUT_OF_BOUNDS}: ${name} must be ${range}` : error.message);
   }
 }
 
@@ -101,7 +103,7 @@ export const configCommands = [
       if (setting === undefined) throw new ReplyError("Invalid option");
       if (setting.isFixed) throw new ReplyError("Not modifiable at runtime");
       if (args.count === 3) throw new ReplyError(NO_ARGUMENT);
-      engine.config.set(setting, parseValue(setting, args.text(3)));
+      engine.config.set(setting, parseValue(args.text(2).toUpperCase(), setting, args.text(3)));
       reply.status(args.count > 4 ? "EXCESSARGS" : "OK");
     },
   }),

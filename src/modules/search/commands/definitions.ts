@@ -195,7 +195,8 @@ const synonyms = [
       const words = [...new Set(reader.rest().map(lowerCase))].filter(
         (word) => !groupsByWord.get(word)?.includes(group),
       );
-      if (groupsByWord.size + words.length > MAX_SYNONYMS) throw new ReplyError("Maximum synonym terms limit reached");
+      const newCount = words.filter((word) => !groupsByWord.has(word)).length;
+      if (groupsByWord.size + newCount > MAX_SYNONYMS) throw new ReplyError("Maximum synonym terms limit reached");
       if (words.some((word) => groupsByWord.get(word)?.length === MAX_GROUPS_OF_A_WORD)) {
         throw new ReplyError("Maximum group IDs per term limit reached");
       }

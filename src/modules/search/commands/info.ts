@@ -1,11 +1,9 @@
 import type { Call } from "../../../engine/call.ts";
-import type { Engine } from "../../../engine/engine.ts";
-import type { InfoFields } from "../../../engine/feature.ts";
 import { GeoField } from "../fields/geo.ts";
 import { NumericField } from "../fields/numeric.ts";
 import { SortableText } from "../fields/sortable-text.ts";
 import { TagField } from "../fields/tag.ts";
-import { Indexes, UNKNOWN_INDEX } from "../indexing/indexes.ts";
+import { type Indexes, UNKNOWN_INDEX } from "../indexing/indexes.ts";
 import type { SearchIndex } from "../indexing/search-index.ts";
 import type { Field } from "../schema/field.ts";
 import type { Schema } from "../schema/schema.ts";
@@ -16,7 +14,7 @@ import { askAll, command, indexesOf, overShards } from "./family.ts";
 
 const megabytes = (sizeBytes: number): Double => new Double(sizeBytes / 2 ** 20);
 const ratio = (total: number, count: number): Double => new Double(Math.fround(total / count));
-const sum = <Item>(items: readonly Item[], sizeOf: (item: Item) => number): number =>
+export const sum = <Item>(items: readonly Item[], sizeOf: (item: Item) => number): number =>
   items.reduce((total, item) => total + sizeOf(item), 0);
 
 /** The names whose values are true. */
@@ -167,21 +165,6 @@ async function describeShards(call: Call): Promise<void> {
     else if (name === "indexing") report[name] = Math.sign(total());
   }
   writeReport(call.reply, report);
-}
-
-/** For INFO MODULES. */
-export function summarizeIndexes(engine: Engine): InfoFields {
-  const indexes = engine.service(Indexes);
-  const all = [...indexes.byName.values()];
-  const usesDialect = (dialect: number): number => Number(all.some((index) => index.statistics.dialects.has(dialect)));
-  return {
-    search_number_of_indexes: all.length,
-    search_number_of_active_indexes_indexing: all.filter((index) => indexes.progressOf(index) !== undefined).length,
-    search_total_num_docs_in_indexes: sum(all, (index) => index.documents.size),
-    search_used_memory_indexes: sum(all, (index) => index.arena.usedBytes),
-    search_errors_indexing_failures: sum(all, (index) => index.statistics.failures.count),
-    ...Object.fromEntries([1, 2, 3, 4].map((dialect) => [`search_dialect_${dialect}`, usesDialect(dialect)])),
-  };
 }
 
 const info = command({

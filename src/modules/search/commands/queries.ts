@@ -7,6 +7,7 @@ import { TagField } from "../fields/tag.ts";
 import { missingIndex, noSuchIndex } from "../indexing/indexes.ts";
 import type { SearchIndex } from "../indexing/search-index.ts";
 import { compileQuery } from "../query/compile.ts";
+import { counted } from "../query/counts.ts";
 import { explain } from "../query/explain.ts";
 import { Profile, writeProfiled } from "../results/profile.ts";
 import { PART_OPTION, SearchRequest } from "../results/request.ts";
@@ -48,10 +49,12 @@ const search = command({
     "index query [NOCONTENT] [VERBATIM] [WITHSCORES] [RETURN count field [field ...]] [SORTBY field [ASC | DESC]] [LIMIT offset count] [PARAMS count name value [name value ...]] [DIALECT dialect] [option ...]",
   arity: -3,
   flags: ["readonly"],
-  run: overShards(whenBuilt(searchHere), async (call) => {
-    const { request, results } = await searchShards(call, 2);
-    writeResults(call.reply, results, request);
-  }),
+  run: counted(
+    overShards(whenBuilt(searchHere), async (call) => {
+      const { request, results } = await searchShards(call, 2);
+      writeResults(call.reply, results, request);
+    }),
+  ),
 });
 
 function profileSearch(call: Call, index: SearchIndex, words: readonly string[], profile: Profile): void {
@@ -66,6 +69,7 @@ function profileSearch(call: Call, index: SearchIndex, words: readonly string[],
   add("Index", found.total, profile.indexMs);
   if (found.run.metrics.length > 0) add("Metrics Applier", found.total);
   if (request.withScores || (found.isScored && request.limit > 0)) add("Scorer", found.total);
+  if (request.options.scorer === "BM25STD.NORM") add("Score Max Normalizer", found.total);
   const ordering = request.limit === 0 ? "Counter" : found.stopsEarly ? "Pager/Limiter" : "Sorter";
   add(ordering, request.limit === 0 ? 1 : results.count, rankedMs - startMs - profile.indexMs);
   const report = () => {
@@ -98,6 +102,7 @@ const PROFILED: Record<string, QueryKind | undefined> = { SEARCH, AGGREGATE, HYB
 
 function profiling<Where extends keyof QueryKind>(where: Where) {
   return (call: Call) => {
+    if (indexesOf(call).find(call.args.text(1)) === undefined) throw missingIndex(call.args.text(1));
     const reader = readerOf(call, 2);
     const kind = PROFILED[reader.text("").toUpperCase()];
     if (kind === undefined) throw new ReplyError("No `SEARCH`, `AGGREGATE`, or `HYBRID` provided");
@@ -126,7 +131,6 @@ function explanationOf(call: Call): string {
   const { query, options, filters } = isAggregate
     ? { ...new AggregateRequest(words, call.engine.config), filters: [] }
     : requestOf(call, index, words);
-  index.statistics.dialects.add(options.dialect);
   return explain(compileQuery(query, index.schema, options, filters), index.documents);
 }
 

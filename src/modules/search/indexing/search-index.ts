@@ -16,7 +16,7 @@ import { Deadlines } from "./deadlines.ts";
 import { openDocument, type StoredDocument } from "./document.ts";
 import { compileFilter, type KeyFilter } from "./filter.ts";
 import { Fingerprint } from "./fingerprint.ts";
-import { IndexStatistics } from "./statistics.ts";
+import { IndexingCounts, IndexStatistics } from "./statistics.ts";
 
 /** With fewer dead documents than this, or than half the living, renumbering waits for the periodic sweep. */
 const RENUMBER_FROM_DEAD = 1024;
@@ -197,13 +197,20 @@ export class SearchIndex {
   }
 
   private addFields(doc: number, values: (FieldValue | undefined)[], prepared: unknown[], language: string): void {
+    const { byType } = this.engine.service(IndexingCounts);
+    const { termCount } = this.words.postings;
     this.words.begin(language);
     for (let position = 0; position < prepared.length; position++) {
       const missing = this.missing[position];
       if (missing !== undefined && values[position] === undefined) missing.values[doc] = 1;
-      if (prepared[position] !== undefined) this.fieldIndexes[position].add(doc, prepared[position]);
+      const value = prepared[position];
+      if (value === undefined) continue;
+      this.fieldIndexes[position].add(doc, value);
+      const { name } = this.schema.fields[position].type;
+      if (name !== "TEXT" && !(Array.isArray(value) && value.length === 0)) byType[name]++;
     }
     this.words.end(doc, this.documents);
+    byType.TEXT += this.words.postings.termCount - termCount;
     this.statistics.addedDocuments++;
   }
 

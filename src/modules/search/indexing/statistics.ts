@@ -58,3 +58,8 @@ export class IndexStatistics {
     this.isPartial ||= error instanceof OutOfMemoryError;
   }
 }
+
+/** How many values of each type of field an engine has indexed. For TEXT, Redis counts the new terms. */
+export class IndexingCounts {
+  readonly byType = { TEXT: 0, TAG: 0, NUMERIC: 0, GEO: 0, GEOSHAPE: 0, VECTOR: 0 };
+}

@@ -1,5 +1,7 @@
 // Iterators over documents that are known without reading postings.
+
 import type { NumericRange } from "../query/tree.ts";
+import type { ReportMap } from "../values.ts";
 import { DocIterator, END } from "./iterator.ts";
 
 export class Nothing extends DocIterator {
@@ -135,12 +137,17 @@ export class RangeScan extends DocIterator {
 /** The documents that lack a field. */
 export class Missing extends DocIterator {
   constructor(
+    private readonly fieldName: string,
     private readonly isMissing: Uint8Array,
     lastDoc: number,
   ) {
-    super("MISSING", lastDoc);
+    super("MISSING", countOnes(isMissing, lastDoc));
     this.isVirtual = true;
     this.weight = 0;
+  }
+
+  override describe(): ReportMap {
+    return { Field: this.fieldName };
   }
 
   seek(target: number): number {
@@ -148,4 +155,10 @@ export class Missing extends DocIterator {
     this.doc = doc < 0 ? END : doc;
     return this.doc;
   }
+}
+
+function countOnes(flags: Uint8Array, lastDoc: number): number {
+  let count = 0;
+  for (let doc = 1; doc <= lastDoc; doc++) count += flags[doc];
+  return count;
 }

@@ -1,13 +1,19 @@
 import { Bytes } from "../../../memory/bytes.ts";
 import type { Documents } from "../storage/documents.ts";
+import { unescaped } from "../text/letters.ts";
 import { fixed, general } from "../values.ts";
 import { childrenOf, type QueryNode, RELATIONS, type VectorNode } from "./tree.ts";
 
 /** The text of FT.EXPLAIN. */
 export function explain(node: QueryNode, documents: Documents, indent = ""): string {
-  const lines = childrenOf(node).map((child) => explain(child, documents, `${indent}  `));
+  const children = node.kind === "tag" ? node.children.map(withoutEscapes) : childrenOf(node);
+  const lines = children.map((child) => explain(child, documents, `${indent}  `));
   const block = `{\n${lines.join("")}${indent}}`;
   return `${indent}${fieldsOf(node)}${bodyOf(node, block, documents)}${attributesOf(node)}\n`;
+}
+
+function withoutEscapes(node: QueryNode): QueryNode {
+  return node.kind === "term" || node.kind === "affix" ? { ...node, text: unescaped(node.text) } : node;
 }
 
 function fieldsOf({ fields, kind }: QueryNode): string {

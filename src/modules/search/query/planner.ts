@@ -129,7 +129,7 @@ export class Planner {
       case "vector":
         return this.byValue(node);
       case "missing":
-        return new Missing(index.missingOf(node.field), lastDoc);
+        return new Missing(node.field.name, index.missingOf(node.field), lastDoc);
       case "keys":
         return this.keys(node.keys);
       case "all":

@@ -1,13 +1,17 @@
 import { servesKey } from "../../../cluster/shards.ts";
+import { MemoryLimit } from "../../../engine/memory-limit.ts";
 import type { SearchIndex } from "../indexing/search-index.ts";
 import { Deadline, type DocIterator, END, TIMED_OUT } from "../iterators/iterator.ts";
 import { Nothing } from "../iterators/lists.ts";
 import { SCORERS, type Scorer } from "../results/scorers.ts";
-import { onTimeout } from "../settings.ts";
+import { onFullMemory, onTimeout } from "../settings.ts";
 import type { Report } from "../values.ts";
+import { NO_MEMORY, QueryCounts } from "./counts.ts";
 import type { QueryOptions } from "./options.ts";
-import { type Metric, Planner } from "./planner.ts";
+import { type Metric, Planner, TOO_MANY_EXPANSIONS } from "./planner.ts";
 import type { QueryNode } from "./tree.ts";
+
+const NO_MEMORY_WARNING = "Coordinator failed to execute the query due to insufficient memory";
 
 /**
  * One pass over the live documents that match a query. It must end within the command that began it.
@@ -36,7 +40,8 @@ export class QueryRun {
     this.metrics = planner.metrics;
     this.warnings = planner.warnings;
     try {
-      this.root = planner.open(query);
+      this.root = this.lacksMemory() ? new Nothing() : planner.open(query);
+      if (this.warnings.has(TOO_MANY_EXPANSIONS)) index.engine.service(QueryCounts).warnings.max_prefix_expansions++;
     } catch (error) {
       this.excuseTimeout(error);
       this.root = new Nothing();
@@ -86,7 +91,18 @@ export class QueryRun {
   /** Throws `error` again, unless it is a timeout after which the results so far are wanted. */
   excuseTimeout(error: unknown): void {
     if (error !== TIMED_OUT || this.index.engine.config.get(onTimeout) === "fail") throw error;
+    if (!this.warnings.has(TIMED_OUT.message)) this.index.engine.service(QueryCounts).warnings.timeout++;
     this.warnings.add(TIMED_OUT.message);
+  }
+
+  private lacksMemory(): boolean {
+    const { engine } = this.index;
+    const policy = engine.config.get(onFullMemory);
+    if (policy === "ignore" || !engine.service(MemoryLimit).isFull) return false;
+    if (policy === "fail") throw NO_MEMORY;
+    engine.service(QueryCounts).warnings.oom++;
+    this.warnings.add(NO_MEMORY_WARNING);
+    return true;
   }
 
   /** While a slot moves, two shards have its keys. */

@@ -131,7 +131,7 @@ function writeDoubts(reply: Reply, doubts: Doubts, documentCount: number): void 
     }
     reply.text(word);
     reply.array(counts.size);
-    for (const [suggestion, count] of [...counts].sort((a, b) => b[1] - a[1])) {
+    for (const [suggestion, count] of [...counts].sort((a, b) => b[1] - a[1] || (a[0] < b[0] ? -1 : 1))) {
       reply.map(1);
       if (isMap) reply.text(suggestion);
       reply.double(count / Math.max(documentCount, 1));
