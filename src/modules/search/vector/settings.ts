@@ -92,6 +92,9 @@ const OPTIONAL: Record<Algorithm, Record<string, Parameter | undefined>> = {
     EF_CONSTRUCTION: counting("buildEf"),
     EF_RUNTIME: counting("searchEf"),
     EPSILON: epsilon,
+    RERANK() {
+      throw new ReplyError("RERANK is only supported for disk-based vector indexes");
+    },
   },
   "SVS-VAMANA": {
     GRAPH_MAX_DEGREE(settings, reader, blame) {
