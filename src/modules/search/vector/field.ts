@@ -42,6 +42,8 @@ export class VectorField implements FieldIndex<Bytes[]>, VectorSearch, Heads {
   /** Is told of each renumbering. */
   readonly renumberings = new Set<(newDocs: Int32Array) => void>();
   private readonly firstNodes: Column<Int32Array>;
+  /** Is not row 0 of that column, which a renumbering blanks. */
+  private parkedNode = NO_NODE;
   private unclaimed: { arena: Arena; keys: Names; firstNodes: Column<Int32Array> } | undefined = undefined;
 
   constructor(
@@ -53,11 +55,13 @@ export class VectorField implements FieldIndex<Bytes[]>, VectorSearch, Heads {
   }
 
   firstOf(owner: number): number {
+    if (owner === PARKED) return this.parkedNode;
     return (owner < 0 ? this.unclaimed : undefined)?.firstNodes.values[-owner] ?? this.firstNodes.values[owner];
   }
 
   setFirst(owner: number, node: number): void {
-    if (owner < 0 && this.unclaimed) this.unclaimed.firstNodes.values[-owner] = node;
+    if (owner === PARKED) this.parkedNode = node;
+    else if (owner < 0 && this.unclaimed) this.unclaimed.firstNodes.values[-owner] = node;
     else this.firstNodes.values[owner] = node;
   }
 
