@@ -34,7 +34,8 @@ test("RedisVectorStore adds, finds, filters and deletes", async () => {
   const [[best, distance], [second]] = await store.similaritySearchWithScore("banana", 2);
   assert.deepEqual([best.pageContent, best.metadata, distance], ["banana", DOCUMENTS[0].metadata, 0]);
   assert.equal(second.pageContent, "bandana");
-  assert.deepEqual(textsOf(await store.similaritySearch("bandana", 2, ["fruit"])), ["banana", "kiwi"]);
+  // The package escapes its metadata so that a name and its value are one word.
+  assert.deepEqual(textsOf(await store.similaritySearch("bandana", 2, ['"kind":"fruit"'])), ["banana", "kiwi"]);
   await store.addDocuments([{ pageContent: "wiki", metadata: {} }]);
   assert.deepEqual(textsOf(await store.asRetriever(2).invoke("kiwis")).sort(), ["kiwi", "wiki"]);
   await store.delete({ deleteAll: true });

@@ -129,6 +129,7 @@ test("a cursor ends when idle, counts in used_memory, and is closed to users wit
   server.call("ACL", "SETUSER", "other", "on", "nopass", "+@all", "~other:*");
   server.call("AUTH", "other", "any");
   assert.match(server.call("FT.CURSOR", "READ", "idx", id).message, /^NOPERM/);
+  server.call("AUTH", "default", "any");
   server.advance(101);
   assert.equal(server.call("FT.CURSOR", "READ", "idx", id).message, `Cursor not found, id: ${id}`);
   assert.equal(server.engine.memory.usedBytes, usedBytes);
@@ -168,9 +169,11 @@ test("any node of a cluster answers as one server would", async () => {
     assert.deepEqual(timeless(await group.nodes[1].call(...words)), timeless(server.call(...words)), command);
   }
   const everything = "FT.AGGREGATE idx * LOAD * SORTBY 1 @n MAX 30 WITHCURSOR COUNT 20".split(" ");
+  // The two clients decode a vector's bytes differently.
+  const textOf = (rows) => recordsOf(rows).map(({ v, ...rest }) => ({ ...rest, size: v.length }));
   const [[, ...head], id] = await group.nodes[2].call(...everything);
   const [[, ...tail], end] = await group.nodes[2].call("FT.CURSOR", "READ", "idx", id);
-  assert.deepEqual([recordsOf([...head, ...tail]), end], [recordsOf(server.call(...everything.slice(0, -3)).slice(1)), 0]);
+  assert.deepEqual([textOf([...head, ...tail]), end], [textOf(server.call(...everything.slice(0, -3)).slice(1)), 0]);
   const [, [, shards]] = await group.nodes[0].call("FT.PROFILE", "idx", "AGGREGATE", "QUERY", "red");
   assert.equal(shards.length, 3);
   await group.nodes[1].call("_FT.DROPINDEX", "idx");
