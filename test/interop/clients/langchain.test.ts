@@ -47,7 +47,14 @@ test("FluentRedisVectorStore filters by tags and numbers", async () => {
     { name: "kind", type: "tag" },
     { name: "price", type: "numeric" },
   ];
-  const store = await FluentRedisVectorStore.fromDocuments(DOCUMENTS, embeddings, { redisClient, indexName: "fluent", customSchema });
+  const store = await FluentRedisVectorStore.fromDocuments(DOCUMENTS, embeddings, {
+    redisClient,
+    indexName: "fluent",
+    customSchema,
+  });
   const found = await store.similaritySearch("banana", 3, Tag("kind").eq("fruit").and(Num("price").gt(2)));
-  assert.deepEqual(found.map(({ pageContent, metadata }) => ({ pageContent, metadata })), [DOCUMENTS[2]]);
+  assert.deepEqual(
+    found.map(({ pageContent, metadata }) => ({ pageContent, metadata })),
+    [DOCUMENTS[2]],
+  );
 });

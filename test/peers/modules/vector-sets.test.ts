@@ -11,7 +11,17 @@ const SETS = { q8: [[], []], f32: [[], ["NOQUANT", "M", 4]], bin: [[], ["BIN"]],
 const next = clusteredVectors(70, 10);
 const additions = (from, count) =>
   Object.entries(SETS).flatMap(([key, [before, after]]) =>
-    range(count, (at) => ["VADD", key, ...before, "FP32", blobOf(next()), from + at, ...after, "SETATTR", `{"n":${at}}`]),
+    range(count, (at) => [
+      "VADD",
+      key,
+      ...before,
+      "FP32",
+      blobOf(next()),
+      from + at,
+      ...after,
+      "SETATTR",
+      `{"n":${at}}`,
+    ]),
   );
 const removals = (from) => Object.keys(SETS).flatMap((key) => range(200, (at) => ["VREM", key, from + at * 3]));
 const askEach = async ({ client }, make) => (await client.pipeline(range(100, (at) => make(2 + at * 3)))).map(toValue);

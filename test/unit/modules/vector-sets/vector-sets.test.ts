@@ -21,7 +21,8 @@ test("a set follows a model through changes, a copy, a dump and propagation", ()
     const server = new Server();
     const model = new Map();
     for (const [command, element, value] of [["VADD", "first", 1], ...changes]) {
-      const words = command === "VADD" ? ["VALUES", 2, 0, value, element] : value === undefined ? [element] : [element, value];
+      const words =
+        command === "VADD" ? ["VALUES", 2, 0, value, element] : value === undefined ? [element] : [element, value];
       assert.equal(server.call(command, "v", ...words), +(model.has(element) !== (command === "VADD")));
       const [length, text = null] = model.get(element) ?? [];
       if (command === "VADD") model.set(element, [value, text]);
@@ -31,11 +32,19 @@ test("a set follows a model through changes, a copy, a dump and propagation", ()
     server.call("COPY", "v", "copy");
     server.call("RESTORE", "restored", 0, server.call("DUMP", "v"));
     const names = [...model.keys()].sort();
-    for (const [each, key] of [[server, "v"], [server, "copy"], [server, "restored"], [server.replica(), "v"]]) {
+    for (const [each, key] of [
+      [server, "v"],
+      [server, "copy"],
+      [server, "restored"],
+      [server.replica(), "v"],
+    ]) {
       assert.deepEqual(each.call("VRANGE", key, "-", "+"), names);
       assert.deepEqual(each.call("VSIM", key, "ELE", "first", "COUNT", 100).sort(), names);
       const found = names.map((element) => [+each.call("VEMB", key, element)[1], each.call("VGETATTR", key, element)]);
-      assert.deepEqual(found, names.map((element) => model.get(element)));
+      assert.deepEqual(
+        found,
+        names.map((element) => model.get(element)),
+      );
     }
     server.call("FLUSHALL");
     assert.equal(server.engine.memory.usedBytes, new Server().engine.memory.usedBytes);
@@ -47,7 +56,8 @@ test("a restart has the graph as it was when the snapshot began", async (t) => {
   const options = { dir: folderWith()(), config: { appendonly: "no", save: "" } };
   const first = await open(options);
   const next = clusteredVectors(512, 5);
-  const add = (id) => first.call("VADD", "v", "FP32", blobOf(next()), id, "NOQUANT", "EF", 16, "SETATTR", `{"id":${id}}`);
+  const add = (id) =>
+    first.call("VADD", "v", "FP32", blobOf(next()), id, "NOQUANT", "EF", 16, "SETATTR", `{"id":${id}}`);
   const describe = (db) => Promise.all(range(1200, (id) => db.call("VLINKS", "v", id, "WITHSCORES")));
   await Promise.all(range(1200, add));
   const before = await describe(first);
@@ -61,11 +71,15 @@ test("a restart has the graph as it was when the snapshot began", async (t) => {
   t.after(() => second.close());
   assert.deepEqual(await describe(second), before);
   const even = await second.call("VSIM", "v", "ELE", 7, "FILTER", ".id % 2 == 0");
-  assert.deepEqual(even.map((id) => id % 2), Array(10).fill(0));
+  assert.deepEqual(
+    even.map((id) => id % 2),
+    Array(10).fill(0),
+  );
 });
 
 test("a script can use a set", () => {
-  const script = "redis.call('VADD', 'v', 'VALUES', 2, 1, 0, 'a') return redis.call('VSIM', 'v', 'ELE', 'a', 'WITHSCORES')";
+  const script =
+    "redis.call('VADD', 'v', 'VALUES', 2, 1, 0, 'a') return redis.call('VSIM', 'v', 'ELE', 'a', 'WITHSCORES')";
   assert.deepEqual(new Server().call("EVAL", script, 0), ["a", "1"]);
 });
 

@@ -35,7 +35,10 @@ function graphOf(dimension: number, m: number, arenaBytes?: number) {
         return [...found.ids.subarray(0, found.count)];
       });
     const exact = ask(() => scan(of.vectors, { count: 10 }, new Neighbors()));
-    return recallOf(ask(() => of.search({ count: 10, breadth: 40 })), exact);
+    return recallOf(
+      ask(() => of.search({ count: 10, breadth: 40 })),
+      exact,
+    );
   };
   return { memory, graph, add, recall };
 }

@@ -66,7 +66,8 @@ for (const [quantization, distance, tolerance] of [
       const vectors = Vectors.create(memory, quantization.shapeOf(lists[0].length));
       const quantized = new QuantizedVectors(vectors, quantization, lists[0].length);
       const found = measureAll(vectors, (id, list) => quantized.write(id, Float32Array.from(list)), lists);
-      for (const [at, each] of found.entries()) assert.ok(Math.abs(each - distance(lists[0], lists[at + 1])) < tolerance);
+      for (const [at, each] of found.entries())
+        assert.ok(Math.abs(each - distance(lists[0], lists[at + 1])) < tolerance);
     });
     fc.assert(property, { seed: 1, numRuns: 50 });
   });

@@ -81,7 +81,17 @@ test("reducers agree with plain arithmetic", () => {
   const property = fc.property(rows, (list) => {
     const { server } = withIndex("SCHEMA g TAG n NUMERIC");
     for (const [id, [g, n]] of list.entries()) server.call("HSET", id, "g", g, "n", n);
-    const reducers = ["COUNT 0", "SUM 1 @n", "MIN 1 @n", "MAX 1 @n", "COUNT_DISTINCT 1 @n", "QUANTILE 2 @n 0.5", "FIRST_VALUE 4 @n BY @n DESC", "AVG 1 @n", "STDDEV 1 @n"];
+    const reducers = [
+      "COUNT 0",
+      "SUM 1 @n",
+      "MIN 1 @n",
+      "MAX 1 @n",
+      "COUNT_DISTINCT 1 @n",
+      "QUANTILE 2 @n 0.5",
+      "FIRST_VALUE 4 @n BY @n DESC",
+      "AVG 1 @n",
+      "STDDEV 1 @n",
+    ];
     const words = `* GROUPBY 1 @g REDUCE ${reducers.join(" REDUCE ")}`.split(" ");
     const [total, ...groups] = server.call("FT.AGGREGATE", "idx", ...words);
     assert.deepEqual([total, groups.length], Array(2).fill(new Set(list.map(([g]) => g)).size));
@@ -89,7 +99,17 @@ test("reducers agree with plain arithmetic", () => {
       const ns = list.flatMap(([g, n]) => (g === name ? [n] : [])).sort((a, b) => a - b);
       const sum = ns.reduce((a, b) => a + b);
       const deviation = Math.sqrt(ns.reduce((a, n) => a + (n - sum / ns.length) ** 2, 0) / (ns.length - 1)) || 0;
-      const expected = [ns.length, sum, ns[0], ns.at(-1), new Set(ns).size, ns[(ns.length - 1) >> 1], ns.at(-1), sum / ns.length, deviation];
+      const expected = [
+        ns.length,
+        sum,
+        ns[0],
+        ns.at(-1),
+        new Set(ns).size,
+        ns[(ns.length - 1) >> 1],
+        ns.at(-1),
+        sum / ns.length,
+        deviation,
+      ];
       for (const [at, value] of expected.entries()) assert.ok(Math.abs(found[at] - value) < 1e-9, reducers[at]);
     }
   });
@@ -98,11 +118,17 @@ test("reducers agree with plain arithmetic", () => {
 
 test("COLLECT gives the top rows of each group", () => {
   const collect = "REDUCE COLLECT 11 FIELDS 2 @__key @n SORTBY 2 @n DESC LIMIT 1 2 AS top".split(" ");
-  const top = [["__key", "doc:24", "n", "24"], ["__key", "doc:21", "n", "21"]];
+  const top = [
+    ["__key", "doc:24", "n", "24"],
+    ["__key", "doc:21", "n", "21"],
+  ];
   assert.deepEqual(filled().aggregate("@g:{g0}", "GROUPBY", 1, "@g", ...collect), [1, ["g", "g0", "top", top]]);
 });
 
-for (const [name, steps] of [["as they match", []], ["sorted", ["SORTBY", 1, "@n", "MAX", 100]]]) {
+for (const [name, steps] of [
+  ["as they match", []],
+  ["sorted", ["SORTBY", 1, "@n", "MAX", 100]],
+]) {
   test(`a cursor gives rows ${name}, once each, and none for a key that has gone`, () => {
     const { server, aggregate, info } = filled();
     let [[, ...rows], id] = aggregate("*", ...steps, "LOAD", 2, "@__key", "@n", "WITHCURSOR", "COUNT", 7);
@@ -153,7 +179,14 @@ test("any node of a cluster answers as one server would", async () => {
   const { server } = filled();
   await group.nodes[0].call("FT.CREATE", "idx", ...DEFINITION.split(" "));
   for (const command of DOCUMENTS) await group.call(...command);
-  const reducers = ["COUNT 0", "AVG 1 @n", "STDDEV 1 @n", "QUANTILE 2 @n 0.7", "COUNT_DISTINCT 1 @t", "FIRST_VALUE 3 @t BY @n"];
+  const reducers = [
+    "COUNT 0",
+    "AVG 1 @n",
+    "STDDEV 1 @n",
+    "QUANTILE 2 @n 0.7",
+    "COUNT_DISTINCT 1 @t",
+    "FIRST_VALUE 3 @t BY @n",
+  ];
   for (const command of [
     `FT.AGGREGATE idx * GROUPBY 1 @g REDUCE ${reducers.join(" REDUCE ")} SORTBY 1 @g`,
     "FT.AGGREGATE idx * GROUPBY 0 REDUCE COLLECT 10 FIELDS 1 @n SORTBY 2 @n DESC LIMIT 0 3 AS top",

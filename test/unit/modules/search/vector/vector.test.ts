@@ -24,15 +24,25 @@ for (const algorithm of ["FLAT", "HNSW"]) {
         else server.call("JSON.SET", id, "$", JSON.stringify({ v: xs.map((x) => [x]), n }));
         model.set(String(id), { n, distance: Math.min(...(xs ?? []).map((x) => x * x)) });
       }
-      const expected = (keeps) => [...model.values()].filter(keeps).map(({ distance }) => distance).sort((a, b) => a - b);
+      const expected = (keeps) =>
+        [...model.values()]
+          .filter(keeps)
+          .map(({ distance }) => distance)
+          .sort((a, b) => a - b);
       const found = (query) => {
         const reply = search(query, ...given([0]), "SORTBY", "d", "RETURN", 1, "d", "LIMIT", 0, 100);
         for (let at = 1; at < reply.length; at += 2) assert.equal(+reply[at + 1][1], model.get(reply[at]).distance);
         return reply.filter(Array.isArray).map(([, distance]) => +distance);
       };
       assert.deepEqual(found(`*=>[KNN ${k} @v $q AS d]`), expected(({ distance }) => distance < Infinity).slice(0, k));
-      assert.deepEqual(found(`@n:[1 1]=>[KNN ${k} @v $q AS d]`), expected(({ n, distance }) => n && distance < Infinity).slice(0, k));
-      assert.deepEqual(found("@v:[VECTOR_RANGE 10000 $q]=>{$yield_distance_as: d}"), expected(({ distance }) => distance <= 10_000));
+      assert.deepEqual(
+        found(`@n:[1 1]=>[KNN ${k} @v $q AS d]`),
+        expected(({ n, distance }) => n && distance < Infinity).slice(0, k),
+      );
+      assert.deepEqual(
+        found("@v:[VECTOR_RANGE 10000 $q]=>{$yield_distance_as: d}"),
+        expected(({ distance }) => distance <= 10_000),
+      );
       server.call("FLUSHALL");
       assert.equal(server.engine.memory.usedBytes, new Server().engine.memory.usedBytes);
     });
@@ -46,13 +56,28 @@ test("an HNSW field finds the nearest with wide and narrow filters, in ranges, a
   const vectors = range(4000, next);
   for (const [id, vector] of vectors.entries()) server.call("HSET", id, "v", blobOf(vector), "n", id);
   const queries = range(20, next);
-  const truths = (end, count) => queries.map((query) => rankByCosine(vectors.slice(0, end), query).slice(0, count).map(String));
-  const recall = (filter, end) => recallOf(queries.map((query) => find(`${filter}=>[KNN 10 @v $q EF_RUNTIME 40]`, ...given(query))), truths(end, 10));
+  const truths = (end, count) =>
+    queries.map((query) => rankByCosine(vectors.slice(0, end), query).slice(0, count).map(String));
+  const recall = (filter, end) =>
+    recallOf(
+      queries.map((query) => find(`${filter}=>[KNN 10 @v $q EF_RUNTIME 40]`, ...given(query))),
+      truths(end, 10),
+    );
   assert.ok(recall("*", 4000) > 0.98);
   assert.ok(recall("@n:[0 2999]", 3000) > 0.98);
   assert.equal(recall("@n:[0 29]", 30), 1);
   const within = queries.map((query) => {
-    const [, , [, radius]] = server.call("FT.SEARCH", "idx", "*=>[KNN 200 @v $q EF_RUNTIME 4000 AS d]", ...given(query), "SORTBY", "d", "DESC", "DIALECT", 2);
+    const [, , [, radius]] = server.call(
+      "FT.SEARCH",
+      "idx",
+      "*=>[KNN 200 @v $q EF_RUNTIME 4000 AS d]",
+      ...given(query),
+      "SORTBY",
+      "d",
+      "DESC",
+      "DIALECT",
+      2,
+    );
     return find(`@v:[VECTOR_RANGE ${radius} $q]`, ...given(query));
   });
   assert.ok(recallOf(within, truths(4000, 200)) > 0.99);
@@ -89,7 +114,8 @@ test("a restart takes the saved graph, though keys changed while it was written"
   const insert = t.mock.method(Hnsw.prototype, "insert");
   const second = await open(options);
   t.after(() => second.close());
-  const nearest = (vector) => second.call("FT.SEARCH", "idx", "*=>[KNN 1 @v $q EF_RUNTIME 40]", ...given(vector), "NOCONTENT", "DIALECT", 2);
+  const nearest = (vector) =>
+    second.call("FT.SEARCH", "idx", "*=>[KNN 1 @v $q EF_RUNTIME 40]", ...given(vector), "NOCONTENT", "DIALECT", 2);
   for (let id = 0; id < 200; id++) assert.deepEqual(await nearest(documents[id].at(id % 2 ? 0 : -1)), [1, String(id)]);
   assert.ok(insert.mock.callCount() <= 60, `${insert.mock.callCount()} vectors were linked again`);
 });
