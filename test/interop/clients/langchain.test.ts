@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { createRequire } from "node:module";
-import { after, before, test } from "node:test";
+import { after, test } from "node:test";
 import { FluentRedisVectorStore, Num, RedisVectorStore, Tag } from "@langchain/redis";
 import { startMerzdb } from "../../support/servers.ts";
 import { addressOf } from "./servers.ts";
@@ -18,12 +18,8 @@ const DOCUMENTS = [
 ];
 const textsOf = (documents) => documents.map(({ pageContent }) => pageContent);
 
-let server;
-let redisClient;
-before(async () => {
-  server = await startMerzdb();
-  redisClient = await createClient({ socket: addressOf(server) }).connect();
-});
+const server = await startMerzdb();
+const redisClient = await createClient({ socket: addressOf(server) }).connect();
 after(async () => {
   await redisClient.disconnect();
   await server.stop();
