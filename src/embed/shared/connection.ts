@@ -29,7 +29,8 @@ interface Call extends Waiter {
 const request = new Reply();
 const reader = new ReplyReader();
 
-function encode(words: Words): Buffer {
+/** @internal */
+export function encode(words: Words): Buffer {
   request.length = 0;
   request.array(words.length);
   for (const word of words) writeArgument(request, word);
@@ -46,7 +47,8 @@ export class SharedConnection {
   /** As for any instance. */
   readonly call = ((...words: Words) => this.send(words, false)) as Connection["call"];
   readonly callBuffer = ((...words: Words) => this.send(words, true)) as Connection["callBuffer"];
-  private readonly session = new Session();
+  /** @internal */
+  readonly session: Session;
   private readonly unsent = new Queue<Call>();
   private readonly unanswered = new Queue<Waiter>();
   private wire: Wire | undefined = undefined;
@@ -58,10 +60,10 @@ export class SharedConnection {
   /** @internal */
   constructor(
     private readonly seat: Seat,
-    model?: SharedConnection,
+    login?: Words,
   ) {
     seat.connections.add(this);
-    if (model) this.session.logInAs(model.session);
+    this.session = new Session(login);
   }
 
   /** Rejects the calls that are still waiting, and all later ones. */

@@ -9,12 +9,14 @@ import { Config } from "../../settings/config.ts";
 import type { ListenOptions, NodeRedisOptions } from "../database.ts";
 import { checkOptions, directivesOf, type SharedOptions } from "../guest.ts";
 import type { IoredisOptions } from "../ioredis.ts";
+import type { MessageListener, Subscription } from "../subscription.ts";
 import { addressOf } from "./address.ts";
 import { SharedConnection } from "./connection.ts";
 import { CLOSED } from "./errors.ts";
 import { ioredisOptionsFor } from "./ioredis.ts";
 import type { Wrap } from "./owner.ts";
 import { Seat } from "./seat.ts";
+import { SharedSubscription } from "./subscription.ts";
 
 const RECONNECT_MS = 50;
 
@@ -53,7 +55,24 @@ export class SharedMerzdb implements AsyncDisposable {
    * @internal
    */
   connectAsSelf(): SharedConnection {
-    return new SharedConnection(this.openSeat, this.connection);
+    return new SharedConnection(this.openSeat, this.connection.session.login);
+  }
+
+  /**
+   * Hears what any opener publishes on these channels, from when it resolves.
+   *
+   * @example
+   * const subscription = await db.subscribe("news", (message, channel) => console.log(channel, message));
+   */
+  async subscribe(channels: string | readonly string[], listener: MessageListener): Promise<Subscription> {
+    const { login } = this.connection.session;
+    return new SharedSubscription(this.openSeat, login, ["subscribe", ...[channels].flat()], listener).open();
+  }
+
+  /** As `subscribe`, with patterns such as "news.*". */
+  async psubscribe(patterns: string | readonly string[], listener: MessageListener): Promise<Subscription> {
+    const { login } = this.connection.session;
+    return new SharedSubscription(this.openSeat, login, ["psubscribe", ...[patterns].flat()], listener).open();
   }
 
   /**

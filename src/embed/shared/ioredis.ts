@@ -10,11 +10,10 @@ import { soon } from "../local-clients.ts";
 import { OutcomeUnknownError } from "./errors.ts";
 import { Owner } from "./owner.ts";
 import { Queue } from "./queue.ts";
-import type { Seat } from "./seat.ts";
+import { AFTER_FAILURE_MS, type Seat } from "./seat.ts";
 import type { Wire, WireUser } from "./wire.ts";
 
 const RETRY_MS = 20;
-const AFTER_FAILURE_MS = 1000;
 const SUBSCRIPTION = /^[ps]?(un)?subscribe$/;
 const MESSAGE = /^[ps]?message$/;
 /** What ioredis sends as it connects, and a subscriber sends. They change no data. */

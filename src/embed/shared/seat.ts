@@ -11,6 +11,8 @@ import { Owner, type Wrap } from "./owner.ts";
 import { Wire, type WireUser } from "./wire.ts";
 
 const RETRY_MS = 5;
+/** The pause before a takeover that has failed is tried again, unless a call asks for it. */
+export const AFTER_FAILURE_MS = 1000;
 /** An owner that has the lock and no socket is saving its data at a close, or is out of this process's reach. */
 const MAX_UNREACHABLE_MS = 60_000;
 
@@ -132,7 +134,7 @@ export class Seat {
 
   private readonly onShutdown = (): void => void this.close().catch(() => {});
 
-  private warn(what: string, error: Error): void {
+  warn(what: string, error: Error): void {
     if (!this.isClosed) (this.options.log ?? emitWarnings)("warning", `${what}: ${error.message}`);
   }
 }

@@ -14,6 +14,10 @@ export class Session {
   private queued = new Map<number, Words>();
   private queuedCount = 0;
 
+  constructor(login?: Words) {
+    if (login) this.set(login);
+  }
+
   /** The commands that restore it. `next` is the call that waits, which may put right a login that no longer works. */
   restoring(next: Words | undefined): Words[] {
     const parts = new Map(this.parts);
@@ -53,9 +57,8 @@ export class Session {
     else if (this.isInTransaction) this.loss = "transaction";
   }
 
-  logInAs(model: Session): void {
-    const login = model.parts.get("AUTH");
-    if (login) this.parts.set("AUTH", login);
+  get login(): Words | undefined {
+    return this.parts.get("AUTH");
   }
 
   private set(words: Words): void {

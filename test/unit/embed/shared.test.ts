@@ -224,3 +224,21 @@ test("SHUTDOWN closes the owner, and another takes over", async (t) => {
   assert.equal(await db.call("GET", "a"), "1");
   assert.deepEqual([owner.isOwner, db.isOwner], [false, true]);
 });
+
+test("a subscription hears every opener, as its opener's user, under each owner", async (t) => {
+  const { openers } = await openMany(t, 3, { config: { requirepass: "secret" } });
+  const [owner, a, b] = openers;
+  const heard: string[] = [];
+  const listener = (name) => (message, channel) => heard.push(`${name} ${channel} ${message}`);
+  await assert.rejects(a.subscribe("news", listener("refused")), /NOAUTH/);
+  for (const db of openers) await db.call("AUTH", "secret");
+  const subscription = await a.subscribe(["other", "news"], listener("a"));
+  await b.psubscribe("n*", listener("b"));
+  assert.equal(await owner.call("PUBLISH", "news", "é"), 2);
+  await eventually(() => assert.deepEqual(heard.sort(), ["a news é", "b news é"]));
+  await owner.close();
+  await eventually(async () => (await a.call("PUBLISH", "news", "again")) === 2);
+  await eventually(() => heard.includes("a news again") && heard.includes("b news again"));
+  subscription.close();
+  await eventually(async () => (await a.call("PUBLISH", "other", "unheard")) === 0);
+});
