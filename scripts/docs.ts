@@ -15,6 +15,7 @@ const GROUP_TITLES: Record<string, string | undefined> = {
   generic: "Keys",
   hyperloglog: "HyperLogLog",
   pubsub: "Pub/sub",
+  timeseries: "Time series",
   vector_set: "Vector set",
 };
 

@@ -32,6 +32,7 @@ import { cuckoo } from "./modules/cuckoo/index.ts";
 import { json } from "./modules/json/index.ts";
 import { search } from "./modules/search/index.ts";
 import { tDigest } from "./modules/t-digest/index.ts";
+import { timeSeries } from "./modules/time-series/index.ts";
 import { topK } from "./modules/top-k/index.ts";
 import { vectorSets } from "./modules/vector-sets/index.ts";
 import { persistence } from "./persistence/feature.ts";
@@ -90,6 +91,7 @@ export const catalog = new Catalog([
   onFirstUse(arrays),
   onFirstUse(json),
   onFirstUse(search),
+  onFirstUse(timeSeries),
 
   // Messaging
   pubsub,

@@ -175,13 +175,16 @@ export class Database {
     const target = this.install(key, source, source.large, deadlineMs);
     source.takeLarge();
     source.db.remove(source, sourceEvent);
+    if (source.db.index >= 0) target.type.moved?.(target.view, source.db === this ? source.key : undefined);
     if (source.db.index >= 0) target.pending |= Pending.counted;
     return target;
   }
 
   /** Copies the value of another key to `key`. */
   copyIn(key: Bytes, source: Entry, deadlineMs: Int64): Entry {
-    return this.install(key, source, source.large?.clone(this.keyspace.memory), deadlineMs);
+    const target = this.install(key, source, source.large?.clone(this.keyspace.memory), deadlineMs);
+    target.type.moved?.(target.view, undefined);
+    return target;
   }
 
   exists(key: Bytes): boolean {

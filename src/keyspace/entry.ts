@@ -253,6 +253,7 @@ export class Entry implements Cell {
   viewLarge(source: Entry): this {
     this.flags = source.flags;
     this.large = source.large;
+    this.key = source.key.copy();
     return this;
   }
 

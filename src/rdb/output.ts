@@ -23,6 +23,8 @@ const clampedToInt64 = (value: number): bigint => (value >= 2 ** 63 ? INT64_MAX 
 /** Writes RDB's numbers and strings. */
 export class RdbOutput extends ByteBuilder implements RangeSink {
   compresses = true;
+  /** For DUMP, whose value may be restored under any name: what ties it to other keys is left out. */
+  omitsLinks = false;
 
   byte(value: number): this {
     const at = this.reserve(1);

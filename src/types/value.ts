@@ -104,6 +104,8 @@ interface ValueTypeDeclaration<V extends View> {
   partExpiry?: PartExpiry<V>;
   /** For a type whose packed bytes may lead to allocations in `cell.annex`. */
   annexed?: Annexed;
+  /** For a type whose values name other keys: it has come from `oldKey`, or without that is a copy or from another database. */
+  moved?(view: V, oldKey: Bytes | undefined): void;
 }
 
 /** An entry has five bits for its type. */
@@ -127,6 +129,7 @@ export class ValueType<V extends View = View> {
   readonly digest: ((view: View, digest: Digest) => void) | undefined;
   readonly partExpiry: PartExpiry<View> | undefined;
   readonly annexed: Annexed | undefined;
+  readonly moved: ((view: View, oldKey: Bytes | undefined) => void) | undefined;
 
   constructor(declaration: ValueTypeDeclaration<V>) {
     if (this.id === MAX_TYPES) throw new Error(`there is no room for the type ${declaration.name}`);
@@ -142,6 +145,7 @@ export class ValueType<V extends View = View> {
     this.digest = erased.digest;
     this.partExpiry = erased.partExpiry;
     this.annexed = declaration.annexed;
+    this.moved = erased.moved;
     VALUE_TYPES.push(this);
   }
 }

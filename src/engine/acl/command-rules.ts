@@ -7,7 +7,7 @@ import { badSyntax, isOneWord, RuleError } from "./rule-error.ts";
 export const CATEGORY_NAMES =
   `keyspace read write set sortedset list hash string array bitmap hyperloglog geo stream pubsub
   admin fast slow blocking dangerous connection transaction scripting bloom cuckoo cms topk tdigest
-  search json`.split(/\s+/);
+  search json timeseries`.split(/\s+/);
 
 const indexes = new WeakMap<Catalog, Map<string, Command[]>>();
 

@@ -12,7 +12,8 @@ import { PubSub } from "./pubsub.ts";
 const ALL_CLASSES = "g$lshzxetda";
 const LETTERS = `${ALL_CLASSES}nocKEmSTIV`;
 
-const GENERIC_EVENTS = "del expire persist rename_from rename_to move_from move_to copy_to restore".split(" ");
+const GENERIC_EVENTS =
+  "del expire persist rename_from rename_to move_from move_to copy_to restore ts.incrby ts.decrby".split(" ");
 /** Any other event is in the class of its key's type. */
 const CLASS_OF_EVENT = new Map([
   ...GENERIC_EVENTS.map((event): [string, string] => [event, "g"]),

@@ -34,12 +34,18 @@ const KEPT_BYTES = 1024 * 1024;
 let keptOutput = new RdbOutput();
 
 /** Valid until the next call. */
-export function payloadOf(engine: Engine, entry: Entry, dialect = engine.config.get(rdbDialect)): Bytes {
+export function payloadOf(
+  engine: Engine,
+  entry: Entry,
+  dialect = engine.config.get(rdbDialect),
+  omitsLinks = false,
+): Bytes {
   const { codec } = entry.type;
   const view = entry.view;
   const type = inDialect(codec.rdbType(view), dialect);
   const output = keptOutput;
   output.length = 0;
+  output.omitsLinks = omitsLinks;
   output.compresses = engine.config.get(rdbCompression);
   writeWholeValue(codec, view, output.byte(type & 0xff), type);
   const note = codec.note?.(view);
@@ -61,7 +67,7 @@ const dump = command({
   tips: ["nondeterministic_output"],
   run(call) {
     const entry = call.db.use(call.args.at(1));
-    call.reply.bulkOrNull(entry && payloadOf(call.engine, entry));
+    call.reply.bulkOrNull(entry && payloadOf(call.engine, entry, undefined, true));
   },
 });
 
