@@ -20,6 +20,8 @@ const nameOf = (index: number): string => `n${Math.imul(index, 0x9e3779b1) >>> 0
 /** V8 hashes a string of over 16,383 characters by its length alone. */
 const longNameOf = (index: number): string => "p".repeat(17_000) + String(index).padStart(9, "0");
 
+const libraryOf = (name: string): string => `#!lua name=${name}\nredis.register_function("${name}", function() end)`;
+
 async function cpuMsOf({ pid }: Server, work: () => Promise<unknown>): Promise<number> {
   const beforeSeconds = cpuSeconds(pid);
   await work();
@@ -121,11 +123,7 @@ export default {
     }),
     row("20,000 scripts", 20_000, { load: (index) => ["SCRIPT", "LOAD", `return ${index}`] }),
     row("5,000 libraries", 5000, {
-      load: (index) => [
-        "FUNCTION",
-        "LOAD",
-        `#!lua name=l${index}\nredis.register_function("f${index}", function() end)`,
-      ],
+      load: (index) => ["FUNCTION", "LOAD", libraryOf(`l${index}`)],
       delete: (index) => ["FUNCTION", "DELETE", `l${index}`],
     }),
     row("20,000 watched keys", 20_000, { WATCH: (index) => ["WATCH", nameOf(index)] }),
@@ -145,7 +143,9 @@ export default {
       WATCH: (index) => ["WATCH", longNameOf(index)],
       users: (index) => ["ACL", "SETUSER", longNameOf(index)],
       scripts: (index) => ["EVAL", `return 1 --${longNameOf(index)}`, 0],
-      consumers: (index) => ["XGROUP", "CREATE", "key", longNameOf(index), 0, "MKSTREAM"],
+      groups: (index) => ["XGROUP", "CREATE", "key", longNameOf(index), 0, "MKSTREAM"],
+      producers: (index) => ["XADD", "key", "IDMP", longNameOf(index), 1, "*", "field", "value"],
+      libraries: (index) => ["FUNCTION", "LOAD", libraryOf(longNameOf(index))],
       tracking: ["CLIENT", "TRACKING", "ON"],
       tracked: (index) => ["GET", longNameOf(index)],
       SUBSCRIBE: (index) => ["SUBSCRIBE", longNameOf(index)],

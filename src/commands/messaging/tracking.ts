@@ -51,7 +51,9 @@ function chooseMode({ prefixes, switches }: TrackingOptions, current: TrackingMo
 
 /** If one prefix starts another, it starts its neighbour in sorted order. */
 function checkOverlaps(given: readonly string[], existing: ReadonlySet<string>): void {
-  const sorted = [...given, ...existing].sort();
+  // Prefixes mostly come one at a time, and the many that it has nothing to do with need no sorting.
+  const isRival = (old: string): boolean => given.length > 1 || old.startsWith(given[0]) || given[0].startsWith(old);
+  const sorted = [...given, ...[...existing].filter(isRival)].sort();
   for (let index = 1; index < sorted.length; index++) {
     const pair = [sorted[index - 1], sorted[index]];
     if (!pair[1].startsWith(pair[0])) continue;

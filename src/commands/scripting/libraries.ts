@@ -1,6 +1,7 @@
 import type { Call } from "../../engine/call.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { ReplyError } from "../../protocol/errors.ts";
+import { TextMap } from "../../structures/text-map.ts";
 import * as loader from "./library-loader.ts"; // on first use
 import type { LibraryFunction } from "./registration.ts";
 import * as registration from "./registration.ts"; // on first use
@@ -27,9 +28,9 @@ export type RestorePolicy = "append" | "replace" | "flush";
  * nothing. None is propagated from here: the command that asks for it does that.
  */
 export class Libraries {
-  readonly byName = new Map<string, Library>();
+  readonly byName = new TextMap<string, Library>();
   /** By name in lower case. */
-  readonly functions = new Map<string, LibraryFunction>();
+  readonly functions = new TextMap<string, LibraryFunction>();
 
   constructor(private readonly engine: Engine) {}
 

@@ -1,5 +1,6 @@
 import { ReplyError } from "../../protocol/errors.ts";
 import { bytesOfText } from "../../settings/text.ts";
+import { TextMap } from "../../structures/text-map.ts";
 import type { Call } from "../call.ts";
 import type { Client } from "../client.ts";
 import { Flag } from "../command.ts";
@@ -34,8 +35,8 @@ export class Access {
   };
   /** Whether a new connection must authenticate. */
   isRequired = false;
-  private readonly users = new Map<string, User>();
-  private readonly restrictedNames = new Set<string>();
+  private readonly users = new TextMap<string, User>();
+  private readonly restricted = new TextMap<string, User>();
   /** The clients that have yet to authenticate. Without any, a password costs commands nothing. */
   private readonly strangers = new Set<Client>();
   private readonly permissionGate = new PermissionGate(this.hooks.refused);
@@ -87,7 +88,7 @@ export class Access {
   /** Closes the user's connections too. */
   deleteUser(name: string): boolean {
     if (!this.users.delete(name)) return false;
-    this.restrictedNames.delete(name);
+    this.restricted.delete(name);
     this.enforce();
     return true;
   }
@@ -95,7 +96,7 @@ export class Access {
   /** Without a default user among them, that one may do everything, with the password of `requirepass`. */
   replaceAll(users: readonly User[]): void {
     this.users.clear();
-    this.restrictedNames.clear();
+    this.restricted.clear();
     this.put(this.buildDefaultUser());
     for (const user of users) this.put(user);
     this.enforce();
@@ -142,8 +143,8 @@ export class Access {
 
   private put(user: User): void {
     this.users.set(user.name, user);
-    if (user.isUnrestricted) this.restrictedNames.delete(user.name);
-    else this.restrictedNames.add(user.name);
+    if (user.isUnrestricted) this.restricted.delete(user.name);
+    else this.restricted.set(user.name, user);
   }
 
   /** Brings the clients and the gates in line with the users. */
@@ -151,7 +152,7 @@ export class Access {
     const { clients, dispatcher } = this.engine;
     const { needsPassword, isEnabled } = this.defaultUser;
     this.isRequired = needsPassword || !isEnabled;
-    let isAnyRestricted = this.restrictedNames.size > 0;
+    let isAnyRestricted = this.restricted.size > 0;
     for (const client of clients.values()) {
       const { user } = client;
       if (user === undefined || client.isInternal) continue;

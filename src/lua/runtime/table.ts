@@ -3,7 +3,7 @@
 // hashValues  [  1,   nil,  "x" ]         nil marks a deleted key, so that a traversal can go on past it
 //
 // Compiled code remembers the slot where it last found a key, and reads these fields directly.
-import { Slots } from "./slots.ts";
+import { TextMap } from "../../structures/text-map.ts";
 import type { LuaValue } from "./values.ts";
 
 /** Up to this many keys, a scan beats building a Map. */
@@ -21,7 +21,7 @@ export class LuaTable {
   /** Only the operations of scripts honour this. A read-only table must have no items. */
   isReadonly = false;
   private ownsKeys = false;
-  private slots: Slots | undefined = undefined;
+  private slots: TextMap<LuaValue, number> | undefined = undefined;
 
   /** Takes over `items` and `hashValues`. It copies `hashKeys`, which must be distinct strings, before changing it. */
   constructor(
@@ -61,7 +61,7 @@ export class LuaTable {
     if (keys.length === 0) return -1;
     if (keys.length <= MAX_SCANNED_KEYS) return keys.indexOf(key);
     if (this.slots === undefined) {
-      this.slots = new Slots();
+      this.slots = new TextMap();
       for (let slot = 0; slot < keys.length; slot++) this.slots.set(keys[slot], slot);
     }
     return this.slots.get(key) ?? -1;

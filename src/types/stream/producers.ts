@@ -1,6 +1,7 @@
 // What XADD's IDMP option remembers: for each producer, the entries that its recent idempotent IDs made.
 
 import type { Heap } from "../../memory/heap.ts";
+import { TextMap } from "../../structures/text-map.ts";
 import type { StreamId } from "./id.ts";
 
 /** Redis's default, for both the seconds that an ID is remembered and the IDs kept for one producer. */
@@ -24,7 +25,7 @@ export interface IdmpRecord {
 }
 
 class Producer {
-  readonly byName = new Map<string, IdmpRecord>();
+  readonly byName = new TextMap<string, IdmpRecord>();
   /** Oldest first, from `first` on. Taking a Map's first key steps over all that were deleted before it. */
   queue: IdmpRecord[] = [];
   first = 0;
@@ -40,8 +41,8 @@ export class Producers implements IdmpLimits {
   idmpSize: number;
   addedCount = 0;
   duplicateCount = 0;
-  private readonly byName = new Map<string, Producer>();
-  private sweep = this.byName.entries();
+  private readonly byName = new TextMap<string, Producer>();
+  private sweep = this.byName[Symbol.iterator]();
   private sizeBytes = 0;
 
   constructor(
@@ -69,7 +70,7 @@ export class Producers implements IdmpLimits {
     this.prune(producerName, this.byName.get(producerName) as Producer, nowMs);
     // Each addition looks at one other producer, so that those that have gone quiet are dropped too.
     const { done, value } = this.sweep.next();
-    if (done) this.sweep = this.byName.entries();
+    if (done) this.sweep = this.byName[Symbol.iterator]();
     else this.prune(value[0], value[1], nowMs);
   }
 
@@ -97,7 +98,7 @@ export class Producers implements IdmpLimits {
   }
 
   get names(): string[] {
-    return [...this.byName.keys()];
+    return this.byName.keys();
   }
 
   recordsOf(producerName: string): IdmpRecord[] {

@@ -1,3 +1,4 @@
+import { TextMap } from "../../../structures/text-map.ts";
 import type { Value } from "../values.ts";
 import { identityOf, isList, toNumber } from "./expressions/coercion.ts";
 import { type Order, type Row, Top } from "./rows.ts";
@@ -138,7 +139,7 @@ export class Quantile implements Accumulator {
 
 /** TOLIST, which takes a list's items one by one, and the counts, which take it whole. */
 export class Distinct implements Accumulator {
-  private readonly seen = new Map<unknown, Value>();
+  private readonly seen = new TextMap<unknown, Value>();
 
   constructor(
     private readonly slot: number,

@@ -1,3 +1,4 @@
+import { TextMap } from "../../../structures/text-map.ts";
 import type { Deadline } from "../iterators/iterator.ts";
 import type { Value } from "../values.ts";
 import type { Accumulator, List } from "./accumulators.ts";
@@ -10,12 +11,12 @@ interface Group {
 }
 
 /** A level for each key, so that no key is built from several values. */
-type Tree = Map<unknown, Tree | Group>;
+type Tree = TextMap<unknown, Tree | Group>;
 
 /** The groups of one GROUPBY. A row whose key is a list belongs to a group for each item. */
 export class Groups {
   private readonly all: Group[] = [];
-  private readonly tree: Tree = new Map();
+  private readonly tree: Tree = new TextMap();
   private readonly keys: Value[];
 
   constructor(
@@ -67,7 +68,7 @@ export class Groups {
     let { tree } = this;
     for (let at = 1; at < keys.length; at++) {
       const identity = identityOf(keys[at]);
-      if (!tree.has(identity)) tree.set(identity, new Map());
+      if (!tree.has(identity)) tree.set(identity, new TextMap());
       tree = tree.get(identity) as Tree;
     }
     const identity = identityOf(keys.at(0));

@@ -1,6 +1,7 @@
 import type { ShardReply } from "../../../cluster/shards.ts";
 import { ReplyError } from "../../../protocol/errors.ts";
 import type { Reply } from "../../../protocol/reply.ts";
+import { TextMap } from "../../../structures/text-map.ts";
 import type { SearchIndex } from "../indexing/search-index.ts";
 import { Deadline, END } from "../iterators/iterator.ts";
 import { compileQuery } from "../query/compile.ts";
@@ -177,7 +178,7 @@ export class Hybrid {
   private combine(lists: readonly Row[][]): Row[] {
     const { scoreSlots } = this;
     const similarityOf = SIMILARITIES[this.field.settings.metric];
-    const byKey = new Map<string | undefined, Row>();
+    const byKey = new TextMap<string | undefined, Row>();
     const show = (row: Row, slot: number | undefined, score: number): void => {
       if (slot !== undefined) row.values[slot] = score;
     };
