@@ -6,7 +6,7 @@ import { dirname, join, sep } from "node:path";
 
 /** Lowest first. Names on one row may not import each other. */
 const LAYERS = [
-  ["version.ts"],
+  ["version.ts", "text-map.ts"],
   ["memory", "lua"],
   ["protocol", "structures"],
   ["rdb"],

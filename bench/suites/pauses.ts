@@ -58,14 +58,15 @@ async function saveAmongSlowCommands({ start, scaled }: Context): Promise<Record
   const client = await server.connect();
   const generator = await LoadGenerator.open(server.port, { send: ["EVAL", ONE_MS_SCRIPT, 0] });
   const stop = new AbortController();
-  const load = generator.run({ signal: stop.signal });
-  await client.call("BGSAVE");
-  const [startMs, startSeconds] = [performance.now(), cpuSeconds(server.pid)];
-  await eventually(async () => (await info(client, "persistence")).rdb_bgsave_in_progress === "0", TIMEOUT_MS);
-  const seconds = (performance.now() - startMs) / 1000;
-  const figures = { seconds, "CPU seconds": cpuSeconds(server.pid) - startSeconds };
-  stop.abort();
-  await load.finally(() => generator.close());
+  async function save(): Promise<Record<string, number>> {
+    await client.call("BGSAVE");
+    const [startMs, startSeconds] = [performance.now(), cpuSeconds(server.pid)];
+    await eventually(async () => (await info(client, "persistence")).rdb_bgsave_in_progress === "0", TIMEOUT_MS);
+    return { seconds: (performance.now() - startMs) / 1000, "CPU seconds": cpuSeconds(server.pid) - startSeconds };
+  }
+  client.timeoutMs = TIMEOUT_MS;
+  const running = [generator.run({ signal: stop.signal }), save().finally(() => stop.abort())] as const;
+  const [, figures] = await Promise.all(running).finally(() => generator.close());
   return figures;
 }
 

@@ -32,6 +32,8 @@ export function* waitFor<Value>(promise: Promise<Value>): Generator<Promise<unkn
 export class Scheduler {
   isSuspended = false;
   readonly pauses: Pauses;
+  /** The time that the latest slice of background work was given. */
+  sliceMs = MIN_SLICE_MS;
   private suspendedClient: Client | undefined = undefined;
   /** What other clients are told meanwhile. Without it they wait. */
   busyError: string | undefined = undefined;
@@ -191,7 +193,8 @@ export class Scheduler {
   private readonly slice = (): void => {
     const { engine, jobs } = this;
     const startMs = engine.host.elapsedMs();
-    const endMs = startMs + Math.max(MIN_SLICE_MS, (startMs - this.deferredAtMs) * SHARE_OF_WAIT || 0);
+    this.sliceMs = Math.max(MIN_SLICE_MS, (startMs - this.deferredAtMs) * SHARE_OF_WAIT || 0);
+    const endMs = startMs + this.sliceMs;
     this.deferredAtMs = Number.NaN;
     if (this.isSuspended) return;
     engine.refreshTime();

@@ -1,7 +1,7 @@
 import type { Call } from "../../engine/call.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { ReplyError } from "../../protocol/errors.ts";
-import { TextMap } from "../../structures/text-map.ts";
+import { TextMap } from "../../text-map.ts";
 import * as loader from "./library-loader.ts"; // on first use
 import type { LibraryFunction } from "./registration.ts";
 import * as registration from "./registration.ts"; // on first use

@@ -1,6 +1,6 @@
 import { ReplyError } from "../../protocol/errors.ts";
 import { bytesOfText } from "../../settings/text.ts";
-import { TextMap } from "../../structures/text-map.ts";
+import { TextMap } from "../../text-map.ts";
 import type { Call } from "../call.ts";
 import type { Client } from "../client.ts";
 import { Flag } from "../command.ts";

@@ -3,7 +3,7 @@
 // hashValues  [  1,   nil,  "x" ]         nil marks a deleted key, so that a traversal can go on past it
 //
 // Compiled code remembers the slot where it last found a key, and reads these fields directly.
-import { TextMap } from "../../structures/text-map.ts";
+import { TextMap } from "../../text-map.ts";
 import type { LuaValue } from "./values.ts";
 
 /** Up to this many keys, a scan beats building a Map. */

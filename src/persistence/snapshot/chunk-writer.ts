@@ -19,6 +19,9 @@ export interface FormatOptions {
 export const CHUNK_BYTES = 256 * 1024;
 /** With this much on its way to the target, the walk waits. */
 const BUSY_BYTES = 2 << 20;
+/** Writes are heard to finish only once a turn, so where turns are long, a slice may send as much as it can make. */
+const BYTES_PER_SLICE_MS = 256 * 1024;
+const MAX_BUSY_BYTES = 12 << 20;
 /** Keys that are about to change cannot wait, so past this they make their writers wait for the disk. */
 const MAX_PENDING_BYTES = 16 << 20;
 /** One sync of a whole snapshot would hold up the AOF's syncs for seconds. */
@@ -45,8 +48,8 @@ export class ChunkWriter {
     private readonly wanted: FormatOptions = {},
   ) {}
 
-  get isBusy(): boolean {
-    return this.pendingBytes >= BUSY_BYTES;
+  isBusy(sliceMs: number): boolean {
+    return this.pendingBytes >= Math.max(BUSY_BYTES, Math.min(sliceMs * BYTES_PER_SLICE_MS, MAX_BUSY_BYTES));
   }
 
   /** Says what the data may need at most. The header is written once the walk has shown which version it does need. */

@@ -14,6 +14,8 @@ import { WritePacer } from "./write-pacer.ts";
 
 export type AuxFields = Record<string, string>;
 
+const LONG_SLICE_MS = 5;
+
 /** Marks a file as ours. */
 export const VERSION_AUX = "merzdb-ver";
 
@@ -60,11 +62,16 @@ export class Snapshotter {
       if (snapshot === undefined || snapshot !== this.current) return false;
       snapshot.step();
       pacer?.renew();
-      if (!snapshot.isWalked) return failure !== undefined || !chunks.isBusy;
+      if (!snapshot.isWalked) return failure !== undefined || !chunks.isBusy(engine.scheduler.sliceMs) || pause();
       this.current = undefined;
       pacer?.end();
       onWalked();
       wake();
+      return false;
+    };
+    const pause = (): false => {
+      // A busy server gives the next slice time by how long it has been asked for, so the walk asks at once.
+      if (engine.scheduler.sliceMs > LONG_SLICE_MS) void Promise.resolve().then(resume);
       return false;
     };
     const resume = (): void => engine.scheduler.run(step);

@@ -1,7 +1,7 @@
 // What XADD's IDMP option remembers: for each producer, the entries that its recent idempotent IDs made.
 
 import type { Heap } from "../../memory/heap.ts";
-import { TextMap } from "../../structures/text-map.ts";
+import { TextMap } from "../../text-map.ts";
 import type { StreamId } from "./id.ts";
 
 /** Redis's default, for both the seconds that an ID is remembered and the IDs kept for one producer. */

@@ -128,3 +128,23 @@ for (const [size, count] of Object.entries({ small: 100, large: 400 })) {
     assert.deepEqual([memory.pool.snapshotBytes, memory.pool.outsideBytes], [0, 0]);
   });
 }
+
+test("a snapshot needs few turns of a loop whose turns are long", async () => {
+  const server = await open();
+  for (const index of range(400)) await server.call("SET", index, "v".repeat(60_000));
+  let [turns, writtenBytes, isDone] = [0, 0, false];
+  const write = async (bytes) => {
+    await nextTurn();
+    writtenBytes += bytes.length;
+  };
+  const options = { atInstant: () => ({}), signal: new AbortController().signal };
+  const saving = server.persistence.snapshotter.write({ write, sync: async () => {} }, options).finally(() => {
+    isDone = true;
+  });
+  for (; !isDone; turns++) {
+    server.nowMs += 3000;
+    await nextTurn();
+  }
+  await saving;
+  assert.ok(writtenBytes > 24e6 && turns <= 7, `${writtenBytes} bytes took ${turns} turns`);
+});

@@ -1,4 +1,4 @@
-import { TextMap } from "../../../structures/text-map.ts";
+import { TextMap } from "../../../text-map.ts";
 import type { Value } from "../values.ts";
 import { identityOf, isList, toNumber } from "./expressions/coercion.ts";
 import { type Order, type Row, Top } from "./rows.ts";

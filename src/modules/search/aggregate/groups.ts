@@ -1,4 +1,4 @@
-import { TextMap } from "../../../structures/text-map.ts";
+import { TextMap } from "../../../text-map.ts";
 import type { Deadline } from "../iterators/iterator.ts";
 import type { Value } from "../values.ts";
 import type { Accumulator, List } from "./accumulators.ts";

@@ -1,7 +1,7 @@
 import type { ShardReply } from "../../../cluster/shards.ts";
 import { ReplyError } from "../../../protocol/errors.ts";
 import type { Reply } from "../../../protocol/reply.ts";
-import { TextMap } from "../../../structures/text-map.ts";
+import { TextMap } from "../../../text-map.ts";
 import type { SearchIndex } from "../indexing/search-index.ts";
 import { Deadline, END } from "../iterators/iterator.ts";
 import { compileQuery } from "../query/compile.ts";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
-import { TextMap } from "../../../src/structures/text-map.ts";
+import { TextMap } from "../../src/text-map.ts";
 
 test("it agrees with a Map, for keys that end on and around the edges of pieces", () => {
   const texts = [1, 16_382, 16_383, 32_765, 32_766].flatMap((length) =>
