@@ -26,7 +26,18 @@ const LEFT_OUT = [
   "server/tls-acceptor.ts",
   "server/unix-socket.ts",
 ].map((name) => resolve("src", name));
-const PROVIDED = ["basename", "dirname", "join", "resolve", "crc32", "isIP", "randomUUID", "tmpdir"];
+const PROVIDED = [
+  "basename",
+  "dirname",
+  "join",
+  "resolve",
+  "crc32",
+  "isIP",
+  "randomUUID",
+  "tmpdir",
+  "setInterval",
+  "clearInterval",
+];
 
 /** Replaces each import or export of what is left out. */
 function withoutNode(source, id) {
@@ -63,8 +74,9 @@ function withoutHelp(source, id) {
   return id.includes(`${sep}search${sep}`) ? source : source.replace(summary, '$1 "",\n');
 }
 
-/** No gate stands before the methods of the embedding API, so what they use is in the first load. `clone` fetches. */
-const canDefer = (id) => !id.startsWith(resolve("src/embed") + sep) || id === resolve("src/embed/copy.ts");
+/** No gate stands before the methods of the embedding API, so what they use is in the first load. These fetch first. */
+const FETCHING = ["src/embed/copy.ts", "src/embed/contents.ts"].map((path) => resolve(path));
+const canDefer = (id) => !id.startsWith(resolve("src/embed") + sep) || FETCHING.includes(id);
 
 export async function buildBrowser(features) {
   const bundle = await rolldown({

@@ -6,6 +6,7 @@ import { dirname, join, resolve } from "node:path";
 import { compileFunction } from "node:vm";
 import { build, transform } from "esbuild";
 import { rolldown } from "rolldown";
+import { writeNames } from "./build-names.js";
 
 export const FEATURES = resolve("src/features.ts");
 const DEFERRED = resolve("src/engine/deferred-feature.ts");
@@ -15,6 +16,7 @@ const OUTLINER = `
   import { catalog } from "./src/features.ts";
   import { Instance } from "./src/server/instance.ts";
   import { nodeHost } from "./src/server/node-host.ts";
+  export { catalog };
   export { outlineOf } from "./src/engine/deferred-feature.ts";
   export const unused = new Instance(catalog, [{ name: "dir", words: [""] }], nodeHost).engine;`;
 
@@ -58,6 +60,7 @@ export async function featuresWithOutlines() {
     return [`export { ${name} } from ${quote(path)};`, ...settings];
   });
   const all = await evaluate([OUTLINER, ...exports].join("\n"));
+  writeNames(all.catalog);
   for (const { name, line, path } of deferred) {
     const standIn = standInFor(name, path, all);
     source = source.replace(line, () => standIn);
@@ -75,6 +78,10 @@ export function deferImports(source) {
     return `let ${name}$; const ${name} = { ${getters} };`;
   });
 }
+
+/** An app that is bundled as an ES module has no `require`. */
+export const withoutRequiredBuiltins = (code) =>
+  code.replace(/\brequire\(("node:[\w/]+")\)/g, "process.getBuiltinModule($1)");
 
 /**
  * Jest loads only CommonJS, and only `require` can load a feature in the middle of a command. A bundler's own CommonJS
@@ -97,7 +104,7 @@ function toCommonJs(code) {
     .replace(/loadedNow\(import\(("[^"]+")\)(?:\.then\(\(\w+\) => \w+(\.[\w$]+)\))?\)/g, "require($1)$2")
     .replace(/\bimport\(("\.[^"]+")\)/g, "Promise.resolve().then(() => require($1))");
   if (converted.includes("loadedNow(")) throw new Error("an import that loads on first use was not recognised");
-  return `"use strict";\n${converted}`;
+  return `"use strict";\n${withoutRequiredBuiltins(converted)}`;
 }
 
 export async function buildEngine(features, input) {

@@ -8,7 +8,7 @@ const ROOT = fileURLToPath(new URL("..", import.meta.url));
 
 /** What the bundles of the server and for browsers include. */
 const BROWSER_LIBRARIES = ["buffer", "base64-js", "ieee754", "crc-32", "pathe"].map((name) => `node_modules/${name}`);
-const SERVER_LIBRARIES = ["node_modules/@noble/hashes", "node_modules/fastest-levenshtein"];
+const SERVER_LIBRARIES = ["node_modules/@noble/hashes", "node_modules/fastest-levenshtein", "node_modules/signal-exit"];
 
 function licenceNotices(inputs) {
   const packages = new Set(inputs.flatMap((path) => /node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(path)?.[1] ?? []));

@@ -24,7 +24,7 @@ const LAYERS = [
   ["embed", "browser"],
   ["index.ts"],
   ["client"],
-  ["cli", "console", "recipes"],
+  ["cli", "console", "recipes", "testing"],
   ["bin"],
 ];
 const IMPORT = /^(?:import|export) (type )?(?:[^";]*? from )?"([^"]+)"|\bimport\("([^"]+)"\)/gm;

@@ -1,10 +1,16 @@
+export type { Caller } from "./embed/caller.ts";
 export { type MerzdbCluster, type OpenClusterOptions, openCluster } from "./embed/cluster.ts";
 export type { Connection } from "./embed/connection.ts";
-export { type ListenOptions, type Merzdb, type NodeRedisOptions, open } from "./embed/database.ts";
+export { type AdvanceOptions, type ListenOptions, type Merzdb, type NodeRedisOptions, open } from "./embed/database.ts";
+export type { CommandName, Settings } from "./embed/declared.ts";
 export type { OpenOptions, SharedOptions } from "./embed/guest.ts";
 export type { IoredisOptions } from "./embed/ioredis.ts";
 export type { RawConnection, RawListener } from "./embed/raw-connection.ts";
 export type { SharedConnection } from "./embed/shared/connection.ts";
 export type { SharedMerzdb } from "./embed/shared/database.ts";
 export type { MessageListener, Subscription } from "./embed/subscription.ts";
+export type { Data, DumpOptions } from "./embed/tools/data.ts";
+export type { Fault, Faults } from "./embed/tools/faults.ts";
+export type { CommandPattern } from "./embed/tools/pattern.ts";
+export type { Recording } from "./embed/tools/recording.ts";
 export { type Argument, CommandError } from "./embed/values.ts";

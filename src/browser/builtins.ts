@@ -13,6 +13,8 @@ export function isIP(text: string): 0 | 4 | 6 {
   return /^(\d+\.){3}\d+$/.test(text) && new URL(`http://${host}`).hostname === text ? 4 : 0;
 }
 
+export const { setInterval, clearInterval } = globalThis;
+
 export const randomUUID = (): string => crypto.randomUUID();
 
 export const tmpdir = (): string => "/";

@@ -1,4 +1,5 @@
 // Makes a cluster of new nodes, with the commands that an operator would send.
+import timers from "node:timers";
 import { splitSlots } from "./state/slot-set.ts";
 
 /** Every pair of nodes has two links, and here one machine holds both ends of them all. */
@@ -8,7 +9,7 @@ const POLL_MS = 20;
 const TIMEOUT_MS = 60_000;
 
 // Captured now, so that a test's fake timers do not stop it.
-const { setTimeout } = globalThis;
+const { setTimeout } = timers;
 
 export interface Recruit {
   readonly host: string;

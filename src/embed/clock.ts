@@ -44,6 +44,11 @@ export class Clock {
     this.fireUpTo(this.nowMs());
   }
 
+  /** Takes back what `advance` has added. */
+  rewind(): void {
+    this.offsetMs = 0;
+  }
+
   private fireUpTo(timeMs: number): void {
     const due = [...this.alarms].filter(({ dueMs }) => dueMs <= timeMs).sort((a, b) => a.dueMs - b.dueMs);
     for (const alarm of due) if (this.alarms.has(alarm)) alarm.fire();

@@ -5,6 +5,7 @@ import type { ByteBuilder } from "../memory/builder.ts";
 import { Marker } from "../protocol/markers.ts";
 import { Reply } from "../protocol/reply.ts";
 import { ReplyReader } from "../protocol/reply-reader.ts";
+import type { Caller } from "./caller.ts";
 import { LocalClients } from "./local-clients.ts";
 import { type Argument, readValue, skipValue, writeArgument } from "./values.ts";
 
@@ -59,7 +60,7 @@ class PendingCall {
 
 /** A connection with no socket. Its calls run in order, so one that blocks holds up those after it. */
 export class Connection {
-  private readonly client: Client;
+  private client: Client;
   private readonly locals: LocalClients;
   private readonly request = new Reply();
   private readonly reader = new ReplyReader();
@@ -69,13 +70,7 @@ export class Connection {
   /** @internal */
   constructor(engine: Engine) {
     this.locals = engine.service(LocalClients);
-    this.client = engine.connect({
-      address: LOCAL_ADDRESS,
-      localAddress: LOCAL_ADDRESS,
-      backlogBytes: 0,
-      send: (output) => this.settle(output),
-      close: () => this.rejectPending(),
-    });
+    this.client = this.connectTo(engine);
   }
 
   /**
@@ -85,18 +80,15 @@ export class Connection {
    * @example
    * await connection.call("SET", "greeting", "hello", "EX", 60);
    */
-  call<Result = unknown>(...words: Argument[]): Promise<Result> {
-    return this.send(words, false);
-  }
+  call = ((...words: Argument[]) => this.send(words, false)) as Caller;
 
   /** As `call`, with Buffers in place of strings. */
-  callBuffer<Result = unknown>(...words: Argument[]): Promise<Result> {
-    return this.send(words, true);
-  }
+  callBuffer = ((...words: Argument[]) => this.send(words, true)) as Caller<Buffer>;
 
   /** Rejects the calls that are still waiting, and all later ones. */
   close(): void {
     this.client.engine.networking.flush();
+    this.locals.dropped.delete(this.client);
     this.client.close();
   }
 
@@ -118,9 +110,9 @@ export class Connection {
 
   /** @internal */
   send<Result>(words: readonly Argument[], wantsBuffers: boolean): Promise<Result> {
-    const { client, request } = this;
     try {
-      if (client.isClosing) throw new Error("The connection is closed");
+      if (this.client.isClosing) this.reconnect();
+      const { client, request } = this;
       checkCommand(words);
       request.length = 0;
       request.array(words.length);
@@ -135,6 +127,32 @@ export class Connection {
     } catch (error) {
       return Promise.reject(error);
     }
+  }
+
+  private connectTo(engine: Engine): Client {
+    return engine.connect({
+      address: LOCAL_ADDRESS,
+      localAddress: LOCAL_ADDRESS,
+      backlogBytes: 0,
+      send: (output) => this.settle(output),
+      close: () => this.rejectPending(),
+    });
+  }
+
+  /** Only a connection that a fault has dropped comes back. */
+  private reconnect(): void {
+    const { client, locals } = this;
+    const restore = locals.dropped.get(client);
+    if (!restore || locals.isDown || !client.isClosed || this.first || client.engine.isClosing)
+      throw this.closedError();
+    this.client = this.connectTo(client.engine);
+    restore(this.client);
+  }
+
+  private closedError(): Error {
+    if (!this.locals.dropped.has(this.client) || this.client.engine.isClosing)
+      return new Error("The connection is closed");
+    return Object.assign(new Error("The connection was dropped by an injected fault"), { code: "ECONNRESET" });
   }
 
   private takeCall(): PendingCall | undefined {
@@ -165,6 +183,6 @@ export class Connection {
   }
 
   private rejectPending(): void {
-    for (let call = this.takeCall(); call; call = this.takeCall()) call.reject(new Error("The connection is closed"));
+    for (let call = this.takeCall(); call; call = this.takeCall()) call.reject(this.closedError());
   }
 }

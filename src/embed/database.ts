@@ -1,14 +1,23 @@
+import type { Engine } from "../engine/engine.ts";
 import { Persistence } from "../persistence/persistence.ts";
+import type { Caller } from "./caller.ts";
 import { Connection } from "./connection.ts";
+import { dumpData, replaceData } from "./contents.ts";
 import { copyEngine } from "./copy.ts";
 import { type Guest, type OpenOptions, type SharedOptions, startGuest } from "./guest.ts";
 import { type IoredisOptions, ioredisOptionsFor } from "./ioredis.ts";
+import { checkOptionNames } from "./options.ts";
 import { listenPrivately, type PrivateSocket } from "./private-socket.ts";
 import { RawConnection, type RawListener, viewOf } from "./raw-connection.ts";
 import { exportRdb, importRdb } from "./rdb.ts";
 import type { SharedMerzdb } from "./shared/database.ts";
 import * as sharing from "./shared/database.ts"; // on first use
 import { type MessageListener, type Subscription, subscribe } from "./subscription.ts";
+import type { Data, DumpOptions } from "./tools/data.ts";
+import type { Faults } from "./tools/faults.ts";
+import * as live from "./tools/live.ts"; // on first use
+import type { CommandPattern } from "./tools/pattern.ts";
+import type { Recording } from "./tools/recording.ts";
 import type { Argument } from "./values.ts";
 
 const CLOSED = "The merzdb instance is closed";
@@ -18,6 +27,18 @@ export interface ListenOptions {
   readonly port?: number;
   /** 127.0.0.1 by default. */
   readonly host?: string;
+}
+
+/**
+ * @example
+ * await db.advance(3_600_000, { date: true });
+ */
+export interface AdvanceOptions {
+  /**
+   * Moves the program's own `Date` too, until `reset` or `close`. BullMQ's delays need it. It is on by default for the
+   * instance of merzdb/vitest, merzdb/jest and merzdb/test.
+   */
+  readonly date?: boolean;
 }
 
 export interface NodeRedisOptions {
@@ -32,10 +53,13 @@ export class Merzdb implements AsyncDisposable {
   private isClosed = false;
   /** Ends each wait for background work, which a closed instance never does. */
   private readonly waits = new Set<() => void>();
+  private readonly advanceDefaults: AdvanceOptions;
+  private usesLiveTools = false;
 
   /** @internal */
-  constructor(guest: Guest) {
+  constructor(guest: Guest, advanceDefaults: AdvanceOptions = {}) {
     this.guest = guest;
+    this.advanceDefaults = advanceDefaults;
     this.connection = this.connect();
     guest.instance.engine.hooks.shutdown.add(() => void this.close().catch(() => {}));
   }
@@ -45,21 +69,17 @@ export class Merzdb implements AsyncDisposable {
    * numbers (as bigints beyond 2^53), and an error reply rejects with a `CommandError`.
    *
    * @example
-   * const visits = await db.call<number>("INCR", "visits");
+   * const visits = await db.call("INCR", "visits");
    */
-  call<Result = unknown>(...words: Argument[]): Promise<Result> {
-    return this.connection.send(words, false);
-  }
+  call = ((...words: Argument[]) => this.connection.send(words, false)) as Caller;
 
   /**
    * As `call`, with Buffers in place of strings.
    *
    * @example
-   * const image = await db.callBuffer<Buffer | null>("GET", "logo");
+   * const image = await db.callBuffer("GET", "logo");
    */
-  callBuffer<Result = unknown>(...words: Argument[]): Promise<Result> {
-    return this.connection.send(words, true);
-  }
+  callBuffer = ((...words: Argument[]) => this.connection.send(words, true)) as Caller<Buffer>;
 
   /**
    * A further connection, for blocking commands and WATCH.
@@ -145,14 +165,21 @@ export class Merzdb implements AsyncDisposable {
    *
    * @example
    * await db.advance(61_000);
+   * await db.advance(3_600_000, { date: true }); // and a BullMQ job that was delayed by an hour runs
    */
-  async advance(durationMs: number): Promise<void> {
+  async advance(durationMs: number, options: AdvanceOptions = {}): Promise<void> {
+    checkOptionNames("advance()", options, ["date"]);
     if (!Number.isSafeInteger(durationMs) || durationMs < 0) {
       throw new RangeError(`The clock advances by a whole number of milliseconds, not by ${durationMs}`);
     }
     const { clock, instance } = this.openGuest;
     const { engine } = instance;
-    clock.advance(durationMs);
+    const movesDate = options.date ?? this.advanceDefaults.date;
+    if (movesDate) {
+      await live.untilQuiet(this.liveEngine);
+      live.moveDate(this.liveEngine, durationMs);
+    }
+    clock.advance(movesDate ? 0 : durationMs);
     const expiry = engine.scheduler.betweenCommands(() => {
       // A key lives through the millisecond of its deadline, but advancing by its TTL should end it.
       engine.keyspace.setTime(clock.nowMs() + 1);
@@ -163,6 +190,59 @@ export class Merzdb implements AsyncDisposable {
     if (!(await this.finishesBeforeClose(expiry))) return;
     engine.networking.flush();
     await new Promise<void>((resolve) => engine.host.defer(resolve));
+  }
+
+  /**
+   * Outages, latency, errors and lost replies on demand.
+   *
+   * @example
+   * db.faults.failNext("GET user:*");
+   */
+  get faults(): Faults {
+    // Those of a closed instance can still be cleared.
+    this.usesLiveTools = true;
+    return this.guest.instance.engine.service(live.Faults);
+  }
+
+  /**
+   * Notes the commands that clients run from now on, or those that match. It leaves out what scripts call, and unless
+   * asked for by name what clients send as they connect: HELLO, AUTH, SELECT, CLIENT and INFO.
+   *
+   * @example
+   * const { commands } = db.record("GET");
+   */
+  record(command: CommandPattern = "*"): Recording {
+    return this.liveEngine.service(live.Recorder).start(command);
+  }
+
+  /**
+   * The keys and their values as plain objects, sorted, and the same on every run. `open({ data })` takes the result.
+   *
+   * @example
+   * expect(await db.dump()).toEqual({ visits: "1", "user:1": { name: "Ada" } });
+   */
+  async dump(options: DumpOptions = {}): Promise<Data> {
+    return this.beforeClose(dumpData(this.openGuest.instance.engine, options));
+  }
+
+  /**
+   * Goes back to the `data` that it was opened with, or to the given one. It ends faults and recordings, and takes back
+   * `advance`. Clients stay connected, and scripts, functions, users and settings stay.
+   *
+   * @example
+   * beforeEach(() => db.reset({ data: { "user:1": { name: "Ada" } } }));
+   */
+  async reset(options: { readonly data?: Data } = {}): Promise<void> {
+    checkOptionNames("reset()", options, ["data"]);
+    const { clock, instance, options: opened } = this.openGuest;
+    const { engine } = instance;
+    if (engine.service(Persistence).hasFolder)
+      throw new Error("reset() does not wipe an instance with a folder. FLUSHALL does");
+    this.endLiveTools();
+    clock.rewind();
+    // What the last test has sent must not land in the next.
+    if (engine.clients.size > 1) await live.untilQuiet(engine);
+    await this.beforeClose(replaceData(engine, options.data ?? opened.data ?? {}));
   }
 
   /**
@@ -226,6 +306,7 @@ export class Merzdb implements AsyncDisposable {
   /** Closes every client and socket. With a folder, it resolves once the data is on disk. */
   async close(): Promise<void> {
     this.isClosed = true;
+    this.endLiveTools();
     for (const endWait of this.waits) endWait();
     try {
       await this.guest.instance.close();
@@ -238,7 +319,25 @@ export class Merzdb implements AsyncDisposable {
     return this.close();
   }
 
-  private finishesBeforeClose(work: Promise<void>): Promise<boolean> {
+  private get liveEngine(): Engine {
+    this.usesLiveTools = true;
+    return this.openGuest.instance.engine;
+  }
+
+  private endLiveTools(): void {
+    if (!this.usesLiveTools) return;
+    const { engine } = this.guest.instance;
+    this.faults.clear();
+    engine.service(live.Recorder).stopAll();
+    live.restoreDate(engine);
+  }
+
+  private async beforeClose<Result>(work: Promise<Result>): Promise<Result> {
+    if (!(await this.finishesBeforeClose(work))) throw new Error(CLOSED);
+    return work;
+  }
+
+  private finishesBeforeClose(work: Promise<unknown>): Promise<boolean> {
     return new Promise((resolve, reject) => {
       const endWait = (): void => resolve(false);
       this.waits.add(endWait);
@@ -268,5 +367,12 @@ export function open(options?: OpenOptions): Promise<Merzdb>;
 export function open(options: SharedOptions): Promise<SharedMerzdb>;
 export async function open(options: OpenOptions | SharedOptions = {}): Promise<Merzdb | SharedMerzdb> {
   if (options.shared) return sharing.openShared(options, (guest) => new Merzdb(guest));
-  return new Merzdb(await startGuest(options));
+  const db = new Merzdb(await startGuest(options));
+  try {
+    if (options.data !== undefined) await db.reset();
+    return db;
+  } catch (error) {
+    await db.close();
+    throw error;
+  }
 }

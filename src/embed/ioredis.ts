@@ -39,6 +39,18 @@ class LocalStream extends Duplex {
     return this;
   }
 
+  ref(): this {
+    this.locals.unreferenced.delete(this.client);
+    this.locals.follow(this.client);
+    return this;
+  }
+
+  unref(): this {
+    this.locals.unreferenced.add(this.client);
+    this.locals.follow(this.client);
+    return this;
+  }
+
   override _read(): void {}
 
   override _write(chunk: Buffer, _encoding: string, done: () => void): void {

@@ -1,9 +1,7 @@
+import { clearInterval, setInterval } from "node:timers";
 import type { Client } from "../engine/client.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { Block } from "../memory/block.ts";
-
-// Captured now, so that fake timers cannot replace them.
-const { setInterval, clearInterval } = globalThis;
 
 /** Replies through microtasks alone would starve the host's timers and sockets. */
 const MAX_MICROTASK_MS = 1;
@@ -15,10 +13,22 @@ export function soon(task: () => void): void {
   void RESOLVED.then(task);
 }
 
+/** Gives the function that lets it end again. */
+export function keepProcessAlive(): () => void {
+  const timer = setInterval(() => {}, 2 ** 30);
+  return () => clearInterval(timer);
+}
+
 /** Serves the clients that live in this process, without waiting for the event loop where it can. */
 export class LocalClients {
+  /** Set during an outage that a test has asked for. */
+  isDown = false;
+  /** The clients that a fault has closed, each with what gives a successor its login and database. */
+  readonly dropped = new WeakMap<Client, (successor: Client) => void>();
+  /** Those whose wait does not keep the process alive. */
+  readonly unreferenced = new WeakSet<Client>();
   private readonly waiting = new Set<Client>();
-  private keepAlive: NodeJS.Timeout | undefined = undefined;
+  private letProcessEnd: (() => void) | undefined = undefined;
   private isFlushQueued = false;
   private hasTurnStarted = false;
   private turnEndsMs = 0;
@@ -50,14 +60,14 @@ export class LocalClients {
   /** Keeps the process alive while a client waits for a reply. Call it whenever that may have changed. */
   follow(client: Client): void {
     // Input that has yet to run may block without any output to tell of it.
-    const isWaiting = (client.isHeld || client.inputBytes > 0) && !client.isClosed;
-    if (!isWaiting && this.keepAlive === undefined) return;
+    const isWaiting = (client.isHeld || client.inputBytes > 0) && !client.isClosed && !this.unreferenced.has(client);
+    if (!isWaiting && this.letProcessEnd === undefined) return;
     if (isWaiting) this.waiting.add(client);
     else this.waiting.delete(client);
-    if (this.waiting.size > 0) this.keepAlive ??= setInterval(() => {}, 2 ** 30);
+    if (this.waiting.size > 0) this.letProcessEnd ??= keepProcessAlive();
     else {
-      clearInterval(this.keepAlive);
-      this.keepAlive = undefined;
+      this.letProcessEnd?.();
+      this.letProcessEnd = undefined;
     }
   }
 

@@ -16,6 +16,8 @@ export enum GateOrder {
   staleReplica,
   loading,
   pause,
+  /** An error that a test has asked for. */
+  fault,
 }
 
 /** A gate's answer that leaves the request unread and the client held. The gate later calls `scheduler.retryPostponed`. */

@@ -1,5 +1,7 @@
-// Captured at import: under a test's fake timers, spare connections must still close and leases still renew.
-export const { setTimeout, clearTimeout } = globalThis;
+import timers from "node:timers";
+
+// Captured at import: under a test's fake timers or jsdom's, spare connections must still close and leases still renew.
+export const { setTimeout, clearTimeout } = timers;
 
 /** Node fires a longer timer at once. */
 export const MAX_TIMER_MS = 2 ** 31 - 1;

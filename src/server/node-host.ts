@@ -1,12 +1,13 @@
 import { getRandomValues } from "node:crypto";
 import { performance } from "node:perf_hooks";
+import timers from "node:timers";
 import type { Host, Timer } from "../engine/host.ts";
 import { nodeFileSystem } from "../persistence/disk/node-file-system.ts";
 import { measureHeap } from "./heap-size.ts";
 import { NodeNetwork } from "./node-network.ts";
 
-// Captured now, so that a test's fake timers do not stop the engine.
-const { setImmediate, setTimeout, clearTimeout } = globalThis;
+// Captured now and not from the globals, so that neither a test's fake timers nor jsdom's stop the engine.
+const { setImmediate, setTimeout, clearTimeout } = timers;
 const elapsedMs = performance.now.bind(performance);
 
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;

@@ -4,6 +4,7 @@ import { sha1 } from "@noble/hashes/legacy.js";
 import { bytesToHex } from "@noble/hashes/utils.js";
 import { latin1Of } from "../../lua/index.ts";
 import type { Bytes } from "../../memory/bytes.ts";
+import { plainBytes } from "../../memory/plain-bytes.ts";
 
 const MAX_SHORT_LENGTH = 12;
 /** A substring keeps its parent alive, so parents stay small. */
@@ -52,5 +53,5 @@ export class Span {
 }
 
 export function sha1Hex(text: string): string {
-  return bytesToHex(sha1(Buffer.from(text, "latin1")));
+  return bytesToHex(sha1(plainBytes(Buffer.from(text, "latin1"))));
 }

@@ -6,6 +6,7 @@ import type { DebugCommand } from "../../engine/feature.ts";
 import type { Database } from "../../keyspace/database.ts";
 import type { Entry } from "../../keyspace/entry.ts";
 import type { Bytes } from "../../memory/bytes.ts";
+import { plainBytes } from "../../memory/plain-bytes.ts";
 import { RdbOutput } from "../../rdb/output.ts";
 import { writeWholeValue } from "../../types/codec.ts";
 import type { Digest } from "../../types/value.ts";
@@ -45,7 +46,7 @@ class Sha1Digest implements Digest {
   }
 
   private xorBuffer(data: Uint8Array): this {
-    sha1(data).forEach((byte, at) => {
+    sha1(plainBytes(data)).forEach((byte, at) => {
       this.bytes[at] ^= byte;
     });
     return this;

@@ -1,6 +1,7 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex } from "@noble/hashes/utils.js";
 import type { Bytes } from "../../memory/bytes.ts";
+import { plainBytes } from "../../memory/plain-bytes.ts";
 import type { Args } from "../../protocol/args.ts";
 import type { Command } from "../command.ts";
 import type { Catalog } from "../feature.ts";
@@ -10,7 +11,7 @@ import { type Denial, lowerAscii, Selector } from "./selector.ts";
 const SPECIFICITY = { command: 0, key: 1, channel: 2 };
 
 function hashOf(password: string): string {
-  return bytesToHex(sha256(Buffer.from(password, "latin1")));
+  return bytesToHex(sha256(plainBytes(Buffer.from(password, "latin1"))));
 }
 
 /** It takes the same time wherever the two differ. */

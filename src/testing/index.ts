@@ -1,0 +1,3 @@
+// What merzdb/jest, merzdb/vitest and merzdb/test share.
+export { keepClientsRunning } from "./client-timers.ts";
+export { joinInstance, testInstance } from "./instance.ts";

@@ -1,0 +1,68 @@
+import { type AddressInfo, createServer } from "node:net";
+import { Merzdb } from "../embed/database.ts";
+import { createGuest } from "../embed/guest.ts";
+import * as live from "../embed/tools/live.ts"; // on first use
+import { listenNow } from "../server/bind-now.ts";
+import { serveAccepted } from "../server/socket-transport.ts";
+import { AppSockets } from "./app-sockets.ts";
+import { HOST, redirectTo } from "./redirect.ts";
+
+const BACKLOG = 511;
+const INSTANCE = Symbol.for("merzdb.testInstance");
+
+export interface TestInstance {
+  readonly db: Merzdb;
+  readonly port: number;
+  /** The test file that it serves, where a runner keeps its modules from one file to the next. */
+  file?: string;
+  /** Lets the process end although the app's clients are connected. */
+  release(): void;
+}
+
+/** Nothing here waits, since Jest 29 and `require` cannot, and the app may read REDIS_URL in its first line. */
+function start(): TestInstance {
+  const guest = createGuest({});
+  const { engine, network } = guest.instance;
+  void guest.instance.open();
+  const db = new Merzdb(guest, { date: true });
+  const server = createServer({ pauseOnConnect: true, allowHalfOpen: true }, (socket) =>
+    engine.isClosing ? socket.destroy() : serveAccepted(engine, socket).socket.unref(),
+  );
+  if (listenNow(server.unref(), HOST, 0, BACKLOG) !== 0) throw new Error(`merzdb cannot listen on ${HOST}`);
+  const { port } = server.address() as AddressInfo;
+  network.port = port;
+  const sockets = new AppSockets();
+  const retire = (): void => {
+    sockets.sever();
+    server.close();
+    void db.close();
+  };
+  redirectTo({ port, adopt: sockets.adopt, retire });
+  const release = (): void => {
+    sockets.release();
+    // Jest is about to take apart every global that the file has replaced.
+    live.restoreDate(engine);
+  };
+  return { db, port, release };
+}
+
+/** The one instance of this global scope, however often the runner loads this module anew. `onStart` is called once. */
+export function testInstance(onStart: (instance: TestInstance) => void): TestInstance {
+  const known = (globalThis as { [INSTANCE]?: () => TestInstance })[INSTANCE];
+  if (known) return known();
+  const instance = start();
+  // A function, because Jest empties the objects that a test file leaves among the globals.
+  Object.defineProperty(globalThis, INSTANCE, { value: () => instance, configurable: true });
+  onStart(instance);
+  return instance;
+}
+
+/** For a process or thread that a test has started: its clients reach the test's instance, but it cannot control that. */
+export function joinInstance(port: number): Merzdb {
+  redirectTo({ port });
+  return new Proxy({} as Merzdb, {
+    get() {
+      throw new Error("The merzdb instance belongs to the test that started this process. Connect to REDIS_URL");
+    },
+  });
+}
