@@ -34,7 +34,12 @@ async function withOpeners(keyCount, work) {
   while (children.length < OPENERS - 1) children.push(await startOpener(dir));
   const db = await open({ dir, shared: true });
   try {
-    await db.call("EVAL", "for i = 1, ARGV[1] do redis.call('SET', 'key:' .. i, 'twenty-four bytes of data') end", 0, keyCount);
+    await db.call(
+      "EVAL",
+      "for i = 1, ARGV[1] do redis.call('SET', 'key:' .. i, 'twenty-four bytes of data') end",
+      0,
+      keyCount,
+    );
     return await work(db, children[0]);
   } finally {
     await db.close();

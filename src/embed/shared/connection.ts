@@ -140,7 +140,7 @@ export class SharedConnection {
     if (local) return void local.send(words, waiter.wantsBuffers).then(waiter.resolve, waiter.reject);
     if (!wire) return waiter.reject(new OutcomeUnknownError());
     wire.write(encode(words));
-    if (this.unanswered.isEmpty) wire.socket.ref();
+    if (this.unanswered.isEmpty) wire.hold(true);
     this.unanswered.push(waiter);
   }
 
@@ -175,7 +175,7 @@ export class SharedConnection {
       waiter.reject(error);
     }
     if (!this.unanswered.isEmpty) return;
-    this.wire?.socket.unref();
+    this.wire?.hold(false);
     this.advance();
   }
 

@@ -1,5 +1,6 @@
 // After a reconnection, ioredis sends again every command that it has no reply to, and its option against that leaves
 // them unsettled. So the stream follows the commands, and answers with an error each one that may have run.
+// ioredis would also run a transaction whose WATCH ended with the last owner, which the stream aborts.
 import { Duplex } from "node:stream";
 import { setTimeout as delay } from "node:timers/promises";
 import { Block } from "../../memory/block.ts";
@@ -7,11 +8,12 @@ import { Marker } from "../../protocol/markers.ts";
 import { ReplyReader } from "../../protocol/reply-reader.ts";
 import type { IoredisOptions } from "../ioredis.ts";
 import { soon } from "../local-clients.ts";
+import { encode } from "./connection.ts";
 import { OutcomeUnknownError } from "./errors.ts";
-import { Owner } from "./owner.ts";
 import { Queue } from "./queue.ts";
 import { AFTER_FAILURE_MS, type Seat } from "./seat.ts";
-import type { Wire, WireUser } from "./wire.ts";
+import { endsWatch } from "./session.ts";
+import type { Link, WireUser } from "./wire.ts";
 
 const RETRY_MS = 20;
 const SUBSCRIPTION = /^[ps]?(un)?subscribe$/;
@@ -19,11 +21,19 @@ const MESSAGE = /^[ps]?message$/;
 /** What ioredis sends as it connects, and a subscriber sends. They change no data. */
 const REPEATABLE = /^([ps]?(un)?subscribe|hello|auth|select|client|info|ping|monitor)$/;
 const MAX_NAME_BYTES = 16;
+const ABORTED = Buffer.from("*-1\r\n");
 
 interface Sent {
   readonly name: string;
   /** A subscription is confirmed for each channel. */
   missingReplies: number;
+  /** An EXEC that was sent as DISCARD. */
+  readonly isAborted: boolean;
+}
+
+/** One client's WATCH, across its streams. */
+interface Watch {
+  state: "none" | "held" | "lost";
 }
 
 const reader = new ReplyReader();
@@ -35,13 +45,13 @@ function nextName(): string {
 
 /** As much of a socket as ioredis uses. */
 class OwnerStream extends Duplex implements WireUser {
-  wire!: Wire;
+  link!: Link;
   private readonly unanswered = new Queue<Sent>();
   private output: Buffer[] = [];
   private isInTransaction = false;
   private isHolding = false;
 
-  constructor() {
+  constructor(private readonly watch: Watch) {
     super({ allowHalfOpen: false });
   }
 
@@ -58,19 +68,20 @@ class OwnerStream extends Duplex implements WireUser {
   }
 
   ref(): this {
-    this.wire.socket.ref();
+    this.link.hold(true);
     return this;
   }
 
   unref(): this {
-    this.wire.socket.unref();
+    this.link.hold(false);
     return this;
   }
 
   replied(block: Block, start: number, end: number): void {
     const sent = this.unanswered.first;
-    if (sent && this.answers(sent, block, start) && --sent.missingReplies === 0) this.unanswered.shift();
-    this.deliver(Buffer.from(block.bytes.subarray(start, end)));
+    const isAnswer = sent !== undefined && this.answers(sent, block, start);
+    if (isAnswer && --sent.missingReplies === 0) this.unanswered.shift();
+    this.deliver(Buffer.from(isAnswer && sent.isAborted ? ABORTED : block.bytes.subarray(start, end)));
   }
 
   lost(): void {
@@ -88,32 +99,48 @@ class OwnerStream extends Duplex implements WireUser {
 
   /** ioredis writes whole commands. Those that are held back here, it sends to the next owner. */
   override _write(chunk: Buffer, _encoding: string, done: () => void): void {
-    this.isHolding ||= this.wire.isEnding && !this.isInTransaction;
-    if (!this.isHolding) {
-      for (reader.open(new Block(chunk), 0); reader.offset < chunk.length; ) this.follow();
-      this.wire.write(chunk);
-    }
+    this.isHolding ||= this.link.isEnding && !this.isInTransaction;
+    if (!this.isHolding) this.send(chunk);
     done();
   }
 
   override _final(done: () => void): void {
-    this.wire.socket.end();
+    this.link.end();
     done();
   }
 
   override _destroy(error: Error | null, done: (error: Error | null) => void): void {
-    this.wire.close();
+    if (this.watch.state === "held") this.watch.state = "lost";
+    this.link.close();
     done(error);
   }
 
-  private follow(): void {
+  private send(chunk: Buffer): void {
+    const pieces: Buffer[] = [];
+    let copiedBytes = 0;
+    for (reader.open(new Block(chunk), 0); reader.offset < chunk.length; ) {
+      const start = reader.offset;
+      if (!this.follow().isAborted) continue;
+      pieces.push(chunk.subarray(copiedBytes, start), encode(["DISCARD"]));
+      copiedBytes = reader.offset;
+    }
+    this.link.write(pieces.length === 0 ? chunk : Buffer.concat([...pieces, chunk.subarray(copiedBytes)]));
+  }
+
+  /** Reads one command. */
+  private follow(): Sent {
+    const { watch, isInTransaction } = this;
     reader.next();
     const argumentCount = Number(reader.number) - 1;
     const name = nextName();
     for (let index = 0; index < argumentCount; index++) reader.next();
+    const isAborted = name === "exec" && isInTransaction && watch.state === "lost";
     if (name === "multi") this.isInTransaction = true;
-    else if (name === "exec" || name === "discard" || name === "reset") this.isInTransaction = false;
-    this.unanswered.push({ name, missingReplies: SUBSCRIPTION.test(name) ? Math.max(argumentCount, 1) : 1 });
+    else if (name === "watch" && !isInTransaction && watch.state === "none") watch.state = "held";
+    else if (endsWatch(name.toUpperCase(), isInTransaction)) [this.isInTransaction, watch.state] = [false, "none"];
+    const sent = { name, missingReplies: SUBSCRIPTION.test(name) ? Math.max(argumentCount, 1) : 1, isAborted };
+    this.unanswered.push(sent);
+    return sent;
   }
 
   private answers(sent: Sent, block: Block, start: number): boolean {
@@ -135,14 +162,11 @@ class OwnerStream extends Duplex implements WireUser {
   }
 }
 
-interface LocalConnector {
-  connect(): Promise<Duplex>;
-}
-
 export function ioredisOptionsFor(seat: Seat): IoredisOptions {
   class Connector {
     private stream: Duplex | undefined;
     private attempt = 0;
+    private readonly watch: Watch = { state: "none" };
 
     check(): boolean {
       return true;
@@ -150,7 +174,7 @@ export function ioredisOptionsFor(seat: Seat): IoredisOptions {
 
     async connect(): Promise<Duplex> {
       const attempt = ++this.attempt;
-      const stream = await openStream(seat, () => attempt === this.attempt);
+      const stream = await openStream(seat, this.watch, () => attempt === this.attempt);
       if (attempt !== this.attempt) {
         stream.destroy();
         throw new Error("Connection is closed.");
@@ -171,17 +195,16 @@ export function ioredisOptionsFor(seat: Seat): IoredisOptions {
 }
 
 /** If a takeover has failed, it keeps trying: ioredis would not, after a connector that rejects. */
-async function openStream(seat: Seat, isWanted: () => boolean): Promise<Duplex> {
-  const stream = new OwnerStream();
-  let reached: Wire | Owner | undefined;
-  while (!reached) {
-    reached = await seat.reach(stream).catch((error) => {
+async function openStream(seat: Seat, watch: Watch, isWanted: () => boolean): Promise<Duplex> {
+  const stream = new OwnerStream(watch);
+  let link: Link | undefined;
+  while (!link) {
+    link = await seat.link(stream).catch((error) => {
       if (seat.isClosed || !isWanted()) throw error;
       return delay(AFTER_FAILURE_MS, undefined);
     });
   }
-  if (reached instanceof Owner) return (new (reached.db.ioredisOptions().Connector)({}) as LocalConnector).connect();
-  stream.wire = reached;
+  stream.link = link;
   const connection = { close: () => stream.destroy() };
   seat.connections.add(connection);
   return stream.on("close", () => seat.connections.delete(connection));

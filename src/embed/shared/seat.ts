@@ -8,7 +8,7 @@ import type { Task } from "./control.ts";
 import { CLOSED } from "./errors.ts";
 import { Follower } from "./follower.ts";
 import { Owner, type Wrap } from "./owner.ts";
-import { Wire, type WireUser } from "./wire.ts";
+import { type Link, linkWithin, Wire, type WireUser } from "./wire.ts";
 
 const RETRY_MS = 5;
 /** The pause before a takeover that has failed is tried again, unless a call asks for it. */
@@ -62,6 +62,11 @@ export class Seat {
       await delay(RETRY_MS);
     }
     throw new Error(`The folder's owner does not answer at ${this.address.dataPath}`);
+  }
+
+  async link(user: WireUser): Promise<Link> {
+    const reached = await this.reach(user);
+    return reached instanceof Owner ? linkWithin(reached.db, user) : reached;
   }
 
   async run(task: Task): Promise<string | undefined> {

@@ -33,7 +33,7 @@ export class Session {
     const { loss, isInTransaction } = this;
     if (name === "MULTI") this.isInTransaction = true;
     else if (name === "WATCH") this.isWatching ||= !isInTransaction;
-    else if (name === "RESET" || (isInTransaction ? name === "EXEC" || name === "DISCARD" : name === "UNWATCH")) {
+    else if (endsWatch(name, isInTransaction)) {
       this.isInTransaction = this.isWatching = false;
       this.loss = undefined;
       if (name === "EXEC") return loss;
@@ -69,6 +69,11 @@ export class Session {
 const PART_SETTERS = ["AUTH", "HELLO", "SELECT", "CLIENT"];
 /** In the order that they are restored in. */
 const PARTS = ["AUTH", "HELLO", "SELECT", "CLIENT SETNAME", "CLIENT NO-TOUCH", "CLIENT NO-EVICT"];
+
+/** Such a command ends any transaction too. */
+export function endsWatch(name: string, isInTransaction: boolean): boolean {
+  return name === "RESET" || (isInTransaction ? name === "EXEC" || name === "DISCARD" : name === "UNWATCH");
+}
 
 export function nameOf([name]: Words): string {
   return (ArrayBuffer.isView(name) ? Buffer.from(name).toString() : String(name)).toUpperCase();

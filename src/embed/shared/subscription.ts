@@ -1,16 +1,14 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { Block } from "../../memory/block.ts";
+import type { Block } from "../../memory/block.ts";
 import { ReplyReader } from "../../protocol/reply-reader.ts";
 import { soon } from "../local-clients.ts";
-import { viewOf } from "../raw-connection.ts";
 import type { MessageListener, Subscription } from "../subscription.ts";
 import { CommandError, readValue } from "../values.ts";
 import { encode } from "./connection.ts";
 import { CLOSED } from "./errors.ts";
-import { Owner } from "./owner.ts";
 import { AFTER_FAILURE_MS, type Seat } from "./seat.ts";
 import type { Words } from "./session.ts";
-import { Wire } from "./wire.ts";
+import type { Link } from "./wire.ts";
 
 /** How an owner has answered. */
 type Outcome = "confirmed" | "ended" | Error;
@@ -19,7 +17,7 @@ const reader = new ReplyReader();
 
 /** Subscribes with each owner in turn. What is published before it has reached the next is not heard. */
 export class SharedSubscription implements Subscription {
-  private link: { write(bytes: Buffer): void; close(): void } | undefined = undefined;
+  private link: Link | undefined = undefined;
   /** Set until the owner has answered. */
   private settle: ((outcome: Outcome) => void) | undefined = undefined;
   private isClosed = false;
@@ -61,10 +59,7 @@ export class SharedSubscription implements Subscription {
   }
 
   private async ask(bytes: Buffer): Promise<Outcome> {
-    const reached = await this.seat.reach({ isBusy: false, replied: this.receive, lost: this.onLost });
-    const onData = (data: Uint8Array): void => this.receive(new Block(viewOf(data)), 0, data.length);
-    // An opener that owns the folder does so until it closes.
-    const link = reached instanceof Owner ? reached.db.connectRaw({ onData }) : reached;
+    const link = await this.seat.link({ isBusy: false, replied: this.receive, lost: this.onLost });
     this.link = link;
     const outcome = await new Promise<Outcome>((resolve) => {
       if (this.isClosed) return resolve("ended");
@@ -73,18 +68,16 @@ export class SharedSubscription implements Subscription {
     });
     if (outcome !== "confirmed") link.close();
     // As with any instance, a subscription alone keeps no process alive.
-    else if (link instanceof Wire) link.socket.unref();
+    else link.hold(false);
     return outcome;
   }
 
-  private readonly receive = (block: Block, start: number, end: number): void => {
-    for (reader.open(block, start); reader.offset < end; ) {
-      const reply = readValue(reader, reader.next(), false);
-      if (reply instanceof CommandError) return this.answered(reply);
-      if (!Array.isArray(reply)) continue;
-      if (reply[0] === this.request[0]) this.answered("confirmed");
-      else soon(() => this.isClosed || this.listener(reply.at(-1), reply.at(-2)));
-    }
+  private readonly receive = (block: Block, start: number): void => {
+    const reply = readValue(reader.open(block, start), reader.next(), false);
+    if (reply instanceof CommandError) return this.answered(reply);
+    if (!Array.isArray(reply)) return;
+    if (reply[0] === this.request[0]) this.answered("confirmed");
+    else soon(() => this.isClosed || this.listener(reply.at(-1), reply.at(-2)));
   };
 
   private answered(outcome: Outcome): void {

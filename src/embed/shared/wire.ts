@@ -2,8 +2,10 @@ import type { Socket } from "node:net";
 import { Block } from "../../memory/block.ts";
 import { ByteBuilder } from "../../memory/builder.ts";
 import { ReplyReader } from "../../protocol/reply-reader.ts";
+import type { Merzdb } from "../database.ts";
 import { soon } from "../local-clients.ts";
-import { itemsAfter } from "../values.ts";
+import { viewOf } from "../raw-connection.ts";
+import { itemsAfter, skipValue } from "../values.ts";
 import type { Follower } from "./follower.ts";
 
 const KEPT_INPUT_BYTES = 1024 * 1024;
@@ -17,8 +19,49 @@ export interface WireUser {
   lost(): void;
 }
 
-/** A RESP connection to the owner. It passes on only whole replies, so that a call is either answered or not. */
-export class Wire {
+/** A RESP connection to the owner, which may be this opener. */
+export interface Link {
+  /** Whether new calls should wait for the next owner. */
+  readonly isEnding: boolean;
+  write(bytes: Buffer): void;
+  /** Whether the link keeps the process alive. */
+  hold(isHeld: boolean): void;
+  /** Closes once the owner has answered what it can. */
+  end(): void;
+  close(): void;
+}
+
+/** An opener that owns the folder does so until it closes. */
+export function linkWithin(db: Merzdb, user: WireUser): Link {
+  const reader = new ReplyReader();
+  let isOpen = true;
+  const connection = db.connectRaw({
+    onData(bytes) {
+      const block = new Block(viewOf(bytes));
+      for (reader.open(block, 0); isOpen && reader.offset < bytes.length; ) {
+        const start = reader.offset;
+        skipValue(reader);
+        user.replied(block, start, reader.offset);
+      }
+    },
+    onClose: () => isOpen && user.lost(),
+  });
+  return {
+    get isEnding() {
+      return connection.client.isClosed;
+    },
+    write: (bytes) => void (connection.client.isClosed || connection.write(bytes)),
+    hold() {},
+    end: () => connection.client.endInput(),
+    close() {
+      isOpen = false;
+      connection.close();
+    },
+  };
+}
+
+/** A link over a socket. It passes on only whole replies, so that a call is either answered or not. */
+export class Wire implements Link {
   private readonly input = new ByteBuilder();
   private readonly reader = new ReplyReader();
   /** How far the first reply in `input` has been read, and how many of its elements are still to come. */
@@ -44,7 +87,6 @@ export class Wire {
     return this.user?.isBusy ?? false;
   }
 
-  /** Whether new calls should wait for the next owner. */
   get isEnding(): boolean {
     return this.follower.isEnding || !this.socket.writable;
   }
@@ -57,6 +99,15 @@ export class Wire {
       soon(this.uncork);
     }
     this.socket.write(bytes);
+  }
+
+  hold(isHeld: boolean): void {
+    if (isHeld) this.socket.ref();
+    else this.socket.unref();
+  }
+
+  end(): void {
+    this.socket.end();
   }
 
   close(): void {

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { Queue, Worker } from "bullmq";
 import { Redis } from "ioredis";
-import { createClient } from "redis";
+import { createClient, WatchError } from "redis";
 import { open } from "../../../src/index.ts";
 import { Lock, OptimisticUpdater } from "../../../src/recipes/index.ts";
 import { connect } from "../../support/client.ts";
@@ -144,6 +144,7 @@ for (const protocol of [2, 3]) {
     const client = createClient({ ...(await db.nodeRedisOptions()), RESP: protocol }).on("error", () => {});
     cleanUps.push(() => client.destroy());
     await client.connect();
+    await Promise.all([redis.ping(), subscriber.ping()]);
     await subscriber.subscribe("a", "b");
     await redis.subscribe("a", "b");
     await Promise.all([once(redis, "message"), db.call("PUBLISH", "a", "first")]);
@@ -242,3 +243,20 @@ test("a subscription hears every opener, as its opener's user, under each owner"
   subscription.close();
   await eventually(async () => (await a.call("PUBLISH", "other", "unheard")) === 0);
 });
+
+for (const protocol of [2, 3]) {
+  test(`a library's transaction does not run after its WATCH has ended with the owner, in RESP${protocol}`, async (t) => {
+    const { openers, ioredis, cleanUps } = await openMany(t, 3);
+    const [owner, a, b] = openers;
+    const clients = [a, b].map((db) => ioredis(db, { protocol }));
+    const client = createClient({ ...(await a.nodeRedisOptions()), RESP: protocol }).on("error", () => {});
+    cleanUps.push(() => client.destroy());
+    await client.connect();
+    await Promise.all([client, ...clients].map((each) => each.watch("n")));
+    const reconnected = [client, ...clients].map((each) => new Promise((resolve) => each.once("ready", resolve)));
+    await Promise.all([owner.close(), ...reconnected]);
+    await assert.rejects(client.multi().incr("n").exec(), WatchError);
+    for (const redis of clients) assert.equal(await redis.multi().incr("n").exec(), null);
+    assert.deepEqual(await clients[0].multi().incr("n").exec(), [[null, 1]]);
+  });
+}
