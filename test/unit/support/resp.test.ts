@@ -16,7 +16,7 @@ test("the tests' parser reads replies split at any byte", () => {
   const stream = REPLIES.map(([raw]) => raw).join("");
   for (let cut = 0; cut < stream.length; cut++) {
     const parser = new FrameParser();
-    const frames = [...parser.push(stream.slice(0, cut)), ...parser.propagation(stream.slice(cut))];
+    const frames = [...parser.push(stream.slice(0, cut)), ...parser.push(stream.slice(cut))];
     assert.deepEqual(
       frames.map((frame) => [frame.raw, toValue(frame)]),
       REPLIES,
