@@ -12,9 +12,7 @@ const STEPS = [
   script("return redis.call('GET', 'k')"),
   script(SET, "allow-oom"),
   script("return 1", "no-writes"),
-  ..."CONFIG SET maxmemory-policy volatile-lru, SET k v, CONFIG GET maxmemory".split(
-    ", ",
-  ),
+  ..."CONFIG SET maxmemory-policy volatile-lru, SET k v, CONFIG GET maxmemory".split(", "),
 ];
 
 test("a full server refuses what Redis refuses, in transactions and scripts too", async (t) => {
