@@ -30,9 +30,15 @@ const RENAMED_ARGUMENTS: Record<string, string | undefined> = {
   dialect: "defaultdialect",
   maxexpansions: "maxprefixexpansions",
   forkgcrunninginterval: "forkgcruninterval",
-  workerthreads: "workers",
+  privilegedthreadsnum: "workersprioritybiasthreshold",
+  searchthreads: "threads",
+  searchiothreads: "iothreads",
 };
-const ARGUMENTS_WITHOUT_VALUE = ["nogc", "nomempools"];
+const ARGUMENTS_WITHOUT_VALUE = ["nogc", "no_mem_pools", "fork_gc_clean_numeric_empty_nodes"];
+const SWITCH_VALUES = new Map([
+  ["true", "yes"],
+  ["false", "no"],
+]);
 
 function squeeze(name: string): string {
   return name.toLowerCase().replace(/[-_]/g, "");
@@ -52,9 +58,9 @@ function settingsOf([path, ...words]: readonly string[], names: Iterable<string>
     const candidates = moduleOf(path)?.prefixes.map((prefix) => bySqueezed.get(prefix + argument));
     const name = candidates?.find((each) => each && /^(bf|cf|json|search|ts|vset)-/.test(each));
     if (!name) throw new SettingError(`the module's argument '${words[index]}' is not supported`);
-    if (ARGUMENTS_WITHOUT_VALUE.includes(argument)) found.push([name, "yes"]);
+    if (ARGUMENTS_WITHOUT_VALUE.includes(words[index].toLowerCase())) found.push([name, "yes"]);
     else if (++index === words.length) throw new SettingError(`'${words[index - 1]}' needs a value`);
-    else found.push([name, words[index]]);
+    else found.push([name, SWITCH_VALUES.get(words[index].toLowerCase()) ?? words[index]]);
   }
   return found;
 }

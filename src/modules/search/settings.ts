@@ -118,7 +118,7 @@ const INERT_COUNTS: [string, number, number, number, boolean?][] = [
   ["cursor-reply-threshold", 1, 1, INT64],
   ["fork-gc-retry-interval", 5, 1, INT64],
   ["fork-gc-sleep-before-exit", 0, 0, INT64],
-  ["gc-scan-size", 100, 1, INT64, FIXED],
+  ["gc-scan-size", 100, 1, INT64],
   ["indexer-yield-every-ops", 1000, 1, UINT32],
   ["io-threads", 1, 1, 256, FIXED],
   ["max-doctablesize", 1e6, 1, 1e8, FIXED],
@@ -128,11 +128,13 @@ const INERT_COUNTS: [string, number, number, number, boolean?][] = [
   ["topology-validation-timeout", 30_000, 0, INT64],
   ["union-iterator-heap", 20, 1, INT64],
   ["vss-max-resize", 0, 0, UINT32],
+  ["worker-threads", 0, 0, 8192, FIXED],
   ["workers", 0, 0, 8192],
   ["workers-priority-bias-threshold", 1, 0, INT64, FIXED],
 ];
 
 const INERT_SWITCHES: [string, string, boolean?][] = [
+  ["_fork-gc-clean-numeric-empty-nodes", "yes"],
   ["_free-resource-on-thread", "yes"],
   ["_info-on-zero-indexes", "no"],
   ["_numeric-compress", "no"],
@@ -166,6 +168,8 @@ export const searchSettings: Setting[] = [
   enablesUnstableFeatures,
   limited("search-ext-load", [""], "Native extensions cannot be loaded.", FIXED),
   inert("search-friso-ini", anyText, "", FIXED),
+  inert("search-gc-policy", anyText, "fork", FIXED),
+  inert("search-mt-mode", anyText, "MT_MODE_OFF", FIXED),
   ...INERT_COUNTS.map(([name, byDefault, min, max, isFixed]) =>
     inert(`search-${name}`, integer(min, max), String(byDefault), isFixed),
   ),

@@ -106,6 +106,12 @@ test("a module's arguments become its settings", async (t) => {
   );
 });
 
+test("a module's older arguments, and its true and false, do not stop the start", async (t) => {
+  const line = "MT_MODE MT_MODE_FULL WORKER_THREADS 3 GC_POLICY FORK SEARCH_THREADS 2 _PRINT_PROFILE_CLOCK FALSE";
+  const { client } = await started(t, ["--loadmodule", "redisearch.so", ...line.split(" ")]);
+  assert.deepEqual(await client.call("FT.CONFIG", "GET", "_PRINT_PROFILE_CLOCK"), [["_PRINT_PROFILE_CLOCK", "false"]]);
+});
+
 test("SORT ALPHA and Lua order strings by locale-collate, but for what is stored", async () => {
   await using db = await open({ config: { "locale-collate": "sv_SE.UTF-8" } });
   const words = ["ö", "B", "z", "a", "å"];

@@ -7,7 +7,7 @@ import { SettingError, yesNo } from "../../../settings/kinds.ts";
 import type { Setting } from "../../../settings/setting.ts";
 import { matchesGlob } from "../../../structures/glob.ts";
 import { NO_ARGUMENT, NOT_CONVERTIBLE, OUT_OF_BOUNDS } from "../arguments.ts";
-import { maxAggregateResults, maxExpansions, maxSearchResults, searchSettings } from "../settings.ts";
+import { maxAggregateResults, maxSearchResults, searchSettings } from "../settings.ts";
 import { type Report, writeReport } from "../values.ts";
 import { command } from "./family.ts";
 
@@ -28,13 +28,19 @@ const IRREGULAR_NAMES: Record<string, string> = {
   threads: "SEARCH_THREADS",
 };
 
-const SETTINGS = new Map<string, Setting>([
-  ["MAXEXPANSIONS", maxExpansions],
-  ...searchSettings.map((setting) => {
+const SECOND_NAMES: Record<string, string[] | undefined> = {
+  "_fork-gc-clean-numeric-empty-nodes": ["FORK_GC_CLEAN_NUMERIC_EMPTY_NODES"],
+  "max-prefix-expansions": ["MAXEXPANSIONS"],
+  "workers-priority-bias-threshold": ["PRIVILEGED_THREADS_NUM"],
+};
+
+const SETTINGS = new Map<string, Setting>(
+  searchSettings.flatMap((setting) => {
     const name = setting.name.slice("search-".length);
-    return [IRREGULAR_NAMES[name] ?? name.toUpperCase().replaceAll("-", "_"), setting] as const;
+    const names = [IRREGULAR_NAMES[name] ?? name.toUpperCase().replaceAll("-", "_"), ...(SECOND_NAMES[name] ?? [])];
+    return names.map((each) => [each, setting] as const);
   }),
-]);
+);
 
 /** For these, -1 stands for the most. */
 const LIMITS: Setting[] = [maxSearchResults, maxAggregateResults];

@@ -176,6 +176,21 @@ const aliases = [
     "ft._aliasdelifx",
     isMissing,
   ),
+  command({
+    name: "ft.aliaslist",
+    summary: "Lists the aliases of an index.",
+    since: "8.10.0",
+    complexity: "O(N) for N aliases",
+    arguments: "index",
+    arity: 2,
+    flags: ["readonly"],
+    run(call) {
+      const indexes = indexesOf(call);
+      const name = call.args.text(1);
+      if (!indexes.byName.has(name)) throw new ReplyError(`SEARCH_INDEX_NOT_FOUND Index not found: ${name}`);
+      call.reply.value(indexes.use(call, name).schema.aliases);
+    },
+  }),
 ];
 
 const synonyms = [

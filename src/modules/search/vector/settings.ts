@@ -17,6 +17,8 @@ const AlgorithmCode = { flat: 0, hnsw: 1, tiered: 2, vamana: 3 };
 const MULTI_SINCE_VERSION = 21;
 const SIZE_SINCE_VERSION = 20;
 const LEAN_SINCE_VERSION = 25;
+const COMPRESSIONS = ["LVQ8", "LVQ4", "LVQ4X4", "LVQ4X8", "LEANVEC4X8", "LEANVEC8X8"];
+const MIN_TRAINING_THRESHOLD = 1024;
 const UNKNOWN = "Unknown argument";
 
 export class VectorSettings {
@@ -30,6 +32,7 @@ export class VectorSettings {
   searchEf = 10;
   /** How far beyond its radius a range query looks, as a share of it. */
   epsilon = 0.01;
+  askedCompression = "";
 
   /** SVS-VAMANA is another kind of graph, and our one graph serves it too. */
   constructor(readonly algorithm: Algorithm) {}
@@ -70,8 +73,16 @@ const epsilon: Parameter = (settings, reader, blame) => {
   if (settings.epsilon < 0) throw badArguments(blame, "Value is outside acceptable bounds");
 };
 
-const uncompressed: Parameter = () => {
-  throw new ReplyError("Compression of SVS-VAMANA vectors is not supported");
+/** It asks only to save memory. The vectors are kept whole, as FT.INFO says. */
+const compression: Parameter = (settings, reader, blame) => {
+  settings.askedCompression = choice(COMPRESSIONS, String, reader, blame);
+};
+
+const trainingThreshold: Parameter = (_settings, reader, blame) => {
+  if (reader.integer(blame, 1) >= MIN_TRAINING_THRESHOLD) return;
+  throw new ReplyError(
+    `Invalid TRAINING_THRESHOLD: cannot be lower than DEFAULT_BLOCK_SIZE (${MIN_TRAINING_THRESHOLD})`,
+  );
 };
 
 const REQUIRED: Record<string, Parameter> = {
@@ -103,9 +114,9 @@ const OPTIONAL: Record<Algorithm, Record<string, Parameter | undefined>> = {
     CONSTRUCTION_WINDOW_SIZE: counting("buildEf"),
     SEARCH_WINDOW_SIZE: counting("searchEf"),
     EPSILON: epsilon,
-    COMPRESSION: uncompressed,
-    REDUCE: uncompressed,
-    TRAINING_THRESHOLD: uncompressed,
+    COMPRESSION: compression,
+    REDUCE: sizeHint(1),
+    TRAINING_THRESHOLD: trainingThreshold,
   },
 };
 
@@ -133,6 +144,12 @@ export function parseVectorSettings(reader: ArgumentReader): VectorSettings {
   }
   if (algorithm === "SVS-VAMANA" && !["FLOAT16", "FLOAT32"].includes(settings.type.name)) {
     throw new ReplyError("Not supported data type is given. Expected: FLOAT16, FLOAT32");
+  }
+  if (given.has("TRAINING_THRESHOLD") && settings.askedCompression === "") {
+    throw new ReplyError("TRAINING_THRESHOLD is irrelevant when compression was not requested");
+  }
+  if (given.has("REDUCE") && !settings.askedCompression.startsWith("LEANVEC")) {
+    throw new ReplyError("REDUCE is irrelevant when compression is not of type LeanVec");
   }
   if (settings.m > MAX_M) throw new ReplyError(`Vector index element size is too large: M is limited to ${MAX_M}`);
   if (settings.sizeBytes > MAX_VECTOR_BYTES) {

@@ -93,6 +93,16 @@ test("a change to another field does not link the vector again", (t) => {
   assert.deepEqual([find("@n:[2 2]=>[KNN 1 @v $q]", ...given([0, 0])), insert.mock.callCount()], [["a"], 0]);
 });
 
+test("SVS-VAMANA checks a compression, and says that it keeps vectors whole", () => {
+  const definition = "SCHEMA v VECTOR SVS-VAMANA 8 TYPE FLOAT32 DIM 2 DISTANCE_METRIC L2";
+  const { server, info } = withIndex(`${definition} COMPRESSION LVQ8`);
+  assert.ok(info("attributes")[0].includes("NO_COMPRESSION"));
+  const refusal = (option) => server.call("FT.CREATE", "other", ...`${definition} ${option}`.split(" ")).message;
+  assert.match(refusal("COMPRESSION zip"), /Unknown argument/);
+  assert.match(refusal("REDUCE 1"), /REDUCE is irrelevant/);
+  assert.match(refusal("TRAINING_THRESHOLD 2000"), /TRAINING_THRESHOLD is irrelevant/);
+});
+
 test("a vector of the wrong size keeps its key out of the index, and FT.INFO says why", () => {
   const { server, find, info } = withIndex(`SCHEMA v ${field("FLAT", 2)}`);
   server.call("HSET", "a", "v", "abc");
