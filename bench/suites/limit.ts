@@ -12,7 +12,6 @@ import { peakResidentBytes, resetPeak, residentBytes } from "../usage.ts";
 type Figures = Promise<Record<string, number>>;
 
 const MB = 1e6;
-const LIMIT_BYTES = 1000 * MB;
 const SAVE_TIMEOUT_MS = 120_000;
 
 const members = (count: number): string[] =>
@@ -65,6 +64,7 @@ const indexedHashesOf = (length: number): Command => [
 const INDEX = "FT.CREATE index PREFIX 1 indexed: SCHEMA title TEXT shop TAG price NUMERIC SORTABLE".split(" ");
 
 interface Conditions {
+  limitMb?: number;
   isSaving?: boolean;
   /** Random eviction leaves gaps everywhere, where LRU clears the oldest memory. */
   policy?: string;
@@ -75,9 +75,9 @@ const AT_RANDOM: Conditions = { policy: "allkeys-random" };
 
 /** Writes each load until it has replaced most of what was there. A peer's forked child is not counted. */
 function underLimit(name: string, loads: (Command | Command[])[], conditions: Conditions = {}): Measurement {
-  const { isSaving = false, policy = "allkeys-lru", setUp = ["PING"] } = conditions;
+  const { limitMb = 1000, isSaving = false, policy = "allkeys-lru", setUp = ["PING"] } = conditions;
   async function measure({ start, scaled }: Context): Figures {
-    const limitBytes = scaled(LIMIT_BYTES);
+    const limitBytes = scaled(limitMb * MB);
     const server = await start(["--maxmemory", limitBytes, "--maxmemory-policy", policy]);
     if (!(await knowsCommands(server, { name, send: loads[0], needs: String(setUp[0]) }))) return {};
     const client = await server.connect();
@@ -88,7 +88,7 @@ function underLimit(name: string, loads: (Command | Command[])[], conditions: Co
     }
     return { "peak MB": peakResidentBytes(server.pid) / MB };
   }
-  return { name: `limit 1,000 MB, ${name}`, measure };
+  return { name: `limit ${limitMb.toLocaleString("en")} MB, ${name}`, measure };
 }
 
 async function flushSets({ start, scaled }: Context): Figures {
@@ -138,6 +138,7 @@ export default {
   measurements: [
     underLimit("strings whose sizes shift", [200, 1000, 5000, 300].map(stringsOf)),
     underLimit("large strings whose sizes shift", [30_000, 100_000, 700_000, 3_000_000].map(stringsOf)),
+    underLimit("strings whose sizes shift", [1000, 5000, 100_000, 300].map(stringsOf), { limitMb: 100 }),
     underLimit("strings during BGSAVE", [1000, 2000, 200_000].map(stringsOf), { isSaving: true }),
     underLimit("sets of 130", [["SADD", `key:${sequence(1e9)}`, ...members(130)]]),
     underLimit("JSON documents whose sizes shift", [10, 3000, 100].map(documentsOf), AT_RANDOM),

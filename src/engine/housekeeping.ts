@@ -48,6 +48,8 @@ export class Housekeeping {
     networking.trim();
     memory.settle();
     memory.pool.trim();
+    memory.garbageBytes += memory.pool.droppedObjectBytes;
+    memory.pool.droppedObjectBytes = 0;
     if (memory.garbageBytes < Math.max(COLLECT_ABOVE_BYTES, memory.reservedBytes / 64)) return;
     // A quiet heap never triggers the collection that frees dropped buffers.
     memory.garbageBytes = 0;

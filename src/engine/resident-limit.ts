@@ -37,6 +37,7 @@ export class ResidentLimit {
 
   setLimit(bytes: number): void {
     this.limitBytes = bytes;
+    this.memory.pool.setLimit(bytes);
   }
 
   /** Starts compaction if it is due, and wakes the clients that need wait no longer. */

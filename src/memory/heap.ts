@@ -214,6 +214,7 @@ export class Heap {
     const { memory, original } = this;
     memory.usedBytes -= this.usedBytes;
     memory.chargedBytes -= this.chargedBytes;
+    memory.garbageBytes += this.chargedBytes;
     this.usedBytes = this.chargedBytes = this.wasteBytes = 0;
     this.isReleased = true;
     this.withdraw();

@@ -17,6 +17,12 @@ import { Holes, type Page, Slab } from "./slab.ts";
  * creeps up as a process frees buffers, but never past 32 MiB.
  */
 const SLAB_BYTES = 33 * 1024 * 1024;
+/**
+ * A slab that is being emptied is there twice, and a dropped one stays until a collection. So under a memory limit only
+ * the start of each is used, up to this share of the limit. The rest is never touched, and takes no memory.
+ */
+const USED_SHARE_OF_LIMIT = 1 / 64;
+const MIN_USED_BYTES = 3 * 1024 * 1024;
 /** Until the pool is this large its slabs double, so that an engine with little data stays cheap. */
 const SMALL_POOL_BYTES = 4 * 1024 * 1024;
 const FIRST_SLAB_BYTES = 4096;
@@ -39,8 +45,11 @@ export class Pool {
   outsideBytes = 0;
   /** Counts up what `separate` has copied. */
   copiedBytes = 0;
+  /** The objects of pages that have gone, for its owner to count and reset. */
+  droppedObjectBytes = 0;
   /** Given back, but readable until `reclaim`. */
   readonly retired: Block[] = [];
+  private slabCapacityBytes = SLAB_BYTES;
   private readonly slabs = new Set<Slab>();
   private readonly holes = new Holes();
   /** The slab whose untouched part is being cut. */
@@ -54,6 +63,12 @@ export class Pool {
 
   get holeBytes(): number {
     return this.residentBytes - this.pageBytes;
+  }
+
+  setLimit(limitBytes: number): void {
+    const wantedBytes = Math.max(Math.floor(limitBytes * USED_SHARE_OF_LIMIT), MIN_USED_BYTES);
+    this.slabCapacityBytes = Math.min(wantedBytes, SLAB_BYTES);
+    this.dropped.length = 0;
   }
 
   /** The contents are unspecified. */
@@ -180,13 +195,15 @@ export class Pool {
   }
 
   private newSlab(pageBytes: number): Slab {
-    while (pageBytes <= SLAB_BYTES && this.dropped.length > 0) {
+    const { slabCapacityBytes } = this;
+    while (pageBytes <= slabCapacityBytes && this.dropped.length > 0) {
       const buffer = this.dropped.pop()?.deref();
-      if (buffer?.byteLength === SLAB_BYTES) return new Slab(buffer, false);
+      if (buffer?.byteLength === SLAB_BYTES) return new Slab(buffer, slabCapacityBytes, false);
     }
     const wantedBytes = this.residentBytes + pageBytes;
     const usualBytes = wantedBytes < SMALL_POOL_BYTES ? Math.max(wantedBytes, FIRST_SLAB_BYTES) : SLAB_BYTES;
-    return new Slab(allocateBuffer(Math.max(usualBytes, pageBytes)), true);
+    const capacityBytes = Math.max(Math.min(usualBytes, slabCapacityBytes), pageBytes);
+    return new Slab(allocateBuffer(Math.max(usualBytes, pageBytes)), capacityBytes, true);
   }
 
   private vacate(page: Page): void {
@@ -195,6 +212,7 @@ export class Pool {
     slab.pageBytes -= sizeBytes;
     this.pageBytes -= sizeBytes;
     this.objectBytes -= PAGE_OBJECT_BYTES;
+    this.droppedObjectBytes += PAGE_OBJECT_BYTES;
     this.holes.add(page);
   }
 
@@ -252,7 +270,7 @@ export class Pool {
     if (slab === this.draining) this.draining = undefined;
     this.slabs.delete(slab);
     this.residentBytes -= slab.cutBytes;
-    if (slab.buffer.byteLength === SLAB_BYTES) this.dropped.push(new WeakRef(slab.buffer));
+    if (slab.capacityBytes === this.slabCapacityBytes) this.dropped.push(new WeakRef(slab.buffer));
     if (slab.buffer.byteLength >= SLAB_BYTES) this.onDropped(slab.buffer, slab.cutBytes);
   }
 }

@@ -41,11 +41,12 @@ export class Slab {
 
   constructor(
     readonly buffer: ArrayBuffer,
+    readonly capacityBytes: number,
     private readonly isZeroed: boolean,
   ) {}
 
   get roomBytes(): number {
-    return this.buffer.byteLength - this.cutBytes;
+    return this.capacityBytes - this.cutBytes;
   }
 
   /** What emptying it gives back, for each byte that has to move. */

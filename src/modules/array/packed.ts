@@ -16,8 +16,8 @@ const HEADER_BYTES = 12;
 const SIZE = 8;
 const PREFIX_BYTES = 10;
 /** Each look-up walks the slices, and each change of size moves those after it. */
-const MAX_SLICES = 16;
-const MAX_BYTES = 8192;
+const MAX_SLICES = 32;
+const MAX_BYTES = 32_768;
 
 export class PackedSlices implements SliceStore {
   /** Where the key that `seek` looked for is, or belongs. */

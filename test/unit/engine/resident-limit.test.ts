@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { open } from "../../../src/index.ts";
+import { Pool } from "../../../src/memory/pool.ts";
 import { eventually } from "../../support/eventually.ts";
 import { encode, ManualEngine } from "../../support/manual-engine.ts";
 
@@ -89,4 +90,16 @@ test("small vector sets move together when most are deleted, and answer as befor
   for (const key of kept) assert.equal(server.raw("VADD", key, "FP32", vectors[39], "new", "NOQUANT"), ":1\r\n");
   server.raw("FLUSHALL");
   assert.ok(memory.chargedBytes < 1000 && memory.fragmented.size + memory.loose.size === 0);
+});
+
+test("under a small limit, the slabs that compaction leaves behind are small too", () => {
+  const dropped = [];
+  const pool = new Pool((_slab, residentBytes) => dropped.push(residentBytes));
+  pool.setLimit(100 * MB);
+  const blocks = range(400).map(() => pool.take(MB / 4));
+  for (const block of blocks.filter((_, index) => index % 2)) pool.give(block);
+  let peakBytes = 0;
+  while (pool.compactStep(2 * MB)) peakBytes = Math.max(peakBytes, pool.residentBytes);
+  assert.ok(peakBytes <= 103 * MB && pool.residentBytes <= 52 * MB);
+  assert.ok(dropped.length > 0 && Math.max(...dropped) <= 3 * MB);
 });
