@@ -82,11 +82,16 @@ function underLimit(name: string, loads: (Command | Command[])[], conditions: Co
     if (!(await knowsCommands(server, { name, send: loads[0], needs: String(setUp[0]) }))) return {};
     const client = await server.connect();
     await client.call(...setUp);
+    let refusals = 0;
     for (const send of loads) {
       if (isSaving) await client.raw("BGSAVE");
-      await fill(server.port, writing(limitBytes * 1.2, send));
+      // Redis can refuse a write although it may evict.
+      await fill(server.port, writing(limitBytes * 1.2, send)).catch((error: Error) => {
+        if (!error.message.includes("OOM command")) throw error;
+        refusals++;
+      });
     }
-    return { "peak MB": peakResidentBytes(server.pid) / MB };
+    return { "peak MB": peakResidentBytes(server.pid) / MB, "loads cut short by OOM": refusals };
   }
   return { name: `limit ${limitMb.toLocaleString("en")} MB, ${name}`, measure };
 }
