@@ -30,6 +30,7 @@ export class Housekeeping {
     this.planCompaction();
     engine.scheduler.runNow(this.expire);
     if (++this.tickCount % TICKS_PER_SECOND === 0) this.tidy(nowMs);
+    else this.collectIfDue(engine.memory.abandonedBytes);
   };
 
   /** While deletes go on, compaction would only move records that are about to go. */
@@ -43,16 +44,21 @@ export class Housekeeping {
   }
 
   private tidy(nowMs: number): void {
-    const { memory, networking, keyspace, host } = this.engine;
+    const { memory, networking } = this.engine;
     networking.trimClients(nowMs);
     networking.trim();
     memory.settle();
     memory.pool.trim();
     memory.garbageBytes += memory.pool.droppedObjectBytes;
     memory.pool.droppedObjectBytes = 0;
-    if (memory.garbageBytes < Math.max(COLLECT_ABOVE_BYTES, memory.reservedBytes / 64)) return;
+    this.collectIfDue(memory.garbageBytes);
+  }
+
+  private collectIfDue(garbageBytes: number): void {
+    const { memory, keyspace, host } = this.engine;
+    if (garbageBytes < Math.max(COLLECT_ABOVE_BYTES, memory.reservedBytes / 64)) return;
     // A quiet heap never triggers the collection that frees dropped buffers.
-    memory.garbageBytes = 0;
+    memory.garbageBytes = memory.abandonedBytes = 0;
     keyspace.entries.trim();
     host.startCollection();
   }

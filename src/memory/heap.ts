@@ -206,7 +206,7 @@ export class Heap {
 
   refund(sizeBytes: number): void {
     this.charge(-sizeBytes);
-    this.memory.garbageBytes += sizeBytes;
+    this.memory.abandon(sizeBytes);
   }
 
   /** Gives all its pages back. They stay readable until the running command ends. */
@@ -214,7 +214,7 @@ export class Heap {
     const { memory, original } = this;
     memory.usedBytes -= this.usedBytes;
     memory.chargedBytes -= this.chargedBytes;
-    memory.garbageBytes += this.chargedBytes;
+    memory.abandon(this.chargedBytes);
     this.usedBytes = this.chargedBytes = this.wasteBytes = 0;
     this.isReleased = true;
     this.withdraw();

@@ -31,6 +31,8 @@ export class Memory {
   clientBytes = 0;
   /** Bytes let go of since the last collection; the system gets them back only after one. */
   garbageBytes = 0;
+  /** The part of `garbageBytes` that nothing can use again meanwhile, as the pool does with its slabs. */
+  abandonedBytes = 0;
   /** Whether the running command has opened a key for a change. Only then can it write to what a snapshot shares. */
   isChanging = false;
   /** Heaps that wait for compaction. */
@@ -79,7 +81,13 @@ export class Memory {
 
   refund(sizeBytes: number): void {
     this.charge(-sizeBytes);
+    this.abandon(sizeBytes);
+  }
+
+  /** Notes that memory outside the pool has been let go of. */
+  abandon(sizeBytes: number): void {
     this.garbageBytes += sizeBytes;
+    this.abandonedBytes += sizeBytes;
   }
 
   /** For memory outside the pool, whose holes are tolerated as far as the pool's are. */

@@ -130,7 +130,7 @@ export class Commons implements Compactable {
     if (common === this.draining) this.draining = undefined;
     else this.withdraw(common);
     this.reserve(-common.cutBytes);
-    this.memory.garbageBytes += common.cutBytes;
+    this.memory.abandon(common.cutBytes);
   }
 
   private withdraw(common: Common): Common {

@@ -159,7 +159,7 @@ export class Slots implements Tenant {
     if (this.loan === undefined) return;
     const { lender, keptBytes } = this.loan;
     this.keep(-keptBytes);
-    lender.memory.garbageBytes += keptBytes;
+    lender.memory.abandon(keptBytes);
     this.loan = undefined;
     lender.borrowers.splice(lender.borrowers.indexOf(this), 1);
   }
