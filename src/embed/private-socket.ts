@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import * as exits from "signal-exit"; // on first use
 import type { Engine } from "../engine/engine.ts";
+import { trySharedRead } from "../server/shared-read.ts";
 import { serveAccepted } from "../server/socket-transport.ts";
 import { MAX_PATH_BYTES } from "../server/unix-socket.ts";
 
@@ -16,6 +17,7 @@ export interface PrivateSocket {
 
 /** A local socket in a folder that only this user can enter. It keeps the process alive only through its clients. */
 export async function listenPrivately(engine: Engine): Promise<PrivateSocket> {
+  await trySharedRead();
   const fits =
     process.platform === "win32" || Buffer.byteLength(join(tmpdir(), "merzdb-XXXXXX/socket")) <= MAX_PATH_BYTES;
   const folder = mkdtempSync(join(fits ? tmpdir() : "/tmp", "merzdb-"));

@@ -1,16 +1,15 @@
-import { existsSync, readFileSync } from "node:fs";
 import type { Socket } from "node:net";
 import { Access } from "../engine/acl/access.ts";
 import type { Client } from "../engine/client.ts";
 import type { Engine } from "../engine/engine.ts";
 import { SettingError } from "../settings/kinds.ts";
 import { maxClients, protectedMode } from "./network-settings.ts";
+import { readProc } from "./proc.ts";
 
 /** For Node itself, the listeners and the data's files, so that no number of clients can stop a save. */
 const RESERVED_DESCRIPTORS = 64;
 /** Of those, how many may go to connections that are being told why they are refused. */
 const REFUSAL_DESCRIPTORS = 16;
-const LIMITS_PATH = "/proc/self/limits";
 
 const TOO_MANY_CLIENTS = "ERR max number of clients reached";
 const PROTECTED =
@@ -21,8 +20,7 @@ const PROTECTED =
 
 /** Node has raised it as far as it may. Only Linux tells it cheaply. */
 function descriptorLimit(): number {
-  const limits = existsSync(LIMITS_PATH) ? readFileSync(LIMITS_PATH, "latin1") : "";
-  return Number(/^Max open files +(\d+)/m.exec(limits)?.[1] ?? Infinity);
+  return Number(/^Max open files +(\d+)/m.exec(readProc("self/limits"))?.[1] ?? Infinity);
 }
 
 /** Decides which connections over sockets become clients. */

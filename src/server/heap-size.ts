@@ -1,3 +1,4 @@
+import { totalmem } from "node:os";
 import type { HeapUse } from "../lua/index.ts";
 
 const MEGABYTE = 1024 * 1024;
@@ -14,7 +15,14 @@ function chosenOldGenerationBytes(options: string): number {
 
 const chosenBytes = chosenOldGenerationBytes([process.env.NODE_OPTIONS, ...process.execArgv].join(" "));
 
+/** JavaScriptCore has no limit but the machine's. Bun's `node:v8` makes one up, counts buffers, and takes milliseconds. */
+function measureBunsHeap(): HeapUse {
+  const { heapUsed, external } = process.memoryUsage();
+  return { usedBytes: Math.max(heapUsed - external, 0), limitBytes: totalmem(), youngBytes: 0 };
+}
+
 export function measureHeap(): HeapUse {
+  if (process.versions.bun) return measureBunsHeap();
   const v8 = process.getBuiltinModule("node:v8");
   const { used_heap_size, heap_size_limit } = v8.getHeapStatistics();
   const youngLimitBytes = Math.max(YOUNG_GENERATION_BYTES, heap_size_limit * MAX_YOUNG_SHARE);

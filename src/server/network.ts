@@ -25,6 +25,7 @@ import {
   unixSocketPerm,
 } from "./network-settings.ts";
 import { pathOf } from "./program.ts";
+import { trySharedRead } from "./shared-read.ts";
 import { serveAccepted, serveStream } from "./socket-transport.ts";
 import { certifiedNames, TlsAcceptor } from "./tls-acceptor.ts";
 import { giveToGroup, listenOnPath } from "./unix-socket.ts";
@@ -143,6 +144,7 @@ export class Network {
     const { host, port: tcpPort } = endpoint;
     // An empty host would mean every address.
     if (host === "") throw new SettingError("an address to listen on is empty");
+    await trySharedRead();
     const server = this.createTcpServer(endpoint);
     // Workers of node:cluster would otherwise share the port, each with data of its own.
     server.listen({

@@ -1,17 +1,18 @@
-import { existsSync, readFileSync } from "node:fs";
 import { machine, release, totalmem, type } from "node:os";
 import { performance } from "node:perf_hooks";
 import { ratio, sizeFields } from "../commands/server/units.ts";
 import type { Feature, InfoFields } from "../engine/feature.ts";
 import { bytesOfText } from "../settings/text.ts";
+import { readProc } from "./proc.ts";
+import { socketMethods } from "./shared-read.ts";
 
-const THREAD_STAT_PATH = "/proc/thread-self/stat";
 const CLOCK_TICKS_PER_SECOND = 100;
 
 /** Only Linux tells. The times are the 12th and 13th fields after the thread's name. */
 function mainThreadTimes(): InfoFields {
-  if (!existsSync(THREAD_STAT_PATH)) return {};
-  const fields = readFileSync(THREAD_STAT_PATH, "latin1").replace(/.*\) /s, "").split(" ");
+  const stat = readProc("thread-self/stat");
+  if (stat === "") return {};
+  const fields = stat.replace(/.*\) /s, "").split(" ");
   const [user, system] = fields.slice(11, 13).map((ticks) => (Number(ticks) / CLOCK_TICKS_PER_SECOND).toFixed(6));
   return { used_cpu_sys_main_thread: system, used_cpu_user_main_thread: user };
 }
@@ -23,6 +24,7 @@ export const processInfo: Feature = {
       os: `${type()} ${release()} ${machine()}`,
       arch_bits: /64|s390x/.test(process.arch) ? 64 : 32,
       multiplexing_api: "libuv",
+      ...socketMethods(),
       node_version: process.versions.node,
       executable: bytesOfText(process.argv[1] ?? process.execPath),
     }),

@@ -129,11 +129,18 @@ function serve(engine: Engine, link: SocketLink): Client {
 
 /** Serves a plain socket that a server with `pauseOnConnect` accepted. It goes on as the socket that is returned. */
 export function serveAccepted(engine: Engine, accepted: Socket, unixPath?: string): { socket: Socket; client: Client } {
-  const { socket, fd } = readIntoSharedBuffer(accepted, (block, length) =>
+  const shared = readIntoSharedBuffer(accepted, (block, length) =>
     engine.networking.readBatch.receive(client, block, length),
   );
-  const client = serve(engine, new SocketLink(socket, fd, unixPath));
-  return { socket, client };
+  const link = new SocketLink(shared?.socket ?? accepted, shared?.fd, unixPath);
+  const client = serve(engine, link);
+  if (shared === undefined) {
+    // A client that has ended its input is still answered.
+    accepted.allowHalfOpen = true;
+    link.readChunks();
+    accepted.resume();
+  }
+  return { socket: link.socket, client };
 }
 
 /** Serves any socket, as TLS needs. */

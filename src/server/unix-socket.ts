@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { chmodSync, lstatSync, rmSync } from "node:fs";
 import { connect, type Server } from "node:net";
 import { SettingError } from "../settings/kinds.ts";
+import { trySharedRead } from "./shared-read.ts";
 
 /** Node would cut a longer path short without a word. */
 export const MAX_PATH_BYTES = process.platform === "linux" ? 107 : 103;
@@ -20,6 +21,7 @@ export async function listenOnPath(server: Server, path: string, mode: number, b
   if (Buffer.byteLength(path) > MAX_PATH_BYTES) {
     throw new SettingError(`unixsocket: '${path}' is longer than ${MAX_PATH_BYTES} bytes`);
   }
+  await trySharedRead();
   if (await isStale(path)) rmSync(path);
   await once(server.listen({ path, backlog, exclusive: true }), "listening");
   if (mode !== 0) chmodSync(path, mode);

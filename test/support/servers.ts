@@ -28,11 +28,11 @@ export interface ServerOptions {
 /** Starts the built bin. MERZDB_SERVER names a binary to stand in for it, which checks a test against real Redis. */
 export function startMerzdb(
   args: ServerArguments = [],
-  options: ServerOptions & { nodeFlags?: readonly string[] } = {},
+  options: ServerOptions & { nodeFlags?: readonly string[]; runtime?: string } = {},
 ): Promise<Server> {
   const standIn = process.env.MERZDB_SERVER;
   if (standIn) return startRedis(args, { ...options, binary: standIn });
-  return start([process.execPath, ...(options.nodeFlags ?? []), MERZDB_BIN], args, options);
+  return start([options.runtime ?? process.execPath, ...(options.nodeFlags ?? []), MERZDB_BIN], args, options);
 }
 
 /** Starts `binary`, or REDIS_SERVER, or the redis-server on the PATH. */
