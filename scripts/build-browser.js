@@ -22,6 +22,7 @@ const LEFT_OUT = [
   "embed/shared/database.ts",
   "server/bind-now.ts",
   "server/config-file.ts",
+  "server/shadowing.ts",
   "server/shared-read.ts",
   "server/socket-transport.ts",
   "server/tls-acceptor.ts",

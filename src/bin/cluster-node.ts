@@ -6,7 +6,7 @@ import { toBytes } from "../client/text.ts";
 import type { Recruit } from "../cluster/formation.ts";
 import { BUS_PORT_OFFSET } from "../cluster/state/node.ts";
 import type { Directive } from "../settings/config.ts";
-import { handOver, spawnServer } from "./daemon.ts";
+import { askToStop, handOver, spawnServer } from "./daemon.ts";
 
 export const HOST = "127.0.0.1";
 
@@ -55,6 +55,6 @@ export class NodeProcess implements Recruit {
 
   stop(): void {
     this.disconnect();
-    this.child.kill("SIGTERM");
+    askToStop(this.child);
   }
 }

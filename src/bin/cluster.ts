@@ -112,7 +112,7 @@ async function run(argv: string[]): Promise<number> {
     isStopping = true;
     for (const node of nodes) node.stop();
   };
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, stop);
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"]) process.on(signal, stop);
   try {
     await startAll(nodes, folder, shared);
     if (layout.isFormed) await waitUntilUp(nodes).catch((error) => isStopping || console.error(describeError(error)));

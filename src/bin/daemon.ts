@@ -8,6 +8,8 @@ import type { CommandLine } from "../server/command-line.ts";
 
 export const DAEMON_FLAG = "--run-as-the-daemon-of-a-parent";
 
+const STOP = "stop";
+
 interface Outcome {
   readonly error?: string;
 }
@@ -21,7 +23,10 @@ export function spawnServer({ detached = false } = {}): ChildProcess {
 /** Resolves when the daemon is ready, and rejects with its error if it cannot start. */
 export async function startDaemon(commandLine: CommandLine): Promise<void> {
   const child = spawnServer({ detached: true });
-  await handOver(child, commandLine).finally(() => child.unref());
+  await handOver(child, commandLine).finally(() => {
+    if (child.connected) child.disconnect();
+    child.unref();
+  });
 }
 
 /** Gives a spawned server its settings, and waits until it is ready. */
@@ -32,12 +37,20 @@ export async function handOver(child: ChildProcess, commandLine: CommandLine): P
     child.once("error", reject);
     child.once("disconnect", () => resolve({ error: "the server stopped before it was ready" }));
   });
-  if (child.connected) child.disconnect();
   if (error !== undefined) throw new Error(error);
 }
 
+/** Has a spawned server do what it does on SIGTERM. On Windows, sending the signal would kill it at once. */
+export function askToStop(child: ChildProcess): void {
+  if (child.connected) child.send(STOP, () => {});
+}
+
 export async function receiveCommandLine(): Promise<CommandLine> {
+  process.on("message", (message) => {
+    if (message === STOP && !process.emit("SIGTERM")) process.exit(1);
+  });
   const [commandLine] = await once(process, "message");
+  process.channel?.unref();
   return commandLine;
 }
 

@@ -23,7 +23,7 @@ The server ends with COMMAND, whose exit status becomes that of merzdb.
   merzdb run --port 6379 -- npm test          for a program that knows only this port
   merzdb run --dir .data -- npm run dev       keeps the data between runs`;
 
-const SIGNALS = ["SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR2"] as const;
+const SIGNALS = ["SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR2", "SIGBREAK"] as const;
 /** A terminal sends these to the command itself, and a second Ctrl-C makes many programs skip their clean-up. */
 const KEYBOARD_SIGNALS = ["SIGINT", "SIGQUIT"];
 const MAX_PORT_ATTEMPTS = 5;
@@ -49,17 +49,22 @@ function variablesFor(instance: Instance, password: string): Record<string, stri
   };
 }
 
+/** Backslashes before a quote are doubled, or the last would hide it. */
+const quoteForWindows = (word: string): string => `"${word.replace(/\\+(?="|$)/g, "$&$&").replaceAll('"', '""')}"`;
+
 /** Gives the exit status that a shell would. */
 function runCommand(words: string[], variables: Record<string, string>): Promise<number> {
   const options = { stdio: "inherit", env: { ...process.env, ...variables } } as const;
-  const quoted = words.map((word) => (/^[\w./\\:=@-]+$/.test(word) ? word : `"${word.replaceAll('"', '""')}"`));
+  const quoted = words.map((word) => (/^[\w./\\:=@-]+$/.test(word) ? word : quoteForWindows(word)));
   // On Windows, npm and most of what it installs are scripts that only the shell can start.
   const child =
     process.platform === "win32"
       ? spawn(quoted.join(" "), { ...options, shell: true })
       : spawn(words[0], words.slice(1), options);
   for (const signal of SIGNALS) {
-    process.on(signal, () => (isatty(0) && KEYBOARD_SIGNALS.includes(signal)) || child.kill(signal));
+    // On Windows the console tells the command of every signal, and passing one on would kill it at once.
+    const isShared = process.platform === "win32" || (isatty(0) && KEYBOARD_SIGNALS.includes(signal));
+    process.on(signal, () => isShared || child.kill(signal));
   }
   return new Promise((resolve) => {
     child.on("exit", (code, signal) => resolve(code ?? 128 + constants.signals[signal as NodeJS.Signals]));

@@ -47,8 +47,10 @@ export async function serve(
   for (const [signal, options] of Object.entries(during ? {} : optionsBySignal)) {
     process.on(signal, () => shutDown(engine, engine.config.get(options)));
   }
-  // As in Redis, a closed terminal does not end the server.
-  process.on("SIGHUP", () => {});
+  // As in Redis, a closed terminal does not end the server. Windows ends it seconds later whatever it does, and has
+  // no SIGTERM: there, that and Ctrl-Break stand for it.
+  const terminate = (): unknown => process.platform === "win32" && !during && process.emit("SIGTERM");
+  process.on("SIGHUP", terminate).on("SIGBREAK", terminate);
   const metrics = new MetricsSwitch(engine);
   try {
     await network.listenAsConfigured();
@@ -89,6 +91,11 @@ async function start(argv: string[]): Promise<void> {
 function messageOf(error: unknown): string {
   const { code, port } = error as { code?: string; port?: number };
   const message = error instanceof Error ? error.message : String(error);
+  if (code === "EACCES" && port && port > 0 && process.platform === "win32") {
+    return `${message}
+Windows may have reserved port ${port}, as "netsh interface ipv4 show excludedportrange protocol=tcp" shows.
+Take another with --port.`;
+  }
   if (code !== "EADDRINUSE" || !port || port < 0) return message;
   const other = port === MAX_PORT ? port - 1 : port + 1;
   return `${message}

@@ -127,7 +127,9 @@ export class Persistence {
   async backUp(givenPath: string): Promise<void> {
     const { fs, rdbPath, aof } = this.folder;
     const path = resolve(givenPath);
-    if (this.hasFolder && (path === rdbPath || dirname(path) === aof.path)) {
+    // On macOS and Windows, names that differ in case are one file.
+    const isSame = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
+    if (this.hasFolder && (isSame(path, rdbPath) || isSame(dirname(path), aof.path))) {
       throw new Error(`A backup cannot go to ${path}, which is the database's own`);
     }
     await this.queue.run(async (signal) => {

@@ -25,6 +25,7 @@ import {
   unixSocketPerm,
 } from "./network-settings.ts";
 import { pathOf } from "./program.ts";
+import { refuseToShadow } from "./shadowing.ts";
 import { trySharedRead } from "./shared-read.ts";
 import { serveAccepted, serveStream } from "./socket-transport.ts";
 import { certifiedNames, TlsAcceptor } from "./tls-acceptor.ts";
@@ -144,7 +145,7 @@ export class Network {
     const { host, port: tcpPort } = endpoint;
     // An empty host would mean every address.
     if (host === "") throw new SettingError("an address to listen on is empty");
-    await trySharedRead();
+    await Promise.all([trySharedRead(), refuseToShadow(host, tcpPort)]);
     const server = this.createTcpServer(endpoint);
     // Workers of node:cluster would otherwise share the port, each with data of its own.
     server.listen({
@@ -250,7 +251,7 @@ export const network: Feature = {
       evicted_clients: engine.service(ClientLimits).evictedClients,
     }),
   },
-  describeClient: ({ transport }) => (transport.address.startsWith("/") ? { flags: "U" } : undefined),
+  describeClient: ({ transport }) => (/^[/\\]/.test(transport.address) ? { flags: "U" } : undefined),
   start: (engine) => void engine.service(ClientLimits),
   close: async (engine) => engine.service(Admission).destroySockets(),
 };

@@ -21,8 +21,14 @@ export async function listenOnPath(server: Server, path: string, mode: number, b
   if (Buffer.byteLength(path) > MAX_PATH_BYTES) {
     throw new SettingError(`unixsocket: '${path}' is longer than ${MAX_PATH_BYTES} bytes`);
   }
+  const isPipe = process.platform === "win32";
+  if (isPipe && (mode !== 0 || !/^\\\\[.?]\\pipe\\/i.test(path))) {
+    throw new SettingError(
+      "unixsocket: Windows takes only a pipe, such as \\\\.\\pipe\\merzdb, and no 'unixsocketperm'",
+    );
+  }
   await trySharedRead();
-  if (await isStale(path)) rmSync(path);
+  if (!isPipe && (await isStale(path))) rmSync(path);
   await once(server.listen({ path, backlog, exclusive: true }), "listening");
   if (mode !== 0) chmodSync(path, mode);
 }

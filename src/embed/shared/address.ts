@@ -1,9 +1,10 @@
 import { createHash, randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { lstat, mkdir, realpath } from "node:fs/promises";
+import { lstat, mkdir } from "node:fs/promises";
 import { connect, createServer, type Server, type Socket } from "node:net";
 import { dirname, join } from "node:path";
 import type { FileSystem } from "../../engine/file-system.ts";
+import { realPathOf } from "../../persistence/disk/platform.ts";
 import { listenOnPath, MAX_PATH_BYTES } from "../../server/unix-socket.ts";
 
 /** What connecting gives while a folder has no owner, or its owner is ending or has a full backlog. */
@@ -30,7 +31,7 @@ export async function addressOf(fs: FileSystem, path: string, rdbName: string): 
     await fs.syncFolder(dirname(path));
     await fs.hideFromGit?.(path, [], true);
   }
-  const folder = await realpath(path);
+  const folder = await realPathOf(path);
   const stem = await stemOf(folder, rdbName);
   return { folder, lockName: `${rdbName}.shared`, dataPath: `${stem}.sock`, controlPath: `${stem}.ctl` };
 }

@@ -7,12 +7,14 @@
 //   merzdb-<random>-<digest>.lock    guards another file
 import { createHash, randomBytes, randomInt } from "node:crypto";
 import { once } from "node:events";
-import { chmod, readdir, realpath, rm, symlink } from "node:fs/promises";
+import { constants } from "node:fs";
+import { chmod, open, readdir, rm, symlink } from "node:fs/promises";
 import { connect, createServer, type Server } from "node:net";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { FolderInUseError } from "../../engine/file-system.ts";
+import { realPathOf } from "./platform.ts";
 
 /** A socket's path holds 103 bytes on macOS, and a longer one is cut short without an error. */
 const MAX_PATH_BYTES = 103;
@@ -20,6 +22,8 @@ const MAX_PATH_BYTES = 103;
 const SHORT_FOLDERS = ["/tmp", "/var/tmp", "/dev/shm"];
 /** What `bind` gives on FAT, on network shares, and on folders that a virtual machine shares with its host. */
 const NO_SOCKETS_HERE = ["ENOTSUP", "EOPNOTSUPP", "EPERM", "EINVAL", "ENOSYS"];
+/** Node has no name for it. */
+const MAC_O_EXLOCK = 0x20;
 const ATTEMPTS = 6;
 const MAX_BACKOFF_MS = 50;
 const HOLDER_TIMEOUT_MS = 500;
@@ -41,16 +45,48 @@ function digestOf(name: string): string {
 
 /** Claims the file `name` in a folder. */
 export async function lockFile(path: string, name: string): Promise<Unlock> {
-  const folder = await realpath(path);
-  const outcome = await (process.platform === "win32" ? lockByPipe(join(folder, name)) : lockBySocket(folder, name));
+  const folder = await realPathOf(path);
+  const lock = process.platform === "win32" ? lockByPipe : process.platform === "darwin" ? lockOnMac : lockBySocket;
+  const outcome = await lock(folder, name);
   if (typeof outcome !== "function") throw new FolderInUseError(folder, name, outcome);
   return outcome;
 }
 
+const suffixFor = (name: string): string =>
+  digestOf(name) === digestOf("dump.rdb") ? ".lock" : `-${digestOf(name)}.lock`;
+const hasSuffix = (name: string, suffix: string): boolean => name.replace(/^merzdb-[0-9a-f]{12}/, "*") === `*${suffix}`;
+
+/**
+ * macOS refuses a connection when the backlog is full just as when nobody listens, so an owner that is paused, as in a
+ * debugger, could pass for dead. But there `open` can take an flock, which tells them apart.
+ */
+async function lockOnMac(folder: string, name: string): Promise<Outcome> {
+  const path = join(tmpdir(), `merzdb-${digestOf(join(folder, name))}.flock`);
+  const flags = constants.O_RDWR | constants.O_CREAT | constants.O_NOFOLLOW | constants.O_NONBLOCK | MAC_O_EXLOCK;
+  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+    const file = await open(path, flags, 0o600).catch(codeOf);
+    if (typeof file !== "string") return holdBoth(() => rm(path, { force: true }).finally(() => file.close()));
+    if (file !== "EAGAIN") return lockBySocket(folder, name);
+    await delay(randomInt(MAX_BACKOFF_MS));
+  }
+  const socket = (await readdir(folder)).find((each) => hasSuffix(each, suffixFor(name)));
+  return socket && fits(join(folder, socket)) ? holderAt(join(folder, socket)) : undefined;
+
+  async function holdBoth(release: Unlock): Promise<Outcome> {
+    let outcome: Outcome;
+    try {
+      outcome = await lockBySocket(folder, name);
+    } finally {
+      if (typeof outcome !== "function") await release();
+    }
+    const unlock = outcome;
+    return typeof unlock === "function" ? () => unlock().finally(release) : unlock;
+  }
+}
+
 async function lockBySocket(folder: string, name: string): Promise<Outcome> {
-  const digest = digestOf(name);
   try {
-    return await lockIn(folder, digest === digestOf("dump.rdb") ? ".lock" : `-${digest}.lock`);
+    return await lockIn(folder, suffixFor(name));
   } catch (error) {
     if (!NO_SOCKETS_HERE.includes(codeOf(error))) throw error;
     return lockIn(SHORT_FOLDERS[0], `-${digestOf(join(folder, name))}.lock`);
@@ -89,7 +125,7 @@ async function contend(folder: string, shortPath: string, suffix: string): Promi
 
 async function findRival(folder: string, ownName: string, suffix: string): Promise<string | undefined> {
   for (const name of await readdir(folder)) {
-    if (name === ownName || name.replace(/^merzdb-[0-9a-f]{12}/, "*") !== `*${suffix}`) continue;
+    if (name === ownName || !hasSuffix(name, suffix)) continue;
     if (await isListening(join(folder, name))) return join(folder, name);
     await rm(join(folder, name), { force: true }).catch(() => {});
   }
@@ -126,8 +162,8 @@ async function holderAt(path: string): Promise<Holder | undefined> {
 }
 
 /** Windows keeps named pipes outside the file system and lets only one process create each. */
-async function lockByPipe(path: string): Promise<Outcome> {
-  const pipe = `\\\\.\\pipe\\merzdb-${digestOf(path)}`;
+async function lockByPipe(folder: string, name: string): Promise<Outcome> {
+  const pipe = `\\\\.\\pipe\\merzdb-${digestOf(join(folder, name))}`;
   try {
     const server = await listen(pipe);
     return async () => void server.close();

@@ -1,14 +1,14 @@
 import { fdatasyncSync, ftruncateSync, writeSync } from "node:fs";
 import { type FileHandle, mkdir, open, readdir, rename, stat, unlink } from "node:fs/promises";
-import type { FileSystem, OpenFile, OpenMode } from "../../engine/file-system.ts";
+import { dirname } from "node:path";
+import type { FileSystem, OpenFile } from "../../engine/file-system.ts";
 import { lockFile } from "./folder-lock.ts";
 import { hideFromGit } from "./git-ignore.ts";
-import { ignoreIfFoldersCannotSync, retryWhileBlocked } from "./platform.ts";
+import { canSync, ignoreIfFoldersCannotSync, OPEN_FLAGS, retryWhileBlocked } from "./platform.ts";
 import { replaceFileSync } from "./replace-sync.ts";
 
 const OWNER_ONLY_FILE = 0o600;
 export const OWNER_ONLY_FOLDER = 0o700;
-const FLAGS: Record<OpenMode, string> = { read: "r", create: "w+", update: "r+" };
 /** Node refuses a single read or write of 2 GiB. */
 const MAX_TRANSFER_BYTES = 1 << 30;
 
@@ -33,12 +33,12 @@ class NodeFile implements OpenFile {
     }
   }
 
-  sync(): Promise<void> {
-    return this.handle.datasync();
+  async sync(): Promise<void> {
+    if (canSync) await this.handle.datasync();
   }
 
   syncNow(): void {
-    fdatasyncSync(this.handle.fd);
+    if (canSync) fdatasyncSync(this.handle.fd);
   }
 
   truncateNow(sizeBytes: number): void {
@@ -57,7 +57,8 @@ function ignoreMissing(error: NodeJS.ErrnoException): undefined {
 
 /** The real disk. What it creates is readable by its owner only. */
 export const nodeFileSystem: FileSystem = {
-  open: async (path, mode) => new NodeFile(await retryWhileBlocked(() => open(path, FLAGS[mode], OWNER_ONLY_FILE))),
+  open: async (path, mode) =>
+    new NodeFile(await retryWhileBlocked(() => open(path, OPEN_FLAGS[mode], OWNER_ONLY_FILE))),
   async status(path) {
     const found = await retryWhileBlocked(() => stat(path)).catch(ignoreMissing);
     return found && { sizeBytes: found.size, isFolder: found.isDirectory() };
@@ -67,12 +68,15 @@ export const nodeFileSystem: FileSystem = {
   rename: (from, to) => retryWhileBlocked(() => rename(from, to)),
   remove: (path) => retryWhileBlocked(() => unlink(path)).catch(ignoreMissing),
   async makeFolder(path) {
-    await mkdir(path, { recursive: true, mode: OWNER_ONLY_FOLDER });
+    // Windows refuses to make the root of a drive, though it exists.
+    if (path !== dirname(path)) await mkdir(path, { recursive: true, mode: OWNER_ONLY_FOLDER });
   },
-  syncFolder: (path) =>
-    open(path, "r")
+  async syncFolder(path) {
+    if (!canSync) return;
+    await open(path, "r")
       .then((handle) => handle.sync().finally(() => handle.close()))
-      .catch(ignoreIfFoldersCannotSync),
+      .catch(ignoreIfFoldersCannotSync);
+  },
   lock: lockFile,
   // No start should fail for this.
   hideFromGit: (...args) => hideFromGit(...args).catch(() => {}),

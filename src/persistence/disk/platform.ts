@@ -1,4 +1,7 @@
-// Where the file systems of Windows and macOS part from those of Linux.
+// Where the file systems of Windows and macOS, and Node's permissions, part from plain Linux.
+import { constants } from "node:fs";
+import { realpath } from "node:fs/promises";
+import { resolve } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 
 /**
@@ -40,3 +43,20 @@ export function retryWhileBlockedSync(operation: () => void): void {
 export function ignoreIfFoldersCannotSync(error: unknown): void {
   if (process.platform !== "win32" && !hasCode(error, ["EINVAL", "ENOTSUP", "EOPNOTSUPP"])) throw error;
 }
+
+/** On Windows, the drivers of RAM disks and of some virtual drives cannot give a real path. libuv calls that EISDIR. */
+export function realPathOf(path: string): Promise<string> {
+  return realpath(path).catch((error) => (hasCode(error, ["EISDIR"]) ? resolve(path) : Promise.reject(error)));
+}
+
+/** Under `--permission`, Node refuses to sync. Files are then opened so that each write returns once it is on the disk. */
+export const canSync = !("permission" in process);
+/** libuv takes it on Windows too, where Node gives it no name. */
+const WINDOWS_O_DSYNC = 0x04000000;
+const WRITING = constants.O_RDWR | (canSync ? 0 : (constants.O_DSYNC ?? WINDOWS_O_DSYNC));
+
+export const OPEN_FLAGS = {
+  read: constants.O_RDONLY,
+  create: WRITING | constants.O_CREAT | constants.O_TRUNC,
+  update: WRITING,
+};

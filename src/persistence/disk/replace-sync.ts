@@ -12,7 +12,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
-import { ignoreIfFoldersCannotSync, retryWhileBlockedSync } from "./platform.ts";
+import { canSync, ignoreIfFoldersCannotSync, OPEN_FLAGS, retryWhileBlockedSync } from "./platform.ts";
 
 const PRIVATE_MODE = 0o600;
 
@@ -26,16 +26,26 @@ export function replaceFileSync(givenPath: string, contents: string, tag: string
   const path = exists ? realpathSync(givenPath) : givenPath;
   const temporaryPath = `${path}.${tag}.tmp`;
   try {
-    writeFileSync(temporaryPath, contents, { encoding: "latin1", mode: PRIVATE_MODE, flush: true });
+    retryWhileBlockedSync(() => writeDurably(temporaryPath, contents));
     if (exists) chmodSync(temporaryPath, statSync(path).mode);
     retryWhileBlockedSync(() => renameSync(temporaryPath, path));
   } finally {
     rmSync(temporaryPath, { force: true });
   }
   try {
-    syncFolder(dirname(path));
+    if (canSync) syncFolder(dirname(path));
   } catch (error) {
     ignoreIfFoldersCannotSync(error);
+  }
+}
+
+function writeDurably(path: string, contents: string): void {
+  const file = openSync(path, OPEN_FLAGS.create, PRIVATE_MODE);
+  try {
+    writeFileSync(file, contents, "latin1");
+    if (canSync) fsyncSync(file);
+  } finally {
+    closeSync(file);
   }
 }
 

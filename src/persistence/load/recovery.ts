@@ -11,7 +11,8 @@ import * as loaders from "./loader.ts"; // on first use
 import type { RestoreSource } from "./restore.ts";
 import * as restoring from "./restore.ts"; // on first use
 
-const READ_ONLY_CODES = ["EROFS", "EACCES"];
+/** Windows, and macOS for a folder that it protects, say EPERM. */
+const READ_ONLY_CODES = ["EROFS", "EACCES", "EPERM"];
 
 /** Loads the data folder: at the start, and for DEBUG. */
 export class Recovery {

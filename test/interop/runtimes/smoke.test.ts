@@ -100,6 +100,7 @@ for (const { name, runtime, flags = () => [], sockets = "socket_reads:" } of RUN
       leaving.socket.end("GET large\r\n");
       assert.equal((await leaving.readRaw()).length, LARGE.length + "$8388608\r\n\r\n".length);
 
+      await client.call("CONFIG", "SET", "appendfsync", "always");
       const port = await freePort();
       await assert.rejects(client.call("CONFIG", "SET", "port", tlsPort), /Unable to listen/);
       await client.call("CONFIG", "SET", "port", port);

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import net from "node:net";
 import { test } from "node:test";
-import { readIntoSharedBuffer } from "../../../src/server/shared-read.ts";
+import { readIntoSharedBuffer, trySharedRead } from "../../../src/server/shared-read.ts";
 import { eventually } from "../../support/eventually.ts";
 import { encode } from "../../support/manual-engine.ts";
 import { startMerzdb } from "../../support/servers.ts";
@@ -29,6 +29,7 @@ async function byteCount(socket) {
 }
 
 test("accepted sockets read into one buffer, and keep their addresses", async (t) => {
+  await trySharedRead();
   const reads = [];
   const server = net.createServer({ pauseOnConnect: true }, (accepted) => {
     const { socket } = readIntoSharedBuffer(accepted, (block, length) => {
