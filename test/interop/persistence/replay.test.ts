@@ -1,6 +1,7 @@
 // Every family's commands, while deadlines pass and the AOF is rewritten. What a killed server left must load the same.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { REDIS_VERSION } from "../../../src/version.ts";
 import { contentsOf } from "../../unit/persistence/support/contents.ts";
 import { Simulated } from "../../unit/persistence/support/instances.ts";
 import { SimulatedDisk } from "../../unit/persistence/support/simulated-disk.ts";
@@ -14,10 +15,10 @@ const rounds = Number(process.env.DIFF_COUNT ?? 600) / STEPS_PER_ROUND / COMMAND
 
 for (const name of process.env.DIFF_FAMILY?.split(",") ?? [...families.keys(), "mixed"]) {
   test(`${name}: the AOF replays to the same data`, async () => {
-    const g = new Generator(seed, "7.4.1", KEYS);
+    const g = new Generator(seed, REDIS_VERSION, KEYS);
     const stream = new CommandStream({
       seed,
-      oracleVersion: "7.4.1",
+      oracleVersion: REDIS_VERSION,
       families: name === "mixed" ? undefined : [name],
     });
     const server = await Simulated.open(new SimulatedDisk());

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Persistence } from "../../../src/persistence/persistence.ts";
+import { REDIS_VERSION } from "../../../src/version.ts";
 import { CommandStream } from "../../interop/differential/stream.ts";
 import { CLIENT_PORT, type SimulatedNode } from "../../support/simulation/simulation.ts";
 import { assertSameDigest, follow, replicationOf, startGroup } from "./support.ts";
@@ -18,7 +19,7 @@ async function run(seed: number) {
   const settings = { ...SETTINGS, ...(seed % 2 === 0 ? { appendonly: "yes" } : { "repl-diskless-sync": "no" }) };
   const { simulation, clock, network, nodes, caughtUp } = await startGroup(2, settings, seed);
   const { random } = simulation;
-  const stream = new CommandStream({ seed, oracleVersion: "7.4.1" });
+  const stream = new CommandStream({ seed, oracleVersion: REDIS_VERSION });
   let [primary] = nodes;
   let confirmed = -1;
   const others = () => random.shuffled(nodes.filter((node) => node !== primary));
