@@ -17,6 +17,7 @@ const STAND_INS = new Map([
 /** Files that are about sockets or processes alone. Like Node's modules, they give functions that throw. */
 const LEFT_OUT = [
   "embed/cluster.ts",
+  "embed/console.ts",
   "embed/ioredis.ts",
   "embed/private-socket.ts",
   "embed/shared/database.ts",
@@ -42,7 +43,7 @@ const PROVIDED = [
 ];
 
 /** Replaces each import or export of what is left out. */
-function withoutNode(source, id) {
+export function withoutNode(source, id) {
   const statement = /^(import|export) (?!type )(?:(?:\* as )?(\w+),? )?(?:\{([^}]*)\} )?from "([^"]+)";/gm;
   const replaced = source.replace(statement, (whole, verb, moduleName, list = "", path) => {
     if (!path.startsWith("node:") && !LEFT_OUT.includes(resolve(dirname(id), path))) return whole;

@@ -114,6 +114,8 @@ export async function buildEngine(features, input) {
     plugins: [
       {
         name: "outlines",
+        // The console has a bundle of its own, with its page inside.
+        resolveId: { filter: { id: /console\/main\.ts$/ }, handler: () => ({ id: "../console.cjs", external: true }) },
         load: (id) => (id === FEATURES ? features : null),
         transform: { filter: { code: "// on first use" }, handler: deferImports },
       },

@@ -1,6 +1,6 @@
 // Bundles `merzdb cli`, `merzdb cluster`, `merzdb backup`, `merzdb console`, its page and the metrics endpoint, apart from the server so that it starts without them.
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
@@ -23,32 +23,33 @@ function licenceNotices(inputs) {
 
 export async function buildTools(outdir = join(ROOT, "dist")) {
   const common = { absWorkingDir: ROOT, bundle: true, minify: true, metafile: true, logLevel: "warning" };
-  const results = await Promise.all([
-    build({
-      ...common,
-      entryPoints: {
-        cli: "src/cli/main.ts",
-        console: "src/console/main.ts",
-        cluster: "src/bin/cluster.ts",
-        backup: "src/bin/backup.ts",
-        metrics: "src/server/metrics.ts",
-      },
-      outdir,
-      outExtension: { ".js": ".cjs" },
-      platform: "node",
-      target: "node20.19",
-      define: { "import.meta.dirname": "__dirname" },
-    }),
-    build({
-      ...common,
-      entryPoints: ["main.tsx", "style.css", "index.html", "icon.svg"].map((name) => `src/console/page/${name}`),
-      outdir: join(outdir, "page"),
-      loader: { ".html": "copy", ".svg": "copy" },
-      format: "esm",
-      target: "es2022",
-    }),
-  ]);
-  const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+  const page = await build({
+    ...common,
+    entryPoints: ["main.tsx", "style.css", "index.html", "icon.svg"].map((name) => `src/console/page/${name}`),
+    outdir,
+    write: false,
+    loader: { ".html": "copy", ".svg": "copy" },
+    format: "esm",
+    target: "es2022",
+  });
+  // Inside the code, the page goes along when a program that calls `db.console()` is bundled.
+  const pageFiles = page.outputFiles.map(({ path, text }) => [basename(path), text]);
+  const tools = await build({
+    ...common,
+    entryPoints: {
+      cli: "src/cli/main.ts",
+      console: "src/console/main.ts",
+      cluster: "src/bin/cluster.ts",
+      backup: "src/bin/backup.ts",
+      metrics: "src/server/metrics.ts",
+    },
+    outdir,
+    outExtension: { ".js": ".cjs" },
+    platform: "node",
+    target: "node20.19",
+    define: { PAGE_FILES: JSON.stringify(Object.fromEntries(pageFiles)) },
+  });
+  const inputs = [page, tools].flatMap(({ metafile }) => Object.keys(metafile.inputs));
   writeFileSync(
     join(outdir, "tools.LICENSES.txt"),
     licenceNotices([...inputs, ...SERVER_LIBRARIES, ...BROWSER_LIBRARIES]),

@@ -21,10 +21,11 @@ const LAYERS = [
   ["server"],
   ["modules"],
   ["features.ts"],
+  ["client"],
+  ["console"],
   ["embed", "browser"],
   ["index.ts"],
-  ["client"],
-  ["cli", "console", "recipes", "testing"],
+  ["cli", "playground", "recipes", "testing"],
   ["bin"],
 ];
 const IMPORT = /^(?:import|export) (type )?(?:[^";]*? from )?"([^"]+)"|\bimport\("([^"]+)"\)/gm;

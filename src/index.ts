@@ -1,6 +1,7 @@
 export type { Caller } from "./embed/caller.ts";
 export { type MerzdbCluster, type OpenClusterOptions, openCluster } from "./embed/cluster.ts";
 export type { Connection } from "./embed/connection.ts";
+export type { ConsoleOptions } from "./embed/console.ts";
 export { type AdvanceOptions, type ListenOptions, type Merzdb, type NodeRedisOptions, open } from "./embed/database.ts";
 export type { CommandName, Settings } from "./embed/declared.ts";
 export type { OpenOptions, SharedOptions } from "./embed/guest.ts";

@@ -5,7 +5,7 @@ import { connect, isIP, type Socket } from "node:net";
 import { Decoder, type Frame } from "./decoder.ts";
 import { describeError, Failure } from "./failure.ts";
 import type { Reply } from "./reply.ts";
-import { addressOf, type Target } from "./target.ts";
+import { addressOf, type Target, type Wire, type WireListener } from "./target.ts";
 import type { Bytes } from "./text.ts";
 
 export type Command = readonly Bytes[];
@@ -75,6 +75,11 @@ async function openSocket(target: Target): Promise<Socket> {
   }
 }
 
+function wireOf(socket: Socket, { onData, onClose }: WireListener): Wire {
+  socket.on("data", onData).on("error", onClose).on("close", onClose);
+  return { write: (bytes) => socket.write(bytes), close: () => socket.destroy() };
+}
+
 function greeting({ user, password, db, protocol }: Target): Command[] {
   const commands: Command[] = [];
   if (password !== undefined) commands.push(user ? ["AUTH", user, password] : ["AUTH", password]);
@@ -86,13 +91,18 @@ function greeting({ user, password, db, protocol }: Target): Command[] {
 export class Connection {
   /** Receives what no request waits for, such as client tracking's invalidations. */
   onPush: (frame: Reply) => void = () => {};
+  private onClosed = (): void => {};
+  readonly closed = new Promise<void>((resolve) => {
+    this.onClosed = resolve;
+  });
+  private readonly wire: Wire;
   private readonly requests: Request[] = [];
   private failure: Failure | undefined;
   private hasAnswered = false;
 
   static async open(target: Target): Promise<Connection> {
     if (target.user && target.password === undefined) throw new Failure("--user needs a password. Give it with -a.");
-    const connection = new Connection(await openSocket(target), target);
+    const connection = new Connection(target.dial ?? (await openSocket(target)), target);
     try {
       const refused = (await connection.batch(greeting(target))).find((reply) => reply instanceof Error);
       if (refused) throw refusal(refused);
@@ -104,27 +114,33 @@ export class Connection {
   }
 
   private constructor(
-    readonly socket: Socket,
+    private readonly carrier: Socket | ((listener: WireListener) => Wire),
     target: Target,
   ) {
     const address = addressOf(target);
     const decoder = new Decoder();
-    socket.on("data", (chunk: Buffer) => {
+    const onData = (chunk: Uint8Array): void => {
       this.hasAnswered = true;
       let frames: Frame[] = [];
       try {
-        frames = decoder.read(chunk);
+        frames = decoder.read(Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length));
       } catch {
         this.close(new Failure(`${address} does not speak the Redis protocol. Check -p, or add --tls.`));
       }
       for (const frame of frames) this.receive(frame);
-    });
-    const onLost = (): void => {
+    };
+    const onClose = (): void => {
       const tlsAdvice = target.tls ? "wants --cert and --key" : "wants --tls";
       const advice = this.hasAnswered ? "is still running" : `is running, and whether it ${tlsAdvice}`;
       this.close(new ConnectionLost(`The connection to ${address} was closed. Check that the server ${advice}.`));
     };
-    socket.on("error", onLost).on("close", onLost);
+    this.wire = typeof carrier === "function" ? carrier({ onData, onClose }) : wireOf(carrier, { onData, onClose });
+  }
+
+  /** For a caller that streams. */
+  get socket(): Socket {
+    if (typeof this.carrier === "function") throw new TypeError("This connection has no socket");
+    return this.carrier;
   }
 
   get isOpen(): boolean {
@@ -136,7 +152,7 @@ export class Connection {
     return new Promise((resolve, reject) => {
       if (this.failure) return reject(this.failure);
       this.requests.push({ read, takesPushes, resolve, reject });
-      this.socket.write(bytes, "latin1");
+      this.wire.write(Buffer.from(bytes, "latin1"));
     });
   }
 
@@ -157,7 +173,8 @@ export class Connection {
 
   close(reason: Failure = new ConnectionLost("Stopped.")): void {
     this.failure ??= reason;
-    this.socket.destroy();
+    this.wire.close();
+    this.onClosed();
     for (const request of this.requests.splice(0)) request.reject(this.failure);
   }
 

@@ -29,6 +29,7 @@ export class Session {
   private connection: Connection | undefined;
   private inTransaction = false;
   private isWatching = false;
+  private closings = 0;
   private queued: Command[] = [];
 
   constructor(
@@ -38,7 +39,12 @@ export class Session {
 
   get prompt(): string {
     const { db } = this.target;
-    return `${addressOf(this.target)}${db === 0 ? "" : `[${db}]`}${this.inTransaction ? "(TX)" : ""}> `;
+    const isQueueing = this.inTransaction && this.isConnected;
+    return `${addressOf(this.target)}${db === 0 ? "" : `[${db}]`}${isQueueing ? "(TX)" : ""}> `;
+  }
+
+  get isConnected(): boolean {
+    return this.connection?.isOpen ?? false;
   }
 
   async connect(): Promise<Connection> {
@@ -48,7 +54,10 @@ export class Session {
       this.endTransaction();
       throw new Failure("The connection was closed, and its MULTI or WATCH with it. Start the transaction again.");
     }
+    const closings = this.closings;
     this.connection = await Connection.open(this.target);
+    // A command that was abandoned while it waited for the connection must not be sent.
+    if (closings !== this.closings) this.connection.close();
     this.connection.onPush = (frame) => this.onPush(frame);
     return this.connection;
   }
@@ -80,6 +89,7 @@ export class Session {
 
   /** Abandons a running command. The next one connects again. */
   close(): void {
+    this.closings++;
     this.connection?.close();
   }
 

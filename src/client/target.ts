@@ -5,11 +5,24 @@ import { Failure } from "./failure.ts";
 import { type Option, parseInteger, readOptionFile, type Values } from "./options.ts";
 import { type Bytes, toBytes } from "./text.ts";
 
+/** What carries a connection's bytes. */
+export interface Wire {
+  write(bytes: Uint8Array): void;
+  close(): void;
+}
+
+export interface WireListener {
+  onData(bytes: Uint8Array): void;
+  onClose(): void;
+}
+
 /** A server, and the state in which a connection to it starts. */
 export interface Target {
   host: string;
   port: number;
   socketPath?: string;
+  /** Reaches a server inside this program, which `host` then only names. */
+  dial?(listener: WireListener): Wire;
   tls?: ConnectionOptions;
   user?: Bytes;
   password?: Bytes;
@@ -83,6 +96,7 @@ export function targetOf(given: ConnectionValues): Target {
   };
 }
 
-export function addressOf({ socketPath, host, port }: Target): string {
+export function addressOf({ socketPath, host, port, dial }: Target): string {
+  if (dial) return host;
   return socketPath ?? `${host.includes(":") ? `[${host}]` : host}:${port}`;
 }

@@ -8,6 +8,17 @@ export function splitCommand(line: Bytes): Bytes[] {
   return words;
 }
 
+/** Cuts pasted text into commands: at each line end that is not inside quotes. */
+export function splitLines(text: string): string[] {
+  const lines: { start: number; end: number }[] = [];
+  for (const { start, end } of readWords(text)) {
+    const last = lines.at(-1);
+    if (last && !/[\r\n]/.test(text.slice(last.end, start))) last.end = end;
+    else lines.push({ start, end });
+  }
+  return lines.map(({ start, end }) => text.slice(start, end));
+}
+
 /** The words that come before a password in AUTH, HELLO, MIGRATE, ACL SETUSER, CONFIG SET and SENTINEL. */
 const BEFORE_SECRET = /^(auth2?|setuser|requirepass|(master|primary)auth|.*-pass)$|:\/\/[^/]*@/i;
 

@@ -1,18 +1,16 @@
-import { Connection } from "../client/connection.ts";
-import { Failure } from "../client/failure.ts";
-import { formatReadable } from "../client/format.ts";
+import { encode } from "../client/connection.ts";
+import { describeError, Failure } from "../client/failure.ts";
 import { bytesOf, type Reply } from "../client/reply.ts";
-import { byMemory, measureKeys, scanBriefly } from "../client/scan.ts";
-import { isEndless, questionBefore, Session } from "../client/session.ts";
+import { isEndless } from "../client/session.ts";
 import { addressOf, type Target } from "../client/target.ts";
-import { toBytes } from "../client/text.ts";
-import { splitCommand } from "../client/words.ts";
-import type { Calls, RequestOf, ResultOf, Value } from "./protocol.ts";
+import { CommandSessions } from "./command-sessions.ts";
+import { scanKeys } from "./key-scan.ts";
+import type { Calls, Heard, ListenRequest, RequestOf, ResultOf, Value } from "./protocol.ts";
+import { Servers } from "./servers.ts";
 
-const KEYS_PER_PAGE = 500;
-const KEYS_PER_MEMORY_PAGE = 5000;
-const MAX_SESSIONS = 32;
-const MAX_OUTPUT_LENGTH = 200_000;
+const HEARD_EVERY_MS = 100;
+const MAX_HEARD_FRAMES = 500;
+const MAX_HEARD_BYTES = 4096;
 
 type Handlers = {
   [Name in keyof Calls]: (request: RequestOf<Name>, abandoned: AbortSignal) => Promise<ResultOf<Name>>;
@@ -21,105 +19,110 @@ type Handlers = {
 const isBytes = (value: unknown): boolean => typeof value === "string" && !/[\u0100-\uffff]/.test(value);
 const isListOf = (value: unknown, isItem: (item: unknown) => boolean): boolean =>
   Array.isArray(value) && value.length > 0 && value.every(isItem);
+const isWords = (value: unknown): boolean => isListOf(value, isBytes);
 
 function check(isValid: boolean): void {
   if (!isValid) throw new Failure("The request is malformed. Reload the page.");
 }
 
-function toValue(reply: Reply): Value {
+function toValue(reply: Reply, maxBytes?: number): Value {
   if (reply instanceof Error) return { error: reply.message };
-  if (Array.isArray(reply)) return reply.map(toValue);
-  return reply === null ? null : bytesOf(reply);
+  if (Array.isArray(reply)) return reply.map((item) => toValue(item, maxBytes));
+  return reply === null ? null : bytesOf(reply).slice(0, maxBytes);
 }
 
-/** Answers the page's calls from one server. */
+/** Answers the page's calls from one server, or from its cluster. */
 export class Backend implements Handlers {
-  private readonly connections = new Map<string, Promise<Connection>>();
-  /** Least recently used first. */
-  private readonly sessions = new Map<string, Session>();
+  private readonly servers: Servers;
+  private readonly sessions: CommandSessions;
 
-  constructor(private readonly home: Target) {}
+  constructor(home: Target) {
+    this.servers = new Servers(home);
+    this.sessions = new CommandSessions(this.servers);
+  }
 
-  /** Fails if the server is down or refuses the login. */
-  async checkAccess(): Promise<void> {
-    await (await this.connect(this.home.db)).call("PING");
+  checkAccess(): Promise<void> {
+    return this.servers.checkAccess();
   }
 
   async target(): Promise<ResultOf<"target">> {
-    return { address: addressOf(this.home), db: this.home.db };
+    // The page's address may name a node, which must be known by its first request.
+    await this.servers.survey().catch(() => {});
+    return { address: addressOf(this.servers.home), db: this.servers.home.db };
   }
 
   /** Has a connection of its own, so that the PING waits behind nothing of ours. */
-  async sample(): Promise<ResultOf<"sample">> {
-    const connection = await this.connect(this.home.db, "sample");
+  async sample({ node }: RequestOf<"sample">, abandoned: AbortSignal): Promise<ResultOf<"sample">> {
+    const connection = await this.servers.connect(this.servers.targetOf({ db: 0, node }), "sample");
     const startMs = performance.now();
     await connection.call("PING");
     const pingMs = performance.now() - startMs;
+    abandoned.throwIfAborted();
     return { info: String(await connection.call("INFO")), pingMs };
   }
 
-  async commands({ db, commands }: RequestOf<"commands">): Promise<Value[]> {
-    check(isListOf(commands, (command) => isListOf(command, isBytes)));
-    return (await (await this.connect(db)).batch(commands)).map(toValue);
+  cluster(): Promise<ResultOf<"cluster">> {
+    return this.servers.survey();
   }
 
-  async keys({ db, cursor, pattern, withMemory }: RequestOf<"keys">): Promise<ResultOf<"keys">> {
-    check(isBytes(cursor) && isBytes(pattern));
-    const connection = await this.connect(db);
-    const page = await scanBriefly(connection, cursor, pattern, withMemory ? KEYS_PER_MEMORY_PAGE : KEYS_PER_PAGE);
-    const keys = await measureKeys(connection, page.keys, withMemory ? byMemory() : () => undefined);
-    return { cursor: page.cursor, keys };
+  async commands(request: RequestOf<"commands">): Promise<Value[]> {
+    check(Number.isInteger(request.db) && isListOf(request.commands, isWords));
+    return (await this.servers.batch(this.servers.targetOf(request), request.commands)).map((reply) => toValue(reply));
+  }
+
+  async keys(request: RequestOf<"keys">): Promise<ResultOf<"keys">> {
+    const { db, pattern, cursors } = request;
+    check(Number.isInteger(db) && isBytes(pattern) && (cursors === undefined || isListOf(cursors, isWords)));
+    return scanKeys(this.servers, request);
   }
 
   async run(request: RequestOf<"run">, abandoned: AbortSignal): Promise<ResultOf<"run">> {
     check(typeof request.line === "string" && typeof request.session === "string" && Number.isInteger(request.db));
-    const command = splitCommand(toBytes(request.line));
-    check(command.length > 0);
-    if (isEndless(command)) throw new Failure('Subscriptions and MONITOR need a terminal. Use "merzdb cli".');
-    const session = this.session(request.session, request.db);
-    const question = questionBefore(command, session.target);
-    if (question !== undefined && request.isConfirmed !== true) return { question };
-    abandoned.addEventListener("abort", () => session.close());
-    const frames: string[] = [];
-    const reply = await session.run(command, (frame) => frames.push(formatReadable(frame, command)));
-    const whole = frames.join("\n");
-    const rest = whole.length > MAX_OUTPUT_LENGTH ? '\n… Cut short. "merzdb cli" shows all of it.' : "";
-    return {
-      prompt: session.prompt,
-      output: whole.slice(0, MAX_OUTPUT_LENGTH) + rest,
-      isError: reply instanceof Error,
+    return this.sessions.run(request, abandoned);
+  }
+
+  async prompt(request: RequestOf<"prompt">): Promise<string> {
+    return this.sessions.prompt(request);
+  }
+
+  async end({ session }: RequestOf<"end">): Promise<null> {
+    this.sessions.end(session);
+    return null;
+  }
+
+  /** The server's output is always read, however slow the page is, so that none piles up there. */
+  async *listen({ node, command }: ListenRequest, abandoned: AbortSignal): AsyncGenerator<Heard> {
+    let frames: Reply[] = [];
+    let count = 0;
+    let failure: string | undefined;
+    const keep = (frame: Reply): boolean => {
+      if (frame instanceof Error) failure = frame.message;
+      else if (count++ < MAX_HEARD_FRAMES) frames.push(frame);
+      return false;
     };
-  }
-
-  async close(): Promise<void> {
-    for (const session of this.sessions.values()) session.close();
-    for (const opening of this.connections.values()) (await opening.catch(() => undefined))?.close();
-  }
-
-  private connect(db: number, purpose = "data"): Promise<Connection> {
-    check(Number.isInteger(db));
-    const name = `${purpose} ${db}`;
-    const known = this.connections.get(name);
-    if (known) return known;
-    const opening = Connection.open({ ...this.home, db }).then(async (connection) => {
-      // The name only labels it on the Clients page, so a refusal does not matter.
-      await connection.batch([["CLIENT", "SETNAME", "merzdb-console"]]);
-      return connection;
+    check(isWords(command) && isEndless(command));
+    const connection = await this.servers.open(this.servers.targetOf({ db: 0, node }));
+    connection.exchange(encode(command), keep, true).catch((error) => {
+      failure ??= describeError(error);
     });
-    const forget = (): boolean => this.connections.delete(name);
-    opening.then(({ socket }) => socket.once("close", forget), forget);
-    this.connections.set(name, opening);
-    return opening;
+    try {
+      while (!abandoned.aborted && failure === undefined) {
+        await new Promise((resolve) => setTimeout(resolve, HEARD_EVERY_MS));
+        const heard = {
+          frames: frames.map((frame) => toValue(frame, MAX_HEARD_BYTES)),
+          skipped: count - frames.length,
+        };
+        [frames, count] = [[], 0];
+        if (heard.frames.length > 0) yield heard;
+      }
+      yield { frames: [], skipped: count, failure };
+    } finally {
+      connection.close();
+    }
   }
 
-  private session(name: string, db: number): Session {
-    const session = this.sessions.get(name) ?? new Session({ ...this.home, db }, true);
-    this.sessions.delete(name);
-    this.sessions.set(name, session);
-    for (const [oldName, old] of [...this.sessions].slice(0, -MAX_SESSIONS)) {
-      old.close();
-      this.sessions.delete(oldName);
-    }
-    return session;
+  close(): void {
+    this.sessions.close();
+    this.servers.close();
   }
 }

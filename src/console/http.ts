@@ -1,15 +1,17 @@
 // The console's HTTP side. Every path starts with the token, so the page's relative addresses carry it along.
 import { timingSafeEqual } from "node:crypto";
-import { readFile } from "node:fs/promises";
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { join } from "node:path";
 import { json } from "node:stream/consumers";
+import { pipeline } from "node:stream/promises";
 import { describeError, Failure } from "../client/failure.ts";
 import type { Backend } from "./backend.ts";
-import type { Calls } from "./protocol.ts";
+import type { Heard } from "./protocol.ts";
+
+/** The text of each of the page's files, which the build fills in. */
+declare const PAGE_FILES: Record<string, string>;
 
 const MAX_BODY_BYTES = 32 * 1024 * 1024;
-const CALLS: (keyof Calls)[] = ["target", "sample", "commands", "keys", "run"];
+const CALLS = ["target", "sample", "cluster", "commands", "keys", "run", "prompt", "end", "listen"] as const;
 
 const ASSET_TYPES = new Map([
   ["index.html", "text/html"],
@@ -31,7 +33,7 @@ const HEADERS = {
 interface Answer {
   status: number;
   type: string;
-  body: string | Buffer;
+  body: string | AsyncIterable<string>;
 }
 
 const refuse = (status: number, reason: string): Answer => ({ status, type: "text/plain", body: `${reason}\n` });
@@ -41,9 +43,17 @@ function isToken(given: string, token: string): boolean {
   return a.length === b.length && timingSafeEqual(a, b);
 }
 
+async function* asLines(stream: AsyncIterable<Heard>): AsyncGenerator<string> {
+  try {
+    for await (const heard of stream) yield `${JSON.stringify(heard)}\n`;
+  } catch (error) {
+    yield `${JSON.stringify({ frames: [], skipped: 0, failure: describeError(error) } satisfies Heard)}\n`;
+  }
+}
+
 async function answerCall(
   backend: Backend,
-  name: keyof Calls,
+  name: (typeof CALLS)[number],
   request: IncomingMessage,
   abandoned: AbortSignal,
 ): Promise<Answer> {
@@ -53,6 +63,8 @@ async function answerCall(
   const body = await json(request).catch(() => null);
   if (typeof body !== "object" || body === null) return refuse(400, "The request is not a JSON object.");
   // Each call checks its own fields.
+  if (name === "listen")
+    return { status: 200, type: "application/x-ndjson", body: asLines(backend.listen(body as never, abandoned)) };
   const result = await backend[name](body as never, abandoned);
   return { status: 200, type: "application/json", body: JSON.stringify(result) };
 }
@@ -72,14 +84,14 @@ async function answer(
   }
   const [, given = "", path = ""] = /^\/([^/]*)\/([^?]*)/.exec(request.url ?? "") ?? [];
   if (!isToken(given, token))
-    return refuse(403, 'Open the whole address that "merzdb console" printed. It changes at each start.');
+    return refuse(403, "Open the whole address that the console gave. It changes at each start.");
 
   const call = CALLS.find((name) => path === `api/${name}`);
   if (call && request.method === "POST") return answerCall(backend, call, request, abandoned);
   const asset = path || "index.html";
   const type = ASSET_TYPES.get(asset);
   if (type === undefined || request.method !== "GET") return refuse(404, "There is no such page.");
-  return { status: 200, type, body: await readFile(join(import.meta.dirname, "page", asset)) };
+  return { status: 200, type, body: PAGE_FILES[asset] };
 }
 
 export async function serve(
@@ -93,5 +105,8 @@ export async function serve(
   const { status, type, body } = await answer(backend, token, request, abandoned.signal).catch((error) =>
     refuse(error instanceof Failure ? 422 : 500, describeError(error)),
   );
-  response.writeHead(status, { ...HEADERS, "content-type": `${type}; charset=utf-8` }).end(body);
+  response.writeHead(status, { ...HEADERS, "content-type": `${type}; charset=utf-8` });
+  if (typeof body === "string") response.end(body);
+  // A stream usually ends by the page hanging up.
+  else await pipeline(body, response).catch(() => {});
 }

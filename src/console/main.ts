@@ -1,13 +1,11 @@
-import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { createServer, type Server } from "node:http";
-import type { AddressInfo } from "node:net";
 import { Failure, reportFailures } from "../client/failure.ts";
 import { describeOptions, parseInteger, parseOptions } from "../client/options.ts";
 import { addressOf, CONNECTION_OPTIONS, targetOf } from "../client/target.ts";
 import { MAX_PORT } from "../settings/kinds.ts";
-import { Backend } from "./backend.ts";
-import { serve } from "./http.ts";
+import { startConsole } from "./start.ts";
+
+export { startConsole };
 
 const DEFAULT_PORT = "6390";
 
@@ -23,17 +21,6 @@ Serves a page for browsing, editing and watching a merzdb or Redis server.
 
 ${describeOptions(OPTIONS)}`;
 
-async function listen(server: Server, port: number): Promise<number> {
-  try {
-    await once(server.listen(port, "127.0.0.1"), "listening");
-    return (server.address() as AddressInfo).port;
-  } catch (error) {
-    const { code } = error as NodeJS.ErrnoException;
-    const reason = code === "EADDRINUSE" ? "is in use" : `cannot be opened (${code})`;
-    throw new Failure(`Port ${port} ${reason}. Choose another with --listen PORT, or --listen 0 for any free one.`);
-  }
-}
-
 /** `merzdb console`. Serves until it is told to stop, then resolves to the exit status. */
 export function main(argv: string[]): Promise<number> {
   return reportFailures(async () => {
@@ -45,20 +32,13 @@ export function main(argv: string[]): Promise<number> {
     if (rest.length > 0) throw new Failure(`Unexpected "${rest[0]}". See --help.`);
     const wantedPort = parseInteger("--listen", values.listen ?? DEFAULT_PORT, 0, MAX_PORT);
     const target = targetOf(values);
-    const backend = new Backend(target);
-    const token = randomBytes(18).toString("hex");
-    const server = createServer((request, response) => serve(backend, token, request, response));
-    try {
-      await backend.checkAccess();
-      const port = await listen(server, wantedPort);
-      const stopped = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
-      console.log(`The console for ${addressOf(target)} is at\n\n  http://127.0.0.1:${port}/${token}/\n`);
-      console.log("Anyone on this machine who has that address can change the data. Press Ctrl-C to stop.");
-      await stopped;
-      return 0;
-    } finally {
-      server.close().closeAllConnections();
-      await backend.close();
-    }
+    const advice = "Choose another with --listen PORT, or --listen 0 for any free one.";
+    const { url, close } = await startConsole(target, wantedPort, advice);
+    const stopped = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
+    console.log(`The console for ${addressOf(target)} is at\n\n  ${url}\n`);
+    console.log("Anyone on this machine who has that address can change the data. Press Ctrl-C to stop.");
+    await stopped;
+    close();
+    return 0;
   });
 }

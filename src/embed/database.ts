@@ -2,6 +2,8 @@ import type { Engine } from "../engine/engine.ts";
 import { Persistence } from "../persistence/persistence.ts";
 import type { Caller } from "./caller.ts";
 import { Connection } from "./connection.ts";
+import type { ConsoleOptions } from "./console.ts";
+import * as web from "./console.ts"; // on first use
 import { dumpData, replaceData } from "./contents.ts";
 import { copyEngine } from "./copy.ts";
 import { type Guest, type OpenOptions, type SharedOptions, startGuest } from "./guest.ts";
@@ -51,7 +53,7 @@ export class Merzdb implements AsyncDisposable {
   private readonly connection: Connection;
   private privateSocket: Promise<PrivateSocket> | undefined = undefined;
   private isClosed = false;
-  /** Ends each wait for background work, which a closed instance never does. */
+  /** Ends each console, and each wait for background work, which a closed instance never does. */
   private readonly waits = new Set<() => void>();
   private readonly advanceDefaults: AdvanceOptions;
   private usesLiveTools = false;
@@ -135,6 +137,19 @@ export class Merzdb implements AsyncDisposable {
   async listen({ port = 0, host = "127.0.0.1" }: ListenOptions = {}): Promise<string> {
     const { address, family, port: boundPort } = await this.openGuest.instance.network.listen(host, port);
     return `redis://${family === "IPv6" ? `[${address}]` : address}:${boundPort}`;
+  }
+
+  /**
+   * Serves the web console for this instance, and gives its address. The process then stays alive until `close`.
+   *
+   * @example
+   * console.log(await db.console()); // "http://127.0.0.1:41234/3f9c…/"
+   */
+  async console({ port = 0 }: ConsoleOptions = {}): Promise<string> {
+    const { url, close } = await web.serveConsole(this, this.connection, port);
+    this.waits.add(close);
+    if (this.isClosed) close();
+    return url;
   }
 
   /**

@@ -1,50 +1,44 @@
 import type { Bytes } from "../../client/text.ts";
-import type { Calls, RequestOf, ResultOf, Value } from "../protocol.ts";
+import type { Scope, Transport, Value } from "../protocol.ts";
 
-export async function call<Name extends keyof Calls>(
-  name: Name,
-  request: RequestOf<Name>,
-  signal?: AbortSignal,
-): Promise<ResultOf<Name>> {
-  const response = await fetch(`api/${name}`, { method: "POST", body: JSON.stringify(request), signal }).catch(() => {
-    throw new Error(
-      signal?.aborted ? "Stopped." : 'The console has stopped. Run "merzdb console" and open its new address.',
-    );
-  });
-  if (!response.ok) throw new Error(await response.text());
-  return response.json();
+export let backend: Transport;
+
+export function connectThrough(transport: Transport): void {
+  backend = transport;
+}
+
+/** Sends commands in one round trip. Error replies are returned. */
+export async function attempt({ db, node }: Scope, ...commands: Bytes[][]): Promise<Value[]> {
+  return commands.length === 0 ? [] : backend.call("commands", { db, node, commands });
 }
 
 /** Sends commands in one round trip. The first error reply is thrown. */
-export async function send(db: number, ...commands: Bytes[][]): Promise<Value[]> {
-  const replies = await call("commands", { db, commands });
-  for (const reply of replies.flat()) {
-    if (typeof reply === "object" && reply !== null && "error" in reply) throw new Error(reply.error);
-  }
+export async function send(scope: Scope, ...commands: Bytes[][]): Promise<Value[]> {
+  const replies = await attempt(scope, ...commands);
+  const error = replies.flat().map(errorOf).find(Boolean);
+  if (error) throw new Error(error);
   return replies;
 }
 
-// After the expected reply, each command is its number of words and then the words. The first is the read.
-const IF_UNCHANGED = `
-local at = 2
-while at <= #ARGV do
-  local reply = redis.call(unpack(ARGV, at + 1, at + ARGV[at]))
-  if at == 2 and (not reply or tostring(reply) ~= ARGV[1]) then return 0 end
-  at = at + ARGV[at] + 1
-end
-return 1`;
+export const ask = async (scope: Scope, ...command: Bytes[]): Promise<Value> => (await send(scope, command))[0] ?? null;
 
-/** Runs `writes`, in one step with the check that `read` still gives what the page shows. All name one key. */
-export async function sendIfUnchanged(db: number, read: Bytes[], shown: Bytes, writes: Bytes[][]): Promise<void> {
-  const words = [read, ...writes].flatMap((command) => [String(command.length), ...command]);
-  const [outcome] = await send(db, ["EVAL", IF_UNCHANGED, "1", read[1] ?? "", shown, ...words]);
-  if (outcome === "0") throw new Error("The value has changed or is gone, so nothing was saved. Refresh it first.");
-}
+export const errorOf = (value: Value | undefined): string | undefined =>
+  typeof value === "object" && value !== null && "error" in value ? value.error : undefined;
+
+export const isUnknownCommand = (error: string | undefined): boolean => /^ERR unknown command/.test(error ?? "");
 
 export const asList = (value: Value | undefined): Value[] => (Array.isArray(value) ? value : []);
 export const asBytes = (value: Value | undefined): Bytes => (typeof value === "string" ? value : "");
+export const asWords = (value: Value | undefined): Bytes[] => asList(value).map(asBytes);
 
-export function asPairs(value: Value | undefined): [Bytes, Bytes][] {
-  const items = asList(value).map(asBytes);
-  return items.flatMap((item, i) => (i % 2 === 0 ? [[item, items[i + 1] ?? ""] as [Bytes, Bytes]] : []));
+/** Reads the flat array that stands for a map. */
+export function asEntries(value: Value | undefined): [Bytes, Value][] {
+  const items = asList(value);
+  return items.flatMap((item, i): [Bytes, Value][] => (i % 2 === 0 ? [[asBytes(item), items[i + 1] ?? null]] : []));
 }
+
+export const asPairs = (value: Value | undefined): [Bytes, Bytes][] =>
+  asEntries(value).map(([name, item]) => [name, asBytes(item)]);
+
+export const asFields = (value: Value | undefined): Partial<Record<Bytes, Value>> =>
+  Object.fromEntries(asEntries(value));

@@ -8,9 +8,10 @@ export interface Draft {
   text: string;
   /** The bytes that `text` was made from. They are saved as they are until the text is edited. */
   original: Bytes;
+  originalText: string;
 }
 
-const JSON_TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\],:]|[^\s"{}[\],:]+/g;
+export const JSON_TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\],:]|[^\s"{}[\],:]+/g;
 const MAX_INDENT_LEVELS = 40;
 
 /** Changes only the space between tokens: parsing and printing would round big numbers and reorder fields. */
@@ -38,33 +39,38 @@ function isJsonDocument(text: string): boolean {
   }
 }
 
-/** The best comes first. A text area turns CR into LF, so a value that has one is not offered as text. */
+const hasCrLf = (bytes: Bytes): boolean => bytes.includes("\r\n") && !/(?<!\r)\n/.test(bytes);
+
+/** The best comes first. An editor has one kind of line end, so a value with a mixture is not offered as text. */
 export function modesOf(bytes: Bytes): Mode[] {
   const text = toText(bytes);
-  if (printable(bytes, "\n\t") !== text) return ["Escaped"];
-  return isJsonDocument(text) ? ["JSON", "Text", "Escaped"] : ["Text", "Escaped"];
+  const lines = hasCrLf(bytes) ? bytes.replaceAll("\r\n", "\n") : bytes;
+  const isJson = isJsonDocument(text) && toBytes(text) === bytes;
+  const isText = printable(lines, "\n\t") === toText(lines);
+  return [...(isJson ? (["JSON"] as const) : []), ...(isText ? (["Text"] as const) : []), "Escaped"];
 }
 
 export function draftOf(bytes: Bytes, wanted?: Mode): Draft {
   const modes = modesOf(bytes);
-  const mode = wanted ?? (modes[0] as Mode);
+  const mode = wanted ?? modes[0];
   if (!modes.includes(mode)) throw new Error(`This value is not ${mode === "JSON" ? "JSON" : "plain text"}.`);
-  const text = mode === "Escaped" ? escapeBytes(bytes) : toText(bytes);
-  return { mode, text: mode === "JSON" ? indentJson(text) : text, original: bytes };
+  const spelt = mode === "Escaped" ? escapeBytes(bytes) : toText(bytes).replaceAll("\r\n", "\n");
+  const text = mode === "JSON" ? indentJson(spelt) : spelt;
+  return { mode, text, original: bytes, originalText: text };
 }
 
-export function bytesOfDraft({ mode, text, original }: Draft): Bytes {
-  if (text === draftOf(original, mode).text) return original;
-  if (mode === "Text") return toBytes(text);
+export function bytesOfDraft({ mode, text, original, originalText }: Draft): Bytes {
+  if (text === originalText) return original;
   if (mode === "Escaped") {
     if (text.replace(/\\(x[0-9a-fA-F]{2}|[nrtab\\"])/g, "").includes("\\")) {
       throw new Error("A backslash must start \\xNN, \\n, \\r, \\t, \\a, \\b or \\\\.");
     }
     return unescapeBytes(toBytes(text));
   }
-  if (!isJsonDocument(text))
+  if (mode === "JSON" && !isJsonDocument(text))
     throw new Error("This is not valid JSON. Correct it, or switch to Text to save it as it is.");
-  return toBytes(original.includes("\n") ? text : (text.match(JSON_TOKEN) ?? []).join(""));
+  if (mode === "JSON" && !original.trim().includes("\n")) return toBytes((text.match(JSON_TOKEN) ?? []).join(""));
+  return toBytes(hasCrLf(original) ? text.replaceAll("\n", "\r\n") : text);
 }
 
 /** Broken JSON is carried over as the text that it is. */

@@ -1,36 +1,49 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { Bytes } from "../../client/text.ts";
-import type { KeyEntry } from "../protocol.ts";
-import { call } from "./api.ts";
 
-const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+export const RETRY_MS = 2000;
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+/** A refusal would only repeat. Anything else, such as an outage, may pass. */
+export const mayPass = (error: string | undefined): boolean =>
+  error !== undefined && !/^(ERR|NOPERM|WRONGTYPE|SEARCH_|Syntax error|Unknown|No such)/.test(error);
 
 export interface Loaded<T> {
+  /** The last that was loaded, which an error leaves in place. */
   value?: T;
   error?: string;
+  isLoading: boolean;
   reload(): void;
 }
 
-/** Loads when `inputs` change, and again every `everyMs` while the page is visible. */
-export function useLoad<T>(load: () => Promise<T>, inputs: unknown[], everyMs?: number): Loaded<T> {
-  const [state, setState] = useState<{ value?: T; error?: string }>({});
+/** Loads when `inputs` change, again after an error that may pass, and every `everyMs` while the page is visible. */
+export function useLoad<T>(
+  load: (outdated: AbortSignal) => Promise<T>,
+  inputs: unknown[],
+  everyMs?: number,
+): Loaded<T> {
+  const [state, setState] = useState<Omit<Loaded<T>, "reload">>({ isLoading: true });
   const [round, setRound] = useState(0);
   useEffect(() => {
-    let isCurrent = true;
-    let timer: number | undefined;
-    const attempt = async (isFirst: boolean): Promise<void> => {
-      if (isFirst || !document.hidden) {
-        const next = await load().then(
-          (value) => ({ value, error: undefined }),
-          (error) => ({ error: messageOf(error) }),
-        );
-        if (isCurrent) setState((previous) => ({ ...previous, ...next }));
-      }
-      if (isCurrent && everyMs) timer = setTimeout(attempt, everyMs, false);
+    const controller = new AbortController();
+    const { signal } = controller;
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    const attempt = async (): Promise<void> => {
+      const next = await load(signal).then(
+        (value) => ({ value, error: undefined }),
+        (error) => ({ error: messageOf(error) }),
+      );
+      if (signal.aborted) return;
+      setState((previous) => ({ ...previous, ...next, isLoading: false }));
+      if (everyMs || mayPass(next.error)) repeat();
     };
-    attempt(true);
+    const repeat = (): void => {
+      timer = setTimeout(() => (document.hidden ? repeat() : attempt()), everyMs ?? RETRY_MS);
+    };
+    setState(({ value }) => ({ value, isLoading: true }));
+    attempt();
     return () => {
-      isCurrent = false;
+      controller.abort();
       clearTimeout(timer);
     };
   }, [...inputs, round]);
@@ -40,17 +53,19 @@ export function useLoad<T>(load: () => Promise<T>, inputs: unknown[], everyMs?: 
 export interface Action {
   error?: string;
   done?: string;
-  /** Runs `work` unless some is running already, and keeps its outcome for showing. */
+  isPending?: boolean;
+  /** Runs `work` unless some is pending, and keeps its outcome for showing. */
   run(work: () => Promise<unknown>, done?: string): void;
+  forget(): void;
 }
 
 export function useAction(): Action {
-  const [outcome, setOutcome] = useState<{ error?: string; done?: string }>({});
+  const [outcome, setOutcome] = useState<Omit<Action, "run" | "forget">>({});
   const isBusy = useRef(false);
   const run = async (work: () => Promise<unknown>, done?: string): Promise<void> => {
     if (isBusy.current) return;
     isBusy.current = true;
-    setOutcome({});
+    setOutcome({ isPending: true });
     try {
       await work();
       setOutcome({ done });
@@ -59,56 +74,15 @@ export function useAction(): Action {
     }
     isBusy.current = false;
   };
-  return { ...outcome, run };
+  return { ...outcome, run, forget: () => void (isBusy.current || setOutcome({})) };
 }
 
-export interface Scan {
-  isRunning: boolean;
-  isComplete: boolean;
-  error?: string;
-  /** Goes on until `count` more keys are found. */
-  more(count: number): void;
-  stop(): void;
-}
-
-/** One SCAN, whose keys go to `sink`. A new sink starts a new scan. */
-export function useScan(
-  db: number,
-  pattern: Bytes,
-  withMemory: boolean,
-  sink: { add(entry: KeyEntry): void },
-  firstCount: number,
-): Scan {
-  const [state, setState] = useState<Omit<Scan, "more" | "stop">>({ isRunning: true, isComplete: false });
-  const controls = useRef({ more(_count: number): void {}, stop(): void {} });
+/** The time, which renders the caller again each second. */
+export function useClock(): number {
+  const [, setTicks] = useState(0);
   useEffect(() => {
-    let [cursor, wanted, isRunning, isComplete, isCurrent] = ["0", 0, false, false, true];
-    const publish = (error?: string): void => void (isCurrent && setState({ isRunning, isComplete, error }));
-    const more = async (count: number): Promise<void> => {
-      wanted = count;
-      if (isRunning) return;
-      isRunning = true;
-      let failure: string | undefined;
-      try {
-        while (isCurrent && wanted > 0 && !isComplete) {
-          publish();
-          const page = await call("keys", { db, cursor, pattern, withMemory });
-          for (const entry of page.keys) sink.add(entry);
-          wanted -= page.keys.length;
-          cursor = page.cursor;
-          isComplete = cursor === "0";
-        }
-      } catch (error) {
-        failure = messageOf(error);
-      }
-      isRunning = false;
-      publish(failure);
-    };
-    controls.current = { more, stop: () => void more(0) };
-    more(firstCount);
-    return () => {
-      isCurrent = false;
-    };
-  }, [sink]);
-  return { ...state, more: (count) => controls.current.more(count), stop: () => controls.current.stop() };
+    const timer = setInterval(() => setTicks((ticks) => ticks + 1), 1000);
+    return () => clearInterval(timer);
+  }, []);
+  return Date.now();
 }

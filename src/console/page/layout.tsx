@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
 import type { Fields } from "../../client/info.ts";
-import { asBytes, send } from "./api.ts";
+import type { Cluster } from "../protocol.ts";
 import { counted } from "./display.ts";
-import { useLoad } from "./hooks.ts";
-import { clusterLayout, type Member, replicationLayout, type Shard, SLOT_COUNT } from "./topology.ts";
+import type { Loaded } from "./hooks.ts";
+import { clusterLayout, type Member, replicationLayout, type Shard, SLOT_COUNT, slotCount } from "./topology.ts";
 import { Outcome } from "./widgets.tsx";
 
 function MemberBox({ member, kind }: { member: Member; kind: string }): JSX.Element {
@@ -18,15 +18,8 @@ function MemberBox({ member, kind }: { member: Member; kind: string }): JSX.Elem
   );
 }
 
-function ShardCard({
-  shard: { primary, replicas, slots },
-  isCluster,
-}: {
-  shard: Shard;
-  isCluster: boolean;
-}): JSX.Element {
+function ShardCard({ primary, replicas, slots }: Shard): JSX.Element {
   const share = (count: number): string => `${(100 * count) / SLOT_COUNT}%`;
-  const slotCount = slots.reduce((sum, [first, last]) => sum + last - first + 1, 0);
   const ranges = slots.map(([first, last]) => (first === last ? first : `${first}–${last}`));
   return (
     <section class="card stack">
@@ -37,15 +30,15 @@ function ShardCard({
         ))}
         {replicas.length === 0 && <span class="muted">No replicas</span>}
       </div>
-      {isCluster && (
+      {slots.length > 0 && (
         <>
-          <div class="slots">
+          <div class="slots" data-healthy={primary.isHealthy}>
             {slots.map(([first, last]) => (
               <span key={first} style={{ left: share(first), width: share(last - first + 1) }} />
             ))}
           </div>
           <span class="muted">
-            {counted(slotCount, "slot")} {ranges.length > 0 && ranges.length <= 8 && `(${ranges.join(", ")})`}
+            {counted(slotCount(slots), "slot")} {ranges.length <= 8 && `(${ranges.join(", ")})`}
           </span>
         </>
       )}
@@ -53,21 +46,59 @@ function ShardCard({
   );
 }
 
-export function Layout({ db, info, address }: { db: number; info: Fields; address: string }): JSX.Element {
-  const isCluster = info.cluster_enabled === "1";
-  const readCluster = async (): Promise<Shard[]> =>
-    isCluster ? clusterLayout(asBytes((await send(db, ["CLUSTER", "NODES"]))[0])) : [];
-  const cluster = useLoad(readCluster, [isCluster], 2000);
-  const shards = isCluster ? (cluster.value ?? []) : replicationLayout(info, address);
+function Shards({ shards, children }: { shards: Shard[]; children?: JSX.Element[] }): JSX.Element {
+  return (
+    <div class="shards">
+      {shards.map((shard) => (
+        <ShardCard key={shard.primary.address} {...shard} />
+      ))}
+      {children}
+    </div>
+  );
+}
+
+function ClusterView({ cluster }: { cluster: Cluster }): JSX.Element {
+  const { shards, spares, strays, unservedSlots } = clusterLayout(cluster);
+  const troubles = [
+    ...(cluster.isUp ? [] : ["The cluster is down."]),
+    ...(unservedSlots > 0 ? [`No node serves ${counted(unservedSlots, "slot")}.`] : []),
+  ];
   return (
     <div class="stack">
-      <h2>{isCluster ? `Cluster of ${counted(shards.length, "shard")}` : "Replication"}</h2>
-      <Outcome error={cluster.error} />
-      <div class="shards">
-        {shards.map((shard) => (
-          <ShardCard key={shard.primary.address} shard={shard} isCluster={isCluster} />
-        ))}
+      <h2>Cluster of {counted(shards.length, "shard")}</h2>
+      <div class="banner">
+        <Outcome error={troubles.join(" ")} />
       </div>
+      <div data-down={!cluster.isUp}>
+        <Shards shards={shards} />
+      </div>
+      {spares.length + strays.length > 0 && (
+        <>
+          <h2>Nodes without slots</h2>
+          <Shards shards={spares}>
+            {strays.map((member) => (
+              <section key={member.address} class="card">
+                <MemberBox member={member} kind="replica of an unknown primary" />
+              </section>
+            ))}
+          </Shards>
+        </>
+      )}
+    </div>
+  );
+}
+
+/** Shows only what a server says now, and nothing from before an outage. */
+export function Layout(props: { info?: Fields; address: string; cluster: Loaded<Cluster | null> }): JSX.Element {
+  const { info, address, cluster } = props;
+  if (cluster.value && !cluster.error) return <ClusterView cluster={cluster.value} />;
+  if (cluster.value !== null || !info) {
+    return <p class="empty">{cluster.error ?? "The layout is not known until the server answers."}</p>;
+  }
+  return (
+    <div class="stack">
+      <h2>Replication</h2>
+      <Shards shards={replicationLayout(info, address)} />
     </div>
   );
 }

@@ -6,60 +6,78 @@ const MAX_GROUPS = 20_000;
 const MAX_CHILDREN = 200;
 const LARGEST_KEPT = 25;
 
-/** Memory by prefix. What falls past the limits counts towards its parent, so millions of keys take little room. */
-export interface Group {
+export interface Part {
   /** A prefix, or the name of a key. */
   name: Bytes;
   isKey: boolean;
   sizeBytes: number;
   count: number;
-  children: Map<Bytes, Group>;
 }
 
-const newGroup = (name: Bytes, isKey: boolean): Group => ({ name, isKey, sizeBytes: 0, count: 0, children: new Map() });
+function rank(largest: KeyEntry[], entry: KeyEntry): void {
+  if (entry.size <= (largest[LARGEST_KEPT - 1]?.size ?? -1) || largest.some(({ key }) => key === entry.key)) return;
+  largest.splice(largest.findLastIndex(({ size }) => size >= entry.size) + 1, 0, entry);
+  largest.splice(LARGEST_KEPT);
+}
 
+/** The memory of the keys under a prefix. */
+export class Group implements Part {
+  readonly isKey = false;
+  sizeBytes = 0;
+  count = 0;
+  readonly children = new Map<Bytes, Group>();
+  readonly largest: KeyEntry[] = [];
+  /** The largest of the keys that are in none of the children. */
+  readonly largestOwn: KeyEntry[] = [];
+
+  constructor(readonly name: Bytes) {}
+
+  get parts(): Part[] {
+    const keys = this.largestOwn.map(({ key, size }) => ({ name: key, isKey: true, sizeBytes: size, count: 1 }));
+    return [...this.children.values(), ...keys];
+  }
+
+  /** What `parts` leaves out. */
+  get rest(): { sizeBytes: number; count: number } {
+    const less = (field: "sizeBytes" | "count"): number =>
+      this.parts.reduce((left, part) => left - part[field], this[field]);
+    return { sizeBytes: less("sizeBytes"), count: less("count") };
+  }
+}
+
+/** Memory by prefix. What falls past the limits counts towards its parent, so millions of keys take little room. */
 export class MemoryUse {
-  readonly root = newGroup("", false);
-  largest: KeyEntry[] = [];
+  readonly root = new Group("");
   private groups = 0;
 
   add(entry: KeyEntry): void {
-    let group: Group | undefined = this.root;
-    for (const prefix of [...prefixesOf(entry.key), undefined]) {
+    const path = this.pathTo(entry.key, true);
+    for (const group of path) {
       group.sizeBytes += entry.size;
       group.count++;
-      group = prefix === undefined ? undefined : this.childOf(group, prefix);
-      if (!group) break;
+      rank(group.largest, entry);
     }
-    if (entry.size <= (this.largest[LARGEST_KEPT - 1]?.size ?? -1)) return;
-    const others = this.largest.filter(({ key }) => key !== entry.key);
-    this.largest = [...others, entry].sort((a, b) => b.size - a.size).slice(0, LARGEST_KEPT);
+    rank(path[path.length - 1].largestOwn, entry);
   }
 
-  /** Splits a group into its prefixes, its largest keys, and a part under its own name for the rest. */
-  partsOf(group: Group): Group[] {
-    const ownKeys = this.largest.filter(({ key }) => (prefixesOf(key).at(-1) ?? "") === group.name);
-    const parts = [
-      ...group.children.values(),
-      ...ownKeys.map(({ key, size }) => ({ ...newGroup(key, true), sizeBytes: size, count: 1 })),
-    ];
-    const rest = { ...newGroup(group.name, false), sizeBytes: group.sizeBytes, count: group.count };
-    for (const part of parts) {
-      rest.sizeBytes -= part.sizeBytes;
-      rest.count -= part.count;
+  /** The groups that hold a name, from the root on. */
+  pathTo(name: Bytes, mayGrow = false): Group[] {
+    const path = [this.root];
+    for (const prefix of prefixesOf(name)) {
+      const parent = path[path.length - 1];
+      if (mayGrow && !parent.children.has(prefix) && this.hasRoomIn(parent)) {
+        parent.children.set(prefix, new Group(prefix));
+        this.groups++;
+      }
+      const child = parent.children.get(prefix);
+      if (!child) break;
+      path.push(child);
     }
-    return rest.count > 0 ? [...parts, rest] : parts;
+    return path;
   }
 
-  private childOf(group: Group, prefix: Bytes): Group | undefined {
-    const hasRoom =
-      group === this.root
-        ? group.children.size < 10 * MAX_CHILDREN
-        : group.children.size < MAX_CHILDREN && this.groups < MAX_GROUPS;
-    if (hasRoom && !group.children.has(prefix)) {
-      group.children.set(prefix, newGroup(prefix, false));
-      this.groups++;
-    }
-    return group.children.get(prefix);
+  private hasRoomIn(group: Group): boolean {
+    const { size } = group.children;
+    return group === this.root ? size < 10 * MAX_CHILDREN : size < MAX_CHILDREN && this.groups < MAX_GROUPS;
   }
 }

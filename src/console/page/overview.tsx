@@ -1,31 +1,31 @@
 import type { JSX } from "preact";
-import { totalKeys } from "../../client/info.ts";
+import { useMemo } from "preact/hooks";
+import { type Fields, totalKeys } from "../../client/info.ts";
 import { asWord, formatCount, formatSize, toBytes } from "../../client/text.ts";
-import type { Value } from "../protocol.ts";
+import type { Scope, Value } from "../protocol.ts";
 import { asBytes, asList, send } from "./api.ts";
 import { Chart } from "./chart.tsx";
-import { formatDuration, preview } from "./display.ts";
+import { dateTime, formatDuration, formatMs, preview } from "./display.ts";
 import { useLoad } from "./hooks.ts";
 import type { Sample } from "./samples.ts";
-import { Outcome, Table } from "./widgets.tsx";
+import { Facts, Outcome, Table, type TableRow } from "./widgets.tsx";
 
 const POWERS_OF_TWO = Array.from({ length: 48 }, (_, power) => 2 ** power);
 
-const formatMs = (ms: number): string => `${Number(ms.toFixed(2))} ms`;
-
-function slowRow(entry: Value): (string | JSX.Element)[] {
-  const [, atSeconds, microseconds, command, client] = asList(entry);
+function slowRow(entry: Value): TableRow {
+  const [id, atSeconds, microseconds, command, client] = asList(entry);
   const line = asList(command).map((word) => asWord(asBytes(word)));
   return [
-    new Date(Number(atSeconds) * 1000).toLocaleString(),
+    asBytes(id),
+    dateTime(Number(atSeconds) * 1000),
     formatMs(Number(microseconds) / 1000),
     <code key="command">{preview(toBytes(line.join(" ")))}</code>,
     preview(asBytes(client)),
   ];
 }
 
-function SlowLog({ db }: { db: number }): JSX.Element {
-  const { value, error } = useLoad(() => send(db, ["SLOWLOG", "GET", "50"]), [], 2000);
+function SlowLog({ scope }: { scope: Scope }): JSX.Element {
+  const { value, error } = useLoad(() => send(scope, ["SLOWLOG", "GET", "50"]), [], 2000);
   const empty = "No command has been slower than the slowlog-log-slower-than setting.";
   return (
     <section class="card stack">
@@ -43,28 +43,21 @@ function SlowLog({ db }: { db: number }): JSX.Element {
   );
 }
 
-export function Overview({ db, samples }: { db: number; samples: Sample[] }): JSX.Element {
-  const info = samples.at(-1)?.info ?? {};
-  const figure = (field: string): number => Number(info[field] ?? 0);
+export function Overview({ scope, samples, info }: { scope: Scope; samples: Sample[]; info?: Fields }): JSX.Element {
+  const figure = (field: string): number => Number(info?.[field] ?? 0);
   const facts = {
-    Keys: formatCount(totalKeys(info)),
+    Keys: formatCount(totalKeys(info ?? {})),
     Clients: formatCount(figure("connected_clients")),
     "Memory limit": figure("maxmemory") > 0 ? formatSize(figure("maxmemory")) : "none",
     Expired: formatCount(figure("expired_keys")),
     Evicted: formatCount(figure("evicted_keys")),
     Uptime: formatDuration(figure("uptime_in_seconds")),
   };
-  const times = samples.map((sample) => sample.atSeconds);
+  const shown = info ? facts : Object.fromEntries(Object.keys(facts).map((name) => [name, "–"]));
+  const times = useMemo(() => samples.map((sample) => sample.atSeconds), [samples]);
   return (
     <div class="stack">
-      <dl class="card facts">
-        {Object.entries(facts).map(([name, text]) => (
-          <div key={name}>
-            <dt>{name}</dt>
-            <dd>{samples.length > 0 ? text : "–"}</dd>
-          </div>
-        ))}
-      </dl>
+      <Facts class="card" facts={shown} />
       <div class="charts">
         <Chart
           title="Requests a second"
@@ -77,7 +70,7 @@ export function Overview({ db, samples }: { db: number; samples: Sample[] }): JS
           title="Memory"
           colour="#3f83e0"
           times={times}
-          values={samples.map((sample) => Number(sample.info.used_memory))}
+          values={samples.map((sample) => sample.info && Number(sample.info.used_memory))}
           steps={POWERS_OF_TWO}
           format={formatSize}
         />
@@ -97,7 +90,7 @@ export function Overview({ db, samples }: { db: number; samples: Sample[] }): JS
           format={formatMs}
         />
       </div>
-      <SlowLog db={db} />
+      <SlowLog scope={scope} />
     </div>
   );
 }

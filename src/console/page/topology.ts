@@ -1,6 +1,8 @@
 // Primaries and their replicas, from INFO or CLUSTER NODES.
 import { type Fields, parsePairs } from "../../client/info.ts";
 import { formatCount } from "../../client/text.ts";
+import type { ClusterNode } from "../cluster-nodes.ts";
+import type { Cluster } from "../protocol.ts";
 
 export const SLOT_COUNT = 16384;
 
@@ -44,37 +46,38 @@ export function replicationLayout(info: Fields, address: string): Shard[] {
   return [{ primary, replicas: [self], slots: [] }, ...(replicas.length > 0 ? [own] : [])];
 }
 
-export function clusterLayout(report: string): Shard[] {
-  const nodes = report
-    .trim()
-    .split(/\r?\n/)
-    .map((line) => {
-      const [id, endpoint = "", flagList = "", primaryId, , , , link = "", ...ranges] = line.split(" ");
-      const flags = flagList.split(",");
-      const trouble = flags.find((flag) => /^(fail\??|handshake|noaddr)$/.test(flag));
-      const isHealthy = !trouble && link === "connected";
-      const member = {
-        address: endpoint.replace(/@.*/, ""),
-        isThisServer: flags.includes("myself"),
-        isHealthy,
-        state: trouble ?? link,
-      };
-      // A range in brackets is a slot on the move, which its owner lists too.
-      const bounds = ranges.filter((range) => /^\d/.test(range)).map((range) => range.split("-").map(Number));
-      return {
-        id,
-        primaryId,
-        member,
-        slots: bounds.map(([first = 0, last = first]): [number, number] => [first, last]),
-      };
-    });
-  const ids = new Set(nodes.map(({ id }) => id));
-  const shards = nodes
-    .filter(({ primaryId }) => !ids.has(primaryId))
-    .map(({ id, member, slots }) => ({
-      primary: member,
-      slots,
-      replicas: nodes.filter(({ primaryId }) => primaryId === id).map((node) => node.member),
-    }));
-  return shards.sort((a, b) => (a.slots[0]?.[0] ?? SLOT_COUNT) - (b.slots[0]?.[0] ?? SLOT_COUNT));
+export interface ClusterLayout {
+  /** The primaries that have slots, in the order of those. */
+  shards: Shard[];
+  /** The primaries without slots, such as one that a failover has replaced. */
+  spares: Shard[];
+  /** The replicas whose primary is not known. */
+  strays: Member[];
+  /** The slots that have no primary, or one that has failed. */
+  unservedSlots: number;
+}
+
+export const slotCount = (slots: Shard["slots"]): number =>
+  slots.reduce((sum, [first, last]) => sum + last - first + 1, 0);
+
+export function clusterLayout({ nodes, homeAddress }: Cluster): ClusterLayout {
+  const memberOf = ({ address, state }: ClusterNode): Member => ({
+    address,
+    state,
+    isThisServer: address === homeAddress,
+    isHealthy: state === "connected",
+  });
+  const primaries = nodes.filter(({ primaryId }) => primaryId === undefined);
+  const all = primaries.map(({ id, slots }, i) => ({
+    primary: memberOf(primaries[i]),
+    replicas: nodes.filter(({ primaryId }) => primaryId === id).map(memberOf),
+    slots,
+  }));
+  const served = primaries.filter(({ state }) => state !== "fail").flatMap(({ slots }) => slots);
+  return {
+    shards: all.filter(({ slots }) => slots.length > 0).sort((a, b) => a.slots[0][0] - b.slots[0][0]),
+    spares: all.filter(({ slots }) => slots.length === 0),
+    strays: nodes.filter(({ primaryId }) => primaryId && !primaries.some(({ id }) => id === primaryId)).map(memberOf),
+    unservedSlots: SLOT_COUNT - slotCount(served),
+  };
 }

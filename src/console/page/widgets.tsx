@@ -1,26 +1,42 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useState } from "preact/hooks";
-import { type Draft, type Mode, switchMode } from "./draft.ts";
-import { useAction } from "./hooks.ts";
+import { useLayoutEffect, useState } from "preact/hooks";
+import { type Bytes, toBytes, toText } from "../../client/text.ts";
+import { keyLabel } from "./display.ts";
 
-export function Outcome({ error, done }: { error?: string; done?: string }): JSX.Element | null {
-  if (error)
+export function Outcome(props: { error?: string; done?: string; isPending?: boolean }): JSX.Element | null {
+  if (props.error)
     return (
       <p class="error" role="alert">
-        {error}
+        {props.error}
       </p>
     );
-  return done ? (
-    <p class="done" role="status">
-      {done}
+  return props.done || props.isPending ? (
+    <p class={props.isPending ? "pending" : "done"} role="status">
+      {props.done ?? "Pending: the server has not answered yet."}
     </p>
   ) : null;
 }
 
+/** What people call the types whose own names are nine letters of a module's choosing. */
+const TYPE_NAMES = new Map(
+  Object.entries({
+    "ReJSON-RL": "json",
+    "TSDB-TYPE": "series",
+    vectorset: "vectors",
+    "MBbloom--": "bloom",
+    MBbloomCF: "cuckoo",
+    "CMSk-TYPE": "count-min",
+    "TopK-TYPE": "top-k",
+    "TDIS-TYPE": "t-digest",
+  }),
+);
+
+export const typeName = (type: string): string => TYPE_NAMES.get(type) ?? type;
+
 export function TypeBadge({ type }: { type: string }): JSX.Element {
   return (
-    <span class="badge" data-type={type}>
-      {type}
+    <span class="badge" data-type={typeName(type)}>
+      {typeName(type)}
     </span>
   );
 }
@@ -37,12 +53,142 @@ export function Form(props: { class?: string; onSubmit(): void; children: Compon
   );
 }
 
-export function Table(props: {
+export function Button(props: Omit<JSX.IntrinsicElements["button"], "type">): JSX.Element {
+  return <button type="button" {...props} />;
+}
+
+/** A button that asks before it acts. */
+export function DangerButton(props: { question: string; onConfirm(): void; children: ComponentChildren }): JSX.Element {
+  return (
+    <Button class="danger" onClick={() => confirm(props.question) && props.onConfirm()}>
+      {props.children}
+    </Button>
+  );
+}
+
+/** The name of a key, or of anything else that opens. */
+export function NameLink({ name, onOpen }: { name: Bytes; onOpen(name: Bytes): void }): JSX.Element {
+  return (
+    <Button class="link" onClick={() => onOpen(name)}>
+      {keyLabel(name)}
+    </Button>
+  );
+}
+
+export function TextInput(
+  props: { label: string; value: string; onText(text: string): void } & JSX.IntrinsicElements["input"],
+): JSX.Element {
+  const { label, onText, ...rest } = props;
+  return (
+    <input
+      aria-label={label}
+      autocomplete="off"
+      spellcheck={false}
+      onInput={(event) => onText(event.currentTarget.value)}
+      {...rest}
+    />
+  );
+}
+
+/** A text that takes effect on Enter. `children` stand after it. */
+export function SearchForm(props: {
+  id?: string;
   label: string;
-  columns: string[];
-  rows: ComponentChildren[][];
-  empty: string;
+  placeholder: string;
+  value: Bytes;
+  onSearch(text: Bytes): void;
+  children?: ComponentChildren;
 }): JSX.Element {
+  const { value, onSearch, children, ...rest } = props;
+  const [text, setText] = useState(toText(value));
+  useLayoutEffect(() => setText(toText(value)), [value]);
+  return (
+    <Form class="row tight search" onSubmit={() => onSearch(toBytes(text))}>
+      <TextInput type="search" value={text} onText={setText} {...rest} />
+      {children}
+    </Form>
+  );
+}
+
+export function Picker(props: {
+  label: string;
+  value: string;
+  choices: [value: string, text: string][];
+  onPick(value: string): void;
+}): JSX.Element {
+  const pick = ({ currentTarget: select }: { currentTarget: HTMLSelectElement }): void => {
+    const picked = select.value;
+    // It shows the new choice only once that is accepted.
+    select.value = props.value;
+    props.onPick(picked);
+  };
+  return (
+    <select aria-label={props.label} value={props.value} onChange={pick}>
+      {props.choices.map(([value, text]) => (
+        <option key={value} value={value}>
+          {text}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+export function Segments<Choice extends string>(props: {
+  choices: readonly Choice[];
+  value: Choice;
+  onPick(choice: NoInfer<Choice>): void;
+}): JSX.Element {
+  return (
+    <span class="segments">
+      {props.choices.map((choice) => (
+        <Button key={choice} aria-pressed={choice === props.value} onClick={() => props.onPick(choice)}>
+          {choice}
+        </Button>
+      ))}
+    </span>
+  );
+}
+
+export function Pager(props: { index: number; hasNext: boolean; onTurn(step: 1 | -1): void }): JSX.Element | null {
+  return props.index === 0 && !props.hasNext ? null : (
+    <span class="row tight">
+      <span class="muted">Page {props.index + 1}</span>
+      <Button disabled={props.index === 0} onClick={() => props.onTurn(-1)}>
+        Previous
+      </Button>
+      <Button disabled={!props.hasNext} onClick={() => props.onTurn(1)}>
+        Next
+      </Button>
+    </span>
+  );
+}
+
+export function Facts({ facts, class: kind = "" }: { facts: Record<string, string>; class?: string }): JSX.Element {
+  return (
+    <dl class={`facts ${kind}`}>
+      {Object.entries(facts).map(([name, text]) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd>{text}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+/** A share, from 0 to 1, beside the figure that it stands for. */
+export function Bar({ share, children }: { share: number; children: ComponentChildren }): JSX.Element {
+  return (
+    <span class="bar" style={{ "--share": share }}>
+      {children}
+    </span>
+  );
+}
+
+/** A row's `id` ties its buttons to what it shows, so that the focus stays with that when other rows come and go. */
+export type TableRow = [id: string | number, ...cells: ComponentChildren[]];
+
+export function Table(props: { label: string; columns: string[]; rows: TableRow[]; empty: string }): JSX.Element {
   if (props.rows.length === 0) return <p class="empty">{props.empty}</p>;
   return (
     <div class="table">
@@ -57,8 +203,8 @@ export function Table(props: {
           </tr>
         </thead>
         <tbody>
-          {props.rows.map((cells, row) => (
-            <tr key={row}>
+          {props.rows.map(([id, ...cells]) => (
+            <tr key={id}>
               {cells.map((cell, i) => (
                 <td key={i}>{cell}</td>
               ))}
@@ -66,64 +212,6 @@ export function Table(props: {
           ))}
         </tbody>
       </table>
-    </div>
-  );
-}
-
-/** A button that asks before it acts. */
-export function DangerButton(props: { question: string; onConfirm(): void; children: ComponentChildren }): JSX.Element {
-  return (
-    <button type="button" class="danger" onClick={() => confirm(props.question) && props.onConfirm()}>
-      {props.children}
-    </button>
-  );
-}
-
-const MODES: Mode[] = ["Text", "JSON", "Escaped"];
-
-const focusOnMount = (element: HTMLElement | null): void => element?.focus();
-
-export function ValueField(props: {
-  label: string;
-  draft: Draft;
-  rows: number;
-  onChange(draft: Draft): void;
-  takesFocus?: boolean;
-}): JSX.Element {
-  const { label, draft, rows, onChange } = props;
-  const switching = useAction();
-  const [id] = useState(() => crypto.randomUUID());
-  return (
-    <div class="field">
-      <div class="row">
-        <label for={id}>{label}</label>
-        <span class="segments">
-          {MODES.filter((mode) => rows > 1 || mode !== "JSON" || draft.mode === mode).map((mode) => (
-            <button
-              key={mode}
-              type="button"
-              aria-pressed={mode === draft.mode}
-              onClick={() => switching.run(async () => onChange(switchMode(draft, mode)))}
-            >
-              {mode}
-            </button>
-          ))}
-        </span>
-      </div>
-      <textarea
-        id={id}
-        ref={props.takesFocus ? focusOnMount : undefined}
-        rows={rows}
-        spellcheck={false}
-        value={draft.text}
-        onInput={(event) => onChange({ ...draft, text: event.currentTarget.value })}
-        onKeyDown={(event) => {
-          if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey || rows === 1)) return;
-          event.preventDefault();
-          event.currentTarget.form?.requestSubmit();
-        }}
-      />
-      <Outcome error={switching.error} />
     </div>
   );
 }

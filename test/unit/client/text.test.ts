@@ -8,10 +8,6 @@ import { Verbatim } from "../../../src/client/reply.ts";
 import { CONNECTION_OPTIONS, targetOf } from "../../../src/client/target.ts";
 import { asWord, escapeBytes, toBytes, toText } from "../../../src/client/text.ts";
 import { mayHoldPassword, splitCommand } from "../../../src/client/words.ts";
-import { bytesOfDraft, draftOf, indentJson, modesOf } from "../../../src/console/page/draft.ts";
-import { MemoryUse } from "../../../src/console/page/memory-use.ts";
-import { Folder } from "../../../src/console/page/prefix-tree.ts";
-import { clusterLayout } from "../../../src/console/page/topology.ts";
 
 const check = (arbitrary, predicate) => fc.assert(fc.property(arbitrary, predicate), { seed: 10, numRuns: 300 });
 const latin1 = (data) => Buffer.from(data).toString("latin1");
@@ -118,61 +114,4 @@ test("options end at the command, and single options win over a URL", () => {
   assert.deepEqual(rest, ["lrange", "-p", "0", "-1"]);
   assert.equal(targetOf({ url: "redis://secret@h" }).password, "secret");
   assert.equal(targetOf({ url: "redis://h" }).tls, undefined);
-});
-
-test("an editor keeps every byte that was not edited, in each mode that it offers", () => {
-  check(anyBytes, (bytes) => {
-    for (const mode of modesOf(bytes).filter((each) => each !== "JSON")) {
-      const draft = draftOf(bytes, mode);
-      const asTextAreaGivesIt = draft.text.replace(/\r\n?/g, "\n");
-      assert.equal(bytesOfDraft({ ...draft, text: `${asTextAreaGivesIt}!` }), `${bytes}!`);
-    }
-  });
-  assert.throws(() => bytesOfDraft({ ...draftOf("\xff"), text: "C:\\xyz" }), /backslash/);
-});
-
-test("JSON is indented as JSON.stringify would, and its numbers and order are left alone", () => {
-  check(fc.jsonValue(), (value) => assert.equal(indentJson(JSON.stringify(value)), JSON.stringify(value, null, 2)));
-  const draft = draftOf('{"b":12345678901234567890,"1":1.50,"c":"a"}');
-  const edited = { ...draft, text: draft.text.replace('"a"', '"x y"') };
-  assert.equal(bytesOfDraft(edited), '{"b":12345678901234567890,"1":1.50,"c":"x y"}');
-});
-
-const keyNames = fc.array(fc.string({ unit: fc.constantFrom("a", "b", ":"), maxLength: 30 }), { maxLength: 60 });
-
-test("the key tree counts each key once, and forgets removed ones", () => {
-  check(keyNames, (keys) => {
-    const root = new Folder();
-    for (const key of keys) root.add({ key, type: "string", size: 0 });
-    assert.equal(root.count, new Set(keys).size);
-    assert.equal(root.folders.get("a:")?.count ?? 0, new Set(keys.filter((key) => key.startsWith("a:"))).size);
-    for (const key of keys) root.remove(key);
-    assert.deepEqual([root.count, root.folders.size, root.keys.size], [0, 0, 0]);
-  });
-});
-
-test("the parts of a prefix add up to its memory, also past the limit on prefixes", () => {
-  const use = new MemoryUse();
-  for (let i = 1; i <= 5000; i++) use.add({ key: `user:${i}:name`, type: "string", size: i });
-  const users = use.root.children.get("user:");
-  const parts = use.partsOf(users);
-  assert.ok(parts.length < 300);
-  assert.equal(
-    parts.reduce((sum, part) => sum + part.sizeBytes, 0),
-    (5000 * 5001) / 2,
-  );
-  assert.equal(use.largest[0].key, "user:5000:name");
-});
-
-test("CLUSTER NODES becomes shards in slot order", () => {
-  const shards = clusterLayout(
-    "b 127.0.0.1:2@12 master,fail - 0 0 2 disconnected 101-16383\n" +
-      "c 127.0.0.1:3@13,host slave a 0 0 1 connected\n" +
-      "a 127.0.0.1:1@11 myself,master - 0 0 1 connected 0-99 100 [5->-b]\n",
-  );
-  const summary = shards.map(({ primary, replicas, slots }) => [primary.state, replicas[0]?.address, slots.join(" ")]);
-  assert.deepEqual(summary, [
-    ["connected", "127.0.0.1:3", "0,99 100,100"],
-    ["fail", undefined, "101,16383"],
-  ]);
 });

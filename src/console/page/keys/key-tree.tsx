@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { type Bytes, formatCount } from "../../client/text.ts";
-import { keyLabel } from "./display.ts";
-import type { Folder } from "./prefix-tree.ts";
-import { TypeBadge } from "./widgets.tsx";
+import { type Bytes, formatCount } from "../../../client/text.ts";
+import { keyLabel } from "../display.ts";
+import type { Folder } from "../prefix-tree.ts";
+import { TypeBadge } from "../widgets.tsx";
 
 const ROWS_PER_STEP = 100;
 const { compare } = new Intl.Collator("en", { numeric: true });

@@ -1,0 +1,173 @@
+// The types that Debian's Redis lacks, on an instance inside this process.
+import assert from "node:assert/strict";
+import { after, before, beforeEach, describe, test } from "node:test";
+import { open } from "../../../dist/index.js";
+import { eventually } from "../../support/eventually.ts";
+import {
+  accepting,
+  becomes,
+  click,
+  command,
+  declining,
+  enter,
+  field,
+  page,
+  row,
+  save,
+  sees,
+  seesNo,
+  useBrowser,
+  visit,
+} from "./browser.ts";
+
+useBrowser();
+
+describe("db.console()", () => {
+  let db: Awaited<ReturnType<typeof open>>;
+  let url: string;
+  before(async () => {
+    db = await open();
+    url = await db.console();
+  });
+  beforeEach(() => db.call("FLUSHALL"));
+  after(() => db.close());
+  const part = (path) => page.getByRole("group", { name: path, exact: true });
+
+  test("is logged in as the instance is, and closes with it", async () => {
+    const locked = await open({ config: { requirepass: "secret" } });
+    await assert.rejects(locked.console(), /needs a password/);
+    await locked.call("AUTH", "secret");
+    await assert.rejects(locked.console({ port: Number(new URL(url).port) }), /is in use/);
+    const own = await locked.console();
+    await visit(own, "command");
+    await command("SET from page", "OK");
+    assert.equal(await locked.call("GET", "from"), "page");
+    await locked.close();
+    await sees("The console has stopped");
+    await assert.rejects(fetch(own));
+  });
+
+  test("shows a field's deadline, and keeps it through an edit and a new name", async () => {
+    await db.call("HSET", "h", "token", "old", "plain", "v");
+    await db.call("HEXPIRE", "h", 7200, "FIELDS", 1, "token");
+    const deadline = await db.call("HPEXPIRETIME", "h", "FIELDS", 1, "token");
+    await visit(url, "keys?key=h");
+    await click("Edit", row(/token old in (2 h|1 h 59 min)/));
+    await save({ Value: "new" });
+    await click("Edit", row("token new"));
+    await save({ Field: "renamed" });
+    await row(/renamed new in/).waitFor();
+    assert.deepEqual(await db.call("HPEXPIRETIME", "h", "FIELDS", 1, "renamed"), deadline);
+  });
+
+  test("edits one part of a JSON document, and leaves the rest as it is", async () => {
+    const odd = 'é "q" \\ \n.';
+    await db.call(
+      "JSON.SET",
+      "doc",
+      "$",
+      `{"id":12345678901234567890,"2":1.0,"tags":["a","b"],${JSON.stringify(odd)}:1}`,
+    );
+    await visit(url, "keys?key=doc");
+    await click("Edit", part('$["tags"][1]'));
+    await save({ Value: "bare" });
+    await sees("Text goes in double quotes");
+    await db.call("JSON.SET", "doc", "$.other", "true");
+    await save({ Value: '"c"' });
+    await sees('"c"');
+    await click("Add", part('$["tags"]'));
+    await save({ Value: "null" });
+    await part('$["tags"][2]').waitFor();
+    await click("Edit", page.getByRole("group", { name: "é" }));
+    await save({ Name: "tame", Value: "2" });
+    await part('$["tame"]').waitFor();
+    await accepting(/Remove \$\["other"\]/, () => click("Remove", part('$["other"]')));
+    const expected = '{"id":12345678901234567890,"2":1.0,"tags":["a","c",null],"tame":2}';
+    await becomes(db, ["JSON.GET", "doc"], expected);
+    await click("Add", part("$"));
+    await declining(/id exists already/, () => save({ Name: "id", Value: "0" }));
+    await sees("nothing was saved");
+    assert.equal(await db.call("JSON.GET", "doc"), expected);
+    await enter("Find in this key", "tame");
+    await seesNo("12345678901234567890");
+  });
+
+  test("keeps a JSON document whose last member is removed, and notices an element that has moved", async () => {
+    await db.call("JSON.SET", "doc", "$", '{"items":[{"sku":"tea","count":1}]}');
+    await db.call("EXPIRE", "doc", 1000);
+    await visit(url, "keys?key=doc");
+    await click("Edit", part('$["items"][0]["count"]'));
+    await db.call("JSON.ARRINSERT", "doc", "$.items", 0, '{"sku":"jam","count":1}');
+    await declining(/jam/, () => save({ Value: "5" }));
+    await accepting(/Discard/, () => click("Refresh"));
+    await sees('"jam"');
+    await accepting(/Remove/, () => click("Remove", part('$["items"]')));
+    await becomes(db, ["JSON.GET", "doc"], "{}");
+    assert.ok((await db.call("TTL", "doc")) > 0);
+  });
+
+  test("queries an index, and opens a result", async () => {
+    await db.call(..."FT.CREATE books PREFIX 1 book: SCHEMA title TEXT year NUMERIC".split(" "));
+    for (let i = 0; i < 30; i++)
+      await db.call("HSET", `book:${i}`, "title", i === 7 ? "The Whale" : "Other", "year", 1850 + i);
+    await visit(url, "indexes");
+    await sees("30 matches");
+    await field("Order").selectOption("-year");
+    await click("Next");
+    await eventually(async () => /book:4\b/.test(await page.getByRole("row").nth(1).innerText()));
+    await enter("Query", "@year:[");
+    await sees("Syntax error");
+    await enter("Query", "whales @year:[1850 1860]");
+    await sees(/^1 match$/);
+    await click("book:7", row("The Whale 1857"));
+    await page.getByRole("heading", { name: "book:7" }).waitFor();
+    await page.goBack();
+    await sees(/^1 match$/);
+  });
+
+  test("charts a time series, and never overwrites a sample", async () => {
+    await db.call("TS.CREATE", "load", "DUPLICATE_POLICY", "LAST", "LABELS", "host", "a");
+    await db.call("TS.MADD", ...Array.from({ length: 3000 }, (_, i) => ["load", 1e12 + i * 1000, i]).flat());
+    await visit(url, "keys?key=load");
+    await sees("host=a");
+    await field("Averages of 3,000 ms").locator("canvas").waitFor();
+    await click("5 min");
+    await field("Samples").getByText("2,999").waitFor();
+    await click("Add sample");
+    await save({ "Timestamp in ms, or empty for now": "1000002999000", Number: "7" });
+    await sees("BLOCK");
+    await save({ "Timestamp in ms, or empty for now": "1000003000000" });
+    await field("Samples").getByText("7", { exact: true }).waitFor();
+    assert.deepEqual(await db.call("TS.RANGE", "load", 1000002999000, "+", "COUNT", 1), [[1000002999000, "2999"]]);
+  });
+
+  test("lists a vector's nearest neighbours, and edits its attributes", async () => {
+    for (const [name, x, y] of [
+      ["east", 1, 0],
+      ["north-east", 1, 1],
+      ["west", -1, 0],
+    ])
+      await db.call("VADD", "winds", "VALUES", 2, x, y, name);
+    await visit(url, "keys?key=winds");
+    await click("Edit", row(/^west/));
+    await save({ Attributes: '{"wet":true}' });
+    await becomes(db, ["VGETATTR", "winds", "west"], '{"wet":true}');
+    await click("Neighbours", row(/^east/));
+    const neighbours = () => field("Neighbours").getByRole("button").allInnerTexts();
+    await eventually(async () => assert.deepEqual(await neighbours(), ["north-east", "west"]));
+    await row(/north-east 0\.85/).waitFor();
+    await enter("Filter by attributes", ".wet");
+    await eventually(async () => assert.deepEqual(await neighbours(), ["west"]));
+  });
+
+  test("tracks hot keys", async () => {
+    await visit(url, "hot-keys");
+    await click("Track for a minute");
+    await sees("Tracking for");
+    await db.call("SET", "cold", "v");
+    await db.call("SET", "hot", "x".repeat(100_000));
+    await click("Stop");
+    await sees("Tracked for");
+    assert.deepEqual(await field("By traffic").getByRole("button").allInnerTexts(), ["hot", "cold"]);
+  });
+});
