@@ -18,7 +18,6 @@ export function useBrowser() {
     const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
     browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
     page = await browser.newPage();
-    if (process.env.QUICK) page.setDefaultTimeout(12000);
     page.on("pageerror", (error) => faults.push(error));
     page.on("console", (message) => /Content.Security.Policy/i.test(message.text()) && faults.push(message.text()));
     page.on("request", (each) => each.url().startsWith("http://127.0.0.1:") || faults.push(each.url()));
