@@ -21,6 +21,9 @@ const TOO_MANY_TABLES = new ReplyError("Maximum expansions reached");
 const NOTHING_TO_DELETE_FROM = new ReplyError("Not found");
 const NOTHING_TO_COMPACT = new ReplyError("Cuckoo filter was not found");
 
+/** A command that began below `cf-max-expansions` may pass it, but each table makes every further item slower. */
+const MAX_TABLES_WITHIN_COMMAND = 1024;
+
 function create(call: Call, shape: CuckooShape): CuckooValue {
   const header = Header.ofShape(shape);
   requireRoom(call, header.tableSizes, NO_ROOM_FOR_FILTER);
@@ -30,16 +33,22 @@ function create(call: Call, shape: CuckooShape): CuckooValue {
   return filter;
 }
 
+/** A primary has judged its command by its own limit. */
+function tableLimitOf({ client, engine }: Call): number {
+  return client.isInternal ? Infinity : engine.config.get(maxExpansions);
+}
+
 function openForItems(call: Call, creates: boolean, capacity: number | undefined): CuckooValue {
   const filter = call.db.update(call.args.at(1), Cuckoo);
   if (!filter && !creates) throw NOT_FOUND;
   const tables = filter ? filter.header.tables : 1;
-  // A primary has judged its command by its own limit.
-  if (tables >= call.engine.config.get(maxExpansions) && !call.client.isInternal) throw TOO_MANY_TABLES;
-  if (filter) return filter;
-  const created = create(call, defaultShape(call.engine.config, capacity));
-  call.propagate(call.args.slice(0));
-  return created;
+  if (tables >= tableLimitOf(call)) throw TOO_MANY_TABLES;
+  return filter ?? create(call, defaultShape(call.engine.config, capacity));
+}
+
+/** What is propagated must be spelled out if a header has gone before it, or if only its first words were run. */
+function propagateWords(call: Call, count: number): void {
+  if (call.hasPropagated || count < call.args.count) call.propagate(call.args.slice(0, count));
 }
 
 /** A key of another type counts as missing. */
@@ -77,6 +86,7 @@ function adding(name: string, summary: string, isOnlyIfNew: boolean): Command {
     run(call) {
       const addition = openForItems(call, true, undefined).add(call.args.at(2), isOnlyIfNew);
       if (addition === "full" || addition === "tooLarge") throw REFUSALS[addition];
+      propagateWords(call, call.args.count);
       call.reply.boolean(addition === "added");
     },
   });
@@ -98,12 +108,15 @@ function inserting(name: string, summary: string, isOnlyIfNew: boolean): Command
       const { args, reply } = call;
       const { creates, capacity, firstItem } = readInsertion(call);
       const filter = openForItems(call, creates, capacity);
+      const tableLimit = Math.max(tableLimitOf(call), MAX_TABLES_WITHIN_COMMAND);
+      let triedEnd = firstItem;
       reply.array(args.count - firstItem);
       for (let index = firstItem; index < args.count; index++) {
-        const addition = filter.add(args.at(index), isOnlyIfNew);
+        const addition = filter.header.tables < tableLimit ? filter.add(args.at(triedEnd++), isOnlyIfNew) : "full";
         if (reply.protocol === 3 && !isOnlyIfNew) reply.boolean(addition === "added");
         else reply.integer(addition === "added" ? 1 : addition === "present" ? 0 : -1);
       }
+      propagateWords(call, triedEnd);
     },
   });
 }

@@ -4,6 +4,9 @@
  */
 import { between, Centroids } from "./centroids.ts";
 
+/** No sum of weighted means overflows at this scale. */
+const SAFE_SCALE = 2 ** -64;
+
 export class Distribution {
   readonly centroids = new Centroids();
   totalWeight = 0;
@@ -52,16 +55,23 @@ export class Distribution {
 
   /** The mean of the observations between two quantiles. */
   trimmedMean(lowShare: number, highShare: number): number {
-    const { centroids, totalWeight } = this;
+    const { centroids, totalWeight, min, max } = this;
     if (centroids.count === 1) return centroids.mean(0);
     const from = Math.floor(totalWeight * lowShare);
     const to = Math.ceil(totalWeight * highShare);
+    const mean = this.meanOfRanks(from, to, 1);
+    if (Number.isFinite(mean)) return mean;
+    return Math.max(min, Math.min(this.meanOfRanks(from, to, SAFE_SCALE) / SAFE_SCALE, max));
+  }
+
+  private meanOfRanks(from: number, to: number, scale: number): number {
+    const { centroids } = this;
     let sum = 0;
     let taken = 0;
     for (let index = 0, before = 0; index < centroids.count && before < to; before += centroids.weight(index++)) {
       // As in RedisBloom, a centroid that both cuts pass through gives up to all that lies below the upper one.
       const weight = Math.min(Math.max(centroids.weight(index) - Math.max(from - before, 0), 0), to - before);
-      sum += centroids.mean(index) * weight;
+      sum += centroids.mean(index) * scale * weight;
       taken += weight;
     }
     return sum / taken;

@@ -3,7 +3,7 @@ import { test } from "node:test";
 import fc from "fast-check";
 import { pairsOf, range, Server } from "../../../support/recording-engine.ts";
 
-const OPTIONS = { seed: 1, numRuns: 60 };
+const OPTIONS = { seed: 1, numRuns: 60, endOnFailure: true };
 const server = new Server();
 const text = (maxLength) => fc.uint8Array({ maxLength }).map((bytes) => Buffer.from(bytes).toString("latin1"));
 
@@ -108,7 +108,8 @@ test("a t-digest of any finite values has rising quantiles between its exact ext
     assert.ok(ascends(quantiles) && quantiles[0] === sorted[0] && quantiles[20] === sorted.at(-1), `${quantiles}`);
     assert.ok(ascends([0, ...server.call("TDIGEST.CDF", "d", ...sorted).map(Number), 1]));
     const mean = Number(server.call("TDIGEST.TRIMMED_MEAN", "d", 0, 1));
-    assert.ok(mean >= sorted[0] && mean <= sorted.at(-1), `${mean}`);
+    const rounding = Math.abs(mean) * 1e-12;
+    assert.ok(mean + rounding >= sorted[0] && mean - rounding <= sorted.at(-1), `${mean}`);
   });
 });
 

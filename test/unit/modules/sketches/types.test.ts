@@ -143,7 +143,7 @@ test("sizes that no part can hold are refused before anything is allocated", () 
   assert.ok(server.engine.memory.pool.residentBytes < 100_000);
 });
 
-test("filters that the settings shaped replay the same under other settings", () => {
+test("filters that the settings shaped or limited replay the same under other settings", () => {
   const server = new Server();
   server.call("CONFIG", "SET", "bf-error-rate", 0.002, "bf-initial-size", 7, "bf-expansion-factor", 5);
   server.call(
@@ -168,10 +168,13 @@ test("filters that the settings shaped replay the same under other settings", ()
     /^bktsize:1 buckets:16 items:70 deletes:0 filters:(35|70) max_iterations:3 /,
   );
   assert.match(server.call("BF.DEBUG", "a")[2], / capacity:35 .* ratio:0.0005$/);
+  server.call("CF.RESERVE", "f", 2, "BUCKETSIZE", 1);
+  const additions = server.call("CF.INSERT", "f", "ITEMS", ...range(3000, () => "again"));
+  assert.match(additions.join(""), /^1{1024,2047}(-1)+$/);
   const replica = new Server();
   replica.engine.clients.values().next().value.isInternal = true;
   replica.send(server.propagated);
-  for (const key of "abcde") assert.equal(replica.call("DUMP", key), server.call("DUMP", key));
+  for (const key of "abcdef") assert.equal(replica.call("DUMP", key), server.call("DUMP", key));
 });
 
 test("a snapshot holds large sketches as they were, while they change", async () => {
