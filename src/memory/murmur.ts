@@ -45,21 +45,3 @@ export class Murmur64 {
     return this;
   }
 }
-
-/** MurmurHash2, which the formats of Count-Min and Top-K sketches depend on. The result is signed. */
-export function murmur32(data: Bytes, seed: number): number {
-  const { bytes, view } = data.block;
-  const { end } = data;
-  let hash = seed ^ data.length;
-  let at = data.start;
-  for (; at + 4 <= end; at += 4) {
-    const word = Math.imul(view.getInt32(at, true), M_LOW);
-    hash = Math.imul(hash, M_LOW) ^ Math.imul(word ^ (word >>> 24), M_LOW);
-  }
-  if (at < end) {
-    for (let shift = 0; at < end; at++, shift += 8) hash ^= bytes[at] << shift;
-    hash = Math.imul(hash, M_LOW);
-  }
-  hash = Math.imul(hash ^ (hash >>> 13), M_LOW);
-  return hash ^ (hash >>> 15);
-}

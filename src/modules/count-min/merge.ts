@@ -1,3 +1,4 @@
+import type { Bytes } from "../../memory/bytes.ts";
 import { type Int64, toInt64 } from "../../memory/integers.ts";
 import { UINT32_MAX } from "../sketch/fields.ts";
 import { COUNTER_BYTES, type CountMinValue } from "./sketch.ts";
@@ -25,30 +26,62 @@ function exactSum(terms: readonly Term[], read: (sketch: CountMinValue) => bigin
   return sum;
 }
 
-/** Fills `sums` for `count` counters from the byte `offset` on. */
-function sumPlainly(terms: readonly Term[], offset: number, count: number): void {
-  sums.fill(0, 0, count);
-  for (const term of terms) {
-    const { block, start } = term.sketch.counters;
-    const { view } = block;
-    const weight = Number(term.weight);
-    const first = start + offset;
-    for (let index = 0; index < count; index++) {
-      sums[index] += view.getUint32(first + index * COUNTER_BYTES, true) * weight;
-    }
+/** Fills `sums` for `count` counters from the byte `offset` on, two sketches at a time. Tells whether all fit a counter. */
+function sumPlainly(terms: readonly Term[], offset: number, count: number): boolean {
+  let fits = true;
+  for (let term = 0; term < terms.length; term += 2) {
+    const { sketch, weight } = terms[term];
+    const other = terms[term + 1] ?? { sketch, weight: 0 };
+    fits = addPair(
+      sketch.counters,
+      Number(weight),
+      other.sketch.counters,
+      Number(other.weight),
+      offset,
+      count,
+      term > 0,
+    );
   }
+  return fits;
 }
 
-function sumExactly(terms: readonly Term[], offset: number, count: number): void {
+function addPair(
+  a: Bytes,
+  aWeight: number,
+  b: Bytes,
+  bWeight: number,
+  offset: number,
+  count: number,
+  keeps: boolean,
+): boolean {
+  const aView = a.block.view;
+  const bView = b.block.view;
+  const aStart = (a.start + offset) | 0;
+  const bStart = (b.start + offset) | 0;
+  let fits = true;
+  for (let index = 0; index < count; index++) {
+    const at = index << 2;
+    let sum = aView.getUint32(aStart + at, true) * aWeight + bView.getUint32(bStart + at, true) * bWeight;
+    if (keeps) sum += sums[index];
+    if (sum < 0 || sum > UINT32_MAX) fits = false;
+    sums[index] = sum;
+  }
+  return fits;
+}
+
+function sumExactly(terms: readonly Term[], offset: number, count: number): boolean {
   let at = offset;
   const read = ({ counters }: CountMinValue): bigint =>
     BigInt(counters.block.view.getUint32(counters.start + at, true));
-  for (let index = 0; index < count; index++, at += COUNTER_BYTES) sums[index] = Number(exactSum(terms, read));
+  for (let index = 0; index < count; index++, at += COUNTER_BYTES) {
+    sums[index] = Number(exactSum(terms, read));
+    if (sums[index] < 0 || sums[index] > UINT32_MAX) return false;
+  }
+  return true;
 }
 
-function fitCounters(count: number): boolean {
-  for (let index = 0; index < count; index++) if (sums[index] < 0 || sums[index] > UINT32_MAX) return false;
-  return true;
+function storeSums(view: DataView, start: number, count: number): void {
+  for (let index = 0; index < count; index++) view.setUint32(start + (index << 2), sums[index], true);
 }
 
 /** Makes `target` the weighted sum of sketches of its size, itself perhaps among them. On overflow it changes nothing. */
@@ -60,16 +93,13 @@ export function mergeInto(target: CountMinValue, terms: readonly Term[]): boolea
   const counterCount = target.width * target.depth;
   for (let first = 0; first < counterCount; first += STRETCH) {
     const count = Math.min(STRETCH, counterCount - first) | 0;
-    sum(terms, first * COUNTER_BYTES, count);
-    if (!fitCounters(count)) return false;
+    if (!sum(terms, first * COUNTER_BYTES, count)) return false;
   }
   const { block, start } = target.rewriteCounters();
-  const { view } = block;
   for (let first = 0; first < counterCount; first += STRETCH) {
     const count = Math.min(STRETCH, counterCount - first) | 0;
     if (counterCount > STRETCH) sum(terms, first * COUNTER_BYTES, count);
-    for (let index = 0; index < count; index++)
-      view.setUint32(start + (first + index) * COUNTER_BYTES, sums[index], true);
+    storeSums(block.view, (start + first * COUNTER_BYTES) | 0, count);
   }
   target.total = total;
   target.cell.changed();

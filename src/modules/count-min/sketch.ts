@@ -8,12 +8,12 @@
  */
 import { Bytes } from "../../memory/bytes.ts";
 import type { Int64 } from "../../memory/integers.ts";
-import { murmur32 } from "../../memory/murmur.ts";
 import { DamageError } from "../../rdb/damage.ts";
 import { moduleCodec } from "../../types/codec.ts";
 import { type Cell, ValueType, type View } from "../../types/value.ts";
 import { setUint32At, UINT32_MAX, uint32At } from "../sketch/fields.ts";
 import { MAX_PART_BYTES, Parts } from "../sketch/parts.ts";
+import { rowHasher } from "../sketch/row-hasher.ts";
 
 export const COUNTER_BYTES = 4;
 const HEADER_BYTES = 16;
@@ -96,14 +96,14 @@ export class CountMinValue implements View {
   /** Adds `amount` to the item's counters, and returns the least. */
   private visit(item: Bytes, amount: number): number {
     const { header } = this;
-    const width = uint32At(header, Offset.width);
+    const width = uint32At(header, Offset.width) | 0;
     const depth = uint32At(header, Offset.depth) | 0;
     const { block, start } = this.counters;
     const { view } = block;
+    rowHasher.of(item);
     let least = UINT32_MAX;
     for (let row = 0; row < depth; row++) {
-      const column = ((murmur32(item, row) >>> 0) % width) | 0;
-      const at = start + (Math.imul(row, width) + column) * COUNTER_BYTES;
+      const at = start + rowHasher.cellIn(row, width) * COUNTER_BYTES;
       let count = view.getUint32(at, true);
       if (amount > 0) {
         count = Math.min(count + amount, UINT32_MAX);

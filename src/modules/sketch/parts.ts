@@ -105,6 +105,7 @@ export class Parts {
   resize(index: number, sizeBytes: number): void {
     const large = this.cell.large as LargeParts | undefined;
     if (large !== undefined) return large.replace(index, sizeBytes | 0, large.pages[index]?.bytes ?? NOTHING);
+    if (index === this.count - 1 && this.resizeLastPacked(index, sizeBytes)) return;
     const contents = this.copyPacked();
     const sizes = contents.map(({ length }) => length);
     sizes[index] = sizeBytes;
@@ -166,8 +167,22 @@ export class Parts {
     contents.copyTo(block, start);
   }
 
+  /** It moves no other part. Returns false if the value would be too large to stay packed. */
+  private resizeLastPacked(index: number, sizeBytes: number): boolean {
+    const { cell } = this;
+    const { packed } = cell;
+    const oldLength = packed.length;
+    const length = packed.block.view.getUint16(packed.start + index * BOUND_BYTES, true) + sizeBytes;
+    if (length > MAX_PACKED_SKETCH_BYTES) return false;
+    cell.resize(length | 0);
+    if (length > oldLength) packed.block.bytes.fill(0, packed.start + oldLength, packed.end);
+    packed.block.view.setUint16(packed.start + (index + 1) * BOUND_BYTES, length, true);
+    return true;
+  }
+
   private copyPacked(): Bytes[] {
     const { packed } = this.cell;
+    if (packed.length === 0) return [];
     const { block } = packed.copy();
     return Array.from({ length: this.count }, (_, index) => {
       const part = this.open(index, new Bytes());

@@ -24,6 +24,7 @@ const FEW_OBSERVATIONS = 8;
 const gathered = new Scratch();
 const sorting = new Scratch();
 const work = new Centroids();
+const batch = new Centroids();
 const distribution = new Distribution();
 
 export class TDigestValue implements View {
@@ -74,8 +75,8 @@ export class TDigestValue implements View {
   /** Makes a value, new or not, an empty digest. */
   reset(compression: number): void {
     this.parts.resize(0, HEADER_BYTES);
-    const { block, start, end } = this.open().bytes;
-    block.bytes.fill(0, start, end);
+    this.open();
+    for (let field = 0; field < HEADER_BYTES; field += Float64Array.BYTES_PER_ELEMENT) this.set(field, 0);
     this.set(Field.compression, compression);
     this.set(Field.min, Number.MAX_VALUE);
     this.set(Field.max, -Number.MAX_VALUE);
@@ -95,7 +96,6 @@ export class TDigestValue implements View {
   absorb(source: TDigestValue): void {
     this.compress();
     const { block, start, count } = source.centroids;
-    const batch = new Centroids();
     for (let first = 0; first < count; first += batch.count) {
       if (this.freeNodes <= 0) this.compress();
       batch.point(block, start + first * CENTROID_BYTES, Math.min(count - first, Math.max(this.freeNodes, 1)) | 0);
@@ -110,7 +110,12 @@ export class TDigestValue implements View {
 
   compress(): void {
     if (this.isCompressed) return;
-    this.store(this.compressedCopy());
+    if (this.get(Field.observations) > 0) this.store(this.compressedCopy());
+    else {
+      const { centroids } = this;
+      centroids.compress(this.get(Field.totalWeight), this.get(Field.compression));
+      this.set(Field.centroids, centroids.count);
+    }
     if (this.get(Field.unmergedNodes) > 0) this.increase(Field.compressions, 1);
     this.set(Field.unmergedNodes, 0);
     this.set(Field.unmergedWeight, 0);

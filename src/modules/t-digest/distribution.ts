@@ -26,13 +26,25 @@ export class Distribution {
     const lastHalf = centroids.weight(last) / 2;
     const rest = totalWeight - rank;
     if (rest <= lastHalf) return rest <= 1 ? max : between(centroids.mean(last), max, 1 - (rest - 1) / (lastHalf - 1));
-    let middle = firstHalf;
-    for (let index = 0; index < last; index++) {
-      const nextMiddle = middle + (centroids.weight(index) + centroids.weight(index + 1)) / 2;
-      if (nextMiddle > rank) return this.valueAfter(index, rank - middle, nextMiddle - rank);
-      middle = nextMiddle;
+    // It starts from the nearer end, and counts the weight before a centroid's middle.
+    if (rank <= rest) {
+      for (let index = 0, half = firstHalf, middle = firstHalf; index < last; index++) {
+        const nextHalf = centroids.weight(index + 1) / 2;
+        const nextMiddle = middle + half + nextHalf;
+        if (nextMiddle > rank) return this.valueAfter(index, rank - middle, nextMiddle - rank);
+        middle = nextMiddle;
+        half = nextHalf;
+      }
+      return max;
     }
-    return max;
+    for (let index = last - 1, nextHalf = lastHalf, nextMiddle = totalWeight - lastHalf; index >= 0; index--) {
+      const half = centroids.weight(index) / 2;
+      const middle = nextMiddle - nextHalf - half;
+      if (middle <= rank) return this.valueAfter(index, rank - middle, nextMiddle - rank);
+      nextMiddle = middle;
+      nextHalf = half;
+    }
+    return min;
   }
 
   /** The share of the observations that is below a value, with half of those that equal it. */
@@ -44,13 +56,13 @@ export class Distribution {
     if (last === 0) return 0.5;
     if (value < centroids.mean(0)) return this.tailWeight(0, min, value) / totalWeight;
     if (value > centroids.mean(last)) return 1 - this.tailWeight(last, max, value) / totalWeight;
+    let index = 0;
     let weightBefore = 0;
-    for (let index = 0; index < last; index++) {
-      if (centroids.mean(index) === value) return (weightBefore + this.weightOfEquals(index) / 2) / totalWeight;
-      if (value < centroids.mean(index + 1)) return this.weightUpTo(value, index, weightBefore) / totalWeight;
-      weightBefore += centroids.weight(index);
+    while (centroids.mean(index) < value) weightBefore += centroids.weight(index++);
+    if (centroids.mean(index) > value) {
+      return this.weightUpTo(value, index - 1, weightBefore - centroids.weight(index - 1)) / totalWeight;
     }
-    return 1 - 0.5 / totalWeight;
+    return index === last ? 1 - 0.5 / totalWeight : (weightBefore + this.weightOfEquals(index) / 2) / totalWeight;
   }
 
   /** The mean of the observations between two quantiles. */

@@ -9,10 +9,10 @@
  * The random numbers are part of the value, so a replica and a replayed log draw the same ones.
  */
 import { Bytes } from "../../memory/bytes.ts";
-import { murmur32 } from "../../memory/murmur.ts";
 import { type Cell, ValueType, type View } from "../../types/value.ts";
 import { doubleAt, setDoubleAt, setUint32At, UINT32_MAX, uint32At } from "../sketch/fields.ts";
 import { Parts } from "../sketch/parts.ts";
+import { rowHasher } from "../sketch/row-hasher.ts";
 import { topKCodec } from "./codec.ts";
 import { Leaders, NO_PLACE, Part } from "./leaders.ts";
 import { BUCKET_BYTES, partSizesOf, type TopKShape } from "./shape.ts";
@@ -26,6 +26,8 @@ enum Offset {
 
 const COUNT_OFFSET = 4;
 const FINGERPRINT_SEED = 1919;
+/** Up to this many are quicker to count than to find by logarithms. */
+const FEW_MISSES = 16;
 /** 2^32 over the golden ratio: steps of this size visit every state. */
 const RANDOM_STEP = 0x9e3779b9 | 0;
 
@@ -38,6 +40,16 @@ function power(base: number, exponent: number): number {
     square *= square;
   }
   return result;
+}
+
+/** One draw stands for all the tries, since the number of misses has a geometric distribution. */
+function missesBeforeHit(draw: number, chance: number, tries: number): number {
+  if (draw >= chance * tries) return tries;
+  let reach = chance;
+  for (let misses = 0; misses < FEW_MISSES; misses++, reach += chance * (1 - reach)) {
+    if (draw < reach || misses === tries) return misses;
+  }
+  return Math.min(Math.floor(Math.log1p(-draw) / Math.log1p(-chance)), tries) | 0;
 }
 
 export class TopKValue implements View {
@@ -82,16 +94,16 @@ export class TopKValue implements View {
   }
 
   has(item: Bytes): boolean {
-    return this.leaders.find(item, murmur32(item, FINGERPRINT_SEED)) !== NO_PLACE;
+    return this.leaders.find(item, rowHasher.of(item).hash(FINGERPRINT_SEED)) !== NO_PLACE;
   }
 
   count(item: Bytes): number {
-    const fingerprint = murmur32(item, FINGERPRINT_SEED);
+    const fingerprint = rowHasher.of(item).hash(FINGERPRINT_SEED);
     const depth = uint32At(this.header, Offset.depth) | 0;
     const { view } = this.parts.open(Part.buckets, this.buckets).block;
     let highest = 0;
     for (let row = 0; row < depth; row++) {
-      const at = this.bucketOf(item, row);
+      const at = this.bucketOf(row);
       if (view.getInt32(at, true) === fingerprint) highest = Math.max(highest, view.getUint32(at + COUNT_OFFSET, true));
     }
     // RedisBloom gives no count for a leader whose buckets have all fallen below the lowest leader.
@@ -101,12 +113,12 @@ export class TopKValue implements View {
 
   /** Counts an item. Just before that puts another out of the list, `expelled` is shown it. Tells whether it was. */
   add(item: Bytes, amount: number, expelled: { bulk(item: Bytes): void }): boolean {
-    const fingerprint = murmur32(item, FINGERPRINT_SEED);
+    const fingerprint = rowHasher.of(item).hash(FINGERPRINT_SEED);
     const depth = uint32At(this.header, Offset.depth) | 0;
     this.parts.open(Part.buckets, this.buckets);
     let count = 0;
     for (let row = 0; row < depth; row++) {
-      count = Math.max(count, this.addToBucket(this.bucketOf(item, row), fingerprint, amount));
+      count = Math.max(count, this.addToBucket(this.bucketOf(row), fingerprint, amount));
     }
     this.cell.changed();
     const { leaders } = this;
@@ -123,11 +135,9 @@ export class TopKValue implements View {
     return expels;
   }
 
-  /** This and the methods below need `front` and `buckets` open. */
-  private bucketOf(item: Bytes, row: number): number {
-    const width = uint32At(this.front, Offset.width);
-    const column = ((murmur32(item, row) >>> 0) % width) | 0;
-    return this.buckets.start + (Math.imul(row, width) + column) * BUCKET_BYTES;
+  /** Of the item that was hashed last. This and the methods below need `front` and `buckets` open. */
+  private bucketOf(row: number): number {
+    return this.buckets.start + rowHasher.cellIn(row, uint32At(this.front, Offset.width)) * BUCKET_BYTES;
   }
 
   /** Returns the bucket's count if it is now the item's, and otherwise 0. */
@@ -139,9 +149,9 @@ export class TopKValue implements View {
     else {
       const decay = doubleAt(this.front, Offset.decay);
       let tries = amount;
-      for (; tries > 0; tries--) {
-        tries -= this.missesBeforeHit(power(decay, count), tries);
-        if (tries === 0 || --count === 0) break;
+      for (let chance = power(decay, count); tries > 0; chance /= decay) {
+        tries -= missesBeforeHit(this.draw(), chance, tries);
+        if (tries === 0 || --count === 0 || --tries === 0) break;
       }
       if (count > 0) {
         view.setUint32(at + COUNT_OFFSET, count, true);
@@ -153,14 +163,6 @@ export class TopKValue implements View {
     view.setInt32(at, fingerprint, true);
     view.setUint32(at + COUNT_OFFSET, count, true);
     return count;
-  }
-
-  /** One draw stands for all the tries, since the number of misses has a geometric distribution. */
-  private missesBeforeHit(chance: number, tries: number): number {
-    const draw = this.draw();
-    if (draw < chance) return 0;
-    if (draw >= chance * tries) return tries;
-    return Math.min(Math.floor(Math.log1p(-draw) / Math.log1p(-chance)), tries) | 0;
   }
 
   /** In (0, 1). It is a counter, passed through the last step of MurmurHash3. */
