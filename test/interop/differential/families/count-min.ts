@@ -2,7 +2,8 @@ import { exact, type Family, weighted } from "../family.ts";
 import type { Generator } from "../generator.ts";
 
 const key = (g: Generator): string => (g.chance(0.9) ? g.pick(["cms:a", "cms:b", "cms:c"]) : g.key());
-const item = (g: Generator): string => (g.chance(0.3) ? g.value() : `item ${g.int(0, 300)}`);
+const item = (g: Generator): string =>
+  g.chance(0.3) ? g.value().repeat(g.pick([1, 1, 64, 101])) : `item ${g.int(0, 300)}`;
 const amount = (g: Generator): number => g.int(0, g.chance(0.01) ? 2 ** 32 : 100);
 
 export default {
