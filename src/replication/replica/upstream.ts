@@ -51,6 +51,9 @@ export class Upstream implements SessionOwner {
   /** How often it has connected, and when the link last came up. */
   attempts = 0;
   upSinceMs = 0;
+  /** The attempts since the link was last lost, and how long it was down before that. */
+  currentAttempts = 0;
+  earlierDownMs = 0;
   private resyncTimer: Timer | undefined;
   private resyncs = 0;
   private lastResyncSteadyMs = -Infinity;
@@ -88,6 +91,7 @@ export class Upstream implements SessionOwner {
 
   connect(): void {
     this.attempts++;
+    this.currentAttempts++;
     this.session = new Session(this.engine, this.history, this.replicas, this);
   }
 
@@ -111,6 +115,7 @@ export class Upstream implements SessionOwner {
   }
 
   established(): void {
+    if (this.downSinceMs !== undefined) this.earlierDownMs += this.engine.host.nowMs() - this.downSinceMs;
     this.downSinceMs = this.failure = undefined;
     this.failures = this.failedFullSyncs = 0;
     this.wantsFullSync = false;
@@ -142,6 +147,7 @@ export class Upstream implements SessionOwner {
     const { client, receiver, lastHeardSteadyMs, awaitsVerdict } = this.session as Session;
     this.session = undefined;
     if (client) [this.downSinceMs, this.lostContactSteadyMs] = [host.nowMs(), lastHeardSteadyMs];
+    if (client) this.currentAttempts = 0;
     if (receiver) this.failedFullSyncs++;
     // If a resync fails, as for a dump with a type that is unknown here, following the stream is better than nothing.
     if (receiver || error instanceof RefusalError) this.wantsFullSync = false;
