@@ -5,10 +5,12 @@ import type { Engine } from "../engine/engine.ts";
 import type { Feature } from "../engine/feature.ts";
 import { type Gate, GateOrder, POSTPONE } from "../engine/gate.ts";
 import { dir } from "../persistence/settings.ts";
+import * as docs from "./command-docs.ts"; // on first use
 import { fetchParts, hasAllParts, MissingPartError, type Part } from "./parts.ts";
 
 /** Besides scripts, these can run any command, read its arguments or meet any type. */
 const REACHES_ANYTHING = /^(restore|debug|migrate|replicaof|slaveof|failover|command\|getkeys|acl\|dryrun)/;
+const READS_DOCS = /^command\|docs$|\|help$/;
 
 let featuresByCommand: Map<string, Feature> | undefined;
 
@@ -21,30 +23,30 @@ class CodeGate implements Gate {
   constructor(private readonly engine: Engine) {}
 
   check(call: Call): string | typeof POSTPONE | undefined {
-    const { dispatcher, scheduler } = this.engine;
+    const { scheduler } = this.engine;
     if (call.origin !== "client") return undefined;
     const failure = this.failures.get(call);
     if (this.failures.delete(call)) return failure;
     const wanted = this.missingFor(call.command);
     if (wanted?.length === 0) return undefined;
+    const { name } = call.command;
     fetchParts(wanted)
-      .catch((error) => {
-        this.failures.set(call, `ERR the code for '${call.command.name}' could not be fetched: ${error.message}`);
-      })
-      .then(() => {
-        if (hasAllParts()) dispatcher.setGate(this, false);
-        scheduler.retryPostponed();
-      });
+      .catch((error) => this.failures.set(call, `ERR the code for '${name}' could not be fetched: ${error.message}`))
+      .then(() => scheduler.retryPostponed());
     return POSTPONE;
   }
 
   /** Undefined stands for all parts. */
   private missingFor({ name, group }: Command): Part[] | undefined {
-    if (group === "scripting" || REACHES_ANYTHING.test(name)) return hasAllParts() ? [] : undefined;
+    const { catalog, dispatcher } = this.engine;
+    const hasAll = hasAllParts();
+    if (!hasAll && (group === "scripting" || REACHES_ANYTHING.test(name))) return undefined;
+    if (hasAll) dispatcher.setGate(this, false);
     featuresByCommand ??= new Map(
-      this.engine.catalog.features.flatMap((feature) => feature.commands?.map(({ name }) => [name, feature]) ?? []),
+      catalog.features.flatMap((feature) => feature.commands?.map(({ name }) => [name, feature]) ?? []),
     );
     try {
+      if (hasAll || READS_DOCS.test(name)) docs.completeDeclarations(catalog.commands);
       featuresByCommand.get(name)?.load?.();
       return [];
     } catch (error) {
@@ -57,8 +59,8 @@ class CodeGate implements Gate {
 export const processInfo: Feature = {
   info: { server: () => ({ os: "browser", arch_bits: 64, multiplexing_api: "none" }) },
   async open(engine) {
-    // The folder may hold any type, and it is loaded next.
-    if (engine.config.get(dir) !== "") await fetchParts();
-    engine.dispatcher.setGate(new CodeGate(engine), !hasAllParts());
+    // The folder may hold any type, and it is loaded next. Renamed commands are not known by their names.
+    if (engine.config.get(dir) !== "" || engine.commands !== engine.catalog.commands) await fetchParts();
+    engine.dispatcher.setGate(new CodeGate(engine), true);
   },
 };

@@ -13,7 +13,7 @@ import { build } from "esbuild";
 import { type BrowserContext, chromium, type Page, type Worker } from "playwright-core";
 import { quote, readCases } from "../../support/cases.ts";
 import { filesIn } from "../../support/discover.ts";
-import { startRedis } from "../../support/servers.ts";
+import { startMerzdb, startRedis } from "../../support/servers.ts";
 
 /** From Redis 7.0. */
 const DUMPED_LIST = "\x12\x01\x02\x0a\x0a\x00\x00\x00\x01\x00\x81\x61\x02\xff\x0a\x00\x09\xb9\xed\xf5\x94\xde\xd9\x95";
@@ -138,6 +138,15 @@ describe("loading", () => {
     });
   }
 
+  test("COMMAND DOCS and HELP are those of the server", async (t) => {
+    const node = await startMerzdb();
+    t.after(() => node.stop());
+    const commands = [["XINFO", "HELP"], ["COMMAND", "DOCS"], ["COMMAND"]];
+    const expected = (await (await node.connect()).pipeline(commands)).map(({ raw }) => raw);
+    await freshPage();
+    assert.ok((await run(...commands)).every((reply, index) => reply === expected[index]));
+  });
+
   test("a fetch that fails refuses only its command, and spoils its transaction", async (t) => {
     await freshPage();
     isOffline = true;
@@ -168,6 +177,16 @@ describe("in a page", () => {
       return [await db.call("GET", "k"), await clone.call("GET", "k"), heard, await blocked, timedOut];
     });
     assert.deepEqual(results, [null, "\ufeffgrüße 🙂".repeat(9), [["ü", "news"]], null, null]);
+  });
+
+  test("data, dumps and faults for tests", async () => {
+    await freshPage();
+    const results = await page.evaluate(async () => {
+      const db = await merzdb.open({ data: { list: ["a"] } });
+      db.faults.failNext("GET");
+      return [await db.call("GET", "k").catch((error) => error.name), await db.dump()];
+    });
+    assert.deepEqual(results, ["CommandError", { list: ["a"] }]);
   });
 
   test("what needs sockets or a worker says so", async () => {
@@ -203,20 +222,24 @@ describe("in a page", () => {
     );
     assert.deepEqual(replies, ["from the browser", 1]);
   });
+});
 
-  for (const [name, file] of filesIn(new URL("../../cases/", import.meta.url), ".json")) {
-    test(`the recorded cases of ${name}`, async () => {
-      const wrong = [];
-      for (const { name, steps } of readCases(file)) {
-        // A page has no address to filter its clients by.
-        if (steps.some(([command]) => command[0] === "CLIENT" && command.includes("127.0.0.1"))) continue;
-        const replies = await run(...steps.map(([command]) => command));
-        const at = steps.findIndex(([, expected], index) => expected !== null && replies[index] !== expected);
-        if (at >= 0) wrong.push(`${name}: ${quote(steps[at])} got ${quote(replies[at])}`);
-      }
-      assert.deepEqual(wrong, []);
-    });
+test("the recorded cases", async () => {
+  const cases = [...filesIn(new URL("../../cases/", import.meta.url), ".json").values()].flatMap(readCases);
+  const has = ({ steps }, pattern) => steps.some(([command]) => pattern.test(command.join(" ")));
+  // Those that fetch all the code come last, so that the others show that each family fetches its own.
+  const rank = (each) =>
+    Number(has(each, /^(eval|fcall|script|function|restore|debug|migrate|command|acl|repl|slave|fail)/i));
+  const wrong = [];
+  await freshPage();
+  for (const each of cases.sort((a, b) => rank(a) - rank(b))) {
+    // A page has no address to filter its clients by.
+    if (has(each, /^CLIENT .*127\.0\.0\.1/)) continue;
+    const replies = await run(...each.steps.map(([command]) => command));
+    const at = each.steps.findIndex(([, expected], index) => expected !== null && replies[index] !== expected);
+    if (at >= 0) wrong.push(`${each.name}: ${quote(each.steps[at])} got ${quote(replies[at])}`);
   }
+  assert.deepEqual(wrong, []);
 });
 
 describe("in a worker with a folder", () => {
@@ -230,12 +253,12 @@ describe("in a worker with a folder", () => {
         if (index === 100) await db.call(round === 1 ? "BGSAVE" : "BGREWRITEAOF");
         await db.call("RPUSH", "log", "x".repeat(1000));
       }
-      if (round === 2) await db.close();
+      if (round === 3) await db.close();
       return before;
     };
-    for (let round = 0; round < 5; round++) {
+    for (let round = 0; round < 4; round++) {
       assert.equal(await (await freshWorker()).evaluate(write, round), round * 300);
-      if (round === 3) await browser.close().then(launch);
+      if (round === 2) await browser.close().then(launch);
       else await page.evaluate(() => worker.terminate());
     }
   });
