@@ -3,6 +3,7 @@ import { catalog } from "../features.ts";
 import { optionsBySignal, shutDown } from "../persistence/commands/shutdown.ts";
 import { dir } from "../persistence/settings.ts";
 import { type CommandLine, readCommandLine } from "../server/command-line.ts";
+import { guardAgainstGarbage } from "../server/garbage-guard.ts";
 import { HeapGuard } from "../server/heap-guard.ts";
 import { measureHeap } from "../server/heap-size.ts";
 import { Instance } from "../server/instance.ts";
@@ -41,6 +42,7 @@ export async function serve(
   engine.config.filePath = commandLine.filePath;
   engine.service(Ownership).ownsProcess = true;
   new HeapGuard(engine, measureHeap);
+  guardAgainstGarbage(engine, process.memoryUsage.rss);
   log.follow(engine);
   followTitle(engine, commandLine);
   followOomScore(engine);

@@ -22,8 +22,8 @@ export interface SetShape {
   readonly m: number;
 }
 
-/** About what a set's objects take on V8's heap. */
-const OBJECT_BYTES = 2560;
+/** About what a set's objects take on V8's heap, with the gaps that deleted sets leave there. */
+const OBJECT_BYTES = 6144;
 
 const setsMade = new WeakMap<Memory, number>();
 

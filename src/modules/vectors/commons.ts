@@ -6,7 +6,7 @@
 import type { Compactable, Memory } from "../../memory/memory.ts";
 import { Arena, FIRST_ADDRESS, MAX_ARENA_BYTES } from "./arena.ts";
 
-const MIN_COMMON_BYTES = 16 * 1024 * 1024;
+const MIN_COMMON_BYTES = 8 * 1024 * 1024;
 /** Arenas grow with the total, which keeps them few. One that is being emptied is there twice. */
 const COMMON_SHARE = 1 / 48;
 const STEP_BYTES = 256 * 1024;
