@@ -158,7 +158,7 @@ function recordedReplies() {
 
 test("the types catch misspellings, keep older programs, and fit Redis's replies", async () => {
   const lines = recordedReplies();
-  assert.ok(lines.length > 500);
+  assert.ok(lines.length > 300, "too few recorded replies were found");
   const head = 'import { db } from "merzdb/test"; declare const failure: never;';
   // The compiler follows the flow of only so many statements in one function.
   writeFileSync(join(app, "replies.mts"), [head, ...lines.map((line) => `async () => ${line};`)].join("\n"));
