@@ -12,11 +12,12 @@ interface Alarm extends Timer {
  */
 export class Clock {
   private readonly alarms = new Set<Alarm>();
+  private readDate = (): number => Date.now();
 
   constructor(public offsetMs = 0) {}
 
   nowMs(): number {
-    return Date.now() + this.offsetMs;
+    return this.readDate() + this.offsetMs;
   }
 
   setTimer(delayMs: number, task: () => void): Timer {
@@ -47,6 +48,12 @@ export class Clock {
   /** Takes back what `advance` has added. */
   rewind(): void {
     this.offsetMs = 0;
+  }
+
+  /** Runs on from here without reading `Date`. */
+  leaveDate(): void {
+    const baseMs = Date.now() - nodeHost.elapsedMs();
+    this.readDate = () => Math.floor(baseMs + nodeHost.elapsedMs());
   }
 
   private fireUpTo(timeMs: number): void {

@@ -166,7 +166,7 @@ export class Merzdb implements AsyncDisposable {
    * Options that connect node-redis through a private local socket.
    *
    * @example
-   * const client = await createClient(await db.nodeRedisOptions()).connect();
+   * const client = await createClient(await db.nodeRedisOptions()).on("error", console.warn).connect();
    */
   async nodeRedisOptions(): Promise<NodeRedisOptions> {
     const { engine } = this.openGuest.instance;

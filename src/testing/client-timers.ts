@@ -44,15 +44,19 @@ function withHandles(current: Schedule): Schedule {
 
 /** Adapts the function that is there now, and each that fake timers put in its place. */
 function watch(owner: object, name: string, adapt: (current: Schedule) => Schedule): void {
-  const adapted = new WeakSet<Schedule>();
-  let current: Schedule;
-  const set = (value: Schedule): void => {
-    const isNew = typeof value === "function" && !adapted.has(value);
-    current = isNew ? adapt(value) : value;
-    if (isNew) adapted.add(current);
+  const adapted = new WeakMap<Schedule, Schedule>();
+  let current = (owner as Record<string, Schedule>)[name];
+  // A fake gets its clock only after it has been put in place, so it is looked at when it is read.
+  const get = (): Schedule => {
+    if (typeof current !== "function") return current;
+    const result = adapted.get(current) ?? adapt(current);
+    if (result !== current) adapted.set(current, result).set(result, result);
+    return result;
   };
-  set((owner as Record<string, Schedule>)[name]);
-  Object.defineProperty(owner, name, { configurable: true, enumerable: true, get: () => current, set });
+  const set = (value: Schedule): void => {
+    current = value;
+  };
+  Object.defineProperty(owner, name, { configurable: true, enumerable: true, get, set });
 }
 
 export function keepClientsRunning(): void {

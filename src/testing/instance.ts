@@ -17,6 +17,8 @@ export interface TestInstance {
   file?: string;
   /** Lets the process end although the app's clients are connected. */
   release(): void;
+  /** Stops depending on a moved or faked `Date`. */
+  leaveDate(): void;
 }
 
 /** Nothing here waits, since Jest 29 and `require` cannot, and the app may read REDIS_URL in its first line. */
@@ -38,12 +40,11 @@ function start(): TestInstance {
     void db.close();
   };
   redirectTo({ port, adopt: sockets.adopt, retire });
-  const release = (): void => {
-    sockets.release();
-    // Jest is about to take apart every global that the file has replaced.
+  const leaveDate = (): void => {
+    guest.clock.leaveDate();
     live.restoreDate(engine);
   };
-  return { db, port, release };
+  return { db, port, release: () => sockets.release(), leaveDate };
 }
 
 /** The one instance of this global scope, however often the runner loads this module anew. `onStart` is called once. */

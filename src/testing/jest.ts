@@ -10,7 +10,11 @@ import { keepClientsRunning, testInstance } from "./index.ts";
  * const { db } = require("merzdb/jest");
  * beforeEach(() => db.reset());
  */
-export const db: Merzdb = testInstance(({ release }) => {
+export const db: Merzdb = testInstance(({ release, leaveDate }) => {
   keepClientsRunning();
-  afterAll(release);
+  afterAll(() => {
+    release();
+    // Jest is about to take apart every global that the file has replaced, and the instance outlives that.
+    leaveDate();
+  });
 }).db;

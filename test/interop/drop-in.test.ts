@@ -42,19 +42,15 @@ async function node(...args) {
 const tool = (path) => resolve("node_modules", path);
 
 for (const [name, config, flag] of [
-  ["in one process", {}, "--runInBand"],
-  [
-    "in workers, with jsdom and fake timers",
-    { testEnvironment: "jsdom", fakeTimers: { enableGlobally: true } },
-    "--maxWorkers=2",
-  ],
+  ["in one process, with fake timers", { fakeTimers: { enableGlobally: true } }, "--runInBand"],
+  ["in workers, with jsdom", { testEnvironment: "jsdom" }, "--maxWorkers=2"],
 ]) {
   test(`Jest gives each file an instance, ${name}`, async () => {
     const common = {
       setupFilesAfterEnv: ["merzdb/jest"],
       testMatch: ["**/*.jest.cjs"],
       transform: {},
-      testTimeout: 60_000,
+      testTimeout: 30_000,
     };
     const output = await node(
       tool("jest/bin/jest.js"),
@@ -80,7 +76,7 @@ for (const [name, config] of [
     const options = {
       setupFiles: ["merzdb/vitest"],
       include: ["*.vitest.mjs"],
-      testTimeout: 60_000,
+      testTimeout: 30_000,
       maxWorkers: 2,
       ...config,
     };

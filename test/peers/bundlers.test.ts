@@ -53,7 +53,9 @@ for (const bundler of ["--turbopack", "--webpack"]) {
     assert.doesNotMatch(await node("node_modules/next/dist/bin/next", "build", bundler), /warning/i);
     const [out, port] = [folderWith(), await freePort()];
     cpSync(join(app, ".next/standalone"), out(), { recursive: true });
-    const server = spawn(process.execPath, [out("server.js")], { env: { ...env, HOSTNAME: "127.0.0.1", PORT: String(port) } });
+    const server = spawn(process.execPath, [out("server.js")], {
+      env: { ...env, HOSTNAME: "127.0.0.1", PORT: String(port) },
+    });
     t.after(() => server.kill());
     await once(server.stdout, "data");
     await eventually(async () => (await fetch(`http://127.0.0.1:${port}/`).catch(() => undefined)) !== undefined);

@@ -27,6 +27,13 @@ test("the node:test example passes", async () => {
   assert.match(await node("--test-reporter=tap", "examples/testing/node.test.js"), /# pass 2/);
 });
 
+test("the example of an unchanged app passes", async () => {
+  assert.match(
+    await node("--import", "merzdb/test", "--test-reporter=tap", "examples/testing/app.test.js"),
+    /# pass 4/,
+  );
+});
+
 test("the self-hosted app keeps its jobs between runs", async (t) => {
   const dir = mkdtempSync(join(tmpdir(), "merzdb-app-"));
   t.after(() => rmSync(dir, { recursive: true }));

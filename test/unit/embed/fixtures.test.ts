@@ -30,6 +30,7 @@ test("fixtures become the types that they look like, and a dump reads like them"
       document: { $json: { a: [1, null] } },
       points: { $vectorset: { p: { vector: [1, 0], attributes: '{"a":1}' } } },
       session: { $string: "ada", $ttl: 60 },
+      warmth: { $timeseries: { 1000: 0.25 } },
     },
   });
   assert.deepEqual(await db.call("ZRANGE", "scores", 0, -1, "WITHSCORES"), ["bob", "-inf", "ada", "2.5"]);
@@ -46,6 +47,7 @@ test("fixtures become the types that they look like, and a dump reads like them"
     tags: { $set: ["x", "y"] },
     user: { age: "36", name: "Adé" },
     visits: "3",
+    warmth: { $timeseries: { 1000: 0.25 } },
   };
   assert.deepEqual(await db.dump(), expected);
   assert.equal(JSON.stringify(await db.dump()), JSON.stringify(expected));
