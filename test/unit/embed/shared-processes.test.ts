@@ -86,7 +86,7 @@ test("scripts that never close end by themselves, as owner or not, and only they
   const run = async (shared) => {
     const script = `require(${JSON.stringify(LIBRARY)}).open(${JSON.stringify({ dir, shared })}).then(async (db) => {
       const code = Object.keys(require.cache).map((path) => require("node:fs").readFileSync(path, "latin1")).join();
-      console.log(await db.call("INCR", "n"), db.isOwner, code.includes("MERZDB_OUTCOME_UNKNOWN"));
+      console.log(await db.call("INCR", "n"), db.isOwner, code.includes("SharedConnection"));
     })`;
     return (await promisify(execFile)(process.execPath, ["-e", script], { env: { NO_COLOR: "1" } })).stdout;
   };

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { Server } from "node:net";
 import { join } from "node:path";
 import { test } from "node:test";
 import { Queue, Worker } from "bullmq";
@@ -260,3 +261,15 @@ for (const protocol of [2, 3]) {
     assert.deepEqual(await clients[0].multi().incr("n").exec(), [[null, 1]]);
   });
 }
+
+test("a folder whose file system has no sockets is shared", async (t) => {
+  const { listen } = Server.prototype;
+  t.mock.method(Server.prototype, "listen", function (options) {
+    if (options.path.includes("/socketless/")) throw Object.assign(new Error("no sockets"), { code: "EOPNOTSUPP" });
+    return listen.call(this, options);
+  });
+  const [owner, db] = (await openMany(t, 2, { under: "socketless" })).openers;
+  await db.call("SET", "a", 1);
+  await owner.close();
+  assert.equal(await db.call("GET", "a"), "1");
+});
