@@ -53,7 +53,8 @@ class RowHasher {
 
   /** The number of the item's cell in a row, counting through all rows. */
   cellIn(row: number, width: number): number {
-    return (Math.imul(row, width) + ((this.hash(row) >>> 0) % (width >>> 0))) | 0;
+    // V8 divides as integers only if the remainder itself is cut to one.
+    return (Math.imul(row, width) + (((this.hash(row) >>> 0) % (width >>> 0)) | 0)) | 0;
   }
 
   private addRest(begun: number): number {

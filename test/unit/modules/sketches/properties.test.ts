@@ -53,7 +53,7 @@ test("merged Count-Min sketches are the sketch of all their weighted increments"
   });
 });
 
-test("a Count-Min merge that overflows in its last counters changes none", () => {
+test("a Count-Min merge of large sketches that overflows changes none", () => {
   server.call("FLUSHALL");
   for (const key of ["a", "b"]) server.call("CMS.INITBYDIM", key, 100_000, 1);
   server.call("CMS.INCRBY", "a", ...range(200, (index) => [index, 1]).flat());
