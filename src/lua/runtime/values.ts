@@ -108,9 +108,11 @@ export function byteAt(text: string, at: number): number {
   return String.prototype.charCodeAt.call(text, at);
 }
 
-/** The one copy of `text` that V8 compares by address. */
+const MAX_INTERNED_LENGTH = 1024;
+
+/** The one copy of `text` that V8 compares by address. Very long ones of one length would collide in its table. */
 export function intern(text: string): string {
-  return Object.keys({ [text]: 0 })[0] as string;
+  return text.length > MAX_INTERNED_LENGTH ? text : (Object.keys({ [text]: 0 })[0] as string);
 }
 
 /** C functions stop reading at a zero byte, and scripts can see that. */
