@@ -92,9 +92,9 @@ export default {
     ]),
   ],
   measurements: [
-    bytesEach("Bloom filters of 50 items", 20 * KEY_COUNT, (count) => ["BF.MADD", fresh(count), ...times(50, FRESH)]),
-    bytesEach("cuckoo filters of 1,024 slots", 10 * KEY_COUNT, (count) => ["CF.ADD", fresh(count), FRESH]),
-    bytesEach("Count-Min sketches of 200 by 5", 2 * KEY_COUNT, (count) => [
+    bytesEach("Bloom filters for 100 items", 100 * KEY_COUNT, (count) => ["BF.ADD", fresh(count), FRESH]),
+    bytesEach("cuckoo filters of 1,024 slots", 40 * KEY_COUNT, (count) => ["CF.ADD", fresh(count), FRESH]),
+    bytesEach("Count-Min sketches of 200 by 5", 10 * KEY_COUNT, (count) => [
       ["CMS.INITBYDIM", fresh(count), 200, 5],
       ["CMS.INCRBY", SAME, ...times(20, FRESH, 1)],
     ]),
