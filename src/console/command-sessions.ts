@@ -53,7 +53,7 @@ export class CommandSessions {
       return { prompt: session.prompt, output: shortened(frames.join("\n")), isError: reply instanceof Error };
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
-      const output = describeError(error) + (await this.leaveFailedNode(session));
+      const output = describeError(error) + (await this.leaveFailedNode(session, abandoned.aborted));
       return { prompt: session.prompt, output, isError: true };
     } finally {
       abandoned.removeEventListener("abort", stop);
@@ -74,12 +74,17 @@ export class CommandSessions {
   }
 
   /** The command is not tried again, since one without a key would act on another node than the prompt named. */
-  private async leaveFailedNode(session: Session): Promise<string> {
+  private async leaveFailedNode(session: Session, wasStopped: boolean): Promise<string> {
     const failed = session.target;
     const cluster = await this.servers.survey().catch(() => null);
     const { host, port, socketPath } = this.servers.targetOf({ db: failed.db });
     const next = { ...failed, host, port, socketPath };
     if (!cluster || session.isConnected || addressOf(next) === addressOf(failed)) return "";
+    if (
+      wasStopped &&
+      cluster.nodes.every(({ address, state }) => address !== addressOf(failed) || state === "connected")
+    )
+      return "";
     session.target = next;
     return `\nThe next command goes to ${addressOf(next)}.`;
   }

@@ -7,9 +7,15 @@ export function connectThrough(transport: Transport): void {
   backend = transport;
 }
 
+/** The server, or the console itself, could not be reached. */
+export class Unanswered extends Error {}
+
 /** Sends commands in one round trip. Error replies are returned. */
 export async function attempt({ db, node }: Scope, ...commands: Bytes[][]): Promise<Value[]> {
-  return commands.length === 0 ? [] : backend.call("commands", { db, node, commands });
+  if (commands.length === 0) return [];
+  return backend.call("commands", { db, node, commands }).catch((error: Error) => {
+    throw new Unanswered(error.message);
+  });
 }
 
 /** Sends commands in one round trip. The first error reply is thrown. */

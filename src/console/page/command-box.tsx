@@ -104,7 +104,8 @@ export function CommandBox({ scope, isShown }: { scope: Scope; isShown: boolean 
   return (
     <section class="card terminal" aria-label="Command box" data-running={running !== undefined}>
       <p class="muted">
-        Type a command, such as INFO server, or paste one a line. Up and Down recall earlier ones; Escape stops waiting.
+        Type a command, such as INFO server, or paste several lines. Up and Down recall earlier ones; Escape stops
+        waiting.
       </p>
       <div role="log">
         {[...entries, ...(shown ? [{ ...shown, output: "…", isError: false }] : [])].map((entry, i) => (

@@ -3,7 +3,7 @@ import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { jsonLanguage } from "@codemirror/lang-json";
 import { bracketMatching, HighlightStyle, syntaxHighlighting } from "@codemirror/language";
 import { searchKeymap } from "@codemirror/search";
-import { EditorState, type Extension } from "@codemirror/state";
+import type { Extension } from "@codemirror/state";
 import { EditorView, highlightSpecialChars, keymap } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 import type { JSX } from "preact";
@@ -62,12 +62,19 @@ export function Editor(props: Props): JSX.Element {
       EVERY_MODE,
       props.mode === "JSON" ? JSON_MODE : [],
       EditorView.contentAttributes.of({ "aria-label": props.label }),
-      EditorState.changeFilter.of(() => !latest.current.isLocked),
       EditorView.updateListener.of(({ docChanged, state }) => docChanged && latest.current.onText(String(state.doc))),
     ];
     // In a shadow root its styles need no <style> element, which the page's security policy forbids.
     const root = element.shadowRoot ?? element.attachShadow({ mode: "open" });
-    const view = new EditorView({ doc: props.text, extensions, parent: root, root });
+    const view: EditorView = new EditorView({
+      doc: props.text,
+      extensions,
+      parent: root,
+      root,
+      // Undo passes by a filter, but not by this.
+      dispatchTransactions: (all) =>
+        view.update(latest.current.isLocked && all.some((each) => each.docChanged) ? [] : all),
+    });
     if (props.takesFocus) view.focus();
     return () => view.destroy();
   }, [props.mode]);

@@ -1,4 +1,6 @@
 import { useEffect, useRef, useState } from "preact/hooks";
+import { Unanswered } from "./api.ts";
+import { clockTime } from "./display.ts";
 
 export const RETRY_MS = 2000;
 
@@ -56,7 +58,8 @@ export interface Action {
   isPending?: boolean;
   /** Runs `work` unless some is pending, and keeps its outcome for showing. */
   run(work: () => Promise<unknown>, done?: string): void;
-  forget(): void;
+  /** Present while there is an outcome to clear. */
+  forget?(): void;
 }
 
 export function useAction(): Action {
@@ -70,11 +73,13 @@ export function useAction(): Action {
       await work();
       setOutcome({ done });
     } catch (error) {
-      setOutcome({ error: messageOf(error) });
+      // This stays on the screen after the outage, so it says when that was.
+      const when = error instanceof Unanswered ? `At ${clockTime(Date.now())} this got no answer. ` : "";
+      setOutcome({ error: when + messageOf(error) });
     }
     isBusy.current = false;
   };
-  return { ...outcome, run, forget: () => void (isBusy.current || setOutcome({})) };
+  return { ...outcome, run, forget: outcome.error || outcome.done ? () => setOutcome({}) : undefined };
 }
 
 /** The time, which renders the caller again each second. */

@@ -27,7 +27,8 @@ function messageLine(frame: Value): Line | undefined {
 
 function commandLine(frame: Value): Line | undefined {
   const [, seconds, db, client, words] = /^([\d.]+) \[(\d+) (.*?)\] (".*)$/s.exec(asBytes(frame)) ?? [];
-  if (words === undefined) return undefined;
+  // The console itself sends these all the time.
+  if (words === undefined || /^"(ping|info|cluster)"/i.test(words)) return undefined;
   const text = toBytes(
     readWords(words)
       .map(({ bytes }) => asWord(bytes))
@@ -153,9 +154,14 @@ function Listener({ scope, isShown, isMonitor }: { scope: Scope; isShown: boolea
     <div class="stack" data-running={isOn}>
       <Form class="row tight" onSubmit={toggle}>
         {isMonitor ? (
-          <span class="muted spacer">MONITOR shows the commands of every client. It slows a busy server.</span>
+          <span class="muted spacer">
+            MONITOR shows the commands of every client, here without PING, INFO and CLUSTER. It slows a busy server.
+          </span>
         ) : (
-          <TextInput label="Channel or pattern" required readOnly={isOn} value={pattern} onText={setPattern} />
+          <>
+            <span class="muted">Channel or pattern</span>
+            <TextInput label="Channel or pattern" required readOnly={isOn} value={pattern} onText={setPattern} />
+          </>
         )}
         <button type="submit" class={isOn ? undefined : "primary"}>
           {isOn ? "Stop" : isMonitor ? "Monitor" : "Subscribe"}

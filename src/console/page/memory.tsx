@@ -21,7 +21,7 @@ function Treemap({ group, onOpen }: { group: Group; onOpen(part: Part): void }):
   return (
     <div class="treemap">
       {tiles.map(({ data: part, x0, x1, y0, y1 }, i) => {
-        const name = keyLabel(part.name);
+        const name = keyLabel(part.name.slice(group.name.length) || part.name);
         const detail = `${formatSize(part.sizeBytes)} · ${counted(part.count, "key")}`;
         const box = {
           left: `${(100 * x0) / WIDTH}%`,
@@ -32,7 +32,7 @@ function Treemap({ group, onOpen }: { group: Group; onOpen(part: Part): void }):
         return (
           <Button
             key={`${part.isKey} ${part.name}`}
-            title={`${name}\n${detail}`}
+            title={`${keyLabel(part.name)}\n${detail}`}
             style={{ ...box, "--hue": HUES[i % HUES.length] }}
             onClick={() => onOpen(part)}
           >
@@ -51,7 +51,7 @@ function Rest({ group, onOpen }: { group: Group; onOpen(): void }): JSX.Element 
   return count <= 0 ? null : (
     <div class="row">
       <Bar share={share}>
-        Not on the map: {counted(count, "smaller key")} with {formatSize(sizeBytes)}, or {Math.round(100 * share)}%
+        Not on the map: {counted(count, "other key")} with {formatSize(sizeBytes)}, or {Math.round(100 * share)}%
       </Bar>
       <span class="spacer" />
       <Button onClick={onOpen}>Browse them</Button>
@@ -80,7 +80,7 @@ export function Memory({ place: { db, prefix = "" }, go }: PageProps): JSX.Eleme
     ? counted(count, "key")
     : `a sample of ${formatCount(count)} of ${counted(scan.total, "key")}`;
   return (
-    <div class="memory">
+    <div class="memory" data-running={scan.isRunning}>
       <section class="card stack" aria-label="Memory by prefix">
         <div class="row">
           <h2>Memory by prefix</h2>

@@ -25,8 +25,11 @@ export interface Place extends Partial<Record<(typeof DETAILS)[number], Bytes>> 
   db: number;
 }
 
-/** Asks before it leaves an unsaved edit, unless that `isSettled` already. */
-export type Go = (change: Partial<Place>, isSettled?: boolean) => void;
+/**
+ * Asks before it leaves an unsaved edit. An action that has dealt with the edit passes the place where it began: it then
+ * moves without asking, or not at all if the user has gone elsewhere meanwhile.
+ */
+export type Go = (change: Partial<Place>, settledAt?: Place) => void;
 
 export interface PageProps {
   place: Place;
@@ -74,8 +77,9 @@ export function usePlace(firstDb: number): [Place, Go] {
       record();
     });
   }, []);
-  const go: Go = (change, isSettled) => {
-    moveTo({ ...latest.current, ...change }, isSettled);
+  const go: Go = (change, settledAt) => {
+    if (settledAt && !keepsEditor(settledAt, latest.current)) return;
+    moveTo({ ...latest.current, ...change }, settledAt !== undefined);
     record();
   };
   return [place, go];

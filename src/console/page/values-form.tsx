@@ -28,7 +28,7 @@ function ValueField(props: {
   const switching = useAction();
   const id = useId();
   const onText = (text: string): void => {
-    switching.forget();
+    switching.forget?.();
     onChange({ ...draft, text });
   };
   const submitOnEnter = (event: KeyboardEvent): void => {
@@ -107,7 +107,7 @@ export function ValuesForm({
     );
   };
   const change = (label: string, draft: Draft): void => {
-    saving.forget();
+    saving.forget?.();
     setTyped((all) => new Map(all).set(label, draft));
   };
   return (

@@ -2,12 +2,18 @@ import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
 import { type Bytes, toBytes, toText } from "../../client/text.ts";
 import { keyLabel } from "./display.ts";
+import type { Action } from "./hooks.ts";
 
-export function Outcome(props: { error?: string; done?: string; isPending?: boolean }): JSX.Element | null {
+export function Outcome(props: Partial<Action>): JSX.Element | null {
   if (props.error)
     return (
       <p class="error" role="alert">
         {props.error}
+        {props.forget && (
+          <Button class="link" aria-label="Dismiss" onClick={props.forget}>
+            ×
+          </Button>
+        )}
       </p>
     );
   return props.done || props.isPending ? (

@@ -55,7 +55,8 @@ class Cost {
 
 /** The clock and the process's counters at one instant. */
 function readMeters(engine: Engine): { atMs: number; userMs: number; systemMs: number } {
-  const { used_cpu_user, used_cpu_sys } = infoFields(engine, "cpu");
+  // A browser does not tell its CPU time.
+  const { used_cpu_user = 0, used_cpu_sys = 0 } = infoFields(engine, "cpu");
   return { atMs: engine.host.nowMs(), userMs: Number(used_cpu_user) * 1000, systemMs: Number(used_cpu_sys) * 1000 };
 }
 

@@ -159,7 +159,7 @@ onEachConsole("the console", (on) => {
     assert.ok((await areaOf(/^big: .* 2 keys/)) > 5 * (await areaOf(/^small: .* 1 key/)));
     assert.match(await page.getByRole("row").nth(1).innerText(), /big:one/);
     await click(/^big: /);
-    await click(/^big:two .* 1 key/);
+    await click(/^two .* 1 key/);
     await page.getByRole("heading", { name: "big:two" }).waitFor();
   });
 

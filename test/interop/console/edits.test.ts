@@ -140,6 +140,19 @@ onEachConsole("edits in the console", (on) => {
     await seesNo("Saved.");
   });
 
+  test("stays with a new draft when an earlier delete is answered late", async () => {
+    await on.client.call("SET", "doomed", "v");
+    await on.tool.visit("keys?key=doomed");
+    await field("Value").waitFor();
+    await stalled(on.server, async () => {
+      await accepting(/Delete doomed/, () => click("Delete"));
+      await click("New key");
+      await fill({ Value: "draft" });
+    });
+    await sees("This database is empty.");
+    assert.equal(await textOf("Value"), "draft");
+  });
+
   test("comes back to the same database, key and filter after a reload", async (t) => {
     const client = await on.server.connect();
     t.after(() => client.close());

@@ -1,5 +1,12 @@
-// The types that Debian's Redis lacks, on an instance inside this process.
+// The types that Debian's Redis lacks, on an instance inside this process or inside the page.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { createServer } from "node:http";
+import { tmpdir } from "node:os";
+import { extname, join } from "node:path";
 import { after, before, beforeEach, describe, test } from "node:test";
 import { open } from "../../../dist/index.js";
 import { eventually } from "../../support/eventually.ts";
@@ -11,6 +18,8 @@ import {
   declining,
   enter,
   field,
+  goTo,
+  openKey,
   page,
   row,
   save,
@@ -160,6 +169,21 @@ describe("db.console()", () => {
     await eventually(async () => assert.deepEqual(await neighbours(), ["west"]));
   });
 
+  test("shows indexes and hot keys to the manual's read-only user", async (t) => {
+    const manual = await readFile(new URL("../../../docs/console.md", import.meta.url), "utf8");
+    const rules = `${/^ACL SETUSER viewer .*/m.exec(manual)[0]} ${/add `(\+ft.*?)`/.exec(manual)[1]}`;
+    await db.call(...rules.split(" "));
+    await db.call("FT.CREATE", "all", "SCHEMA", "title", "TEXT");
+    await db.call("HSET", "book", "title", "The Whale");
+    await db.call("AUTH", "viewer", "PASSWORD");
+    t.after(() => db.call("AUTH", "default", "any"));
+    await visit(await db.console(), "indexes");
+    await row("The Whale").waitFor();
+    await goTo("Hot keys");
+    await click("Track for a minute");
+    await sees("hotkeys|start");
+  });
+
   test("tracks hot keys", async () => {
     await visit(url, "hot-keys");
     await click("Track for a minute");
@@ -170,4 +194,39 @@ describe("db.console()", () => {
     await sees("Tracked for");
     assert.deepEqual(await field("By traffic").getByRole("button").allInnerTexts(), ["hot", "cold"]);
   });
+});
+
+test("the playground works from any static server, with every type in its sample data", async (t) => {
+  const folder = mkdtempSync(join(tmpdir(), "merzdb-playground-"));
+  t.after(() => rmSync(folder, { recursive: true }));
+  execFileSync(process.execPath, ["scripts/build-playground.js", join(folder, "try")]);
+  const types = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml" };
+  const site = createServer(async (request, response) => {
+    const path = join(folder, new URL(request.url, "http://127.0.0.1").pathname);
+    response.setHeader("content-type", types[extname(path)] ?? "text/plain").end(await readFile(path).catch(() => ""));
+  });
+  await once(site.listen(0, "127.0.0.1"), "listening");
+  t.after(() => site.close().closeAllConnections());
+
+  await visit(`http://127.0.0.1:${site.address().port}/try/index.html`, "keys?key=order:1004");
+  await click("Edit", page.getByRole("group", { name: '$["status"]' }));
+  await save({ Value: '"sent"' });
+  await page.getByRole("group", { name: '$["status"]' }).getByText('"sent"').waitFor();
+  await openKey("visitors");
+  await sees("site=shop");
+  await openKey("colours");
+  await click("Neighbours", row("crimson"));
+  await field("Neighbours").getByText("firebrick").waitFor();
+  await goTo("Indexes");
+  await click("orders");
+  await enter("Query", "@status:{sent}");
+  await row("order:1004").waitFor();
+  await goTo("Live");
+  await click("Subscribe");
+  await row("views").first().waitFor();
+  await goTo("Hot keys");
+  await click("Track for a minute");
+  await field("By traffic").getByText("cache:page:").first().waitFor();
+  await goTo("Command");
+  await command("HGET book:6 author", "Charlotte Brontë");
 });

@@ -133,10 +133,10 @@ onEachConsole("the console's views", (on) => {
     await sees("in 3,027 keys");
     await click(/^session: /);
     assert.match(await page.getByRole("row").nth(1).innerText(), /session:large/);
-    await sees(/^session:admin:$/);
-    await sees("Not on the map: 2,976 smaller keys");
+    await sees(/^admin:$/);
+    await sees("Not on the map: 2,976 other keys");
     await on.client.call("SET", "later", "v");
-    await click(/^session:large .* 1 key/);
+    await click(/^large .* 1 key/);
     await page.getByRole("heading", { name: "session:large" }).waitFor();
     await page.goBack();
     await sees("Largest keys in session:");

@@ -39,7 +39,7 @@ export function CollectionEditor({ target, type, onChange, collection, actionsOf
   const save = async (values: Bytes[]): Promise<void> => {
     const change = await (row ? replace?.(target, row, values) : add?.(target, values));
     if (change) await apply(target, type, change);
-    removing.forget();
+    removing.forget?.();
     setOpened((current) => (current === opened ? undefined : current));
     changed();
   };

@@ -112,7 +112,7 @@ export function JsonViewer({ target, type, onChange }: ViewerProps): JSX.Element
     const save = async (values: Bytes[]): Promise<void> => {
       const [value, name] = values.toReversed();
       await apply(target, type, (isAdding ? adding : replacing)(key, node, value, name));
-      removal.forget();
+      removal.forget?.();
       setEditing((current) => (current === editing ? undefined : current));
       changed();
     };

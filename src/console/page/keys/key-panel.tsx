@@ -39,7 +39,7 @@ function TtlForm({ target, hasTtl, onChange }: { target: KeyRef; hasTtl: boolean
     onChange();
   };
   const onText = (text: string): void => {
-    action.forget();
+    action.forget?.();
     setTyped(text);
   };
   return (
@@ -73,6 +73,7 @@ export function KeyPanel({ target, onSeen, onMoved }: Props): JSX.Element {
   const { db, key } = target;
   const [round, setRound] = useState(0);
   const [isRenaming, setRenaming] = useState(false);
+  const [isMoving, setMoving] = useState(false);
   const { value: state, error, reload } = useLoad(() => stateOf(target), [round], 1000);
   // An unsaved edit stays on the screen even when its key goes, so that it can be copied.
   const shownType = useRef("none");
@@ -90,15 +91,20 @@ export function KeyPanel({ target, onSeen, onMoved }: Props): JSX.Element {
   };
   const refresh = (): void => {
     if (!mayDiscard()) return;
-    deleting.forget();
+    deleting.forget?.();
     setRound(round + 1);
+  };
+  // The editor is about to close, so it takes no typing meanwhile.
+  const move = (...command: Bytes[]): Promise<unknown> => {
+    setMoving(true);
+    return ask({ db }, ...command).finally(() => setMoving(false));
   };
   const rename = async ([name]: Bytes[]): Promise<void> => {
     if (!mayDiscard()) refuse("You cancelled");
-    if ((await ask({ db }, "RENAMENX", key, name)) === "0") refuse("A key with that name exists already");
+    if ((await move("RENAMENX", key, name)) === "0") refuse("A key with that name exists already");
     onMoved({ key: name, size: 0, ...state });
   };
-  const remove = (): void => deleting.run(() => ask({ db }, "UNLINK", key).then(() => onMoved()));
+  const remove = (): void => deleting.run(() => move("UNLINK", key).then(() => onMoved()));
   const life = state.ttlMs === undefined ? "never expires" : `expires in ${formatDuration(state.ttlMs / 1000)}`;
   const { Viewer } = keyTypeOf(type);
   return (
@@ -130,7 +136,9 @@ export function KeyPanel({ target, onSeen, onMoved }: Props): JSX.Element {
           <ValuesForm labels={["New name"]} initial={[key]} rows={1} takesFocus isDisposable save={rename} />
         </div>
       )}
-      <Viewer key={`${type} ${round}`} target={target} type={type} onChange={onChange} />
+      <div class="contents" inert={isMoving}>
+        <Viewer key={`${type} ${round}`} target={target} type={type} onChange={onChange} />
+      </div>
     </>
   );
 }

@@ -38,7 +38,7 @@ export function Keys({ place, go }: PageProps): JSX.Element {
   };
   const open = (entry?: KeyEntry): void => {
     if (entry) list.add(entry);
-    go(atKey(entry?.key), true);
+    go(atKey(entry?.key), place);
   };
   const onMoved = (entry?: KeyEntry): void => {
     list.remove(key ?? "");
