@@ -120,7 +120,7 @@ export async function enter(name, text) {
 export async function command(text, output) {
   await button("Run").waitFor();
   await enter("Command", text);
-  await page.getByRole("log").locator("pre").last().getByText(output).waitFor();
+  await page.getByRole("log").locator("span").last().getByText(output).waitFor();
 }
 
 export const becomes = (client, words, expected) =>
