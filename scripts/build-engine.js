@@ -1,8 +1,9 @@
 // Bundles the server and the library around one copy of the engine. Each feature that `features.ts` marks with
 // `onFirstUse` gets a file of its own, and an outline in its place.
+import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join, posix, resolve } from "node:path";
 import { compileFunction } from "node:vm";
 import { build, transform } from "esbuild";
 import { rolldown } from "rolldown";
@@ -104,7 +105,21 @@ function toCommonJs(code) {
     .replace(/loadedNow\(import\(("[^"]+")\)(?:\.then\(\(\w+\) => \w+(\.[\w$]+)\))?\)/g, "require($1)$2")
     .replace(/\bimport\(("\.[^"]+")\)/g, "Promise.resolve().then(() => require($1))");
   if (converted.includes("loadedNow(")) throw new Error("an import that loads on first use was not recognised");
-  return `"use strict";\n${withoutRequiredBuiltins(converted)}`;
+  return withoutRequiredBuiltins(converted);
+}
+
+/**
+ * Has a global scope load each part of one build once. After `jest.resetModules()` or a dev server's reload, a part that
+ * loads on first use would otherwise bring a second engine, whose classes the running one does not know.
+ */
+function withSharedParts(code, fileName, buildId) {
+  const shared = code.replace(/\brequire\(("\.[^"]+")\)/g, (call, path) => {
+    return `$part(${quote(posix.join(posix.dirname(fileName), JSON.parse(path)))}, () => ${call})`;
+  });
+  return `"use strict";
+    const $parts = (globalThis[Symbol.for("merzdb.parts.${buildId}")] ??= new Map());
+    const $part = (name, load) => $parts.get(name) ?? $parts.set(name, load()).get(name);
+    ${shared}`;
 }
 
 export async function buildEngine(features, input) {
@@ -134,7 +149,10 @@ export async function buildEngine(features, input) {
   mkdirSync(PARTS, { recursive: true });
   // V8 reads it sooner without indentation and in ASCII. Names stay, for profiles and stack traces.
   const options = { minifyWhitespace: true, lineLimit: 200, charset: "ascii" };
-  const write = async ({ fileName, code }) =>
-    writeFileSync(join("dist", fileName), (await transform(toCommonJs(code), options)).code);
+  const buildId = output.reduce((hash, { code }) => hash.update(code), createHash("sha1")).digest("hex");
+  const write = async ({ fileName, code }) => {
+    const script = withSharedParts(toCommonJs(code), fileName, buildId);
+    writeFileSync(join("dist", fileName), (await transform(script, options)).code);
+  };
   await Promise.all(output.map(write));
 }

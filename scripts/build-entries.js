@@ -4,6 +4,8 @@ import { createRequire } from "node:module";
 import { transformSync } from "esbuild";
 import { withoutRequiredBuiltins } from "./build-engine.js";
 
+/** What the libraries reach beside the engine's bundle. */
+const BUNDLED_APART = ["dist/recipes.cjs", "dist/console.cjs"];
 /** Vitest itself can only be imported. */
 const FORMATS_BY_RUNNER = { jest: ["esm", "cjs"], test: ["esm", "cjs"], vitest: ["esm"] };
 const sourceOf = (runner) => `src/testing/${runner}.ts`;
@@ -14,9 +16,7 @@ export const RUNNER_SOURCES = Object.keys(FORMATS_BY_RUNNER).map(sourceOf);
  * plain import. Node scans a CommonJS file that is imported for its exports, which a file of one line spares it.
  */
 function writeImportable(name) {
-  const path = `dist/${name}.cjs`;
-  writeFileSync(path, withoutRequiredBuiltins(readFileSync(path, "utf8")));
-  const names = Object.keys(createRequire(import.meta.url)(`../${path}`)).join(", ");
+  const names = Object.keys(createRequire(import.meta.url)(`../dist/${name}.cjs`)).join(", ");
   writeFileSync(`dist/${name}.link.cjs`, `exports.library = require("./${name}.cjs");\n`);
   writeFileSync(
     `dist/${name}.js`,
@@ -25,6 +25,7 @@ function writeImportable(name) {
 }
 
 export function buildEntries(libraries) {
+  for (const path of BUNDLED_APART) writeFileSync(path, withoutRequiredBuiltins(readFileSync(path, "utf8")));
   for (const name of libraries) writeImportable(name);
   for (const [runner, formats] of Object.entries(FORMATS_BY_RUNNER)) {
     for (const format of formats) {

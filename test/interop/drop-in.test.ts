@@ -59,7 +59,7 @@ for (const [name, config, flag] of [
       "--config",
       JSON.stringify({ ...common, ...config }),
     );
-    assert.match(output, /Tests: +5 passed/);
+    assert.match(output, /Tests: +6 passed/);
     assert.doesNotMatch(output, /did not exit|failed to exit|Warning|console\.|torn down/);
   });
 }
