@@ -102,6 +102,11 @@ async function readContents(client: Client, key: string, type: string): Promise<
     }
     case "TopK-TYPE":
       return { value: [await client.call("TOPK.INFO", key), await client.call("TOPK.LIST", key, "WITHCOUNT")] };
+    case "TSDB-TYPE": {
+      const shown = "totalSamples retentionTime chunkCount chunkType duplicatePolicy labels sourceKey rules";
+      const info = fieldsOf(await client.call("TS.INFO", key), ...shown.split(" "));
+      return { value: [info, await client.call("TS.RANGE", key, "-", "+")] };
+    }
     case "TDIS-TYPE":
       return readDigest(client, key);
     default:

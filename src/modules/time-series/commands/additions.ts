@@ -133,7 +133,10 @@ export const madd = command({
         if (isAdded) effect?.push(args.at(index), timeMs, args.at(index + 2));
       } catch (error) {
         if (!(error instanceof ReplyError)) throw error;
-        call.engine.dispatcher.writeError(reply, error.message);
+        const { dispatcher, keyspace } = call.engine;
+        dispatcher.writeError(reply, error.message);
+        // Redis has an event for each key that is named.
+        keyspace.emit(keyspace.databases[db.index], args.at(index), "ts.add", TimeSeries);
       }
       call.closeKeys();
     }
