@@ -5,15 +5,17 @@ export const MAX_TIMESTAMP_MS = Number.MAX_SAFE_INTEGER;
 
 const FIRST_CAPACITY = 16;
 const KEPT_CAPACITY = 32 * 1024;
+const NO_NUMBERS = new Float64Array(0);
+const NO_HALVES = new Int32Array(0);
 
 /** Decoded samples, or rows with `width` values for each timestamp. */
 export class Samples {
   length = 0;
   width = 1;
-  times = new Float64Array(0);
-  values = new Float64Array(0);
+  times = NO_NUMBERS;
+  values = NO_NUMBERS;
   /** The values' bits: the low half of each, then the high. */
-  halves = new Int32Array(0);
+  halves = NO_HALVES;
 
   /** Empties it, and lets go of unusually large arrays. */
   clear(width = 1): this {
@@ -43,20 +45,22 @@ export class Samples {
     this.values[at] = value;
   }
 
-  /** Adds the first `count` samples of another. */
-  append(other: Samples, count: number): void {
-    this.reserve(count);
-    const { times, values, length } = this;
-    for (let at = 0; at < count; at++) {
-      times[length + at] = other.times[at];
-      values[length + at] = other.values[at];
+  /** Adds the samples in [from, to) of another. */
+  append(other: Samples, from: number, to: number): void {
+    this.reserve(to - from);
+    const { times, values } = this;
+    const shift = this.length - from;
+    for (let at = from; at < to; at++) {
+      times[at + shift] = other.times[at];
+      values[at + shift] = other.values[at];
     }
-    this.length += count;
+    this.length += to - from;
   }
 
-  reverse(): void {
+  /** Keeps no more than the last `limit`. */
+  reverse(limit: number): void {
     const { times, values } = this;
-    for (let low = 0, high = this.length - 1; low < high; low++, high--) {
+    for (let low = 0, high = this.length - 1; low < high && low < limit; low++, high--) {
       const timeMs = times[low];
       const value = values[low];
       times[low] = times[high];
@@ -64,6 +68,7 @@ export class Samples {
       times[high] = timeMs;
       values[high] = value;
     }
+    if (limit < this.length) this.length = limit | 0;
   }
 
   private resize(capacity: number): void {

@@ -4,7 +4,7 @@ import type { Command } from "../../../engine/command.ts";
 import type { Reply } from "../../../protocol/reply.ts";
 import { latestSample } from "../compaction.ts";
 import type { Matcher } from "../label-index.ts";
-import { reduce, runQuery } from "../query/run.ts";
+import { type Run, reduce, runQuery } from "../query/run.ts";
 import { Samples } from "../samples.ts";
 import type { Label, Series } from "../storage/series.ts";
 import { badArity, command, findWord, NOT_FOUND, refusal } from "./family.ts";
@@ -23,6 +23,8 @@ import { mayRead, type Presenter, replyWithRows, replyWithWords } from "./select
 const LABELS_SYNTAX = "[WITHLABELS | SELECTED_LABELS label [label ...]]";
 const MATCHERS_SYNTAX = "filterExpr [filterExpr ...]";
 const UNKNOWN_SUBTYPE = refusal("unknown subtype, must be one of LABELS|VALUES");
+
+const [gathered, reduced] = [new Samples(), new Samples()];
 
 /** Starts a series' item. In RESP3 it has `noteCount` maps between its labels and its samples. */
 function beginItem(reply: Reply, key: string, noteCount: number): void {
@@ -139,19 +141,19 @@ function eachApart(reply: Reply, { query, shown, excludesEmpty }: RangeRequest):
 
 function inGroups(reply: Reply, { query, shown }: RangeRequest, { label, reducer }: Grouping): Presenter {
   return (each) => {
-    const groups = new Map<string, { keys: string[]; lists: Samples[] }>();
+    const groups = new Map<string, { keys: string[]; runs: Run[] }>();
+    gathered.clear();
     each(({ key, labels }, rows) => {
       const value = labels.find(([name]) => name === label)?.[1];
       if (value === undefined) return;
-      const group = groups.get(value) ?? { keys: [], lists: [] };
-      const copy = new Samples();
-      copy.append(rows, rows.length);
+      const group = groups.get(value) ?? { keys: [], runs: [] };
       group.keys.push(key);
-      group.lists.push(copy);
+      group.runs.push([gathered.length, gathered.length + rows.length]);
+      gathered.append(rows, 0, rows.length);
       groups.set(value, group);
     });
     writeKeyed(reply, groups.size);
-    for (const [value, { keys, lists }] of [...groups].sort(([a], [b]) => (a < b ? -1 : 1))) {
+    for (const [value, { keys, runs }] of [...groups].sort(([a], [b]) => (a < b ? -1 : 1))) {
       const labels: Label[] = [[label, value]];
       // RESP3 has these two as notes.
       if (reply.protocol === 2 || shown !== ALL_LABELS)
@@ -160,8 +162,10 @@ function inGroups(reply: Reply, { query, shown }: RangeRequest, { label, reducer
       writeLabels(reply, shown(labels));
       writeNote(reply, "reducers", [reducer]);
       writeNote(reply, "sources", keys);
-      writeRows(reply, reduce(lists, reducer, query));
+      writeRows(reply, reduce(gathered, runs, reducer, query, reduced));
     }
+    gathered.clear();
+    reduced.clear();
   };
 }
 

@@ -22,9 +22,11 @@ const BAD_TIMEOUT = bareRefusal("BLOCK milliseconds must be a non-negative integ
 const BAD_MAX_COUNT = bareRefusal("MAX_COUNT must be a positive integer");
 
 const rows = new Samples();
+/** Making arrays for each of a few keys would take longer than reading a short range. */
+const columns = Array.from({ length: 8 }, () => new Samples());
 
-function answer(reply: Reply): void {
-  writeRows(reply, rows);
+function answer(reply: Reply, nestsValues = false): void {
+  writeRows(reply, rows, nestsValues);
   rows.clear();
 }
 
@@ -92,8 +94,12 @@ function pivoting(name: string, isReversed: boolean, summary: string): Command {
       if (keyCount <= 0) throw BAD_KEY_COUNT;
       if (keyCount > args.count - 4) throw badArity(call);
       const queries = new QueryReader(call, 2 + keyCount, args.count, keyCount).read(isReversed);
-      const lists = queries.map((query, index) => select(db.use(args.at(2 + index)), query, new Samples()));
-      writeRows(reply, pivot(lists, queries[0]), true);
+      const lists = queries.map((query, index) =>
+        select(db.use(args.at(2 + index)), query, columns[index] ?? new Samples()),
+      );
+      pivot(lists, queries[0], rows);
+      for (const list of lists) list.clear();
+      answer(reply, true);
     },
   });
 }

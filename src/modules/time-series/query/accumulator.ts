@@ -1,5 +1,7 @@
 import type { Aggregator } from "../names.ts";
-import type { Samples } from "../samples.ts";
+import { Samples } from "../samples.ts";
+import { type Chunk, Wide } from "../storage/chunk.ts";
+import { Total, totalOf } from "../storage/summary.ts";
 
 /** Aggregators that keep the same state. */
 enum Kind {
@@ -53,6 +55,9 @@ const KINDS = new Map<Aggregator, Kind>([
   ["var.s", Kind.spread],
   ["twa", Kind.weighted],
 ]);
+
+/** The first and last samples of a chunk. */
+const ends = new Samples();
 
 /** The value at `timeMs` on the line through two samples, the earlier first. */
 export function interpolate(fromMs: number, from: number, toMs: number, to: number, timeMs: number): number {
@@ -139,6 +144,28 @@ export class Accumulator {
     this.hasInput = true;
   }
 
+  /** Takes all the samples of a chunk that has a summary. */
+  addSummary(chunk: Chunk): void {
+    const { state, kind } = this;
+    const { count } = chunk;
+    if (this.aggregator === "countnan") return;
+    if (kind === Kind.extremes) {
+      state[0] = Math.max(state[0], totalOf(chunk, Total.greatest));
+      state[1] = Math.min(state[1], totalOf(chunk, Total.least));
+    } else if (kind === Kind.count) state[0] += count;
+    else if (kind === Kind.sum) state[0] += totalOf(chunk, Total.sum);
+    else if (kind === Kind.mean) {
+      const sum = totalOf(chunk, Total.sum);
+      state[1] += count;
+      state[0] = state[2] === 0 ? state[0] + sum : state[0] * (1 - count / state[1]) + sum / state[1];
+    } else if (kind === Kind.spread) {
+      state[0] += totalOf(chunk, Total.sum);
+      state[1] += totalOf(chunk, Total.squares);
+      state[2] += count;
+    } else this.addEnds(chunk);
+    this.hasInput = true;
+  }
+
   /** For a weighted average, like the next two: where the bucket starts and ends. */
   setEdges(startMs: number, endMs: number): void {
     this.state[Weighted.entryMs] = this.isReversed ? endMs : startMs;
@@ -171,6 +198,18 @@ export class Accumulator {
     const variance = Math.max((squares - (2 * sum * sum) / count + mean * mean * count) / count, 0);
     if (aggregator === "std.p" || aggregator === "var.p") return variance;
     return count === 1 ? 0 : (variance * count) / (count - 1);
+  }
+
+  private addEnds(chunk: Chunk): void {
+    const { state } = this;
+    ends.clear().push(chunk.firstMs, chunk.getWide(Wide.firstValue));
+    ends.push(chunk.lastMs, chunk.getWide(Wide.lastValue));
+    if (this.isReversed) ends.reverse(2);
+    this.add(ends, 0, this.isWeighted ? 1 : 2);
+    if (!this.isWeighted) return;
+    state[Weighted.area] += totalOf(chunk, Total.area);
+    state[Weighted.previousMs] = state[Weighted.coveredToMs] = ends.times[1];
+    state[Weighted.previousValue] = ends.values[1];
   }
 
   private addCount(values: Float64Array, from: number, to: number): void {

@@ -63,7 +63,10 @@ export class Buckets {
 
   fill(scan: Scan): void {
     const { query, aggregation } = this;
-    while (scan.next()) if (!this.take(scan.batch)) return;
+    while (scan.next()) {
+      if (!this.take(scan.batch)) return;
+      this.takeWholeChunks(scan);
+    }
     if (Number.isNaN(this.startMs)) {
       if (aggregation.reportsEmpty && query.fromMs <= query.toMs) this.reportEdge(query.fromMs, query.toMs);
       return;
@@ -90,6 +93,14 @@ export class Buckets {
       from = to;
     }
     return true;
+  }
+
+  private takeWholeChunks(scan: Scan): void {
+    const endMs = this.startMs + this.aggregation.durationMs;
+    for (let chunk = scan.takeWhole(this.startMs, endMs); chunk; chunk = scan.takeWhole(this.startMs, endMs)) {
+      for (let index = 0; index < this.width; index++) accumulators[index].addSummary(chunk);
+      this.reachedMs = this.query.isReversed ? chunk.firstMs : chunk.lastMs;
+    }
   }
 
   /** Moves on to the bucket of this sample. */

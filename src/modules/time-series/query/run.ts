@@ -20,52 +20,57 @@ export function runQuery(series: Series, query: Query, rows: Samples, latest?: S
   }
   rows.clear();
   while (rows.length < limit && scan.next(limit - rows.length)) {
-    rows.append(scan.batch, Math.min(scan.batch.length, limit - rows.length));
+    rows.append(scan.batch, 0, Math.min(scan.batch.length, limit - rows.length));
   }
   return rows;
 }
 
-/** Samples of the same time keep the order of their series. */
-function merge(lists: readonly Samples[], sign: number): Samples {
-  if (lists.length === 1) return lists[0];
-  const half = lists.length >>> 1;
-  const [left, right] = [merge(lists.slice(0, half), sign), merge(lists.slice(half), sign)];
-  const merged = new Samples();
-  merged.reserve(left.length + right.length);
-  merged.length = left.length + right.length;
-  const { times, values } = merged;
-  for (let at = 0, leftAt = 0, rightAt = 0; at < merged.length; at++) {
-    if (
-      rightAt === right.length ||
-      (leftAt < left.length && sign * left.times[leftAt] <= sign * right.times[rightAt])
-    ) {
-      times[at] = left.times[leftAt];
-      values[at] = left.values[leftAt++];
-    } else {
-      times[at] = right.times[rightAt];
-      values[at] = right.values[rightAt++];
+/** Where one series' result lies among those of others. */
+export type Run = readonly [from: number, to: number];
+
+const merged = [new Samples(), new Samples()];
+const reducing = new Accumulator();
+
+/** Merges each two runs into one. Samples of the same time keep the order of their series. */
+function mergePairs({ times, values }: Samples, runs: readonly Run[], sign: number, into: Samples): Run[] {
+  const longer: Run[] = [];
+  for (let index = 0; index < runs.length; index += 2) {
+    let [left, leftEnd] = runs[index];
+    let [right, rightEnd] = runs[index + 1] ?? [0, 0];
+    const from = into.length;
+    while (left < leftEnd || right < rightEnd) {
+      const at = right === rightEnd || (left < leftEnd && sign * times[left] <= sign * times[right]) ? left++ : right++;
+      into.push(times[at], values[at]);
     }
+    longer.push([from, into.length]);
   }
-  return merged;
+  return longer;
 }
 
-/** Combines the results of several series into one value for each time. */
-export function reduce(lists: readonly Samples[], reducer: Aggregator, { isReversed, limit }: Query): Samples {
-  const merged = merge(lists, isReversed ? -1 : 1);
-  const { times, length } = merged;
-  const accumulator = new Accumulator();
-  const rows = new Samples();
-  for (let from = 0, to = 0; from < length && rows.length < limit; from = to) {
-    while (to < length && times[to] === times[from]) to++;
-    accumulator.begin(reducer).add(merged, from, to);
-    rows.push(times[from], accumulator.hasInput || accumulator.isCount ? accumulator.result : Number.NaN);
+/** Fills `rows` with one value for each time in any of the runs. */
+export function reduce(all: Samples, runs: readonly Run[], reducer: Aggregator, query: Query, rows: Samples): Samples {
+  let source = all;
+  let left = runs;
+  for (let pass = 0; left.length > 1; pass++) {
+    const into = merged[pass & 1].clear();
+    left = mergePairs(source, left, query.isReversed ? -1 : 1, into);
+    source = into;
   }
+  const { times } = source;
+  const [[start, end]] = left;
+  rows.clear();
+  for (let from = start, to = start; from < end && rows.length < query.limit; from = to) {
+    while (to < end && times[to] === times[from]) to++;
+    reducing.begin(reducer).add(source, from, to);
+    rows.push(times[from], reducing.hasInput || reducing.isCount ? reducing.result : Number.NaN);
+  }
+  for (const samples of merged) samples.clear();
   return rows;
 }
 
 /** Lays the results of several series side by side, with NaN where one has nothing. */
-export function pivot(lists: readonly Samples[], { isReversed, limit }: Query): Samples {
-  const rows = new Samples().clear(lists.reduce((sum, list) => sum + list.width, 0));
+export function pivot(lists: readonly Samples[], { isReversed, limit }: Query, rows: Samples): void {
+  rows.clear(lists.reduce((sum, list) => sum + list.width, 0));
   const places = new Int32Array(lists.length);
   const sign = isReversed ? -1 : 1;
   while (rows.length < limit) {
@@ -84,5 +89,4 @@ export function pivot(lists: readonly Samples[], { isReversed, limit }: Query): 
       if (isHere) places[index]++;
     }
   }
-  return rows;
 }

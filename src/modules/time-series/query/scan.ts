@@ -1,7 +1,9 @@
 import { Samples } from "../samples.ts";
+import type { Chunk } from "../storage/chunk.ts";
 import type { Chunks } from "../storage/chunks.ts";
 import { Decoder } from "../storage/encoding.ts";
 import type { Series } from "../storage/series.ts";
+import { hasSummary } from "../storage/summary.ts";
 import type { Sample, SampleFilter } from "./query.ts";
 
 const decoder = new Decoder();
@@ -44,8 +46,19 @@ export class Scan {
       }
       if (filter !== undefined) applyFilter(batch, filter);
     } while (batch.length === 0);
-    if (isReversed) batch.reverse();
+    if (isReversed) batch.reverse(limit);
     return true;
+  }
+
+  /** Passes over the next chunk and gives it, if it has a summary and all of it is wanted and in [startMs, endMs). */
+  takeWhole(startMs: number, endMs: number): Chunk | undefined {
+    const { chunks, index } = this;
+    if (this.filter !== undefined || index < 0 || index >= chunks.length - 1) return undefined;
+    const chunk = chunks.at(index);
+    const isInside = chunk.firstMs >= Math.max(startMs, this.fromMs) && chunk.lastMs <= Math.min(endMs - 1, this.toMs);
+    if (!isInside || !hasSummary(chunk)) return undefined;
+    this.index += this.isReversed ? -1 : 1;
+    return chunk;
   }
 
   private readExtra(): boolean {

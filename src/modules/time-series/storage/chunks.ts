@@ -12,6 +12,7 @@ import type { DuplicatePolicy } from "../names.ts";
 import { CHUNK_ROW_BYTES, Chunk, Field } from "./chunk.ts";
 import { Draft } from "./draft.ts";
 import { appendSample, MAX_SAMPLE_BITS, UNCOMPRESSED_SAMPLE_BYTES } from "./encoding.ts";
+import { SUMMARY_BYTES, summarize } from "./summary.ts";
 
 const CHUNK_BYTES = ROWS_HEADER_BYTES;
 const IS_UNCOMPRESSED = CHUNK_BYTES + 4;
@@ -49,7 +50,7 @@ export class Chunks {
   private start = 0;
 
   constructor(private readonly space: Space) {
-    this.rows = new Rows(space, CHUNK_ROW_BYTES);
+    this.rows = new Rows(space, CHUNK_ROW_BYTES + SUMMARY_BYTES);
   }
 
   open(header: Block, start: number): this {
@@ -136,16 +137,16 @@ export class Chunks {
   /** Adds a sample anywhere, or changes the one at that time. False if the policy refuses. */
   upsert(timeMs: number, value: number, policy: DuplicatePolicy): boolean {
     let index = this.find(timeMs);
+    const stored = this.cutAt(index, timeMs);
+    const result = stored === undefined ? value : resolveDuplicate(policy, stored, value);
+    if (result === undefined) return false;
     if (this.rowAt(index).get(Field.size) > this.chunkBytes * SPLIT_FACTOR && this.rowAt(index).count > 1) {
-      if (policy === "block" && this.holds(index, timeMs)) return false;
       this.split(index);
       index = this.find(timeMs);
+      this.cutAt(index, timeMs);
     }
-    const isDuplicate = this.holds(index, timeMs);
-    const result = isDuplicate ? resolveDuplicate(policy, draft.rest.values[0], value) : value;
-    if (result === undefined) return false;
     draft.add(timeMs, result);
-    draft.addRest(isDuplicate ? 1 : 0);
+    draft.addRest();
     this.rewrite(index);
     return true;
   }
@@ -215,7 +216,10 @@ export class Chunks {
     rows.reserve(row);
     const ref = this.space.allocate(capacity);
     rows.insert(row);
-    if (row < index) copyBytes(rows.block, rows.offsetOf(row), this.header, this.last.at, CHUNK_ROW_BYTES);
+    if (row < index) {
+      copyBytes(rows.block, rows.offsetOf(row), this.header, this.last.at, CHUNK_ROW_BYTES);
+      summarize(this.at(row));
+    }
     const chunk = this.rowAt(index);
     chunk.set(Field.ref, ref);
     chunk.set(Field.capacity, capacity);
@@ -249,12 +253,14 @@ export class Chunks {
     copyBytes(chunk.row, chunk.at + Field.count, source.row, source.at + Field.count, CHUNK_ROW_BYTES - Field.count);
     chunk.set(Field.size, sizeBytes);
     copyBytes(this.withData(chunk).data, chunk.start, source.data, source.start, usedBytes);
+    if (chunk !== this.last) summarize(chunk);
   }
 
-  /** Cuts a chunk into the draft at `timeMs`, and tells whether it has a sample just there. */
-  private holds(index: number, timeMs: number): boolean {
+  /** Cuts a chunk into the draft at `timeMs`, and takes out the value just there, if there is one. */
+  private cutAt(index: number, timeMs: number): number | undefined {
     draft.cut(this.at(index), timeMs);
-    return draft.rest.length > 0 && draft.rest.times[0] === timeMs;
+    const { length, values } = draft.drop(timeMs);
+    return length === 0 ? undefined : values[0];
   }
 
   /** Puts the draft in the place of a chunk. */
@@ -269,10 +275,8 @@ export class Chunks {
     const chunk = this.at(index);
     if (chunk.lastMs < fromMs || chunk.firstMs > toMs) return;
     draft.cut(chunk, fromMs);
-    const { times, length } = draft.rest;
-    let kept = 0;
-    while (kept < length && times[kept] <= toMs) kept++;
-    draft.addRest(kept);
+    draft.drop(toMs);
+    draft.addRest();
     this.rewrite(index);
   }
 
@@ -282,7 +286,7 @@ export class Chunks {
       this.isCompressed ? (((draft.chunk.get(Field.bits) + 7) >>> 3) + 9) & ~7 : draft.chunk.usedBytes;
     draft.cut(this.at(index), Infinity, keptCount);
     draft.chunk.empty();
-    draft.addRest(0);
+    draft.addRest();
     this.store(this.insert(index + 1, draft.chunk.usedBytes), draft.chunk, fittedBytes());
     draft.cut(this.at(index), Infinity, keptCount);
     const chunk = this.rowAt(index);

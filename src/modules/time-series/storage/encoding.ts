@@ -212,6 +212,31 @@ export class Decoder {
     chunk.set(Field.window, this.leading | (this.trailing << 8));
   }
 
+  /** Whether the samples that are left would have the same bits after the end of `chunk` as they have here. */
+  isInStepWith(chunk: Chunk): boolean {
+    const { view } = chunk.row;
+    return (
+      chunk.get(Field.window) === (this.leading | (this.trailing << 8)) &&
+      chunk.lastMs === this.clock[0] &&
+      chunk.getWide(Wide.intervalMs) === this.clock[1] &&
+      view.getInt32(chunk.at + Wide.lastValue, true) === this.low &&
+      view.getInt32(chunk.at + Wide.lastValue + 4, true) === this.high
+    );
+  }
+
+  /** Adds those bits, which end at `endBits` here, to a chunk that has the room. */
+  copyRest(chunk: Chunk, endBits: number): void {
+    const { words } = this;
+    const { view } = chunk.data;
+    const end = endBits + MARGIN_BITS;
+    let position = chunk.get(Field.bits);
+    for (let from = this.position; from < end; from += 32) {
+      position = writeBits(view, chunk.start, position, bitsAt(words, from), Math.min(end - from, 32));
+    }
+    chunk.set(Field.bits, position);
+    chunk.set(Field.count, chunk.count + this.total - this.count);
+  }
+
   /** False after a window that does not lie inside a double, which only damage makes. */
   get isSound(): boolean {
     return this.trailing >= 0;

@@ -121,6 +121,29 @@ test("buckets agree with the model in both directions, with filters and a limit"
   );
 });
 
+test("buckets that cover whole chunks are what their samples add up to", () => {
+  const names = [...Object.keys(AGGREGATES), "twa", "countnan", "countall"].join();
+  const late = edits(fc.nat(9000), fc.oneof({ weight: 60, arbitrary: small }, fc.constant(Number.NaN)));
+  check(
+    fc.property(late, fc.integer({ min: 500, max: 9000 }), fc.nat(2000), (steps, durationMs, fromMs) => {
+      fresh();
+      call("TS.ALTER", "s", "CHUNK_SIZE", 512);
+      call("TS.MADD", ...Array.from({ length: 3000 }, (_, at) => ["s", at * 3, (at * at) % 17]).flat());
+      for (const { timeMs, value, fromMs } of steps.slice(0, 20)) {
+        if (timeMs === undefined) call("TS.DEL", "s", fromMs, fromMs + 40);
+        else call("TS.ADD", "s", timeMs, value);
+      }
+      // A filter has every chunk decoded.
+      const everyTime = ["FILTER_BY_TS", ...call("TS.RANGE", "s", "-", "+").map(([timeMs]) => timeMs)];
+      for (const name of ["TS.RANGE", "TS.REVRANGE"]) {
+        const words = [name, "s", fromMs, 8500, "AGGREGATION", names, durationMs];
+        assertClose(numbers(call(...words)), numbers(call(...words, ...everyTime)));
+      }
+    }),
+    12,
+  );
+});
+
 test("empty buckets and weighted averages are the same in both directions", () => {
   check(
     fc.property(edits(near, small), duration, fc.nat(60), near, (steps, durationMs, alignmentMs, fromMs) => {
