@@ -227,11 +227,8 @@ export class Accumulator {
     const { state } = this;
     let greatest = state[0];
     let least = state[1];
-    for (let at = from; at < to; at++) {
-      const value = values[at];
-      if (value > greatest) greatest = value;
-      if (value < least) least = value;
-    }
+    if (this.aggregator !== "min") for (let at = from; at < to; at++) if (values[at] > greatest) greatest = values[at];
+    if (this.aggregator !== "max") for (let at = from; at < to; at++) if (values[at] < least) least = values[at];
     state[0] = greatest;
     state[1] = least;
   }

@@ -12,7 +12,7 @@ import type { DuplicatePolicy } from "../names.ts";
 import { CHUNK_ROW_BYTES, Chunk, Field } from "./chunk.ts";
 import { Draft } from "./draft.ts";
 import { appendSample, MAX_SAMPLE_BITS, UNCOMPRESSED_SAMPLE_BYTES } from "./encoding.ts";
-import { SUMMARY_BYTES, summarize } from "./summary.ts";
+import { forgetSummary, SUMMARY_BYTES, summarize } from "./summary.ts";
 
 const CHUNK_BYTES = ROWS_HEADER_BYTES;
 const IS_UNCOMPRESSED = CHUNK_BYTES + 4;
@@ -253,7 +253,7 @@ export class Chunks {
     copyBytes(chunk.row, chunk.at + Field.count, source.row, source.at + Field.count, CHUNK_ROW_BYTES - Field.count);
     chunk.set(Field.size, sizeBytes);
     copyBytes(this.withData(chunk).data, chunk.start, source.data, source.start, usedBytes);
-    if (chunk !== this.last) summarize(chunk);
+    if (chunk !== this.last) forgetSummary(chunk);
   }
 
   /** Cuts a chunk into the draft at `timeMs`, and takes out the value just there, if there is one. */

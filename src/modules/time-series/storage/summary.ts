@@ -30,7 +30,14 @@ export function totalOf({ row, at }: Chunk, total: Total): number {
 
 /** False too for a chunk with NaN, or with values so large that a sum might overflow. */
 export function hasSummary(chunk: Chunk): boolean {
+  // A read may write this: a snapshot that shares the page has the same samples, and saves no summary.
+  if (Number.isNaN(totalOf(chunk, Total.least))) summarize(chunk);
   return chunk.count >= MIN_SUMMARIZED_SAMPLES && Number.isFinite(totalOf(chunk, Total.squares));
+}
+
+/** After a change inside the chunk. More often follow, so the next query that needs the summary makes it. */
+export function forgetSummary({ row, at }: Chunk): void {
+  row.view.setFloat64(at + CHUNK_ROW_BYTES + Total.least, Number.NaN, true);
 }
 
 export function summarize(chunk: Chunk): void {
