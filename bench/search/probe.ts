@@ -79,10 +79,12 @@ figures["resident bytes a document"] = (residentBytes() - idleBytes) / count;
 for (const [kind, questions] of QUESTIONS) {
   // The first round warms up.
   for (const roundSeconds of [seconds / 4, seconds / 4]) {
-    const [endMs, before] = [performance.now() + roundSeconds * 1000, cpuSeconds()];
+    const before = cpuSeconds();
     let asked = 0;
-    do await library.search(questions[asked++ % questions.length]);
-    while (performance.now() < endMs);
+    // A round is so much CPU time, however busy the machine is. Reading that is a system call, so it is done seldom.
+    while (cpuSeconds() - before < roundSeconds) {
+      for (const end = asked * 1.25 + 1; asked < end; ) await library.search(questions[asked++ % questions.length]);
+    }
     figures[kind] = asked / (cpuSeconds() - before);
   }
 }

@@ -17,6 +17,7 @@ const PIPELINE = 16;
 interface Index {
   cpuSeconds(): number;
   add(vectors: Float32Array[]): unknown;
+  remove(ids: number[]): unknown;
   /** Gives the work to be timed, so that converting the queries is not. */
   prepare(queries: Float32Array[], ef: number): () => Promise<number[][]>;
 }
@@ -37,6 +38,7 @@ async function serverIndex(dimension: number, { start }: Context): Promise<Index
   return {
     cpuSeconds: () => cpuSeconds(server.pid),
     add: (vectors) => run(vectors.map((vector, id) => ["HSET", id, "v", blobOf(vector)])),
+    remove: (ids) => run(ids.map((id) => ["DEL", id])),
     prepare(queries, ef) {
       const head = ["FT.SEARCH", "idx", `*=>[KNN ${K} @v $q EF_RUNTIME ${ef} AS d]`, "SORTBY", "d", "NOCONTENT"];
       const commands = queries.map((query) => [...head, "PARAMS", 2, "q", blobOf(query), "DIALECT", 2]);
@@ -54,6 +56,9 @@ function libraryIndex(dimension: number, folder: string): Index {
       index.initIndex(vectors.length, 16, 200);
       for (const [id, vector] of vectors.entries()) index.addPoint(Array.from(vector), id);
     },
+    remove(ids) {
+      for (const id of ids) index.markDelete(id);
+    },
     prepare(queries, ef) {
       const arrays = queries.map((query) => Array.from(query));
       index.setEf(ef);
@@ -70,6 +75,8 @@ async function measure(dimension: number, context: Context): Promise<Record<stri
   const queries = Array.from({ length: QUERY_COUNT }, next);
   const judged = queries.slice(0, JUDGED_COUNT);
   const truths = judged.map((query) => rankByCosine(vectors, query).slice(0, K));
+  const kept = vectors.slice(0, vectors.length >> 1);
+  const keptTruths = judged.map((query) => rankByCosine(kept, query).slice(0, K));
   const figures: Record<string, number> = {};
   const indexes = { "": served, "hnswlib-node, ": HNSWLIB ? libraryIndex(dimension, HNSWLIB) : undefined };
   for (const [name, index] of Object.entries(indexes)) {
@@ -86,6 +93,8 @@ async function measure(dimension: number, context: Context): Promise<Record<stri
     figures[`${name}% recall`] = 100 * recallOf(await work(), truths);
     figures[`${name}ef`] = ef;
     figures[`${name}queries per CPU second`] = await rate(queries.length, work);
+    await index.remove([...vectors.keys()].slice(kept.length));
+    figures[`${name}% recall after deleting half`] = 100 * recallOf(await index.prepare(judged, ef)(), keptTruths);
   }
   return figures;
 }

@@ -52,8 +52,8 @@ async function overTcp(context: Context): Promise<Figures> {
   }
 
   function* repeated(commands: Command[]): Generator<Command> {
-    const endMs = performance.now() + context.seconds * 500;
-    for (let at = 0; performance.now() < endMs; at++) yield commands[at % commands.length];
+    const endSeconds = cpuSeconds(server.pid) + context.seconds / 4;
+    while (cpuSeconds(server.pid) < endSeconds) yield* commands;
   }
 
   const idleBytes = await settledBytes(server, 100);
