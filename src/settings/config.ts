@@ -66,6 +66,8 @@ export class Config {
         const value = kind.parseLine ? kind.parseLine(words, source) : kind.parse(words.join(" "));
         this.set(setting, kind.merge && seen.has(setting) ? kind.merge(this.get(setting), value) : value);
         for (const [other, text] of kind.implied?.(words, this.byName.keys()) ?? []) {
+          // As in Redis, a setting's own line wins, wherever it stands.
+          if (directives.some((each) => each.name.toLowerCase() === other)) continue;
           this.load([{ name: other, words: [text], source: `as '${other}'` }]);
         }
       } catch (error) {

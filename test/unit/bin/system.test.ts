@@ -112,6 +112,11 @@ test("a module's older arguments, and its true and false, do not stop the start"
   assert.deepEqual(await client.call("FT.CONFIG", "GET", "_PRINT_PROFILE_CLOCK"), [["_PRINT_PROFILE_CLOCK", "false"]]);
 });
 
+test("a setting's own line wins over a module's argument", async (t) => {
+  const { client } = await started(t, ["--search-timeout", 7, "--loadmodule", "redisearch.so", "TIMEOUT", 100]);
+  assert.deepEqual(await client.call("CONFIG", "GET", "search-timeout"), ["search-timeout", "7"]);
+});
+
 test("SORT ALPHA and Lua order strings by locale-collate, but for what is stored", async () => {
   await using db = await open({ config: { "locale-collate": "sv_SE.UTF-8" } });
   const words = ["ö", "B", "z", "a", "å"];
