@@ -152,7 +152,9 @@ export class Aggregation {
     const rows = isForCursor && !isDrainedAtOnce ? source.held() : source.rows(isForCursor);
     pipeline.from("Index", nearest ? nearest.open(rows, pipeline) : rows);
     if (this.run.metrics.length > 0) pipeline.add("Metrics Applier");
-    return request.addsScores || request.withScores ? pipeline.add("Scorer") : pipeline;
+    if (!request.addsScores && !request.withScores) return pipeline;
+    pipeline.add("Scorer");
+    return request.options.scorer === "BM25STD.NORM" ? pipeline.add("Score Max Normalizer") : pipeline;
   }
 
   /** A sorted row may wait in a cursor until its key has gone. */

@@ -57,11 +57,11 @@ export class Plan {
     private readonly options: PlanOptions,
   ) {}
 
-  add({ list, onlyCounts, isStrict }: Pick<Steps, "list" | "onlyCounts" | "isStrict">): void {
+  add({ list, isStrict }: Pick<Steps, "list" | "isStrict">): void {
     for (const step of list) {
       if (step.kind === "load") this.load(step);
       else if (step.kind === "group") this.group(step, isStrict);
-      else if (step.kind === "arrange") this.arrange(step, onlyCounts && step.limit === 0 && step.offset === 0);
+      else if (step.kind === "arrange") this.arrange(step);
       else {
         const expression = parseExpression(step.text);
         const [label, evaluate] = [describeExpression(expression), this.compiler.compile(expression)];
@@ -136,7 +136,7 @@ export class Plan {
     this.push(fields === undefined ? wholeLoader(scope, this.options.loadsAllMatches) : undefined);
   }
 
-  private arrange({ keys, offset, limit }: Arrangement, onlyCounts: boolean): void {
+  private arrange({ keys, offset, limit, onlyCounts }: Arrangement): void {
     const { ranksByScore, countsAll } = this.options;
     if (onlyCounts) return this.push(COUNTER);
     const slotted = keys.map(({ name, isDescending }) => {

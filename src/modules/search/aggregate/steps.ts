@@ -22,6 +22,8 @@ export interface Arrangement {
   offset: number;
   /** 0 if none was given. */
   limit: number;
+  /** LIMIT 0 0. */
+  onlyCounts?: boolean;
 }
 
 export interface Grouping {
@@ -71,8 +73,6 @@ export function sortKeysOf(words: readonly string[], isStrict: boolean): SortKey
 
 export class Steps {
   readonly list: Step[] = [];
-  /** LIMIT 0 0. */
-  onlyCounts = false;
 
   /** `isStrict`: names need their "@". */
   constructor(
@@ -158,8 +158,7 @@ export class Steps {
     if (limit === 0 && offset !== 0) throw new ReplyError("The `offset` of the LIMIT must be 0 when `num` is 0");
     if (limit > maxLimit) throw new ReplyError(`LIMIT exceeds maximum of ${maxLimit}`);
     if (offset > maxOffset) throw new ReplyError(`OFFSET exceeds maximum of ${maxOffset}`);
-    Object.assign(this.arrange(), { offset, limit });
-    this.onlyCounts ||= limit === 0;
+    Object.assign(this.arrange(), { offset, limit, onlyCounts: limit === 0 });
   }
 }
 

@@ -1,5 +1,6 @@
 // FT.CONFIG, which knows the settings by their names from before Redis 8.
 import type { Call } from "../../../engine/call.ts";
+import type { Engine } from "../../../engine/engine.ts";
 import { Bytes } from "../../../memory/bytes.ts";
 import { ReplyError } from "../../../protocol/errors.ts";
 import type { Config } from "../../../settings/config.ts";
@@ -65,9 +66,23 @@ function parseValue(name: string, setting: Setting, given: string): unknown {
   }
 }
 
+/** The settings that each engine's log has pointed to. */
+class Hints {
+  private readonly logged = new Set<string>();
+
+  constructor(private readonly engine: Engine) {}
+
+  give(verb: "GET" | "SET", { name }: Setting): void {
+    const hint = `FT.CONFIG is deprecated, please use CONFIG ${verb} ${name} instead`;
+    if (!this.logged.has(hint)) this.engine.host.log("notice", hint);
+    this.logged.add(hint);
+  }
+}
+
 function list({ args, engine, reply }: Call, isHelp: boolean): void {
   const pattern = Bytes.from(args.text(2).toUpperCase());
   const found = [...SETTINGS].filter(([name]) => matchesGlob(pattern, Bytes.from(name)));
+  if (found.length === 1 && !isHelp) engine.service(Hints).give("GET", found[0][1]);
   const entries = found.map(([name, setting]): [string, Report] => {
     const value = textOf(engine.config, setting);
     return [name, isHelp ? { Description: setting.summary, Value: value } : value];
@@ -110,6 +125,7 @@ export const configCommands = [
       if (setting.isFixed) throw new ReplyError("Not modifiable at runtime");
       if (args.count === 3) throw new ReplyError(NO_ARGUMENT);
       engine.config.set(setting, parseValue(args.text(2).toUpperCase(), setting, args.text(3)));
+      engine.service(Hints).give("SET", setting);
       reply.status(args.count > 4 ? "EXCESSARGS" : "OK");
     },
   }),

@@ -10,6 +10,7 @@ import type { Schema } from "../schema/schema.ts";
 import { indexCursorLimit } from "../settings.ts";
 import { DEFAULT_STOP_WORDS } from "../text/languages.ts";
 import { Double, Flags, type ReportMap, writeReport } from "../values.ts";
+import { VectorField } from "../vector/field.ts";
 import { askAll, command, indexesOf, overShards } from "./family.ts";
 
 const megabytes = (sizeBytes: number): Double => new Double(sizeBytes / 2 ** 20);
@@ -71,7 +72,11 @@ function describeSizes(index: SearchIndex): ReportMap {
   const lists = indexes
     .filter((each) => each instanceof NumericField || each instanceof GeoField)
     .map((each) => each.sorted);
-  const records = sum(postings, (each) => each.postingCount) + sum(lists, (each) => each.size);
+  const vectorCount = sum(index.schema.fields, (field) => {
+    const each = index.indexOf(field);
+    return each instanceof VectorField ? each.vectorCount : 0;
+  });
+  const records = sum(postings, (each) => each.postingCount) + sum(lists, (each) => each.size) + vectorCount;
   const invertedBytes =
     sum(postings, (each) => each.sizeBytes) + sum(lists, (each) => (each.size > 0 ? each.sizeBytes : 0));
   return {

@@ -94,8 +94,12 @@ const SECTIONS: Record<string, Section> = {
       marked_deleted_vectors: 0,
     }),
   queries(_all, engine) {
-    const { queries, commands } = engine.service(QueryCounts);
-    return { search_total_queries_processed: queries, search_total_query_commands: commands };
+    const { queries, commands, elapsedMs } = engine.service(QueryCounts);
+    return prefixed("search_total_", {
+      queries_processed: queries,
+      query_commands: commands,
+      query_execution_time_ms: Math.floor(elapsedMs),
+    });
   },
   warnings_and_errors(all) {
     const counts = all.map((index) => index.statistics.failures.count);

@@ -38,9 +38,9 @@ export class GeoField extends SortableText<void> implements FieldIndex<Places> {
     return this.sorted.sizeBytes;
   }
 
-  prepare(value: FieldValue): Places {
+  prepare(value: FieldValue): Places | undefined {
     const texts = textsOf(value, "GEO");
-    return { first: texts[0], scores: texts.map(parsePlace) };
+    return texts.length === 0 ? undefined : { first: texts[0], scores: texts.map(parsePlace) };
   }
 
   add(doc: number, { first, scores }: Places): void {

@@ -10,6 +10,7 @@ export class QueryCounts {
   queries = 0;
   /** Reads of cursors too. */
   commands = 0;
+  elapsedMs = 0;
   readonly errors = { syntax: 0, arguments: 0, timeout: 0, oom: 0 };
   readonly warnings = { timeout: 0, oom: 0, max_prefix_expansions: 0 };
 
@@ -25,7 +26,10 @@ export class QueryCounts {
 export function counted(run: Handler, isQuery = true): Handler {
   return (call: Call) => {
     const counts = call.engine.service(QueryCounts);
+    const { host } = call.engine;
+    const startMs = host.elapsedMs();
     const succeed = (): void => {
+      counts.elapsedMs += host.elapsedMs() - startMs;
       counts.commands++;
       if (isQuery) counts.queries++;
     };

@@ -156,7 +156,7 @@ export class Dialect2Parser extends Parser {
     if (kind === "prefix" || kind === "suffix" || kind === "infix") return this.affix(this.expect(kind));
     if (kind === "wildcard") return { kind, text: this.textOf(this.expect(kind)) };
     const children: QueryNode[] = [];
-    do children.push({ kind: "term", text: this.textOf(this.word()) });
+    do children.push({ kind: "term", isQuoted: this.next.kind === "exact", text: this.textOf(this.word()) });
     while (WORD_KINDS.includes(this.next.kind));
     return children.length === 1 ? children[0] : { kind: "and", children };
   }
@@ -259,6 +259,8 @@ export class Dialect2Parser extends Parser {
     const [token, vector] = [this.expect("field"), this.expect("parameter")];
     const field = this.field(token, "VECTOR");
     if (name.text.toUpperCase() !== "KNN") throw this.fault("Syntax error: Expecting Vector Similarity command", name);
+    // Redis names a missing vector before a bad count.
+    this.textOf(vector);
     const limit = this.numericParameter(count, (text) => (/^\+?\d+$/.test(text) ? Number(text) : Number.NaN));
     const node = this.vectorNode(field, "KNN", limit, vector);
     node.distanceName = defaultDistanceName(field);

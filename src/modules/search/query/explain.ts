@@ -12,8 +12,10 @@ export function explain(node: QueryNode, documents: Documents, indent = ""): str
   return `${indent}${fieldsOf(node)}${bodyOf(node, block, documents)}${attributesOf(node)}\n`;
 }
 
+/** Redis shows a plain tag as it was written. */
 function withoutEscapes(node: QueryNode): QueryNode {
-  return node.kind === "term" || node.kind === "affix" ? { ...node, text: unescaped(node.text) } : node;
+  const isUnescaped = node.kind === "affix" || (node.kind === "term" && node.isQuoted);
+  return isUnescaped ? { ...node, text: unescaped(node.text) } : node;
 }
 
 function fieldsOf({ fields, kind }: QueryNode): string {

@@ -24,6 +24,8 @@ export class QueryRun {
   readonly root: DocIterator;
   readonly metrics: readonly Metric[];
   readonly warnings: Set<string>;
+  /** A profile is wanted most of a query that runs out of time, so that never fails it. */
+  isProfiled = false;
   private readonly isSharded: boolean;
   private scorerInUse: Scorer | undefined = undefined;
 
@@ -90,7 +92,7 @@ export class QueryRun {
 
   /** Throws `error` again, unless it is a timeout after which the results so far are wanted. */
   excuseTimeout(error: unknown): void {
-    if (error !== TIMED_OUT || this.index.engine.config.get(onTimeout) === "fail") throw error;
+    if (error !== TIMED_OUT || (!this.isProfiled && this.index.engine.config.get(onTimeout) === "fail")) throw error;
     if (!this.warnings.has(TIMED_OUT.message)) this.index.engine.service(QueryCounts).warnings.timeout++;
     this.warnings.add(TIMED_OUT.message);
   }

@@ -43,7 +43,7 @@ export type Relation = (typeof RELATIONS)[number];
 
 type Node<Kind extends string, Parts = unknown> = Attributes & { readonly kind: Kind } & Parts;
 
-export type TermNode = Node<"term", { text: string; isExpanded?: boolean }>;
+export type TermNode = Node<"term", { text: string; isExpanded?: boolean; isQuoted?: boolean }>;
 export type AffixNode = Node<"affix", { text: string; isOpenAtStart: boolean; isOpenAtEnd: boolean }>;
 export type WildcardNode = Node<"wildcard", { text: string }>;
 export type FuzzyNode = Node<"fuzzy", { text: string; distance: number }>;

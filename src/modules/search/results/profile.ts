@@ -45,6 +45,7 @@ export class Profile {
   watch(run: QueryRun): void {
     this.parsingMs = this.elapsedMs;
     this.run = run;
+    run.isProfiled = true;
     this.measure(run.root);
   }
 

@@ -27,7 +27,7 @@ import {
   saveVectorSettings,
   type VectorSettings,
 } from "./settings.ts";
-import { type Heads, NO_NODE, VectorStore } from "./store.ts";
+import { type Heads, NO_NODE, nextOf, VectorStore } from "./store.ts";
 
 /** Owns the vectors of the document that went last. No document has this number. */
 export const PARKED = 0;
@@ -85,6 +85,13 @@ export class VectorField implements FieldIndex<Bytes[]>, VectorSearch, Heads {
 
   get sizeBytes(): number {
     return this.store.sizeBytes;
+  }
+
+  get vectorCount(): number {
+    const { vectors } = this.store;
+    let { count } = vectors;
+    for (let node = this.parkedNode; node !== NO_NODE; node = nextOf(vectors, node)) count--;
+    return count;
   }
 
   prepare(value: FieldValue): Bytes[] | undefined {

@@ -185,6 +185,7 @@ test("a query that runs out of time fails, or returns a part where that is asked
   t.mock.method(server.engine.host, "elapsedMs", () => (elapsedMs += 300));
   assert.equal(server.raw("FT.SEARCH", "idx", "hello"), "-Timeout limit was reached\r\n");
   assert.equal(search("hello", "TIMEOUT", 0)[0], 9000);
+  assert.match(server.raw("FT.PROFILE", "idx", "SEARCH", "QUERY", "hello"), /Warning\r\n\*1\r\n\+Timeout limit/);
   server.call("CONFIG", "SET", "search-on-timeout", "return");
   const [total] = search("hello");
   assert.ok(total > 0 && total < 9000);

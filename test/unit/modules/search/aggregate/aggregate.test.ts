@@ -116,6 +116,10 @@ test("reducers agree with plain arithmetic", () => {
   fc.assert(property, { seed: 1, numRuns: 30 });
 });
 
+test("LIMIT 0 0 only counts, whatever MAX follows", () => {
+  assert.deepEqual(filled().aggregate("*", "LIMIT", 0, 0, "SORTBY", 1, "@n", "MAX", 1), [DOCUMENTS.length]);
+});
+
 test("COLLECT gives the top rows of each group", () => {
   const collect = "REDUCE COLLECT 11 FIELDS 2 @__key @n SORTBY 2 @n DESC LIMIT 1 2 AS top".split(" ");
   const top = [
