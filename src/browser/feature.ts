@@ -59,8 +59,8 @@ class CodeGate implements Gate {
 export const processInfo: Feature = {
   info: { server: () => ({ os: "browser", arch_bits: 64, multiplexing_api: "none" }) },
   async open(engine) {
-    // The folder may hold any type, and it is loaded next. Renamed commands are not known by their names.
-    if (engine.config.get(dir) !== "" || engine.commands !== engine.catalog.commands) await fetchParts();
+    // The folder may hold any type, and it is loaded next.
+    if (engine.config.get(dir) !== "") await fetchParts();
     engine.dispatcher.setGate(new CodeGate(engine), true);
   },
 };
