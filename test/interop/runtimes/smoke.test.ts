@@ -29,16 +29,21 @@ const binary = (name, path = "bin/node") => join(HOME, "node_modules", name, pat
 if (!Object.keys(PACKAGES).every((name) => existsSync(binary(name, "package.json")))) {
   mkdirSync(HOME, { recursive: true });
   writeFileSync(join(HOME, "package.json"), JSON.stringify({ dependencies: PACKAGES }));
-  await run("npm", ["install", "--ignore-scripts", "--no-bin-links", "--no-audit", "--no-fund"], { cwd: HOME });
+  await run("npm", ["install", "--prefix", HOME, "--ignore-scripts", "--no-bin-links", "--no-audit", "--no-fund"], {
+    cwd: HOME,
+  });
 }
 
 /** All that the docs say is needed: the program, a folder, and on newer Nodes the network. */
 const permit = (flags) => (folder) => [
   ...flags,
   "--no-warnings",
-  `--allow-fs-read=${resolve(".")}`,
-  `--allow-fs-read=${realpathSync("node_modules")}`,
-  `--allow-fs-read=${folder}`,
+  ...[
+    ...["dist", "test", "node_modules", "package.json"].flatMap((name) => [resolve(name), realpathSync(name)]),
+    folder,
+  ]
+    .filter((path, index, all) => all.indexOf(path) === index)
+    .map((path) => `--allow-fs-read=${path}`),
   `--allow-fs-write=${folder}`,
 ];
 const FAST = "socket_reads:shared\r\nsocket_writes:direct";
@@ -49,7 +54,11 @@ const RUNTIMES = [
   { name: "Node 24, restricted", runtime: binary("node24"), flags: permit(["--permission"]) },
   { name: "Node 26, restricted", runtime: binary("node26"), flags: permit(["--permission", "--allow-net"]) },
   { name: "Bun", runtime: binary("bun", "bin/bun"), flags: () => ["--no-install"] },
-  { name: "Deno", runtime: binary("deno", "deno"), flags: () => ["run", "--allow-all"] },
+  {
+    name: "Deno",
+    runtime: binary("deno", "deno"),
+    flags: () => ["run", ...["read", "write", "net", "env", "sys"].map((right) => `--allow-${right}`)],
+  },
 ];
 
 const authority = new Authority();
