@@ -42,8 +42,15 @@ export function flatten(text: string): string {
   return text;
 }
 
-/** What `toString("latin1")` ends in, at half the cost for a short string. */
-const { latin1Slice } = Buffer.prototype as { latin1Slice(this: Buffer, start: number, end: number): string };
+type Slice = (this: Buffer, start: number, end: number) => string;
+
+function publicSlice(this: Buffer, start: number, end: number): string {
+  return this.toString("latin1", start, end);
+}
+
+/** What `toString("latin1")` ends in, at half the cost for a short string. It is not public API, so it is tried first. */
+const privateSlice: Slice | undefined = Buffer.prototype.latin1Slice;
+const latin1Slice = privateSlice?.call(Buffer.from([0, 0x80, 0]), 1, 2) === "\x80" ? privateSlice : publicSlice;
 
 /** A Lua string of the bytes, on the heap. */
 export function latin1Of(bytes: Buffer, start = 0, end = bytes.length): string {
