@@ -37,7 +37,8 @@ export function feedingRule(destination: Series): Rule | undefined {
 
 /** Opens the destination of a rule for a change, if the rule is in force. */
 export function editDestination(source: Series, rule: Rule): Series | undefined {
-  const destination = edit(source, rule.key);
+  // Only a made-up dump can join a key to itself.
+  const destination = rule.key.equals(entryOf(source).key) ? undefined : edit(source, rule.key);
   return isFedBy(destination, entryOf(source).key) ? destination : undefined;
 }
 

@@ -1,12 +1,19 @@
-import { allocateBuffer } from "../../memory/block.ts";
+import { allocateBuffer, OutOfMemoryError } from "../../memory/block.ts";
 
 /** Timestamps are numbers, so this is the last that is exact. It is in the year 287,396. */
 export const MAX_TIMESTAMP_MS = Number.MAX_SAFE_INTEGER;
 
+/** A reply of more could not be sent. */
+const MAX_RESULT_VALUES = 2 ** 27;
 const FIRST_CAPACITY = 16;
 const KEPT_CAPACITY = 32 * 1024;
 const NO_NUMBERS = new Float64Array(0);
 const NO_HALVES = new Int32Array(0);
+
+export function checkResultSize(valueCount: number): void {
+  if (valueCount > MAX_RESULT_VALUES)
+    throw new OutOfMemoryError(`a result cannot have over ${MAX_RESULT_VALUES} values`);
+}
 
 /** Decoded samples, or rows with `width` values for each timestamp. */
 export class Samples {
@@ -29,6 +36,7 @@ export class Samples {
   reserve(count: number): void {
     const needed = this.length + count;
     if (needed > this.times.length || needed * this.width > this.values.length) {
+      checkResultSize(needed * this.width);
       this.resize(Math.max(needed, this.length * 2, FIRST_CAPACITY));
     }
   }

@@ -9,7 +9,7 @@ import type { Reply } from "../../../protocol/reply.ts";
 import { latestSample } from "../compaction.ts";
 import { plainQuery, type Query } from "../query/query.ts";
 import { pivot, runQuery } from "../query/run.ts";
-import { Samples } from "../samples.ts";
+import { checkResultSize, Samples } from "../samples.ts";
 import { TimeSeries } from "../type.ts";
 import { badArity, bareRefusal, command, findWord, integerAt, NOT_FOUND, refusal, seriesOf } from "./family.ts";
 import { BUCKETS_SYNTAX, FILTERS_SYNTAX, QueryReader } from "./query-options.ts";
@@ -94,9 +94,13 @@ function pivoting(name: string, isReversed: boolean, summary: string): Command {
       if (keyCount <= 0) throw BAD_KEY_COUNT;
       if (keyCount > args.count - 4) throw badArity(call);
       const queries = new QueryReader(call, 2 + keyCount, args.count, keyCount).read(isReversed);
-      const lists = queries.map((query, index) =>
-        select(db.use(args.at(2 + index)), query, columns[index] ?? new Samples()),
-      );
+      let valueCount = 0;
+      const lists = queries.map((query, index) => {
+        const list = select(db.use(args.at(2 + index)), query, columns[index] ?? new Samples());
+        valueCount += list.length * list.width;
+        checkResultSize(valueCount);
+        return list;
+      });
       pivot(lists, queries[0], rows);
       for (const list of lists) list.clear();
       answer(reply, true);

@@ -220,3 +220,29 @@ test("in a cluster any node answers for all shards as one server would, or fails
   nodes[2].kill();
   await assert.rejects(nodes[0].call(...lines[2]), { message: /^CLUSTERDOWN/ });
 });
+
+test("a rule and its labels move with their slot, and reach the new owner's replica", async () => {
+  const { nodes, call, clock } = await startCluster(2, 1);
+  await call("TS.CREATE", "{b}raw", "LABELS", "kind", "raw");
+  await call("TS.CREATE", "{b}sum");
+  await call("TS.CREATERULE", "{b}raw", "{b}sum", "AGGREGATION", "sum", 10);
+  await call("TS.ADD", "{b}raw", 1, 2);
+  assert.deepEqual(await nodes[1].call("TS.QUERYINDEX", "kind=raw"), ["{b}raw"]);
+  const slot = await nodes[0].call("CLUSTER", "KEYSLOT", "b");
+  await nodes[1].call("CLUSTER", "MIGRATION", "IMPORT", slot, slot);
+  await clock.run(3000);
+  await nodes[1].call("TS.MADD", "{b}raw", 2, 3, "{b}raw", 10, 0);
+  await clock.run(200);
+  await nodes[3].call("READONLY");
+  assert.deepEqual(await nodes[3].call("TS.GET", "{b}sum"), [0, "5"]);
+  assert.deepEqual(await nodes[0].call("TS.MGET", "FILTER", "kind=raw"), [["{b}raw", [], [10, "0"]]]);
+});
+
+test("WATCH sees a rule's write, and a script's sample is propagated with its time", () => {
+  const server = serverWith(...RULE, "TS.ADD raw 1 1", "WATCH sum");
+  const { effects } = server.observe(() =>
+    server.call("EVAL", "return redis.call('TS.ADD', KEYS[1], '*', 2)", 1, "raw"),
+  );
+  assert.deepEqual(effects, [`TS.ADD raw ${server.nowMs} 2`]);
+  assert.deepEqual(["MULTI", "EXEC"].map(server.run), ["OK", null]);
+});
