@@ -36,8 +36,8 @@ function readFlags(argv: readonly string[]): Directive[] {
 /** `--memory` is short for `--dir ""`. */
 function inMemory({ words, source }: Directive, flags: readonly Directive[]): Directive {
   if (words.length > 0) throw new SettingError(`${source}: --memory takes no value. For a limit, use --maxmemory`);
-  if (flags.some(({ name }) => name.toLowerCase() === "dir"))
-    throw new SettingError(`${source}: --memory keeps nothing, so it cannot go with --dir`);
+  const keeping = flags.find((flag) => /^(dir |appendonly yes$|save \d)/i.test(`${flag.name} ${flag.words[0]}`));
+  if (keeping) throw new SettingError(`${source}: --memory keeps nothing, so it cannot go with --${keeping.name}`);
   return { name: "dir", words: [""], source };
 }
 

@@ -95,6 +95,7 @@ test("the start prints the URL and the folder first, and --memory keeps nothing"
   }
   assert.match(merzdb(["--memory", "1gb"]).stderr, /takes no value.*--maxmemory/);
   assert.match(merzdb(["--memory", "--dir", "x"]).stderr, /cannot go with --dir/);
+  assert.match(merzdb(["--appendonly", "yes", "--memory"]).stderr, /cannot go with --appendonly/);
 });
 
 test("a busy port gets a hint", async (t) => {
