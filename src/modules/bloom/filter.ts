@@ -92,26 +92,33 @@ export class BloomValue implements View {
 
   has(item: Bytes): boolean {
     fingerprint.of(item);
-    for (let index = this.layerCount - 1; index >= 0; index--) {
-      if (this.layer(index).probe(fingerprint, undefined)) return true;
-    }
-    return false;
+    return this.isInFirst(this.layerCount);
   }
 
   add(item: Bytes): Addition {
-    if (this.has(item)) return "present";
-    let layer = this.layer(this.layerCount - 1);
+    fingerprint.of(item);
+    const newest = this.layerCount - 1;
+    if (this.isInFirst(newest)) return "present";
+    let layer = this.layer(newest);
     if (layer.items >= layer.capacity) {
+      if (layer.probe(fingerprint, undefined)) return "present";
       if (!this.isScaling) return "full";
       if (!this.grow(layer.capacity * this.expansion, layer.errorRate * TIGHTENING)) return "tooLarge";
-      layer = this.layer(this.layerCount - 1);
+      layer = this.layer(newest + 1);
     }
-    layer.probe(fingerprint, this.parts);
+    if (layer.probe(fingerprint, this.parts)) return "present";
     layer.items++;
     const { block, start } = this.front;
     writeUint64(block, start + HeaderOffset.items, this.itemCount + 1);
     this.cell.changed();
     return "added";
+  }
+
+  private isInFirst(layerCount: number): boolean {
+    for (let index = layerCount - 1; index >= 0; index--) {
+      if (this.layer(index).probe(fingerprint, undefined)) return true;
+    }
+    return false;
   }
 
   private grow(capacity: number, errorRate: number): boolean {

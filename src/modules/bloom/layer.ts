@@ -47,6 +47,19 @@ function remainder(value: number, divisor: number): number {
   return value - Math.floor(value / divisor) * divisor;
 }
 
+function remainderOf({ high, low }: Murmur64, divisor: number): number {
+  return remainder(remainder((high >>> 0) * 0x10000 + (low >>> 16), divisor) * 0x10000 + (low & 0xffff), divisor);
+}
+
+/** What an addition of two words carries out. */
+function carryOf(a: number, b: number, sum: number): number {
+  return ((a & b) | ((a | b) & ~sum)) >>> 31;
+}
+
+/** Where the bits of the item in hand are. */
+const offsets = new Int32Array(Math.ceil(LN2 * MAX_BITS_PER_ITEM));
+const masks = new Uint8Array(offsets.length);
+
 /** The two hashes of an item. */
 export class Fingerprint {
   readonly first = new Murmur64();
@@ -124,30 +137,42 @@ export class Layer {
   }
 
   /** Tells whether all of the item's bits were set, and sets them if it is given the parts that they are in. */
-  probe({ first, step }: Fingerprint, addingTo: Parts | undefined): boolean {
-    const { block, start } = this.bitArray;
-    const { bytes } = block;
+  probe(fingerprint: Fingerprint, addingTo: Parts | undefined): boolean {
+    const { bytes } = this.bitArray.block;
+    const count = this.hashes | 0;
+    this.locate(fingerprint, count);
+    // Without a branch on what is loaded, the cache misses overlap.
+    let missing = 0;
+    for (let index = 0; index < count; index++) missing |= masks[index] & ~bytes[offsets[index]];
+    if (missing === 0 || addingTo === undefined) return missing === 0;
+    for (let index = 0; index < count; index++) {
+      const at = offsets[index];
+      addingTo.prepareWrite(this.part, at, at + 1);
+      bytes[at] |= masks[index];
+    }
+    return false;
+  }
+
+  /** Fills `offsets` and `masks`. Each bit is a step on from the last, and less by 2^64 where their sum wraps round. */
+  private locate({ first, step }: Fingerprint, count: number): void {
+    const { start } = this.bitArray;
     const { log2Bits } = this;
     const bits = log2Bits > 0 ? 2 ** log2Bits : this.integer(Offset.bits);
+    const plainStep = remainderOf(step, bits);
+    const wrap = remainder(remainder(2 ** 48, bits) * 0x10000, bits);
+    const wrappedStep = remainder(plainStep - wrap, bits);
+    let bit = remainderOf(first, bits);
     let { high, low } = first;
-    let wasSet = true;
-    for (let left = this.hashes; left > 0; left--) {
-      const upper = remainder((high >>> 0) * 0x10000 + (low >>> 16), bits);
-      const bit = remainder(upper * 0x10000 + (low & 0xffff), bits);
-      const at = start + ((bit / 8) | 0);
-      const mask = 1 << (bit & 7);
-      if ((bytes[at] & mask) === 0) {
-        if (addingTo === undefined) return false;
-        addingTo.prepareWrite(this.part, at, at + 1);
-        bytes[at] |= mask;
-        wasSet = false;
-      }
-      const sum = (low + step.low) | 0;
-      const carry = ((low & step.low) | ((low | step.low) & ~sum)) >>> 31;
-      high = (high + step.high + carry) | 0;
-      low = sum;
+    for (let index = 0; index < count; index++) {
+      offsets[index] = start + ((bit / 8) | 0);
+      masks[index] = 1 << (bit & 7);
+      const lowSum = (low + step.low) | 0;
+      const highSum = (high + step.high + carryOf(low, step.low, lowSum)) | 0;
+      bit += plainStep + carryOf(high, step.high, highSum) * (wrappedStep - plainStep);
+      bit -= bits * +(bit >= bits);
+      high = highSum;
+      low = lowSum;
     }
-    return wasSet;
   }
 
   private integer(offset: Offset): number {
