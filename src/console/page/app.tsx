@@ -62,9 +62,9 @@ function NodePicker({ place, go, cluster }: PageProps & { cluster: Cluster }): J
     <Picker
       label="Node"
       value={place.node ?? HOME}
-      choices={nodes.map(({ address, primaryId }) => [
+      choices={nodes.map(({ address, primaryId, state }) => [
         address === cluster.homeAddress ? HOME : address,
-        `${address} · ${primaryId ? "replica" : "primary"}`,
+        `${address} · ${primaryId ? "replica" : "primary"}${state === "connected" ? "" : `, ${state}`}`,
       ])}
       onPick={(node) => go({ node: node || undefined })}
     />
@@ -98,7 +98,7 @@ function App(home: { address: string; db: number }): JSX.Element {
   useShortcuts(go);
   return (
     <>
-      <header>
+      <header data-down={cluster.value?.isUp === false}>
         <h1>
           <img src="icon.svg" alt="" width={20} height={20} />
           merzdb

@@ -17,7 +17,13 @@ const THEME = EditorView.theme({
   ".cm-scroller": { font: "var(--mono)" },
   ".cm-content": { padding: "6px 4px", caretColor: "var(--text) !important" },
   ".cm-panels": { background: "var(--card)", color: "inherit", borderColor: "var(--line)" },
-  ".cm-button, .cm-textfield": { background: "var(--inset) !important", color: "inherit", fontSize: "12px" },
+  ".cm-button, .cm-textfield": {
+    background: "var(--inset) !important",
+    border: "1px solid var(--line)",
+    borderRadius: "6px",
+    color: "inherit",
+    fontSize: "12px",
+  },
 });
 
 const JSON_COLOURS = HighlightStyle.define([

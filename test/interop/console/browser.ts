@@ -35,7 +35,7 @@ const answering = (isYes) => async (question, act) => {
   let asked: string | undefined;
   awaited.push(async (dialog) => {
     await (isYes ? dialog.accept() : dialog.dismiss());
-    asked = dialog.message() || dialog.type();
+    asked = `${dialog.type()}: ${dialog.message()}`;
   });
   await act();
   await eventually(() => asked !== undefined);

@@ -28,6 +28,7 @@ import {
   useBrowser,
   visit,
 } from "./browser.ts";
+import { redis8Features } from "./redis8.ts";
 
 useBrowser();
 
@@ -40,6 +41,7 @@ describe("db.console()", () => {
   });
   beforeEach(() => db.call("FLUSHALL"));
   after(() => db.close());
+  redis8Features(() => ({ db, url }));
   const part = (path) => page.getByRole("group", { name: path, exact: true });
 
   test("is logged in as the instance is, and closes with it", async () => {
@@ -54,19 +56,6 @@ describe("db.console()", () => {
     await locked.close();
     await sees("The console has stopped");
     await assert.rejects(fetch(own));
-  });
-
-  test("shows a field's deadline, and keeps it through an edit and a new name", async () => {
-    await db.call("HSET", "h", "token", "old", "plain", "v");
-    await db.call("HEXPIRE", "h", 7200, "FIELDS", 1, "token");
-    const deadline = await db.call("HPEXPIRETIME", "h", "FIELDS", 1, "token");
-    await visit(url, "keys?key=h");
-    await click("Edit", row(/token old in (2 h|1 h 59 min)/));
-    await save({ Value: "new" });
-    await click("Edit", row("token new"));
-    await save({ Field: "renamed" });
-    await row(/renamed new in/).waitFor();
-    assert.deepEqual(await db.call("HPEXPIRETIME", "h", "FIELDS", 1, "renamed"), deadline);
   });
 
   test("edits one part of a JSON document, and leaves the rest as it is", async () => {
@@ -150,25 +139,6 @@ describe("db.console()", () => {
     assert.deepEqual(await db.call("TS.RANGE", "load", 1000002999000, "+", "COUNT", 1), [[1000002999000, "2999"]]);
   });
 
-  test("lists a vector's nearest neighbours, and edits its attributes", async () => {
-    for (const [name, x, y] of [
-      ["east", 1, 0],
-      ["north-east", 1, 1],
-      ["west", -1, 0],
-    ])
-      await db.call("VADD", "winds", "VALUES", 2, x, y, name);
-    await visit(url, "keys?key=winds");
-    await click("Edit", row(/^west/));
-    await save({ Attributes: '{"wet":true}' });
-    await becomes(db, ["VGETATTR", "winds", "west"], '{"wet":true}');
-    await click("Neighbours", row(/^east/));
-    const neighbours = () => field("Neighbours").getByRole("button").allInnerTexts();
-    await eventually(async () => assert.deepEqual(await neighbours(), ["north-east", "west"]));
-    await row(/north-east 0\.85/).waitFor();
-    await enter("Filter by attributes", ".wet");
-    await eventually(async () => assert.deepEqual(await neighbours(), ["west"]));
-  });
-
   test("shows indexes and hot keys to the manual's read-only user", async (t) => {
     const manual = await readFile(new URL("../../../docs/console.md", import.meta.url), "utf8");
     const rules = `${/^ACL SETUSER viewer .*/m.exec(manual)[0]} ${/add `(\+ft.*?)`/.exec(manual)[1]}`;
@@ -182,17 +152,6 @@ describe("db.console()", () => {
     await goTo("Hot keys");
     await click("Track for a minute");
     await sees("hotkeys|start");
-  });
-
-  test("tracks hot keys", async () => {
-    await visit(url, "hot-keys");
-    await click("Track for a minute");
-    await sees("Tracking for");
-    await db.call("SET", "cold", "v");
-    await db.call("SET", "hot", "x".repeat(100_000));
-    await click("Stop");
-    await sees("Tracked for");
-    assert.deepEqual(await field("By traffic").getByRole("button").allInnerTexts(), ["hot", "cold"]);
   });
 });
 
