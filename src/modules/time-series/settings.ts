@@ -1,5 +1,5 @@
 import { parseDoubleText } from "../../memory/doubles.ts";
-import { integer, type Kind, oneOf, SettingError, yesNo } from "../../settings/kinds.ts";
+import { anyText, integer, type Kind, oneOf, SettingError, yesNo } from "../../settings/kinds.ts";
 import { inert, type Setting, setting } from "../../settings/setting.ts";
 import { type Aggregator, aggregatorNamed, DUPLICATE_POLICIES } from "./names.ts";
 
@@ -128,5 +128,7 @@ export const timeSeriesSettings: Setting[] = [
   defaultIgnoredChange,
   inert("ts-num-threads", integer(1, 16), "3"),
   inert("ts-libmr-protocol", oneOf("INTERNAL", "GEARS"), "INTERNAL", true),
+  // From `loadmodule`'s OSS_GLOBAL_PASSWORD. The nodes of a cluster know one another without it.
+  { ...inert("ts-oss-global-password", anyText, "", true), isHidden: true, isSecret: true },
   inert("ts-topology-events", yesNo, "yes", true),
 ];
