@@ -21,6 +21,7 @@ const LEFT_OUT = [
   "embed/ioredis.ts",
   "embed/private-socket.ts",
   "embed/shared/database.ts",
+  "http/server.ts",
   "server/bind-now.ts",
   "server/config-file.ts",
   "server/shadowing.ts",

@@ -17,7 +17,7 @@ const LAYERS = [
   ["persistence"],
   ["tls"],
   ["replication"],
-  ["cluster"],
+  ["cluster", "http"],
   ["server"],
   ["modules"],
   ["features.ts"],

@@ -1,10 +1,12 @@
 // `merzdb run`: a server that lives as long as one command. It runs in this process, so nothing can leave it behind.
 import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
 import { constants } from "node:os";
 import { isatty } from "node:tty";
 import { catalog } from "../features.ts";
+import { httpToken } from "../http/settings.ts";
 import { COMMAND_LINE, readCommandLine } from "../server/command-line.ts";
 import type { Instance } from "../server/instance.ts";
 import { daemonize } from "../server/program.ts";
@@ -12,11 +14,12 @@ import { Config, type Directive } from "../settings/config.ts";
 import { SettingError } from "../settings/kinds.ts";
 import { escapeUnsafe, Log } from "./log.ts";
 import type { serve } from "./server.ts";
-import { localHostOf, urlsOf } from "./urls.ts";
+import { httpUrlOf, localHostOf, urlsOf } from "./urls.ts";
 
 const USAGE = `Usage: merzdb run [file.conf] [--setting value ...] -- COMMAND [argument ...]
 
-Starts a server in memory on a free port, and runs COMMAND with REDIS_URL, REDIS_HOST and REDIS_PORT set.
+Starts a server in memory on a free port, and runs COMMAND with REDIS_URL, REDIS_HOST and REDIS_PORT set,
+and for @upstash/redis UPSTASH_REDIS_REST_URL and UPSTASH_REDIS_REST_TOKEN.
 The server ends with COMMAND, whose exit status becomes that of merzdb.
 
   merzdb run -- npm test
@@ -40,12 +43,17 @@ async function freePort(): Promise<number> {
 
 /** What the command finds in its environment. */
 function variablesFor(instance: Instance, password: string): Record<string, string> {
-  const [url] = urlsOf(instance);
+  const [url = ""] = urlsOf(instance);
+  const httpUrl = httpUrlOf(instance);
   return {
     REDIS_URL: password ? url.replace("//", `//default:${encodeURIComponent(password)}@`) : url,
     REDIS_HOST: localHostOf(instance),
     REDIS_PORT: String(instance.network.port),
     ...(password && { REDIS_PASSWORD: password }),
+    ...(httpUrl && {
+      UPSTASH_REDIS_REST_URL: httpUrl,
+      UPSTASH_REDIS_REST_TOKEN: instance.engine.config.get(httpToken),
+    }),
   };
 }
 
@@ -90,11 +98,12 @@ export async function run(argv: string[], runServer: typeof serve): Promise<numb
   // A config file's folder and port are those of a real server.
   const isFlag = (name: string): boolean =>
     given.some((each) => each.source === COMMAND_LINE && each.name.toLowerCase() === name);
+  const unnamedPorts = ["port", "http-port"].filter((name) => !isFlag(name));
 
   for (let attempt = 1; ; attempt++) {
-    const directives = [directive("loglevel", "warning"), ...given];
+    const directives = [directive("loglevel", "warning"), directive("http-token", randomUUID()), ...given];
     if (!isFlag("dir")) directives.push(directive("dir", ""));
-    if (!isFlag("port")) directives.push(directive("port", String(await freePort())));
+    for (const name of unnamedPorts) directives.push(directive(name, String(await freePort())));
     const config = new Config(catalog.settingsByName);
     config.load(directives);
     if (config.get(daemonize)) throw new SettingError("merzdb run does not take 'daemonize yes'");
@@ -107,7 +116,7 @@ export async function run(argv: string[], runServer: typeof serve): Promise<numb
       return status;
     } catch (error) {
       // Another program has taken the free port meanwhile.
-      const isTaken = (error as NodeJS.ErrnoException).code === "EADDRINUSE" && !isFlag("port");
+      const isTaken = (error as NodeJS.ErrnoException).code === "EADDRINUSE" && unnamedPorts.length > 0;
       if (!isTaken || attempt === MAX_PORT_ATTEMPTS) throw error;
     }
   }

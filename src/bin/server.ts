@@ -18,14 +18,16 @@ import { escapeUnsafe, Log } from "./log.ts";
 import { MetricsSwitch } from "./metrics-switch.ts";
 import { run } from "./run.ts";
 import { followOomScore, followTitle, keepPidFile, notifyReady, pinToProcessors } from "./supervision.ts";
-import { urlsOf } from "./urls.ts";
+import { httpUrlOf, urlsOf } from "./urls.ts";
 import { collectGarbage, favourMainThread, raiseInliningBudget, startCollection } from "./v8-tuning.ts";
 
 /** The first line of the log. */
 function greeting(instance: Instance): string {
   const folder = instance.engine.config.get(dir);
   const data = folder ? `with its data in ${folder}` : "in memory: nothing is kept";
-  return `merzdb ${MERZDB_VERSION} is at ${urlsOf(instance).join(" and ")}, ${data}`;
+  return `merzdb ${MERZDB_VERSION} is at ${urlsOf(instance)
+    .concat(httpUrlOf(instance) ?? [])
+    .join(" and ")}, ${data}`;
 }
 
 /** With `during`, the server lives as long as that does, and leaves the signals to it. */

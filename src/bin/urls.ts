@@ -1,7 +1,7 @@
 import { formatEndpoint } from "../engine/transport.ts";
 import type { Instance } from "../server/instance.ts";
 import { tlsPort, unixSocket } from "../server/network-settings.ts";
-import { pathOf } from "../server/program.ts";
+import { httpPort, pathOf } from "../server/program.ts";
 
 const LOOPBACKS: Record<string, string | undefined> = { "0.0.0.0": "127.0.0.1", "::": "::1" };
 
@@ -11,7 +11,13 @@ export function localHostOf({ network }: Instance): string {
   return LOOPBACKS[host] ?? host;
 }
 
-/** One for each kind of listener, without any password. */
+/** That of the REST API, if it is on. */
+export function httpUrlOf(instance: Instance): string | undefined {
+  const port = instance.engine.config.get(httpPort);
+  return port > 0 ? `http://${formatEndpoint({ host: localHostOf(instance), port })}` : undefined;
+}
+
+/** One for each kind of listener that speaks RESP, without any password. */
 export function urlsOf(instance: Instance): string[] {
   const { config } = instance.engine;
   const host = localHostOf(instance);

@@ -20,7 +20,7 @@ export function splitLines(text: string): string[] {
 }
 
 /** The words that come before a password in AUTH, HELLO, MIGRATE, ACL SETUSER, CONFIG SET and SENTINEL. */
-const BEFORE_SECRET = /^(auth2?|setuser|requirepass|(master|primary)auth|.*-pass)$|:\/\/[^/]*@/i;
+const BEFORE_SECRET = /^(auth2?|setuser|requirepass|http-token|(master|primary)auth|.*-pass)$|:\/\/[^/]*@/i;
 
 export function mayHoldPassword(line: string): boolean {
   // The second split catches a word that a stray quote has joined to its neighbours.

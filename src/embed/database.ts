@@ -1,4 +1,6 @@
 import type { Engine } from "../engine/engine.ts";
+import { formatEndpoint } from "../engine/transport.ts";
+import { httpToken } from "../http/settings.ts";
 import { Persistence } from "../persistence/persistence.ts";
 import type { Caller } from "./caller.ts";
 import { Connection } from "./connection.ts";
@@ -138,6 +140,32 @@ export class Merzdb implements AsyncDisposable {
     const { address, family, port: boundPort } = await this.openGuest.instance.network.listen(host, port);
     return `redis://${family === "IPv6" ? `[${address}]` : address}:${boundPort}`;
   }
+
+  /**
+   * Serves Upstash's REST API, and gives the URL. It needs the setting `http-token`. The process then stays alive
+   * until `close`.
+   *
+   * @example
+   * const redis = new Redis({ url: await db.listenHttp(), token }); // from "@upstash/redis"
+   */
+  async listenHttp({ port = 0, host = "127.0.0.1" }: ListenOptions = {}): Promise<string> {
+    const bound = await this.openGuest.instance.network.listen(host, port, "http");
+    return `http://${formatEndpoint({ host: bound.address, port: bound.port })}`;
+  }
+
+  /**
+   * Answers a request to Upstash's REST API, with no socket. It takes what `fetch` does, and ignores the URL's host.
+   * The request must carry the token of the setting `http-token`.
+   *
+   * @example
+   * const response = await db.fetch("http://db/incr/visits", { headers: { authorization: `Bearer ${token}` } });
+   */
+  fetch = async (input: Request | string | URL, init?: RequestInit): Promise<Response> => {
+    const { answer } = await import("./fetch.ts");
+    const { engine } = this.openGuest.instance;
+    if (engine.config.get(httpToken) === "") throw new Error("fetch() needs a token: set 'http-token'");
+    return answer(engine, input instanceof Request && !init ? input : new Request(input, init));
+  };
 
   /**
    * Serves the web console for this instance, and gives its address. The process then stays alive until `close`.

@@ -5,6 +5,8 @@ import { Access } from "../engine/acl/access.ts";
 import { certificateUserField } from "../engine/acl/settings.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { Feature } from "../engine/feature.ts";
+import * as rest from "../http/server.ts"; // on first use
+import { httpToken, httpUser } from "../http/settings.ts";
 import { SettingError } from "../settings/kinds.ts";
 import { bytesOfText } from "../settings/text.ts";
 import { reloadTlsFiles } from "../tls/reload.ts";
@@ -24,7 +26,7 @@ import {
   unixSocketGroup,
   unixSocketPerm,
 } from "./network-settings.ts";
-import { pathOf } from "./program.ts";
+import { httpPort, pathOf } from "./program.ts";
 import { refuseToShadow } from "./shadowing.ts";
 import { trySharedRead } from "./shared-read.ts";
 import { serveAccepted, serveStream } from "./socket-transport.ts";
@@ -39,11 +41,14 @@ const MISSING_ADDRESS_CODES = ["EADDRNOTAVAIL", "EAFNOSUPPORT", "EPROTONOSUPPORT
 /** The most that Linux takes. */
 const MAX_KEEPALIVE_SECONDS = 32767;
 
+const PORTS = { resp: port, tls: tlsPort, http: httpPort };
+type Protocol = keyof typeof PORTS;
+
 /** A place that the settings say to listen at. */
 interface Endpoint {
   readonly host: string;
   readonly port: number;
-  readonly isTls: boolean;
+  readonly protocol: Protocol;
   readonly isOptional: boolean;
 }
 
@@ -64,7 +69,7 @@ export class Network {
     const { config } = engine;
     this.admission = engine.service(Admission);
     const initial = JSON.stringify(this.endpoints());
-    for (const setting of [port, tlsPort, bind]) {
+    for (const setting of [port, tlsPort, httpPort, bind]) {
       config.watch<unknown>(setting, () => {
         if (this.followsSettings) this.rebind();
         else if (JSON.stringify(this.endpoints()) !== initial) {
@@ -87,11 +92,9 @@ export class Network {
   }
 
   /** Listens whatever the settings say. Port 0 takes a free one. */
-  async listen(host: string, tcpPort: number): Promise<AddressInfo> {
-    const address = (
-      await this.open({ host, port: tcpPort, isTls: false, isOptional: false })
-    ).address() as AddressInfo;
-    this.port ||= address.port;
+  async listen(host: string, tcpPort: number, protocol: "resp" | "http" = "resp"): Promise<AddressInfo> {
+    const address = (await this.open({ host, port: tcpPort, protocol, isOptional: false })).address() as AddressInfo;
+    if (protocol === "resp") this.port ||= address.port;
     return address;
   }
 
@@ -127,18 +130,18 @@ export class Network {
 
   private endpoints(): Endpoint[] {
     const { config } = this.engine;
-    const ports = [port, tlsPort].filter((setting) => config.get(setting) !== 0);
-    return ports.flatMap((setting) =>
+    const protocols = (Object.keys(PORTS) as Protocol[]).filter((protocol) => config.get(PORTS[protocol]) !== 0);
+    return protocols.flatMap((protocol) =>
       config.get(bind).map((word) => {
         const host = word.replace(/^-/, "");
-        const isTls = setting === tlsPort;
-        return { host: WILDCARDS.get(host) ?? host, port: config.get(setting), isTls, isOptional: host !== word };
+        const isOptional = host !== word;
+        return { host: WILDCARDS.get(host) ?? host, port: config.get(PORTS[protocol]), protocol, isOptional };
       }),
     );
   }
 
   private endpointsByKey(): Map<string, Endpoint> {
-    return new Map(this.endpoints().map((each) => [`${each.isTls} ${each.port} ${each.host}`, each]));
+    return new Map(this.endpoints().map((each) => [`${each.protocol} ${each.port} ${each.host}`, each]));
   }
 
   private async open(endpoint: Endpoint): Promise<Server> {
@@ -202,22 +205,41 @@ export class Network {
     });
   }
 
-  private createTcpServer({ isTls }: Endpoint): Server {
+  private createTcpServer({ protocol }: Endpoint): Server {
+    if (protocol === "http") return this.createHttpServer();
     return this.createServer((socket) => {
-      const seconds = Math.min(this.engine.config.get(tcpKeepAlive), MAX_KEEPALIVE_SECONDS);
-      if (seconds > 0) socket.setKeepAlive(true, seconds * 1000);
-      if (!isTls) return this.welcome(serveAccepted(this.engine, socket));
+      this.keepAlive(socket);
+      if (protocol === "resp") return this.welcome(serveAccepted(this.engine, socket));
       this.admission.track(socket);
       this.tls?.accept(socket);
     });
   }
 
-  private createServer(accept: (socket: Socket) => void): Server {
+  private createHttpServer(): Server {
+    const { admission, engine } = this;
+    if (engine.config.get(httpToken) === "") throw new SettingError("the REST API needs a token: set 'http-token'");
+    const accept = (socket: Socket): void => {
+      this.keepAlive(socket);
+      admission.track(socket);
+    };
+    return this.createServer(
+      accept,
+      rest.createRestServer(engine, (client) => admission.admit(client)),
+    );
+  }
+
+  private keepAlive(socket: Socket): void {
+    const seconds = Math.min(this.engine.config.get(tcpKeepAlive), MAX_KEEPALIVE_SECONDS);
+    if (seconds > 0) socket.setKeepAlive(true, seconds * 1000);
+  }
+
+  private createServer(
+    accept: (socket: Socket) => void,
+    server = createServer({ pauseOnConnect: true, allowHalfOpen: true }),
+  ): Server {
     const { admission, engine } = this;
     admission.fitDescriptors();
-    const server = createServer({ pauseOnConnect: true, allowHalfOpen: true }, (socket) =>
-      admission.hasRoom() ? accept(socket) : socket.destroy(),
-    );
+    server.on("connection", (socket) => (admission.hasRoom() ? accept(socket) : socket.destroy()));
     return server.on("error", (error) => {
       if (server.listening) engine.host.log("warning", `Cannot accept a connection: ${error.message}`);
     });
@@ -239,7 +261,7 @@ function isExcused({ isOptional }: Endpoint, code = ""): boolean {
 }
 
 export const network: Feature = {
-  settings: [...networkSettings, ...tlsSettings],
+  settings: [...networkSettings, ...tlsSettings, httpToken, httpUser],
   info: {
     server: (engine) => ({
       process_id: process.pid,

@@ -150,6 +150,14 @@ export const metricsPort = setting({
   default: "0",
 });
 
+export const httpPort = setting({
+  name: "http-port",
+  summary:
+    "Serves Upstash's REST API on this port, at the addresses of `bind`. It needs `http-token`. 0 turns that off.",
+  kind: portNumber,
+  default: "0",
+});
+
 /** A path among the settings is relative to `dir`, as in Redis. Empty stays empty. */
 export function pathOf(config: Config, path: Setting<string>): string {
   return config.get(path) && resolve(config.get(dir), config.get(path));
@@ -179,6 +187,7 @@ const settings = [
   setProcTitle,
   procTitleTemplate,
   metricsPort,
+  httpPort,
 ];
 
 function refuseIfEmbedded(engine: Engine): void {

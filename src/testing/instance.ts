@@ -6,6 +6,7 @@ import { listenNow } from "../server/bind-now.ts";
 import { serveAccepted } from "../server/socket-transport.ts";
 import { AppSockets } from "./app-sockets.ts";
 import { HOST, redirectTo } from "./redirect.ts";
+import { serveRest } from "./rest.ts";
 
 const BACKLOG = 511;
 const INSTANCE = Symbol.for("merzdb.testInstance");
@@ -34,12 +35,14 @@ function start(): TestInstance {
   const { port } = server.address() as AddressInfo;
   network.port = port;
   const sockets = new AppSockets();
+  const rest = serveRest(engine);
   const retire = (): void => {
     sockets.sever();
     server.close();
+    rest.close();
     void db.close();
   };
-  redirectTo({ port, adopt: sockets.adopt, retire });
+  redirectTo({ port, httpPort: rest.port, adopt: sockets.adopt, retire });
   const leaveDate = (): void => {
     guest.clock.leaveDate();
     live.restoreDate(engine);

@@ -12,6 +12,8 @@ const STATE = Symbol.for("merzdb.redirect");
 
 export interface Destination {
   readonly port: number;
+  /** That of the REST API. */
+  readonly httpPort?: number;
   /** Gets the client's end of each connection. */
   adopt?(socket: Socket): void;
   /** The next test file has begun. */
@@ -51,11 +53,11 @@ function intercept(state: { destination: Destination }): void {
   process.env.MERZDB_TEST_REPLACED = JSON.stringify(configured);
   const { connect } = Socket.prototype;
   Socket.prototype.connect = function (this: Socket, ...args: unknown[]): Socket {
-    const { port, adopt } = state.destination;
+    const { port, httpPort, adopt } = state.destination;
     const address = addressIn(args);
     const name = canonical({ ...address, host: address.host ?? "" });
     const isForRedis = (!address.path && Number(address.port) === DEFAULT_PORT) || configured.includes(name);
-    if (isForRedis || name === `${HOST}:${port}`) adopt?.(this);
+    if (isForRedis || name === `${HOST}:${port}` || name === `${HOST}:${httpPort}`) adopt?.(this);
     if (!isForRedis) return Reflect.apply(connect, this, args);
     const listener = args.flat().find((each) => typeof each === "function");
     return Reflect.apply(connect, this, [{ ...address, host: HOST, port, path: undefined }, listener]);

@@ -3,7 +3,15 @@ import { ReplyError } from "../../protocol/errors.ts";
 import { splitWords } from "../../protocol/words.ts";
 
 /** In the order that FUNCTION LIST gives them. */
-export const SCRIPT_FLAGS = ["no-writes", "allow-oom", "allow-stale", "no-cluster", "allow-cross-slot-keys"] as const;
+export const SCRIPT_FLAGS = [
+  "no-writes",
+  "allow-oom",
+  "allow-stale",
+  "no-cluster",
+  "allow-cross-slot-keys",
+  // Upstash's: the script needs only its own keys to itself. Here it has them all.
+  "allow-key-locking",
+] as const;
 export type ScriptFlag = (typeof SCRIPT_FLAGS)[number];
 export type ScriptFlags = Readonly<Partial<Record<ScriptFlag, true>>>;
 

@@ -138,6 +138,22 @@ describe("loading", () => {
     });
   }
 
+  test("the REST API fetches what it needs", async () => {
+    await freshPage();
+    const texts = await page.evaluate(async () => {
+      const db = await merzdb.open({ config: { "http-token": "t" } });
+      const post = (path, body, headers) => db.fetch(`${path}?_token=t`, { method: "POST", body, headers });
+      const events = (await post("/subscribe/news")).body.getReader();
+      await events.read();
+      const commands = '[["RPUSH","l","\\u00e9"],["LPOP","l"],["PUBLISH","news","ü"]]';
+      const replies = await (await post("/multi-exec", commands)).text();
+      const echo = await (await post("/echo", "aaa".repeat(50), { "upstash-encoding": "base64" })).json();
+      return [replies, echo.result, new TextDecoder().decode((await events.read()).value)];
+    });
+    const replies = '[{"result":1},{"result":"é"},{"result":1}]';
+    assert.deepEqual(texts, [replies, "YWFh".repeat(50), "data: message,news,ü\n\n"]);
+  });
+
   test("COMMAND DOCS and HELP are those of the server", async (t) => {
     const node = await startMerzdb();
     t.after(() => node.stop());
