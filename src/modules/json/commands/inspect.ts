@@ -5,7 +5,7 @@ import { ReplyError, wrongArity } from "../../../protocol/errors.ts";
 import type { Reply } from "../../../protocol/reply.ts";
 import { storedBytes } from "../storage/paging.ts";
 import { parseJson } from "../text/parser.ts";
-import { isSameValue } from "../value/equality.ts";
+import { isSameValue, type Meter } from "../value/equality.ts";
 import type { JsonKind } from "../value/format.ts";
 import type { JsonNode } from "../value/node.ts";
 import {
@@ -36,14 +36,14 @@ interface Inspection {
   readonly otherKind: ReplyError;
 }
 
-function inspect(call: Call, how: Inspection, answer: (node: JsonNode, reply: Reply) => void): void {
+function inspect(call: Call, how: Inspection, answer: (node: JsonNode, reply: Reply, meter?: Meter) => void): void {
   const { args, reply } = call;
   const path = pathAt(args, 2);
   const root = readRoot(call);
   if (!path.isLegacy) {
     if (root === undefined) throw how.noKey;
-    return replyEach(reply, root, path.check(), (node) =>
-      node.kind === how.kind ? answer(node, reply) : reply.null(),
+    return replyEach(reply, root, path.check(), (node, meter) =>
+      node.kind === how.kind ? answer(node, reply, meter) : reply.null(),
     );
   }
   const node = root && !(path.error && !how.noMatch) ? path.first(root) : undefined;
@@ -108,12 +108,12 @@ export const objkeys = command({
 });
 
 /** `stop` is not included, and 0 is the end. */
-function indexOf(array: JsonNode, value: JsonNode, start: number, stop: number): number {
+function indexOf(array: JsonNode, value: JsonNode, start: number, stop: number, meter?: Meter): number {
   const { length } = array;
   const end = stop > 0 ? stop : length + stop;
   let index = Math.max(start < 0 ? length + start : Math.min(start, length - 1), 0);
   for (let element = array.child(index); element && index < end; element = element.next(), index++) {
-    if (isSameValue(value, element)) return index;
+    if (isSameValue(value, element, meter)) return index;
   }
   return -1;
 }
@@ -130,7 +130,7 @@ export const arrindex = command({
     const [start, stop] = [4, 5].map((index) => (index < args.count ? args.integer(index, NOT_AN_INTEGER) : 0));
     if (args.count > 6) throw wrongArity("json.arrindex");
     const value = parseJson(args.at(3), WITH_CODE);
-    inspect(call, SEARCHED, (node, reply) => reply.integer(indexOf(node, value, start, stop)));
+    inspect(call, SEARCHED, (node, reply, meter) => reply.integer(indexOf(node, value, start, stop, meter)));
   },
 });
 
@@ -156,7 +156,8 @@ function replyMemory(call: Call): void {
   const path = pathAt(args, 3);
   const root = readRoot(call, 2);
   if (root === undefined) return path.isLegacy ? reply.integer(0) : reply.array(0);
-  if (!path.isLegacy) return replyEach(reply, root, path.check(), (node) => reply.integer(storedBytes(node)));
+  if (!path.isLegacy)
+    return replyEach(reply, root, path.check(), (node, meter) => reply.integer(storedBytes(node, meter)));
   const node = path.first(root);
   if (node === undefined) throw NO_PATH;
   reply.integer(storedBytes(node));

@@ -32,6 +32,13 @@ export function lastFirst(a: JsonNode, b: JsonNode): number {
   return compareAtOneDepth(ancestor(a, difference), ancestor(b, -difference)) || -difference;
 }
 
+/** Pinned nodes, each once and before those inside it. */
+export function distinct(matches: JsonNode[]): JsonNode[] {
+  if (matches.length < 2) return matches;
+  const sorted = matches.toSorted((a, b) => lastFirst(b, a));
+  return sorted.filter((node, index) => index === 0 || lastFirst(node, sorted[index - 1]) !== 0);
+}
+
 /** Pinned nodes in the order of `lastFirst`, each once and without those inside another. */
 export function outermost(matches: JsonNode[]): JsonNode[] {
   if (matches.length < 2) return matches;

@@ -4,6 +4,7 @@ import { ReplyError } from "../../../protocol/errors.ts";
 import type { Reply } from "../../../protocol/reply.ts";
 import type { JsonPath } from "../path/path.ts";
 import { JsonWriter, type Layout } from "../text/writer.ts";
+import type { Meter } from "../value/equality.ts";
 import type { JsonNode } from "../value/node.ts";
 import { Char } from "../value/strings.ts";
 
@@ -60,12 +61,17 @@ function writeElement(node: JsonNode): number {
   return writer.length - start;
 }
 
-/** Replies with an array of a path's results. */
-export function replyEach(reply: Reply, root: JsonNode, path: JsonPath, write: (node: JsonNode) => void): void {
+/** Replies with an array of a path's results. `write` tells the meter of work that its reply does not show. */
+export function replyEach(
+  reply: Reply,
+  root: JsonNode,
+  path: JsonPath,
+  write: (node: JsonNode, meter: Meter) => void,
+): void {
   const begun = reply.begin();
-  const count = path.writeResults(root, (node) => {
+  const count = path.writeResults(root, (node, meter) => {
     const start = reply.length;
-    write(node);
+    write(node, meter);
     return reply.length - start;
   });
   reply.endArray(begun, count);

@@ -13,7 +13,7 @@ import type { Name } from "../value/names.ts";
 import type { JsonNode } from "../value/node.ts";
 import type { FloatTag } from "../value/numbers.ts";
 import { command, editDocument, fitsAt, pathAt, TOO_DEEP, WRITTEN_KEY } from "./family.ts";
-import { forEachFresh, matchesToEdit, outermost } from "./matches.ts";
+import { distinct, forEachFresh, matchesToEdit, outermost } from "./matches.ts";
 
 const NOT_AT_ROOT = new ReplyError("ERR new objects must be created at the root");
 const NOT_STATIC = new ReplyError("Err wrong static path");
@@ -193,7 +193,8 @@ function mergeAtPath(call: Call, document: JsonDocument, path: JsonPath, patch: 
     addAtPath(document, object, path, patch);
     return true;
   }
-  const fitting = matches.filter((node) => fitsAt(node.depth, patch));
+  // A short path can match one value a million times, and a second merge would add nothing.
+  const fitting = distinct(matches).filter((node) => fitsAt(node.depth, patch));
   forEachFresh(document, fitting, (node) => mergePatch(document, node, patch));
   if (fitting.length > 0) document.cell.changed();
   return fitting.length > 0;

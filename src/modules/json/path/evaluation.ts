@@ -25,6 +25,9 @@ const BASE_STEPS = 20_000_000;
 const STEPS_PER_STORED_BYTE = 16;
 /** Matches and the containers around them are objects on V8's heap, which must not run out. */
 const MAX_HELD_NODES = 2_000_000;
+/** A `$` in a filter walks down again while the walk around it is still on the stack. This bounds their levels in all. */
+const MAX_WALKED_LEVELS = 512;
+const TOO_NESTED = new ReplyError("ERR the path's filters nest too deeply for a document of this depth");
 const TOO_COSTLY = new ReplyError("ERR the path takes too many steps for a document of this size");
 const TOO_MANY_MATCHES = new ReplyError("ERR the path matches too many values");
 const COMPUTED_BLOCK_BYTES = 8192;
@@ -34,6 +37,7 @@ export class Evaluation implements Meter {
   private stepsLeft: number;
   private heldCount = 0;
   private rememberedCount = 0;
+  private walkedLevels = 0;
   private computed: ByteBuilder | undefined = undefined;
   private remembered: Map<Expression, Operand> | undefined = undefined;
 
@@ -70,12 +74,15 @@ export class Evaluation implements Meter {
     return result;
   }
 
-  /** The value of an expression at the root, worked out once. */
-  once(expression: Expression): Operand {
+  /** The value of an expression at the root, worked out once. `current` is where the filter that asks for it stands. */
+  once(expression: Expression, current: JsonNode): Operand {
     this.remembered ??= new Map();
     if (!this.remembered.has(expression)) {
-      const { heldCount } = this;
+      const { heldCount, walkedLevels } = this;
+      this.walkedLevels += current.depth;
+      if (this.walkedLevels > MAX_WALKED_LEVELS) throw TOO_NESTED;
       this.remembered.set(expression, expression(this.root, this));
+      this.walkedLevels = walkedLevels;
       this.rememberedCount += this.heldCount - heldCount;
       this.heldCount = heldCount;
     }

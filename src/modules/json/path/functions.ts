@@ -110,7 +110,7 @@ const matching = (isWhole: boolean): PathFunction => ({
   apply: ([subject, pattern], evaluation) => (matchesPattern(subject, pattern, isWhole, evaluation) ? TRUE : FALSE),
 });
 
-export const FUNCTIONS = new Map<string, PathFunction>(
+const FUNCTIONS = new Map<string, PathFunction>(
   Object.entries({
     length: unary(length),
     count: unary((argument, evaluation) => evaluation.integer(valuesOf(argument).length)),

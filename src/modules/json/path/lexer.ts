@@ -19,7 +19,7 @@ const WORDS = new Map([
 ]);
 const WORD = /true|false|null/y;
 
-export function pathError(position: number, message: string): ReplyError {
+function pathError(position: number, message: string): ReplyError {
   return new ReplyError(`Error occurred at position ${position}, ${message}`);
 }
 

@@ -155,7 +155,7 @@ export class PathParser extends Lexer {
     if (isRooted || this.accept("@")) {
       const query = new Query(this.segments());
       const value: Expression = (current, evaluation) => query.operand(current, evaluation);
-      return isRooted ? { query, value: (_, evaluation) => evaluation.once(value) } : { value };
+      return isRooted ? { query, value: (current, evaluation) => evaluation.once(value, current) } : { value };
     }
     if (this.sees(FUNCTION_NAME)) {
       const [name, args] = this.call();

@@ -1,5 +1,6 @@
 import { Bytes } from "../../../memory/bytes.ts";
 import { ReplyError } from "../../../protocol/errors.ts";
+import type { Meter } from "../value/equality.ts";
 import type { JsonNode } from "../value/node.ts";
 import { Char, quickHash, requireUtf8 } from "../value/strings.ts";
 import { Evaluation, type Expression, NodeList } from "./evaluation.ts";
@@ -81,12 +82,12 @@ export class JsonPath {
   }
 
   /** Gives each match or computed value to `write`, which returns the bytes that it wrote. Returns their number. */
-  writeResults(root: JsonNode, write: (node: JsonNode) => number): number {
+  writeResults(root: JsonNode, write: (node: JsonNode, meter: Meter) => number): number {
     const evaluation = new Evaluation(root, true);
     let count = 0;
     const visit = (node: JsonNode): void => {
       count++;
-      evaluation.spend(write(node) >> 3);
+      evaluation.spend(write(node, evaluation) >> 3);
     };
     if (this.projection) for (const node of project(this.projection, evaluation)) visit(node);
     else if (this.keys) for (const node of this.matches(root)) visit(node);

@@ -4,8 +4,12 @@ import { ReplyError } from "../../../protocol/errors.ts";
 import type { Meter } from "../value/equality.ts";
 
 const MAX_PATTERN_BYTES = 8192;
+/** An instruction takes about 400 bytes of V8's heap, and a few bytes of pattern can ask for thousands. */
+const MAX_EXPANDED_TOKENS = 40_000;
+const MAX_CACHED_INSTRUCTIONS = 20_000;
 const MAX_CACHED_PATTERNS = 16;
 const TOO_LONG = new ReplyError(`ERR a regular expression cannot be longer than ${MAX_PATTERN_BYTES} bytes`);
+const TOO_REPETITIVE = new ReplyError("ERR the regular expression has too many repetitions");
 const COMPILE_STEPS = 5000;
 const STEPS_PER_INSTRUCTION = 50;
 /** Matching may try each instruction at each byte. This many such tries count as a step. */
@@ -16,6 +20,10 @@ const WORD = "\\p{L}\\p{M}\\p{Nd}\\p{Pc}";
 const SPACE = "\\t-\\r\\x{85}\\p{Z}";
 const CLASSES: Record<string, string> = { d: "\\p{Nd}", D: "\\P{Nd}", w: WORD, s: SPACE };
 const COMPLEMENTS: Record<string, string> = { W: WORD, S: SPACE };
+
+/** A count of repetitions, what a repetition looks past to find its operand, or anything else that is one unit. */
+const TOKEN =
+  /\{(\d+),?(\d*)\}|([*+?]|\(\?[a-zA-Z-]*\)|\\Q\\E)|\\Q.*?(?:\\E|$)|\\[pPx]\{[^}]*\}|\\.|\[\^?\]?(?:\[:\^?[a-z]+:\]|\\.|[^\]])*\]?|./gs;
 
 /** Null for a pattern that does not compile. */
 const compiled = new Map<string, RE2JS | null>();
@@ -32,13 +40,39 @@ function withUnicodeClasses(pattern: string): string {
   });
 }
 
+/** About how many tokens the pattern has once each `{n}` is written out, as the compiler will do. */
+function expandedSize(pattern: string): number {
+  const groupStarts: number[] = [];
+  let size = 0;
+  let operandStart = 0;
+  for (const [token, least, most, suffix] of pattern.matchAll(TOKEN)) {
+    if (least !== undefined) size += (size - operandStart) * Math.max(Number(most || least) - 1, 0);
+    else if (token === "(") groupStarts.push(size);
+    else if (token === ")") operandStart = groupStarts.pop() ?? 0;
+    else if (suffix === undefined) operandStart = size;
+    if (least === undefined) size += token.startsWith("\\Q") ? token.length : 1;
+    if (!(size <= MAX_EXPANDED_TOKENS)) return Infinity;
+  }
+  return size;
+}
+
 function compile(pattern: string): RE2JS | null {
+  if (expandedSize(pattern) > MAX_EXPANDED_TOKENS) throw TOO_REPETITIVE;
   try {
     return RE2JS.compile(withUnicodeClasses(pattern));
   } catch (error) {
-    if (error instanceof RE2JSException) return null;
-    throw error;
+    if (!(error instanceof RE2JSException)) throw error;
+    // Redis goes beyond RE2's 1,000 repetitions, so to match nothing would be a wrong answer.
+    if (error.message.includes("invalid repeat count")) throw TOO_REPETITIVE;
+    return null;
   }
+}
+
+function remember(pattern: string, regex: RE2JS | null): void {
+  let instructions = 0;
+  for (const other of compiled.values()) instructions += other?.programSize() ?? 0;
+  if (compiled.size === MAX_CACHED_PATTERNS || instructions > MAX_CACHED_INSTRUCTIONS) compiled.clear();
+  compiled.set(pattern, regex);
 }
 
 /** Takes time in proportion to the text, whatever the pattern. As in Redis, an invalid pattern matches nothing. */
@@ -48,8 +82,7 @@ export function matchesRegex(text: Bytes, pattern: Bytes, isWhole: boolean, mete
   let regex = compiled.get(source);
   if (regex === undefined) {
     regex = compile(source);
-    if (compiled.size === MAX_CACHED_PATTERNS) compiled.clear();
-    compiled.set(source, regex);
+    remember(source, regex);
     meter.spend(COMPILE_STEPS + STEPS_PER_INSTRUCTION * (pattern.length + (regex?.programSize() ?? 0)));
   }
   if (regex === null) return false;

@@ -35,7 +35,7 @@ function* encodeString(document: JsonDocument, node: JsonNode, encoder: Encoder)
 }
 
 /** The document's encoding in pieces, each valid until the next is asked for. */
-export function* piecesOf(document: JsonDocument, encoder: Encoder): Generator<Bytes, void, void> {
+function* piecesOf(document: JsonDocument, encoder: Encoder): Generator<Bytes, void, void> {
   const { output } = encoder;
   const { root } = document;
   const take = (): Bytes => new Bytes().point(output.block, 0, output.length);

@@ -1,5 +1,6 @@
 /** Moves flat values into pages, and frees the pages of values that go. */
 import { Bytes } from "../../../memory/bytes.ts";
+import type { Meter } from "../value/equality.ts";
 import { MAX_INLINE_BYTES, skipValue, Tag, WIDE_HEADER_BYTES, writeWideHeader } from "../value/format.ts";
 import { skipName } from "../value/names.ts";
 import { JsonNode } from "../value/node.ts";
@@ -74,10 +75,11 @@ function freeLeaves(tree: Tree, top: Page, isNamed: boolean): void {
 }
 
 /** The bytes that a value takes, with those of its pages. */
-export function storedBytes(node: JsonNode): number {
+export function storedBytes(node: JsonNode, meter?: Meter): number {
+  meter?.spend(1);
   let total = node.end - node.memberAt;
   if (!node.isPaged) return total;
   if (!node.isContainer) return total + node.string().length;
-  for (let child = node.child(0); child; child = child.next()) total += storedBytes(child);
+  for (let child = node.child(0); child; child = child.next()) total += storedBytes(child, meter);
   return total;
 }

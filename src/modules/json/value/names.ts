@@ -20,7 +20,7 @@ import { Char, needsEscapes, quickHash } from "./strings.ts";
 export const NOT_SHARED = -1;
 export const MAX_SHARED_NAMES = 1 << 14;
 /** An object with more members than this is a map, whose names are data. */
-export const MAX_RECORD_MEMBERS = 128;
+const MAX_RECORD_MEMBERS = 128;
 export const TWO_BYTES = 0x80;
 export const OWN = 0xc0;
 const LONG = 0xff;

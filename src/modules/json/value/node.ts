@@ -176,7 +176,7 @@ export class JsonNode {
     end: number,
     key: number | undefined,
   ): JsonNode | undefined {
-    if (skipped > 2)
+    if (skipped > 2 && start < end)
       warm(block, start, Math.min(end, start + skipped * (skipMember(block, start, key === undefined) - start)));
     let at = start;
     for (let left = skipped; left > 0 && at < end; left--) at = skipMember(block, at, key === undefined);

@@ -112,6 +112,7 @@ test("no path or regular expression runs without end", () => {
   server.call("JSON.SET", "deep", "$", `${"[".repeat(100)}1${"]".repeat(100)}`);
   server.call("JSON.SET", "text", "$", `["${"a".repeat(20_000)}!"]`);
   assert.equal(server.call("JSON.GET", "text", '$[?@ =~ "^(a+)+$"]'), "[]");
+  assert.equal(server.call("JSON.GET", "text", '$[?"ab" =~ "^(ab){500}c{1,1000}(\\\\p{L}[{]){9}"]'), "[]");
   assert.equal(server.call("JSON.GET", "deep", `$[?${"(".repeat(120)}@ == 1${")".repeat(120)}]`), "[]");
   assert.equal(server.call("JSON.GET", "deep", `$[?${"!".repeat(100_001)}@]`), "[]");
   assert.equal(server.call("JSON.GET", "deep", `(1${" + 1".repeat(50_000)})`), "[50001]");
@@ -120,9 +121,24 @@ test("no path or regular expression runs without end", () => {
     ["text", `$[?@ =~ "${"(a?){1000}".repeat(9)}"]`, /too many steps/],
     ["text", `$[${"0,".repeat(100_000)}0]`, /too many steps/],
     ["deep", `count($${"[0,0]".repeat(19)}${"[0]".repeat(80)})`, /too many values/],
+    ["text", `$[?@ =~ "${"a{1000}".repeat(1100)}"]`, /too many repetitions/],
+    ["text", `$[?@ =~ "((${"a".repeat(3000)}[)]){31})(?i){31}"]`, /too many repetitions/],
+    ["text", '$[?@ =~ "^.{1,30000}$"]', /too many repetitions/],
+    ["deep", `${"$..[?@ == 1 && ".repeat(127)}@${"]".repeat(127)}`, /nest too deeply/],
     ["deep", `$${"[?@".repeat(129)}${"]".repeat(129)}`, /nesting too deep/],
     ["deep", `($ == ${'{"a":'.repeat(5000)}`, /nesting too deep/],
   ]) {
     assert.match(server.call("JSON.GET", key, path).slice(0, 200), error);
   }
+});
+
+test("a path that matches one value many times does not multiply a command's work without end", () => {
+  const server = new JsonServer();
+  const path = `$${`[${Array(300).fill(0)}]`.repeat(2)}`;
+  const text = `"${"x".repeat(100_000)}"`;
+  server.call("JSON.SET", "k", "$", `[[[${text.replace('x"', 'y"')}]]]`);
+  assert.match(server.call("JSON.ARRINDEX", "k", path, text), /too many steps/);
+  const nulls = Array.from({ length: 50_000 }, (_, index) => `"${index}":null`);
+  assert.equal(server.call("JSON.MERGE", "k", path, `{${nulls},"a":1}`), "OK");
+  assert.equal(server.call("JSON.GET", "k"), '[[{"a":1}]]');
 });

@@ -1,5 +1,9 @@
 // A plain model of a document: a Map is an object, a bigint an integer, and a number a float.
 import fc from "fast-check";
+import { writeFooter } from "../../../../src/persistence/rdb/payload.ts";
+import { RdbType } from "../../../../src/rdb/format.ts";
+import { ModuleOutput } from "../../../../src/rdb/module-format.ts";
+import { RdbOutput } from "../../../../src/rdb/output.ts";
 import { ManualEngine } from "../../../support/manual-engine.ts";
 import { FrameParser, toValue } from "../../../support/resp.ts";
 
@@ -20,6 +24,16 @@ export class JsonServer extends ManualEngine {
   dump(key) {
     return /^\$\d+\r\n(.*)\r\n$/s.exec(this.raw("DUMP", key))[1];
   }
+}
+
+/** What RESTORE takes for a document that was saved with these fields. */
+export function payloadOf(version, write) {
+  const rdb = new RdbOutput().byte(RdbType.module);
+  const fields = new ModuleOutput(rdb).id("ReJSON-RL", version);
+  write(fields);
+  fields.end();
+  writeFooter(rdb, 10);
+  return rdb.block.bytes.toString("latin1", 0, rdb.length);
 }
 
 /** As Rust's ryu prints a double. */

@@ -5,12 +5,8 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { open } from "../../../../src/index.ts";
 import { Bytes } from "../../../../src/memory/bytes.ts";
-import { writeFooter } from "../../../../src/persistence/rdb/payload.ts";
-import { RdbType } from "../../../../src/rdb/format.ts";
-import { ModuleOutput } from "../../../../src/rdb/module-format.ts";
-import { RdbOutput } from "../../../../src/rdb/output.ts";
 import { eventually } from "../../../support/eventually.ts";
-import { JsonServer } from "./support.ts";
+import { JsonServer, payloadOf } from "./support.ts";
 
 /** What DUMP gave on Valkey 9.1.2 with valkey-json. */
 const VALKEY_PAYLOAD =
@@ -23,13 +19,8 @@ const LARGE = JSON.stringify({
 
 /** The text of a document that was saved with these fields, or the error. */
 function restored(version, write) {
-  const rdb = new RdbOutput().byte(RdbType.module);
-  const fields = new ModuleOutput(rdb).id("ReJSON-RL", version);
-  write(fields);
-  fields.end();
-  writeFooter(rdb, 10);
   const server = new JsonServer();
-  const reply = server.raw("RESTORE", "k", 0, rdb.block.bytes.toString("latin1", 0, rdb.length));
+  const reply = server.raw("RESTORE", "k", 0, payloadOf(version, write));
   return reply === "+OK\r\n" ? server.call("JSON.GET", "k") : reply;
 }
 
