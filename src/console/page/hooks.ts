@@ -6,9 +6,9 @@ export const RETRY_MS = 2000;
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
-/** A refusal would only repeat. Anything else, such as an outage, may pass. */
-export const mayPass = (error: string | undefined): boolean =>
-  error !== undefined && !/^(ERR|NOPERM|WRONGTYPE|SEARCH_|Syntax error|Unknown|No such)/.test(error);
+/** Any other error would only repeat, and a query that timed out would hold up the server each time. */
+const mayPass = (error: unknown): boolean =>
+  error instanceof Unanswered || /^(LOADING|BUSY|CLUSTERDOWN|MASTERDOWN|TRYAGAIN) /.test(messageOf(error));
 
 export interface Loaded<T> {
   /** The last that was loaded, which an error leaves in place. */
@@ -31,13 +31,13 @@ export function useLoad<T>(
     const { signal } = controller;
     let timer: ReturnType<typeof setTimeout> | undefined;
     const attempt = async (): Promise<void> => {
-      const next = await load(signal).then(
-        (value) => ({ value, error: undefined }),
-        (error) => ({ error: messageOf(error) }),
+      const { isWorthRetrying, ...next } = await load(signal).then(
+        (value) => ({ value, error: undefined, isWorthRetrying: false }),
+        (error) => ({ error: messageOf(error), isWorthRetrying: mayPass(error) }),
       );
       if (signal.aborted) return;
       setState((previous) => ({ ...previous, ...next, isLoading: false }));
-      if (everyMs || mayPass(next.error)) repeat();
+      if (everyMs || isWorthRetrying) repeat();
     };
     const repeat = (): void => {
       timer = setTimeout(() => (document.hidden ? repeat() : attempt()), everyMs ?? RETRY_MS);

@@ -2,7 +2,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import type { Bytes } from "../../client/text.ts";
 import type { Cursors, KeyEntry } from "../protocol.ts";
 import { backend } from "./api.ts";
-import { mayPass, messageOf, RETRY_MS } from "./hooks.ts";
+import { messageOf, RETRY_MS } from "./hooks.ts";
 
 interface Progress {
   isRunning: boolean;
@@ -53,7 +53,8 @@ export function useScan(sink: { add(entry: KeyEntry): void }, { db, patterns, wi
       publish();
       while (isCurrent && wanted > 0 && !state.isComplete) {
         failure = await step().then(() => undefined, messageOf);
-        if (failure && !mayPass(failure)) break;
+        // A refusal would only repeat. An outage may pass.
+        if (failure && /^(ERR|NOPERM) /.test(failure)) break;
         publish(failure);
         if (failure) await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
       }

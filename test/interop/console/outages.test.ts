@@ -50,8 +50,9 @@ describe("the console", () => {
     await goTo("Keys");
     await field("Key list").getByRole("alert").waitFor();
     await restart(primary);
-    await primary.client.call("SET", "back", "again");
+    await sees("This database is empty.");
     await eventually(async () => (await page.getByRole("alert").count()) === 0);
+    await primary.client.call("SET", "back", "again");
     await goTo("Command");
     await eventually(async () => (await page.locator(".terminal form code").innerText()) === `${primary.address}> `);
     await command("DEL back", "Start the transaction again");
