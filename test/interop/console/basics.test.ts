@@ -28,8 +28,8 @@ const MARKUP = "<img src=x><b>bold</b>";
 
 useBrowser();
 
-onEachConsole("the console", (on) => {
-  test("answers only its own page, at its own address, with the token", async () => {
+onEachConsole("the console", (on, testOnce) => {
+  testOnce("answers only its own page, at its own address, with the token", async () => {
     const { origin, port } = new URL(on.tool.url);
     const body = JSON.stringify({ db: 0, commands: [["INCR", "n"]] });
     const statusOf = async (url, headers, sent = body) => {
@@ -52,7 +52,7 @@ onEachConsole("the console", (on) => {
     assertOneLineFailure(await merzdb(["console", ...on.at, "--listen", port]), /is in use. Choose another/);
   });
 
-  test("edits JSON and a TTL by keyboard alone", async () => {
+  testOnce("edits JSON and a TTL by keyboard alone", async () => {
     await on.client.call("MSET", "a:b:doc", '{"id":12345678901234567890}', "z", "v");
     await on.tool.visit("keys");
     await page.getByRole("treeitem", { name: "a:" }).focus();
@@ -163,7 +163,7 @@ onEachConsole("the console", (on) => {
     await page.getByRole("heading", { name: "big:two" }).waitFor();
   });
 
-  test("draws charts, in light and dark", async () => {
+  testOnce("draws charts, in light and dark", async () => {
     await on.tool.visit("overview");
     await eventually(async () => {
       await on.client.call("GET", "missing");
@@ -188,7 +188,7 @@ onEachConsole("the console", (on) => {
     assert.equal(await other.closed(), "");
   });
 
-  test("runs commands, and asks before one that destroys", async () => {
+  testOnce("runs commands, and asks before one that destroys", async () => {
     await on.tool.visit("command");
     await command("set k 'a b'", "OK");
     await declining(/Delete all keys/, () => command("flushall", "It was not run."));

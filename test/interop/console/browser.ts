@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { after, afterEach, before } from "node:test";
+import { after, afterEach, before, test } from "node:test";
 import { type Browser, chromium, type Page } from "playwright-core";
 import { eventually } from "../../support/eventually.ts";
 import { MERZDB_BIN } from "../../support/servers.ts";
@@ -67,14 +67,17 @@ export async function startConsole(...args) {
   };
 }
 
-/** Declares the same tests for Redis and for merzdb, each with a console as `on.tool`. */
+/**
+ * Declares the same tests for Redis and for merzdb, each with a console as `on.tool`. `testOnce` is for the page's own
+ * work, where the kind of server makes no difference.
+ */
 export function onEachConsole(title, declare) {
-  onEachServer(title, (on) => {
+  onEachServer(title, (on, serverName) => {
     before(async () => {
       on.tool = await startConsole(...on.at);
     });
     after(() => on.tool.stop());
-    declare(on);
+    declare(on, serverName === "merzdb" ? test : () => {});
   });
 }
 

@@ -28,7 +28,7 @@ import {
 
 useBrowser();
 
-onEachConsole("edits in the console", (on) => {
+onEachConsole("edits in the console", (on, testOnce) => {
   const holds = async (words, expected) => assert.deepEqual(await on.client.call(...words), expected);
 
   test("asks before a field or member takes the name of another", async () => {
@@ -96,7 +96,7 @@ onEachConsole("edits in the console", (on) => {
     await row("theirs").waitFor();
   });
 
-  test("asks before it drops what was typed", async () => {
+  testOnce("asks before it drops what was typed", async () => {
     await on.client.call("MSET", "first", "1", "second", "2");
     await on.tool.visit("keys");
     await openKey("first");
@@ -121,7 +121,7 @@ onEachConsole("edits in the console", (on) => {
     await holds(["MGET", "first", "renamed"], ["1", null]);
   });
 
-  test("says that a save is pending, and that a stalled server is not answering", async () => {
+  testOnce("says that a save is pending, and that a stalled server is not answering", async () => {
     await on.client.call("SET", "k", "old");
     await on.tool.visit("keys?key=k");
     await fill({ Value: "first" });
@@ -140,7 +140,7 @@ onEachConsole("edits in the console", (on) => {
     await seesNo("Saved.");
   });
 
-  test("stays with a new draft when an earlier delete is answered late", async () => {
+  testOnce("stays with a new draft when an earlier delete is answered late", async () => {
     await on.client.call("SET", "doomed", "v");
     await on.tool.visit("keys?key=doomed");
     await field("Value").waitFor();
@@ -153,7 +153,7 @@ onEachConsole("edits in the console", (on) => {
     assert.equal(await textOf("Value"), "draft");
   });
 
-  test("comes back to the same database, key and filter after a reload", async (t) => {
+  testOnce("comes back to the same database, key and filter after a reload", async (t) => {
     const client = await on.server.connect();
     t.after(() => client.close());
     await client.pipeline([
@@ -170,7 +170,7 @@ onEachConsole("edits in the console", (on) => {
     await sees(/^1 key$/);
   });
 
-  test("runs pasted lines one by one, up to the first that fails", async () => {
+  testOnce("runs pasted lines one by one, up to the first that fails", async () => {
     await on.client.call("MSET", "tmp", "1", "orders", "kept");
     await on.tool.visit("command");
     await command("DEL tmp\r\n\nGET orders\n", '"kept"');

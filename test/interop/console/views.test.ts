@@ -26,7 +26,7 @@ const times = (count, make) => Array.from({ length: count }, (_, i) => make(i));
 
 useBrowser();
 
-onEachConsole("the console's views", (on) => {
+onEachConsole("the console's views", (on, testOnce) => {
   test("counts a TTL down, and drops the keys that expire", async () => {
     await on.client.call("SET", "open", "v", "EX", 1000);
     await on.tool.visit("keys?key=open");
@@ -122,7 +122,7 @@ onEachConsole("the console's views", (on) => {
     await eventually(async () => !/flags=O/.test(await on.client.call("CLIENT", "LIST")));
   });
 
-  test("opens each prefix to its own largest keys, and keeps the measurement", async () => {
+  testOnce("opens each prefix to its own largest keys, and keeps the measurement", async () => {
     await on.client.pipeline([
       ...times(3000, (i) => ["SETRANGE", `session:${i}`, 2000, "x"]),
       ["SETRANGE", "session:large", 40_000, "x"],
@@ -160,7 +160,7 @@ onEachConsole("the console's views", (on) => {
     }
   });
 
-  test("takes JSON with CRLF or a soft hyphen as JSON, and keeps both", async () => {
+  testOnce("takes JSON with CRLF or a soft hyphen as JSON, and keeps both", async () => {
     await on.client.call("SET", "doc", utf8('{\r\n  "word": "co\u00adop",\r\n  "n": 1\r\n}'));
     await on.tool.visit("keys");
     await openKey("doc");
@@ -170,7 +170,7 @@ onEachConsole("the console's views", (on) => {
     await becomes(on.client, ["GET", "doc"], utf8('{\r\n  "word": "co\u00adop",\r\n  "n": 12\r\n}'));
   });
 
-  test("edits a 900 KB value with only the lines in view on the page", async () => {
+  testOnce("edits a 900 KB value with only the lines in view on the page", async () => {
     const items = times(20_000, (id) => ({ id, name: `item number ${id}`, on: 1 }));
     await on.client.call("SET", "large", JSON.stringify({ version: 1, items }));
     await on.tool.visit("keys?key=large");

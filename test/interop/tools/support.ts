@@ -15,7 +15,7 @@ export interface Fixture {
 }
 
 /** Declares the same tests once for each server. Each test starts with no keys. */
-export function onEachServer(title: string, declare: (fixture: Fixture) => void): void {
+export function onEachServer(title: string, declare: (fixture: Fixture, serverName: string) => void): void {
   for (const [name, start] of Object.entries(SERVERS)) {
     describe(`${title} on ${name}`, () => {
       const fixture = {} as Fixture;
@@ -24,7 +24,7 @@ export function onEachServer(title: string, declare: (fixture: Fixture) => void)
         Object.assign(fixture, { server, client: await server.connect(), at: ["-p", String(server.port)] });
       });
       beforeEach(() => fixture.client.call("FLUSHALL"));
-      declare(fixture);
+      declare(fixture, name);
       // Hooks run in the order of their declaration, and the tests' own may still need the server.
       after(() => fixture.server.stop());
     });
