@@ -149,7 +149,8 @@ test("a seed repeats random commands", async () => {
 test("a clone is whole and independent, also of a durable instance that is saving", async (t) => {
   const dir = mkdtempSync(join(tmpdir(), "merzdb-clone-"));
   t.after(() => rmSync(dir, { recursive: true }));
-  await using db = await open({ dir });
+  // A save rule would fire as the clock advances, and get ahead of BGSAVE.
+  await using db = await open({ dir, config: { save: "" } });
   const members = Array.from({ length: 2000 }, (_, index) => [index, `m${index}`]).flat();
   await db.call("ZADD", "large", ...members);
   await db.call("SET", "brief", "x".repeat(100_000), "EX", 1000);
