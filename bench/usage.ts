@@ -4,6 +4,7 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 const TICKS_PER_SECOND = 100;
 // Fields of /proc/PID/stat, counted from the one after the name.
 const PARENT_FIELD = 1;
+const OWN_FIELDS = [11, 12];
 const ENDED_CHILDREN_FIELDS = [13, 14];
 
 function statOf(pid: string): number[] {
@@ -38,8 +39,10 @@ export function cpuSeconds(pid: number): number {
   const pids = readdirSync("/proc").filter((name) => /^\d+$/.test(name));
   const stats = new Map(pids.map((name) => [Number(name), statOf(name)]));
   const secondsOf = (parent: number): number => {
-    const ticks = ENDED_CHILDREN_FIELDS.reduce((sum, field) => sum + (stats.get(parent) as number[])[field], 0);
-    let seconds = threadSeconds(parent) + ticks / TICKS_PER_SECOND;
+    const inTicks = (fields: number[]): number =>
+      fields.reduce((sum, field) => sum + (stats.get(parent) as number[])[field], 0) / TICKS_PER_SECOND;
+    // Only the ticks remember threads that have ended, such as the one that Redis starts for each VSIM.
+    let seconds = Math.max(threadSeconds(parent), inTicks(OWN_FIELDS)) + inTicks(ENDED_CHILDREN_FIELDS);
     for (const [child, stat] of stats) if (stat[PARENT_FIELD] === parent) seconds += secondsOf(child);
     return seconds;
   };

@@ -6,6 +6,7 @@ import { cpuSeconds } from "../usage.ts";
 
 const VECTOR_COUNT = 10_000;
 const QUERY_COUNT = 2000;
+const WARM_UP_COUNT = 3000;
 const JUDGED_COUNT = 100;
 const PIPELINE = 16;
 
@@ -25,21 +26,30 @@ async function measureSet(dimension: number, options: string[], context: Context
     return { replies, rate: commands.length / (cpuSeconds(server.pid) - before) };
   }
 
-  async function search(live: Float32Array[], ...more: string[]) {
+  const truthsAmong = (live: Float32Array[]) =>
+    queries.slice(0, JUDGED_COUNT).map((query) => rankByCosine(live, query).slice(0, 10).map(String));
+
+  async function search(truths: string[][], ...more: string[]) {
     const { replies, rate } = await run(queries.map((query) => ["VSIM", "v", "FP32", blobOf(query), ...more]));
-    const truths = queries.slice(0, JUDGED_COUNT).map((query) => rankByCosine(live, query).slice(0, 10).map(String));
     return { rate, recall: 100 * recallOf(replies as string[][], truths) };
   }
 
-  const added = await run(vectors.map((vector, id) => ["VADD", "v", "FP32", blobOf(vector), id, ...options]));
+  const additions = vectors.map((vector, id) => ["VADD", "v", "FP32", blobOf(vector), id, ...options]);
+  const warmUp = additions.slice(0, WARM_UP_COUNT);
+  const cold = await run(warmUp);
+  await run(queries.map((query) => ["VSIM", "v", "FP32", blobOf(query), "NOTHREAD"]));
+  await run(warmUp.map((_, id) => ["VREM", "v", id]));
+  const added = await run(additions);
   const bytesEach = Number(await client.call("MEMORY", "USAGE", "v")) / vectors.length;
-  const full = await search(vectors);
-  const inline = await search(vectors, "NOTHREAD");
+  const truths = truthsAmong(vectors);
+  const full = await search(truths);
+  const inline = await search(truths, "NOTHREAD");
   const kept = vectors.slice(0, vectors.length >> 1);
   const removed = await run(vectors.slice(kept.length).map((_, index) => ["VREM", "v", kept.length + index]));
-  const halved = await search(kept, "NOTHREAD");
+  const halved = await search(truthsAmong(kept), "NOTHREAD");
   client.close();
   return {
+    "VADD per CPU second, in a new process": cold.rate,
     "VADD per CPU second": added.rate,
     "VSIM per CPU second": full.rate,
     "VSIM NOTHREAD per CPU second": inline.rate,
