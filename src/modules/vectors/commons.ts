@@ -30,6 +30,12 @@ export interface SharedRegion extends Region {
   tenant: Tenant;
 }
 
+/** A whole new arena. It has the fields of a shared region, so that the code which reads both meets one shape of object. */
+export function ownRegion(): Region {
+  const region = { arena: new Arena(), base: FIRST_ADDRESS, sizeBytes: 0, common: undefined, tenant: undefined };
+  return region;
+}
+
 class Common {
   readonly arena = new Arena();
   readonly regions = new Set<SharedRegion>();

@@ -5,8 +5,13 @@ const MAX_KEPT_CAPACITY = 2 ** 16;
 /** Vectors with their distances: a binary heap with the farthest at 0, or after `sort` a list with the nearest first. */
 export class Neighbors {
   count = 0;
-  ids = new Int32Array(FIRST_CAPACITY);
-  distances = new Float64Array(FIRST_CAPACITY);
+  ids = new Int32Array(0);
+  distances = new Float64Array(0);
+
+  /** V8 takes a field that was written once for a constant, and would compile every walk again when it first changed. */
+  constructor() {
+    this.resize(FIRST_CAPACITY);
+  }
 
   clear(): this {
     this.count = 0;

@@ -1,8 +1,8 @@
 import { OutOfMemoryError } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import type { Memory } from "../../memory/memory.ts";
-import { Arena, FIRST_ADDRESS, MAX_ARENA_BYTES } from "./arena.ts";
-import { Commons, type Region, type SharedRegion, type Tenant } from "./commons.ts";
+import { type Arena, FIRST_ADDRESS, MAX_ARENA_BYTES } from "./arena.ts";
+import { Commons, ownRegion, type Region, type SharedRegion, type Tenant } from "./commons.ts";
 
 const MAX_SHARED_BYTES = 2 ** 21;
 const GROWTH_BYTES = 2 ** 16;
@@ -190,7 +190,7 @@ export class Slots implements Tenant {
   private extend(capacity: number): void {
     const regions = [...this.regions];
     for (let index = this.capacity >> this.shift; index <= (capacity - 1) >> this.shift; index++) {
-      regions[index] ??= { arena: new Arena(), base: FIRST_ADDRESS };
+      regions[index] ??= ownRegion();
       regions[index].arena.reach(FIRST_ADDRESS + this.bytesIn(index, capacity));
     }
     this.memory.charge((capacity - this.capacity) * this.stride);
