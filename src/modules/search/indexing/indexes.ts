@@ -21,6 +21,8 @@ const NO_PERMISSION = new ReplyError("NOPERM User does not have the required per
 /** A database this small is indexed before FT.CREATE answers. */
 const SCAN_AT_ONCE_KEYS = 256;
 const SCAN_STEP_KEYS = 8;
+/** Linking a vector can take a millisecond, so an index with vectors takes this many times fewer keys at a time. */
+const VECTOR_COST = 8;
 const SWEEP_STEP_POSTINGS = 8192;
 /** The periodic sweep rewrites every list, so it waits until one document in this many is dead. */
 const SWEEP_FROM_ONE_IN = 16;
@@ -100,7 +102,7 @@ export class Indexes implements KeyspaceObserver {
   /** Indexes the keys that exist, in the background unless they are few. */
   scan(index: SearchIndex): void {
     this.scanCursors.set(index, 0);
-    if (this.db.store.size <= SCAN_AT_ONCE_KEYS) this.complete(index);
+    if (this.db.store.size <= SCAN_AT_ONCE_KEYS / costOf(index)) this.complete(index);
     else this.engine.scheduler.run(this.work);
   }
 
@@ -165,7 +167,7 @@ export class Indexes implements KeyspaceObserver {
   }
 
   private scanStep(index: SearchIndex): void {
-    const cursor = this.db.scan(this.scanCursors.get(index) ?? 0, SCAN_STEP_KEYS, (entry) => {
+    const cursor = this.db.scan(this.scanCursors.get(index) ?? 0, SCAN_STEP_KEYS / costOf(index), (entry) => {
       if (index.covers(entry.key)) index.update(entry.key, entry);
     });
     if (cursor === 0) this.scanCursors.delete(index);
@@ -196,6 +198,10 @@ export class Indexes implements KeyspaceObserver {
       if (nowMs - usedMs >= idleMs) this.drop(this.byName.get(name) as SearchIndex, true);
     }
   }
+}
+
+function costOf({ schema }: SearchIndex): number {
+  return schema.fields.some(({ type }) => type.name === "VECTOR") ? VECTOR_COST : 1;
 }
 
 /** `flags` are those of a key spec. */
