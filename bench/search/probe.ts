@@ -76,9 +76,9 @@ for (const product of products(count)) await library.add(product);
 figures["documents added"] = count / (cpuSeconds() - startSeconds);
 figures["resident bytes a document"] = (residentBytes() - idleBytes) / count;
 
-for (const [kind, questions] of QUESTIONS) {
-  // The first round warms up.
-  for (const roundSeconds of [seconds / 4, seconds / 4]) {
+// The first pass over all the kinds warms up.
+for (const roundSeconds of [seconds / 4, seconds / 4]) {
+  for (const [kind, questions] of QUESTIONS) {
     const before = cpuSeconds();
     let asked = 0;
     // A round is so much CPU time, however busy the machine is. Reading that is a system call, so it is done seldom.

@@ -60,10 +60,9 @@ async function overTcp(context: Context): Promise<Figures> {
   const figures: Figures = { "documents added": await rate(additions()) };
   figures["resident bytes a document"] =
     ((await settledBytes(server, 500)) - idleBytes) / context.scaled(DOCUMENT_COUNT);
-  for (const [kind, questions] of QUESTIONS) {
-    const commands = questions.map(searchCommand);
-    await rate(repeated(commands));
-    figures[kind] = await rate(repeated(commands));
+  // The first pass over all the kinds warms up.
+  for (const [kind, questions] of [...QUESTIONS, ...QUESTIONS]) {
+    figures[kind] = await rate(repeated(questions.map(searchCommand)));
   }
   client.close();
   return figures;
