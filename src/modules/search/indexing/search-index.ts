@@ -3,6 +3,7 @@ import type { Entry } from "../../../keyspace/entry.ts";
 import { OutOfMemoryError } from "../../../memory/block.ts";
 import { Bytes } from "../../../memory/bytes.ts";
 import { parseDouble } from "../../../memory/doubles.ts";
+import { warmer } from "../../../structures/warmer.ts";
 import { NumericField } from "../fields/numeric.ts";
 import { SortableText } from "../fields/sortable-text.ts";
 import { Words } from "../fields/words.ts";
@@ -22,6 +23,9 @@ import { IndexingCounts, IndexStatistics } from "./statistics.ts";
 const RENUMBER_FROM_DEAD = 1024;
 /** Each write sweeps this many postings, so that the sweep keeps up however busy the server is. */
 const SWEPT_PER_WRITE = 512;
+export const WARMED_DOCS = 32;
+
+const warmedIds = new Int32Array(WARMED_DOCS);
 
 /** What an index holds about the keys of database 0. It is made anew when that database gets other contents. */
 export class SearchIndex {
@@ -77,6 +81,19 @@ export class SearchIndex {
   /** The stored key of a live document. */
   open(doc: number): StoredDocument | undefined {
     return this.openByKey(this.documents.keyOf(doc, this.openKey));
+  }
+
+  /** Loads the names of the next few documents, and their keys if they will be opened, so that the misses overlap. */
+  warm(matches: readonly { doc: number }[], first: number, opensKeys: boolean): void {
+    const { documents } = this;
+    const count = Math.min(WARMED_DOCS, matches.length - first);
+    const keyIds = documents.keyIds.values;
+    for (let at = 0; at < count; at++) warmedIds[at] = keyIds[matches[first + at].doc];
+    documents.keys.warm(warmedIds, count);
+    if (!opensKeys) return;
+    const { table } = this.engine.keyspace.databases[0].store;
+    for (let at = 0; at < count; at++) warmer.add(table, documents.keyOf(matches[first + at].doc));
+    warmer.run();
   }
 
   openByKey(key: Bytes): StoredDocument | undefined {

@@ -2,6 +2,7 @@ import type { Bytes } from "../../../memory/bytes.ts";
 import { ReplyError } from "../../../protocol/errors.ts";
 import type { Reply } from "../../../protocol/reply.ts";
 import { HashDocument, type StoredDocument } from "../indexing/document.ts";
+import { WARMED_DOCS } from "../indexing/search-index.ts";
 import { general, type Report, type Value, writeReport, writeValue } from "../values.ts";
 import type { Markup } from "./markup.ts";
 import type { Match, SortKey } from "./ranking.ts";
@@ -50,6 +51,7 @@ export class LoadedResults implements Results {
     const { index, matches, isScored } = this.search;
     const { hasContent, withPayloads } = this.request;
     const match = matches[place];
+    if (place % WARMED_DOCS === 0) index.warm(matches, place, hasContent || withPayloads);
     const document = hasContent || withPayloads ? index.open(match.doc) : undefined;
     return {
       key: index.documents.keyOf(match.doc),

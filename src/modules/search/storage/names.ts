@@ -72,6 +72,13 @@ export class Names implements HeapOwner {
     return this.table.keyOf(this.refs.values[id] as Ref, into);
   }
 
+  /** Loads the names that are about to be read, so that their cache misses overlap. It overwrites `ids`. */
+  warm(ids: Int32Array, count: number): void {
+    const refs = this.refs.values;
+    for (let at = 0; at < count; at++) ids[at] = refs[ids[at]];
+    this.arena.heap.touchAll(ids, 0, count);
+  }
+
   relocateFrom(cursor: number): number {
     return this.table.relocateFrom(cursor, this.sizeOf, (_, moved) => {
       this.refs.values[this.idAt(moved)] = moved;
