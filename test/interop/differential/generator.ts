@@ -31,6 +31,11 @@ export class Generator extends Random {
     return isAtLeast(this.oracleVersion, version);
   }
 
+  /** Redis 8.0 to 8.6 refuse hexadecimal and leading spaces in score bounds and SORT's weights. 7.4 and 8.8 take them. */
+  get hasStrictFloats(): boolean {
+    return this.has("8.0") && !this.has("8.8");
+  }
+
   key(): string {
     return this.pick(this.homeKeys.length > 0 && this.chance(0.85) ? this.homeKeys : this.keys);
   }

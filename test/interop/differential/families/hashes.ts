@@ -17,6 +17,11 @@ const anyOrder = (g: Generator, ...parts: Argument[][]): Argument[] => g.shuffle
 const lifetime = (g: Generator, own: string): Argument[] =>
   g.pick([[], [g.has("8.8") ? g.pick(["PERSIST", "KEEPTTL"]) : own], ["EXAT", g.deadlineSeconds()]]);
 
+function repeatsField(command: string[]): boolean {
+  const names = command.slice(command.findIndex((word) => hasWord([word], "FIELDS"))).filter((_, at) => at % 2 === 0);
+  return new Set(names).size < names.length;
+}
+
 // Redis adds in C's long double, which differs between processors. So real sums use a key of their own.
 const FLOAT_KEY = "floats";
 
@@ -45,7 +50,7 @@ export default {
     since("7.4", (g) => [g.pick(["HTTL", "HPTTL"]), g.key(), ...counted(fields(g))]),
     since("7.4", (g) => [g.pick(["HEXPIRETIME", "HPEXPIRETIME"]), g.key(), ...counted(fields(g))]),
     since("7.4", (g) => ["HPERSIST", g.key(), ...counted(fields(g))]),
-    since("8.0", (g) => exact("HGETDEL", g.key(), ...counted(fields(g)))),
+    since("8.0", (g) => ["HGETDEL", g.key(), ...counted(fields(g))]),
     since("8.0", (g) =>
       exact("HGETEX", g.key(), ...g.pick([[], ["PERSIST"], g.expiryOption()]), ...counted(fields(g))),
     ),
@@ -71,6 +76,8 @@ export default {
     HRANDFIELD: ([, , count]) => Number(count) < -1000,
     // Redis 7.0 reads a malformed cursor differently.
     HSCAN: ([, , cursor = "0"], g) => !g.has("7.4") && !/^\d+$/.test(cursor),
+    // Redis 8.6 fails an assertion when it gives one field of a large hash a deadline twice.
+    HSETEX: (command) => repeatsField(command) && command.some((word) => /^[ep]x(at)?$/i.test(word)),
     // A short life would end during the run.
     HEXPIRE: ([, , seconds]) => Number(seconds) > 0 && Number(seconds) < 10_000,
     HPEXPIRE: ([, , ms]) => Number(ms) > 0 && Number(ms) < 10_000_000,

@@ -1,5 +1,5 @@
 import type { Argument, Command } from "../../../support/resp.ts";
-import { exact, type Family, weighted } from "../family.ts";
+import { exact, type Family, hasWord, weighted } from "../family.ts";
 import type { Generator } from "../generator.ts";
 
 // Redis leaves the order of a set and of equal ALPHA weights open, and without STORE compares text as C strings.
@@ -10,8 +10,12 @@ const MAX_ID = 400;
 
 const id = (g: Generator): number => g.int(0, g.pick([9, MAX_ID]));
 const ids = (g: Generator): number[] => g.many(1, g.pick([3, 200]), () => id(g));
-const weight = (g: Generator): string =>
-  g.chance(0.9) ? g.exactFloat() : g.pick(["1e3", "-inf", "0x10", "+.5", ...(g.has("8.8") ? ["", " 1", "2\0x"] : [])]);
+const oddWeights = (g: Generator): string[] => [
+  ...["1e3", "-inf", "+.5"],
+  ...(g.hasStrictFloats ? [] : ["0x10"]),
+  ...(g.has("8.8") ? ["", " 1", "2\0x"] : []),
+];
+const weight = (g: Generator): string => (g.chance(0.9) ? g.exactFloat() : g.pick(oddWeights(g)));
 const limit = (g: Generator): Argument[] => g.maybe("LIMIT", g.index(), g.index());
 
 function options(g: Generator, ...given: Argument[][]): Argument[] {
@@ -34,6 +38,14 @@ const NAMES = exact(
   ...Array.from({ length: MAX_ID + 1 }, (_, n) => [`name:${n}`, `name ${(n * 37) % 401}`]).flat(),
 );
 
+function isAnsweredOtherwise(command: string[], g: Generator): boolean {
+  // Redis 7.0 overflows on a huge LIMIT.
+  if (!g.has("7.2") && command.some((word) => /^-?\d{19}$/.test(word))) return true;
+  // Before 8.8, Redis takes an empty element, or one that starts with a space, for a number.
+  const isNumeric = !["ALPHA", "BY", "STORE"].some((word) => hasWord(command, word));
+  return !g.has("8.8") && isNumeric && command.length > 1 && !SOURCES.includes(command[1]);
+}
+
 export default {
   setUp: [NAMES],
   forms: [
@@ -50,7 +62,6 @@ export default {
     weighted(2, (g) => sort(g, g.pick([LIST, "sort:zset"]), limit(g), ["BY", "nosort"])),
     (g) => exact("SORT", g.key(), ...options(g, g.pick([["ALPHA"], ["BY", "nosort"]]), ["STORE", g.key()])),
     (g) => {
-      // Before 8.8, Redis takes an empty element, or one that starts with a space, for a number.
       const key = g.has("8.8") ? g.key() : g.pick(SOURCES);
       return [
         CLEAR_ERRNO,
@@ -59,9 +70,5 @@ export default {
     },
     (g) => ["SORT_RO", g.key(), "STORE", g.key()],
   ],
-  avoid: {
-    // Redis 7.0 overflows on a huge LIMIT.
-    SORT: (command, g) => !g.has("7.2") && command.some((word) => /^-?\d{19}$/.test(word)),
-    SORT_RO: (command, g) => !g.has("7.2") && command.some((word) => /^-?\d{19}$/.test(word)),
-  },
+  avoid: { SORT: isAnsweredOtherwise, SORT_RO: isAnsweredOtherwise },
 } satisfies Family;

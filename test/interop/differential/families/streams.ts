@@ -45,6 +45,11 @@ function trim(g: Generator): Argument[] {
   return [strategy, "~", threshold, ...g.maybe("LIMIT", g.int(0, 9)), ...policy];
 }
 
+function deletion(g: Generator): Argument[] {
+  const some = ids(g);
+  return g.shuffled<Argument[]>([g.maybeOneOf("KEEPREF", "DELREF", "ACKED"), ["IDS", some.length, ...some]]).flat();
+}
+
 function claimOptions(g: Generator): Argument[] {
   const options = [
     ["IDLE", 1e7],
@@ -122,7 +127,10 @@ const FIELD_RELEASES: Record<string, string> = {
 /** Drops the sizes of Redis's index and what an old oracle lacks or counts otherwise, and lets times differ. */
 const info: Normaliser = (reply, context) => {
   const isDropped = (item?: Normalised): boolean =>
-    item?.text === "radix-tree-nodes" || !isAtLeast(context.oracleVersion, FIELD_RELEASES[item?.text ?? ""] ?? "0");
+    item?.text === "radix-tree-nodes" ||
+    // A trim with DELREF or ACKED can leave Redis an empty node.
+    (item?.text === "radix-tree-keys" && isAtLeast(context.oracleVersion, "8.6")) ||
+    !isAtLeast(context.oracleVersion, FIELD_RELEASES[item?.text ?? ""] ?? "0");
   const items = reply.items?.flatMap((item, index, all) => {
     if (isDropped(item) || isDropped(all[index - 1])) return [];
     const isTime = item.type === ":" && (Number(item.text) > 1e12 || CLOCKED.includes(all[index - 1]?.text ?? ""));
@@ -251,17 +259,10 @@ export default {
     (g) => ["XINFO", "STREAM", key(g), ...g.maybe("FULL", ...count(g))],
     (g) => ["XINFO", "GROUPS", key(g)],
     (g) => ["XINFO", "CONSUMERS", key(g), group(g)],
-    since("8.2", (g) => ["XDELEX", key(g), ...g.maybeOneOf("KEEPREF", "DELREF", "ACKED"), "IDS", 2, id(g), id(g)]),
-    since("8.2", (g) => [
-      "XACKDEL",
-      key(g),
-      group(g),
-      ...g.maybeOneOf("KEEPREF", "DELREF", "ACKED"),
-      "IDS",
-      2,
-      id(g),
-      id(g),
-    ]),
+    since("8.2", (g) => ["XDELEX", key(g), ...deletion(g)]),
+    since("8.2", (g) => ["XACKDEL", key(g), group(g), ...deletion(g)]),
+    since("8.6", (g) => ["XREAD", ...count(g), "STREAMS", key(g), key(g), "+", g.pick(["+", "0"])]),
+    since("8.6", (g) => ["XCFGSET", key(g), g.pick(["IDMP-DURATION", "IDMP-MAXSIZE"]), g.pick([0, 900, 1e6])]),
     since("8.6.2", idempotentRun),
     since("8.4", (g) => exact("XGROUP", "CREATE", key(g), CLAIMING_GROUP, 0)),
     {
@@ -277,7 +278,7 @@ export default {
         minIdle(g),
         ...(g.chance(0.1) ? ["NOACK"] : []),
         "STREAMS",
-        key(g),
+        ...(g.chance(0.2) ? ["stream:a", "stream:b", ">"] : [key(g)]),
         g.pick([">", ">", ">", "0"]),
       ],
     },

@@ -16,9 +16,11 @@ const DIGESTS = ["e6c632b61e964e1f", "575A0B1C44D8843F"];
 const comparison = (g: Generator): string[] =>
   g.chance(0.5) ? [g.pick(["IFEQ", "IFNE"]), g.value()] : [g.pick(["IFDEQ", "IFDNE"]), g.pick(DIGESTS)];
 
+const lifetime = (g: Generator): Argument[] => g.pick([[], ["KEEPTTL"], g.expiryOption()]);
+
 function increxOptions(g: Generator, bound: () => string): Argument[] {
-  const lifetime = g.pick([[], ["PERSIST"], [...g.expiryOption(), ...g.maybe("ENX")]]);
-  return g.shuffled([g.maybe("LBOUND", bound()), g.maybe("UBOUND", bound()), g.maybe("SATURATE"), lifetime]).flat();
+  const expiry = g.pick([[], ["PERSIST"], [...g.expiryOption(), ...g.maybe("ENX")]]);
+  return g.shuffled([g.maybe("LBOUND", bound()), g.maybe("UBOUND", bound()), g.maybe("SATURATE"), expiry]).flat();
 }
 
 const lcsOptions = (g: Generator): Argument[] =>
@@ -58,7 +60,7 @@ export default {
       const [a, b] = [g.key(), g.key()];
       return [exact("MSET", a, letters(g), b, letters(g)), ["LCS", a, b, ...lcsOptions(g)]];
     },
-    since("8.4", (g) => ["SET", g.key(), g.value(), ...comparison(g), ...g.maybe(...g.expiryOption())]),
+    since("8.4", (g) => ["SET", g.key(), g.value(), ...g.shuffled([comparison(g), lifetime(g)]).flat()]),
     since("8.4", (g) => exact("SET", g.key(), g.value(), ...comparison(g), "GET")),
     since("8.4", (g) => ["DELEX", g.key(), ...g.maybe(...comparison(g))]),
     since("8.4", (g) => ["DIGEST", g.key()]),
@@ -66,7 +68,22 @@ export default {
       exact("SET", "digested", g.bytes(g.int(0, g.pick([20, 300, 3000])))),
       exact("DIGEST", "digested"),
     ]),
-    since("8.4", (g) => ["MSETEX", 1, g.key(), g.value(), ...g.maybeOneOf("NX", "XX"), ...g.expiryOption()]),
+    since("8.4", (g) => {
+      const words = pairs(g);
+      return ["MSETEX", words.length / 2, ...words, ...g.shuffled([g.maybeOneOf("NX", "XX"), lifetime(g)]).flat()];
+    }),
+    // A random value seldom meets a condition.
+    since("8.4", (g) => {
+      const key = g.key();
+      const condition = g.pick([
+        ["IFEQ", "a"],
+        ["IFNE", "a"],
+        ["IFDEQ", DIGESTS[0]],
+        ["IFDNE", DIGESTS[1]],
+      ]);
+      const change = g.chance(0.5) ? ["DELEX", key] : ["SET", key, g.value(), ...g.maybe("GET"), ...lifetime(g)];
+      return [exact("SET", key, g.pick(["a", "b"]), "KEEPTTL"), [...change, ...condition], exact("PTTL", key)];
+    }),
     since("8.8", (g) => ["INCREX", g.key(), ...g.maybe("BYINT", g.integer()), ...increxOptions(g, () => g.integer())]),
     since("8.8", (g) =>
       exact("INCREX", FLOAT_KEY, "BYFLOAT", g.exactFloat(), ...increxOptions(g, () => g.exactFloat())),

@@ -33,6 +33,8 @@ const lexBound = (g: Generator) => (g.chance(0.2) ? g.pick(["-", "+"]) : g.pick(
 const limit = (g: Generator) => g.maybe("LIMIT", g.int(0, 5), g.int(-1, 6));
 const hasNegativeOffset = (command: string[]) =>
   command.some((word, at) => hasWord([word], "LIMIT") && command[at + 1]?.startsWith("-"));
+const hasRefusedBound = (command: string[], g: Generator) =>
+  g.hasStrictFloats && command.some((word) => /^\(?(0x| )/.test(word));
 const timeout = "0.01";
 
 function counted(g: Generator, max = 3): Argument[] {
@@ -119,7 +121,8 @@ export default {
   avoid: {
     // Only a large set keeps the sign of a zero, and the two servers draw that line differently.
     ...forEach("ZADD ZINCRBY", (command: string[]) => command.includes("-0")),
-    ...forEach(LIMITED, hasNegativeOffset),
+    ...forEach(LIMITED, (command: string[], g: Generator) => hasNegativeOffset(command) || hasRefusedBound(command, g)),
+    ...forEach("ZCOUNT ZREMRANGEBYSCORE", hasRefusedBound),
     ...forEach("ZRANK ZREVRANK", (command: string[], g: Generator) => command.length > 3 && !g.has("7.2")),
     // Redis would try to send billions of members.
     ZRANDMEMBER: ([, , count = ""]) => /^-\d{5}/.test(count),
