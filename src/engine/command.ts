@@ -24,6 +24,7 @@ export const FLAG_NAMES = [
   "no_async_loading",
   "no_multi",
   "allow_busy",
+  "script_runner",
 ] as const;
 export type FlagName = (typeof FLAG_NAMES)[number];
 

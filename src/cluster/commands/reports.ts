@@ -17,7 +17,7 @@ export const myid = command({
   since: "3.0.0",
   complexity: "O(1)",
   arity: 2,
-  flags: ["stale"],
+  flags: ["loading", "stale"],
   run: ({ reply }, { myself }) => reply.text(myself.id),
 });
 
@@ -27,7 +27,7 @@ export const myshardid = command({
   since: "7.2.0",
   complexity: "O(1)",
   arity: 2,
-  flags: ["stale"],
+  flags: ["loading", "stale"],
   tips: VARYING,
   run: ({ reply }, { myself }) => reply.text(myself.shardId),
 });
@@ -38,7 +38,7 @@ export const nodes = command({
   since: "3.0.0",
   complexity: "O(N) for N nodes",
   arity: 2,
-  flags: ["stale"],
+  flags: ["loading", "stale"],
   tips: VARYING,
   run({ client, reply }, cluster, { router }) {
     reply.verbatim(describeNodes(cluster.topology, cluster.lineStyle(router.usesTls(client), false)));
@@ -53,7 +53,7 @@ function replicaListing(name: string, since: string, summary: string): Command {
     complexity: "O(N) for N replicas",
     arguments: "node-id",
     arity: 3,
-    flags: ["admin", "stale"],
+    flags: ["admin", "loading", "stale"],
     tips: VARYING,
     run(call, cluster, { router }) {
       const node = nodeAt(call, 2, cluster);
@@ -74,7 +74,7 @@ export const countFailureReports = command({
   complexity: "O(N) for N nodes",
   arguments: "node-id",
   arity: 3,
-  flags: ["admin", "stale"],
+  flags: ["admin", "loading", "stale"],
   tips: VARYING,
   run: (call, cluster) => call.reply.integer(cluster.failures.countReports(nodeAt(call, 2, cluster))),
 });
@@ -151,7 +151,7 @@ export const links = command({
   since: "7.0.0",
   complexity: "O(N) for N nodes",
   arity: 2,
-  flags: ["stale"],
+  flags: ["loading", "stale"],
   tips: VARYING,
   run({ reply }, cluster) {
     const { bus, topology } = cluster;
@@ -180,7 +180,7 @@ export const info = command({
   since: "3.0.0",
   complexity: "O(1)",
   arity: 2,
-  flags: ["stale"],
+  flags: ["loading", "stale"],
   tips: VARYING,
   run({ reply }, { topology, myself, health, bus }, { migrations }) {
     const { voters } = topology;

@@ -17,7 +17,7 @@ export const keyslot = command({
   complexity: "O(1)",
   arguments: "key",
   arity: 3,
-  flags: ["stale"],
+  flags: ["loading", "stale"],
   run: ({ args, reply }) => reply.integer(slotOfKey(args.at(2))),
 });
 

@@ -45,7 +45,7 @@ type RunDeclaration = Pick<CommandDeclaration, "name" | "summary" | "since" | "c
 /** Declares a command that runs a script or a function, and its read-only twin. `subject` names the first argument. */
 export function withReadonlyTwin(subject: string, declaration: RunDeclaration): Command[] {
   const shared = { ...declaration, arguments: `${subject} numkeys [key [key ...]] [arg [arg ...]]`, arity: -3 };
-  const flags = ["noscript", "stale", "skip_monitor", "no_mandatory_keys"] as const;
+  const flags = ["noscript", "stale", "skip_monitor", "no_mandatory_keys", "script_runner"] as const;
   return [
     command({ ...shared, flags: [...flags, "may_replicate"], keys: [countedKeys(2, "RW access update")] }),
     command({

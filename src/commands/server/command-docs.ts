@@ -37,6 +37,7 @@ function writeArguments(reply: Reply, list: readonly Argument[], nextKeySpec: ()
 const HELP_RELEASES = new Map<string, string>([
   ...["client", "cluster", "command", "config", "module", "script"].map((name) => [`${name}|help`, "5.0.0"] as const),
   ...["object", "pubsub", "slowlog"].map((name) => [`${name}|help`, "6.2.0"] as const),
+  ["hotkeys|help", "8.6.1"],
 ]);
 
 /** Containers and their HELP are not declared. A container is as old as its oldest subcommand. */
@@ -63,7 +64,9 @@ export function writeCommandDocs(reply: Reply, commands: readonly Command[], con
       summary: declaration.summary,
       since,
       group,
-      complexity: declaration.complexity ?? (subcommands ? "Depends on the subcommand" : containerSince && "O(1)"),
+      complexity:
+        declaration.complexity ??
+        (subcommands ? "Depends on the subcommand" : command.lastWord === "help" ? "O(1)" : undefined),
       arguments: syntax ? () => writeArguments(reply, parseSyntax(syntax), nextKeySpec) : undefined,
       subcommands: subcommands && (() => writeCommandDocs(reply, subcommands, since)),
     });

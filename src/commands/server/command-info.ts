@@ -41,7 +41,7 @@ function writeKeySpec(reply: Reply, spec: KeySpec): void {
 
 function flagNames(command: Command, isMovable: boolean): string[] {
   const names: string[] = FLAG_NAMES.filter((name) => command.has(Flag[name]) && name !== "may_replicate");
-  if (isMovable) names.splice(command.has(Flag.allow_busy) ? -1 : names.length, 0, "movablekeys");
+  if (isMovable) names.splice(command.has(Flag.allow_busy | Flag.script_runner) ? -1 : names.length, 0, "movablekeys");
   return names;
 }
 

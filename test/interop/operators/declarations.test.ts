@@ -11,11 +11,18 @@ const args = ["--enable-debug-command", "yes"];
 const servers = await Promise.all([startMerzdb(args), startRedis(args)]);
 after(() => Promise.all(servers.map((server) => server.stop())));
 const [ours, theirs] = await Promise.all(servers.map((server) => server.connect()));
-const isCurrent = isAtLeast(await redisVersion(theirs), "7.4");
+const oracleVersion = await redisVersion(theirs);
+const isCurrent = isAtLeast(oracleVersion, "7.4");
 
 /** What Redis has changed since 7.0. */
 const CHANGED_SINCE_7_0 =
   /^(tips of .*|arity of (command\|getkeys.*|z(rev)?rank)|flags of ([ps]?subscribe|bl(move|pop)|brpop(lpush)?|bzpopm..|cluster\|s(hards|lots)|wait)|categories of wait|key specs of sinterstore)$/;
+
+const CHANGED_SINCE_8_6 =
+  /^flags of ((eval(sha)?|fcall)(_ro)?|cluster\|(count-failure-reports|info|keyslot|links|my(shard)?id|nodes|replicas|slaves))$/;
+
+const hasChanged = (fact: string): boolean =>
+  (!isCurrent && CHANGED_SINCE_7_0.test(fact)) || (!isAtLeast(oracleVersion, "8.10") && CHANGED_SINCE_8_6.test(fact));
 
 /** Each fact about each command, under a name such as "arity of get". */
 async function commandFacts(client: Client): Promise<Map<string, string>> {
@@ -32,9 +39,7 @@ async function commandFacts(client: Client): Promise<Map<string, string>> {
 
 test("every command has Redis's arity, flags, keys and categories", async () => {
   const [actual, expected] = await Promise.all([ours, theirs].map(commandFacts));
-  const compared = [...actual.keys()].filter(
-    (fact) => expected.has(fact) && (isCurrent || !CHANGED_SINCE_7_0.test(fact)),
-  );
+  const compared = [...actual.keys()].filter((fact) => expected.has(fact) && !hasChanged(fact));
   assert.ok(compared.length > 1000);
   const differing = compared.filter((fact) => actual.get(fact) !== expected.get(fact));
   assert.deepEqual(
