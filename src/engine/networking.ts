@@ -11,8 +11,12 @@ const UNAUTHENTICATED_INPUT_BYTES = 1024 * 1024;
 const GATHERED_BYTES = 16 * 1024;
 const HTTP_WARNING_EVERY_MS = 60_000;
 const IDLE_MS = 2000;
+const HEAVY_CLIENT_BYTES = 64 * 1024;
 /** So little data stays in the processor's cache, and has no misses to overlap. */
 const CACHED_BYTES = 1024 * 1024;
+
+const bufferBytesOf = ({ reply, input, transport }: Client): number =>
+  reply.capacity + input.capacity + transport.backlogBytes;
 
 /** Turns received bytes into commands, and sends all replies once in each turn of the event loop. */
 export class Networking {
@@ -31,6 +35,8 @@ export class Networking {
   /** Two arrays take turns. Once many engines have kept a new one, V8 would make each in the old generation. */
   private spare: Client[] | undefined = [];
   private readonly resumed: Client[] = [];
+  /** The large parts of `memory.clientBytes`. They are taken off as they are freed, so that no key is evicted for them. */
+  private readonly heavyClients = new Map<Client, number>();
   private httpWarnedMs = -Infinity;
   private maxInputBytes = 0;
   maxBulkBytes = 0;
@@ -43,6 +49,7 @@ export class Networking {
     engine.config.watch(clientQueryBufferLimit, (bytes) => {
       this.maxInputBytes = bytes;
     });
+    engine.hooks.clientClosed.add((client) => this.countDown(client, 0));
   }
 
   get looksAhead(): boolean {
@@ -111,10 +118,14 @@ export class Networking {
   trimClients(nowMs: number): void {
     const { memory, clients } = this.engine;
     memory.spares.trim();
-    memory.clientBytes = memory.spares.keptBytes;
-    for (const { reply, input, lastActiveMs, transport, takeover } of clients.values()) {
+    memory.clientBytes = 0;
+    this.heavyClients.clear();
+    for (const client of clients.values()) {
+      const { reply, input, lastActiveMs, takeover } = client;
       // What waits for a replica must not evict keys, whose deletions would wait for it too.
-      if (takeover === undefined) memory.clientBytes += reply.capacity + input.capacity + transport.backlogBytes;
+      const sizeBytes = takeover === undefined ? bufferBytesOf(client) : 0;
+      memory.clientBytes += sizeBytes;
+      if (sizeBytes > HEAVY_CLIENT_BYTES) this.heavyClients.set(client, sizeBytes);
       if (nowMs - lastActiveMs < IDLE_MS) continue;
       if (reply.length === 0) this.dropBuffer(reply);
       if (input.length === 0) this.dropBuffer(input);
@@ -160,6 +171,7 @@ export class Networking {
       if (reply.capacity === 0) this.engine.memory.garbageBytes += capacity;
       else reply.giveBack(length);
     }
+    if (this.heavyClients.size > 0) this.countDown(client, bufferBytesOf(client));
     if (client.takeover !== undefined && client.transport.backlogBytes === 0) client.takeover.drained();
     const isStalled = client.inputBytes > 0 && client.transport.backlogBytes > 0;
     if (!couldRun && client.canRun && client.inputBytes > 0) this.schedule(client);
@@ -191,7 +203,17 @@ export class Networking {
     if (consumed * 2 < input.length) return;
     input.dropFront(consumed);
     client.inputStart = 0;
-    if (input.length === 0) input.giveBack(consumed);
+    if (input.length > 0) return;
+    input.giveBack(consumed);
+    if (this.heavyClients.size > 0) this.countDown(client, bufferBytesOf(client));
+  }
+
+  private countDown(client: Client, sizeBytes: number): void {
+    const countedBytes = this.heavyClients.get(client) ?? 0;
+    if (sizeBytes >= countedBytes) return;
+    this.engine.memory.clientBytes -= countedBytes - sizeBytes;
+    if (sizeBytes > 0) this.heavyClients.set(client, sizeBytes);
+    else this.heavyClients.delete(client);
   }
 
   private dropBuffer(buffer: Client["input"]): void {

@@ -42,6 +42,9 @@ export class ResidentLimit {
 
   /** Starts compaction if it is due, and wakes the clients that need wait no longer. */
   watch(): void {
+    const { spares } = this.memory;
+    // No key is evicted for a buffer that nobody uses.
+    if (spares.keptBytes > 0 && this.exceeds(HARD_SHARE, spares.keptBytes)) spares.clear();
     if (!this.isTightening && !this.isRoomy && this.memory.wantsCompaction(true)) {
       this.isTightening = true;
       this.scheduler.run(this.tighten);
@@ -58,9 +61,9 @@ export class ResidentLimit {
     return holds;
   }
 
-  private exceeds(share: number): boolean {
+  private exceeds(share: number, extraBytes = 0): boolean {
     const { reservedBytes, clientBytes, usedBytes } = this.memory;
-    return reservedBytes + clientBytes > Math.max(this.limitBytes, usedBytes) * share + SLACK_BYTES;
+    return reservedBytes + clientBytes + extraBytes > Math.max(this.limitBytes, usedBytes) * share + SLACK_BYTES;
   }
 
   private readonly tighten: Job = () => {

@@ -40,11 +40,13 @@ export class Spares {
 
   /** Lets go of all of them, unless one has been lent since the last call. */
   trim(): void {
-    if (!this.hasLent) {
-      this.droppedBytes += this.keptBytes;
-      this.keptBytes = 0;
-      this.kept = [];
-    }
+    if (!this.hasLent) this.clear();
     this.hasLent = false;
+  }
+
+  clear(): void {
+    this.droppedBytes += this.keptBytes;
+    this.keptBytes = 0;
+    this.kept = [];
   }
 }

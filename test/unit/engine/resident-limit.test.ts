@@ -57,6 +57,24 @@ test("a client keeps no large buffer once its request has run and its reply has 
   assert.equal(server.engine.memory.spares.keptBytes, 0);
 });
 
+for (const policy of ["allkeys-lru", "noeviction"]) {
+  for (const pause of ["during", "after"]) {
+    test(`a large request costs no key and no write once it has run, with a count ${pause} it under ${policy}`, () => {
+      const server = new ManualEngine();
+      server.raw("CONFIG", "SET", "maxmemory", 5 * MB, "maxmemory-policy", policy);
+      server.raw("SET", "kept", "v");
+      const request = encode(["PFCOUNT", "k".repeat(12 * MB)]);
+      server.send(request.slice(0, -10));
+      // A count that finds the buffer in use is right until the request has run.
+      if (pause === "during") server.advance(1000);
+      assert.equal(server.send(request.slice(-10)), ":0\r\n");
+      if (pause === "after") server.advance(1000);
+      assert.equal(server.raw("SET", "next", "v"), "+OK\r\n");
+      if (pause === "after" || policy === "noeviction") assert.equal(server.raw("EXISTS", "kept"), ":1\r\n");
+    });
+  }
+}
+
 test("an embedded database gives freed memory back to the system, with no collection", async () => {
   await using db = await open();
   const value = Buffer.alloc(60_000, 1);
