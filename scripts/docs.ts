@@ -14,6 +14,7 @@ const GROUP_TITLES: Record<string, string | undefined> = {
   topk: "Top-K",
   generic: "Keys",
   hyperloglog: "HyperLogLog",
+  module: "JSON",
   pubsub: "Pub/sub",
   timeseries: "Time series",
   vector_set: "Vector set",
