@@ -53,7 +53,7 @@ export const inertSettings: Setting[] = [
   inert("rdb-del-sync-files", yesNo, "no"),
   inert("aof-rewrite-incremental-fsync", yesNo, "yes"),
   inert("rdb-save-incremental-fsync", yesNo, "yes"),
-  inert("loading-process-events-interval-bytes", integer(1024), "2097152"),
+  inert("loading-process-events-interval-bytes", integer(1024), "524288"),
 
   // The allocator
   inert("activedefrag", yesNo, "no"),

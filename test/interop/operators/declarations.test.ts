@@ -72,6 +72,8 @@ test("every command of Redis is declared, with its first release and its options
     const own = actual.get(name);
     assert.ok(own?.since, name);
     if (isCurrent) assert.equal(own.since, docs.since, name);
+    // Only nodes send it.
+    if (name === "cluster|syncslots") continue;
     assert.deepEqual(
       tokensOf(docs).filter((token) => !tokensOf(own).includes(token)),
       [],
@@ -117,6 +119,7 @@ test("inert settings have Redis's defaults, and take the values that it takes", 
     .flatMap(({ name, aliases = [] }) => [name, ...aliases]);
   // These act on Redis itself, or depend on how it was built.
   for (const name of names.filter((each) => !/^(activedefrag|watchdog-period|jemalloc-bg-thread)$/.test(each))) {
+    if (name === "loading-process-events-interval-bytes" && !isAtLeast(oracleVersion, "8.6")) continue;
     if ((await theirs.raw("CONFIG", "GET", name)) === "*0\r\n") continue;
     const commands = [
       ["CONFIG", "GET", name],
