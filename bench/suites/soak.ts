@@ -201,7 +201,7 @@ async function soak({ start, startHelper, seconds, scaled }: Context): Promise<R
     "thousand keys evicted": Number(counts.evicted_keys) / 1000,
     "thousand keys expired": Number(counts.expired_keys) / 1000,
     "thousand fields expired": Number(counts.expired_subkeys ?? 0) / 1000,
-    "rewrites of the log": Number(counts.aof_rewrites),
+    "rewrites of the AOF": Number(counts.aof_rewrites),
     "snapshots saved": Number(counts.rdb_saves),
     "full syncs": Number(counts.sync_full),
     "partial syncs": Number(counts.sync_partial_ok),

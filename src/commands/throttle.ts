@@ -18,6 +18,7 @@ import { setString } from "./strings/store.ts";
 const NS_PER_MS = 1_000_000n;
 const NS_PER_SECOND = 1e9;
 
+/** Scratch, which spares each call a buffer. */
 const digits = new Bytes().point(allocateBlock(MAX_INTEGER_CHARS), 0, 0);
 
 const cellError = (message: string): ReplyError => new ReplyError(`Cell error: Store error: ${message}`);

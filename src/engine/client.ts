@@ -93,7 +93,7 @@ export class Client {
     this.lastActiveMs = this.createdMs;
   }
 
-  /** A log being replayed or a primary's stream: it never blocks, and access control does not apply. */
+  /** An AOF being replayed or a primary's stream: it never blocks, and access control does not apply. */
   get isInternal(): boolean {
     return this.isTrusted;
   }

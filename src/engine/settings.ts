@@ -12,7 +12,7 @@ export const databases = setting({
   isFixed: true,
 });
 
-/** The longest string under any settings. A log or a primary is held only to this, since its own limit was another. */
+/** The longest string under any settings. An AOF or a primary is held only to this, since its own limit was another. */
 export const MAX_STRING_BYTES = 1024 * MEBIBYTE;
 
 export const protoMaxBulkLen = setting({

@@ -51,7 +51,7 @@ export class Transactions implements KeyspaceObserver {
     }
     reply.status("QUEUED");
     if (transaction.isDoomed) return;
-    // The log and a primary wrap a script's effects in a transaction, which no limit held back when they were made.
+    // The AOF and a primary wrap a script's effects in a transaction, which no limit held back when they were made.
     if (!transaction.add(command, args, client.isInternal ? MAX_QUEUE_BYTES : this.maxQueueBytes)) {
       this.engine.networking.inputDisconnections++;
       this.engine.host.log("warning", `Closing client ${client.id}: its transaction exceeds client-query-buffer-limit`);

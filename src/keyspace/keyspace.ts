@@ -14,7 +14,7 @@ export enum ExpiryMode {
   delete,
   /** Treats it as missing but keeps it, as a replica does for its clients. */
   hide,
-  /** Treats it as live, as replaying a log or a primary's stream must. */
+  /** Treats it as live, as replaying an AOF or a primary's stream must. */
   ignore,
 }
 

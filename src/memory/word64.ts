@@ -1,7 +1,7 @@
 const HALF = 2 ** 32;
 
 /** The high half of the product of two unsigned halves. The low half is their `Math.imul`. */
-export function carryOfProduct(a: number, b: number): number {
+function carryOfProduct(a: number, b: number): number {
   // A double is off by far less than 2^31 here, so taking the exact low half away and rounding gives the carry.
   return (((a >>> 0) * (b >>> 0) - (Math.imul(a, b) >>> 0)) / HALF + 0.5) | 0;
 }

@@ -11,11 +11,11 @@ export const PORTABLE_VERSION = 10;
 /** Redis 7.4 added deadlines on hash fields. */
 export const FIELD_DEADLINES_VERSION = 12;
 /** Redis 8.6 added a stream's idempotent producers, and modules' notes on keys. */
-export const PRODUCERS_VERSION = 13;
+const PRODUCERS_VERSION = 13;
 /** Redis 8.8 added arrays, and pending entries that no consumer has. */
 export const ARRAYS_VERSION = 14;
 /** Redis 8.10 added hashes that share their fields' names. It is the newest that can be read. */
-export const TEMPLATES_VERSION = 15;
+const TEMPLATES_VERSION = 15;
 export const FIRST_CHECKSUM_VERSION = 5;
 /** Valkey 9 numbers its versions from 80, and gives the types after 21 its own meanings. */
 export const VALKEY_VERSION = 80;

@@ -3,7 +3,7 @@
  * The cell's variant bit says that a field may have a deadline.
  *
  * Reads skip a field that is past its deadline. Changes do not: deleting such a field must be propagated
- * to the log and the replicas, so the keyspace does that first (see keyspace/part-expiry.ts).
+ * to the AOF and the replicas, so the keyspace does that first (see keyspace/part-expiry.ts).
  */
 
 import { allocateBlock } from "../memory/block.ts";

@@ -26,7 +26,7 @@ export interface LargeValue {
 export interface Cell {
   readonly memory: Memory;
   readonly nowMs: number;
-  /** A part of the value whose deadline is before this has expired. Nothing has while a log is replayed. */
+  /** A part of the value whose deadline is before this has expired. Nothing has while an AOF is replayed. */
   readonly expiredBeforeMs: number;
   /** The packed bytes, empty for a new value. The view follows the entry when it moves; its `block` and `start` do not. */
   readonly packed: Bytes;
@@ -109,7 +109,7 @@ interface ValueTypeDeclaration<V extends View> {
 }
 
 /** An entry has five bits for its type. */
-export const MAX_TYPES = 32;
+const MAX_TYPES = 32;
 const MODULE_DIGEST_CODE = 5;
 
 /** The types that this process has loaded, by id. Ids are never saved. */

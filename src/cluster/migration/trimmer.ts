@@ -9,7 +9,7 @@ import type { SlotSet } from "../state/slot-set.ts";
 const STEP_KEYS = 256;
 
 /** Deletes up to `limit` keys of a slot, and tells how many. They have moved, so no keyspace event tells of it. */
-export function trimSlot({ keyspace }: Engine, slot: number, limit: number): number {
+function trimSlot({ keyspace }: Engine, slot: number, limit: number): number {
   const { databases, entries, propagation } = keyspace;
   const [db] = databases;
   const keys = db.store.keysInSlot(slot, limit);

@@ -27,6 +27,7 @@ interface Operation {
   readonly overflow: (typeof OVERFLOW_MODES)[number];
 }
 
+/** Scratch: new views, here and for the offset, add about 9% to BITFIELD's time. */
 const digits = new Bytes();
 
 function readWidth(type: Bytes): number {

@@ -12,6 +12,7 @@ export const NO_BITS = new Bytes();
 
 const BAD_OFFSET = new ReplyError("ERR bit offset is not an integer or out of range");
 const NUMBER_SIGN = 0x23;
+/** Scratch, which spares BITFIELD a view for each offset. */
 const digits = new Bytes();
 
 /** Reads a bit offset. With a `fieldWidth`, "#3" means the fourth field of that width. */

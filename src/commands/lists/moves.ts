@@ -37,6 +37,7 @@ const nullBulk = (reply: Reply): void => reply.null();
 const nullArray = (reply: Reply): void => reply.nullArray();
 
 const MAX_SCRATCH_BYTES = 4096;
+/** Scratch, which spares each move a buffer. */
 const scratch = new ByteBuilder();
 const scratchView = new Bytes();
 

@@ -91,7 +91,7 @@ class Log {
 }
 
 /** What has entered the slow log since the statistics were reset. */
-export class SlowTotals {
+class SlowTotals {
   count = 0;
   sumMs = 0;
   maxMs = 0;

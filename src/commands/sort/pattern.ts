@@ -13,6 +13,7 @@ const NUMBER_SIGN = 0x23;
 const ARROW = Bytes.from("->");
 const KEPT_KEY_BYTES = 64 * 1024;
 
+/** Scratch, which spares each SORT a buffer for each pattern. */
 const keyBuilder = new ByteBuilder();
 
 /** The argument of BY or GET: "#" for the element, or "before*after" and "before*after->field" for what another key holds. */

@@ -19,6 +19,7 @@ const TRIM_SYNTAX = "<MAXLEN | MINID> [= | ~] threshold [LIMIT count]";
 /** How much of the ID the client leaves to the server. */
 type IdForm = "*" | "ms-*" | "whole";
 
+/** Scratch: new ones for each request add about 7% to XADD's time. */
 const scratch = { options: new TrimOptions(), id: new StreamId() };
 
 function readNewId({ args, nowMs }: Call, index: number, id: StreamId): IdForm {
@@ -164,7 +165,7 @@ export const xsetid = command({
   keys: [keyAt(1, "RW update")],
   run(call) {
     const { args, db, reply } = call;
-    const id = readId(args.at(2), scratch.id);
+    const id = readId(args.at(2), new StreamId());
     const maxDeletedId = new StreamId();
     let entriesAdded: number | undefined;
     for (let index = 3; index < args.count; index += 2) {

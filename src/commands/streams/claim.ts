@@ -35,8 +35,6 @@ interface Terms {
   wantsIdOnly: boolean;
 }
 
-const scratchId = new StreamId();
-
 function termsFor({ args, nowMs }: Call, badIdle: ReplyError): Terms {
   return {
     minIdleMs: args.integer(4, badIdle),
@@ -106,7 +104,7 @@ export const xclaim = command({
     const { stream, group } = openGroup(call);
     const terms = termsFor(call, BAD_CLAIM_IDLE);
     let idsEnd = 5;
-    while (idsEnd < args.count && parseId(args.at(idsEnd), scratchId)) idsEnd++;
+    while (idsEnd < args.count && parseId(args.at(idsEnd), new StreamId())) idsEnd++;
     const lastId = parseClaimOptions(call, idsEnd, terms);
     if (lastId.compare(group.lastId) > 0) {
       group.lastId = lastId;
@@ -116,7 +114,7 @@ export const xclaim = command({
     const begun = reply.begin();
     let count = 0;
     for (let index = 5; index < idsEnd; index++) {
-      const id = readId(args.at(index), scratchId);
+      const id = readId(args.at(index), new StreamId());
       if (claim(call, stream.log, group, consumer, id, terms) === "claimed") count++;
     }
     reply.endArray(begun, count);
@@ -142,7 +140,7 @@ export const xautoclaim = command({
   run(call) {
     const { args, reply } = call;
     const terms = termsFor(call, BAD_AUTOCLAIM_IDLE);
-    const id = readBound(args.at(5), "start", scratchId);
+    const id = readBound(args.at(5), "start", new StreamId());
     let limit = DEFAULT_COUNT;
     for (let index = 6; index < args.count; index++) {
       if (args.is(index, "count")) limit = readClaimCount(args, args.require(++index));
@@ -220,7 +218,7 @@ export const xnack = command({
     checkIds(args, from, to);
     let count = 0;
     for (let index = from; index < to; index++) {
-      const id = readId(args.at(index), scratchId);
+      const id = readId(args.at(index), new StreamId());
       const isPending = group.pending.find(id);
       if (!isPending && !(isForced && stream.log.cursor.find(id))) continue;
       const deliveries = Math.max((isPending ? group.pending.deliveryCount : 0) - (mode === "silent" ? 1 : 0), 0);

@@ -21,6 +21,7 @@ enum Outcome {
   stillNeeded = 2,
 }
 
+/** Scratch, which spares XACK and XDEL an object for each ID. */
 const scratchId = new StreamId();
 
 function parseDeletion(args: Args, start: number): { policy: Policy; from: number; to: number } {

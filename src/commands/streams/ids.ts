@@ -19,8 +19,6 @@ const MAX_ID_CHARS = 127;
 const MAX_SAFE_DIGITS = 15;
 const MAX_HALF = 2n ** 64n - 1n;
 
-const probe = new StreamId();
-
 function parseHalf(bytes: Buffer, start: number, end: number): Int64 | undefined {
   if (start === end || end - start > MAX_SAFE_DIGITS) return parseUnusualHalf(bytes.toString("latin1", start, end));
   let value = 0;
@@ -74,7 +72,8 @@ export function parseOpenId(text: Bytes, into: StreamId): boolean {
 
 /** Throws unless the arguments from `from` to before `to` are all IDs. */
 export function checkIds(args: Args, from: number, to: number): void {
-  for (let index = from; index < to; index++) readId(args.at(index), probe);
+  const id = new StreamId();
+  for (let index = from; index < to; index++) readId(args.at(index), id);
 }
 
 /** As `readId`, but "-" and "+" are the lowest and highest IDs. */

@@ -8,8 +8,6 @@ import { Stream } from "../../types/stream/index.ts";
 import { command, NO_NAME, noKeyOrGroup } from "./changes.ts";
 import { readBound } from "./ids.ts";
 
-const scratch = { id: new StreamId(), end: new StreamId() };
-
 function findGroup({ args, db }: Call): Group {
   const group = db.read(args.at(1), Stream)?.log.groups.get(args.at(2));
   if (!group) throw noKeyOrGroup(args.at(1), args.at(2));
@@ -24,9 +22,9 @@ function summarise(reply: Reply, { pending, consumers }: Group): void {
     reply.null();
     return reply.nullArray();
   }
-  reply.bulk(pending.readId(scratch.id).format());
+  reply.bulk(pending.readId(new StreamId()).format());
   pending.seekLast();
-  reply.bulk(pending.readId(scratch.id).format());
+  reply.bulk(pending.readId(new StreamId()).format());
   const begun = reply.begin();
   let busyCount = 0;
   for (const { name, pending: owned } of consumers.items) {
@@ -46,8 +44,8 @@ function list(call: Call): void {
   const minIdleMs = hasIdle ? args.integer(4) : 0;
   const rangeIndex = hasIdle ? 5 : 3;
   const limit = args.integer(args.require(rangeIndex + 2));
-  const id = readBound(args.at(rangeIndex), "start", scratch.id);
-  const end = readBound(args.at(rangeIndex + 1), "end", scratch.end);
+  const id = readBound(args.at(rangeIndex), "start", new StreamId());
+  const end = readBound(args.at(rangeIndex + 1), "end", new StreamId());
   const group = findGroup(call);
   const { pending } = group;
   const walked = rangeIndex + 3 < args.count ? group.consumers.get(args.at(rangeIndex + 3))?.pending : pending;

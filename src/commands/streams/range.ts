@@ -7,6 +7,7 @@ import { command } from "./changes.ts";
 import { replyRange } from "./entries.ts";
 import { readBound } from "./ids.ts";
 
+/** Scratch: new ones for each request add about 4% to XRANGE's time. */
 const scratch = { start: new StreamId(), end: new StreamId() };
 
 function range({ args, db, reply }: Call, direction: 1 | -1): void {

@@ -23,7 +23,8 @@ const NEEDS_GROUP = new ReplyError(
 /** Keeps a reader with a very short idle time from polling. */
 const MIN_RETRY_MS = 20;
 
-const scratch = { options: new ReadOptions(), after: new StreamId(), idle: new StreamId() };
+/** Scratch: new ones for each request add about 8% to XREAD's time. */
+const scratch = { options: new ReadOptions(), after: new StreamId() };
 
 function meaninglessForGroups(id: Bytes): ReplyError {
   const advice =
@@ -157,15 +158,16 @@ function serveIdle(
   const latestMs = nowMs - options.minIdleMs;
   // What this command delivers is younger than its start, and must not be claimed twice.
   const lastStamp = group.nextStampAt(nowMs);
+  const id = new StreamId();
   let count = 0;
   for (let round = 0; round < 2; round++) {
     const order = group.orderByIdleTime(nowMs, latestMs);
-    while (findIdlest(order, log, scratch.idle)) {
+    while (findIdlest(order, log, id)) {
       if (pending.deliveredMs > latestMs || pending.stamp >= lastStamp || !options.hasRoom(reply, count)) return count;
       replyClaimed(reply, log.cursor, nowMs - pending.deliveredMs, pending.deliveryCount);
       options.noteEntry();
       order.skip();
-      deliver(call, key, group, consumer, scratch.idle, nowMs, pending.deliveryCount + 1);
+      deliver(call, key, group, consumer, id, nowMs, pending.deliveryCount + 1);
       noteChange(call.db, key);
       consumer.activeMs = nowMs;
       count++;
@@ -208,7 +210,10 @@ function timeToClaimMs(call: Call, options: ReadOptions): number {
     const log = db.update(args.at(index), Stream)?.log as StreamLog;
     const group = groupIn(log, call, options, index);
     const order = group.orderByIdleTime(nowMs, nowMs - options.minIdleMs);
-    earliestMs = Math.min(earliestMs, findIdlest(order, log, scratch.idle) ? group.pending.deliveredMs : order.madeMs);
+    earliestMs = Math.min(
+      earliestMs,
+      findIdlest(order, log, new StreamId()) ? group.pending.deliveredMs : order.madeMs,
+    );
     call.closeKeys();
   }
   return Math.max(earliestMs + options.minIdleMs - nowMs, MIN_RETRY_MS);

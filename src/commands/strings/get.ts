@@ -3,7 +3,7 @@ import { entryOf } from "../../keyspace/database.ts";
 import { NO_DEADLINE } from "../../keyspace/layout.ts";
 import { Str } from "../../types/string.ts";
 import { DEADLINE_SYNTAX, expireEntry, persistEntry } from "../deadline.ts";
-import { readStringOptions } from "./options.ts";
+import { StringOptions } from "./options.ts";
 import { command } from "./store.ts";
 
 const GETEX_OPTIONS = ["ex", "px", "exat", "pxat", "persist"] as const;
@@ -73,7 +73,7 @@ export const getex = command({
   keys: [keyAt(1, "RW access update")],
   run(call) {
     const { args, db, reply } = call;
-    const options = readStringOptions(call, 2, GETEX_OPTIONS);
+    const options = new StringOptions(call, 2, GETEX_OPTIONS);
     const string = db.update(args.at(1), Str);
     if (!string) return reply.null();
     const deadlineMs = options.deadlineMs(call);

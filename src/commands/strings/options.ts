@@ -26,7 +26,7 @@ export function satisfies({ db }: Call, key: Bytes, condition: Condition, operan
 }
 
 /** The options of SET, GETEX and MSETEX. An option may repeat, but two of one kind conflict. */
-class StringOptions {
+export class StringOptions {
   condition: Condition | undefined = undefined;
   /** Where the value of a comparison is. */
   operandIndex = 0;
@@ -34,11 +34,7 @@ class StringOptions {
   returnsOld = false;
   private amountIndex = 0;
 
-  read({ args }: Call, first: number, allowed: readonly StringOption[]): this {
-    this.condition = undefined;
-    this.lifetime = undefined;
-    this.returnsOld = false;
-    this.amountIndex = 0;
+  constructor({ args }: Call, first: number, allowed: readonly StringOption[]) {
     for (let index = first; index < args.count; index++) {
       const option = args.option(index, allowed);
       switch (option) {
@@ -61,17 +57,9 @@ class StringOptions {
           if (option !== "keepttl" && option !== "persist") this.amountIndex = args.require(++index);
       }
     }
-    return this;
   }
 
   deadlineMs(call: Call): Int64 {
     return this.amountIndex === 0 ? NO_DEADLINE : readDeadlineMs(call, this.amountIndex, this.lifetime as DeadlineForm);
   }
-}
-
-const reused = new StringOptions();
-
-/** The result is valid until the next call. */
-export function readStringOptions(call: Call, first: number, allowed: readonly StringOption[]): StringOptions {
-  return reused.read(call, first, allowed);
 }

@@ -5,7 +5,7 @@ import { NO_DEADLINE } from "../../keyspace/layout.ts";
 import { ReplyError, wrongArity } from "../../protocol/errors.ts";
 import { Str } from "../../types/string.ts";
 import { DEADLINE_SYNTAX, readDeadlineMs } from "../deadline.ts";
-import { COMPARISONS, readStringOptions, satisfies } from "./options.ts";
+import { COMPARISONS, StringOptions, satisfies } from "./options.ts";
 import { command, putString, setString } from "./store.ts";
 
 const MSETEX_OPTIONS = ["ex", "px", "nx", "xx", "exat", "pxat", "keepttl"] as const;
@@ -30,7 +30,7 @@ export const set = command({
   run(call) {
     const { args, db, reply } = call;
     const key = args.at(1);
-    const options = readStringOptions(call, 3, SET_OPTIONS);
+    const options = new StringOptions(call, 3, SET_OPTIONS);
     const { condition, returnsOld } = options;
     const deadlineMs = options.deadlineMs(call);
     if (returnsOld) reply.bulkOrNull(db.read(key, Str)?.bytes);
@@ -164,7 +164,7 @@ export const msetex = command({
     const { args, reply } = call;
     const end = 2 + 2 * args.integerBetween(1, 1, 2 ** 31 - 1, BAD_KEY_COUNT);
     if (end > args.count) throw new ReplyError("ERR wrong number of key-value pairs");
-    const options = readStringOptions(call, end, MSETEX_OPTIONS);
+    const options = new StringOptions(call, end, MSETEX_OPTIONS);
     const deadlineMs = options.deadlineMs(call);
     if (options.condition && !allKeys(call, 2, end, options.condition === "xx")) return reply.integer(0);
     for (let index = 2; index < end; index += 2) {

@@ -33,7 +33,7 @@ export function replyScore(reply: Reply, score: number | undefined): void {
   else reply.double(score);
 }
 
-/** The room in which commands compute a sorted set, to list or to store. */
+/** The room in which commands compute a sorted set, to list or to store. It is kept, to spare each its buffers. */
 const result = new ScoredBatch();
 
 /** An empty batch, for `replyResult` or `storeResult` to finish before the command ends. */

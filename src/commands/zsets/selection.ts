@@ -95,6 +95,7 @@ export class Selection {
   }
 }
 
+/** Scratch: a new one for each request adds a tenth to the time of ZCOUNT, and of ZRANGE by score. */
 const reused = new Selection();
 
 /** The result is valid until the next call. */

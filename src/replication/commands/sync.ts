@@ -19,7 +19,7 @@ function prepareSync({ engine, client }: Call): Replication {
   if (replication.upstream?.isUp === false) {
     throw new ReplyError("NOMASTERLINK Can't SYNC while not connected with my master");
   }
-  // Such replies could tell of writes that the log does not have yet.
+  // Such replies could tell of writes that the AOF does not have yet.
   if (client.outputBytes > 0) throw new ReplyError("ERR SYNC and PSYNC are invalid with pending output");
   replication.startBeat();
   return replication;

@@ -35,7 +35,7 @@ export class Replica implements Takeover, Endpoint {
   readonly host: string;
   readonly port: number;
   state: ReplicaState = "wait_bgsave";
-  /** How much of the stream it has applied, and how much of that is safe in its log. */
+  /** How much of the stream it has applied, and how much of that is safe in its AOF. */
   ackedOffset = -1;
   syncedOffset = -1;
   /** When it last acknowledged, or took a part of its dump. */

@@ -21,7 +21,7 @@ function loggedCommands(dir: string): string[][] {
   return frames.filter(({ type }) => type === "*").map((frame) => toValue(frame) as string[]);
 }
 
-test("the log of streams, scripts and transactions replays on Redis without an error", async (t) => {
+test("the AOF of streams, scripts and transactions replays on Redis without an error", async (t) => {
   const servers = await Promise.all([startMerzdb(["--appendonly", "yes"]), startRedis()]);
   t.after(() => Promise.all(servers.map((server) => server.stop())));
   const [ours, theirs] = await Promise.all(servers.map((server) => server.connect()));

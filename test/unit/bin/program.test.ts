@@ -83,7 +83,7 @@ test("on one core, V8's threads give way to the main thread and to those that wr
   assert.deepEqual(new Set(others.map((id) => getPriority(Number(id)) - getPriority())), new Set([0, 7]));
 });
 
-test("the log of a server with renamed commands replays under other names", async (t) => {
+test("the AOF of a server with renamed commands replays under other names", async (t) => {
   const args = ["--appendonly", "yes", "--rename-command", "del", "", "--rename-command", "incr"];
   const server = await startMerzdb([...args, "plus"]);
   t.after(() => server.stop());

@@ -107,7 +107,7 @@ test("a replica resumes after a short break, and needs a full sync after a long 
   }
 });
 
-test("a primary that restarts from its log has its data and a new history", async () => {
+test("a primary that restarts from its AOF has its data and a new history", async () => {
   const { primary, replica, caughtUp } = await startGroup(1, LOGGED);
   await primary.call("INCR", "n");
   await primary.call("SAVE");

@@ -71,7 +71,7 @@ test("a subscriber whose user loses the channel is closed", () => {
   assert.deepEqual([a.client.isClosed, b.client.isClosed], [true, false]);
 });
 
-test("messages are propagated to replicas in their place, and never to the log", () => {
+test("messages are propagated to replicas in their place, and never to the AOF", () => {
   const { manual, a } = setUp();
   const [log, replica] = [false, true].map((takesMessages) => ({
     takesMessages,
