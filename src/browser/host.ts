@@ -1,5 +1,5 @@
 // Stands in for server/node-host.ts.
-import type { Host, Timer } from "../engine/host.ts";
+import { exactTimer, type Host, type Timer } from "../engine/host.ts";
 import type { Network } from "../engine/transport.ts";
 import { originFileSystem } from "./file-system.ts";
 import { fetchParts } from "./parts.ts";
@@ -8,21 +8,12 @@ import { fetchParts } from "./parts.ts";
 const { setTimeout, clearTimeout } = globalThis;
 const elapsedMs = performance.now.bind(performance);
 
-const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 /** A browser does not tell how large its heap is or may get. Lua takes its limit on one allocation from this. */
 const ASSUMED_HEAP_BYTES = 2 ** 30;
 const NO_SOCKETS = "a browser has no sockets";
 
 function setTimer(delayMs: number, task: () => void): Timer {
-  const dueMs = elapsedMs() + delayMs;
-  const arm = (ms: number) => setTimeout(fire, Math.min(Math.ceil(ms), MAX_TIMEOUT_MS));
-  function fire(): void {
-    const remainingMs = dueMs - elapsedMs();
-    if (remainingMs > 0) timeout = arm(remainingMs);
-    else task();
-  }
-  let timeout = arm(delayMs);
-  return { cancel: () => clearTimeout(timeout) };
+  return exactTimer(delayMs, task, elapsedMs, (fire, ms) => setTimeout(fire, ms), clearTimeout);
 }
 
 const deferred: (() => void)[] = [];

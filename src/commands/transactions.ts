@@ -28,6 +28,7 @@ const exec = command({
   complexity: "O(N) for N commands",
   arity: 1,
   flags: ["noscript", "loading", "stale", "skip_slowlog"],
+  isProportional: true, // the commands inside it are timed themselves
   controlsTransaction: true,
   run(call) {
     const { transaction } = call.client;

@@ -65,6 +65,8 @@ export interface CommandDeclaration {
   tips?: string[];
   /** The keyspace event for each key that it changes. */
   event?: string;
+  /** Not flagged `fast`, yet slow only with a large request or reply, so that small calls need not all be timed. */
+  isProportional?: boolean;
   /** Runs at once inside MULTI instead of being queued. */
   controlsTransaction?: boolean;
   /** Whether an argument is hidden from MONITOR and the slow log, as a password is. The request may be invalid. */
@@ -74,15 +76,8 @@ export interface CommandDeclaration {
   run: Handler;
 }
 
-/** Not flagged `fast`, yet slow only with a large request or reply. The commands inside EXEC are timed themselves. */
-const PROPORTIONAL_COMMANDS = new Set(
-  `set setex psetex mset msetnx del setbit getrange lrange hgetall hkeys hvals smembers srandmember
-   zrange zrevrange zrangebyscore zrevrangebyscore xrange xrevrange exec
-   lindex lset lmove rpoplpush blpop brpop blmove brpoplpush pfcount bf.add bf.madd
-   cf.add cf.addnx cms.incrby cms.query topk.add topk.query topk.count tdigest.add
-   substr bitfield rename renamenx hrandfield lmpop blmpop zmpop bzmpop zrandmember zrangebylex zrevrangebylex
-   geoadd geodist geohash geopos xread xreadgroup xgroup|createconsumer object|encoding`.split(/\s+/),
-);
+/** These do not yet declare `isProportional` themselves. */
+const PROPORTIONAL_COMMANDS = new Set(["bf.add", "bf.madd"]);
 
 let commandCount = 0;
 
@@ -123,7 +118,7 @@ export class Command {
     this.arity = declaration.arity;
     this.flags = declaration.flags.reduce((bits, name) => bits | Flag[name], 0);
     this.isWrite = this.has(Flag.write);
-    this.isQuick = this.has(Flag.fast) || PROPORTIONAL_COMMANDS.has(this.name);
+    this.isQuick = this.has(Flag.fast) || declaration.isProportional === true || PROPORTIONAL_COMMANDS.has(this.name);
     this.keys = declaration.keys ?? [];
     this.leadingKeys = this.keys[0]?.shape === "range" && !this.keys[0].keyword ? this.keys[0] : undefined;
     this.event = declaration.event;

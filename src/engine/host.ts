@@ -8,6 +8,27 @@ export interface Timer {
   cancel(): void;
 }
 
+const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+
+/** A timer on top of `setTimeout`, which can fire a fraction of a millisecond early and cannot wait beyond 24 days. */
+export function exactTimer<Handle>(
+  delayMs: number,
+  task: () => void,
+  elapsedMs: () => number,
+  setTimeout: (fire: () => void, delayMs: number) => Handle,
+  clearTimeout: (handle: Handle) => void,
+): Timer {
+  const dueMs = elapsedMs() + delayMs;
+  const arm = (ms: number): Handle => setTimeout(fire, Math.min(Math.ceil(ms), MAX_TIMEOUT_MS));
+  function fire(): void {
+    const remainingMs = dueMs - elapsedMs();
+    if (remainingMs > 0) timeout = arm(remainingMs);
+    else task();
+  }
+  let timeout = arm(delayMs);
+  return { cancel: () => clearTimeout(timeout) };
+}
+
 /** All that the engine knows of the world. A test or a simulation passes its own. */
 export interface Host {
   readonly fileSystem: FileSystem;

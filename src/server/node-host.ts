@@ -1,7 +1,7 @@
 import { getRandomValues } from "node:crypto";
 import { performance } from "node:perf_hooks";
 import timers from "node:timers";
-import type { Host, Timer } from "../engine/host.ts";
+import { exactTimer, type Host, type Timer } from "../engine/host.ts";
 import { nodeFileSystem } from "../persistence/disk/node-file-system.ts";
 import { measureHeap } from "./heap-size.ts";
 import { NodeNetwork } from "./node-network.ts";
@@ -10,19 +10,8 @@ import { NodeNetwork } from "./node-network.ts";
 const { setImmediate, setTimeout, clearTimeout } = timers;
 const elapsedMs = performance.now.bind(performance);
 
-const MAX_TIMEOUT_MS = 2 ** 31 - 1;
-
 function setTimer(delayMs: number, task: () => void): Timer {
-  const dueMs = elapsedMs() + delayMs;
-  const arm = (ms: number): NodeJS.Timeout => setTimeout(fire, Math.min(Math.ceil(ms), MAX_TIMEOUT_MS)).unref();
-  // Node's timers can fire a fraction of a millisecond early, and cannot wait longer than 24 days.
-  function fire(): void {
-    const remainingMs = dueMs - elapsedMs();
-    if (remainingMs > 0) timeout = arm(remainingMs);
-    else task();
-  }
-  let timeout = arm(delayMs);
-  return { cancel: () => clearTimeout(timeout) };
+  return exactTimer(delayMs, task, elapsedMs, (fire, ms) => setTimeout(fire, ms).unref(), clearTimeout);
 }
 
 const seeds = new Int32Array(64);

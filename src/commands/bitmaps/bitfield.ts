@@ -111,6 +111,7 @@ export const bitfield = command({
     "key [GET encoding offset | [OVERFLOW <WRAP | SAT | FAIL>] <SET encoding offset value | INCRBY encoding offset increment> ...]",
   arity: -2,
   flags: ["write", "denyoom"],
+  isProportional: true,
   keys: [keyAt(1, "RW access update variable_flags")],
   findKeys(args, visit) {
     let index = 2;

@@ -37,6 +37,7 @@ export const setbit = command({
   arguments: "key offset value",
   arity: 4,
   flags: ["write", "denyoom"],
+  isProportional: true,
   keys: [keyAt(1, "RW access update")],
   event: "setbit",
   run(call) {

@@ -24,6 +24,7 @@ export const geoadd = command({
   arguments: "key [NX | XX] [CH] longitude latitude member [longitude latitude member ...]",
   arity: -5,
   flags: ["write", "denyoom"],
+  isProportional: true,
   keys: [keyAt(1, "RW update")],
   event: "zadd",
   run(call) {
@@ -48,6 +49,7 @@ function describing(name: string, summary: string, write: (reply: Reply, score: 
     arguments: "key [member [member ...]]",
     arity: -2,
     flags: ["readonly"],
+    isProportional: true,
     keys: [keyAt(1, "RO access")],
     run({ args, db, reply }) {
       const zset = db.read(args.at(1), ZSet);
@@ -75,6 +77,7 @@ export const geodist = command({
   arguments: `key member1 member2 [${UNIT_SYNTAX}]`,
   arity: -4,
   flags: ["readonly"],
+  isProportional: true,
   keys: [keyAt(1, "RO access")],
   run({ args, db, reply }) {
     if (args.count > 5) throw SYNTAX_ERROR;

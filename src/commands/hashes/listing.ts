@@ -17,6 +17,7 @@ function listing(name: string, summary: string, part: Part): Command {
     arguments: "key",
     arity: 2,
     flags: ["readonly"],
+    isProportional: true,
     keys: [keyAt(1, "RO access")],
     tips: ["nondeterministic_output_order"],
     run({ args, db, reply }) {
@@ -66,6 +67,7 @@ export const hrandfield = command({
   arguments: "key [count [WITHVALUES]]",
   arity: -2,
   flags: ["readonly"],
+  isProportional: true,
   keys: [keyAt(1, "RO access")],
   tips: ["nondeterministic_output"],
   run(call) {

@@ -81,6 +81,7 @@ export const pfcount = command({
   arguments: "key [key ...]",
   arity: -2,
   flags: ["readonly", "may_replicate"],
+  isProportional: true,
   keys: [keysFrom(1, "RW access")],
   run(call) {
     const { args, db, reply } = call;

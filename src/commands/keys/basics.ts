@@ -7,7 +7,7 @@ const command = family("generic", "keyspace");
 
 /** A command that does something to each of its keys, and replies with the number that existed. */
 function counting(
-  declaration: Pick<CommandDeclaration, "name" | "summary" | "since" | "flags" | "keys">,
+  declaration: Pick<CommandDeclaration, "name" | "summary" | "since" | "flags" | "isProportional" | "keys">,
   apply: (db: Keys, key: Bytes) => boolean,
 ): Command {
   return command({
@@ -31,7 +31,14 @@ function counting(
 const deleteKey = (db: Keys, key: Bytes): boolean => db.delete(key);
 
 export const del = counting(
-  { name: "del", summary: "Deletes keys.", since: "1.0.0", flags: ["write"], keys: [keysFrom(1, "RM delete")] },
+  {
+    name: "del",
+    summary: "Deletes keys.",
+    since: "1.0.0",
+    flags: ["write"],
+    isProportional: true,
+    keys: [keysFrom(1, "RM delete")],
+  },
   deleteKey,
 );
 

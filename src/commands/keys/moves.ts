@@ -26,6 +26,7 @@ export const rename = command({
   arguments: "key newkey",
   arity: 3,
   flags: ["write"],
+  isProportional: true,
   keys: [keyAt(1, "RW access delete"), keyAt(2, "OW update")],
   event: "rename_to",
   run(call) {
@@ -42,6 +43,7 @@ export const renamenx = command({
   arguments: "key newkey",
   arity: 3,
   flags: ["write", "fast"],
+  isProportional: true,
   keys: [keyAt(1, "RW access delete"), keyAt(2, "OW insert")],
   event: "rename_to",
   run(call) {

@@ -17,6 +17,7 @@ export const lset = command({
   arguments: "key index element",
   arity: 4,
   flags: ["write", "denyoom"],
+  isProportional: true,
   keys: [keyAt(1, "RW update")],
   event: "lset",
   run({ args, db, reply }) {

@@ -70,6 +70,7 @@ export const lmove = command({
   arguments: MOVE_ARGUMENTS,
   arity: 5,
   flags: ["write", "denyoom"],
+  isProportional: true,
   keys: KEYS,
   run(call) {
     move(call, call.args.option(3, ENDS), call.args.option(4, ENDS), NO_WAIT);
@@ -84,6 +85,7 @@ export const rpoplpush = command({
   arguments: "source destination",
   arity: 3,
   flags: ["write", "denyoom"],
+  isProportional: true,
   keys: KEYS,
   run(call) {
     move(call, "right", "left", NO_WAIT);
@@ -98,6 +100,7 @@ export const blmove = command({
   arguments: `${MOVE_ARGUMENTS} timeout`,
   arity: 6,
   flags: ["write", "denyoom", "blocking"],
+  isProportional: true,
   keys: KEYS,
   run(call) {
     const { args } = call;
@@ -114,6 +117,7 @@ export const brpoplpush = command({
   arguments: "source destination timeout",
   arity: 4,
   flags: ["write", "denyoom", "blocking"],
+  isProportional: true,
   keys: KEYS,
   run(call) {
     const { args } = call;

@@ -62,6 +62,7 @@ function blockingPop(end: End, summary: string): Command {
     arguments: "key [key ...] timeout",
     arity: -3,
     flags: ["write", "blocking"],
+    isProportional: true,
     keys: [keysFrom(1, POPPED, 1, -2)],
     event: popName(end),
     run(call) {
@@ -101,6 +102,7 @@ export const lmpop = command({
   arguments: MULTI_POP_ARGUMENTS,
   arity: -4,
   flags: ["write"],
+  isProportional: true,
   keys: [countedKeys(1, POPPED)],
   run: (call) => multiPop(call, readMultiPop(call.args, 1, ENDS), NO_WAIT),
 });
@@ -113,6 +115,7 @@ export const blmpop = command({
   arguments: `timeout ${MULTI_POP_ARGUMENTS}`,
   arity: -5,
   flags: ["write", "blocking"],
+  isProportional: true,
   keys: [countedKeys(2, POPPED)],
   run: (call) => multiPop(call, readMultiPop(call.args, 2, ENDS), readTimeoutMs(call, 1, "seconds")),
 });

@@ -27,6 +27,7 @@ export const lindex = command({
   arguments: "key index",
   arity: 3,
   flags: ["readonly"],
+  isProportional: true,
   keys: [keyAt(1, "RO access")],
   run({ args, db, reply }) {
     const list = db.read(args.at(1), List);
@@ -45,6 +46,7 @@ export const lrange = command({
   arguments: "key start stop",
   arity: 4,
   flags: ["readonly"],
+  isProportional: true,
   keys: [keyAt(1, "RO access")],
   run({ args, db, reply }) {
     const start = args.integer(2);

@@ -15,6 +15,7 @@ function inspection(name: string, since: string, summary: string, answer: (entry
     arguments: "key",
     arity: 3,
     flags: ["readonly"],
+    isProportional: true,
     keys: [keyAt(2, "RO")],
     tips: ["nondeterministic_output"],
     run(call) {

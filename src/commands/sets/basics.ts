@@ -121,6 +121,7 @@ export const smembers = command({
   arguments: "key",
   arity: 2,
   flags: ["readonly"],
+  isProportional: true,
   keys: [keyAt(1, "RO access")],
   tips: ["nondeterministic_output_order"],
   run({ args, db, reply }) {

@@ -75,6 +75,7 @@ export const srandmember = command({
   arguments: "key [count]",
   arity: -2,
   flags: ["readonly"],
+  isProportional: true,
   keys: [keyAt(1, "RO access")],
   tips: ["nondeterministic_output"],
   run(call) {

@@ -114,6 +114,7 @@ const createconsumer = command({
   arguments: "key group consumer",
   arity: 5,
   flags: ["write", "denyoom"],
+  isProportional: true,
   keys: [keyAt(2, "RW insert")],
   run(call) {
     const { args, reply } = call;

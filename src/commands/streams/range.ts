@@ -33,6 +33,7 @@ export const xrange = command({
   arguments: "key start end [COUNT count]",
   arity: -4,
   flags: ["readonly"],
+  isProportional: true,
   keys: [keyAt(1, "RO access")],
   run: (call) => range(call, 1),
 });
@@ -45,6 +46,7 @@ export const xrevrange = command({
   arguments: "key end start [COUNT count]",
   arity: -4,
   flags: ["readonly"],
+  isProportional: true,
   keys: [keyAt(1, "RO access")],
   run: (call) => range(call, -1),
 });

@@ -63,6 +63,7 @@ function substring(name: string, since: string): Command {
     arguments: "key start end",
     arity: 4,
     flags: ["readonly"],
+    isProportional: true,
     keys: [keyAt(1, "RO access")],
     run({ args, db, reply }) {
       const [start, end] = [args.int64(2), args.int64(3)];

@@ -20,6 +20,7 @@ export const set = command({
   arguments: `key value [NX | XX | IFEQ ifeq-value | IFNE ifne-value | IFDEQ ifdeq-digest | IFDNE ifdne-digest] [GET] ${LIFETIME_SYNTAX}`,
   arity: -3,
   flags: ["write", "denyoom"],
+  isProportional: true,
   keys: [keyAt(1, "RW access update variable_flags")],
   findKeys(args, visit) {
     const words = args.texts(3);
@@ -69,6 +70,7 @@ function setWithLifetime(name: string, since: string, unit: string, form: "ex" |
     arguments: `key ${unit} value`,
     arity: 4,
     flags: ["write", "denyoom"],
+    isProportional: true,
     keys: [keyAt(1, "OW update")],
     run(call) {
       setString(call, call.args.at(1), call.args.at(3), readDeadlineMs(call, 2, form));
@@ -119,6 +121,7 @@ export const mset = command({
   arguments: "key value [key value ...]",
   arity: -3,
   flags: ["write", "denyoom"],
+  isProportional: true,
   keys: [keysFrom(1, "OW update", 2)],
   tips: ["request_policy:multi_shard", "response_policy:all_succeeded"],
   event: "set",
@@ -137,6 +140,7 @@ export const msetnx = command({
   arguments: "key value [key value ...]",
   arity: -3,
   flags: ["write", "denyoom"],
+  isProportional: true,
   keys: [keysFrom(1, "OW insert", 2)],
   event: "set",
   run(call) {

@@ -1,13 +1,15 @@
 import type { Call } from "../../engine/call.ts";
 import type { Command } from "../../engine/command.ts";
 import { countedKeys, keyAt } from "../../engine/key-spec.ts";
+import type { Keys } from "../../keyspace/database.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import type { Hasher } from "../../memory/hasher.ts";
 import { INT64_MAX } from "../../memory/integers.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
 import { ABSENT, type ScoredBatch } from "../../structures/scored-batch.ts";
-import { Operand } from "./operands.ts";
+import { SetType, type SetValue } from "../../types/set.ts";
+import { ZSet, type ZSetValue } from "../../types/zset/zset.ts";
 import { beginResult, command, replyResult, storeResult } from "./results.ts";
 
 type Option = "weights" | "aggregate" | "withscores" | "limit";
@@ -15,6 +17,36 @@ type Option = "weights" | "aggregate" | "withscores" | "limit";
 const AGGREGATES = ["sum", "min", "max", "count"] as const;
 const BAD_WEIGHT = new ReplyError("ERR weight value is not a float");
 const NEGATIVE_LIMIT = new ReplyError("ERR LIMIT can't be negative");
+
+/** The score of every member of a plain set. */
+const PLAIN_SCORE = 1;
+
+/** An input of ZUNION, ZINTER or ZDIFF, which may be a sorted set, a plain set or a missing key. */
+class Operand {
+  weight = 1;
+  readonly size: number;
+  private readonly sorted: ZSetValue | undefined;
+  private readonly plain: SetValue | undefined;
+
+  constructor(db: Keys, key: Bytes) {
+    const entry = db.use(key);
+    this.plain = entry?.type === SetType ? entry.as(SetType) : undefined;
+    this.sorted = this.plain === undefined ? entry?.as(ZSet) : undefined;
+    this.size = this.sorted?.size ?? this.plain?.size ?? 0;
+  }
+
+  scoreOf(member: Bytes): number | undefined {
+    return this.plain?.has(member) ? PLAIN_SCORE : this.sorted?.scoreOf(member);
+  }
+
+  /** Visits the members until `visit` returns true. `probed` is an operand that `visit` looks each one up in. */
+  walk(visit: (member: Bytes, score: number) => unknown, probed?: Operand): void {
+    this.plain?.walk((member) => visit(member, PLAIN_SCORE));
+    if (this.sorted === undefined) return;
+    const walk = this.sorted.walk().probing(probed?.sorted?.table);
+    while (walk.next()) if (visit(walk.member, walk.score) === true) return;
+  }
+}
 
 class Request {
   readonly operands: Operand[] = [];

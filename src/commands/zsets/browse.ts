@@ -39,6 +39,7 @@ export const zrandmember = command({
   arguments: "key [count [WITHSCORES]]",
   arity: -2,
   flags: ["readonly"],
+  isProportional: true,
   keys: [keyAt(1, "RO access")],
   tips: ["nondeterministic_output"],
   run(call) {

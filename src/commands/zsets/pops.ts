@@ -108,6 +108,7 @@ export const zmpop = command({
   arguments: "numkeys key [key ...] <MIN | MAX> [COUNT count]",
   arity: -4,
   flags: ["write"],
+  isProportional: true,
   keys: [countedKeys(1, "RW access delete")],
   run: (call) => multiPop(call, readMultiPop(call.args, 1, ENDS), NO_WAIT),
 });
@@ -120,6 +121,7 @@ export const bzmpop = command({
   arguments: "timeout numkeys key [key ...] <MIN | MAX> [COUNT count]",
   arity: -5,
   flags: ["write", "blocking"],
+  isProportional: true,
   keys: [countedKeys(2, "RW access delete")],
   run: (call) => multiPop(call, readMultiPop(call.args, 2, ENDS), readTimeoutMs(call, 1, "seconds")),
 });

@@ -73,6 +73,7 @@ function rangeCommand(
     arguments: `key ${syntax}`,
     arity: -4,
     flags: ["readonly"],
+    isProportional: true,
     keys: [keyAt(1, "RO access")],
     run: (call) => replyRange(call, form),
   });

@@ -79,6 +79,7 @@ export const incrby = command({
   arguments: "key item increment [item increment ...]",
   arity: -4,
   flags: ["write", "denyoom"],
+  isProportional: true,
   keys: ADDS_TO_KEY,
   run({ args, db, reply }) {
     if (args.count % 2 === 1) throw wrongArity("cms.incrby");
@@ -102,6 +103,7 @@ export const query = command({
   arguments: "key item [item ...]",
   arity: -3,
   flags: ["readonly"],
+  isProportional: true,
   keys: READS_KEY,
   run({ args, db, reply }) {
     const sketch = required(db.read(args.at(1), CountMin), MISSING);

@@ -82,6 +82,7 @@ function adding(name: string, summary: string, isOnlyIfNew: boolean): Command {
     arguments: "key item",
     arity: 3,
     flags: ["write", "denyoom"],
+    isProportional: true,
     keys: ADDS_TO_KEY,
     run(call) {
       const addition = openForItems(call, true, undefined).add(call.args.at(2), isOnlyIfNew);

@@ -71,6 +71,7 @@ export const add = command({
   arguments: "key value [value ...]",
   arity: -3,
   flags: ["write", "denyoom"],
+  isProportional: true,
   keys: ADDS_TO_KEY,
   run(call) {
     const { args } = call;

@@ -66,6 +66,7 @@ export const add = command({
   arguments: "key item [item ...]",
   arity: -3,
   flags: ["write", "denyoom"],
+  isProportional: true,
   keys: ADDS_TO_KEY,
   run({ args, db, reply }) {
     const sketch = required(db.update(args.at(1), TopK), MISSING);
@@ -107,6 +108,7 @@ export const query = command({
   arguments: "key item [item ...]",
   arity: -3,
   flags: ["readonly"],
+  isProportional: true,
   keys: READS_KEY,
   run(call) {
     const { args, reply } = call;
@@ -123,6 +125,7 @@ export const count = command({
   arguments: "key item [item ...]",
   arity: -3,
   flags: ["readonly"],
+  isProportional: true,
   keys: READS_KEY,
   run(call) {
     const { args, reply } = call;
