@@ -153,3 +153,37 @@ test("a document is a key like another", () => {
   server.advance(10_001);
   assert.equal(server.call("JSON.GET", "k"), null);
 });
+
+test("documents take part in events, tracking, the @json category and eviction", () => {
+  const server = new JsonServer();
+  server.raw("HELLO", 3);
+  server.raw("CONFIG", "SET", "notify-keyspace-events", "Kd");
+  server.call("JSON.SET", "k", "$", '{"n":1,"list":[]}');
+  server.raw("SUBSCRIBE", "__keyspace@0__:k");
+  server.raw("CLIENT", "TRACKING", "ON");
+  server.call("JSON.GET", "k");
+  assert.equal(server.raw("JSON.ARRPOP", "k", "$.list"), "*1\r\n_\r\n");
+  const heard = server.raw("JSON.NUMINCRBY", "k", "$.n", 1);
+  for (const word of ["json.numincrby", "invalidate"]) assert.ok(heard.includes(word), heard);
+
+  server.raw("ACL", "SETUSER", "reader", "on", "nopass", "~k", "+@json", "-@write");
+  const verdict = (...words) => server.call("ACL", "DRYRUN", "reader", ...words);
+  assert.equal(verdict("JSON.MGET", "k", "$"), "OK");
+  assert.match(verdict("JSON.MGET", "k", "other", "$"), /access the 'other' key/);
+  assert.match(verdict("JSON.DEBUG", "MEMORY", "other"), /access the 'other' key/);
+  assert.match(verdict("JSON.DEL", "k"), /run the 'json.del' command/);
+
+  server.raw("CONFIG", "SET", "maxmemory", "4mb", "maxmemory-policy", "allkeys-lru");
+  for (let index = 0; index < 12; index++) assert.equal(server.call("JSON.SET", index, "$", LARGE), "OK");
+  assert.ok(server.call("DBSIZE") < 10);
+});
+
+test("MIGRATE moves a large document with its expiry", async () => {
+  await using source = await open();
+  await using target = await open();
+  await source.call("JSON.SET", "k", "$", LARGE);
+  await source.call("EXPIRE", "k", 1000);
+  await source.call("MIGRATE", "127.0.0.1", new URL(await target.listen()).port, "k", 0, 60_000);
+  assert.equal(await source.call("EXISTS", "k"), 0);
+  assert.ok((await target.call("JSON.GET", "k")) === LARGE && (await target.call("TTL", "k")) > 0);
+});
