@@ -29,7 +29,7 @@ export interface Caller<Text = string> {
     name: Name,
     ...rest: Rest
   ): Promise<Result>;
-  <Result = unknown, const Words extends readonly Argument[] = Argument[]>(
+  <Result = unknown, const Words extends Argument[] = Argument[]>(
     ...words: Words & (Words extends readonly [infer Name, ...unknown[]] ? { 0: Spelt<Name> } : unknown)
   ): Promise<Result>;
 }

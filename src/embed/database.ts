@@ -395,19 +395,20 @@ export class Merzdb implements AsyncDisposable {
 }
 
 /**
- * Opens an instance: in memory, or durable with `dir`.
- *
- * @example
- * await using db = await open({ dir: "./data" });
- */
-export function open(options?: OpenOptions): Promise<Merzdb>;
-/**
  * Opens a folder that other processes may have open too, as under Next.js, pm2 or node:cluster.
  *
  * @example
  * const db = await open({ dir: "./data", shared: true });
  */
 export function open(options: SharedOptions): Promise<SharedMerzdb>;
+// This signature is last, since `ReturnType<typeof open>` and `Parameters` see only that one.
+/**
+ * Opens an instance: in memory, or durable with `dir`.
+ *
+ * @example
+ * await using db = await open({ dir: "./data" });
+ */
+export function open(options?: OpenOptions): Promise<Merzdb>;
 export async function open(options: OpenOptions | SharedOptions = {}): Promise<Merzdb | SharedMerzdb> {
   if (options.shared) return sharing.openShared(options, (guest) => new Merzdb(guest));
   const db = new Merzdb(await startGuest(options));
