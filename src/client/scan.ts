@@ -54,8 +54,10 @@ export async function scanBriefly(
   return { cursor, keys };
 }
 
+export type Batcher = Pick<Connection, "batch">;
+
 /** A key that changed type or slot since the scan is passed over. Any other error would repeat for every key. */
-async function askAboutKeys(connection: Connection, commands: Command[]): Promise<Reply[]> {
+async function askAboutKeys(connection: Batcher, commands: Command[]): Promise<Reply[]> {
   return (await connection.batch(commands)).map((reply) => {
     if (!(reply instanceof Error)) return reply;
     if (/^(WRONGTYPE|MOVED|ASK) /.test(reply.message)) return null;
@@ -76,7 +78,7 @@ export const byMemory =
   (key) => ["MEMORY", "USAGE", key, ...(samples === undefined ? [] : ["SAMPLES", String(samples)])];
 
 /** Finds the types and sizes of keys in two round trips, leaving out the keys that are gone. */
-export async function measureKeys(connection: Connection, keys: Bytes[], measure: Measure): Promise<SizedKey[]> {
+export async function measureKeys(connection: Batcher, keys: Bytes[], measure: Measure): Promise<SizedKey[]> {
   const typeCommands = keys.map((key) => ["TYPE", key]);
   const types = await askAboutKeys(connection, typeCommands);
   const found = keys.map((key, i) => ({ key, type: String(types[i] ?? "none"), size: 0 }));

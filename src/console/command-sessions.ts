@@ -18,7 +18,7 @@ const QUESTIONS: [RegExp, (address: string) => string][] = [
   [/^(replica|slave)of (?!no one$)/i, (address) => `Replace all the data of ${address} with another server's?`],
   [/^cluster reset( |$)/i, (address) => `Make ${address} forget its cluster?`],
   [/^function flush( |$)/i, (address) => `Delete all functions of ${address}?`],
-  [/^ft\.dropindex .* dd$/is, () => "Delete the index and all its documents?"],
+  [/^ft\.(dropindex .* dd$|drop (?!.* keepdocs$))/is, () => "Delete the index and all its documents?"],
 ];
 
 function questionFor(command: Command, target: Target): string | undefined {

@@ -20,7 +20,7 @@ export function within<T>(timeoutMs: number, target: Target, work: Promise<T>): 
 
 export class Servers {
   private readonly connections = new Map<string, Promise<Connection>>();
-  /** By the cluster's own addresses. The page can reach no others, so the login goes nowhere else. */
+  /** By the cluster's own addresses. A request can name no others. */
   private members = new Map<string, Target>();
   /** The node that answered last. */
   private entry: Target;
@@ -61,7 +61,7 @@ export class Servers {
   }
 
   /** Sends commands in one round trip, and then each that was redirected to where it belongs. */
-  async batch(target: Target, commands: Command[], isAsking = false, redirects = 0): Promise<Reply[]> {
+  async batch(target: Target, commands: readonly Command[], isAsking = false, redirects = 0): Promise<Reply[]> {
     const connection = await this.connect(target);
     const all = await connection.batch(isAsking ? commands.flatMap((command) => [["ASKING"], command]) : commands);
     const replies = isAsking ? all.filter((_, i) => i % 2 === 1) : all;

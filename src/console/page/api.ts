@@ -10,23 +10,29 @@ export function connectThrough(transport: Transport): void {
 /** The server, or the console itself, could not be reached. */
 export class Unanswered extends Error {}
 
+/** A browser makes six requests at a time. Those left waiting for a silent node would hold up all others. */
+export interface Abortable extends Scope {
+  signal?: AbortSignal;
+}
+
 /** Sends commands in one round trip. Error replies are returned. */
-export async function attempt({ db, node }: Scope, ...commands: Bytes[][]): Promise<Value[]> {
+export async function attempt({ db, node, signal }: Abortable, ...commands: Bytes[][]): Promise<Value[]> {
   if (commands.length === 0) return [];
-  return backend.call("commands", { db, node, commands }).catch((error: Error) => {
+  return backend.call("commands", { db, node, commands }, signal).catch((error: Error) => {
     throw new Unanswered(error.message);
   });
 }
 
 /** Sends commands in one round trip. The first error reply is thrown. */
-export async function send(scope: Scope, ...commands: Bytes[][]): Promise<Value[]> {
+export async function send(scope: Abortable, ...commands: Bytes[][]): Promise<Value[]> {
   const replies = await attempt(scope, ...commands);
   const error = replies.flat().map(errorOf).find(Boolean);
   if (error) throw new Error(error);
   return replies;
 }
 
-export const ask = async (scope: Scope, ...command: Bytes[]): Promise<Value> => (await send(scope, command))[0] ?? null;
+export const ask = async (scope: Abortable, ...command: Bytes[]): Promise<Value> =>
+  (await send(scope, command))[0] ?? null;
 
 export const errorOf = (value: Value | undefined): string | undefined =>
   typeof value === "object" && value !== null && "error" in value ? value.error : undefined;

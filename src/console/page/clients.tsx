@@ -12,7 +12,7 @@ const MAX_ROWS = 500;
 const COLUMNS = ["ID", "Address", "Name", "User", "DB", "Age", "Idle", "Last command", "Memory", ""];
 
 export function Clients({ scope }: { scope: Scope }): JSX.Element {
-  const { value, error, reload } = useLoad(() => ask(scope, "CLIENT", "LIST"), [], 2000);
+  const { value, error, reload } = useLoad((signal) => ask({ ...scope, signal }, "CLIENT", "LIST"), [], 2000);
   const [wanted, setWanted] = useState("");
   const closing = useAction();
   const all = asBytes(value).split("\n").filter(Boolean);

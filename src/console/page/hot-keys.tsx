@@ -35,7 +35,7 @@ function Ranking(props: {
 }
 
 export function HotKeys({ scope, go }: { scope: Scope; go: Go }): JSX.Element {
-  const { value, error, reload } = useLoad(() => ask(scope, "HOTKEYS", "GET"), [], 1000);
+  const { value, error, reload } = useLoad((signal) => ask({ ...scope, signal }, "HOTKEYS", "GET"), [], 1000);
   const switching = useAction();
   if (isUnknownCommand(error)) return <p class="empty">This server has no HOTKEYS. merzdb and Redis 8.6 have it.</p>;
   const report = asFields(asList(value)[0]);

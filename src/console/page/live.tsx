@@ -127,7 +127,7 @@ function PublishForm({ scope }: { scope: Scope }): JSX.Element {
 }
 
 function Channels({ scope, onChoose }: { scope: Scope; onChoose(channel: Bytes): void }): JSX.Element | null {
-  const channels = asWords(useLoad(() => ask(scope, "PUBSUB", "CHANNELS"), [], 2000).value).sort();
+  const channels = asWords(useLoad((signal) => ask({ ...scope, signal }, "PUBSUB", "CHANNELS"), [], 2000).value).sort();
   return channels.length === 0 ? null : (
     <ul class="row chips" aria-label="Channels with subscribers">
       {channels.slice(0, CHANNELS_SHOWN).map((channel) => (

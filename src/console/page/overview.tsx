@@ -25,7 +25,7 @@ function slowRow(entry: Value): TableRow {
 }
 
 function SlowLog({ scope }: { scope: Scope }): JSX.Element {
-  const { value, error } = useLoad(() => send(scope, ["SLOWLOG", "GET", "50"]), [], 2000);
+  const { value, error } = useLoad((signal) => send({ ...scope, signal }, ["SLOWLOG", "GET", "50"]), [], 2000);
   const empty = "No command has been slower than the slowlog-log-slower-than setting.";
   return (
     <section class="card stack">

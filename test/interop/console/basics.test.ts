@@ -193,6 +193,7 @@ onEachConsole("the console", (on, testOnce) => {
     await command("set k 'a b'", "OK");
     await declining(/Delete all keys/, () => command("flushall", "It was not run."));
     await declining(/Shut down 127.0.0.1:/, () => command("shutdown nosave", "It was not run."));
+    await declining(/all its documents/, () => command("ft.drop books", "It was not run."));
     await command("get k", '"a b"');
     await command("monitor", "on the Live page");
   });

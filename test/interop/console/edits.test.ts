@@ -1,5 +1,6 @@
 // No edit is lost, and none destroys what the user has not seen.
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { eventually } from "../../support/eventually.ts";
 import {
@@ -210,6 +211,32 @@ onEachConsole("edits in the console", (on, testOnce) => {
     assert.equal(await clients[1].closed(), "");
     assert.equal(await clients[2].call("PING"), "PONG");
     clients[2].close();
+  });
+
+  testOnce("says that a list's items have moved, before it overwrites another one", async () => {
+    await on.client.call("RPUSH", "l", "one", "two");
+    await on.tool.visit("keys?key=l");
+    await click("Edit", row("two"));
+    await on.client.call("LPUSH", "l", "zero");
+    await declining(/another has moved into its place. There is now:\s+one/, () => save({ Value: "mine" }));
+    await sees("nothing was saved");
+    await holds(["LRANGE", "l", 0, -1], ["zero", "one", "two"]);
+  });
+
+  test("edits as the manual's editor, and tells a user who may not run EVAL", async (t) => {
+    const manual = readFileSync(new URL("../../../docs/console.md", import.meta.url), "utf8");
+    await on.client.pipeline([/^ACL SETUSER editor .*/m.exec(manual)[0].split(" "), ["HSET", "h", "f", "old"]]);
+    const tool = await startConsole(...on.at, "--user", "editor", "-a", "PASSWORD");
+    t.after(() => tool.stop());
+    await tool.visit("keys?key=h");
+    await click("Edit");
+    await save({ Value: "new" });
+    await click("Edit", row("new"));
+    await on.client.call("ACL", "SETUSER", "editor", "-eval");
+    await save({ Value: "refused" });
+    await sees("EVAL, which this user may not run (ACL rule +eval), so nothing was saved.");
+    assert.equal(await textOf("Value"), "refused");
+    await holds(["HGETALL", "h"], ["f", "new"]);
   });
 
   test("makes all of a change or none, whatever the user may not run", async (t) => {

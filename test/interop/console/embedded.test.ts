@@ -25,6 +25,7 @@ import {
   save,
   sees,
   seesNo,
+  textOf,
   useBrowser,
   visit,
 } from "./browser.ts";
@@ -102,6 +103,19 @@ describe("db.console()", () => {
     await accepting(/Remove/, () => click("Remove", part('$["items"]')));
     await becomes(db, ["JSON.GET", "doc"], "{}");
     assert.ok((await db.call("TTL", "doc")) > 0);
+  });
+
+  test("keeps the text when the JSON array that it was for is gone", async () => {
+    await db.call("JSON.SET", "doc", "$", '{"tags":[],"items":[{"notes":[]}]}');
+    await visit(url, "keys?key=doc");
+    await click("Add", part('$["tags"]'));
+    await db.call("JSON.SET", "doc", "$", '{"tags":"none","items":[{}]}');
+    await save({ Value: '"mine"' });
+    await sees("The array is gone, so nothing was saved.");
+    await accepting(/Discard/, () => click("Add", part('$["items"][0]["notes"]')));
+    await accepting(/moved into its place/, () => save({ Value: '"mine"' }));
+    await sees("did not take the value");
+    assert.equal(await textOf("Value"), '"mine"');
   });
 
   test("queries an index, and opens a result", async () => {

@@ -18,7 +18,9 @@ import {
   save,
   sees,
   seesNo,
+  stalled,
   startConsole,
+  textOf,
   useBrowser,
 } from "./browser.ts";
 
@@ -26,6 +28,15 @@ async function consoleFor(t, ...args) {
   const tool = await startConsole(...args);
   t.after(() => tool.stop());
   return tool;
+}
+
+/** Two primaries, of which the first has every slot. Neither gives up on the other during a test. */
+async function startPair(t, kind) {
+  const nodes = await Promise.all([0, 1].map(() => startNode(t, kind, ["--cluster-node-timeout", 120_000])));
+  await nodes[0].client.call("CLUSTER", "ADDSLOTSRANGE", 0, 16383);
+  await nodes[0].client.call("CLUSTER", "MEET", "127.0.0.1", nodes[1].port);
+  await agreed(nodes);
+  return nodes;
 }
 
 useBrowser();
@@ -122,6 +133,41 @@ describe("the console", () => {
     await goTo("Keys");
     await sees(`The keys of ${home.address} are missing`);
   });
+
+  for (const kind of ["redis", "merzdb"])
+    test(`lists and edits keys while their slot moves to a new node, which then stalls, on ${kind}`, async (t) => {
+      const [from, to] = await startPair(t, kind);
+      const slot = await from.client.call("CLUSTER", "KEYSLOT", "a");
+      await from.client.call("MSET", "{a}moved", "old", "{a}stays", "old");
+      await to.client.call("CLUSTER", "SETSLOT", slot, "IMPORTING", from.id);
+      await from.client.call("CLUSTER", "SETSLOT", slot, "MIGRATING", to.id);
+      await from.client.call("MIGRATE", "127.0.0.1", to.port, "{a}moved", 0, 30_000);
+
+      await (await consoleFor(t, "-p", from.port)).visit("memory");
+      await sees("in 2 keys");
+      await goTo("Keys");
+      await openKey("{a}moved");
+      await save({ Value: "new" });
+      await sees("Saved.");
+      await click("Rename");
+      await enter("New name", "b");
+      await sees("needs the same {hash tag}");
+      await goTo("Command");
+      await command("GET {a}moved", '"new"');
+
+      await goTo("Keys");
+      await openKey("{a}stays");
+      await stalled(to.server, async () => {
+        // More often than a browser has connections.
+        for (let i = 0; i < 7; i++) {
+          const asked = page.waitForRequest((request) => request.postData()?.includes('["TYPE","{a}moved"]'));
+          await page.getByRole("treeitem", { name: "{a}moved" }).click();
+          await asked;
+          await openKey("{a}stays");
+        }
+        assert.equal(await textOf("Value"), "old");
+      });
+    });
 
   test("reaches a server through TLS, with a certificate and a password", async (t) => {
     const authority = new Authority();

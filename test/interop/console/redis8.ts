@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { eventually } from "../../support/eventually.ts";
-import { becomes, click, enter, field, row, save, sees, visit } from "./browser.ts";
+import { accepting, becomes, click, declining, enter, field, row, save, sees, visit } from "./browser.ts";
 
 /** `reach` gives a client of an empty server, and the address of its console. */
 export function redis8Features(reach) {
@@ -38,6 +38,11 @@ export function redis8Features(reach) {
     await row(/north-east 0\.85/).waitFor();
     await enter("Filter by attributes", ".wet");
     await eventually(async () => assert.deepEqual(await neighbours(), ["west"]));
+    await db.call("VSETATTR", "winds", "east", '{"theirs":1}');
+    const remove = () => click("Remove", field("Contents").getByRole("row", { name: /^east/ }));
+    await Promise.all([accepting(/Remove this element/, remove), declining(/theirs/, () => {})]);
+    await sees("nothing was saved");
+    assert.equal(await db.call("VCARD", "winds"), 3);
   });
 
   test("tracks hot keys", async () => {

@@ -72,17 +72,20 @@ onEachConsole("the console's views", (on, testOnce) => {
     assert.equal(await on.client.call("EXISTS", "h"), 1);
   });
 
-  test("finds text in any cell of a large collection", async () => {
-    const names = times(3000, (i) => `name-${i}`);
+  testOnce("finds text in any cell of a large collection", async () => {
+    const names = times(20_000, (i) => `name-${i}`);
+    const needle = '{"a?needle":1}';
     await on.client.pipeline([
-      ["HSET", "hash", ...names.flatMap((name) => [name, name === "name-2900" ? "a?needle" : "hay"])],
-      ["RPUSH", "list", ...names, "a?needle"],
-      ["ZADD", "zset", ...names.flatMap((name) => [1, name]), 2, "a?needle"],
+      ["HSET", "hash", ...names.flatMap((name) => [name, name === "name-19900" ? needle : "hay"])],
+      ["RPUSH", "list", ...names, needle],
+      ["SADD", "set", ...names, needle],
+      ["ZADD", "zset", ...names.flatMap((name) => [1, name]), 2, needle],
+      ...[needle, ...names.slice(0, 2500)].map((value) => ["XADD", "stream", "*", "body", value]),
     ]);
-    for (const key of ["hash", "list", "zset"]) {
+    for (const key of ["hash", "list", "set", "zset", "stream"]) {
       await on.tool.visit(`keys?key=${key}`);
-      await enter("Find in this key", "?need");
-      await eventually(async () => (await page.getByRole("row").count()) === 2);
+      await enter("Find in this key", '?needle":');
+      await eventually(async () => (await page.locator("tbody tr").count()) === 1);
       await row("a?needle").waitFor();
     }
   });

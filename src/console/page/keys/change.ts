@@ -1,6 +1,6 @@
 // The one way that the page changes a value: a script that first checks what the user believes, and then writes.
 import type { Bytes } from "../../../client/text.ts";
-import { ask, asList } from "../api.ts";
+import { ask, asList, isUnknownCommand } from "../api.ts";
 import { keyLabel, preview } from "../display.ts";
 
 export interface KeyRef {
@@ -36,9 +36,13 @@ while at <= #ARGV do
   table.insert(commands, { unpack(ARGV, at + 1, at + ARGV[at]) })
   at = at + ARGV[at] + 1
 end
+local function call(...)
+  local reply = redis.call(...)
+  if type(reply) == 'table' then return reply.ok or reply[1] or false end
+  return reply
+end
 for i = 1, checks do
-  local reply = redis.call(unpack(commands[i], 2))
-  if type(reply) == 'table' then reply = reply.ok or reply[1] or false end
+  local reply = call(unpack(commands[i], 2))
   if type(reply) == 'number' then reply = string.format('%.0f', reply) end
   if (reply and '=' .. reply or '') ~= commands[i][1] then return { i - 1, reply } end
 end
@@ -48,7 +52,7 @@ for i = checks + 1, #commands do
   end
 end
 for i = checks + 1, #commands do
-  if not redis.call(unpack(commands[i])) then return redis.error_reply('ERR The server did not take the value.') end
+  if not call(unpack(commands[i])) then return redis.error_reply('ERR The server did not take the value.') end
 end`;
 
 export function refuse(reason: string): never {
@@ -65,12 +69,29 @@ export const unchanged = (read: Bytes[], expected: Bytes, absent: Bytes | null =
       : `Another client has changed the value to:\n\n${preview(found ?? "")}\n\nGo on, and lose that change?`,
 });
 
+/** Like `unchanged`, for an item that is known by its index. Going on may change another item than the user chose. */
+export const unmoved = (read: Bytes[], expected: Bytes, absent: Bytes | null = null): Check => ({
+  read,
+  expected,
+  question: (found) =>
+    found === absent
+      ? refuse("The item is gone, or has moved")
+      : `The item has changed, or another has moved into its place. There is now:\n\n${preview(found ?? "")}\n\nGo on, and change that?`,
+});
+
 /** Nothing has the name yet. */
 export const vacant = (read: Bytes[], name: Bytes, absent: Bytes | null = null): Check => ({
   read,
   expected: absent,
   question: () => `${keyLabel(name)} exists already. Replace it?`,
 });
+
+function explainEval(error: Error): never {
+  const needs = "The console edits values with EVAL, which";
+  if (/^NOPERM .*'eval' command/.test(error.message)) refuse(`${needs} this user may not run (ACL rule +eval)`);
+  if (isUnknownCommand(error.message)) refuse(`${needs} this server does not have`);
+  throw error;
+}
 
 /** Makes all of a change or none of it, and only while the key is of `type`. That is "none" for a new key. */
 export async function apply({ db, key }: KeyRef, type: string, { checks = [], writes }: Change): Promise<void> {
@@ -82,7 +103,7 @@ export async function apply({ db, key }: KeyRef, type: string, { checks = [], wr
   for (;;) {
     const reads = all.map(({ read, expected }) => [expected === null ? "" : `=${expected}`, ...read]);
     const words = [...reads, ...writes].flatMap((command) => [String(command.length), ...command]);
-    const failed = await ask({ db }, "EVAL", SCRIPT, "1", key, String(all.length), ...words);
+    const failed = await ask({ db }, "EVAL", SCRIPT, "1", key, String(all.length), ...words).catch(explainEval);
     if (failed === null) return;
     const [index, found] = asList(failed) as [string, Bytes | null];
     const check = all[Number(index)];

@@ -101,12 +101,12 @@ export function CollectionEditor({ target, type, onChange, collection, actionsOf
         </div>
       )}
       <Outcome {...removing} error={page.error ?? removing.error} />
-      {page.value && (
+      {page.value && !(page.isLoading && rows.length === 0) && (
         <Table
           label="Contents"
           columns={[...columns, ...(hasDeadlines ? ["Expires"] : []), ""]}
           rows={rows.map(tableRow)}
-          empty={text ? `No ${noun} has that text.` : "Nothing on this page."}
+          empty={text ? `No ${starts.length > 0 ? "other " : ""}${noun} has that text.` : "Nothing on this page."}
         />
       )}
     </>

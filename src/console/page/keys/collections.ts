@@ -3,7 +3,7 @@ import { type Bytes, escapeBytes, quote, toBytes } from "../../../client/text.ts
 import type { Value } from "../../protocol.ts";
 import { asBytes, ask, asList, asPairs, asWords, attempt, errorOf, isUnknownCommand, send } from "../api.ts";
 import { dateTime } from "../display.ts";
-import { type Change, type Check, type KeyRef, refuse, unchanged, vacant } from "./change.ts";
+import { type Change, type Check, type KeyRef, refuse, unchanged, unmoved, vacant } from "./change.ts";
 
 const ROWS_PER_PAGE = 100;
 const ROWS_PER_SEARCH_STEP = 1000;
@@ -23,6 +23,8 @@ export interface Collection {
   /** What a new row is made from. A saved row is edited by the last of its cells, as many as this has. */
   inputs: string[];
   read(ref: KeyRef, count: number, from?: string): Promise<Page>;
+  /** How a text looks inside a cell, where that is not as it is stored. */
+  spell?(text: Bytes): Bytes;
   readDeadlines?(ref: KeyRef, names: Bytes[]): Promise<Page["expiresAtMs"]>;
   add?(ref: KeyRef, inputs: Bytes[]): Change | Promise<Change>;
   replace?(ref: KeyRef, row: Bytes[], inputs: Bytes[]): Change | Promise<Change>;
@@ -37,11 +39,13 @@ export async function readPage(
   outdated: AbortSignal,
 ): Promise<Page> {
   const found = new Map<Bytes, Bytes[]>();
+  const spelt = collection.spell?.(text) ?? text;
+  const hasText = (cell: Bytes): boolean => cell.includes(text) || cell.includes(spelt);
   let next = from;
   do {
     outdated.throwIfAborted();
     const step = await collection.read(ref, text ? ROWS_PER_SEARCH_STEP : ROWS_PER_PAGE, next);
-    for (const row of step.rows) if (row.some((cell) => cell.includes(text))) found.set(row[0], row);
+    for (const row of step.rows) if (row.some(hasText)) found.set(row[0], row);
     next = step.next;
   } while (next !== undefined && found.size < (text ? ROWS_PER_PAGE : 1));
   const expiresAtMs = found.size > 0 ? await collection.readDeadlines?.(ref, [...found.keys()]) : undefined;
@@ -136,7 +140,7 @@ export const LIST: Collection = {
   read: ranging("LRANGE", [], (items, start) => asWords(items).map((item, i) => [String(start + i), item])),
   add: ({ key }, [value]) => ({ writes: [["RPUSH", key, value]] }),
   replace: ({ key }, [index, old], [value]) => ({
-    checks: [unchanged(["LINDEX", key, index], old)],
+    checks: [unmoved(["LINDEX", key, index], old)],
     writes: [["LSET", key, index, value]],
   }),
   remove({ key }, [index, old]) {
@@ -183,6 +187,7 @@ export const STREAM: Collection = {
     const entries = await ask({ db }, "XREVRANGE", key, from, "-", "COUNT", String(count + 1));
     return paged(asList(entries).map(streamRow), count);
   },
+  spell: (text) => toBytes(quote(text).slice(1, -1)),
   add: ({ key }, inputs) => ({ writes: [["XADD", key, "*", ...inputs]] }),
   remove: ({ key }, [id]) => ({ writes: [["XDEL", key, id]] }),
 };
@@ -203,6 +208,11 @@ export const SERIES: Collection = {
   remove: ({ key }, [atMs]) => ({ writes: [["TS.DEL", key, atMs, atMs]] }),
 };
 
+const isElementShown = (key: Bytes, [name, attributes]: Bytes[]): Check[] => [
+  unchanged(["VISMEMBER", key, name], "1", "0"),
+  { ...unchanged(["VGETATTR", key, name], attributes, ""), expected: attributes || null },
+];
+
 export const VECTORS: Collection = {
   noun: "element",
   columns: ["Element", "Attributes"],
@@ -216,12 +226,9 @@ export const VECTORS: Collection = {
       count,
     );
   },
-  replace: ({ key }, [name, old], [attributes]) => ({
-    checks: [
-      unchanged(["VISMEMBER", key, name], "1", "0"),
-      { ...unchanged(["VGETATTR", key, name], old, ""), expected: old || null },
-    ],
-    writes: [["VSETATTR", key, name, attributes]],
+  replace: ({ key }, row, [attributes]) => ({
+    checks: isElementShown(key, row),
+    writes: [["VSETATTR", key, row[0], attributes]],
   }),
-  remove: ({ key }, [name]) => ({ writes: [["VREM", key, name]] }),
+  remove: ({ key }, row) => ({ checks: isElementShown(key, row), writes: [["VREM", key, row[0]]] }),
 };

@@ -1,7 +1,7 @@
 // A JSON document as the server prints it, and the commands that change one part of it.
 import { type Bytes, toBytes, toText } from "../../../client/text.ts";
 import { JSON_TOKEN } from "../draft.ts";
-import { type Change, type Check, unchanged, vacant } from "./change.ts";
+import { type Change, type Check, refuse, unchanged, unmoved, vacant } from "./change.ts";
 
 export interface JsonNode {
   /** A JSONPath that matches this value alone. */
@@ -51,8 +51,8 @@ export function checkedJson(bytes: Bytes): Bytes {
 // JSON.GET gives an array of the matches.
 const NO_MATCH = "[]";
 
-const isShown = (key: Bytes, { path, text }: JsonNode): Check =>
-  unchanged(["JSON.GET", key, path], `[${text}]`, NO_MATCH);
+const isShown = (key: Bytes, { path, text, parent }: JsonNode): Check =>
+  (parent && !isObject(parent) ? unmoved : unchanged)(["JSON.GET", key, path], `[${text}]`, NO_MATCH);
 
 /** After an insertion, an index may mean another element that has the same value here. So the whole element counts. */
 function anchorOf(node: JsonNode): JsonNode | undefined {
@@ -71,7 +71,8 @@ export function replacing(key: Bytes, node: JsonNode, value: Bytes, name = node.
 export function adding(key: Bytes, parent: JsonNode, value: Bytes, name = ""): Change {
   const anchor = anchorOf(parent);
   const kind = isObject(parent) ? "object" : "array";
-  const isThere = anchor ? isShown(key, anchor) : unchanged(["JSON.TYPE", key, parent.path], kind);
+  const question = (): never => refuse(`The ${kind} is gone`);
+  const isThere = anchor ? isShown(key, anchor) : { read: ["JSON.TYPE", key, parent.path], expected: kind, question };
   if (kind === "array")
     return { checks: [isThere], writes: [["JSON.ARRAPPEND", key, parent.path, checkedJson(value)]] };
   const path = memberPath(parent, name);

@@ -12,8 +12,8 @@ import { apply, type KeyRef, refuse } from "./change.ts";
 import { KEY_TYPES, keyTypeOf } from "./types.tsx";
 
 /** Neither command counts as a use of the key, so asking each second does not save it from eviction. */
-async function stateOf({ db, key }: KeyRef): Promise<{ type: string; ttlMs?: number }> {
-  const [type, ttlMs] = asWords(await send({ db }, ["TYPE", key], ["PTTL", key]));
+async function stateOf({ db, key }: KeyRef, signal: AbortSignal): Promise<{ type: string; ttlMs?: number }> {
+  const [type, ttlMs] = asWords(await send({ db, signal }, ["TYPE", key], ["PTTL", key]));
   return { type, ttlMs: Number(ttlMs) < 0 ? undefined : Number(ttlMs) };
 }
 
@@ -25,6 +25,11 @@ async function sizesOf({ db, key }: KeyRef, type: string): Promise<string[]> {
     ...(typeof length === "string" ? [counted(Number(length), noun)] : []),
     ...(typeof memory === "string" ? [`${formatSize(Number(memory))} in memory`] : []),
   ];
+}
+
+function explainSlots(error: Error): never {
+  if (error.message.startsWith("CROSSSLOT")) refuse("In a cluster, the new name needs the same {hash tag} as the old");
+  throw error;
 }
 
 function TtlForm({ target, hasTtl, onChange }: { target: KeyRef; hasTtl: boolean; onChange(): void }): JSX.Element {
@@ -74,7 +79,7 @@ export function KeyPanel({ target, onSeen, onMoved }: Props): JSX.Element {
   const [round, setRound] = useState(0);
   const [isRenaming, setRenaming] = useState(false);
   const [isMoving, setMoving] = useState(false);
-  const { value: state, error, reload } = useLoad(() => stateOf(target), [round], 1000);
+  const { value: state, error, reload } = useLoad((outdated) => stateOf(target, outdated), [round], 1000);
   // An unsaved edit stays on the screen even when its key goes, so that it can be copied.
   const shownType = useRef("none");
   if (state && !hasUnsaved()) shownType.current = state.type;
@@ -101,7 +106,7 @@ export function KeyPanel({ target, onSeen, onMoved }: Props): JSX.Element {
   };
   const rename = async ([name]: Bytes[]): Promise<void> => {
     if (!mayDiscard()) refuse("You cancelled");
-    if ((await move("RENAMENX", key, name)) === "0") refuse("A key with that name exists already");
+    if ((await move("RENAMENX", key, name).catch(explainSlots)) === "0") refuse("A key with that name exists already");
     onMoved({ key: name, size: 0, ...state });
   };
   const remove = (): void => deleting.run(() => move("UNLINK", key).then(() => onMoved()));
