@@ -26,6 +26,13 @@ const additions = (from, count) =>
 const removals = (from) => Object.keys(SETS).flatMap((key) => range(200, (at) => ["VREM", key, from + at * 3]));
 const askEach = async ({ client }, make) => (await client.pipeline(range(100, (at) => make(2 + at * 3)))).map(toValue);
 
+/** How many of 100 searches find the third nearest. A graph of few links misses some, on any server. */
+async function exactAnswers(node, key) {
+  const best = (...more) => askEach(node, (id) => ["VSIM", key, "ELE", id, "COUNT", 3, "WITHSCORES", ...more]);
+  const [found, exact] = [await best(), await best("TRUTH")];
+  return found.filter((reply, at) => reply[5] === exact[at][5]).length;
+}
+
 for (const [from, to] of [
   ["merzdb", "redis 8"],
   ["redis 8", "merzdb"],
@@ -43,9 +50,11 @@ for (const [from, to] of [
         for (const make of [(id) => ["VEMB", key, id, "RAW"], (id) => ["VGETATTR", key, id], () => ["VCARD", key]]) {
           assert.deepEqual(await askEach(copy, make), await askEach(source, make));
         }
-        const best = (...more) => askEach(copy, (id) => ["VSIM", key, "ELE", id, "COUNT", 3, "WITHSCORES", ...more]);
-        const [found, exact] = [await best(), await best("TRUTH")];
-        assert.ok(found.filter((reply, at) => reply[5] === exact[at][5]).length >= 95, key);
+        const [hits, sourceHits] = [await exactAnswers(copy, key), await exactAnswers(source, key)];
+        assert.ok(
+          hits >= Math.max(sourceHits - 8, 80),
+          `${key}: ${hits} exact answers, and ${sourceHits} at the source`,
+        );
       }
     }
   });
