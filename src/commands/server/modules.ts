@@ -60,6 +60,7 @@ function settingsOf([path, ...words]: readonly string[], names: Iterable<string>
     if (!name) throw new SettingError(`the module's argument '${words[index]}' is not supported`);
     if (ARGUMENTS_WITHOUT_VALUE.includes(words[index].toLowerCase())) found.push([name, "yes"]);
     else if (++index === words.length) throw new SettingError(`'${words[index - 1]}' needs a value`);
+    else if (argument === "partialindexeddocs") found.push([name, words[index] === "0" ? "no" : "yes"]);
     else found.push([name, SWITCH_VALUES.get(words[index].toLowerCase()) ?? words[index]]);
   }
   return found;

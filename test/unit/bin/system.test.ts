@@ -108,7 +108,7 @@ test("a module's arguments become its settings", async (t) => {
 
 test("a module's older arguments, and its true and false, do not stop the start", async (t) => {
   const line = "MT_MODE MT_MODE_FULL WORKER_THREADS 3 GC_POLICY FORK SEARCH_THREADS 2 _PRINT_PROFILE_CLOCK FALSE";
-  const { client } = await started(t, ["--loadmodule", "redisearch.so", ...line.split(" ")]);
+  const { client } = await started(t, ["--loadmodule", "redisearch.so", ...line.split(" "), "PARTIAL_INDEXED_DOCS", 1]);
   assert.deepEqual(await client.call("FT.CONFIG", "GET", "_PRINT_PROFILE_CLOCK"), [["_PRINT_PROFILE_CLOCK", "false"]]);
 });
 
