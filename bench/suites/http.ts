@@ -90,6 +90,7 @@ export default {
     beside("a pipeline of 16 GETs", "/pipeline", Array(16).fill(["get", "small"]), 30_000),
     beside("a transaction of 4 INCRs", "/multi-exec", Array(4).fill(["incr", "count"]), 30_000),
     beside("GET of 100 KB", "/", ["get", "large"], 3000),
+    beside("SET of 100 KB of plain text", "/", ["set", "key", "x".repeat(DOCUMENT.length)], 3000),
     beside("SET of 100 KB of JSON", "/", ["set", "key", DOCUMENT], 3000),
   ],
 } satisfies Suite;

@@ -6,7 +6,7 @@ import type { Reply } from "../protocol/reply.ts";
 import { Glob } from "../structures/glob.ts";
 
 const INVALID_CURSOR = new ReplyError("ERR invalid cursor");
-const OPTIONS = ["match", "count", "type", "novalues", "noscores"] as const;
+const OPTIONS = ["match", "count", "type", "novalues", "noscores", "withtype"] as const;
 
 /** Reads a cursor. One that we never gave out ends the scan or lands somewhere in it, as in Redis. */
 export function readCursor(args: Args, index: number): number {
@@ -24,6 +24,8 @@ export class ScanOptions {
   count = 10;
   typeName: string | undefined = undefined;
   withValues = true;
+  /** Upstash's option for SCAN. */
+  withTypes = false;
   private pattern: Glob | undefined = undefined;
 
   /** `extra` is the option that only this command has. */
@@ -38,7 +40,8 @@ export class ScanOptions {
         const owner = option === "novalues" ? "HSCAN" : "ZSCAN";
         if (extra !== option) throw new ReplyError(`ERR ${option.toUpperCase()} option can only be used in ${owner}`);
         this.withValues = false;
-      } else if (extra === option) this.typeName = args.text(args.require(++index)).toLowerCase();
+      } else if (option === "withtype" && extra === "type") this.withTypes = true;
+      else if (extra === option) this.typeName = args.text(args.require(++index)).toLowerCase();
       else throw SYNTAX_ERROR;
     }
   }

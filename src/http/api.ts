@@ -3,7 +3,8 @@ import { Access } from "../engine/acl/access.ts";
 import type { Command } from "../engine/command.ts";
 import type { Engine } from "../engine/engine.ts";
 import { clientQueryBufferLimit } from "../engine/settings.ts";
-import { Block, OutOfMemoryError } from "../memory/block.ts";
+import { OutOfMemoryError } from "../memory/block.ts";
+import { ByteBuilder } from "../memory/builder.ts";
 import { Reply } from "../protocol/reply.ts";
 import { ParserState, RequestParser } from "../protocol/request-parser.ts";
 import { bytesOfText } from "../settings/text.ts";
@@ -31,7 +32,6 @@ const NO_USER = new Refusal("WRONGPASS the user that 'http-user' names is disabl
 const TOO_LARGE = new Refusal("ERR max request size exceeded: see client-query-buffer-limit", 413);
 const BEARER = /^bearer +/i;
 const KEPT_BYTES = 1024 * 1024;
-const NO_BODY = Buffer.alloc(0);
 
 /** These would leave the token's user, or do not give one reply for one request. */
 const CONNECTION_COMMANDS =
@@ -57,6 +57,7 @@ function formatOf(headers: HeaderValues, route: Route): Format {
 /** A request goes through `accept`, `addToBody` and `run`. What they throw goes to `refuse`. */
 export class RestApi {
   private readonly access: Access;
+  private readonly body = new ByteBuilder();
   private readonly requests = new Reply();
   private readonly parser = new RequestParser();
   private token = "";
@@ -107,8 +108,8 @@ export class RestApi {
     if (engine.isClosing) return requester.abort();
     try {
       requests.length = 0;
-      // The chunks go now, or a blocked request would keep them.
-      const count = this.writeRequests(target, bodyBytes === 0 ? NO_BODY : Buffer.concat(chunks.splice(0), bodyBytes));
+      this.gather(chunks, bodyBytes);
+      const count = this.writeRequests(target);
       this.checkRequests(target.route);
       const isTransaction = target.route === "transaction";
       if (isTransaction) requests.texts(["EXEC"]);
@@ -117,6 +118,7 @@ export class RestApi {
       access.logIn(exchange.client, user);
       exchange.run(requests, isTransaction ? count + 1 : count);
     } finally {
+      if (this.body.capacity > KEPT_BYTES) this.body.release();
       if (requests.capacity > KEPT_BYTES) {
         requests.release();
         this.parser.trim();
@@ -131,18 +133,30 @@ export class RestApi {
     respondWithError(requester, 500, "ERR internal error, see the server's log");
   }
 
+  /** It takes the chunks away, or a blocked request would keep them. */
+  private gather(chunks: Uint8Array[], sizeBytes: number): void {
+    const { body } = this;
+    body.length = 0;
+    body.reserve(sizeBytes);
+    for (const chunk of chunks) {
+      body.block.bytes.set(chunk, body.length);
+      body.length += chunk.length;
+    }
+    chunks.length = 0;
+  }
+
   /** Gives their number. */
-  private writeRequests({ route, words, options }: Target, body: Buffer): number {
-    const { requests } = this;
+  private writeRequests({ route, words, options }: Target): number {
+    const { body, requests } = this;
     if (words.length > 0) {
       const hasValue = body.length > 0 && route === "command";
       requests.array(words.length + Number(hasValue) + options.length);
       for (const word of words) requests.text(word);
-      if (hasValue) requests.bulkRange(new Block(body), 0, body.length);
+      if (hasValue) requests.bulkRange(body.block, 0, body.length);
       for (const word of options) requests.text(word);
       return 1;
     }
-    const commands = new JsonCommands(new Block(body), requests);
+    const commands = new JsonCommands(body, requests);
     if (route === "command") commands.writeOne();
     const count = route === "command" ? 1 : commands.writeMany();
     if (count === 0) throw new Refusal(`ERR empty ${route} request`);

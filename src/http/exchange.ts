@@ -34,7 +34,23 @@ const EVENTS_TYPE = "text/event-stream";
 /** Node's `fetch` and most proxies give up on a response that is silent for a minute or a few. */
 const HEARTBEAT_MS = 15_000;
 const KEPT_BYTES = 1024 * 1024;
+/** A client borrows a buffer of this size from the engine, where it would allocate a smaller one. */
+const BORROWED_BYTES = 6 * 1024;
 const MULTI = new Block(Buffer.from("*1\r\n$5\r\nMULTI\r\n"));
+
+/**
+ * Stands in for the requester once the exchange is over. The tables that a Map has outgrown keep a closed client alive
+ * until a full collection, and it would keep the whole request and response.
+ */
+const GONE: Requester = {
+  address: "",
+  localAddress: "",
+  backlogBytes: 0,
+  adopt() {},
+  submit() {},
+  respond() {},
+  abort() {},
+};
 
 // Each is in use only during one call.
 const reader = new ReplyReader();
@@ -62,7 +78,6 @@ export class Exchange implements Transport {
   readonly client: Client;
   private expectedCount = 0;
   private repliedCount = 0;
-  private isDone = false;
   /** The server has turned the client away, and its one reply says why. */
   private isTurnedAway = false;
   /** A transaction's requests, while its MULTI has to wait. */
@@ -71,13 +86,14 @@ export class Exchange implements Transport {
 
   constructor(
     engine: Engine,
-    private readonly requester: Requester,
+    private requester: Requester,
     private readonly route: Route,
     private readonly format: Format,
   ) {
     this.address = requester.address;
     this.localAddress = requester.localAddress;
     this.client = engine.connect(this);
+    this.client.reply.reserve(BORROWED_BYTES);
   }
 
   get backlogBytes(): number {
@@ -106,7 +122,7 @@ export class Exchange implements Transport {
     body.length = 0;
     reader.open(output.block, 0);
     try {
-      if (!this.isDone) this.translate(output);
+      if (this.requester !== GONE) this.translate(output);
     } catch (error) {
       this.client.engine.host.log("warning", `Cannot answer an HTTP request: ${error}`);
       body.release();
@@ -117,8 +133,8 @@ export class Exchange implements Transport {
 
   close(): void {
     this.heartbeat?.cancel();
-    if (!this.isDone) this.requester.abort();
-    this.isDone = true;
+    this.requester.abort();
+    this.requester = GONE;
   }
 
   private translate(output: ByteBuilder): void {
@@ -198,7 +214,7 @@ export class Exchange implements Transport {
 
   private finish(status: number, contentType = this.contentType): void {
     sendBody(this.requester, status, contentType, true);
-    this.isDone = true;
+    this.requester = GONE;
     this.client.close();
   }
 }

@@ -3,14 +3,26 @@
  * integers beyond 2^53, replace bytes that are not UTF-8, and put a body of any size on V8's heap.
  */
 import type { Block } from "../memory/block.ts";
+import type { ByteBuilder } from "../memory/builder.ts";
 import type { Reply } from "../protocol/reply.ts";
 import { Refusal } from "./refusal.ts";
 
-const [QUOTE, BACKSLASH, COMMA, OPEN, CLOSE, SPACE, TAB, LF, CR, LETTER_U] = Buffer.from('"\\,[] \t\n\ru');
+const TAB = 0x09;
+const LF = 0x0a;
+const CR = 0x0d;
+const SPACE = 0x20;
+const QUOTE = 0x22;
+const COMMA = 0x2c;
+const OPEN = 0x5b;
+const BACKSLASH = 0x5c;
+const CLOSE = 0x5d;
+const LETTER_U = 0x75;
 const BOM = Buffer.from("\ufeff");
 const LITERAL = /^(?:-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false)$/;
 /** Python writes integers of any length. */
 const MAX_LITERAL_BYTES = 8192;
+/** Up to here, a loop beats a native search. */
+const SHORT_BYTES = 128;
 const UNICODE_ESCAPE_BYTES = 6;
 
 /** By the letter after the backslash, or 0. */
@@ -19,14 +31,16 @@ for (const letter of '"\\/bfnrt') UNESCAPED[letter.charCodeAt(0)] = JSON.parse(`
 
 /** It unescapes strings where they stand, so the body is spoilt afterwards. */
 export class JsonCommands {
+  private readonly body: Block;
   private readonly bytes: Buffer;
   private at = 0;
 
   constructor(
-    private readonly body: Block,
+    { block, length }: ByteBuilder,
     private readonly requests: Reply,
   ) {
-    this.bytes = body.bytes;
+    this.body = block;
+    this.bytes = block.bytes.subarray(0, length);
     if (this.bytes[0] === BOM[0] && BOM.equals(this.bytes.subarray(0, BOM.length))) this.at = BOM.length;
   }
 
@@ -79,8 +93,9 @@ export class JsonCommands {
   private writeString(): void {
     const { bytes, at: start } = this;
     const { length } = bytes;
-    let from = start;
-    let to = start;
+    const table = UNESCAPED;
+    let from = this.endOfPlain(start);
+    let to = from;
     while (from < length) {
       const byte = bytes[from];
       if (byte === QUOTE) {
@@ -90,8 +105,11 @@ export class JsonCommands {
       if (byte !== BACKSLASH) {
         bytes[to++] = byte;
         from++;
-      } else if (UNESCAPED[bytes[from + 1]] > 0) {
-        bytes[to++] = UNESCAPED[bytes[from + 1]];
+        continue;
+      }
+      const unescaped = from + 1 < length ? table[bytes[from + 1]] : 0;
+      if (unescaped > 0) {
+        bytes[to++] = unescaped;
         from += 2;
       } else {
         this.at = from;
@@ -101,6 +119,17 @@ export class JsonCommands {
     }
     this.at = length;
     throw this.expected("the end of the string");
+  }
+
+  /** Where the first quote or backslash is. */
+  private endOfPlain(start: number): number {
+    const { bytes } = this;
+    const limit = Math.min(start + SHORT_BYTES, bytes.length);
+    for (let at = start; at < limit; at++) if (bytes[at] === QUOTE || bytes[at] === BACKSLASH) return at;
+    const quoteAt = bytes.indexOf(QUOTE, limit);
+    if (quoteAt < 0) return bytes.length;
+    const escapeAt = bytes.subarray(0, quoteAt).indexOf(BACKSLASH, limit);
+    return escapeAt < 0 ? quoteAt : escapeAt;
   }
 
   private readCharacter(): string {

@@ -4,7 +4,12 @@ import type { Bytes } from "../memory/bytes.ts";
 import { Marker } from "../protocol/markers.ts";
 import type { ReplyReader } from "../protocol/reply-reader.ts";
 
-const [QUOTE, BACKSLASH, SPACE, PADDING, CR, LF] = Buffer.from('"\\ =\r\n');
+const LF = 0x0a;
+const CR = 0x0d;
+const SPACE = 0x20;
+const QUOTE = 0x22;
+const PADDING = 0x3d;
+const BACKSLASH = 0x5c;
 const FIRST_NON_ASCII = 0x80;
 const BASE64_DIGITS = Buffer.from("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/");
 /** Up to here, a loop beats the native calls. */

@@ -10,18 +10,20 @@ const KEYS_STEP = 1024;
 
 /** Writes the keys that it visits, if they have the wanted type. */
 class KeyListing {
-  matchCount = 0;
+  itemCount = 0;
 
   constructor(
     private readonly reply: Reply,
     private readonly typeName?: string,
+    private readonly withTypes = false,
   ) {}
 
   readonly visit = ({ key, type, db }: Entry): void => {
     if (db.keyspace.hiddenKeys?.has(key)) return;
     if (this.typeName !== undefined && this.typeName !== type.name.toLowerCase()) return;
     this.reply.bulk(key);
-    this.matchCount++;
+    if (this.withTypes) this.reply.text(type.name);
+    this.itemCount += this.withTypes ? 2 : 1;
   };
 }
 
@@ -42,7 +44,7 @@ export const keys = command({
     let cursor = 0;
     do cursor = db.scan(cursor, KEYS_STEP, listing.visit, pattern);
     while (cursor !== 0);
-    reply.endArray(begun, listing.matchCount);
+    reply.endArray(begun, listing.itemCount);
   },
 });
 
@@ -51,17 +53,17 @@ export const scan = command({
   summary: "Returns some keys, and a cursor to go on from.",
   since: "2.8.0",
   complexity: "O(1) for each call, and O(N) for a whole walk of N items",
-  arguments: "cursor [MATCH pattern] [COUNT count] [TYPE type]",
+  arguments: "cursor [MATCH pattern] [COUNT count] [TYPE type] [WITHTYPE]",
   arity: -2,
   flags: ["readonly"],
   tips: ["nondeterministic_output", "request_policy:special", "response_policy:special"],
   run({ args, db, reply }) {
     const cursor = readCursor(args, 1);
     const options = new ScanOptions(args, 2, "type");
-    const listing = new KeyListing(reply, options.typeName);
+    const listing = new KeyListing(reply, options.typeName, options.withTypes);
     const begun = beginScanReply(reply);
     const next = db.scan(cursor, options.count, listing.visit, options);
-    endScanReply(reply, begun, next, listing.matchCount);
+    endScanReply(reply, begun, next, listing.itemCount);
   },
 });
 

@@ -40,6 +40,13 @@ test("pipelines, transactions and scripts", async () => {
   await assert.rejects(new Redis({ ...options, token: "wrong" }).get("n"), /WRONGPASS/);
 });
 
+test("SCAN gives each key's type on request", async () => {
+  await redis.sadd("typed:set", "a");
+  const [, found] = await redis.scan(0, { match: "typed:*", count: 1000, withType: true });
+  assert.deepEqual(found, [{ key: "typed:set", type: "set" }]);
+  await assert.rejects(redis.exec(["SSCAN", "typed:set", 0, "WITHTYPE"]), /syntax error/);
+});
+
 test("subscriptions, where no message can pose as another", async () => {
   const heard = [];
   const [channel, pattern] = [redis.subscribe("news"), redis.psubscribe("n?ws")];

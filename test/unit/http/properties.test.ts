@@ -14,7 +14,12 @@ after(() => db.close());
 const post = (path, body, headers = {}) =>
   db.fetch(`http://db${path}`, { method: "POST", body, headers: { authorization: "Bearer t", ...headers } });
 const resultOf = async (...args) => (await (await post(...args)).json()).result;
-const anyText = fc.oneof(fc.string({ unit: "binary" }), fc.json(), fc.constantFrom("\ud800", "a\udc00\ud800\n"));
+const anyText = fc.oneof(
+  fc.string({ unit: "binary" }),
+  fc.json(),
+  fc.tuple(fc.nat(300), fc.string()).map(([length, end]) => "x".repeat(length) + end),
+  fc.constantFrom("\ud800", "a\udc00\ud800\n"),
+);
 
 test("words arrive as JSON.parse reads them, however they are escaped and spaced", async () => {
   const word = fc.oneof(anyText, fc.double({ noNaN: true, noDefaultInfinity: true }), fc.boolean());
