@@ -24,6 +24,7 @@ await Promise.all([
   }),
   build({ ...common, entryPoints: { recipes: LIBRARIES.recipes }, minifySyntax: true }),
   build({ ...common, entryPoints: { merzdb: "src/bin/merzdb.ts" }, banner: { js: "#!/usr/bin/env node" } }),
+  build({ ...common, entryPoints: { "test-child": "src/testing/child.ts" } }),
   buildTools(),
 ]);
 

@@ -1,11 +1,12 @@
 import { type AddressInfo, createServer } from "node:net";
+import { join } from "node:path";
 import { Merzdb } from "../embed/database.ts";
 import { createGuest } from "../embed/guest.ts";
 import * as live from "../embed/tools/live.ts"; // on first use
 import { listenNow } from "../server/bind-now.ts";
 import { serveAccepted } from "../server/socket-transport.ts";
 import { AppSockets } from "./app-sockets.ts";
-import { HOST, redirectTo } from "./redirect.ts";
+import { followTest, HOST, redirectTo, setVariables } from "./redirect.ts";
 import { serveRest } from "./rest.ts";
 
 const BACKLOG = 511;
@@ -13,13 +14,18 @@ const INSTANCE = Symbol.for("merzdb.testInstance");
 
 export interface TestInstance {
   readonly db: Merzdb;
-  readonly port: number;
   /** The test file that it serves, where a runner keeps its modules from one file to the next. */
   file?: string;
   /** Lets the process end although the app's clients are connected. */
   release(): void;
   /** Stops depending on a moved or faked `Date`. */
   leaveDate(): void;
+}
+
+function redirectChildren(): void {
+  const { NODE_OPTIONS = "" } = process.env;
+  const flag = `--require ${JSON.stringify(join(__dirname, "test-child.cjs"))}`;
+  if (!NODE_OPTIONS.includes(flag)) setVariables({ NODE_OPTIONS: `${NODE_OPTIONS} ${flag}`.trim() });
 }
 
 /** Nothing here waits, since Jest 29 and `require` cannot, and the app may read REDIS_URL in its first line. */
@@ -43,11 +49,12 @@ function start(): TestInstance {
     void db.close();
   };
   redirectTo({ port, httpPort: rest.port, adopt: sockets.adopt, retire });
+  redirectChildren();
   const leaveDate = (): void => {
     guest.clock.leaveDate();
     live.restoreDate(engine);
   };
-  return { db, port, release: () => sockets.release(), leaveDate };
+  return { db, release: () => sockets.release(), leaveDate };
 }
 
 /** The one instance of this global scope, however often the runner loads this module anew. `onStart` is called once. */
@@ -62,8 +69,8 @@ export function testInstance(onStart: (instance: TestInstance) => void): TestIns
 }
 
 /** For a process or thread that a test has started: its clients reach the test's instance, but it cannot control that. */
-export function joinInstance(port: number): Merzdb {
-  redirectTo({ port });
+export function joinInstance(): Merzdb {
+  followTest();
   return new Proxy({} as Merzdb, {
     get() {
       throw new Error("The merzdb instance belongs to the test that started this process. Connect to REDIS_URL");

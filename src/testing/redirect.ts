@@ -3,7 +3,8 @@
  * socket, so that is where it is done. Jest gives each test file its own globals and modules, but one `node:net`,
  * which is therefore where the state lives.
  */
-import { Socket } from "node:net";
+import { Server, Socket } from "node:net";
+import { runInThisContext } from "node:vm";
 
 export const HOST = "127.0.0.1";
 const DEFAULT_PORT = 6379;
@@ -20,6 +21,16 @@ export interface Destination {
   retire?(): void;
 }
 
+interface State {
+  destination: Destination;
+  /** The addresses that the variables have named, which lead to the destination. */
+  readonly replaced: Set<string>;
+  /** Those that the variables may name without that. */
+  readonly spared: Set<string>;
+  /** Reads the variables of the running test file. */
+  noteVariables(): void;
+}
+
 interface Address {
   readonly host?: string;
   readonly port?: number | string;
@@ -29,7 +40,7 @@ interface Address {
 const canonical = ({ host = "", port, path }: Address): string =>
   path ?? `${LOCAL_HOST.test(host) ? HOST : host.toLowerCase()}:${Number(port)}`;
 
-/** Where the developer's own Redis is, by the variables that are about to be replaced. */
+/** Where the variables say that Redis is. */
 function configuredAddresses({ REDIS_URL = "", REDIS_HOST, REDIS_PORT }: NodeJS.ProcessEnv): string[] {
   const [, host, port] = /^(?:\w+:\/\/)?(?:.*@)?\[?([^/\]]*)\]?:(\d+)/.exec(REDIS_URL) ?? [];
   const path = /^(?:unix:(?:\/\/)?)?(\/[^?]+)/.exec(REDIS_URL)?.[1];
@@ -44,19 +55,28 @@ function addressIn([first, second]: unknown[]): Address {
   return { port: Number(first), host: typeof second === "string" ? second : undefined };
 }
 
-function intercept(state: { destination: Destination }): void {
-  // A child process no longer sees the original variables.
-  const configured: string[] = [
-    ...JSON.parse(process.env.MERZDB_TEST_REPLACED ?? "[]"),
-    ...configuredAddresses(process.env),
-  ];
-  process.env.MERZDB_TEST_REPLACED = JSON.stringify(configured);
+/** Gathers the addresses that this process listens on. They are the test's own servers, whatever variable names them. */
+function noteListeners(addresses: Set<string>): void {
+  const { listen } = Server.prototype;
+  Server.prototype.listen = function (this: Server, ...args: unknown[]): Server {
+    this.once("listening", () => {
+      const bound = this.address();
+      if (bound) addresses.add(canonical(typeof bound === "string" ? { path: bound } : { port: bound.port }));
+    });
+    return Reflect.apply(listen, this, args);
+  };
+}
+
+function intercept(state: State): void {
+  noteListeners(state.spared);
   const { connect } = Socket.prototype;
   Socket.prototype.connect = function (this: Socket, ...args: unknown[]): Socket {
     const { port, httpPort, adopt } = state.destination;
     const address = addressIn(args);
     const name = canonical({ ...address, host: address.host ?? "" });
-    const isForRedis = (!address.path && Number(address.port) === DEFAULT_PORT) || configured.includes(name);
+    // The app may have loaded a .env file over the variables.
+    state.noteVariables();
+    const isForRedis = (!address.path && Number(address.port) === DEFAULT_PORT) || state.replaced.has(name);
     if (isForRedis || name === `${HOST}:${port}` || name === `${HOST}:${httpPort}`) adopt?.(this);
     if (!isForRedis) return Reflect.apply(connect, this, args);
     const listener = args.flat().find((each) => typeof each === "function");
@@ -64,17 +84,45 @@ function intercept(state: { destination: Destination }): void {
   };
 }
 
-/** From now on, and in place of any earlier one, this is what port 6379 of any host and the environment lead to. */
-export function redirectTo(destination: Destination): void {
-  const holder = Socket as { [STATE]?: { destination: Destination } };
-  const state = holder[STATE];
-  if (state) {
-    state.destination.retire?.();
-    state.destination = destination;
-  } else {
-    holder[STATE] = { destination };
+/** Sets them for child processes too. Jest gives a test file a copy of the environment, which those do not get. */
+export function setVariables(variables: Record<string, string>): void {
+  for (const { env } of [process, runInThisContext("process")]) Object.assign(env, variables);
+}
+
+function noteVariables({ replaced, spared }: State): void {
+  const added = configuredAddresses(process.env).filter((name) => !spared.has(name) && !replaced.has(name));
+  for (const name of added) replaced.add(name);
+  // A child process does not see what the variables were.
+  if (added.length > 0) setVariables({ MERZDB_TEST_REPLACED: JSON.stringify([...replaced]) });
+}
+
+function stateFor(destination: Destination): State {
+  const holder = Socket as { [STATE]?: State };
+  if (!holder[STATE]) {
+    const replaced = new Set<string>(JSON.parse(process.env.MERZDB_TEST_REPLACED ?? "[]"));
+    holder[STATE] = { destination, replaced, spared: new Set(), noteVariables() {} };
     intercept(holder[STATE]);
   }
+  const state = holder[STATE];
+  state.spared.add(canonical({ port: destination.port }));
+  state.noteVariables = () => noteVariables(state);
+  return state;
+}
+
+/** From now on, and in place of any earlier one, this is what port 6379 of any host and the environment lead to. */
+export function redirectTo(destination: Destination): void {
+  const state = stateFor(destination);
+  if (state.destination !== destination) state.destination.retire?.();
+  state.destination = destination;
+  state.noteVariables();
   const port = String(destination.port);
-  Object.assign(process.env, { REDIS_URL: `redis://${HOST}:${port}`, REDIS_HOST: HOST, REDIS_PORT: port });
+  setVariables({ REDIS_URL: `redis://${HOST}:${port}`, REDIS_HOST: HOST, REDIS_PORT: port, MERZDB_TEST_PORT: port });
+}
+
+/** For a process or thread that a test has started. The variables that it starts with are the test's choice. */
+export function followTest(): void {
+  const port = Number(process.env.MERZDB_TEST_PORT);
+  if (!port) return;
+  const { spared } = stateFor({ port });
+  for (const name of configuredAddresses(process.env)) spared.add(name);
 }

@@ -5,7 +5,7 @@ import * as rest from "../http/server.ts"; // on first use
 import { httpToken } from "../http/settings.ts";
 import { Admission } from "../server/admission.ts";
 import { listenNow } from "../server/bind-now.ts";
-import { HOST } from "./redirect.ts";
+import { HOST, setVariables } from "./redirect.ts";
 
 const BACKLOG = 511;
 
@@ -22,6 +22,6 @@ export function serveRest(engine: Engine): { port: number; close(): void } {
   const { port } = server.address() as AddressInfo;
   const token = engine.randomId();
   engine.config.set(httpToken, token);
-  Object.assign(process.env, { UPSTASH_REDIS_REST_URL: `http://${HOST}:${port}`, UPSTASH_REDIS_REST_TOKEN: token });
+  setVariables({ UPSTASH_REDIS_REST_URL: `http://${HOST}:${port}`, UPSTASH_REDIS_REST_TOKEN: token });
   return { port, close: () => void server.close() };
 }

@@ -2,14 +2,14 @@ import { after } from "node:test";
 import type { Merzdb } from "../index.ts";
 import { joinInstance, testInstance } from "./index.ts";
 
-/** Names the port and the owner of the instance, for a child that inherits `--import`. */
-const [port, owner] = process.env.MERZDB_TEST_INSTANCE?.split(" ") ?? [];
+/** Whose the instance is, for a child that inherits `--import`. */
+const owner = process.env.MERZDB_TEST_OWNER;
 const self = `${process.pid}/${process.getBuiltinModule("node:worker_threads").threadId}`;
 
 function start(): Merzdb {
   return testInstance((instance) => {
     // The children of the runner itself are test files, and each needs its own.
-    if (!process.execArgv.includes("--test")) process.env.MERZDB_TEST_INSTANCE = `${instance.port} ${self}`;
+    if (!process.execArgv.includes("--test")) process.env.MERZDB_TEST_OWNER = self;
     after(instance.release);
   }).db;
 }
@@ -22,4 +22,4 @@ function start(): Merzdb {
  * import { db } from "merzdb/test";
  * beforeEach(() => db.reset());
  */
-export const db: Merzdb = port && owner !== self ? joinInstance(Number(port)) : start();
+export const db: Merzdb = owner && owner !== self ? joinInstance() : start();

@@ -27,6 +27,7 @@ const env = {
   NODE_OPTIONS: `--require ${join(app, "guard.cjs")}`,
   REDIS_URL: url,
   DEVELOPERS_URL: url,
+  DOTENV_URL: await developers.listen(),
 };
 
 async function node(...args) {
@@ -59,7 +60,7 @@ for (const [name, config, flag] of [
       "--config",
       JSON.stringify({ ...common, ...config }),
     );
-    assert.match(output, /Tests: +6 passed/);
+    assert.match(output, /Tests: +7 passed/);
     assert.doesNotMatch(output, /did not exit|failed to exit|Warning|console\.|torn down/);
   });
 }
@@ -81,13 +82,13 @@ for (const [name, config] of [
       ...config,
     };
     writeFileSync(join(app, "vitest.config.mjs"), `export default ${JSON.stringify({ test: options })}`);
-    assert.match(await node(tool("vitest/vitest.mjs"), "run"), /Tests +4 passed/);
+    assert.match(await node(tool("vitest/vitest.mjs"), "run"), /Tests +5 passed/);
   });
 }
 
 test("node:test gives each file an instance", async () => {
   const flags = ["--import", "merzdb/test", "--test", "--test-reporter=tap", "--test-concurrency=2"];
-  assert.match(await node(...flags, "scenario.node.mjs", "unaware.node.mjs"), /# pass 5\n# fail 0/);
+  assert.match(await node(...flags, "scenario.node.mjs", "unaware.node.mjs"), /# pass 6\n# fail 0/);
 });
 
 /** Away from every node_modules. */
