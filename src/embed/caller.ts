@@ -3,13 +3,19 @@ import type { ReplyOf } from "./replies.ts";
 import type { Argument } from "./values.ts";
 
 /** A name that is not a literal, such as `string`, may be anything. */
-type Spelt<Name> = Name extends string
+type Verdict<Name> = Name extends string
   ? Record<never, never> extends Record<Name, 1>
-    ? Name
+    ? string
     : Lowercase<Name> extends CommandName
-      ? Name
-      : `${Name} is not a command`
-  : Name;
+      ? string
+      : { notACommand: Name }
+  : string;
+
+/**
+ * An array's `join` takes a string, so it fits unless the name is misspelt. As a parameter, the verdict on a generic
+ * name is that on its constraint. Anywhere else it would stay open, and a generic wrapper of `call` would not compile.
+ */
+type Spelt<Name> = { join: (name: Verdict<Name>) => string };
 
 /**
  * The type of `call` and `callBuffer`. A misspelt command does not compile, and the reply's type follows the command
@@ -29,7 +35,5 @@ export interface Caller<Text = string> {
     name: Name,
     ...rest: Rest
   ): Promise<Result>;
-  <Result = unknown, const Words extends Argument[] = Argument[]>(
-    ...words: Words & (Words extends readonly [infer Name, ...unknown[]] ? { 0: Spelt<Name> } : unknown)
-  ): Promise<Result>;
+  <Result = unknown, const Words extends Argument[] = Argument[]>(...words: Words & Spelt<Words[0]>): Promise<Result>;
 }
