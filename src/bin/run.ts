@@ -30,6 +30,8 @@ const SIGNALS = ["SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR2", "SIGBREAK"
 /** A terminal sends these to the command itself, and a second Ctrl-C makes many programs skip their clean-up. */
 const KEYBOARD_SIGNALS = ["SIGINT", "SIGQUIT"];
 const MAX_PORT_ATTEMPTS = 5;
+/** In a config file these belong to a real server, which may be running. */
+const REAL_SERVER_SETTING = /^(dir|port|(http|metrics)-port|unixsocket|pidfile|logfile|daemonize|supervised)$/i;
 
 const directive = (name: string, value: string): Directive => ({ name, words: [value], source: "merzdb run" });
 
@@ -94,10 +96,10 @@ export async function run(argv: string[], runServer: typeof serve): Promise<numb
   const end = hasSettings ? argv.indexOf("--") : -1;
   const command = argv.slice(end + 1);
   if (!command[0] || (hasSettings && end < 0)) throw new SettingError("give a command, as in: merzdb run -- npm test");
-  const given = readCommandLine(hasSettings ? argv.slice(0, end) : []).directives;
-  // A config file's folder and port are those of a real server.
-  const isFlag = (name: string): boolean =>
-    given.some((each) => each.source === COMMAND_LINE && each.name.toLowerCase() === name);
+  const given = readCommandLine(hasSettings ? argv.slice(0, end) : []).directives.filter(
+    ({ name, source }) => source === COMMAND_LINE || !REAL_SERVER_SETTING.test(name),
+  );
+  const isFlag = (name: string): boolean => given.some((each) => each.name.toLowerCase() === name);
   const unnamedPorts = ["port", "http-port"].filter((name) => !isFlag(name));
 
   for (let attempt = 1; ; attempt++) {

@@ -46,6 +46,14 @@ test("run takes settings, but not the folder or port of a config file", async ()
   assert.deepEqual([count(), count()], ["1\n", "2\n"]);
 });
 
+test("run leaves alone the files of the server that its config file is for", () => {
+  const conf = "daemonize yes\npidfile redis.pid\nlogfile redis.log\nunixsocket redis.sock";
+  const path = folderWith({ "redis.conf": conf, "redis.pid": "42\n" });
+  const { stdout, stderr } = merzdb(["run", "redis.conf", "--", "sh", "-c", "cat redis.pid; ls"], { cwd: path() });
+  assert.equal(stdout + stderr, "42\nredis.conf\nredis.pid\n");
+  assert.deepEqual(readdirSync(path()), ["redis.conf", "redis.pid"]);
+});
+
 test("run passes a signal on, and serves until the command has ended", async (t) => {
   const script = `
     for (const name of ["SIGINT", "SIGTERM"]) process.on(name, () => {
