@@ -8,7 +8,7 @@ import { OutcomeUnknownError } from "./errors.ts";
 import { Owner } from "./owner.ts";
 import { Queue } from "./queue.ts";
 import type { Seat } from "./seat.ts";
-import { nameOf, Session, type Words } from "./session.ts";
+import { endsWatch, nameOf, Session, type Words } from "./session.ts";
 import type { Wire, WireUser } from "./wire.ts";
 
 const CLOSED = "The connection is closed";
@@ -114,7 +114,7 @@ export class SharedConnection {
       }
     } catch (error) {
       this.disconnect();
-      if (!(error instanceof OutcomeUnknownError)) rejectAll(this.unsent, error);
+      if (!(error instanceof OutcomeUnknownError)) this.rejectUnsent(error);
     }
     this.isConnecting = false;
     this.advance();
@@ -155,7 +155,7 @@ export class SharedConnection {
         this.wire = undefined;
         session.lost();
         // Calls behind a lost one may count on it, as on a SELECT.
-        if (!unanswered.isEmpty && !this.isConnecting) rejectAll(this.unsent, new Error(NOT_SENT));
+        if (!unanswered.isEmpty && !this.isConnecting) this.rejectUnsent(new Error(NOT_SENT));
         rejectAll(unanswered, new OutcomeUnknownError());
         this.advance();
       },
@@ -177,6 +177,16 @@ export class SharedConnection {
     if (!this.unanswered.isEmpty) return;
     this.wire?.hold(false);
     this.advance();
+  }
+
+  /** An EXEC among them still ends its transaction, or all later calls would be queued and never run. */
+  private rejectUnsent(error: unknown): void {
+    const { session, unsent } = this;
+    for (let call = unsent.shift(); call; call = unsent.shift()) {
+      const name = nameOf(call.words);
+      if (endsWatch(name, session.isInTransaction)) session.sent(name);
+      call.reject(error);
+    }
   }
 
   private disconnect(): void {

@@ -219,6 +219,21 @@ test("a takeover that fails rejects the calls with its reason, and is tried agai
   assert.equal(await db.call("GET", "a"), "1");
 });
 
+test("an EXEC that a failed takeover rejects still ends its transaction", async (t) => {
+  const { dir, openers } = await openMany(t, 2, { log() {} });
+  const [owner, db] = openers;
+  await db.call("SET", "a", 1);
+  await db.call("MULTI");
+  await db.call("INCR", "a");
+  const foreignDump = join(dir, "dump.rdb");
+  writeFileSync(foreignDump, "not a dump");
+  await owner.close();
+  await eventually(() => assert.rejects(db.call("PING"), /dump\.rdb/));
+  await assert.rejects(db.call("EXEC"), /dump\.rdb/);
+  rmSync(foreignDump);
+  assert.equal(await db.call("INCR", "a"), 2);
+});
+
 test("SHUTDOWN closes the owner, and another takes over", async (t) => {
   const [owner, db] = (await openMany(t, 2)).openers;
   await db.call("SET", "a", 1);
