@@ -16,6 +16,11 @@ function setTimer(delayMs: number, task: () => void): Timer {
   return exactTimer(delayMs, task, elapsedMs, (fire, ms) => setTimeout(fire, ms), clearTimeout);
 }
 
+/** A page may not wait, and a worker may only with cross-origin isolation. */
+function sleep(durationMs: number): void {
+  for (const endMs = elapsedMs() + durationMs; elapsedMs() < endMs; );
+}
+
 const deferred: (() => void)[] = [];
 let channel: InstanceType<typeof MessageChannel> | undefined;
 
@@ -58,6 +63,7 @@ export const nodeHost: Host = {
   processorSeconds: () => 0,
   defer,
   setTimer,
+  sleep,
   randomSeed: () => crypto.getRandomValues(new Int32Array(1))[0],
   log: () => {},
   measureHeap: () => ({ usedBytes: 0, limitBytes: ASSUMED_HEAP_BYTES, youngBytes: 0 }),

@@ -44,6 +44,8 @@ export interface Host {
   defer(task: () => void): void;
   /** A timer on the clock of `nowMs`. It does not keep the process alive. */
   setTimer(delayMs: number, task: () => void): Timer;
+  /** Stops the whole thread. */
+  sleep(durationMs: number): void;
   /** A random 32-bit integer. Hash keys and identifiers come from here. */
   randomSeed(): number;
   log(level: LogLevel, message: string): void;

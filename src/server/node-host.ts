@@ -36,6 +36,7 @@ export const nodeHost: Host = {
   processorSeconds,
   defer: (task) => void setImmediate(task),
   setTimer,
+  sleep: (durationMs) => void Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, durationMs),
   randomSeed,
   log: () => {},
   measureHeap,

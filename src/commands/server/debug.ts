@@ -51,8 +51,8 @@ const sleep: DebugCommand = {
   summary: "Stops the whole server for a time.",
   arguments: "seconds",
   arity: 3,
-  run({ args, reply }) {
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, args.float(2) * 1000);
+  run({ args, engine, reply }) {
+    engine.host.sleep(args.float(2) * 1000);
     reply.ok();
   },
 };

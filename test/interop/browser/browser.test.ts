@@ -205,6 +205,16 @@ describe("in a page", () => {
     assert.deepEqual(results, ["CommandError", { list: ["a"] }]);
   });
 
+  test("DEBUG SLEEP waits", async () => {
+    const [reply, elapsedMs] = await page.evaluate(async () => {
+      const db = await merzdb.open({ config: { "enable-debug-command": "yes" } });
+      await db.call("DEBUG", "SLEEP", 0);
+      const startMs = performance.now();
+      return [await db.call("DEBUG", "SLEEP", 0.05), performance.now() - startMs];
+    });
+    assert.ok(reply === "OK" && elapsedMs >= 49, `${reply} after ${elapsedMs} ms`);
+  });
+
   test("what needs sockets or a worker says so", async () => {
     const messages = await page.evaluate(async () => {
       const db = await merzdb.open();
