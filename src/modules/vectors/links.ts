@@ -8,7 +8,7 @@
  * A free record holds the next free one.
  */
 import type { Memory } from "../../memory/memory.ts";
-import type { Tenant } from "./commons.ts";
+import type { Tenant } from "./shared-arenas.ts";
 import { Slots } from "./slots.ts";
 import { Trailer, type Vectors } from "./vectors.ts";
 

@@ -2,7 +2,7 @@ import { OutOfMemoryError } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import type { Memory } from "../../memory/memory.ts";
 import { type Arena, FIRST_ADDRESS, MAX_ARENA_BYTES } from "./arena.ts";
-import { Commons, ownRegion, type Region, type SharedRegion, type Tenant } from "./commons.ts";
+import { ownRegion, type Region, SharedArenas, type SharedRegion, type Tenant } from "./shared-arenas.ts";
 
 const MAX_SHARED_BYTES = 2 ** 21;
 const GROWTH_BYTES = 2 ** 16;
@@ -125,7 +125,7 @@ export class Slots implements Tenant {
   release(): void {
     this.endLoan();
     if (!this.isShared) this.memory.refund(this.sizeBytes);
-    else if (this.sizeBytes > 0) Commons.of(this.memory).free(this.regions[0] as SharedRegion);
+    else if (this.sizeBytes > 0) SharedArenas.of(this.memory).free(this.regions[0] as SharedRegion);
     for (const borrower of this.borrowers) borrower.keep(this.sizeBytes);
     if (this.borrowers.length === 0) this.regions = [];
     this.count = this.capacity = this.sizeBytes = 0;
@@ -176,7 +176,7 @@ export class Slots implements Tenant {
     copy.isShared = neededBytes <= Math.min(MAX_SHARED_BYTES, (this.stride << this.shift) >> 1);
     if (copy.isShared) {
       copy.sizeBytes = 2 ** (32 - Math.clz32(neededBytes - 1));
-      copy.regions = [Commons.of(memory).take(copy.sizeBytes, copy)];
+      copy.regions = [SharedArenas.of(memory).take(copy.sizeBytes, copy)];
       copy.capacity = Math.floor(copy.sizeBytes / this.stride);
     } else copy.extend(capacity);
     copy.count = this.count;

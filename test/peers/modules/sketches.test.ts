@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { caughtUp, follow, start } from "../../support/peers.ts";
 import { range } from "../../support/recording-engine.ts";
-import { KINDS } from "../../unit/modules/sketches/support.ts";
+import { KINDS } from "../../unit/modules/sketch/support.ts";
 
 const MODULE = process.env.REDISBLOOM_MODULE;
 assert.ok(MODULE, "REDISBLOOM_MODULE must name redisbloom.so");

@@ -52,9 +52,9 @@ class Common {
   }
 }
 
-const commonsByMemory = new WeakMap<Memory, Commons>();
+const byMemory = new WeakMap<Memory, SharedArenas>();
 
-export class Commons implements Compactable {
+export class SharedArenas implements Compactable {
   /** Those that regions are cut from, oldest first. */
   private readonly open: Common[] = [];
   private draining: Common | undefined = undefined;
@@ -63,10 +63,10 @@ export class Commons implements Compactable {
 
   private constructor(private readonly memory: Memory) {}
 
-  static of(memory: Memory): Commons {
-    const commons = commonsByMemory.get(memory) ?? new Commons(memory);
-    commonsByMemory.set(memory, commons);
-    return commons;
+  static of(memory: Memory): SharedArenas {
+    const shared = byMemory.get(memory) ?? new SharedArenas(memory);
+    byMemory.set(memory, shared);
+    return shared;
   }
 
   take(sizeBytes: number, tenant: Tenant): SharedRegion {
