@@ -12,6 +12,9 @@ export class DamageError extends Error {
   }
 }
 
+/** Sound data that this server cannot hold. RESTORE gives the reason. */
+export class UnsupportedError extends DamageError {}
+
 /** Runs `read`, and adds the file and the offset to the message of any damage that it finds. */
 export async function readingFile<T>(path: string, read: () => Promise<T>): Promise<T> {
   try {

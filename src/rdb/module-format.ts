@@ -6,7 +6,7 @@
 // The id packs the type's nine-letter name, six bits a letter, above a ten-bit encoding version.
 
 import type { Bytes } from "../memory/bytes.ts";
-import { DamageError, printable } from "./damage.ts";
+import { DamageError, printable, UnsupportedError } from "./damage.ts";
 import type { RdbInput, Step } from "./input.ts";
 import { Item } from "./item.ts";
 import { type RdbOutput, STEP_COPY_BYTES } from "./output.ts";
@@ -30,7 +30,7 @@ export type Reading<Result> = Generator<Step, Result, void>;
 /** Work that writes, and yields where other work may come between. */
 export type Writing = Generator<undefined, void, void>;
 
-export class UnknownModuleError extends DamageError {
+export class UnknownModuleError extends UnsupportedError {
   constructor(name: string) {
     super(`data of the unsupported module type ${printable(name)}`);
   }

@@ -7,7 +7,7 @@
 import { Bytes } from "../../memory/bytes.ts";
 import { type Cell, ValueType, type View } from "../../types/value.ts";
 import { readUint64, setUint32At, uint32At, writeUint64 } from "../sketch/fields.ts";
-import { MAX_PART_BYTES, Parts } from "../sketch/parts.ts";
+import { fits, MAX_PART_BYTES, Parts, type Room } from "../sketch/parts.ts";
 import { bloomCodec } from "./codec.ts";
 import {
   blankHeader,
@@ -95,7 +95,8 @@ export class BloomValue implements View {
     return this.isInFirst(this.layerCount);
   }
 
-  add(item: Bytes): Addition {
+  /** It grows to no more than its room. */
+  add(item: Bytes, room: Room): Addition {
     fingerprint.of(item);
     const newest = this.layerCount - 1;
     if (this.isInFirst(newest)) return "present";
@@ -103,7 +104,7 @@ export class BloomValue implements View {
     if (layer.items >= layer.capacity) {
       if (layer.probe(fingerprint, undefined)) return "present";
       if (!this.isScaling) return "full";
-      if (!this.grow(layer.capacity * this.expansion, layer.errorRate * TIGHTENING)) return "tooLarge";
+      if (!this.grow(layer.capacity * this.expansion, layer.errorRate * TIGHTENING, room)) return "tooLarge";
       layer = this.layer(newest + 1);
     }
     if (layer.probe(fingerprint, this.parts)) return "present";
@@ -121,10 +122,11 @@ export class BloomValue implements View {
     return false;
   }
 
-  private grow(capacity: number, errorRate: number): boolean {
+  private grow(capacity: number, errorRate: number, room: Room): boolean {
     const { parts, layerCount } = this;
     const sizeBytes = layerBytesFor(capacity, errorRate);
-    if (!(capacity > 0 && sizeBytes <= MAX_PART_BYTES) || layerCount === MAX_LAYERS) return false;
+    if (capacity === 0 || layerCount === MAX_LAYERS) return false;
+    if (!fits([...layerSizesOf(this.header), sizeBytes], room())) return false;
     parts.resize(layerCount + 1, sizeBytes);
     parts.resize(0, headerBytesFor(layerCount + 1));
     setUint32At(this.header, HeaderOffset.layers, layerCount + 1);

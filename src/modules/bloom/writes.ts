@@ -5,9 +5,11 @@ import {
   ITEM_EXISTS,
   NO_ROOM_FOR_FILTER,
   NOT_FOUND,
+  propagateAccepted,
   propagateHeader,
   required,
   requireRoom,
+  roomFor,
 } from "../sketch/commands.ts";
 import { Bloom, type BloomShape, type BloomValue, headerOfShape } from "./filter.ts";
 import { layerSizesOf } from "./header.ts";
@@ -27,27 +29,27 @@ function create(call: Call, shape: BloomShape): BloomValue {
   return bloom;
 }
 
-function createForItems(call: Call, shape: BloomShape): BloomValue {
-  const bloom = create(call, shape);
-  call.propagate(call.args.slice(0));
-  return bloom;
-}
-
 function open(call: Call): BloomValue {
-  return call.db.update(call.args.at(1), Bloom) ?? createForItems(call, defaultShape(call.engine.config));
+  return call.db.update(call.args.at(1), Bloom) ?? create(call, defaultShape(call.engine.config));
 }
 
 /** An item that does not fit gets an error in its place, and a full filter ends the reply there. */
-function addAll({ args, reply }: Call, bloom: BloomValue, firstItem: number): void {
+function addAll(call: Call, bloom: BloomValue, firstItem: number): void {
+  const { args, reply } = call;
+  const room = (): number => roomFor(call);
+  let refused: Set<number> | undefined;
   const begun = reply.begin();
   let index = firstItem;
   while (index < args.count) {
-    const addition = bloom.add(args.at(index++));
+    const addition = bloom.add(args.at(index), room);
+    if (addition === "tooLarge") refused = (refused ?? new Set()).add(index);
+    index++;
     if (addition === "added" || addition === "present") reply.boolean(addition === "added");
     else reply.error(REFUSALS[addition].message);
     if (addition === "full") break;
   }
   reply.endArray(begun, index - firstItem);
+  propagateAccepted(call, firstItem, refused);
 }
 
 export const reserve = command({
@@ -75,8 +77,9 @@ export const add = command({
   flags: ["write", "denyoom"],
   keys: ADDS_TO_KEY,
   run(call) {
-    const addition = open(call).add(call.args.at(2));
+    const addition = open(call).add(call.args.at(2), () => roomFor(call));
     if (addition === "full" || addition === "tooLarge") throw REFUSALS[addition];
+    propagateAccepted(call, 2);
     call.reply.boolean(addition === "added");
   },
 });
@@ -103,7 +106,7 @@ export const insert = command({
   keys: ADDS_TO_KEY,
   run(call) {
     const { shape, firstItem } = readInsertion(call.args, call.engine.config);
-    const bloom = call.db.update(call.args.at(1), Bloom) ?? createForItems(call, required(shape, NOT_FOUND));
+    const bloom = call.db.update(call.args.at(1), Bloom) ?? create(call, required(shape, NOT_FOUND));
     addAll(call, bloom, firstItem);
   },
 });

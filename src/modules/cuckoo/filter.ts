@@ -5,7 +5,7 @@
 import type { Bytes } from "../../memory/bytes.ts";
 import { Murmur64 } from "../../memory/murmur.ts";
 import { type Cell, ValueType, type View } from "../../types/value.ts";
-import { MAX_PART_BYTES, Parts } from "../sketch/parts.ts";
+import { fits, Parts, type Room } from "../sketch/parts.ts";
 import { cuckooCodec } from "./codec.ts";
 import { HEADER_BYTES, Header, MAX_TABLES } from "./header.ts";
 import { NO_SLOT, otherPlace, Table, VACANT } from "./table.ts";
@@ -64,7 +64,8 @@ export class CuckooValue implements View {
     return count;
   }
 
-  add(item: Bytes, isOnlyIfNew: boolean): Addition {
+  /** It grows to no more than its room. */
+  add(item: Bytes, isOnlyIfNew: boolean, room: Room): Addition {
     const fingerprint = fingerprintOf(item);
     const place = murmur.low;
     if (isOnlyIfNew && this.findNewest(place, fingerprint, fingerprint) !== NO_SLOT) return "present";
@@ -74,7 +75,7 @@ export class CuckooValue implements View {
       const { tables, bucketSize, maxIterations, expansion } = this.front;
       if (!this.table.open(tables - 1, bucketSize).displace(place, fingerprint, maxIterations)) {
         if (expansion === 0) return "full";
-        if (!this.grow()) return "tooLarge";
+        if (!this.grow(room)) return "tooLarge";
         this.table.exchange(this.findNewest(place, fingerprint, VACANT), fingerprint);
       }
     }
@@ -120,11 +121,11 @@ export class CuckooValue implements View {
     return NO_SLOT;
   }
 
-  private grow(): boolean {
+  private grow(room: Room): boolean {
     const { header } = this;
     const { tables } = header;
     const sizeBytes = header.bucketsOf(tables) * header.bucketSize;
-    if (tables === MAX_TABLES || sizeBytes > MAX_PART_BYTES) return false;
+    if (tables === MAX_TABLES || !fits([...header.tableSizes, sizeBytes], room())) return false;
     this.parts.resize(tables + 1, sizeBytes);
     this.header.tables = tables + 1;
     return true;

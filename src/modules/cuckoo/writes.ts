@@ -7,8 +7,10 @@ import {
   ITEM_EXISTS,
   NO_ROOM_FOR_FILTER,
   NOT_FOUND,
+  propagateAccepted,
   propagateHeader,
   requireRoom,
+  roomFor,
   UPDATES_KEY,
 } from "../sketch/commands.ts";
 import { Cuckoo, type CuckooValue } from "./filter.ts";
@@ -46,11 +48,6 @@ function openForItems(call: Call, creates: boolean, capacity: number | undefined
   return filter ?? create(call, defaultShape(call.engine.config, capacity));
 }
 
-/** What is propagated must be spelled out if a header has gone before it, or if only its first words were run. */
-function propagateWords(call: Call, count: number): void {
-  if (call.hasPropagated || count < call.args.count) call.propagate(call.args.slice(0, count));
-}
-
 /** A key of another type counts as missing. */
 function openExisting({ args, db }: Call, missing: ReplyError): CuckooValue {
   const entry = db.edit(args.at(1));
@@ -85,9 +82,9 @@ function adding(name: string, summary: string, isOnlyIfNew: boolean): Command {
     isProportional: true,
     keys: ADDS_TO_KEY,
     run(call) {
-      const addition = openForItems(call, true, undefined).add(call.args.at(2), isOnlyIfNew);
+      const addition = openForItems(call, true, undefined).add(call.args.at(2), isOnlyIfNew, () => roomFor(call));
       if (addition === "full" || addition === "tooLarge") throw REFUSALS[addition];
-      propagateWords(call, call.args.count);
+      propagateAccepted(call, 2);
       call.reply.boolean(addition === "added");
     },
   });
@@ -110,14 +107,16 @@ function inserting(name: string, summary: string, isOnlyIfNew: boolean): Command
       const { creates, capacity, firstItem } = readInsertion(call);
       const filter = openForItems(call, creates, capacity);
       const tableLimit = Math.max(tableLimitOf(call), MAX_TABLES_WITHIN_COMMAND);
-      let triedEnd = firstItem;
+      const room = (): number => roomFor(call);
+      let refused: Set<number> | undefined;
       reply.array(args.count - firstItem);
       for (let index = firstItem; index < args.count; index++) {
-        const addition = filter.header.tables < tableLimit ? filter.add(args.at(triedEnd++), isOnlyIfNew) : "full";
+        const addition = filter.header.tables < tableLimit ? filter.add(args.at(index), isOnlyIfNew, room) : "tooLarge";
+        if (addition === "tooLarge") refused = (refused ?? new Set()).add(index);
         if (reply.protocol === 3 && !isOnlyIfNew) reply.boolean(addition === "added");
         else reply.integer(addition === "added" ? 1 : addition === "present" ? 0 : -1);
       }
-      propagateWords(call, triedEnd);
+      propagateAccepted(call, firstItem, refused);
     },
   });
 }

@@ -7,7 +7,7 @@ import type { Int64 } from "../../memory/integers.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import type { Reply } from "../../protocol/reply.ts";
 import type { ValueType, View } from "../../types/value.ts";
-import { MAX_PART_BYTES } from "./parts.ts";
+import { fits } from "./parts.ts";
 
 export const READS_KEY = [keyAt(1, "RO access")];
 export const ADDS_TO_KEY = [keyAt(1, "RW access insert")];
@@ -25,14 +25,26 @@ export const MAX_CHUNK_BYTES = 16 * 1024 * 1024;
 const MAX_SKETCH_BYTES = 2 ** 35;
 
 /**
- * Throws `refusal` unless a new sketch can have parts of these sizes. One that is larger than `maxmemory` would evict
- * every other key and then itself. What a primary or a log holds is taken whatever that limit is.
+ * The most that a sketch may take. One that is larger than `maxmemory` would evict every other key and then itself.
+ * What a primary or a log holds is taken whatever that limit is.
  */
-export function requireRoom({ client, engine }: Call, sizes: readonly number[], refusal: ReplyError): void {
-  const limitBytes = (!client.isInternal && engine.config.get(maxMemory)) || Infinity;
-  const totalBytes = sizes.reduce((sum, size) => sum + size, 0);
-  const fits = totalBytes <= Math.min(limitBytes, MAX_SKETCH_BYTES) && sizes.every((size) => size <= MAX_PART_BYTES);
-  if (!fits) throw refusal;
+export function roomFor({ client, engine }: Call): number {
+  return Math.min((!client.isInternal && engine.config.get(maxMemory)) || Infinity, MAX_SKETCH_BYTES);
+}
+
+/** Throws `refusal` unless a new sketch can have parts of these sizes. */
+export function requireRoom(call: Call, sizes: readonly number[], refusal: ReplyError): void {
+  if (!fits(sizes, roomFor(call))) throw refusal;
+}
+
+/**
+ * Propagates an addition as its words, less the items at the indexes in `refused`: a replica has other limits, and
+ * would take them. The dispatcher does it if there are none, and no header has gone before.
+ */
+export function propagateAccepted(call: Call, firstItem: number, refused?: ReadonlySet<number>): void {
+  if (refused === undefined && !call.hasPropagated) return;
+  const words = call.args.slice(0).filter((_, index) => !refused?.has(index));
+  if (words.length > firstItem) call.propagate(words);
 }
 
 /** A new filter's shape comes from settings that a replica or the next start may not share, so its header is propagated. */

@@ -17,6 +17,14 @@ const MAX_PACKED_SKETCH_BYTES = 16384;
 const BOUND_BYTES = 2;
 const NOTHING = new Bytes();
 
+/** Tells how many bytes a sketch may take. It is asked only when one has to grow. */
+export type Room = () => number;
+
+/** Whether a sketch with that much room can have parts of these sizes. */
+export function fits(sizes: readonly number[], roomBytes: number): boolean {
+  return sizes.every((size) => size <= MAX_PART_BYTES) && sizes.reduce((sum, size) => sum + size, 0) <= roomBytes;
+}
+
 class LargeParts implements LargeValue {
   readonly pages: LargeString[] = [];
 

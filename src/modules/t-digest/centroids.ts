@@ -49,6 +49,8 @@ export class Centroids {
   compress(totalWeight: number, compression: number): void {
     if (this.count < 2) return;
     const scale = compression / (2 * Math.PI * totalWeight * Math.log(totalWeight));
+    // Beyond 2^53, the shares of the last light centroids round to 1. They would never be joined, and pass the capacity.
+    const leastLimit = totalWeight > Number.MAX_SAFE_INTEGER ? compression * Number.EPSILON : 0;
     let kept = 0;
     let weightBefore = 0;
     let limitAtStart = 0;
@@ -59,7 +61,7 @@ export class Centroids {
       const nextWeight = this.weight(index);
       const joined = weight + nextWeight;
       const size = joined * scale;
-      if (size <= limitAtStart && size <= limitAt((weightBefore + joined) / totalWeight)) {
+      if (size <= leastLimit || (size <= limitAtStart && size <= limitAt((weightBefore + joined) / totalWeight))) {
         mean = meanOfJoined(mean, nextMean, nextWeight, joined);
         weight = joined;
       } else {

@@ -13,7 +13,7 @@ import { entryOf } from "../../keyspace/database.ts";
 import { allocateBlock, copyBytes } from "../../memory/block.ts";
 import { ByteBuilder } from "../../memory/builder.ts";
 import { Bytes } from "../../memory/bytes.ts";
-import { DamageError } from "../../rdb/damage.ts";
+import { DamageError, printable, UnsupportedError } from "../../rdb/damage.ts";
 import type { ModuleInput, ModuleOutput, Reading, Writing } from "../../rdb/module-format.ts";
 import { moduleCodec } from "../../types/codec.ts";
 import { AGGREGATORS, DUPLICATE_POLICIES, type DuplicatePolicy } from "./names.ts";
@@ -52,6 +52,14 @@ const decoded = new Samples();
 
 function check(isTrue: boolean, fault: string): void {
   if (!isTrue) throw new DamageError(`a time series with ${fault}`);
+}
+
+/** Nanoseconds since 1970 are past the limit, so its owner needs to know which series that is. */
+function checkSupported(key: string, timeMs: number): void {
+  if (timeMs <= MAX_TIMESTAMP_MS) return;
+  throw new UnsupportedError(
+    `the time series ${printable(key)} has a timestamp above the limit of ${MAX_TIMESTAMP_MS}`,
+  );
 }
 
 const bitsOf = (chunk: Chunk, field: Wide): bigint => chunk.row.view.getBigUint64(chunk.at + field, true);
@@ -196,11 +204,11 @@ function* readChunk(series: Series, input: ModuleInput, isCompressed: boolean): 
 }
 
 /** The oldest versions have no chunks. */
-function* readSamples(series: Series, input: ModuleInput): Reading<void> {
+function* readSamples(series: Series, input: ModuleInput, key: string): Reading<void> {
   for (let left = yield* input.unsigned(); left > 0; left--) {
     const timeMs = yield* input.unsigned();
     const value = yield* input.double();
-    check(timeMs <= MAX_TIMESTAMP_MS, `a timestamp above ${MAX_TIMESTAMP_MS}`);
+    checkSupported(key, timeMs);
     series.open().put(timeMs, value, "last");
   }
 }
@@ -208,13 +216,13 @@ function* readSamples(series: Series, input: ModuleInput): Reading<void> {
 function* load(series: Series, input: ModuleInput, version: number): Reading<void> {
   check(version <= VERSION, `the unknown encoding version ${version}`);
   const hasChunks = version >= Since.chunks;
-  yield* input.string();
+  const key = yield* input.text();
   const retentionMs = yield* readSpanMs(input);
   const savedChunkBytes = (yield* input.unsigned()) * (hasChunks ? 1 : UNCOMPRESSED_SAMPLE_BYTES);
   check(savedChunkBytes > 0 && savedChunkBytes % 8 === 0, "an invalid chunk size");
   const isCompressed = version >= Since.encoding && ((yield* input.unsigned()) & UNCOMPRESSED) === 0;
   if (hasChunks) {
-    yield* input.unsigned();
+    checkSupported(key, yield* input.unsigned());
     yield* input.double();
   }
   const sampleCount = hasChunks ? yield* input.unsigned() : 0;
@@ -233,7 +241,7 @@ function* load(series: Series, input: ModuleInput, version: number): Reading<voi
   series.create({ retentionMs, chunkBytes, isCompressed, duplicatePolicy, ignoredMs, ignoredChange, labels });
   if (sourceKey) series.sourceKey = sourceKey;
   storeRules(series, rules);
-  if (!hasChunks) return yield* readSamples(series, input);
+  if (!hasChunks) return yield* readSamples(series, input, key);
   const chunkCount = yield* input.unsigned();
   check(chunkCount > 0, "no chunk");
   for (let index = 0; index < chunkCount; index++) yield* readChunk(series, input, isCompressed);

@@ -4,7 +4,7 @@ import { Bytes } from "../../memory/bytes.ts";
 import { changedWithoutEvent, editDestination, feedingRule } from "./links.ts";
 import { Accumulator } from "./query/accumulator.ts";
 import { bucketStartOf, type Sample } from "./query/query.ts";
-import { neighbors, Scan } from "./query/scan.ts";
+import { neighbor, Scan } from "./query/scan.ts";
 import { Samples } from "./samples.ts";
 import { NO_BUCKET, Rule, storedRules } from "./storage/rule.ts";
 import { Part, type Series } from "./storage/series.ts";
@@ -58,12 +58,13 @@ function recompute(source: Series, rule: Rule, startMs: number): Accumulator {
   const { isWeighted } = accumulator.begin(rule.aggregator);
   if (isWeighted) {
     accumulator.setEdges(fromMs, endMs);
-    for (const { timeMs, value } of neighbors(source, "before", fromMs, 1)) accumulator.setPrevious(timeMs, value);
+    const previous = neighbor(source, "before", fromMs);
+    if (previous !== undefined) accumulator.setPrevious(previous.timeMs, previous.value);
   }
   scan.open(source, fromMs, endMs - 1, false);
   while (scan.next()) accumulator.add(scan.batch, 0, scan.batch.length);
-  if (isWeighted)
-    for (const { timeMs, value } of neighbors(source, "from", endMs, 1)) accumulator.setNext(timeMs, value);
+  const next = isWeighted ? neighbor(source, "from", endMs) : undefined;
+  if (next !== undefined) accumulator.setNext(next.timeMs, next.value);
   return accumulator;
 }
 

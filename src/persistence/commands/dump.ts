@@ -10,9 +10,8 @@ import { Bytes } from "../../memory/bytes.ts";
 import { addInt64, type Int64 } from "../../memory/integers.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
-import { DamageError } from "../../rdb/damage.ts";
+import { DamageError, UnsupportedError } from "../../rdb/damage.ts";
 import { VALUE_NOTE_AUX, versionOfType } from "../../rdb/format.ts";
-import { UnknownModuleError } from "../../rdb/module-format.ts";
 import { RdbOutput } from "../../rdb/output.ts";
 import { ValueTarget, type Workspace, writeWholeValue } from "../../types/codec.ts";
 import { MAX_PACKING_BYTES } from "../../types/packing.ts";
@@ -117,7 +116,7 @@ function draftOf(engine: Engine, payload: Bytes): Entry {
     if (Math.max(payload.block.bytes.length, draft.sizeBytes) <= KEPT_BYTES) builders.idle = builder;
     return draft;
   } catch (error) {
-    if (error instanceof UnknownModuleError) throw new ReplyError(`${BAD_DATA.message}: ${error.message}`);
+    if (error instanceof UnsupportedError) throw new ReplyError(`${BAD_DATA.message}: ${error.message}`);
     throw error instanceof DamageError ? BAD_DATA : error;
   }
 }

@@ -4,6 +4,8 @@ import { copyFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { assertSameData } from "../../interop/differential/dataset.ts";
+import { CommandStream } from "../../interop/differential/stream.ts";
+import { caughtUp, follow, start, syncCounts } from "../../support/peers.ts";
 import { Random } from "../../support/random.ts";
 import { startMerzdb, startRedis } from "../../support/servers.ts";
 
@@ -80,5 +82,34 @@ for (const [name, from] of [
       ];
     };
     assert.deepEqual(await read(await target.connect()), await read(writer));
+  });
+}
+
+for (const [from, to] of [
+  ["merzdb", "redis 8"],
+  ["redis 8", "merzdb"],
+] as const) {
+  test(`${to} follows ${from}'s series, from a snapshot and live`, async (t) => {
+    const [primary, replica] = await Promise.all([start(t, from), start(t, to)]);
+    const stream = new CommandStream({ seed: 1, oracleVersion: "8.10", families: ["time-series"] });
+    const assertFollows = async (commands) => {
+      await primary.client.pipeline(commands);
+      await caughtUp(primary, replica);
+      await assertSameData(primary.client, replica.client);
+      const query = ["TS.QUERYINDEX", "a=(1,2)"];
+      assert.equal(await replica.client.raw(...query), await primary.client.raw(...query));
+    };
+    await primary.client.pipeline(stream.take(500));
+    await follow(replica, primary);
+    await caughtUp(primary, replica);
+    for (let round = 0; round < 5; round++) await assertFollows(stream.take(400));
+    await assertFollows([
+      ["TS.ADD", "now", "*", 1, "RETENTION", 9000, "LABELS", "a", 1],
+      ["TS.MADD", "now", "*", 2, "none", "*", 3, "now", 1, 4],
+      ["TS.INCRBY", "counter", 2, "DUPLICATE_POLICY", "SUM", "LABELS", "a", 2],
+      ["TS.DECRBY", "counter", 5],
+      ["EVAL", "return redis.call('TS.INCRBY', KEYS[1], 7, 'TIMESTAMP', '*')", 1, "counter"],
+    ]);
+    assert.deepEqual(await syncCounts(primary), { full: 1, partial: 0 });
   });
 }

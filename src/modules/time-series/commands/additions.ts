@@ -162,7 +162,9 @@ function counter(name: string, sign: 1 | -1, summary: string): Command {
       const index = findWord(args, "timestamp", 3);
       if (index === args.count - 1) throw BAD_TIMESTAMP;
       const timeMs = index === NOT_FOUND ? Math.floor(call.nowMs) : readTimeMs(call, index + 1);
-      const series = existing ?? createForSample(call, 3);
+      // Redis propagates the time that it chose by adding it to the command, even after LABELS.
+      const isTimeAdded = call.client.isInternal && index === args.count - 2;
+      const series = existing ?? createForSample(call, 3, isTimeAdded ? index : args.count);
       if (timeMs < series.lastMs) throw BEFORE_LAST;
       if (Number.isNaN(series.lastValue)) throw refusal("cannot increment/decrement NaN value");
       const isAdded = addSample(call, series, timeMs, series.lastValue + sign * amount, "last");

@@ -37,9 +37,9 @@ export function defaultOptions({ engine: { config } }: Call): Options {
   };
 }
 
-function readLabels(args: Args, from: number): Label[] {
+function readLabels(args: Args, from: number, to: number): Label[] {
   const labels: Label[] = [];
-  for (let index = from; index + 1 < args.count; index += 2) {
+  for (let index = from; index + 1 < to; index += 2) {
     const [name, value] = [args.text(index), args.text(index + 1)];
     if (name === "" || !/^[^(),]+$/.test(value)) throw BAD_LABELS;
     labels.push([name, value]);
@@ -70,12 +70,12 @@ function readIsCompressed(call: Call, from: number): boolean {
 }
 
 /** The options that the arguments from `from` on give. */
-export function readOptions(call: Call, from: number): Partial<Options> {
+export function readOptions(call: Call, from: number, labelsEnd = call.args.count): Partial<Options> {
   const { args } = call;
   const options: Partial<Options> = {};
   const after = (keyword: string): number => findWord(args, keyword, from) + 1;
   const [labels, retention, chunkSize, ignore] = ["labels", "retention", "chunk_size", "ignore"].map(after);
-  if (labels > 0) options.labels = readLabels(args, labels);
+  if (labels > 0) options.labels = readLabels(args, labels, labelsEnd);
   if (retention > 0) {
     options.retentionMs = integerAt(args, retention, BAD_RETENTION);
     if (options.retentionMs < 0) throw bareRefusal("Couldn't parse RETENTION");
@@ -114,11 +114,11 @@ export function createSeries(call: Call, key: Bytes, options: Options): Series {
 }
 
 /** Makes the series of a command that adds a sample, with the rules of `ts-compaction-policy`. */
-export function createForSample(call: Call, optionsFrom: number): Series {
+export function createForSample(call: Call, optionsFrom: number, labelsEnd?: number): Series {
   const { db, args, engine } = call;
   const key = args.at(1);
   const defaults = defaultOptions(call);
-  const options = { ...defaults, ...readOptions(call, optionsFrom) };
+  const options = { ...defaults, ...readOptions(call, optionsFrom, labelsEnd) };
   const source = createSeries(call, key, options);
   const rules: Rule[] = [];
   for (const { aggregator, durationMs, retentionMs, alignmentMs } of engine.config.get(settings.compactionPolicy)) {

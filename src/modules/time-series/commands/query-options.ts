@@ -5,6 +5,7 @@ import type { Args } from "../../../protocol/args.ts";
 import type { ReplyError } from "../../../protocol/errors.ts";
 import { AGGREGATORS, type Aggregator, aggregatorNamed } from "../names.ts";
 import type { Aggregation, Query, SampleFilter } from "../query/query.ts";
+import { MAX_TIMESTAMP_MS } from "../samples.ts";
 import { badArity, doubleAt, findWord, integerAt, NOT_FOUND, refusal } from "./family.ts";
 
 export const BAD_AGGREGATION = refusal("Couldn't parse AGGREGATION");
@@ -58,6 +59,13 @@ export function readDurationMs(args: Args, index: number): number {
   return durationMs;
 }
 
+/** A bucket that is longer than all time has at most one edge within it. Shortened to that, its sums are exact. */
+function keepExact(aggregation: Aggregation): void {
+  if (aggregation.durationMs <= MAX_TIMESTAMP_MS) return;
+  aggregation.durationMs = MAX_TIMESTAMP_MS + 1;
+  if (aggregation.alignmentMs > MAX_TIMESTAMP_MS) aggregation.alignmentMs = 0;
+}
+
 /** Reads `fromTimestamp toTimestamp` at `start`, and the options from there to `end`. */
 export class QueryReader {
   private readonly args: Args;
@@ -80,6 +88,7 @@ export class QueryReader {
     const limit = this.readLimit();
     const aggregation = this.readAggregation();
     this.readAlignment(aggregation);
+    if (aggregation !== undefined) keepExact(aggregation);
     const filter = this.readFilter();
     const query = {
       fromMs,

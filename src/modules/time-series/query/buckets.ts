@@ -2,8 +2,9 @@ import { ReplyError } from "../../../protocol/errors.ts";
 import type { Samples } from "../samples.ts";
 import type { Series } from "../storage/series.ts";
 import { Accumulator, interpolate } from "./accumulator.ts";
+import { Neighborhood, type Surroundings } from "./neighborhood.ts";
 import { type Aggregation, bucketStartOf, type Query, type Sample } from "./query.ts";
-import { neighbors, type Scan } from "./scan.ts";
+import { neighbor, type Scan } from "./scan.ts";
 
 /** EMPTY makes rows out of nothing, so two samples could otherwise ask for any amount of memory. */
 const MAX_EMPTY_VALUES = 2 ** 24;
@@ -12,12 +13,7 @@ const TOO_MANY_BUCKETS = new ReplyError(
 );
 
 const accumulators: Accumulator[] = [];
-
-/** The samples on both sides of a span without any, nearest first. */
-interface Surroundings {
-  readonly before: readonly Sample[];
-  readonly after: readonly Sample[];
-}
+const neighborhood = new Neighborhood();
 
 /** Beyond the end of a series, its last value holds for half of its last interval. */
 function weightedAverageOfGap({ before, after }: Surroundings, startMs: number, endMs: number): number {
@@ -59,6 +55,7 @@ export class Buckets {
       accumulators[index].begin(aggregators[index], query.isReversed);
     }
     rows.clear(this.width);
+    neighborhood.open(series, query.filter);
   }
 
   fill(scan: Scan): void {
@@ -193,17 +190,12 @@ export class Buckets {
   }
 
   private around(startMs: number): Surroundings {
-    const { series, query } = this;
-    const timeMs = Math.max(startMs, query.fromMs);
-    return {
-      before: neighbors(series, "before", timeMs, 2, query.filter),
-      after: neighbors(series, "from", timeMs, 2, query.filter),
-    };
+    return neighborhood.around(Math.max(startMs, this.query.fromMs));
   }
 
   private neighbor(timeMs: number, isLater: boolean): Sample | undefined {
     const { series, query } = this;
-    return neighbors(series, isLater ? "from" : "before", isLater ? timeMs + 1 : timeMs, 1, query.filter)[0];
+    return neighbor(series, isLater ? "from" : "before", isLater ? timeMs + 1 : timeMs, query.filter);
   }
 }
 

@@ -2,7 +2,7 @@ import type { Aggregator } from "../names.ts";
 
 export interface Aggregation {
   readonly aggregators: readonly Aggregator[];
-  readonly durationMs: number;
+  durationMs: number;
   alignmentMs: number;
   /** From a bucket's start to the time that it is reported under. */
   readonly offsetMs: number;

@@ -89,9 +89,9 @@ export class Scan {
 }
 
 /** Where the first of the sorted times at or after `timeMs` is. */
-function placeOf(times: readonly number[], timeMs: number): number {
+export function placeOf(times: ArrayLike<number>, timeMs: number, length = times.length): number {
   let low = 0;
-  for (let high = times.length; low < high; ) {
+  for (let high = length; low < high; ) {
     const middle = (low + high) >>> 1;
     if (times[middle] < timeMs) low = middle + 1;
     else high = middle;
@@ -122,22 +122,18 @@ function applyFilter(batch: Samples, { values: bounds, times: wanted }: SampleFi
 
 const aside = new Scan();
 
-/** Up to `count` samples that are not NaN, nearest first: those before `timeMs`, or those from it on. */
-export function neighbors(
+/** The nearest sample that is not NaN: before `timeMs`, or from it on. */
+export function neighbor(
   series: Series,
   side: "before" | "from",
   timeMs: number,
-  count: number,
   filter?: SampleFilter,
-): Sample[] {
-  const found: Sample[] = [];
+): Sample | undefined {
   if (side === "before") aside.open(series, 0, timeMs - 1, true, filter);
   else aside.open(series, timeMs, Infinity, false, filter);
-  while (found.length < count && aside.next()) {
+  while (aside.next()) {
     const { times, values, length } = aside.batch;
-    for (let at = 0; at < length && found.length < count; at++) {
-      if (!Number.isNaN(values[at])) found.push({ timeMs: times[at], value: values[at] });
-    }
+    for (let at = 0; at < length; at++) if (!Number.isNaN(values[at])) return { timeMs: times[at], value: values[at] };
   }
-  return found;
+  return undefined;
 }

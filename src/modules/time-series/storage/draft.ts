@@ -56,7 +56,7 @@ export class Draft {
       if (decoded.length === 0) return;
       for (let at = 0; at < decoded.length; at++) this.add(decoded.times[at], decoded.values[at]);
     } while (!decoder.isInStepWith(chunk));
-    this.reserve(original.usedBytes);
+    this.reserve(original.usedBytes + SPARE_BYTES);
     decoder.copyRest(chunk, original.get(Field.bits));
     chunk.set(Field.window, original.get(Field.window));
     copyBytes(chunk.row, Wide.lastMs, original.row, Wide.lastMs, CHUNK_ROW_BYTES - Wide.lastMs);

@@ -145,6 +145,8 @@ function appendCompressed(chunk: Chunk, timeMs: number, limitBits: number): bool
 /** A value's window is read as part of a whole double, which may start before the chunk or end after it. */
 const MARGIN_BITS = 64;
 const MARGIN_BYTES = MARGIN_BITS / 8;
+/** What is left of a word after an unchanged interval and the two bits that start a value. */
+const BITS_AFTER_CONTROL = 29;
 const USUAL_COPY_BYTES = 8192;
 
 function bitsAt(words: Int32Array, position: number): number {
@@ -224,16 +226,22 @@ export class Decoder {
     );
   }
 
-  /** Adds those bits, which end at `endBits` here, to a chunk that has the room. */
+  /** Adds those bits, which end at `endBits` here, to a chunk that has the room and two words more. */
   copyRest(chunk: Chunk, endBits: number): void {
     const { words } = this;
     const { view } = chunk.data;
     const end = endBits + MARGIN_BITS;
-    let position = chunk.get(Field.bits);
-    for (let from = this.position; from < end; from += 32) {
-      position = writeBits(view, chunk.start, position, bitsAt(words, from), Math.min(end - from, 32));
+    const position = chunk.get(Field.bits);
+    const fillBits = 32 - (position & 31);
+    let at = chunk.start + (writeBits(view, chunk.start, position, bitsAt(words, this.position), fillBits) >>> 3);
+    const from = this.position + fillBits;
+    let word = words[from >>> 5];
+    for (let index = (from >>> 5) + 1; index <= (end >>> 5) + 1; index++, at += 4) {
+      const next = words[index];
+      view.setInt32(at, (word >>> from) | ((next << 1) << ~from), true);
+      word = next;
     }
-    chunk.set(Field.bits, position);
+    chunk.set(Field.bits, position + end - this.position);
     chunk.set(Field.count, chunk.count + this.total - this.count);
   }
 
@@ -305,12 +313,17 @@ export class Decoder {
           lowMask = lowBits(trailing + length) & ~lowBits(trailing);
           highMask = lowBits(trailing + length - 32) & ~lowBits(trailing - 32);
           position = (position + WINDOW_HEAD_BITS) | 0;
+          head = bitsAt(words, position);
         }
-        const from = (position + 2 - trailing) | 0;
-        const index = from >>> 5;
-        const middle = words[index + 1];
-        low ^= ((words[index] >>> from) | ((middle << 1) << ~from)) & lowMask;
-        high ^= ((middle >>> from) | ((words[index + 2] << 1) << ~from)) & highMask;
+        // Integers and other short numbers change only in their high half, by bits that have been read already.
+        if (trailing >= 32 && length <= BITS_AFTER_CONTROL) high ^= ((head >> 2) << trailing) & highMask;
+        else {
+          const from = (position + 2 - trailing) | 0;
+          const index = from >>> 5;
+          const middle = words[index + 1];
+          low ^= ((words[index] >>> from) | ((middle << 1) << ~from)) & lowMask;
+          high ^= ((middle >>> from) | ((words[index + 2] << 1) << ~from)) & highMask;
+        }
         position = (position + 2 + length) | 0;
       }
       times[count] = timeMs;

@@ -177,6 +177,32 @@ test("filters that the settings shaped or limited replay the same under other se
   for (const key of "abcdef") assert.equal(replica.call("DUMP", key), server.call("DUMP", key));
 });
 
+test("a filter does not grow past maxmemory, and a replica holds just what it took", () => {
+  const server = new Server();
+  server.call("CONFIG", "SET", "maxmemory", "1mb", "maxmemory-policy", "allkeys-lru");
+  server.call("SET", "other", "stays");
+  const replies = server.call("BF.INSERT", "b", "CAPACITY", 100, "EXPANSION", 32768, "ITEMS", ...range(120, String));
+  assert.deepEqual([replies[0], replies[119].message], [1, "ERR problem inserting into filter"]);
+  assert.match(server.raw("EVAL", "return redis.call('BF.ADD', 'b', '119')", 0), /^-ERR problem inserting/);
+  server.call("CF.RESERVE", "c", 64, "EXPANSION", 32768);
+  const additions = server.call("CF.INSERT", "c", "ITEMS", ...range(6, () => "again"), "another");
+  assert.deepEqual(additions, [1, 1, 1, 1, -1, -1, 1]);
+  assert.equal(server.raw("CF.ADD", "c", "again"), "-ERR Insufficient memory\r\n");
+  assert.equal(server.call("DBSIZE"), 3);
+  const replica = server.replica();
+  for (const key of "bc") assert.equal(replica.call("DUMP", key), server.call("DUMP", key));
+});
+
+test("a t-digest whose weight is past 2^53 still keeps within its capacity, so that its dump loads", () => {
+  const server = new Server();
+  server.call("TDIGEST.CREATE", "k", "COMPRESSION", 10);
+  server.call("TDIGEST.ADD", "k", 1, 2);
+  for (let count = 0; count < 60; count++) server.call("TDIGEST.MERGE", "k", 1, "k");
+  server.call("TDIGEST.ADD", "k", ...range(3000, (index) => index + 3));
+  assert.equal(server.call("RESTORE", "copy", 0, server.call("DUMP", "k")), "OK");
+  assert.equal(server.call("TDIGEST.MAX", "copy"), "3002");
+});
+
 test("a snapshot holds large sketches as they were, while they change", async () => {
   const random = new Random(1);
   const server = await Simulated.open(new SimulatedDisk(), { appendonly: "no" });

@@ -4,11 +4,13 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
 import { open } from "../../../../src/index.ts";
+import { Decoder } from "../../../../src/modules/time-series/storage/encoding.ts";
 import { writeFooter } from "../../../../src/persistence/rdb/payload.ts";
 import { RdbOutput } from "../../../../src/rdb/output.ts";
 import { refuseMemory } from "../../../support/memory.ts";
 import { range, Server } from "../../../support/recording-engine.ts";
 import { startCluster } from "../../cluster/support.ts";
+import { bodyOf, payloadOf } from "../sketches/support.ts";
 
 function serverWith(...lines) {
   const server = new Server();
@@ -104,6 +106,53 @@ test("EMPTY over a vast gap is refused, unless COUNT bounds it", () => {
   const server = serverWith("TS.ADD s 0 1", "TS.ADD s 9000000000000 1");
   assert.match(server.run("TS.RANGE s - + AGGREGATION avg 1 EMPTY").message, /too many buckets/);
   assert.equal(server.run("TS.REVRANGE s - + COUNT 3 AGGREGATION avg 1 EMPTY").length, 3);
+});
+
+test("EMPTY decodes a series a few times over, however many gaps and NaNs it has", (t) => {
+  const server = serverWith("TS.CREATE s CHUNK_SIZE 256");
+  const valueAt = (at) => (at < 1000 || at >= 2000 ? at : "nan");
+  server.call("TS.MADD", ...range(3000, (at) => ["s", at * 20, valueAt(at)]).flat());
+  const opens = t.mock.method(Decoder.prototype, "open");
+  const expected = range(5999, (bucket) => [bucket * 10, String(valueAt(bucket >> 1) === "nan" ? 999 : bucket >> 1)]);
+  assert.deepEqual(server.run("TS.RANGE s - + AGGREGATION last 10 EMPTY"), expected);
+  assert.deepEqual(server.run("TS.REVRANGE s - + AGGREGATION last 10 EMPTY"), expected.toReversed());
+  assert.ok(opens.mock.callCount() < 12 * server.run("TS.INFO s")[11]);
+});
+
+test("a bucket may be longer than all time", () => {
+  const server = serverWith("TS.ADD s 5 1", "TS.MADD s 7 2 s 100 4 s 101 8");
+  const sums = (alignment) => server.run(`TS.RANGE s - + ALIGN ${alignment} AGGREGATION sum 9223372036854775807`);
+  assert.deepEqual([sums(0), sums(2n ** 62n), sums(100).flat()], [[[0, "15"]], [[0, "15"]], [0, "3", 100, "12"]]);
+});
+
+test("a dump with nanoseconds for timestamps is refused by name", () => {
+  const server = serverWith("TS.ADD ticks 9007199254740991 1", "CONFIG SET rdbcompression no");
+  const body = bodyOf(server.run("DUMP ticks")).replaceAll("\x81\x00\x1f", "\x81\x19\x1f");
+  assert.equal(
+    server.call("RESTORE", "copy", 0, payloadOf(body)).message,
+    'ERR Bad data format: the time series "ticks" has a timestamp above the limit of 9007199254740991',
+  );
+});
+
+test("an evicted series leaves the index and its rules, here and on a replica", () => {
+  const server = serverWith(
+    "CONFIG SET maxmemory 200kb maxmemory-policy allkeys-random maxmemory-eviction-tenacity 100",
+  );
+  server.run("TS.QUERYINDEX all=yes");
+  for (let at = 0; at < 100; at++) {
+    for (const key of [`raw${at}`, `sum${at}`]) server.run(`TS.CREATE ${key} LABELS all yes`);
+    server.run(`TS.CREATERULE raw${at} sum${at} AGGREGATION sum 20`);
+    server.call("TS.MADD", ...wobble(`raw${at}`, 0, 150), ...wobble(`raw${at >> 1}`, 150 + at * 9, 9));
+  }
+  const keys = server.run("KEYS *").sort();
+  assert.ok(keys.length > 20 && keys.length < 180, `${keys.length} keys are left`);
+  assert.deepEqual(server.run("TS.QUERYINDEX all=yes"), keys);
+  for (const key of keys.filter((each) => each.startsWith("raw"))) {
+    assert.equal(server.call("TS.INFO", key)[23].length, Number(keys.includes(key.replace("raw", "sum"))));
+  }
+  assert.deepEqual(dumpAll(server.replica()), dumpAll(server));
+  server.call("DEL", ...keys);
+  assert.equal(server.engine.memory.chargedBytes, 0);
 });
 
 test("a damaged payload is refused, or else is a sound series", () => {
