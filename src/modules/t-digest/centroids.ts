@@ -1,5 +1,5 @@
 // A run of centroids in the order of their means. Each is two doubles: | mean | weight |
-import { type Block, EMPTY_BLOCK } from "../../memory/block.ts";
+import { type Block, copyBytes, EMPTY_BLOCK } from "../../memory/block.ts";
 
 export const CENTROID_BYTES = 16;
 const WEIGHT_OFFSET = 8;
@@ -15,6 +15,12 @@ export class Centroids {
     this.start = start;
     this.count = count;
     return this;
+  }
+
+  get totalWeight(): number {
+    let weight = 0;
+    for (let index = 0; index < this.count; index++) weight += this.weight(index);
+    return weight;
   }
 
   mean(index: number): number {
@@ -33,12 +39,26 @@ export class Centroids {
 
   /** Sorts in those of another run, each after its equals. There must be room for them after the last. */
   mergeIn(other: Centroids): void {
-    let own = this.count - 1;
-    for (let index = other.count - 1; index >= 0; index--) {
-      const mean = other.mean(index);
-      for (; own >= 0 && this.mean(own) > mean; own--) this.set(own + index + 1, this.mean(own), this.weight(own));
-      this.set(own + index + 1, mean, other.weight(index));
+    const { start, block } = this;
+    const { view } = block;
+    const { start: otherStart, block: otherBlock } = other;
+    const otherView = otherBlock.view;
+    let own = (start + (this.count - 1) * CENTROID_BYTES) | 0;
+    let from = (otherStart + (other.count - 1) * CENTROID_BYTES) | 0;
+    for (let to = (own + other.count * CENTROID_BYTES) | 0; own >= start && from >= otherStart; to -= CENTROID_BYTES) {
+      const ownMean = view.getFloat64(own, true);
+      const mean = otherView.getFloat64(from, true);
+      if (ownMean > mean) {
+        view.setFloat64(to, ownMean, true);
+        view.setFloat64(to + WEIGHT_OFFSET, view.getFloat64(own + WEIGHT_OFFSET, true), true);
+        own -= CENTROID_BYTES;
+      } else {
+        view.setFloat64(to, mean, true);
+        view.setFloat64(to + WEIGHT_OFFSET, otherView.getFloat64(from + WEIGHT_OFFSET, true), true);
+        from -= CENTROID_BYTES;
+      }
     }
+    copyBytes(block, start, otherBlock, otherStart, from + CENTROID_BYTES - otherStart);
     this.count += other.count;
   }
 

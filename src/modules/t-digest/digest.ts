@@ -73,8 +73,8 @@ export class TDigestValue implements View {
   }
 
   /** Makes a value, new or not, an empty digest. */
-  reset(compression: number): void {
-    this.parts.resize(0, HEADER_BYTES);
+  reset(compression: number, expectedCentroids = 0): void {
+    this.parts.resize(0, HEADER_BYTES + Math.min(expectedCentroids, capacityFor(compression)) * CENTROID_BYTES);
     this.open();
     for (let field = 0; field < HEADER_BYTES; field += Float64Array.BYTES_PER_ELEMENT) this.set(field, 0);
     this.set(Field.compression, compression);
@@ -102,8 +102,7 @@ export class TDigestValue implements View {
       this.makeRoom(this.usedBytes + batch.count * CENTROID_BYTES);
       this.centroids.mergeIn(batch);
       this.increase(Field.centroids, batch.count);
-      let weight = 0;
-      for (let index = 0; index < batch.count; index++) weight += batch.weight(index);
+      const weight = batch.count === count ? source.get(Field.totalWeight) : batch.totalWeight;
       this.noteAdded(batch.count, weight, source.get(Field.min), source.get(Field.max));
     }
   }

@@ -136,14 +136,16 @@ export const merge = command({
     const compression = wanted ?? highestCompression(kept.length > 0 ? kept : named);
     requireRoomWhenFull(call, compression, NO_ROOM_TO_MERGE);
     if (sources.reduce((sum, source) => sum + source.get(Field.totalWeight), 0) >= WEIGHT_LIMIT) throw OVERFLOW;
-    const result = db.draft(TDigest);
-    result.reset(compression);
+    let centroidCount = 0;
     for (const source of sources) {
       // A replica compresses its sources too, as it runs the same command.
       entryOf(source).preserve();
       source.open().compress();
-      result.absorb(source);
+      centroidCount += source.nodeCount;
     }
+    const result = db.draft(TDigest);
+    result.reset(compression, centroidCount);
+    for (const source of sources) result.absorb(source.open());
     db.moveIn(args.at(1), entryOf(result), NO_DEADLINE);
     reply.ok();
   },
