@@ -2,13 +2,11 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { assertSameData } from "../../interop/differential/dataset.ts";
-import { CommandStream, families } from "../../interop/differential/stream.ts";
+import { CommandStream, familiesFor } from "../../interop/differential/stream.ts";
 import { redisVersion } from "../../support/info.ts";
 import { caughtUp, follow, type Node, start } from "../../support/peers.ts";
 
-const NAMES = [...families.keys()].filter(
-  (name) => !["messaging", "transactions", "scripts", "databases"].includes(name),
-);
+const NAMES = familiesFor([]).filter((name) => !["messaging", "transactions", "scripts", "databases"].includes(name));
 const ROUNDS = 8;
 
 const dataOf = ({ server }: Node) => server.connect();
