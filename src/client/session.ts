@@ -26,6 +26,11 @@ export function questionBefore(command: Command, target: Target): string | undef
 export class Session {
   onPush: (frame: Reply) => void = () => {};
   onRedirect: (slot: string) => void = () => {};
+  /** Where a redirection to `address` leads. Without an answer, it is not followed. */
+  locate = async (address: string, from: Target): Promise<Target | undefined> => {
+    const { host, port } = parseAddress(address);
+    return { ...from, host: host || from.host, port, socketPath: undefined };
+  };
   private connection: Connection | undefined;
   private inTransaction = false;
   private isWatching = false;
@@ -55,11 +60,12 @@ export class Session {
       throw new Failure("The connection was closed, and its MULTI or WATCH with it. Start the transaction again.");
     }
     const closings = this.closings;
-    this.connection = await Connection.open(this.target);
-    // A command that was abandoned while it waited for the connection must not be sent.
-    if (closings !== this.closings) this.connection.close();
-    this.connection.onPush = (frame) => this.onPush(frame);
-    return this.connection;
+    const connection = await Connection.open(this.target);
+    // A command that was abandoned while it waited must not be sent, nor displace the connection of a later one.
+    if (closings === this.closings) this.connection = connection;
+    else connection.close();
+    connection.onPush = (frame) => this.onPush(frame);
+    return connection;
   }
 
   /** Runs a command, shows each frame of its answer, and returns the last. */
@@ -67,21 +73,22 @@ export class Session {
     if (/^p?sync$/.test(nameOf(command))) throw new Failure("SYNC and PSYNC are for replicas. Use REPLICAOF.");
     let isAsking = false;
     for (let redirects = 0; ; redirects++) {
+      const closings = this.closings;
       const connection = await this.connect();
       if (isAsking) await connection.call("ASKING");
       const reply = await this.exchange(connection, command, show);
       if (reply === undefined) return null;
       const follows = this.followsRedirects && !this.inTransaction && redirects < MAX_REDIRECTS;
       const redirect = follows && reply instanceof Error && /^(MOVED|ASK) (\d+) (\S+)$/.exec(reply.message);
-      if (!redirect) {
+      const [, kind, slot = "", address] = redirect || [];
+      const next = address && (await this.locate(address, this.target));
+      if (!next || closings !== this.closings) {
         this.track(command, reply);
         show(reply);
         return reply;
       }
-      const [, kind, slot = "", address = ""] = redirect;
-      const { host, port } = parseAddress(address);
       this.close();
-      this.target = { ...this.target, host: host || this.target.host, port, socketPath: undefined };
+      this.target = next;
       isAsking = kind === "ASK";
       this.onRedirect(slot);
     }

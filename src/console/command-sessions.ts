@@ -91,6 +91,7 @@ export class CommandSessions {
 
   private take(request: RequestOf<"run">): Session {
     const session = this.sessions.get(request.session) ?? new Session(this.servers.targetOf(request), true);
+    session.locate = (address, from) => this.servers.locate(address, from);
     this.sessions.delete(request.session);
     this.sessions.set(request.session, session);
     for (const old of [...this.sessions.keys()].slice(0, -MAX_SESSIONS)) this.end(old);

@@ -4,7 +4,7 @@ import { Failure } from "../client/failure.ts";
 import { parseAddress, parseInfo } from "../client/info.ts";
 import { bytesOf, type Reply } from "../client/reply.ts";
 import { addressOf, type Target } from "../client/target.ts";
-import { parseClusterNodes } from "./cluster-nodes.ts";
+import { type ClusterNode, parseClusterNodes } from "./cluster-nodes.ts";
 import { type Cluster, HOME, type Scope } from "./protocol.ts";
 
 const MAX_REDIRECTS = 5;
@@ -18,10 +18,18 @@ export function within<T>(timeoutMs: number, target: Target, work: Promise<T>): 
   });
 }
 
+/** One for each value of cluster-preferred-endpoint-type. */
+function endpointsOf({ address, hostname = "" }: ClusterNode): string[] {
+  const { port } = parseAddress(address);
+  return [address, `${hostname}:${port}`, `:${port}`];
+}
+
 export class Servers {
   private readonly connections = new Map<string, Promise<Connection>>();
   /** By the cluster's own addresses. A request can name no others. */
   private members = new Map<string, Target>();
+  /** Every way in which a redirection may name a member. */
+  private endpoints = new Set<string>();
   /** The node that answered last. */
   private entry: Target;
   private homeAddress = "";
@@ -67,11 +75,19 @@ export class Servers {
     const replies = isAsking ? all.filter((_, i) => i % 2 === 1) : all;
     const follow = async (reply: Reply, i: number): Promise<Reply> => {
       const [, kind, address] = (reply instanceof Error && /^(MOVED|ASK) \d+ (\S+)$/.exec(reply.message)) || [];
-      if (!address || redirects === MAX_REDIRECTS) return reply;
-      const next = { ...(this.members.get(address) ?? this.targetAt(address, target)), db: target.db };
+      const next = address && redirects < MAX_REDIRECTS && (await this.locate(address, target));
+      if (!next) return reply;
       return (await this.batch(next, [commands[i]], kind === "ASK", redirects + 1))[0];
     };
     return Promise.all(replies.map(follow));
+  }
+
+  /** Where a redirection leads, if to a node of the cluster. Any script can forge one, and the login would follow it. */
+  async locate(address: string, from: Target): Promise<Target | undefined> {
+    if (!this.endpoints.has(address)) await this.survey().catch(() => {});
+    if (!this.endpoints.has(address)) return undefined;
+    const { host, port, socketPath } = this.members.get(address) ?? this.targetAt(address, from);
+    return { ...from, host, port, socketPath };
   }
 
   connect(target: Target, purpose = "data"): Promise<Connection> {
@@ -109,6 +125,7 @@ export class Servers {
     const { cluster_state } = parseInfo(bytesOf(await connection.call("CLUSTER", "INFO")));
     if (target === this.home) this.homeAddress = nodes.find((node) => node.isMyself)?.address ?? "";
     this.entry = target;
+    this.endpoints = new Set(nodes.flatMap(endpointsOf));
     this.members = new Map(
       nodes.map(({ address, hostname, isMyself }) => {
         // Home may be reached in its own way, such as through a tunnel.
