@@ -6,7 +6,7 @@ import { Bytes } from "../../../src/memory/bytes.ts";
 import { payloadOf as wholePayload } from "../../../src/persistence/commands/dump.ts";
 import { Random } from "../../support/random.ts";
 import { range, Server } from "../../support/recording-engine.ts";
-import { bodyOf, KINDS, payloadOf } from "./sketches/support.ts";
+import { bodyOf, KINDS, payloadOf } from "./sketch/support.ts";
 
 const SEED = Number(process.env.SEED ?? 1);
 const RUNS = Number(process.env.RUNS ?? 150);

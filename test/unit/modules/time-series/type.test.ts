@@ -10,7 +10,7 @@ import { RdbOutput } from "../../../../src/rdb/output.ts";
 import { refuseMemory } from "../../../support/memory.ts";
 import { range, Server } from "../../../support/recording-engine.ts";
 import { startCluster } from "../../cluster/support.ts";
-import { bodyOf, payloadOf } from "../sketches/support.ts";
+import { bodyOf, payloadOf } from "../sketch/support.ts";
 
 function serverWith(...lines) {
   const server = new Server();
