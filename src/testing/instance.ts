@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { Merzdb } from "../embed/database.ts";
 import { createGuest } from "../embed/guest.ts";
 import * as live from "../embed/tools/live.ts"; // on first use
+import { Access } from "../engine/acl/access.ts";
 import { listenNow } from "../server/bind-now.ts";
 import { serveAccepted } from "../server/socket-transport.ts";
 import { AppSockets } from "./app-sockets.ts";
@@ -32,6 +33,7 @@ function redirectChildren(): void {
 function start(): TestInstance {
   const guest = createGuest({});
   const { engine, network } = guest.instance;
+  engine.service(Access).standsIn = true;
   void guest.instance.open();
   const db = new Merzdb(guest, { date: true });
   const server = createServer({ pauseOnConnect: true, allowHalfOpen: true }, (socket) =>

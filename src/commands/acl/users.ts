@@ -22,7 +22,7 @@ export const auth = family(
     const { args, engine, reply } = call;
     const access = engine.service(Access);
     if (args.count > 3) throw SYNTAX_ERROR;
-    if (args.count === 2 && !access.defaultUser.needsPassword) {
+    if (args.count === 2 && !access.defaultUser.needsPassword && !access.takesAnyLogin) {
       throw new ReplyError(
         "ERR AUTH <password> called without any password configured for the default user. Are you sure your configuration is correct?",
       );

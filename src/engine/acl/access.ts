@@ -35,6 +35,8 @@ export class Access {
   };
   /** Whether a new connection must authenticate. */
   isRequired = false;
+  /** For the instance of a test set-up, which an app reaches with the login of the Redis that it was meant for. */
+  standsIn = false;
   private readonly users = new TextMap<string, User>();
   private readonly restricted = new TextMap<string, User>();
   /** The clients that have yet to authenticate. Without any, a password costs commands nothing. */
@@ -56,6 +58,11 @@ export class Access {
 
   get defaultUser(): User {
     return this.users.get(DEFAULT_USER) as User;
+  }
+
+  /** Only until a test sets a password or adds a user. Until then, a login gives nothing that a new client lacks. */
+  get takesAnyLogin(): boolean {
+    return this.standsIn && !this.isRequired && this.users.size === 1;
   }
 
   /** In the order of their names. */
@@ -105,7 +112,7 @@ export class Access {
   /** Throws WRONGPASS, and then leaves the client as it was. */
   authenticate(call: Call, name: string, password: string): void {
     if (this.engine.catalog.features.some((feature) => feature.authenticate?.(call, name, password))) return;
-    const user = this.users.get(name);
+    const user = this.takesAnyLogin ? this.defaultUser : this.users.get(name);
     if (User.accepts(user, password)) return this.logIn(call.client, user as User);
     this.hooks.refused.run({ call, reason: "auth", object: call.args.text(0), userName: name });
     throw WRONG_PASSWORD;
