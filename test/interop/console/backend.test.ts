@@ -1,16 +1,19 @@
 // Which connections the console's process makes and ends. No browser is needed for that.
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { pipeline } from "node:stream";
 import { test } from "node:test";
 import { targetOf } from "../../../src/client/target.ts";
 import { Backend } from "../../../src/console/backend.ts";
+import { Authority } from "../../support/certificates.ts";
 import { eventually } from "../../support/eventually.ts";
 import { agreed, start, startNode } from "../../support/peers.ts";
+import { freePort } from "../../support/ports.ts";
 
-async function backendFor(t, { port }) {
-  const backend = new Backend({ ...targetOf({}), host: "127.0.0.1", port });
+async function backendFor(t, { port }, options = {}) {
+  const backend = new Backend(targetOf({ port: String(port), ...options }));
   t.after(() => backend.close());
   await backend.checkAccess();
   const run = (line, db = 0, signal = new AbortController().signal) =>
@@ -73,3 +76,31 @@ test("a command that was stopped while connecting does not keep the next from be
   assert.equal((await blocked).isError, true);
   assert.doesNotMatch(await home.client.call("INFO", "keyspace"), /db1/);
 });
+
+for (const kind of ["redis", "merzdb"] as const)
+  test(`the manual's read-only user reads every node of a cluster over TLS, on ${kind}`, async (t) => {
+    const authority = new Authority();
+    const ports = [await freePort(), await freePort()];
+    const bus = [await freePort(), await freePort()];
+    const optionsOf = (i) => [...authority.serverArguments(ports[i]), "--tls-cluster", "yes", "--cluster-port", bus[i]];
+    const nodes = await Promise.all(
+      [0, 1].map((i) => startNode(t, kind, [...optionsOf(i), "--cluster-node-timeout", 120_000])),
+    );
+    const manual = readFileSync(new URL("../../../docs/console.md", import.meta.url), "utf8");
+    for (const [i, { client }] of nodes.entries()) {
+      await client.call(.../^ACL SETUSER viewer .*/m.exec(manual)[0].split(" "));
+      await client.call("CLUSTER", "ADDSLOTSRANGE", i * 8192, i * 8192 + 8191);
+    }
+    await nodes[0].client.call("CLUSTER", "MEET", "127.0.0.1", ports[1], bus[1]);
+    await agreed(nodes);
+    await nodes[0].client.call("SET", "b", "near");
+    await nodes[1].client.call("SET", "a", "far");
+
+    const { certPath: cert, keyPath: key } = authority.issue("console");
+    const login = { tls: "", cacert: authority.own.certPath, cert, key, user: "viewer", pass: "PASSWORD" };
+    const { backend, run } = await backendFor(t, { port: ports[0] }, login);
+    const { keys, gaps } = await backend.keys({ db: 0, pattern: "*", withMemory: true });
+    assert.deepEqual([keys.map((each) => each.key).sort(), gaps], [["a", "b"], []]);
+    assert.deepEqual(await backend.commands({ db: 0, commands: [["GET", "a"]] }), ["far"]);
+    assert.equal((await run("GET a")).output, '"far"');
+  });

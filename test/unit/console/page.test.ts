@@ -6,6 +6,7 @@ import { splitCommand, splitLines } from "../../../src/client/words.ts";
 import { parseClusterNodes } from "../../../src/console/cluster-nodes.ts";
 import { formatDuration, startOf } from "../../../src/console/page/display.ts";
 import { bytesOfDraft, draftOf, indentJson, modesOf } from "../../../src/console/page/draft.ts";
+import { LIST, readPage } from "../../../src/console/page/keys/collections.ts";
 import { childrenOf, isContainer, isObject, rootOf } from "../../../src/console/page/keys/json-document.ts";
 import { MemoryUse } from "../../../src/console/page/memory-use.ts";
 import { Folder } from "../../../src/console/page/prefix-tree.ts";
@@ -77,6 +78,20 @@ test("the tree of a JSON document has all of it", () => {
   check(fc.json({ stringUnit: "binary" }), (json) =>
     assert.equal(JSON.stringify(rebuilt(rootOf(toBytes(json)))), JSON.stringify(JSON.parse(json))),
   );
+});
+
+test("a search reads fewer rows at a time where they are large", async () => {
+  const stepsFor = async (value) => {
+    const counts = [];
+    const read = async (_, count) => {
+      const rows = Array.from({ length: count }, (_, i) => [String(i), value]);
+      return { rows, next: counts.push(count) < 3 ? "more" : undefined };
+    };
+    await readPage({ ...LIST, read }, { db: 0, key: "k" }, { text: "absent" }, new AbortController().signal);
+    return counts;
+  };
+  assert.deepEqual(await stepsFor("small"), [100, 1000, 1000]);
+  assert.deepEqual(await stepsFor("x".repeat(2 ** 20)), [100, 4, 4]);
 });
 
 test("a preview ends between characters", () => {

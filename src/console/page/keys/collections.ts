@@ -6,7 +6,8 @@ import { dateTime } from "../display.ts";
 import { type Change, type Check, type KeyRef, refuse, unchanged, unmoved, vacant } from "./change.ts";
 
 const ROWS_PER_PAGE = 100;
-const ROWS_PER_SEARCH_STEP = 1000;
+const MAX_ROWS_PER_SEARCH_STEP = 1000;
+const BYTES_PER_SEARCH_STEP = 4 * 1024 * 1024;
 
 export interface Page {
   /** The first cell tells a row from the others. */
@@ -31,6 +32,12 @@ export interface Collection {
   remove(ref: KeyRef, row: Bytes[]): Change;
 }
 
+/** How many rows like these make a step of a search. */
+function searchStepAfter(rows: Bytes[][]): number {
+  const sizeBytes = rows.flat().reduce((sum, cell) => sum + cell.length, 1);
+  return Math.min(MAX_ROWS_PER_SEARCH_STEP, Math.ceil((BYTES_PER_SEARCH_STEP * (rows.length || 1)) / sizeBytes));
+}
+
 /** Reads on until it has a page of rows in which some cell holds `text`. */
 export async function readPage(
   collection: Collection,
@@ -42,11 +49,13 @@ export async function readPage(
   const spelt = collection.spell?.(text) ?? text;
   const hasText = (cell: Bytes): boolean => cell.includes(text) || cell.includes(spelt);
   let next = from;
+  let count = ROWS_PER_PAGE;
   do {
     outdated.throwIfAborted();
-    const step = await collection.read(ref, text ? ROWS_PER_SEARCH_STEP : ROWS_PER_PAGE, next);
+    const step = await collection.read(ref, count, next);
     for (const row of step.rows) if (row.some(hasText)) found.set(row[0], row);
     next = step.next;
+    if (text) count = searchStepAfter(step.rows);
   } while (next !== undefined && found.size < (text ? ROWS_PER_PAGE : 1));
   const expiresAtMs = found.size > 0 ? await collection.readDeadlines?.(ref, [...found.keys()]) : undefined;
   return { rows: [...found.values()], next, expiresAtMs };
