@@ -1,5 +1,6 @@
 // Each phase lasts `--seconds` and has its own size of value, so `--seconds 60` makes a run of thirty minutes.
 // Every round does the same work: memory has levelled off when the later rounds show the same figures.
+import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { assertSameData, dumpDataset } from "../../test/interop/differential/dataset.ts";
@@ -15,6 +16,8 @@ import { again, between, random } from "../template.ts";
 import { residentBytes } from "../usage.ts";
 
 const ROUNDS = 6;
+/** The replica is killed before it. */
+const KILLED_ROUND = 4;
 const VALUE_SIZES_BYTES = [20_000, 16, 3000, 100, 1000];
 const MAX_MEMORY_BYTES = 200e6;
 /** The load waits for the replica after about this much, since the replica has only half a core. */
@@ -34,7 +37,58 @@ const SCRIPT = `local state = cjson.decode(redis.call('GET', KEYS[1]) or '{"runs
 redis.call('SET', KEYS[1], cjson.encode({ runs = state.runs + 1, last = ARGV[1] }), 'PX', ARGV[2])
 return redis.call('SPOP', KEYS[2])`;
 
-function mixOf(valueBytes: number, hasFieldExpiry: boolean): Load {
+const INDEXES = [
+  "FT.CREATE products PREFIX 1 product: SCHEMA title TEXT shop TAG price NUMERIC SORTABLE",
+  "FT.CREATE orders ON JSON PREFIX 1 order: SCHEMA $.shop AS shop TAG $.total AS total NUMERIC",
+].map((line) => line.split(" "));
+
+/** Their replies do not depend on the order in which documents came. */
+const QUERIES: Command[] = [
+  ["FT.SEARCH", "products", "w12* @price:[100 500]", "LIMIT", 0, 0],
+  ..."products price, orders total".split(", ").map((pair) => {
+    const [index, field] = pair.split(" ");
+    const steps = `GROUPBY 1 @shop REDUCE COUNT 0 REDUCE SUM 1 @${field} SORTBY 2 @shop ASC MAX 100`;
+    return ["FT.AGGREGATE", index, "*", ...steps.split(" ")];
+  }),
+  ["TS.MRANGE", "-", "+", "AGGREGATION", "count", 1e12, "FILTER", "kind=sensor", "GROUPBY", "kind", "REDUCE", "sum"],
+];
+
+/** Eviction may take any key away, so a script makes those that no command makes by itself. */
+const SKETCHES = `if redis.call('EXISTS', KEYS[1]) == 0 then redis.call('CMS.INITBYDIM', KEYS[1], 200, 5) end
+if redis.call('EXISTS', KEYS[2]) == 0 then redis.call('TOPK.RESERVE', KEYS[2], 10) end
+if redis.call('EXISTS', KEYS[3]) == 0 then redis.call('TDIGEST.CREATE', KEYS[3]) end
+redis.call('CMS.INCRBY', KEYS[1], ARGV[1], 1)
+redis.call('TOPK.ADD', KEYS[2], ARGV[1])
+redis.call('TDIGEST.ADD', KEYS[3], ARGV[2])
+return redis.call('TDIGEST.QUANTILE', KEYS[3], 0.5)`;
+
+/** What Redis 8 has beyond the core. */
+function moduleMix(value: string): NonNullable<Load["mix"]> {
+  const [product, order, shop] = [`product:${random(2e4)}`, `order:${random(2e4)}`, `s${between(10, 99)}`];
+  const number = between(100, 999);
+  const sketches = ["counts", "top", "digest"].map((name) => `${name}:${random(50)}`);
+  const series = ["RETENTION", 60_000, "ON_DUPLICATE", "SUM", "LABELS", "kind", "sensor"];
+  return [
+    [2, ["HSET", product, "title", `w${number} w${number} boxed`, "shop", shop, "price", number]],
+    [2, ["JSON.SET", order, "$", `{"shop":"${shop}","total":${number},"notes":["${value}"]}`]],
+    [1, ["PEXPIRE", product, SHORT_TTL_MS]],
+    [1, ["UNLINK", order]],
+    [1, ["FT.SEARCH", "products", `w${number} @shop:{${shop}}`]],
+    [1, ["VADD", `vectors:${random(50)}`, "VALUES", 3, number, number, number, `item:${random(200)}`]],
+    [1, ["VREM", `vectors:${random(50)}`, `item:${random(200)}`]],
+    [1, ["TS.ADD", `sensor:${random(500)}`, "*", number, ...series]],
+    [1, ["ARSET", `array:${random(200)}`, number, value]],
+    [1, ["BF.ADD", `seen:${random(50)}`, `item:${random(1e5)}`]],
+    [1, ["CF.ADDNX", `held:${random(50)}`, `item:${random(1e4)}`]],
+    [1, ["EVAL", SKETCHES, sketches.length, ...sketches, `item ${number}`, number]],
+  ];
+}
+
+async function hasModules(client: Client): Promise<boolean> {
+  return !((await client.call("COMMAND", "INFO", "FT.CREATE", "ARSET")) as Value[]).includes(null);
+}
+
+function mixOf(valueBytes: number, hasFieldExpiry: boolean, isWithModules: boolean): Load {
   const value = randomBytes(valueBytes).toString("base64").slice(9, valueBytes) + random(1e9);
   const key = `key:${random(5e6)}`;
   const member = `member:${random(300)}`;
@@ -64,6 +118,7 @@ function mixOf(valueBytes: number, hasFieldExpiry: boolean): Load {
     [1, [["MULTI"], ["INCR", `rate:${random(1e4)}`], ["PEXPIRE", `rate:${again()}`, SHORT_TTL_MS, "NX"], ["EXEC"]]],
   ];
   if (hasFieldExpiry) mix.push([2, ["HPEXPIRE", `session:${random(500)}`, SHORT_TTL_MS, "FIELDS", 1, member]]);
+  if (isWithModules) mix.push(...moduleMix(value));
   return { mix, connections: 8, pipeline: 8 };
 }
 
@@ -129,7 +184,10 @@ async function runRound(servers: Record<string, Server>, seconds: number, tally:
   const note = (label: string, bytes: number): unknown =>
     peaks.set(label, Math.max(peaks.get(label) ?? 0, bytes / 1e6));
   for (const valueBytes of VALUE_SIZES_BYTES) {
-    const generator = await LoadGenerator.open(servers.primary.port, mixOf(valueBytes, hasFieldExpiry));
+    const generator = await LoadGenerator.open(
+      servers.primary.port,
+      mixOf(valueBytes, hasFieldExpiry, await hasModules(source)),
+    );
     for (const endMs = performance.now() + seconds * 1000; performance.now() < endMs; ) {
       await generator.run({ count: Math.min(Math.ceil(BURST_BYTES / valueBytes), MAX_BURST_COUNT) }, tally);
       await isReplicated(source);
@@ -150,7 +208,7 @@ async function isReplicated(source: Client): Promise<boolean> {
   return (await source.call("WAIT", 1, 1000)) === 1;
 }
 
-/** Throws unless the replica, and the primary after a crash, hold the primary's data. Gives the count of keys. */
+/** Throws unless the replica, and the primary after a crash, hold the primary's data and give its answers. Gives the count of keys. */
 async function verify(primary: Server, replica: Server): Promise<number> {
   const source = await primary.connect();
   // Reading the data, or loading it, must evict nothing.
@@ -158,10 +216,18 @@ async function verify(primary: Server, replica: Server): Promise<number> {
   await sleep(LONGEST_SHORT_TTL_MS);
   const expected = await dumpDataset(source);
   await eventually(() => isReplicated(source), CATCH_UP_TIMEOUT_MS);
-  await assertSameData(await replica.connect(), expected);
+  const queries = (await hasModules(source)) ? QUERIES : [];
+  const ask = (client: Client): Promise<Value[]> => Promise.all(queries.map((query) => client.call(...query)));
+  const answers = await ask(source);
+  const assertAgrees = async (server: Server): Promise<void> => {
+    const client = await server.connect();
+    await assertSameData(client, expected);
+    assert.deepEqual(await ask(client), answers);
+  };
+  await assertAgrees(replica);
   await Promise.all([replica.kill(), primary.kill()]);
   await primary.restart(DURABLE);
-  await assertSameData(await primary.connect(), expected);
+  await assertAgrees(primary);
   return expected.size;
 }
 
@@ -169,7 +235,9 @@ async function soak({ start, startHelper, seconds, scaled }: Context): Promise<R
   const limit = ["--maxmemory", scaled(MAX_MEMORY_BYTES), "--maxmemory-policy", "allkeys-lru"];
   const primary = await start([...DURABLE, ...limit, "--repl-diskless-sync-delay", 0]);
   const replica = await startHelper(DURABLE);
-  const [source, target] = [await primary.connect(), await replica.connect()];
+  const source = await primary.connect();
+  let target = await replica.connect();
+  if (await hasModules(source)) for (const index of INDEXES) await source.call(...index);
   const subscriber = await openSocket({ port: primary.port }, () => {});
   subscriber.on("error", () => {}).write(encodeCommand(["PSUBSCRIBE", "news:*"]));
   const figures: [label: string, value: number][] = [];
@@ -179,7 +247,11 @@ async function soak({ start, startHelper, seconds, scaled }: Context): Promise<R
   const runRounds = async (): Promise<void> => {
     for (let round = 1; round <= ROUNDS; round++) {
       // Every other round starts with a full sync. The last does not, or it could hide a replica that has drifted.
-      if (round % 2 === 1) {
+      if (round === KILLED_ROUND) {
+        await replica.kill();
+        await replica.restart([...DURABLE, "--replicaof", "127.0.0.1", primary.port]);
+        target = await replica.connect();
+      } else if (round % 2 === 1) {
         await target.call("REPLICAOF", "NO", "ONE");
         await target.call("REPLICAOF", "127.0.0.1", primary.port);
       } else await source.call("CLIENT", "KILL", "TYPE", "replica");

@@ -76,9 +76,6 @@ export interface CommandDeclaration {
   run: Handler;
 }
 
-/** These do not yet declare `isProportional` themselves. */
-const PROPORTIONAL_COMMANDS = new Set(["bf.add", "bf.madd"]);
-
 let commandCount = 0;
 
 export class Command {
@@ -118,7 +115,7 @@ export class Command {
     this.arity = declaration.arity;
     this.flags = declaration.flags.reduce((bits, name) => bits | Flag[name], 0);
     this.isWrite = this.has(Flag.write);
-    this.isQuick = this.has(Flag.fast) || declaration.isProportional === true || PROPORTIONAL_COMMANDS.has(this.name);
+    this.isQuick = this.has(Flag.fast) || declaration.isProportional === true;
     this.keys = declaration.keys ?? [];
     this.leadingKeys = this.keys[0]?.shape === "range" && !this.keys[0].keyword ? this.keys[0] : undefined;
     this.event = declaration.event;

@@ -92,7 +92,7 @@ export class Networking {
     this.engine.host.defer(this.deferredFlush);
   }
 
-  /** Runs what woken clients have waiting, then writes the log, and only then sends replies. */
+  /** Runs what woken clients have waiting, then writes the AOF, and only then sends replies. */
   flush(): void {
     this.readBatch.run();
     for (let index = 0; index < this.scheduled.length; index++) this.runKept(this.scheduled[index]);

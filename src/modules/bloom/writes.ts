@@ -75,6 +75,7 @@ export const add = command({
   arguments: "key item",
   arity: 3,
   flags: ["write", "denyoom"],
+  isProportional: true,
   keys: ADDS_TO_KEY,
   run(call) {
     const addition = open(call).add(call.args.at(2), () => roomFor(call));
@@ -91,6 +92,7 @@ export const madd = command({
   arguments: "key item [item ...]",
   arity: -3,
   flags: ["write", "denyoom"],
+  isProportional: true,
   keys: ADDS_TO_KEY,
   run: (call) => addAll(call, open(call), 2),
 });

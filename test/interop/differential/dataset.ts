@@ -107,6 +107,13 @@ async function readContents(client: Client, key: string, type: string): Promise<
       const info = fieldsOf(await client.call("TS.INFO", key), ...shown.split(" "));
       return { value: [info, await client.call("TS.RANGE", key, "-", "+")] };
     }
+    case "ReJSON-RL":
+      return { value: await client.call("JSON.GET", key) };
+    case "vectorset": {
+      const elements = (await client.call("VRANGE", key, "-", "+")) as string[];
+      const read = (element: string) => ["VEMB", "VGETATTR"].map((name) => client.call(name, key, element));
+      return { value: [elements, await Promise.all(elements.flatMap(read))] };
+    }
     case "TDIS-TYPE":
       return readDigest(client, key);
     default:
