@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { quote } from "../../support/cases.ts";
 import type { Client } from "../../support/client.ts";
 import { isError, toValue, type Value } from "../../support/resp.ts";
+import { roundedBloomHeader } from "./normalisers.ts";
 
 interface Contents {
   value: Value;
@@ -60,8 +61,9 @@ async function readChunks(client: Client, command: string, key: string): Promise
   const chunks: Value[] = [];
   let iterator = 0;
   do {
-    chunks.push(await client.call(command, key, iterator));
-    [iterator] = chunks.at(-1) as number[];
+    const [next, chunk] = (await client.call(command, key, iterator)) as [number, string];
+    chunks.push([next, command === "BF.SCANDUMP" && iterator === 0 ? roundedBloomHeader(chunk) : chunk]);
+    iterator = next;
   } while (iterator !== 0);
   return { value: chunks };
 }

@@ -22,6 +22,8 @@ export class Generator extends Random {
     seed: number,
     private readonly oracleVersion: string,
     readonly keys: readonly string[],
+    /** Those that the run uses. */
+    readonly modules: readonly string[] = [],
   ) {
     super(seed);
   }

@@ -94,3 +94,12 @@ export const scanned =
     const isWhole = command[cursorPosition] === "0" && command[lastCount + 1] === SCAN_ALL;
     return isWhole ? at(1, elements)(reply, context) : chain(at(0, typeOnly), at(1, typeOnly))(reply, context);
   };
+
+/** Rounds each layer's bits per item: it is a logarithm, whose last bit differs between V8 and the C library. */
+export function roundedBloomHeader(header: string): string {
+  const bytes = Buffer.from(header, "latin1");
+  for (let offset = 52; offset + 8 <= bytes.length; offset += 53) {
+    bytes.writeDoubleLE(Math.fround(bytes.readDoubleLE(offset)), offset);
+  }
+  return bytes.toString("latin1");
+}

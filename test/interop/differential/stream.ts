@@ -39,7 +39,7 @@ export class CommandStream {
     oracleModules = [],
     families: names = familiesFor(oracleModules),
   }: StreamOptions) {
-    this.g = new Generator(seed, oracleVersion, KEYS);
+    this.g = new Generator(seed, oracleVersion, KEYS, oracleModules);
     for (const name of names) {
       const family = families.get(name);
       if (!family) throw new Error(`"${name}" is not one of: ${[...families.keys()].join(", ")}`);

@@ -69,7 +69,7 @@ test("every command of Redis is declared, with its first release and its options
   const expected = docsByName(await theirs.call("COMMAND", "DOCS"));
   assert.ok(expected.length > 350);
   for (const [name, docs] of expected) {
-    const own = actual.get(name);
+    const own = actual.get(name.toLowerCase());
     assert.ok(own?.since, name);
     if (isCurrent) assert.equal(own.since, docs.since, name);
     // Only nodes send it.

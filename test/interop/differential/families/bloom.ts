@@ -1,10 +1,16 @@
 import { exact, type Family, weighted } from "../family.ts";
 import type { Generator } from "../generator.ts";
+import { at, type Normaliser, roundedBloomHeader } from "../normalisers.ts";
 
 const key = (g: Generator): string => (g.chance(0.9) ? g.pick(["bloom:a", "bloom:b", "bloom:c"]) : g.key());
 const item = (g: Generator): string => (g.chance(0.2) ? g.value() : `i${g.int(0, 5000)}`);
 const items = (g: Generator): string[] => g.many(1, g.pick([3, 3, 300]), () => item(g));
 const rate = (g: Generator): string => g.pick(["0.01", "0.3", "0.000001", "1e-30", "0", "1", "x"]);
+
+const header: Normaliser = (reply, context) =>
+  context.command[2] === "0"
+    ? at(1, (item) => ({ type: item.type, raw: roundedBloomHeader(item.text ?? "") }))(reply, context)
+    : reply;
 
 // RedisBloom knows an option by its first letter and overlooks unknown ones, so options are not mutated.
 export default {
@@ -35,4 +41,7 @@ export default {
     (g) => exact("BF.SCANDUMP", key(g), g.int(0, 9)),
     weighted(0.3, (g) => ["DEL", key(g)]),
   ],
+  normalise: { "BF.SCANDUMP": header },
+  // RedisBloom refuses to copy its keys, which in a mixed run may have any name.
+  avoid: { COPY: (_, g) => g.modules.includes("bf") },
 } satisfies Family;
