@@ -94,7 +94,9 @@ export const info = command({
 
 /** As C's `%g` gives a number below 1. */
 function formatRate(rate: number): string {
-  const rounded = Number(rate.toPrecision(6));
+  // Halved rates such as 2^-10 lie just between two roundings, and C takes the even one.
+  const even = /^(0\.0*[1-9]\d{4}[02468])50*$/.exec(rate.toPrecision(100))?.[1];
+  const rounded = Number(even ?? rate.toPrecision(6));
   return rounded >= 1e-4 ? String(rounded) : rounded.toExponential().replace(/-(\d)$/, "-0$1");
 }
 

@@ -237,3 +237,9 @@ test("a snapshot holds large sketches as they were, while they change", async ()
     kinds.map(() => true),
   );
 });
+
+test("BF.DEBUG rounds a rate that is a tie to even, as Redis does", () => {
+  const server = new Server();
+  server.call("BF.RESERVE", "k", 2 ** -10, 1, "NONSCALING");
+  assert.match(server.call("BF.DEBUG", "k")[1], / ratio:0.000976562$/);
+});
