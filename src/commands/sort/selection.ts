@@ -1,7 +1,7 @@
 import type { Call } from "../../engine/call.ts";
 import type { Entry } from "../../keyspace/entry.ts";
 import { Bytes } from "../../memory/bytes.ts";
-import { parseDouble } from "../../memory/doubles.ts";
+import { parseDouble, parseLooseDouble } from "../../memory/doubles.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { type Collate, localeCollate } from "../../settings/collation.ts";
 import { Ranking } from "../../structures/ranking.ts";
@@ -18,8 +18,9 @@ const EMPTY = new Bytes();
 /** Below the score of any string. */
 const MISSING_WEIGHT = -1;
 
-function scoreOf(text: Bytes): number {
-  const score = parseDouble(text);
+/** An AOF or a primary may be older, and have taken a weight that is empty or starts with a space. */
+function scoreOf(text: Bytes, isReplayed: boolean): number {
+  const score = isReplayed ? parseLooseDouble(text) : parseDouble(text);
   if (Number.isNaN(score)) throw NOT_A_SCORE;
   return score;
 }
@@ -111,7 +112,7 @@ export class Selection {
       for (let index = 0; index < elements.count; index++) {
         const element = elements.at(index, this.element);
         const weight = by ? by.lookUp(call, element) : element;
-        ranking.add(weight ? scoreOf(weight) : 0, element);
+        ranking.add(weight ? scoreOf(weight, call.client.isInternal) : 0, element);
       }
     }
     this.isRanked = this.count > 0;

@@ -4,8 +4,10 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { contentsOf } from "../../support/contents.ts";
 import { eventually } from "../../support/eventually.ts";
+import { folderWith } from "../../support/files.ts";
 import { freePort } from "../../support/ports.ts";
 import { releasedFolder } from "../../support/released.ts";
+import { encodeCommand } from "../../support/resp.ts";
 import { startMerzdb } from "../../support/servers.ts";
 
 async function start(t, dir: string, ...args: string[]) {
@@ -41,6 +43,17 @@ test("0.1.0's dump opens whole by itself, and its values work as they did", asyn
   assert.equal(await client.call("FCALL", "second", 0), "second");
   // 7 of its 16 units were taken, and one comes back every ten years.
   assert.equal((await client.call("CL.THROTTLE", "throttle", 15, 1, 315_360_000, 12))[0], 1);
+});
+
+test("a SORT that 0.1.0 logged is replayed, though a client may no longer give such weights", async (t) => {
+  const commands = [
+    ["RPUSH", "weights", "3\0x", " 2", "", "1"],
+    ["SORT", "weights", "STORE", "sorted"],
+  ];
+  const dir = folderWith({ "appendonly.aof": commands.map(encodeCommand).join("") })();
+  const client = await (await start(t, dir)).connect();
+  assert.deepEqual(await client.call("LRANGE", "sorted", 0, -1), ["", "1", " 2", "3\0x"]);
+  await assert.rejects(client.call("SORT", "weights"), /can't be converted/);
 });
 
 test("a 0.1.0 cluster node keeps its identity, slots, replica and data", async (t) => {
