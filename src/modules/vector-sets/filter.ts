@@ -17,6 +17,8 @@ interface Instruction {
 }
 
 const MAX_NESTING = 512;
+/** A regular expression runs out of stack on a string several times as long. */
+const MAX_BYTES = 2 * 1024 * 1024;
 
 function toNumber(value: FilterValue): number {
   if (typeof value === "number") return value;
@@ -65,6 +67,7 @@ const NEGATION = /!(?!=)|not/y;
 const NUMBER = /-?\d[\d.eE]*/y;
 const STRING = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/sy;
 const SELECTOR = /\.[\w-]+/y;
+const UNKNOWN_OPERATOR = /[-+*/%!()<>=|&a-zA-Z]+/y;
 const ANY_TOKEN = new RegExp(
   `${[OPERATOR, NEGATION, NUMBER, STRING, SELECTOR].map(({ source }) => source).join("|")}|null|[()[]|$`,
   "sy",
@@ -75,6 +78,7 @@ class Compiler {
   private at = 0;
 
   constructor(private readonly text: string) {
+    if (text.length > MAX_BYTES) throw new ReplyError("ERR FILTER expression is too long");
     this.expression(0, 0);
     this.expect(/$/y);
   }
@@ -139,11 +143,12 @@ class Compiler {
     return word;
   }
 
-  /** Redis quotes from a character that starts no token, and otherwise the whole expression. */
+  /** Redis quotes from a character that starts no token, or from after an unknown operator, and otherwise the whole expression. */
   private expect(pattern: RegExp): string {
     const word = this.take(pattern);
     if (word !== undefined) return word;
     while (this.take(ANY_TOKEN));
+    this.take(UNKNOWN_OPERATOR);
     throw this.errorAt(this.at);
   }
 

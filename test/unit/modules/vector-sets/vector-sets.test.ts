@@ -109,4 +109,16 @@ test("a filter finds a field among any others, however its text is escaped", () 
 test("a long filter runs, and a deep one is refused", () => {
   assert.ok(new Filter(range(20_000, (n) => `.n == ${n}`).join(" or ")).matches(Bytes.from('{"n":19999}')));
   assert.throws(() => new Filter(`${"(".repeat(100_000)}1`), { message: /nested too deeply/ });
+  const quoted = (bytes) => `"${"a".repeat(bytes - 2)}"`;
+  assert.ok(new Filter(quoted(2 ** 21)).matches(Bytes.from("{}")));
+  assert.throws(() => new Filter(quoted(2 ** 24)), { message: /too long/ });
+});
+
+// On Arm, Redis fuses a multiplication with a subtraction, so its last digits depend on the processor.
+test("int8 scores are those of Redis 8.6, to single precision", () => {
+  const server = new Server();
+  server.call("VADD", "v", "VALUES", 3, 1, 0, 0, "x");
+  server.call("VADD", "v", "VALUES", 3, 3, 4, 0, "w");
+  const [, x, , w] = server.call("VSIM", "v", "VALUES", 3, 1, 0, 0, "WITHSCORES");
+  assert.ok(Math.abs(x - 0.9999999907449819) < 1e-7 && Math.abs(w - 0.7992125898599625) < 1e-7, `${x} ${w}`);
 });
