@@ -26,6 +26,9 @@ import { type Arrangement, type Grouping, type Loading, propertyName, type Reduc
 export const KEY = "__key";
 export const SCORE = "__score";
 
+/** Each stage pulls from the one before it, so each takes stack. */
+const MAX_STEPS = 1000;
+
 export interface PlanOptions {
   /** Whether a JSON path gives all its matches. */
   readonly loadsAllMatches: boolean;
@@ -58,6 +61,7 @@ export class Plan {
   ) {}
 
   add({ list, isStrict }: Pick<Steps, "list" | "isStrict">): void {
+    if (list.length > MAX_STEPS) throw new ReplyError(`An aggregation is limited to ${MAX_STEPS} steps`);
     for (const step of list) {
       if (step.kind === "load") this.load(step);
       else if (step.kind === "group") this.group(step, isStrict);
@@ -65,8 +69,8 @@ export class Plan {
       else {
         const expression = parseExpression(step.text);
         const [label, evaluate] = [describeExpression(expression), this.compiler.compile(expression)];
-        if (step.kind === "filter") this.push(filter(label, evaluate));
-        else this.push(projector(label, evaluate, this.scope.write(step.alias, "computed").slot));
+        if (step.kind === "filter") this.push(filter(label, evaluate, step.text.length));
+        else this.push(projector(label, evaluate, step.text.length, this.scope.write(step.alias, "computed").slot));
       }
     }
   }

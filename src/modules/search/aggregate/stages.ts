@@ -12,6 +12,9 @@ import { type Order, type Row, type Rows, rowsOf, type Scope, Top } from "./rows
 
 /** Opening a key takes about as long as passing over this many documents. */
 const STEPS_PER_LOAD = 16;
+/** As does this much of an expression, or of its result. */
+const BYTES_PER_STEP = 64;
+const HEAVY_ROW_BYTES = 65_536;
 
 /** What the stages of one pipeline share. */
 export interface Execution {
@@ -52,21 +55,41 @@ function visiting(upstream: Rows, visit: (row: Row) => void): Rows {
   };
 }
 
-export function projector(label: string, evaluate: Evaluator<Row>, slot: number): Stage {
-  const project = (row: Row): void => {
-    row.values[slot] = evaluate(row);
+/** The source checks the time, and can end with the rows so far. Heavy rows cannot wait for that: it may be done. */
+function paced(evaluate: Evaluator<Row>, expressionBytes: number, deadline: Deadline): Evaluator<Row> {
+  return (row) => {
+    const value = evaluate(row);
+    const sizeBytes = expressionBytes + (typeof value === "string" ? value.length : 0);
+    deadline.charge(Math.floor(sizeBytes / BYTES_PER_STEP));
+    if (sizeBytes > HEAVY_ROW_BYTES) deadline.step();
+    return value;
   };
-  return { type: `Projector - ${label}`, role: "mapper", open: (upstream) => visiting(upstream, project) };
 }
 
-export function filter(label: string, evaluate: Evaluator<Row>): Stage {
+export function projector(label: string, evaluate: Evaluator<Row>, expressionBytes: number, slot: number): Stage {
+  return {
+    type: `Projector - ${label}`,
+    role: "mapper",
+    open(upstream, { deadline }) {
+      const valueFor = paced(evaluate, expressionBytes, deadline);
+      return visiting(upstream, (row) => {
+        row.values[slot] = valueFor(row);
+      });
+    },
+  };
+}
+
+export function filter(label: string, evaluate: Evaluator<Row>, expressionBytes: number): Stage {
   return {
     type: `Filter - ${label}`,
     role: "mapper",
-    open: (upstream, execution) => () => {
-      let row = upstream();
-      for (; row !== undefined && !isTrue(evaluate(row)); row = upstream()) execution.total--;
-      return row;
+    open(upstream, execution) {
+      const valueFor = paced(evaluate, expressionBytes, execution.deadline);
+      return () => {
+        let row = upstream();
+        for (; row !== undefined && !isTrue(valueFor(row)); row = upstream()) execution.total--;
+        return row;
+      };
     },
   };
 }

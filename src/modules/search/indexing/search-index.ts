@@ -23,6 +23,9 @@ import { IndexingCounts, IndexStatistics } from "./statistics.ts";
 const RENUMBER_FROM_DEAD = 1024;
 /** Each write sweeps this many postings, so that the sweep keeps up however busy the server is. */
 const SWEPT_PER_WRITE = 512;
+/** About what the objects of an index, and of each field, take of V8's heap. */
+const INDEX_OBJECT_BYTES = 10_240;
+const FIELD_OBJECT_BYTES = 2560;
 export const WARMED_DOCS = 32;
 
 const warmedIds = new Int32Array(WARMED_DOCS);
@@ -57,6 +60,7 @@ export class SearchIndex {
     this.fingerprints = this.documents.columns.add(Float64Array);
     this.words = new Words(this.arena, schema, engine.config);
     this.followSchema();
+    engine.memory.charge(INDEX_OBJECT_BYTES);
   }
 
   /** After fields or synonyms were added: a document is indexed again when it is next seen, even if unchanged. */
@@ -66,6 +70,7 @@ export class SearchIndex {
       this.fieldIndexes.push(field.type.createIndex(field, this));
       this.missing.push(field.indexesMissing ? this.documents.columns.add(Uint8Array) : undefined);
       this.views.push(new Bytes());
+      this.engine.memory.charge(FIELD_OBJECT_BYTES);
     }
   }
 
@@ -168,6 +173,7 @@ export class SearchIndex {
   release(): void {
     for (const index of this.fieldIndexes) index.release?.();
     this.arena.release();
+    this.engine.memory.refund(INDEX_OBJECT_BYTES + FIELD_OBJECT_BYTES * this.views.length);
   }
 
   private removeKey(key: Bytes): void {

@@ -101,6 +101,7 @@ export class Planner {
     const { index } = this;
     const { lastDoc } = index.documents;
     const weight = node.weight ?? 1;
+    this.deadline.step();
     switch (node.kind) {
       case "term":
         return this.term(this.textSource(node), node.text, weight);
@@ -129,6 +130,7 @@ export class Planner {
       case "vector":
         return this.byValue(node);
       case "missing":
+        this.deadline.charge(lastDoc);
         return new Missing(node.field.name, index.missingOf(node.field), lastDoc);
       case "keys":
         return this.keys(node.keys);
@@ -145,6 +147,8 @@ export class Planner {
 
   private byValue(node: Extract<QueryNode, { kind: "numeric" | "geo" | "shape" | "vector" }>): Plan {
     const fieldIndex = this.index.indexOf(node.field);
+    // These find all their documents at once, and a query may have any number of them.
+    this.deadline.charge(this.index.documents.lastDoc);
     if (node.kind === "numeric") return fieldIndex instanceof NumericField ? fieldIndex.find(node.range) : undefined;
     if (node.kind === "geo") return fieldIndex instanceof GeoField ? fieldIndex.find(node.circle) : undefined;
     if (node.kind === "shape") return (fieldIndex as GeoShapeField).find(node, this.deadline);

@@ -1,6 +1,8 @@
 // The definition of an index in a dump, as Redis 8 writes it. Most strings end with a NUL.
+import { ReplyError } from "../../../protocol/errors.ts";
 import { DamageError } from "../../../rdb/damage.ts";
 import type { ModuleInput, ModuleOutput, Reading } from "../../../rdb/module-format.ts";
+import { parseExpression } from "../aggregate/expressions/parser.ts";
 import { FIELD_TYPES } from "../fields/types.ts";
 import { DEFAULT_STOP_WORDS, LANGUAGES } from "../text/languages.ts";
 import { Field } from "./field.ts";
@@ -122,6 +124,7 @@ export function* loadSchema(input: ModuleInput, version: number): Reading<Schema
   schema.isJson = (yield* loadName(input)) === "JSON";
   schema.prefixes = yield* loadList(input, loadName);
   for (const property of OPTIONAL_TEXTS) [schema[property]] = yield* loadList(input, loadName);
+  if (schema.filter !== undefined) checkFilter(schema.filter);
   schema.score = yield* input.double();
   schema.language = LANGUAGES[yield* input.unsigned()];
   if (schema.language === undefined) throw new DamageError("an index in an unknown language");
@@ -134,6 +137,14 @@ export function* loadSchema(input: ModuleInput, version: number): Reading<Schema
   if (flags & IS_TEMPORARY) schema.idleMs = idleMs;
   for (const alias of yield* loadList(input, loadName)) schema.aliases.add(alias);
   return schema;
+}
+
+function checkFilter(filter: string): void {
+  try {
+    parseExpression(filter);
+  } catch (error) {
+    throw error instanceof ReplyError ? new DamageError("an index with a FILTER that cannot be used") : error;
+  }
 }
 
 function* loadField(input: ModuleInput, schema: Schema, version: number): Reading<Field> {

@@ -77,11 +77,13 @@ export class Compiler<Subject> {
   private operator(sign: string, args: readonly Expression[]): Evaluator<Subject> {
     const calculate = ARITHMETIC[sign];
     if (calculate !== undefined) {
-      const [a, b] = args.map((arg) => this.compile(arg));
+      const a = this.compile(args[0]);
+      const b = this.compile(args[1]);
       return (subject) => calculate(operandOf(a(subject)), operandOf(b(subject)));
     }
-    const [left, right] = args.map((arg) => (sign === "!" ? this.compile(arg) : this.optional(arg)));
+    const left = sign === "!" ? this.compile(args[0]) : this.optional(args[0]);
     if (sign === "!") return (subject) => +!isTrue(left(subject));
+    const right = this.optional(args[1]);
     if (sign === "&&") return (subject) => +(isTrue(left(subject)) && isTrue(right(subject)));
     if (sign === "||") return (subject) => +(isTrue(left(subject)) || isTrue(right(subject)));
     const holds = COMPARISONS[sign];

@@ -16,7 +16,10 @@ interface Token {
 }
 
 /** Bounds the depth of the tree, and so of the stack that evaluates it. */
-const MAX_DEPTH = 2000;
+const MAX_DEPTH = 1500;
+/** A regular expression runs out of stack on a string several times as long. */
+const MAX_BYTES = 2 * 1024 * 1024;
+const TOO_LARGE = new ReplyError("Expression is too long or nested too deeply");
 const NOT = 3;
 const COMPARISON = 4;
 const POWER = 7;
@@ -32,17 +35,31 @@ const PRECEDENCES = new Map<string, number>([
 const KINDS = ["number", "property", "symbol", "string", "sign"] as const;
 /** A group for each kind. As in Redis, a character that starts no token is passed over. */
 const TOKEN =
-  /(\d+(?:\.\d+)?(?:[eE][+-]?\d+)?|inf\b)|@((?:[\w\x80-\xff]|\\[\W_])+)|([a-zA-Z]\w*)|("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|([=!<>]=|&&|\|\||[-+*/%^(),<>!])/gs;
+  /(\d+(?:\.\d+)?(?:[eE][+-]?\d+)?|inf\b)|@((?:[\w\x80-\xff]|\\[\W_])+)|([a-zA-Z]\w*)|(["'])|([=!<>]=|&&|\|\||[-+*/%^(),<>!])/gs;
+const STRING = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/sy;
 
 const unescaped = (text: string): string => text.replace(/\\([\s!-/:-@[-`{-~])/g, "$1");
 
 function tokensOf(text: string): Token[] {
   const tokens: Token[] = [];
   let near = "";
-  for (const match of text.matchAll(TOKEN)) {
+  // If nothing closes a quote, nothing closes a later one of its kind, and looking again would take quadratic time.
+  const unclosed = new Set<string>();
+  TOKEN.lastIndex = 0;
+  for (let match = TOKEN.exec(text); match !== null; match = TOKEN.exec(text)) {
     const group = KINDS.findIndex((_, index) => match[index + 1] !== undefined);
-    if (KINDS[group] !== "sign") near = match[group + 1];
-    tokens.push({ kind: KINDS[group], text: match[group + 1], offset: match.index, near });
+    let word = match[group + 1];
+    if (KINDS[group] === "string") {
+      STRING.lastIndex = match.index;
+      if (unclosed.has(word) || !STRING.test(text)) {
+        unclosed.add(word);
+        continue;
+      }
+      word = text.slice(match.index, STRING.lastIndex);
+      TOKEN.lastIndex = STRING.lastIndex;
+    }
+    if (KINDS[group] !== "sign") near = word;
+    tokens.push({ kind: KINDS[group], text: word, offset: match.index, near });
   }
   tokens.push({ kind: "end", text: "", offset: tokens.at(-1)?.offset ?? 0, near });
   return tokens;
@@ -77,7 +94,7 @@ class Parser {
   }
 
   private operand(depth: number): Expression {
-    if (depth > MAX_DEPTH) throw new ReplyError("Expression is too long or nested too deeply");
+    if (depth > MAX_DEPTH) throw TOO_LARGE;
     if (this.accept("!")) return { kind: "operator", name: "!", args: [this.expression(NOT, depth + 1)] };
     if (this.accept("(")) return this.closed(this.expression(0, depth + 1));
     const sign = this.tokens[this.at + 1]?.kind !== "number" ? 0 : this.accept("-") ? -1 : +this.accept("+");
@@ -126,6 +143,20 @@ class Parser {
   }
 }
 
+/** The parser's own count misses that a chain of operators pushes its first operand down. */
+function checkDepth(root: Expression): void {
+  const pending: [Expression, number][] = [[root, 1]];
+  for (const [expression, depth] of pending) {
+    if (depth > MAX_DEPTH) throw TOO_LARGE;
+    if (!("args" in expression)) continue;
+    // A call takes about twice the stack.
+    for (const arg of expression.args) pending.push([arg, depth + (expression.kind === "call" ? 2 : 1)]);
+  }
+}
+
 export function parseExpression(text: string): Expression {
-  return new Parser(text).whole();
+  if (text.length > MAX_BYTES) throw TOO_LARGE;
+  const expression = new Parser(text).whole();
+  checkDepth(expression);
+  return expression;
 }
