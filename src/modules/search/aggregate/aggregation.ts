@@ -114,6 +114,7 @@ export class Aggregation {
       else if (this.isCurrent(row)) rows.push(row);
     }
     pipeline.total = 0;
+    pipeline.longStringBytes = 0;
     this.run.deadline.restart();
     return { rows, total, isLast };
   }

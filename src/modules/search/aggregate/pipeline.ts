@@ -7,6 +7,7 @@ import type { Execution, Stage } from "./stages.ts";
 /** Stages in a running chain. */
 export class Pipeline implements Execution {
   total = 0;
+  longStringBytes = 0;
   next: Rows = () => undefined;
   private readonly meters: { type: string; resultCount: number; elapsedMs: number }[] = [];
 

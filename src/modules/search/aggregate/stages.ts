@@ -1,5 +1,6 @@
 // The parts of a running pipeline. Each pulls rows from the one before it.
 import { Bytes } from "../../../memory/bytes.ts";
+import { ReplyError } from "../../../protocol/errors.ts";
 import type { StoredDocument } from "../indexing/document.ts";
 import type { SearchIndex } from "../indexing/search-index.ts";
 import type { Deadline } from "../iterators/iterator.ts";
@@ -15,6 +16,10 @@ const STEPS_PER_LOAD = 16;
 /** As does this much of an expression, or of its result. */
 const BYTES_PER_STEP = 64;
 const HEAVY_ROW_BYTES = 65_536;
+/** Long strings are made so quickly that rows could fill V8's heap with them before the timeout. */
+const LONG_STRING_BYTES = 4096;
+const MAX_LONG_STRINGS_BYTES = 256 * 1024 * 1024;
+const TOO_MANY_LONG_STRINGS = new ReplyError("The results of APPLY are too long. Read them through a cursor");
 
 /** What the stages of one pipeline share. */
 export interface Execution {
@@ -22,6 +27,8 @@ export interface Execution {
   readonly deadline: Deadline;
   /** The count in the reply: the rows read so far, less those filtered out, or the number of groups. */
   total: number;
+  /** Of the long strings that APPLY has made for this reply. */
+  longStringBytes: number;
 }
 
 export interface Stage {
@@ -70,10 +77,13 @@ export function projector(label: string, evaluate: Evaluator<Row>, expressionByt
   return {
     type: `Projector - ${label}`,
     role: "mapper",
-    open(upstream, { deadline }) {
-      const valueFor = paced(evaluate, expressionBytes, deadline);
+    open(upstream, execution) {
+      const valueFor = paced(evaluate, expressionBytes, execution.deadline);
       return visiting(upstream, (row) => {
-        row.values[slot] = valueFor(row);
+        const value = valueFor(row);
+        if (typeof value === "string" && value.length > LONG_STRING_BYTES) execution.longStringBytes += value.length;
+        if (execution.longStringBytes > MAX_LONG_STRINGS_BYTES) throw TOO_MANY_LONG_STRINGS;
+        row.values[slot] = value;
       });
     },
   };

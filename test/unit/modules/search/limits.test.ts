@@ -64,3 +64,13 @@ test("empty indexes count towards maxmemory, until they are dropped", () => {
   server.call("FT.DROPINDEX", "other");
   assert.equal(memory.usedBytes, before);
 });
+
+test("APPLY may make only so many long strings for one reply", () => {
+  const server = filled(300);
+  const steps = ["APPLY", `"${"a".repeat(2 ** 20)}"`, "AS", "x", "APPLY", "strlen(@x)", "AS", "x"];
+  const aggregate = (...options) => server.call("FT.AGGREGATE", "idx", "*", ...steps, ...options);
+  assert.match(aggregate().message, /results of APPLY are too long/);
+  const [first, id] = aggregate("WITHCURSOR", "COUNT", 200);
+  const [second] = server.call("FT.CURSOR", "READ", "idx", id);
+  assert.deepEqual([first.length - 1, second.length - 1], [200, 100]);
+});
