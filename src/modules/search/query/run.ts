@@ -1,5 +1,6 @@
 import { servesKey } from "../../../cluster/shards.ts";
 import { MemoryLimit } from "../../../engine/memory-limit.ts";
+import { ReplyError } from "../../../protocol/errors.ts";
 import type { SearchIndex } from "../indexing/search-index.ts";
 import { Deadline, type DocIterator, END, TIMED_OUT } from "../iterators/iterator.ts";
 import { Nothing } from "../iterators/lists.ts";
@@ -12,6 +13,10 @@ import { type Metric, Planner, TOO_MANY_EXPANSIONS } from "./planner.ts";
 import type { QueryNode } from "./tree.ts";
 
 const NO_MEMORY_WARNING = "Coordinator failed to execute the query due to insufficient memory";
+/** Redis only warns, which a reply in RESP2 cannot do. */
+const PARTIAL_INDEX = new ReplyError(
+  "ERR Index contains partial data due to an indexing failure caused by insufficient memory. Drop it and create it again",
+);
 
 /**
  * One pass over the live documents that match a query. It must end within the command that began it.
@@ -35,6 +40,7 @@ export class QueryRun {
     readonly options: QueryOptions,
     scoresTags = true,
   ) {
+    if (index.statistics.isPartial) throw PARTIAL_INDEX;
     this.deadline = new Deadline(index.engine.host, options.timeoutMs);
     const planner = new Planner(index, options, this.deadline);
     planner.scoresTags = scoresTags;

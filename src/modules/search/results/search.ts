@@ -11,8 +11,6 @@ import { matchedTermsOf } from "./markup.ts";
 import { type Match, Ranking, type SortKey } from "./ranking.ts";
 import type { SearchRequest } from "./request.ts";
 
-const PARTIAL_INDEX = "Index contains partial data due to an indexing failure caused by insufficient memory";
-
 const WORD_KINDS = new Set(["term", "affix", "wildcard", "fuzzy"]);
 
 /** Opening a key takes about as long as passing over this many documents. */
@@ -41,7 +39,6 @@ export class Search {
     const query = compileQuery(request.query, index.schema, options, request.filters);
     index.statistics.dialects.add(options.dialect);
     this.run = new QueryRun(index, query, options);
-    if (index.statistics.isPartial) this.run.warnings.add(PARTIAL_INDEX);
     this.nearest = query.kind === "vector" && query.search === "KNN" ? query : undefined;
     this.stopsEarly = !request.isCounted && sortBy === undefined && !this.nearest && !hasWords(query);
     this.isScored = sortBy === undefined && !this.stopsEarly;
