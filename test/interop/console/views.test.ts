@@ -66,7 +66,7 @@ onEachConsole("the console's views", (on, testOnce) => {
     await sees("NOPERM");
     await goTo("Live");
     await click("Subscribe");
-    await sees("Listening ·");
+    await sees(/^Listening ·/);
     await goTo("Command");
     await command("CONFIG GET requirepass", "NOPERM");
     assert.equal(await on.client.call("EXISTS", "h"), 1);
@@ -107,7 +107,7 @@ onEachConsole("the console's views", (on, testOnce) => {
   test("shows messages and commands as they happen, and stops listening when it is left", async () => {
     await on.tool.visit("live");
     await enter("Channel or pattern", "news.*");
-    await sees("Listening ·");
+    await sees(/^Listening ·/);
     await on.client.call("PUBLISH", "news.eu", utf8("<b>café</b>"));
     await row("news.eu <b>café</b>").waitFor();
     await field("Channel").fill("news.us");
@@ -118,7 +118,7 @@ onEachConsole("the console's views", (on, testOnce) => {
     await click("Commands");
     await becomes(on.client, ["PUBSUB", "NUMPAT"], 0);
     await click("Monitor");
-    await sees("Listening ·");
+    await sees(/^Listening ·/);
     await on.client.call("SET", "seen", utf8("é b"));
     await row('db 0 SET seen "é b"').waitFor();
     await page.reload();

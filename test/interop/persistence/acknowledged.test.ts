@@ -13,6 +13,8 @@ import { CommandStream } from "../differential/stream.ts";
 
 const RUNS = { seed: Number(process.env.DIFF_SEED ?? 1), numRuns: Number(process.env.RUNS ?? 6), endOnFailure: true };
 const HIDE = "redis.set_repl(redis.REPL_NONE) return redis.pcall(unpack(ARGV))";
+const FAILS_ON_REPLAY = `redis.set_repl(redis.REPL_NONE) redis.call('SET', 'hidden', 1)
+redis.set_repl(redis.REPL_ALL) redis.call('RENAME', 'hidden', 'shown')`;
 
 const runs = fc.record({ seed: fc.nat(), preamble: fc.constantFrom("yes", "no") });
 
@@ -76,9 +78,10 @@ test("after writes that ran out of memory at any allocation, the folder holds wh
 test("after scripts that kept some writes out of the AOF, the folder opens", async () => {
   let warnings = 0;
   const property = fc.asyncProperty(runs, async (run) => {
-    const { restarted } = await runAndKill(run, (words, random) =>
-      random.chance(0.3) ? ["EVAL", HIDE, "0", ...words] : words,
-    );
+    const { restarted } = await runAndKill(run, (words, random) => {
+      if (words[0] === "PING") return ["EVAL", FAILS_ON_REPLAY, "0"];
+      return random.chance(0.3) ? ["EVAL", HIDE, "0", ...words] : words;
+    });
     assert.equal(await restarted.call("SET", "after", "1"), "OK");
     warnings += restarted.messages.filter((message) => message.endsWith("Loading goes on")).length;
   });
