@@ -4,13 +4,12 @@ import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 
 /**
- * A command is many small functions, more than V8 inlines into one by default. These budgets take a quarter off the
- * engine's time for a pipelined command. Only the server does this: an embedded instance is a guest.
+ * A command is many small functions, more than V8 inlines into one by default. Twice the budget takes a tenth off
+ * a pipelined GET. More gains about 3%, and doubles the time to full speed. Only the server does this: an embedded
+ * instance is a guest.
  */
 export function raiseInliningBudget(): void {
-  setFlagsFromString("--max-inlined-bytecode-size=800");
-  setFlagsFromString("--max-inlined-bytecode-size-cumulative=4000");
-  setFlagsFromString("--max-inlined-bytecode-size-absolute=8000");
+  setFlagsFromString("--max-inlined-bytecode-size-cumulative=2000");
 }
 
 /** At this distance V8's four threads together weigh a little less than the main one. */
