@@ -61,9 +61,10 @@ function newerRows(size: Dataset["size"]): Workload[] {
   const { key, memberCount, newMember } = data;
   const fields = ["user", newMember, "order", VALUE];
   const id = `1700000000000-${data.memberNumber}`;
-  const newId = `1700000000001-1${sequence(900_000_000)}`;
+  // Each row starts its sequence anew, so the later one needs a later time.
+  const [newId, newerId] = [1, 2].map((ms) => `170000000000${ms}-1${sequence(900_000_000)}`);
   const read = ["XREADGROUP", "GROUP", "billing", "worker-1"];
-  const add = ["XADD", key, newId, ...fields];
+  const add = (entryId: string) => ["XADD", key, entryId, ...fields];
   const inOrder = size === "large" ? { connections: 4 } : {};
   data
     .fillMembers(["XADD", key, "1700000000000-*", ...fields])
@@ -75,8 +76,12 @@ function newerRows(size: Dataset["size"]): Workload[] {
       ["XNACK", key, "billing", "FAIL", "IDS", 1, id],
       ["XCLAIM", key, "billing", "worker-1", 0, id],
     ]),
-    data.row([add, ["XDELEX", key, "DELREF", "IDS", 1, newId]], "", inOrder),
-    data.row([add, [...read, "STREAMS", key, ">"], ["XACKDEL", key, "billing", "ACKED", "IDS", 1, newId]], "", inOrder),
+    data.row([add(newId), ["XDELEX", key, "DELREF", "IDS", 1, newId]], "", inOrder),
+    data.row(
+      [add(newerId), [...read, "STREAMS", key, ">"], ["XACKDEL", key, "billing", "ACKED", "IDS", 1, newerId]],
+      "",
+      inOrder,
+    ),
     data.row(["XCFGSET", key, "IDMP-MAXSIZE", 20]),
     data.row(["XADD", key, "IDMP", "checkout", newMember, "MAXLEN", "~", memberCount, "*", ...fields], "IDMP", {
       needs: "XCFGSET",

@@ -116,9 +116,9 @@ export class Heap {
 
   /** Queues the start of an allocation for `memory.loads.run()`. */
   prefetch(ref: Ref): void {
-    const { view } = this.segments[ref >>> OFFSET_BITS];
+    const { view, bytes } = this.segments[ref >>> OFFSET_BITS];
     const offset = offsetOf(ref);
-    this.memory.loads.add(view, offset, Math.min(offset + SECOND_LOAD_BYTES, view.byteLength - 1));
+    this.memory.loads.add(view, offset, Math.min(offset + SECOND_LOAD_BYTES, bytes.length - 1));
   }
 
   /** Loads the starts of many allocations now, so that their cache misses overlap. */
