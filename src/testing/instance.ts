@@ -1,5 +1,8 @@
+import { syncBuiltinESMExports } from "node:module";
 import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
+import { runInThisContext } from "node:vm";
+import threads, { type WorkerOptions } from "node:worker_threads";
 import { Merzdb } from "../embed/database.ts";
 import { createGuest } from "../embed/guest.ts";
 import * as live from "../embed/tools/live.ts"; // on first use
@@ -12,6 +15,7 @@ import { serveRest } from "./rest.ts";
 
 const BACKLOG = 511;
 const INSTANCE = Symbol.for("merzdb.testInstance");
+const REDIRECTS = Symbol.for("merzdb.redirectsThreads");
 
 export interface TestInstance {
   readonly db: Merzdb;
@@ -27,6 +31,20 @@ function redirectChildren(): void {
   const { NODE_OPTIONS = "" } = process.env;
   const flag = `--require ${JSON.stringify(join(__dirname, "test-child.cjs"))}`;
   if (!NODE_OPTIONS.includes(flag)) setVariables({ NODE_OPTIONS: `${NODE_OPTIONS} ${flag}`.trim() });
+}
+
+/** A thread reads NODE_OPTIONS only from an environment that it is given. */
+function redirectThreads(): void {
+  if (REDIRECTS in threads.Worker) return;
+  const { env } = runInThisContext("process") as NodeJS.Process;
+  threads.Worker = class extends threads.Worker {
+    static readonly [REDIRECTS] = true;
+
+    constructor(file: string | URL, options?: WorkerOptions) {
+      super(file, { ...options, env: options?.env ?? { ...env } });
+    }
+  };
+  syncBuiltinESMExports();
 }
 
 /** Nothing here waits, since Jest 29 and `require` cannot, and the app may read REDIS_URL in its first line. */
@@ -52,6 +70,7 @@ function start(): TestInstance {
   };
   redirectTo({ port, httpPort: rest.port, adopt: sockets.adopt, retire });
   redirectChildren();
+  redirectThreads();
   const leaveDate = (): void => {
     guest.clock.leaveDate();
     live.restoreDate(engine);
