@@ -191,14 +191,18 @@ test("a query that runs out of time fails, or returns a part where that is asked
   assert.ok(total > 0 && total < 9000);
 });
 
-test("a document that memory cannot hold is left out whole, and queries then say so", (t) => {
+test("an index that memory could not hold refuses queries, until it is made again", (t) => {
   const { server, find, info } = withIndex(DEFINITION);
   fill(server, 10);
   server.call("HSET", "big", "t", range(30_000, (at) => `word${at}`).join(" "));
   refuseMemory(t);
   server.call("RENAME", "big", "doc:big");
   t.mock.restoreAll();
-  assert.deepEqual([find("word1"), find("hello").length, info("Index Errors").at(-1)], [[], 10, "OOM failure"]);
-  server.call("HSET", "doc:big", "n", 1);
+  assert.deepEqual([info("num_docs"), info("Index Errors").at(-1)], [10, "OOM failure"]);
+  for (const name of ["FT.SEARCH", "FT.AGGREGATE"]) {
+    assert.match(server.raw(name, "idx", "*"), /^-ERR Index contains partial data/);
+  }
+  server.call("FT.DROPINDEX", "idx");
+  server.call("FT.CREATE", "idx", ...DEFINITION.split(" "));
   assert.deepEqual(find("word1 word29999"), ["doc:big"]);
 });

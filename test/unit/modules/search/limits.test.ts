@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { refuseMemory } from "../../../support/memory.ts";
 import { range } from "../../../support/recording-engine.ts";
 import { withIndex } from "./support.ts";
 
@@ -74,16 +73,4 @@ test("APPLY may make only so many long strings for one reply", () => {
   const [first, id] = aggregate("WITHCURSOR", "COUNT", 200);
   const [second] = server.call("FT.CURSOR", "READ", "idx", id);
   assert.deepEqual([first.length - 1, second.length - 1], [200, 100]);
-});
-
-test("an index that could not get memory for a document answers no query", (t) => {
-  const { server, info } = withIndex("SCHEMA t TEXT");
-  // The key's table and heap get their room first, so that only the index fails.
-  server.raw("HSET", "doc", "t", "first", "unindexed", "x".repeat(40));
-  const refusal = refuseMemory(t);
-  for (let at = 0; at < 1e5 && info("hash_indexing_failures") === 0; at++) server.raw("HSET", "doc", "t", `w${at}`);
-  refusal.restore();
-  assert.equal(info("hash_indexing_failures"), 1);
-  assert.match(server.raw("FT.SEARCH", "idx", "*"), /^-ERR Index contains partial data/);
-  assert.match(server.raw("FT.AGGREGATE", "idx", "*"), /^-ERR Index contains partial data/);
 });
