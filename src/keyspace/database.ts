@@ -175,8 +175,9 @@ export class Database {
     const target = this.install(key, source, source.large, deadlineMs);
     source.takeLarge();
     source.db.remove(source, sourceEvent);
-    if (source.db.index >= 0) target.type.moved?.(target.view, source.db === this ? source.key : undefined);
-    if (source.db.index >= 0) target.pending |= Pending.counted;
+    if (source.db.index < 0) return target;
+    target.type.moved?.(target.view, source.db === this ? source.key : undefined);
+    target.pending |= Pending.counted;
     return target;
   }
 

@@ -16,3 +16,6 @@ export enum Marker {
   blobError = 0x21, // !
   attribute = 0x7c, // |
 }
+
+/** A marker, one digit and CRLF. */
+export const SHORT_HEADER_BYTES = 4;

@@ -3,7 +3,7 @@ import { ByteBuilder } from "../memory/builder.ts";
 import type { Bytes } from "../memory/bytes.ts";
 import { MAX_DOUBLE_CHARS, writeDouble } from "../memory/doubles.ts";
 import { type Int64, MAX_INTEGER_CHARS, writeInteger } from "../memory/integers.ts";
-import { Marker } from "./markers.ts";
+import { Marker, SHORT_HEADER_BYTES } from "./markers.ts";
 
 export type Protocol = 2 | 3;
 
@@ -26,8 +26,6 @@ export type ReplyValue =
 const CRLF = 0x0a0d;
 const ZERO = 0x30;
 const MAX_HEADER_BYTES = 1 + MAX_INTEGER_CHARS + 2;
-/** A marker, one digit and CRLF. */
-const SHORT_HEADER_BYTES = 4;
 /** "+OK\r" as a little-endian word. */
 const OK_WORD = 0x0d4b4f2b;
 

@@ -2,7 +2,7 @@ import { Block } from "../memory/block.ts";
 import { Bytes } from "../memory/bytes.ts";
 import { parseInt64 } from "../memory/integers.ts";
 import { Args } from "./args.ts";
-import { Marker } from "./markers.ts";
+import { Marker, SHORT_HEADER_BYTES } from "./markers.ts";
 import { splitWords } from "./words.ts";
 
 /** A batch is parsed, looked ahead at and run as one. It is small enough for its keys to stay in cache. */
@@ -24,8 +24,6 @@ const LF = 0x0a;
 const ZERO = 0x30;
 const INCOMPLETE = -1;
 const NOT_SHORT = -1;
-/** A marker, one digit and CRLF. */
-const SHORT_HEADER_BYTES = 4;
 
 /** The number in a header of one or two digits, as most are. One load covers the marker, the digits and the CR. */
 function shortHeader(view: DataView, start: number, end: number, marker: Marker): number {

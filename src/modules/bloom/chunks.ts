@@ -6,6 +6,7 @@ import {
   MAX_CHUNK_BYTES,
   NOT_FOUND,
   READS_KEY,
+  required,
   requireRoom,
   UPDATES_KEY,
 } from "../sketch/commands.ts";
@@ -24,8 +25,7 @@ export const scandump = command({
   flags: ["readonly", "fast"],
   keys: READS_KEY,
   run({ args, db, reply }) {
-    const bloom = db.read(args.at(1), Bloom);
-    if (!bloom) throw NOT_FOUND;
+    const bloom = required(db.read(args.at(1), Bloom), NOT_FOUND);
     const iterator = args.integer(2, new ReplyError("Second argument must be numeric"));
     reply.array(2);
     if (iterator === 0) {

@@ -1,5 +1,5 @@
 import { ReplyError, wrongArity } from "../../protocol/errors.ts";
-import { filterOrNothing, NOT_FOUND, READS_KEY, required } from "../sketch/commands.ts";
+import { eachExistsIn, existsIn, NOT_FOUND, READS_KEY, required } from "../sketch/commands.ts";
 import { Bloom, type BloomValue } from "./filter.ts";
 import { command } from "./options.ts";
 
@@ -11,9 +11,7 @@ export const exists = command({
   arity: 3,
   flags: ["readonly", "fast"],
   keys: READS_KEY,
-  run(call) {
-    call.reply.boolean(filterOrNothing(call, Bloom)?.has(call.args.at(2)) ?? false);
-  },
+  run: existsIn(Bloom),
 });
 
 export const mexists = command({
@@ -24,12 +22,7 @@ export const mexists = command({
   arity: -3,
   flags: ["readonly", "fast"],
   keys: READS_KEY,
-  run(call) {
-    const { args, reply } = call;
-    const bloom = filterOrNothing(call, Bloom);
-    reply.array(args.count - 2);
-    for (let index = 2; index < args.count; index++) reply.boolean(bloom?.has(args.at(index)) ?? false);
-  },
+  run: eachExistsIn(Bloom),
 });
 
 export const card = command({
@@ -78,8 +71,7 @@ export const info = command({
   keys: READS_KEY,
   run({ args, db, reply }) {
     if (args.count > 3) throw wrongArity("bf.info");
-    const bloom = db.read(args.at(1), Bloom);
-    if (!bloom) throw NOT_FOUND;
+    const bloom = required(db.read(args.at(1), Bloom), NOT_FOUND);
     const names = args.count === 3 ? [args.option(2, FIGURE_NAMES, UNKNOWN_FIGURE)] : FIGURE_NAMES;
     const hasLabels = names.length > 1 || reply.protocol === 3;
     if (hasLabels) reply.map(names.length);

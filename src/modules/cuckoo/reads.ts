@@ -1,5 +1,13 @@
 import type { Call } from "../../engine/call.ts";
-import { filterOrNothing, NOT_FOUND, READS_KEY, replyFigures, required } from "../sketch/commands.ts";
+import {
+  eachExistsIn,
+  existsIn,
+  filterOrNothing,
+  NOT_FOUND,
+  READS_KEY,
+  replyFigures,
+  required,
+} from "../sketch/commands.ts";
 import { Cuckoo } from "./filter.ts";
 import type { Header } from "./header.ts";
 import { command } from "./options.ts";
@@ -12,9 +20,7 @@ export const exists = command({
   arity: 3,
   flags: ["readonly", "fast"],
   keys: READS_KEY,
-  run(call) {
-    call.reply.boolean(filterOrNothing(call, Cuckoo)?.has(call.args.at(2)) ?? false);
-  },
+  run: existsIn(Cuckoo),
 });
 
 export const mexists = command({
@@ -25,12 +31,7 @@ export const mexists = command({
   arity: -3,
   flags: ["readonly", "fast"],
   keys: READS_KEY,
-  run(call) {
-    const { args, reply } = call;
-    const filter = filterOrNothing(call, Cuckoo);
-    reply.array(args.count - 2);
-    for (let index = 2; index < args.count; index++) reply.boolean(filter?.has(args.at(index)) ?? false);
-  },
+  run: eachExistsIn(Cuckoo),
 });
 
 export const count = command({

@@ -1,5 +1,6 @@
 // What the commands of all sketches share.
 import type { Call } from "../../engine/call.ts";
+import type { Handler } from "../../engine/command.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import { maxMemory } from "../../engine/memory-limit.ts";
 import type { Bytes } from "../../memory/bytes.ts";
@@ -26,7 +27,7 @@ const MAX_SKETCH_BYTES = 2 ** 35;
 
 /**
  * The most that a sketch may take. One that is larger than `maxmemory` would evict every other key and then itself.
- * What a primary or a log holds is taken whatever that limit is.
+ * What a primary or an AOF holds is taken whatever that limit is.
  */
 export function roomFor({ client, engine }: Call): number {
   return Math.min((!client.isInternal && engine.config.get(maxMemory)) || Infinity, MAX_SKETCH_BYTES);
@@ -56,6 +57,25 @@ export function propagateHeader(call: Call, loadChunk: string, header: Bytes): v
 export function filterOrNothing<V extends View>({ args, db }: Call, type: ValueType<V>): V | undefined {
   const entry = db.use(args.at(1));
   return entry?.type === (type as ValueType) ? entry.as(type) : undefined;
+}
+
+interface Filter extends View {
+  has(item: Bytes): boolean;
+}
+
+/** The handler of a filter's EXISTS. */
+export function existsIn<V extends Filter>(type: ValueType<V>): Handler {
+  return (call) => call.reply.boolean(filterOrNothing(call, type)?.has(call.args.at(2)) ?? false);
+}
+
+/** The handler of a filter's MEXISTS. */
+export function eachExistsIn<V extends Filter>(type: ValueType<V>): Handler {
+  return (call) => {
+    const { args, reply } = call;
+    const filter = filterOrNothing(call, type);
+    reply.array(args.count - 2);
+    for (let index = 2; index < args.count; index++) reply.boolean(filter?.has(args.at(index)) ?? false);
+  };
 }
 
 export function required<V>(sketch: V | undefined, missing: ReplyError): V {
