@@ -1,4 +1,5 @@
 import { randomInt } from "node:crypto";
+import { createSocket } from "node:dgram";
 import { createServer } from "node:net";
 
 // Both ranges lie below the ports of outgoing connections, which could otherwise take a restarting server's port.
@@ -11,15 +12,25 @@ const isFree = (port: number): Promise<boolean> =>
     probe.listen(port, "127.0.0.1", () => probe.close(() => resolve(true)));
   });
 
-const handedOut = new Set<number>();
+/** Holds the UDP port of that number until this process ends, so that no other test is given it while it is idle. */
+const reserve = (port: number): Promise<boolean> =>
+  new Promise((resolve) => {
+    const socket = createSocket("udp4").unref();
+    socket.on("error", () => socket.close(() => resolve(false)));
+    socket.bind(port, "127.0.0.1", () => resolve(true));
+  });
 
-/** A loopback port that is free now, as is its cluster bus port. */
-export async function freePort(): Promise<number> {
+const claim = async (port: number): Promise<boolean> =>
+  (await reserve(port)) && (await isFree(port)) && (await isFree(port + CLUSTER_BUS_OFFSET));
+
+/** The first of `count` consecutive loopback ports that are free, as are their cluster bus ports. */
+export async function freePorts(count: number): Promise<number> {
   for (let attempt = 0; attempt < 100; attempt++) {
-    const port = FIRST_PORT + randomInt(CLUSTER_BUS_OFFSET);
-    if (handedOut.has(port)) continue;
-    handedOut.add(port);
-    if ((await isFree(port)) && (await isFree(port + CLUSTER_BUS_OFFSET))) return port;
+    const first = FIRST_PORT + randomInt(CLUSTER_BUS_OFFSET - count);
+    const claims = await Promise.all(Array.from({ length: count }, (_, index) => claim(first + index)));
+    if (claims.every(Boolean)) return first;
   }
   throw new Error("Found no free port on 127.0.0.1");
 }
+
+export const freePort = (): Promise<number> => freePorts(1);

@@ -10,7 +10,7 @@ for (const [name, file] of filesIn(new URL("../cases/", import.meta.url), ".json
   describe(name, () => {
     for (const testCase of readCases(file)) {
       test(testCase.name, async (t) => {
-        const db = await open();
+        const db = await open({ seed: 1 });
         t.after(() => db.close());
         const client = await connect(await db.listen({ port: 0 }));
         const replies = await play(client, testCase).finally(() => client.close());

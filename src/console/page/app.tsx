@@ -1,5 +1,5 @@
 import { type ComponentChildren, Fragment, type JSX, render } from "preact";
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type Fields, keyCounts } from "../../client/info.ts";
 import { type Cluster, HOME, type Transport } from "../protocol.ts";
 import { ask, asWords, backend, connectThrough } from "./api.ts";
@@ -24,7 +24,7 @@ function useShortcuts(go: Go): void {
   useLayoutEffect(() => {
     if (filterRequests > 0) document.getElementById("filter")?.focus();
   }, [filterRequests]);
-  useEffect(() => {
+  useLayoutEffect(() => {
     addEventListener("keydown", (event) => {
       const isTyping = (event.target as Element).matches("input, textarea, select, .editor");
       const page = event.key === "/" ? "Keys" : PAGES[Number(event.key) - 1];

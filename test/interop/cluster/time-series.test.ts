@@ -70,6 +70,7 @@ test("label queries, rules and trackers work across processes, as a slot moves a
   for (const { client } of [b, a]) await client.call("CLUSTER", "SETSLOT", 5649, "NODE", b.id);
   await run(samplesFrom(300));
   await caughtUp(b, replica);
+  await agreed(nodes);
 
   await b.server.kill();
   assert.match(await a.client.raw(...QUERIES[0]), /^-CLUSTERDOWN/);

@@ -17,6 +17,7 @@ import {
   openKey,
   page,
   row,
+  SAVED,
   save,
   sees,
   textOf,
@@ -70,7 +71,7 @@ onEachConsole("the console", (on, testOnce) => {
     await field("TTL in seconds").fill("0");
     await page.keyboard.press("Enter");
     await sees("whole number of seconds");
-    await field("TTL in seconds").fill("5000");
+    await field("TTL in seconds").fill("5039");
     await page.keyboard.press("Enter");
     await sees("expires in 1 h 23 min");
     await save({ Value: '{\n  "id": 12345678901234567891\n}' });
@@ -88,12 +89,12 @@ onEachConsole("the console", (on, testOnce) => {
     assert.equal(await page.locator("main img, main b").count(), 0);
     await openKey("bin\\xff");
     await click("Save");
-    await sees("Saved.");
+    await sees(SAVED);
     assert.equal(await on.client.call("GET", "bin\xff"), EVERY_BYTE);
     await fill({ Value: `${await textOf("Value")}\\x00` });
     await click("Save");
     await becomes(on.client, ["GET", "bin\xff"], `${EVERY_BYTE}\0`);
-    await sees("Saved.");
+    await sees(SAVED);
     await click("Rename");
     await enter("New name", "moved");
     await page.getByRole("heading", { name: "moved" }).waitFor();
@@ -135,6 +136,7 @@ onEachConsole("the console", (on, testOnce) => {
     await page.keyboard.press("5");
     await sees("Replication");
     await page.keyboard.press("/");
+    await field("Filter keys").and(page.locator(":focus")).waitFor();
     await page.keyboard.type("19999");
     await page.keyboard.press("Enter");
     await sees(/^1 key$/);
@@ -169,7 +171,7 @@ onEachConsole("the console", (on, testOnce) => {
       await on.client.call("GET", "missing");
       assert.equal(await page.locator(".chart strong").nth(2).innerText(), "0%");
     });
-    assert.equal(await page.locator(".chart canvas").count(), 4);
+    await eventually(async () => assert.equal(await page.locator(".chart canvas").count(), 4));
     const background = async (colorScheme) => {
       await page.emulateMedia({ colorScheme });
       return page.evaluate("getComputedStyle(document.body).backgroundColor");

@@ -81,6 +81,9 @@ export function onEachConsole(title, declare) {
   });
 }
 
+/** As a string it would ignore case, and so be found in "nothing was saved." */
+export const SAVED = /Saved\./;
+
 export const button = (name, within = page) => within.getByRole("button", { name, exact: true }).first();
 export const click = (name, within = page) => button(name, within).click();
 export const field = (name) => page.getByLabel(name, { exact: true }).filter({ visible: true });

@@ -18,6 +18,7 @@ import {
   openKey,
   page,
   row,
+  SAVED,
   save,
   sees,
   seesNo,
@@ -87,7 +88,7 @@ onEachConsole("edits in the console", (on, testOnce) => {
     await sees("nothing was saved");
     await holds(["GET", "shared"], "theirs");
     await accepting(/theirs/, () => click("Save"));
-    await sees("Saved.");
+    await sees(SAVED);
     await holds(["GET", "shared"], "mine");
 
     await on.tool.visit("keys?key=h");
@@ -133,12 +134,12 @@ onEachConsole("edits in the console", (on, testOnce) => {
       await sees("is not answering");
       await page.locator('.server[data-healthy="false"]').waitFor();
     });
-    await sees("Saved.");
+    await sees(SAVED);
     assert.equal(await textOf("Value"), "first");
     await holds(["GET", "k"], "first");
     await seesNo("is not answering");
     await fill({ Value: "third" });
-    await seesNo("Saved.");
+    await seesNo(SAVED);
   });
 
   testOnce("stays with a new draft when an earlier delete is answered late", async () => {

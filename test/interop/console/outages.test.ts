@@ -15,6 +15,7 @@ import {
   goTo,
   openKey,
   page,
+  SAVED,
   save,
   sees,
   seesNo,
@@ -57,7 +58,9 @@ describe("the console", () => {
     await primary.server.kill();
     await sees("The layout is not known");
     await goTo("Overview");
-    assert.deepEqual(await page.locator(".chart strong").allInnerTexts(), ["–", "–", "–", "–"]);
+    await eventually(async () =>
+      assert.deepEqual(await page.locator(".chart strong").allInnerTexts(), ["–", "–", "–", "–"]),
+    );
     await goTo("Keys");
     await field("Key list").getByRole("alert").waitFor();
     await restart(primary);
@@ -108,7 +111,7 @@ describe("the console", () => {
     await page.getByRole("treeitem", { name: /^c/ }).click();
     await save({ Value: "new" });
     await becomes(second.client, ["GET", "c"], "new");
-    await sees("Saved.");
+    await sees(SAVED);
     await goTo("Clients");
     await replica.client.call("CLIENT", "SETNAME", "on-the-replica");
     await field("Node").selectOption(replica.address);
@@ -148,7 +151,7 @@ describe("the console", () => {
       await goTo("Keys");
       await openKey("{a}moved");
       await save({ Value: "new" });
-      await sees("Saved.");
+      await sees(SAVED);
       await click("Rename");
       await enter("New name", "b");
       await sees("needs the same {hash tag}");
@@ -183,7 +186,7 @@ describe("the console", () => {
       await (await consoleFor(t, "-u", `rediss://:secret@127.0.0.1:${tlsPort}`, ...files)).visit("keys");
       await openKey("sealed");
       await save({ Value: "new" });
-      await sees("Saved.");
+      await sees(SAVED);
       await goTo("Command");
       await command("GET sealed", '"new"');
     }

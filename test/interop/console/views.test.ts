@@ -15,6 +15,7 @@ import {
   openKey,
   page,
   row,
+  SAVED,
   sees,
   startConsole,
   textOf,
@@ -135,7 +136,7 @@ onEachConsole("the console's views", (on, testOnce) => {
     await on.tool.visit("memory");
     await sees("in 3,027 keys");
     await click(/^session: /);
-    assert.match(await page.getByRole("row").nth(1).innerText(), /session:large/);
+    await page.getByRole("row").nth(1).getByText("session:large").waitFor();
     await sees(/^admin:$/);
     await sees("Not on the map: 2,976 other keys");
     await on.client.call("SET", "later", "v");
@@ -180,7 +181,7 @@ onEachConsole("the console's views", (on, testOnce) => {
     assert.ok((await textOf("Value")).length < 20_000);
     await field("Value").focus();
     for (const key of ["ArrowDown", "End", "ArrowLeft", "5", "Control+Enter"]) await page.keyboard.press(key);
-    await sees("Saved.");
+    await sees(SAVED);
     assert.ok((await on.client.call("GET", "large")) === JSON.stringify({ version: 15, items }));
   });
 });

@@ -1,7 +1,7 @@
-// The server and `open()` on every runtime. They are installed from npm, into RUNTIMES_DIR or node_modules/.cache.
+// The server and `open()` on every runtime.
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { describe, test } from "node:test";
@@ -13,26 +13,11 @@ import { connect } from "../../support/client.ts";
 import { eventually } from "../../support/eventually.ts";
 import { freePort } from "../../support/ports.ts";
 import { startMerzdb } from "../../support/servers.ts";
+import { binary } from "./install.js";
 
-const { arch } = process;
-const PACKAGES = {
-  ...Object.fromEntries([20, 22, 24, 26].map((major) => [`node${major}`, `npm:node-linux-${arch}@${major}`])),
-  bun: `npm:@oven/bun-linux-${arch === "arm64" ? "aarch64" : arch}@1`,
-  deno: `npm:@deno/linux-${arch}-glibc@2`,
-};
-const HOME = resolve(process.env.RUNTIMES_DIR ?? "node_modules/.cache/merzdb-runtimes");
 const EMBEDDED = fileURLToPath(new URL("embedded.js", import.meta.url));
 const env = { DENO_NO_UPDATE_CHECK: "1", DO_NOT_TRACK: "1" };
 const run = promisify(execFile);
-const binary = (name, path = "bin/node") => join(HOME, "node_modules", name, path);
-
-if (!Object.keys(PACKAGES).every((name) => existsSync(binary(name, "package.json")))) {
-  mkdirSync(HOME, { recursive: true });
-  writeFileSync(join(HOME, "package.json"), JSON.stringify({ dependencies: PACKAGES }));
-  await run("npm", ["install", "--prefix", HOME, "--ignore-scripts", "--no-bin-links", "--no-audit", "--no-fund"], {
-    cwd: HOME,
-  });
-}
 
 /** All that the docs say is needed: the program, a folder, and on newer Nodes the network. */
 const permit = (flags) => (folder) => [

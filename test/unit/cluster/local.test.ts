@@ -11,8 +11,8 @@ import { createCluster } from "redis";
 import { openCluster } from "../../../src/index.ts";
 import { connect } from "../../support/client.ts";
 import { eventually } from "../../support/eventually.ts";
-import { freePort } from "../../support/ports.ts";
-import { MERZDB_BIN, startMerzdb } from "../../support/servers.ts";
+import { freePorts } from "../../support/ports.ts";
+import { MERZDB_BIN } from "../../support/servers.ts";
 
 const KEYS = Array.from({ length: 50 }, (_, index) => `key:${index}`);
 const ioredisFor = (addresses, redisOptions = {}) =>
@@ -144,21 +144,10 @@ test("openCluster refuses bad options", async () => {
   }
 });
 
-async function freePair() {
-  for (;;) {
-    const port = await freePort();
-    const isFree = await startMerzdb(["--port", port + 1, "--cluster-enabled", "yes"]).then(
-      (server) => server.stop().then(() => true),
-      () => false,
-    );
-    if (isFree) return port;
-  }
-}
-
 test("merzdb cluster keeps its data across restarts, and Ctrl-C stops every node", async (t) => {
   const dir = mkdtempSync(join(tmpdir(), "merzdb-cluster-"));
   t.after(() => rmSync(dir, { recursive: true }));
-  const port = await freePair();
+  const port = await freePorts(2);
   const command = (args) => [MERZDB_BIN, "cluster", "--dir", dir, ...args].map(String);
   const session = async (args, use) => {
     const child = spawn(process.execPath, command(args), { stdio: ["ignore", "pipe", "inherit"] });

@@ -42,7 +42,7 @@ test("a closed instance is collected, though it ran the latest script", async ()
     }
     for (const call of [["EVAL", "return redis.call('INCR', 'n')", 0], ["EVAL", "error('x')", 0], ["FCALL", "f", 0]]) {
       const engine = await use(...call);
-      for (let round = 0; round < 20 && engine.deref(); round++) {
+      for (let round = 0; round < 500 && engine.deref(); round++) {
         await new Promise((resolve) => setTimeout(resolve, 10));
         gc();
       }

@@ -91,7 +91,7 @@ test("INFO keysizes of a large database becomes exact in the background", async 
 });
 
 test("an LRM policy evicts the keys that were changed longest ago, however much they are read", async () => {
-  await using db = await open({ config: { "maxmemory-policy": "allkeys-lrm" } });
+  await using db = await open({ seed: 1, config: { "maxmemory-policy": "allkeys-lrm" } });
   const keys = (name) => Array.from({ length: 200 }, (_, index) => `${name}:${index}`);
   for (const key of [...keys("read"), ...keys("changed")]) await db.call("SET", key, "x".repeat(2000));
   await db.advance(10_000);

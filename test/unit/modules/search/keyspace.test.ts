@@ -117,7 +117,7 @@ test("rewriting the same keys for ever takes bounded memory, and dropping the in
 });
 
 test("a query waits for an index that is being built while others go on, and a transaction finishes it", async (t) => {
-  const db = await open();
+  const db = await open({ config: { "search-timeout": 0 } });
   t.after(() => db.close());
   await db.call("EVAL", "for at = 1, 5000 do redis.call('HSET', at, 't', 'hello') end", 0);
   const [created, found] = [

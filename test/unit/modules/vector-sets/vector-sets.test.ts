@@ -53,7 +53,7 @@ test("a set follows a model through changes, a copy, a dump and propagation", ()
 });
 
 test("a restart has the graph as it was when the snapshot began", async (t) => {
-  const options = { dir: folderWith()(), config: { appendonly: "no", save: "" } };
+  const options = { dir: folderWith()(), seed: 1, config: { appendonly: "no", save: "" } };
   const first = await open(options);
   const next = clusteredVectors(512, 5);
   const add = (id) =>

@@ -1,5 +1,6 @@
 import { Connection } from "../../../../src/embed/connection.ts";
 import { catalog } from "../../../../src/features.ts";
+import { Random } from "../../../../src/memory/random.ts";
 import { Persistence } from "../../../../src/persistence/persistence.ts";
 import { Instance } from "../../../../src/server/instance.ts";
 import { nodeHost } from "../../../../src/server/node-host.ts";
@@ -11,6 +12,9 @@ export const AOF_DIRECTORY = "/data/appendonlydir";
 export const START_MS = 1_900_000_000_000;
 
 type Word = string | number | bigint | Buffer;
+
+/** Each engine has other hash keys, but a file of tests has the same ones in every run. */
+const seeds = new Random(1, 1);
 
 /** An engine on a simulated disk, whose clock moves only when it is told to. */
 export class Simulated {
@@ -30,6 +34,7 @@ export class Simulated {
     const host = {
       ...nodeHost,
       fileSystem: disk,
+      randomSeed: () => seeds.int32(),
       nowMs: () => this.frozenMs ?? this.nowMs,
       // A slice of background work is then two steps, so that commands run in the middle of even a small snapshot.
       elapsedMs: () => {

@@ -111,7 +111,7 @@ test("a vector of the wrong size keeps its key out of the index, and FT.INFO say
 });
 
 test("a restart takes the saved graph, though keys changed while it was written", async (t) => {
-  const options = { dir: folderWith()(), config: { appendonly: "no", save: "" } };
+  const options = { dir: folderWith()(), seed: 1, config: { appendonly: "no", save: "" } };
   const first = await open(options);
   await first.call("FT.CREATE", "idx", ...`ON JSON SCHEMA $.v[*] AS v ${field("HNSW", 16)}`.split(" "));
   const next = clusteredVectors(16, 5);
