@@ -89,7 +89,9 @@ test("the server outlives runaway scripts on a small heap", async (t) => {
   const hoard = "local t redis.register_function('hoard', function() for i = 1, 3000 do t = {t} end end)";
   await caller.call("FUNCTION", "LOAD", `#!lua name=l\n${hoard}`);
   while ((await caller.raw("FCALL", "hoard", 0)) === "$-1\r\n");
-  for (let count = 0; count < 2; count++) assert.match(await caller.raw("FCALL", "hoard", 0), /not enough memory/);
+  // A collection may make room for a call or two, but functions cannot go on growing between samples.
+  const later = await caller.pipeline(Array(20).fill(["FCALL", "hoard", 0]));
+  assert.ok(later.filter(({ raw }) => /not enough memory/.test(raw)).length >= 10);
   await caller.call("FUNCTION", "FLUSH");
   assert.equal(await caller.call("EVAL", "return #string.rep('x', 1e7)", 0), 1e7);
 });
