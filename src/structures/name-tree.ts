@@ -6,10 +6,10 @@
  *   header:  | root: 4 | count: 4 |
  *   record:  | earlier: 4 | later: 4 | priority: 4 | the owner's bytes | prefixed name |
  */
-import type { Block } from "../memory/block.ts";
+import { type Block, compareBytes, EMPTY_BLOCK } from "../memory/block.ts";
 import { Bytes } from "../memory/bytes.ts";
 import { type Heap, NO_REF, offsetOf, type Ref } from "../memory/heap.ts";
-import { prefixedSize, readPrefixed, skipPrefixed, writePrefixed } from "../memory/prefixed.ts";
+import { prefixedLength, prefixedSize, readPrefixed, skipPrefixed, writePrefixed } from "../memory/prefixed.ts";
 import type { Mover, Space } from "../memory/space.ts";
 
 const COUNT = 4;
@@ -24,42 +24,89 @@ const PRIORITY = 8;
 /** Where the owner's bytes start. */
 export const LINKS_BYTES = 12;
 
-const storedName = new Bytes();
-
 const opposite = (side: Side): Side => (side === Side.earlier ? Side.later : Side.earlier);
 
-/** A view of a tree, which gives views of its records. */
-export class NameTree<Item> {
+export const treeSizeAt = ({ view }: Block, at: number): number => view.getInt32(at + COUNT, true);
+
+/** A reused view of a record. */
+export class NamedRecord {
+  ref = NO_REF;
+  protected block: Block = EMPTY_BLOCK;
+  protected start = 0;
+
   constructor(
-    private readonly space: Space,
-    private readonly header: Block,
-    private readonly at: number,
-    /** The offset of a record's name. */
-    private readonly nameOffset: number,
-    private readonly open: (ref: Ref) => Item,
+    protected readonly space: Space,
+    /** A multiple of 4. */
+    readonly nameOffset: number,
   ) {}
 
-  get size(): number {
-    return this.header.view.getInt32(this.at + COUNT, true);
+  get name(): Bytes {
+    return readPrefixed(this.block, this.start + this.nameOffset, new Bytes());
   }
 
-  /** All of them, in order. */
+  open(ref: Ref): this {
+    const block = this.space.heap.blockOf(ref);
+    // Storing a pointer costs a write barrier.
+    if (this.block !== block) this.block = block;
+    this.ref = ref;
+    this.start = offsetOf(ref);
+    return this;
+  }
+}
+
+/** A reused view of a tree. All that give one record give the same view, and each walk gives a second one. */
+export class NameTree<Item extends NamedRecord> {
+  private header: Block = EMPTY_BLOCK;
+  private headerAt = 0;
+  private readonly chosen: Item;
+  private visited: Item | undefined = undefined;
+  private readonly nameOffset: number;
+
+  constructor(
+    private readonly space: Space,
+    private readonly createView: () => Item,
+  ) {
+    this.chosen = createView();
+    this.nameOffset = this.chosen.nameOffset;
+  }
+
+  open(header: Block, at: number): this {
+    if (this.header !== header) this.header = header;
+    this.headerAt = at;
+    return this;
+  }
+
+  get size(): number {
+    return treeSizeAt(this.header, this.headerAt);
+  }
+
+  /** All of them in order, each with a view of its own. */
   get items(): Item[] {
     const items: Item[] = [];
-    const visit = (ref: Ref): void => {
-      if (ref === NO_REF) return;
-      visit(this.childOf(ref, Side.earlier));
-      items.push(this.open(ref));
-      visit(this.childOf(ref, Side.later));
-    };
-    visit(this.root);
+    this.visitAll(({ ref }) => items.push(this.createView().open(ref)));
     return items;
+  }
+
+  /** Tries them in order. */
+  some(test: (item: Item) => boolean): boolean {
+    return this.someBelow(this.root, test);
+  }
+
+  visitAll(visit: (item: Item) => unknown): void {
+    this.some((item) => {
+      visit(item);
+      return false;
+    });
+  }
+
+  at(ref: Ref): Item {
+    return this.chosen.open(ref);
   }
 
   get(name: Bytes): Item | undefined {
     for (let ref = this.root; ref !== NO_REF; ) {
       const order = this.compare(name, ref);
-      if (order === 0) return this.open(ref);
+      if (order === 0) return this.at(ref);
       ref = this.childOf(ref, order < 0 ? Side.earlier : Side.later);
     }
     return undefined;
@@ -73,7 +120,7 @@ export class NameTree<Item> {
       if (isAfter) found = ref;
       ref = this.childOf(ref, isAfter ? Side.earlier : Side.later);
     }
-    return found === NO_REF ? undefined : this.open(found);
+    return found === NO_REF ? undefined : this.at(found);
   }
 
   /** The name must be new. The owner's bytes are zeros. */
@@ -81,11 +128,11 @@ export class NameTree<Item> {
     const { space, nameOffset } = this;
     const ref = space.allocate(nameOffset + prefixedSize(name.length));
     const block = space.heap.blockOf(ref);
-    block.bytes.fill(0, offsetOf(ref), offsetOf(ref) + nameOffset);
+    for (let at = 0; at < nameOffset; at += 4) block.view.setInt32(offsetOf(ref) + at, 0);
     block.view.setInt32(offsetOf(ref) + PRIORITY, space.heap.memory.random.int32(), true);
     writePrefixed(block, offsetOf(ref) + nameOffset, name);
     this.setRoot(this.insert(this.root, ref, name), 1);
-    return this.open(ref);
+    return this.at(ref);
   }
 
   /** Frees the record, which must be there. */
@@ -98,14 +145,19 @@ export class NameTree<Item> {
     this.setRoot(root, -1);
   }
 
+  /** For when all its records have been freed. */
+  forgetAll(): void {
+    this.setRoot(NO_REF, -this.size);
+  }
+
   /** Its part of a `Trace`. `visit` gets each record once that has moved. */
   trace(mover: Mover, visit: (item: Item) => void): void {
     const traceFrom = (old: Ref): Ref => {
       if (old === NO_REF) return old;
       const ref = mover.move(old, this.sizeOf(mover.from, old));
-      visit(this.open(ref));
-      for (const side of [Side.earlier, Side.later]) this.setChild(ref, side, traceFrom(this.childOf(ref, side)));
-      return ref;
+      visit(this.visit(ref));
+      this.setChild(ref, Side.earlier, traceFrom(this.childOf(ref, Side.earlier)));
+      return this.setChild(ref, Side.later, traceFrom(this.childOf(ref, Side.later)));
     };
     this.setRoot(traceFrom(this.root), 0);
   }
@@ -119,12 +171,24 @@ export class NameTree<Item> {
   }
 
   private get root(): Ref {
-    return this.header.view.getInt32(this.at, true) as Ref;
+    return this.header.view.getInt32(this.headerAt, true) as Ref;
   }
 
   private setRoot(root: Ref, growth: number): void {
-    this.header.view.setInt32(this.at, root, true);
-    this.header.view.setInt32(this.at + COUNT, this.size + growth, true);
+    this.header.view.setInt32(this.headerAt, root, true);
+    this.header.view.setInt32(this.headerAt + COUNT, this.size + growth, true);
+  }
+
+  private visit(ref: Ref): Item {
+    this.visited ??= this.createView();
+    return this.visited.open(ref);
+  }
+
+  private someBelow(top: Ref, test: (item: Item) => boolean): boolean {
+    for (let ref = top; ref !== NO_REF; ref = this.childOf(ref, Side.later)) {
+      if (this.someBelow(this.childOf(ref, Side.earlier), test) || test(this.visit(ref))) return true;
+    }
+    return false;
   }
 
   private field(ref: Ref, offset: number): number {
@@ -145,7 +209,10 @@ export class NameTree<Item> {
   }
 
   private compare(name: Bytes, ref: Ref): number {
-    return name.compare(readPrefixed(this.space.heap.blockOf(ref), offsetOf(ref) + this.nameOffset, storedName));
+    const block = this.space.heap.blockOf(ref);
+    const at = offsetOf(ref) + this.nameOffset;
+    const length = prefixedLength(block, at);
+    return compareBytes(name.block, name.start, name.length, block, at + prefixedSize(length) - length, length);
   }
 
   private sizeOf(heap: Heap, ref: Ref): number {

@@ -88,6 +88,12 @@ export class Rows {
     moveBytes(this.block, this.offsetOf(from + distance), this.offsetOf(from), (to - from) * this.rowBytes);
   }
 
+  /** For when its header is about to go. */
+  freeArray(): void {
+    const ref = this.field(0) as Ref;
+    if (ref !== NO_REF) this.space.free(ref, this.field(CAPACITY) * this.rowBytes);
+  }
+
   /** The array's own part of a `Trace`. */
   traceArray(mover: Mover): void {
     const ref = this.field(0) as Ref;

@@ -1,6 +1,7 @@
 import type { Call } from "../../engine/call.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import { entryOf } from "../../keyspace/database.ts";
+import type { Bytes } from "../../memory/bytes.ts";
 import { NO_SUCH_KEY, ReplyError, wrongArity } from "../../protocol/errors.ts";
 import { StreamId } from "../../types/stream/id.ts";
 import { Stream, type StreamValue } from "../../types/stream/index.ts";
@@ -47,7 +48,11 @@ function propagateAdd(call: Call, id: StreamId, fieldsIndex: number, trimmedLeng
   const effect = call.beginPropagating(3 + optionWords + args.count - fieldsIndex);
   effect.text("XADD");
   effect.bulk(args.at(1));
-  if (sender) for (const word of ["IDMP", sender.producer, sender.idempotentId]) effect.text(word);
+  if (sender) {
+    effect.text("IDMP");
+    effect.bulk(sender.producer);
+    effect.bulk(sender.idempotentId);
+  }
   if (trimmedLength !== undefined) {
     effect.text("MAXLEN");
     effect.decimal(trimmedLength);
@@ -57,16 +62,16 @@ function propagateAdd(call: Call, id: StreamId, fieldsIndex: number, trimmedLeng
 }
 
 interface Sender {
-  readonly producer: string;
-  readonly idempotentId: string;
+  readonly producer: Bytes;
+  readonly idempotentId: Bytes;
 }
 
 function readSender({ args, engine }: Call, options: TrimOptions, fieldsIndex: number): Sender {
   const { producerIndex, idempotentIdIndex } = options;
   const idempotentId = idempotentIdIndex
-    ? args.text(idempotentIdIndex)
+    ? args.at(idempotentIdIndex)
     : engine.service(ContentHasher).idOf(args, fieldsIndex);
-  return { producer: args.text(producerIndex), idempotentId };
+  return { producer: args.at(producerIndex), idempotentId };
 }
 
 /**

@@ -8,6 +8,7 @@ import { ReplyError } from "../../protocol/errors.ts";
 import { type Consumer, exactCount, type Group } from "../../types/stream/group.ts";
 import type { StreamId } from "../../types/stream/id.ts";
 import { Stream, type StreamValue } from "../../types/stream/index.ts";
+import type { StreamLog } from "../../types/stream/log.ts";
 
 export const command = family("stream", "stream");
 
@@ -72,8 +73,13 @@ export function acknowledge(call: Call, key: Bytes, group: Group, id: StreamId):
   return true;
 }
 
+export function acknowledgeForAll(call: Call, key: Bytes, { groups }: StreamLog, id: StreamId): void {
+  groups.visitAll((group) => acknowledge(call, key, group, id));
+}
+
 /** Reports that a group's last ID has moved. */
-export function noteProgress(call: Call, key: Bytes, { name, lastId, entriesRead }: Group): void {
+export function noteProgress(call: Call, key: Bytes, group: Group): void {
   noteChange(call.db, key);
-  if (call.isPropagating) call.propagate(["XGROUP", "SETID", key, name, lastId.format(), "ENTRIESREAD", entriesRead]);
+  if (!call.isPropagating) return;
+  call.propagate(["XGROUP", "SETID", key, group.name, group.lastId.format(), "ENTRIESREAD", group.entriesRead]);
 }

@@ -3,7 +3,7 @@ import { keyAt } from "../../engine/key-spec.ts";
 import { INT64_MAX } from "../../memory/integers.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
-import { type Consumer, type Group, MAX_DELIVERY_COUNT } from "../../types/stream/group.ts";
+import { type Consumer, type Group, MAX_DELIVERY_COUNT, NO_OWNER } from "../../types/stream/group.ts";
 import { MIN_ID, StreamId } from "../../types/stream/id.ts";
 import type { StreamLog } from "../../types/stream/log.ts";
 import { acknowledge, command, deliver, meetConsumer, noteChange, noteProgress, openGroup } from "./changes.ts";
@@ -58,7 +58,11 @@ function claim(
   const { pending } = group;
   if (!cursor.find(id)) return acknowledge(call, args.at(1), group, id) ? "gone" : "left";
   const isPending = pending.find(id);
-  if (isPending ? group.owner && Math.max(nowMs - pending.deliveredMs, 0) < terms.minIdleMs : !terms.isForced)
+  if (
+    isPending
+      ? pending.ownerNumber !== NO_OWNER && Math.max(nowMs - pending.deliveredMs, 0) < terms.minIdleMs
+      : !terms.isForced
+  )
     return "left";
   const counted = (isPending ? pending.deliveryCount : 1) + (terms.wantsIdOnly ? 0 : 1);
   deliver(call, args.at(1), group, consumer, id, terms.deliveredMs, terms.retryCount < 0 ? counted : terms.retryCount);
@@ -103,8 +107,9 @@ export const xclaim = command({
     const { args, reply } = call;
     const { stream, group } = openGroup(call);
     const terms = termsFor(call, BAD_CLAIM_IDLE);
+    const id = new StreamId();
     let idsEnd = 5;
-    while (idsEnd < args.count && parseId(args.at(idsEnd), new StreamId())) idsEnd++;
+    while (idsEnd < args.count && parseId(args.at(idsEnd), id)) idsEnd++;
     const lastId = parseClaimOptions(call, idsEnd, terms);
     if (lastId.compare(group.lastId) > 0) {
       group.lastId = lastId;
@@ -114,7 +119,8 @@ export const xclaim = command({
     const begun = reply.begin();
     let count = 0;
     for (let index = 5; index < idsEnd; index++) {
-      const id = readId(args.at(index), new StreamId());
+      // An only ID has been parsed already.
+      if (idsEnd > 6) readId(args.at(index), id);
       if (claim(call, stream.log, group, consumer, id, terms) === "claimed") count++;
     }
     reply.endArray(begun, count);

@@ -5,7 +5,7 @@ import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
 import { StreamId } from "../../types/stream/id.ts";
 import { Stream, type StreamValue } from "../../types/stream/index.ts";
 import { isStillNeeded } from "../../types/stream/progress.ts";
-import { acknowledge, command, noteChange } from "./changes.ts";
+import { acknowledge, acknowledgeForAll, command, noteChange } from "./changes.ts";
 import { checkIds, readId } from "./ids.ts";
 import { POLICIES, POLICY_SYNTAX, type Policy } from "./trimming.ts";
 
@@ -45,10 +45,10 @@ function parseDeletion(args: Args, start: number): { policy: Policy; from: numbe
 function deleteEntry(call: Call, { log, cell }: StreamValue, id: StreamId, policy: Policy): Outcome {
   const key = call.args.at(1);
   if (policy === "acked" && isStillNeeded(log, id)) return Outcome.stillNeeded;
-  if (policy === "delref") for (const group of log.groups.items) acknowledge(call, key, group, id);
+  if (policy === "delref") acknowledgeForAll(call, key, log, id);
   if (!log.delete(id)) return Outcome.missing;
   cell.changed();
-  call.propagate(["XDEL", key, id.format()]);
+  if (call.isPropagating) call.propagate(["XDEL", key, id.format()]);
   return Outcome.deleted;
 }
 

@@ -19,17 +19,24 @@ const MAX_ID_CHARS = 127;
 const MAX_SAFE_DIGITS = 15;
 const MAX_HALF = 2n ** 64n - 1n;
 
-function parseHalf(bytes: Buffer, start: number, end: number): Int64 | undefined {
-  if (start === end || end - start > MAX_SAFE_DIGITS) return parseUnusualHalf(bytes.toString("latin1", start, end));
+/** Where `parseHalf` stopped. */
+let halfEnd = 0;
+
+/** Parses up to the first dash, or to `end` if `stopsAtDash` is false. */
+function parseHalf(bytes: Buffer, start: number, end: number, stopsAtDash: boolean): Int64 | undefined {
   let value = 0;
-  for (let at = start; at < end; at++) {
+  let at = start;
+  for (; at < end; at++) {
     const digit = bytes[at] - ZERO;
-    // XCLAIM tries its first option as an ID, so a word must fail quickly.
-    if (digit > 9) return undefined;
-    if (digit < 0) return parseUnusualHalf(bytes.toString("latin1", start, end));
+    if (digit >>> 0 > 9) break;
     value = value * 10 + digit;
   }
-  return value;
+  // XCLAIM tries its first option as an ID, so a word must fail quickly.
+  if (at < end && bytes[at] > ZERO) return undefined;
+  halfEnd = at;
+  while (halfEnd < end && !(stopsAtDash && bytes[halfEnd] === DASH)) halfEnd++;
+  const isPlain = halfEnd === at && at > start && at - start <= MAX_SAFE_DIGITS;
+  return isPlain ? value : parseUnusualHalf(bytes.toString("latin1", start, halfEnd));
 }
 
 /** Redis takes leading spaces and a sign here, unlike in other integers. */
@@ -42,11 +49,11 @@ function parseUnusualHalf(text: string): bigint | undefined {
 function parseBetween(text: Bytes, start: number, end: number, into: StreamId, missingSequence: StreamId): boolean {
   const { bytes } = text.block;
   if (end - start > MAX_ID_CHARS) return false;
-  let dash = start;
-  while (dash < end && bytes[dash] !== DASH) dash++;
-  const ms = parseHalf(bytes, start, dash);
-  const sequence = dash < end ? parseHalf(bytes, dash + 1, end) : 0;
-  if (ms === undefined || sequence === undefined) return false;
+  const ms = parseHalf(bytes, start, end, true);
+  if (ms === undefined) return false;
+  const dash = halfEnd;
+  const sequence = dash < end ? parseHalf(bytes, dash + 1, end, false) : 0;
+  if (sequence === undefined) return false;
   into.set(ms, sequence);
   if (dash === end) into.setWords(into.msHigh, into.msLow, missingSequence.sequenceHigh, missingSequence.sequenceLow);
   return true;
@@ -65,7 +72,7 @@ export function readId(text: Bytes, into: StreamId): StreamId {
 /** Parses XADD's "ms-*" as the first ID of that millisecond. */
 export function parseOpenId(text: Bytes, into: StreamId): boolean {
   if (text.length < 3 || text.at(text.length - 1) !== STAR || text.at(text.length - 2) !== DASH) return false;
-  const ms = parseHalf(text.block.bytes, text.start, text.end - 2);
+  const ms = parseHalf(text.block.bytes, text.start, text.end - 2, false);
   if (ms !== undefined) into.set(ms, 0);
   return ms !== undefined;
 }

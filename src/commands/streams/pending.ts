@@ -27,13 +27,13 @@ function summarise(reply: Reply, { pending, consumers }: Group): void {
   reply.bulk(pending.readId(new StreamId()).format());
   const begun = reply.begin();
   let busyCount = 0;
-  for (const { name, pending: owned } of consumers.items) {
-    if (owned.size === 0) continue;
+  consumers.visitAll(({ name, pending: owned }) => {
+    if (owned.size === 0) return;
     reply.array(2);
     reply.bulk(name);
     reply.decimal(owned.size);
     busyCount++;
-  }
+  });
   reply.endArray(begun, busyCount);
 }
 

@@ -32,10 +32,10 @@ export class ContentHasher {
   private readonly pair = allocateBlock(KEPT_PAIR_BYTES);
   private readonly view = new Bytes();
   private readonly words = Array.from({ length: 4 }, () => new Word64());
-  private readonly result = allocateBlock(16);
+  private readonly result = Bytes.from(Buffer.alloc(16));
 
-  /** The fields and values start at `first`. The order of the pairs does not matter. */
-  idOf(args: Args, first: number): string {
+  /** The fields and values start at `first`. The order of the pairs does not matter. The result is reused. */
+  idOf(args: Args, first: number): Bytes {
     const [lowSum, highSum, lowXor, highXor] = this.words;
     for (const word of this.words) word.set(0, 0);
     for (let index = first; index < args.count; index += 2) {
@@ -45,9 +45,9 @@ export class ContentHasher {
       lowXor.xor(low);
       highXor.xor(high);
     }
-    lowSum.xor(highXor.rotateLeft(1)).write(this.result.view, 0);
-    highSum.xor(lowXor.rotateLeft(1)).write(this.result.view, 8);
-    return this.result.bytes.toString("latin1");
+    lowSum.xor(highXor.rotateLeft(1)).write(this.result.block.view, 0);
+    highSum.xor(lowXor.rotateLeft(1)).write(this.result.block.view, 8);
+    return this.result;
   }
 
   /** The field, its length in 8 bytes, and the value. */
@@ -109,8 +109,9 @@ export const xidmprecord = command({
   keys: [keyAt(1, "RW update")],
   run({ args, db, engine, nowMs, reply }) {
     const id = readId(args.at(4), new StreamId());
-    const [producer, name] = [args.text(2), args.text(3)];
-    if (!producer || !name) throw new ReplyError(`ERR ${producer ? "idempotent" : "producer"} ID must be non-empty`);
+    const [producer, name] = [args.at(2), args.at(3)];
+    if (producer.length === 0 || name.length === 0)
+      throw new ReplyError(`ERR ${producer.length > 0 ? "idempotent" : "producer"} ID must be non-empty`);
     const stream = db.update(args.at(1), Stream);
     if (!stream) throw NO_SUCH_KEY;
     if (!stream.log.cursor.find(id)) throw NO_ENTRY;

@@ -5,7 +5,7 @@ import { StreamId } from "../../types/stream/id.ts";
 import type { StreamLog, Trim } from "../../types/stream/log.ts";
 import type { NodeLimits } from "../../types/stream/node.ts";
 import { isStillNeeded } from "../../types/stream/progress.ts";
-import { acknowledge } from "./changes.ts";
+import { acknowledgeForAll } from "./changes.ts";
 import { readId } from "./ids.ts";
 
 const TWO_STRATEGIES = new ReplyError("ERR syntax error, MAXLEN and MINID options at the same time are not compatible");
@@ -119,9 +119,10 @@ export function trimMindingGroups(call: Call, log: StreamLog, options: TrimOptio
   const lengthBefore = log.length;
   const maxDeletedId = log.maxDeletedId;
   const lastRemoved = new StreamId();
-  for (const id of candidates(log, options)) {
-    if (options.policy === "delref") for (const group of log.groups.items) acknowledge(call, key, group, id);
-    else if (log.groups.items.some((group) => group.lastId.compare(id) < 0)) break;
+  for (const candidates = new Candidates(log, options); candidates.next(); ) {
+    const { id } = candidates;
+    if (options.policy === "delref") acknowledgeForAll(call, key, log, id);
+    else if (log.groups.some((group) => group.lastId.compare(id) < 0)) break;
     else if (isStillNeeded(log, id)) continue;
     log.delete(id);
     lastRemoved.assign(id);
@@ -136,20 +137,33 @@ export function trimMindingGroups(call: Call, log: StreamLog, options: TrimOptio
 }
 
 /** The entries that a trim considers, oldest first: whole nodes within its limit, and then part of one. */
-function* candidates(log: StreamLog, { maxLength, minId, limit }: Trim): Generator<StreamId> {
-  const lengthBefore = log.length;
-  const id = new StreamId();
-  const lastOfNode = new StreamId();
-  for (let isWhole = true; isWhole && log.cursor.seek(id, 1).next(); ) {
-    const { node } = log.cursor;
-    if (limit > 0 && lengthBefore - log.length + node.liveCount > limit) return;
-    node.readId(node.slotCount - 1, lastOfNode);
-    isWhole = minId ? lastOfNode.compare(minId) < 0 : log.length - node.liveCount >= maxLength;
-    while (log.cursor.seek(id, 1).next() && log.cursor.id.compare(lastOfNode) <= 0) {
-      id.assign(log.cursor.id);
-      if (minId ? id.compare(minId) >= 0 : log.length <= maxLength) return;
-      yield id;
-      if (!id.step(1)) return;
+class Candidates {
+  readonly id = new StreamId();
+  private readonly lastOfNode = new StreamId();
+  private isWhole = true;
+  private readonly lengthBefore: number;
+
+  constructor(
+    private readonly log: StreamLog,
+    private readonly trim: Trim,
+  ) {
+    this.lengthBefore = log.length;
+  }
+
+  next(): boolean {
+    const { log, id, lastOfNode } = this;
+    const { maxLength, minId, limit } = this.trim;
+    const { cursor, length } = log;
+    if (!minId && length <= maxLength) return false;
+    // No entry has the ID 0-0.
+    if (!(id.isZero || id.step(1)) || !cursor.seek(id, 1).next()) return false;
+    id.assign(cursor.id);
+    if (id.compare(lastOfNode) > 0) {
+      const { node } = cursor;
+      if (!this.isWhole || (limit > 0 && this.lengthBefore - length + node.liveCount > limit)) return false;
+      node.readId(node.slotCount - 1, lastOfNode);
+      this.isWhole = minId ? lastOfNode.compare(minId) < 0 : length - node.liveCount >= maxLength;
     }
+    return !minId || id.compare(minId) < 0;
   }
 }

@@ -4,7 +4,6 @@ import { DamageError } from "../../rdb/damage.ts";
 import { type Consumer, type Group, NO_OWNER, UNKNOWN } from "./group.ts";
 import type { StreamId } from "./id.ts";
 import type { StreamValue } from "./index.ts";
-import type { LargeStream } from "./large.ts";
 import type { StreamLog } from "./log.ts";
 import { MAX_IDMP_SECONDS, MAX_IDMP_SIZE, type Producers } from "./producers.ts";
 import { entriesUpTo } from "./progress.ts";
@@ -88,16 +87,26 @@ export class StreamBuilder {
     this.unownedCount--;
   }
 
-  /** Their records follow. */
-  producers(idmpSeconds: number, idmpSize: number): Producers {
+  /** Their messages follow. */
+  producers(idmpSeconds: number, idmpSize: number): void {
     const isInRange = idmpSeconds >= 1 && idmpSeconds <= MAX_IDMP_SECONDS && idmpSize >= 1 && idmpSize <= MAX_IDMP_SIZE;
     if (!isInRange) throw damaged("impossible limits on its idempotent IDs");
-    return this.stream.addProducers({ idmpSeconds, idmpSize });
+    this.log.addProducers({ idmpSeconds, idmpSize });
+  }
+
+  message(producerName: Bytes, name: Bytes, id: StreamId): void {
+    (this.log.producers as Producers).restore(producerName, name, id);
+  }
+
+  messageCounts(addedCount: number, duplicateCount: number): void {
+    const producers = this.log.producers as Producers;
+    producers.addedCount = addedCount;
+    producers.duplicateCount = duplicateCount;
   }
 
   end(activeTimes: string | undefined): void {
     const { log } = this;
-    if (log.producers?.isBlank) (this.stream.cell.large as LargeStream).producers = undefined;
+    log.dropProducersIfBlank();
     if (log.producers) this.stream.cell.variant = true;
     if (this.unownedCount > 0) throw damaged("a pending entry that has no consumer");
     if (activeTimes === undefined) return;

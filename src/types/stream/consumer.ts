@@ -1,35 +1,27 @@
 // The layout is drawn in group.ts.
-import type { Block } from "../../memory/block.ts";
-import { Bytes } from "../../memory/bytes.ts";
-import { offsetOf, type Ref } from "../../memory/heap.ts";
-import { readPrefixed } from "../../memory/prefixed.ts";
+import type { Ref } from "../../memory/heap.ts";
 import type { Space } from "../../memory/space.ts";
-import { LINKS_BYTES } from "../../structures/name-tree.ts";
+import { LINKS_BYTES, NamedRecord } from "../../structures/name-tree.ts";
 import { ID_LIST_HEADER_BYTES, IdList } from "./id-list.ts";
 
 const NUMBER = LINKS_BYTES;
 const SEEN_MS = NUMBER + 4;
 const ACTIVE_MS = SEEN_MS + 8;
 const PENDING = ACTIVE_MS + 8;
-export const CONSUMER_NAME = PENDING + ID_LIST_HEADER_BYTES;
+const NAME = PENDING + ID_LIST_HEADER_BYTES;
 
-/** A view of a consumer, which is valid until the command ends. */
-export class Consumer {
+export class Consumer extends NamedRecord {
   readonly pending: IdList;
-  private readonly block: Block;
-  private readonly start: number;
 
-  constructor(
-    space: Space,
-    readonly ref: Ref,
-  ) {
-    this.block = space.heap.blockOf(ref);
-    this.start = offsetOf(ref);
-    this.pending = new IdList(space, this.block, this.start + PENDING);
+  constructor(space: Space) {
+    super(space, NAME);
+    this.pending = new IdList(space);
   }
 
-  get name(): Bytes {
-    return readPrefixed(this.block, this.start + CONSUMER_NAME, new Bytes());
+  override open(ref: Ref): this {
+    const { block, start } = super.open(ref);
+    this.pending.point(block, start + PENDING);
+    return this;
   }
 
   /** What its group's pending records know it by, which stays the same when it moves. */

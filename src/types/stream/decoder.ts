@@ -1,4 +1,4 @@
-import type { Bytes } from "../../memory/bytes.ts";
+import { Bytes } from "../../memory/bytes.ts";
 import type { Int64 } from "../../memory/integers.ts";
 import { Args } from "../../protocol/args.ts";
 import { DamageError } from "../../rdb/damage.ts";
@@ -9,7 +9,6 @@ import type { Reading } from "../../rdb/module-format.ts";
 import { ListpackReader } from "../../rdb/packed.ts";
 import type { StreamBuilder } from "./builder.ts";
 import { ID_BYTES, StreamId } from "./id.ts";
-import type { Producers } from "./producers.ts";
 import { addDistance, EntryFlag, readRawId } from "./rdb-format.ts";
 
 type Steps = Reading<void>;
@@ -34,7 +33,6 @@ export function* readStream(input: RdbInput, type: number, builder: StreamBuilde
   const [name, packed, id] = [new Item(), new Item(), new StreamId()];
   const readId = (): StreamId => new StreamId().set(input.bigLength(), input.bigLength());
   const readPendingId = (): StreamId => readRawId(input.block, input.take(ID_BYTES), id);
-  const readText = (): string => input.string(name).bytes().toString();
   const isOldest = type === RdbType.stream1;
 
   function* readConsumer(): Steps {
@@ -57,20 +55,15 @@ export function* readStream(input: RdbInput, type: number, builder: StreamBuilde
   }
 
   function* readProducers(): Steps {
-    let producers = undefined as unknown as Producers;
-    yield () => {
-      producers = builder.producers(input.length(), input.length());
-    };
+    yield () => builder.producers(input.length(), input.length());
     yield* eachOf(input, function* () {
-      let producer = "";
+      let producer = new Bytes();
       yield () => {
-        producer = readText();
+        producer = input.string(name).bytes().copy();
       };
-      yield* each(input, () => producers.restore(producer, { name: readText(), id: readId() }));
+      yield* each(input, () => builder.message(producer, input.string(name).bytes(), readId()));
     });
-    yield () => {
-      [producers.addedCount, producers.duplicateCount] = [input.length(), input.length()];
-    };
+    yield () => builder.messageCounts(input.length(), input.length());
   }
 
   yield* each(input, () => nodes.read(input.string(name).bytes(), input.string(packed).bytes()));

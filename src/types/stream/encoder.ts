@@ -1,6 +1,6 @@
 // The layout is drawn in rdb-format.ts. `stream.log` is read anew after every yield, as it may be a clone by then.
 
-import { Bytes } from "../../memory/bytes.ts";
+import type { Bytes } from "../../memory/bytes.ts";
 import { ARRAYS_VERSION, PORTABLE_VERSION, RdbType } from "../../rdb/format.ts";
 import { ListpackWriter } from "../../rdb/listpack-writer.ts";
 import type { Writing } from "../../rdb/module-format.ts";
@@ -25,10 +25,12 @@ export const streamCodec: Codec<StreamValue, Writing> = {
   note(stream) {
     const { log } = stream;
     if (oldestForm(stream) !== RdbType.stream2) return undefined;
-    const consumers = log.groups.items.flatMap((group) => group.consumers.items);
     // A reader of version 10 takes the seen time for the active time.
-    if (consumers.every(({ activeMs, seenMs }) => activeMs === seenMs)) return undefined;
-    return consumers.map(({ activeMs }) => activeMs).join(" ");
+    if (!log.groups.some(({ consumers }) => consumers.some(({ activeMs, seenMs }) => activeMs !== seenMs)))
+      return undefined;
+    const times: number[] = [];
+    log.groups.visitAll(({ consumers }) => consumers.visitAll(({ activeMs }) => times.push(activeMs)));
+    return times.join(" ");
   },
   begin: writeStream,
   resume: resumeWriting,
@@ -36,7 +38,7 @@ export const streamCodec: Codec<StreamValue, Writing> = {
 
 function oldestForm({ cell, log }: StreamValue): number {
   if (!cell.variant) return RdbType.stream2;
-  if (log.groups.items.some((group) => group.releasedCount > 0)) return RdbType.stream5;
+  if (log.groups.some((group) => group.releasedCount > 0)) return RdbType.stream5;
   return log.producers === undefined ? RdbType.stream2 : RdbType.stream4;
 }
 
@@ -61,16 +63,23 @@ function* writeProducers(stream: StreamValue, output: RdbOutput): Writing {
   const {
     idmpSeconds = DEFAULT_IDMP_LIMIT,
     idmpSize = DEFAULT_IDMP_LIMIT,
-    names = [],
+    byName,
     addedCount = 0,
     duplicateCount = 0,
   } = stream.log.producers ?? {};
-  output.count(idmpSeconds).count(idmpSize).count(names.length);
-  for (const producer of names) {
-    const records = stream.log.producers?.recordsOf(producer) ?? [];
-    output.string(Bytes.from(producer)).count(records.length);
-    for (const { name, id } of records) writeId(output.string(Bytes.from(name)), id);
+  output
+    .count(idmpSeconds)
+    .count(idmpSize)
+    .count(byName?.size ?? 0);
+  for (let producer = byName?.after(); producer; ) {
+    const producerName = producer.name.copy();
+    output.string(producerName).count(producer.size);
+    for (let index = 0; index < producer.size; index++) {
+      const { name, id } = producer.messageAt(index);
+      writeId(output.string(name), id);
+    }
     yield;
+    producer = stream.log.producers?.byName.after(producerName);
   }
   output.count(addedCount).count(duplicateCount);
 }

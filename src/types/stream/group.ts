@@ -10,18 +10,16 @@
  * released has no consumer and the time 0, with a fraction below that of any delivery.
  */
 
-import type { Block } from "../../memory/block.ts";
-import { Bytes } from "../../memory/bytes.ts";
-import { offsetOf, type Ref } from "../../memory/heap.ts";
+import type { Bytes } from "../../memory/bytes.ts";
+import type { Ref } from "../../memory/heap.ts";
 import { INT64_MAX, type Int64 } from "../../memory/integers.ts";
-import { readPrefixed } from "../../memory/prefixed.ts";
 import type { Mover, Space } from "../../memory/space.ts";
-import { LINKS_BYTES, NameTree, TREE_HEADER_BYTES } from "../../structures/name-tree.ts";
+import { LINKS_BYTES, NamedRecord, NameTree, TREE_HEADER_BYTES } from "../../structures/name-tree.ts";
 import { ROWS_HEADER_BYTES, Rows } from "../../structures/rows.ts";
-import { CONSUMER_NAME, Consumer } from "./consumer.ts";
+import { Consumer } from "./consumer.ts";
 import { ID_BYTES, MIN_ID, StreamId } from "./id.ts";
 import { ID_LIST_HEADER_BYTES, IdList } from "./id-list.ts";
-import { IdleOrder } from "./idle-order.ts";
+import { type IdleOrder, MAX_SCANNED, ScannedOrder, SortedOrder } from "./idle-order.ts";
 
 export type { Consumer };
 
@@ -52,22 +50,22 @@ const VACANT = RELEASED_COUNT + 4;
 const PENDING = VACANT + 4;
 const CONSUMERS = PENDING + ID_LIST_HEADER_BYTES;
 const BY_NUMBER = CONSUMERS + TREE_HEADER_BYTES;
-export const GROUP_NAME = BY_NUMBER + ROWS_HEADER_BYTES;
+const NAME = BY_NUMBER + ROWS_HEADER_BYTES;
 const REF_BYTES = 4;
 
 /** What a group needs of its stream. */
 export interface GroupHome {
   readonly space: Space;
   /** The copy that was last made for this group, if it is still right. */
-  idleOrderOf(group: Group): IdleOrder | undefined;
-  keepIdleOrder(group: Group, order: IdleOrder | undefined): void;
+  idleOrderOf(group: Group): SortedOrder | undefined;
+  keepIdleOrder(group: Group, order: SortedOrder | undefined): void;
 }
 
 const probe = new StreamId();
 
 class PendingList extends IdList {
-  constructor(space: Space, header: Block, at: number) {
-    super(space, header, at, RECORD_BYTES);
+  constructor(space: Space) {
+    super(space, RECORD_BYTES);
   }
 
   get deliveredMs(): number {
@@ -95,25 +93,25 @@ class PendingList extends IdList {
   }
 }
 
-/** A view of a group, which is valid until the command ends. */
-export class Group {
+export class Group extends NamedRecord {
   readonly pending: PendingList;
-  private readonly space: Space;
-  private readonly block: Block;
-  private readonly start: number;
+  private readonly consumerTree: NameTree<Consumer>;
+  private readonly numbers: Rows;
+  private readonly ownerView: Consumer;
 
-  constructor(
-    private readonly home: GroupHome,
-    ref: Ref,
-  ) {
-    this.space = home.space;
-    this.block = this.space.heap.blockOf(ref);
-    this.start = offsetOf(ref);
-    this.pending = new PendingList(this.space, this.block, this.start + PENDING);
+  constructor(private readonly home: GroupHome) {
+    super(home.space, NAME);
+    const { space } = home;
+    this.pending = new PendingList(space);
+    this.consumerTree = new NameTree(space, () => new Consumer(space));
+    this.numbers = new Rows(space, REF_BYTES);
+    this.ownerView = new Consumer(space);
   }
 
-  get name(): Bytes {
-    return readPrefixed(this.block, this.start + GROUP_NAME, new Bytes());
+  override open(ref: Ref): this {
+    const { block, start } = super.open(ref);
+    this.pending.point(block, start + PENDING);
+    return this;
   }
 
   /** A copy. */
@@ -143,18 +141,17 @@ export class Group {
   }
 
   get consumers(): NameTree<Consumer> {
-    const { space } = this;
-    return new NameTree(space, this.block, this.start + CONSUMERS, CONSUMER_NAME, (ref) => new Consumer(space, ref));
+    return this.consumerTree.open(this.block, this.start + CONSUMERS);
   }
 
-  /** The owner of the pending list's current record, unless that has been released. */
+  /** The owner of the pending list's current record, unless that has been released. Its view is reused. */
   get owner(): Consumer | undefined {
     const { ownerNumber } = this.pending;
-    return ownerNumber === NO_OWNER ? undefined : new Consumer(this.space, this.rowOf(ownerNumber) as Ref);
+    return ownerNumber === NO_OWNER ? undefined : this.ownerView.open(this.rowOf(ownerNumber) as Ref);
   }
 
   private get byNumber(): Rows {
-    return new Rows(this.space, REF_BYTES).open(this.block, this.start + BY_NUMBER);
+    return this.numbers.open(this.block, this.start + BY_NUMBER);
   }
 
   /** The name must be new. */
@@ -176,7 +173,7 @@ export class Group {
   removeConsumer(consumer: Consumer): void {
     const { pending, number } = consumer;
     while (pending.seek(MIN_ID)) this.acknowledge(pending.readId(probe));
-    this.space.freeAll((mover) => pending.pages.trace(mover));
+    pending.openPages().freeArray();
     this.setRow(number, this.block.view.getInt32(this.start + VACANT, true));
     this.block.view.setInt32(this.start + VACANT, number + 1, true);
     this.consumers.remove(consumer.name);
@@ -184,12 +181,15 @@ export class Group {
 
   /** Makes an entry pending for `consumer`, whoever had it before. */
   assign(id: StreamId, consumer: Consumer, deliveredMs: number, deliveryCount: number): void {
-    const isNew = this.pending.add(id);
-    const previous = isNew ? undefined : this.owner;
-    if (!isNew && previous === undefined) this.releasedCount--;
-    if (deliveredMs < (this.home.idleOrderOf(this)?.madeMs ?? -Infinity)) this.home.keepIdleOrder(this, undefined);
-    this.pending.store(consumer.number, this.nextStampAt(deliveredMs), deliveryCount);
-    if (previous?.ref === consumer.ref) return;
+    const { pending } = this;
+    const isNew = pending.add(id);
+    const isKept = !isNew && pending.ownerNumber === consumer.number;
+    const previous = isNew || isKept ? undefined : this.owner;
+    if (!isNew && pending.ownerNumber === NO_OWNER) this.releasedCount--;
+    const order = this.home.idleOrderOf(this);
+    if (order !== undefined && deliveredMs < order.madeMs) this.home.keepIdleOrder(this, undefined);
+    pending.store(consumer.number, this.nextStampAt(deliveredMs), deliveryCount);
+    if (isKept) return;
     if (previous?.pending.find(id)) previous.pending.remove();
     consumer.pending.add(id);
   }
@@ -227,8 +227,12 @@ export class Group {
    */
   orderByIdleTime(nowMs: number, latestMs: number): IdleOrder {
     const known = this.home.idleOrderOf(this);
+    if (this.pending.size <= MAX_SCANNED) {
+      if (known) this.home.keepIdleOrder(this, undefined);
+      return new ScannedOrder(this.pending, nowMs);
+    }
     if (known && (known.madeMs > latestMs || known.findOldest(probe))) return known;
-    const order = new IdleOrder(this.pending, nowMs);
+    const order = new SortedOrder(this.pending, nowMs);
     this.home.keepIdleOrder(this, order);
     return order;
   }
@@ -244,11 +248,11 @@ export class Group {
 
   /** Its part of a `Trace`, after its own record. */
   trace(mover: Mover): void {
-    this.pending.pages.trace(mover);
+    this.pending.openPages().trace(mover);
     this.traceNumbers(mover);
     this.consumers.trace(mover, (consumer) => {
       this.register(consumer);
-      consumer.pending.pages.trace(mover);
+      consumer.pending.openPages().trace(mover);
     });
   }
 

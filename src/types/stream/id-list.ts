@@ -21,11 +21,15 @@ const PLACES = 32;
 /** Most lists are short. A page of this size is always the only one. */
 const FIRST_PLACES = 12;
 
+const NO_PAGE = -1;
+
 const probe = new StreamId();
 
-/** A view of a list, with one position in it, which `seek`, `find`, `next` and `add` set and any removal loses. */
+/** A reused view of a list, with one position in it, which `seek`, `find`, `next` and `add` set and any removal loses. */
 export class IdList {
-  readonly pages: Pages;
+  private readonly pages: Pages;
+  private header: Block = EMPTY_BLOCK;
+  private headerAt = 0;
   protected block: Block = EMPTY_BLOCK;
   private pageIndex = 0;
   private pageStart = 0;
@@ -35,11 +39,15 @@ export class IdList {
 
   constructor(
     space: Space,
-    private readonly header: Block,
-    private readonly headerAt: number,
     private readonly recordBytes = ID_BYTES,
   ) {
-    this.pages = new Pages(space).open(header, headerAt + PAGES);
+    this.pages = new Pages(space);
+  }
+
+  point(header: Block, at: number): void {
+    if (this.header !== header) this.header = header;
+    this.headerAt = at;
+    this.pageIndex = NO_PAGE;
   }
 
   get size(): number {
@@ -55,6 +63,11 @@ export class IdList {
     return this.offsetOf(this.place);
   }
 
+  /** Another view may have changed them. */
+  openPages(): Pages {
+    return this.pages.open(this.header, this.headerAt + PAGES);
+  }
+
   readId(into: StreamId): StreamId {
     return into.read(this.block, this.at);
   }
@@ -62,15 +75,16 @@ export class IdList {
   /** Moves to the first record at or after `id`, and tells whether there is one. */
   seek(id: StreamId): boolean {
     if (this.size === 0) return false;
-    this.pages.refresh();
-    if (id.isZero) this.open(0);
-    else this.locate(id);
+    if (id.isZero) {
+      this.openPages();
+      this.open(0);
+    } else this.locate(id, false);
     return this.place < this.end || this.next();
   }
 
   /** The list must not be empty. */
   seekLast(): void {
-    this.pages.refresh();
+    this.openPages();
     this.open(this.pages.count - 1);
     this.place = this.end - 1;
   }
@@ -83,15 +97,15 @@ export class IdList {
   }
 
   find(id: StreamId): boolean {
-    return this.size > 0 && this.locate(id);
+    return this.size > 0 && this.locate(id, false);
   }
 
   /** Moves to the record for `id`, making it if need be. Tells whether it is new. */
   add(id: StreamId): boolean {
     if (this.size === 0) {
-      this.pages.refresh();
+      this.openPages();
       this.addPage(0, id, FIRST_PLACES);
-    } else if (this.locate(id)) return false;
+    } else if (this.locate(id, true)) return false;
     if (this.end === PLACES) this.makeRoom(id);
     else if (this.end === FIRST_PLACES && this.pages.count === 1) this.widen();
     if (this.place < this.end) this.move(this.place + 1, this.place, this.end - this.place);
@@ -123,7 +137,8 @@ export class IdList {
 
   private open(index: number): void {
     this.pageIndex = index;
-    this.block = this.pages.blockOf(index);
+    const block = this.pages.blockOf(index);
+    if (this.block !== block) this.block = block;
     this.pageStart = this.pages.startOf(index);
     this.first = this.block.view.getUint16(this.pageStart + FIRST, true);
     this.end = this.block.view.getUint16(this.pageStart + END, true);
@@ -142,28 +157,30 @@ export class IdList {
   }
 
   /** Moves to where `id` is or would go, and tells whether it is there. */
-  private locate(id: StreamId): boolean {
+  private locate(id: StreamId, mayBeNew: boolean): boolean {
     const { pageIndex, place } = this;
-    this.pages.refresh();
-    this.open(this.pages.indexFor(id));
+    this.open(this.openPages().indexFor(id, pageIndex));
     let low = this.first;
     let high = this.end;
-    const guess = this.guessPlace(id, this.pageIndex === pageIndex ? place : NO_GUESS);
+    // Records are mostly handled in order, so the last place in this page is best.
+    const guess =
+      this.pageIndex === pageIndex ? Math.max(Math.min(place, high - 1), low) : this.guessPlace(id, mayBeNew);
     for (let middle = guess; low < high; middle = nextLook(low, high, middle, guess)) {
-      this.place = middle;
-      const order = this.readId(probe).compare(id);
-      if (order === 0) return true;
-      if (order < 0) low = middle + 1;
+      const order = id.compareAt(this.block, this.offsetOf(middle));
+      if (order === 0) {
+        this.place = middle;
+        return true;
+      }
+      if (order > 0) low = middle + 1;
       else high = middle;
     }
     this.place = low;
     return false;
   }
 
-  /** Records are mostly handled in order, so the last place in this page is best. New ones go at the back. */
-  private guessPlace(id: StreamId, lastPlace: number): number {
+  private guessPlace(id: StreamId, mayBeNew: boolean): number {
     const { first, end } = this;
-    if (lastPlace !== NO_GUESS) return Math.max(Math.min(lastPlace, end - 1), first);
+    if (this.pageIndex === 0 && !mayBeNew) return first;
     const guess = this.pages.guessIn(this.pageIndex, id, end - first);
     return guess === NO_GUESS ? end - 1 : first + guess;
   }
@@ -197,7 +214,7 @@ export class IdList {
       this.take(block, from, half);
       this.open(pageIndex);
       this.setBounds(0, half);
-      this.locate(id);
+      this.locate(id, true);
     }
   }
 

@@ -92,6 +92,18 @@ export class StreamId {
     return this.sequenceLow === other.sequenceLow ? 0 : order(this.sequenceLow, other.sequenceLow);
   }
 
+  /** Compares with a stored ID. */
+  compareAt({ view }: Block, at: number): number {
+    const msHigh = view.getInt32(at, true);
+    if (this.msHigh !== msHigh) return order(this.msHigh, msHigh);
+    const msLow = view.getInt32(at + 4, true);
+    if (this.msLow !== msLow) return order(this.msLow, msLow);
+    const sequenceHigh = view.getInt32(at + 8, true);
+    if (this.sequenceHigh !== sequenceHigh) return order(this.sequenceHigh, sequenceHigh);
+    const sequenceLow = view.getInt32(at + 12, true);
+    return this.sequenceLow === sequenceLow ? 0 : order(this.sequenceLow, sequenceLow);
+  }
+
   /** Becomes the next ID, or with -1 the one before. Returns false if it wrapped around. */
   step(by: 1 | -1): boolean {
     const wrapped = by > 0 ? 0 : -1;

@@ -1,45 +1,86 @@
 // A group's pending entries in the order of their last deliveries, for XREADGROUP's CLAIM.
 //
-// Keeping an index would cost every delivery. This is a sorted copy instead, made when it is first needed. An entry
-// that was acknowledged or delivered again no longer has the stamp that the copy holds, and is passed over. Whatever
-// was delivered after the copy was made is younger than all of it, so the copy is made anew only once it is used up.
+// Keeping an index would cost every delivery. A short list is searched instead, and a long one gets a sorted copy when
+// that is first needed.
 
 import { allocateBlock, type Block, copyBytes } from "../../memory/block.ts";
 import { ID_BYTES, MIN_ID, StreamId } from "./id.ts";
 import type { IdList } from "./id-list.ts";
 
+/** The longest list that is searched. */
+export const MAX_SCANNED = 32;
+
 const RECORD_BYTES = 8 + ID_BYTES;
+
+const probe = new StreamId();
 
 /** The part of a group that is read here. */
 interface Stamped extends IdList {
   readonly stamp: number;
 }
 
-export class IdleOrder {
+export interface IdleOrder {
+  /** No entry that it lacks has a stamp before this. */
+  readonly madeMs: number;
+  /** Puts the pending list on the entry that has been idle longest, whose ID goes to `id`. False if there are no more. */
+  findOldest(id: StreamId): boolean;
+  /** Passes over the entry that `findOldest` found. */
+  skip(): void;
+}
+
+/** It lasts for one command. */
+export class ScannedOrder implements IdleOrder {
+  private skippedStamp = -Infinity;
+  private readonly skippedId = new StreamId();
+
+  constructor(
+    private readonly pending: Stamped,
+    readonly madeMs: number,
+  ) {}
+
+  findOldest(id: StreamId): boolean {
+    const { pending, skippedStamp, skippedId } = this;
+    let oldest = Infinity;
+    for (let hasMore = pending.seek(MIN_ID); hasMore; hasMore = pending.next()) {
+      const { stamp } = pending;
+      if (stamp >= oldest || stamp < skippedStamp) continue;
+      if (stamp === skippedStamp && pending.readId(probe).compare(skippedId) <= 0) continue;
+      oldest = stamp;
+      pending.readId(id);
+    }
+    return oldest < Infinity && pending.find(id);
+  }
+
+  skip(): void {
+    this.skippedStamp = this.pending.stamp;
+    this.pending.readId(this.skippedId);
+  }
+}
+
+/**
+ * An entry that was acknowledged or delivered again no longer has the stamp that the copy holds, and is passed over.
+ * Whatever was delivered after the copy was made is younger than all of it, so a new one is needed only once it is used up.
+ */
+export class SortedOrder implements IdleOrder {
   /** Entries released since the copy was made. They come before all but those released earlier. */
   private readonly released: { readonly id: StreamId; readonly stamp: number }[] = [];
   private releasedPosition = 0;
   private readonly records: Block;
   private position = 0;
 
-  /** No entry that is missing from the copy has a stamp before `madeMs`. */
   constructor(
     /** Whoever uses the copy again gives it a new view of the list. */
     public pending: Stamped,
     readonly madeMs: number,
   ) {
-    const id = new StreamId();
-    const unsorted = allocateBlock(pending.size * RECORD_BYTES);
-    const stamps = new Float64Array(pending.size);
-    for (let at = 0, hasMore = pending.seek(MIN_ID); hasMore; at++, hasMore = pending.next()) {
-      stamps[at] = pending.stamp;
-      unsorted.view.setFloat64(at * RECORD_BYTES, pending.stamp);
-      pending.readId(id).write(unsorted, at * RECORD_BYTES + 8);
+    const records = allocateBlock(pending.size * RECORD_BYTES);
+    let isSorted = true;
+    for (let at = 0, hasMore = pending.seek(MIN_ID); hasMore; at += RECORD_BYTES, hasMore = pending.next()) {
+      isSorted &&= at === 0 || records.view.getFloat64(at - RECORD_BYTES) <= pending.stamp;
+      records.view.setFloat64(at, pending.stamp);
+      pending.readId(probe).write(records, at + 8);
     }
-    const order = Uint32Array.from(stamps, (_, at) => at).sort((a, b) => stamps[a] - stamps[b] || a - b);
-    this.records = allocateBlock(pending.size * RECORD_BYTES);
-    for (const [rank, at] of order.entries())
-      copyBytes(this.records, rank * RECORD_BYTES, unsorted, at * RECORD_BYTES, RECORD_BYTES);
+    this.records = isSorted ? records : sortedByStamp(records);
   }
 
   get sizeBytes(): number {
@@ -51,7 +92,6 @@ export class IdleOrder {
     return this.released.push({ id: id.copy(), stamp }) <= Math.min(this.pending.size + 1024, 65_536);
   }
 
-  /** Puts the pending list on the entry that has been idle longest, whose ID goes to `id`. False if the copy is used up. */
   findOldest(id: StreamId): boolean {
     const hasCopied = this.findCopied(id);
     if (hasCopied && this.pending.stamp < (this.released[this.releasedPosition]?.stamp ?? Infinity)) return true;
@@ -62,7 +102,6 @@ export class IdleOrder {
     return this.findCopied(id);
   }
 
-  /** Passes over the entry that `findOldest` found. */
   skip(): void {
     if (this.released[this.releasedPosition]?.stamp === this.pending.stamp) this.releasedPosition++;
     else this.position += RECORD_BYTES;
@@ -79,4 +118,15 @@ export class IdleOrder {
   private holds(id: StreamId, stamp: number): boolean {
     return this.pending.find(id) && this.pending.stamp === stamp;
   }
+}
+
+/** Equal stamps keep their order. */
+function sortedByStamp(records: Block): Block {
+  const { bytes, view } = records;
+  const offsets = Array.from({ length: bytes.length / RECORD_BYTES }, (_, index) => index * RECORD_BYTES);
+  offsets.sort((a, b) => Math.sign(view.getFloat64(a) - view.getFloat64(b)));
+  const sorted = allocateBlock(bytes.length);
+  for (let rank = 0; rank < offsets.length; rank++)
+    copyBytes(sorted, rank * RECORD_BYTES, records, offsets[rank], RECORD_BYTES);
+  return sorted;
 }

@@ -39,19 +39,11 @@ export class StreamValue implements View {
     if (this.log.space.sizeBytes > MAX_ANNEXED_BYTES) LargeStream.of(this.cell);
   }
 
-  /** The stream takes `defaults` as its own limits when it first needs any. Views of its groups do not outlive this. */
+  /** The stream takes `defaults` as its own limits when it first needs any. */
   openProducers(defaults: IdmpLimits): Producers {
-    const { cell } = this;
-    const producers = this.log.producers ?? this.addProducers(defaults);
+    const { cell, log } = this;
+    const producers = log.producers ?? log.addProducers(defaults);
     cell.variant = true;
-    return producers;
-  }
-
-  addProducers(limits: IdmpLimits): Producers {
-    const large = LargeStream.of(this.cell);
-    const producers = large.addProducers(limits);
-    openSpace(this.cell, this.view.space);
-    this.view.open();
     return producers;
   }
 

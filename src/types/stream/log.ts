@@ -2,23 +2,24 @@
  * A stream's entries and groups, in a `Space`.
  *
  *   header:  | the space's | length: 8 | entries added: 8 | last ID | first ID | highest deleted ID | nodes | groups |
+ *            | producers, if it has any: 4 |
  */
 import type { Bytes } from "../../memory/bytes.ts";
-import type { Ref } from "../../memory/heap.ts";
+import { NO_REF, offsetOf, type Ref } from "../../memory/heap.ts";
 import { type Mover, SPACE_HEADER_BYTES, type Space } from "../../memory/space.ts";
 import type { Args } from "../../protocol/args.ts";
-import { NameTree, TREE_HEADER_BYTES } from "../../structures/name-tree.ts";
+import { NameTree, TREE_HEADER_BYTES, treeSizeAt } from "../../structures/name-tree.ts";
 import { ROWS_HEADER_BYTES } from "../../structures/rows.ts";
 import { MAX_ANNEXED_BYTES } from "../annexed.ts";
 import type { Cell } from "../value.ts";
 import { EntryCursor } from "./cursor.ts";
-import { GROUP_NAME, Group, type GroupHome } from "./group.ts";
+import { Group, type GroupHome } from "./group.ts";
 import { ID_BYTES, MAX_ID, MIN_ID, StreamId } from "./id.ts";
-import type { IdleOrder } from "./idle-order.ts";
+import type { SortedOrder } from "./idle-order.ts";
 import type { LargeStream } from "./large.ts";
 import type { NodeLimits } from "./node.ts";
 import { Pages } from "./pages.ts";
-import type { Producers } from "./producers.ts";
+import { type IdmpLimits, PRODUCERS_BYTES, Producers } from "./producers.ts";
 
 const LENGTH = SPACE_HEADER_BYTES;
 const ENTRIES_ADDED = LENGTH + 8;
@@ -27,11 +28,10 @@ const FIRST_ID = LAST_ID + ID_BYTES;
 const MAX_DELETED_ID = FIRST_ID + ID_BYTES;
 const NODES = MAX_DELETED_ID + ID_BYTES;
 const GROUPS = NODES + ROWS_HEADER_BYTES;
-export const STREAM_HEADER_BYTES = GROUPS + TREE_HEADER_BYTES;
+const PRODUCERS = GROUPS + TREE_HEADER_BYTES;
+export const STREAM_HEADER_BYTES = PRODUCERS + 4;
 
 const DEFAULT_NODE_LIMITS: NodeLimits = { maxEntries: 100, maxBytes: 4096 };
-/** A small stream has nowhere to keep an `IdleOrder`, so it sorts its pending entries each time, up to this many. */
-const MAX_UNKEPT_ORDER = 16;
 
 /** Which of the oldest entries to remove. */
 export interface Trim {
@@ -55,7 +55,8 @@ export class StreamLog implements GroupHome {
   readonly nodes: Pages;
   /** Its methods may move it. A walk that lets commands run in between must seek again. */
   readonly cursor: EntryCursor;
-  private readonly openGroup = (ref: Ref): Group => new Group(this, ref);
+  private groupTree: NameTree<Group> | undefined = undefined;
+  private producersView: Producers | undefined = undefined;
 
   /** A view that only traces needs no cell. */
   constructor(
@@ -64,6 +65,10 @@ export class StreamLog implements GroupHome {
   ) {
     this.nodes = new Pages(space);
     this.cursor = new EntryCursor(this.nodes);
+    if (cell === undefined) return;
+    // V8 discards the code for a shape once no object has it, and a cell's view outlives those that only trace.
+    this.groupTree = this.createGroupTree();
+    this.producersView = new Producers(space);
   }
 
   /** Call it when the space has been pointed at a stream. */
@@ -120,12 +125,28 @@ export class StreamLog implements GroupHome {
 
   get groups(): NameTree<Group> {
     const { space } = this;
-    return new NameTree(space, space.block, space.start + GROUPS, GROUP_NAME, this.openGroup);
+    this.groupTree ??= this.createGroupTree();
+    return this.groupTree.open(space.block, space.start + GROUPS);
   }
 
   /** Made by the first IDMP or XCFGSET. */
   get producers(): Producers | undefined {
-    return this.large?.producers;
+    const ref = this.producersRef;
+    if (ref === NO_REF) return undefined;
+    this.producersView ??= new Producers(this.space);
+    return this.producersView.open(ref);
+  }
+
+  private get producersRef(): Ref {
+    return this.space.block.view.getInt32(this.space.start + PRODUCERS, true) as Ref;
+  }
+
+  private set producersRef(ref: Ref) {
+    this.space.block.view.setInt32(this.space.start + PRODUCERS, ref, true);
+  }
+
+  private get hasGroups(): boolean {
+    return treeSizeAt(this.space.block, this.space.start + GROUPS) > 0;
   }
 
   private get large(): LargeStream | undefined {
@@ -204,18 +225,46 @@ export class StreamLog implements GroupHome {
     this.groups.remove(group.name);
   }
 
-  idleOrderOf(group: Group): IdleOrder | undefined {
+  /** It must have none yet. */
+  addProducers({ idmpSeconds, idmpSize }: IdmpLimits): Producers {
+    const ref = this.space.allocate(PRODUCERS_BYTES);
+    this.space.heap.blockOf(ref).bytes.fill(0, offsetOf(ref), offsetOf(ref) + PRODUCERS_BYTES);
+    this.producersRef = ref;
+    const producers = this.producers as Producers;
+    producers.setLimits(idmpSeconds, idmpSize);
+    return producers;
+  }
+
+  dropProducersIfBlank(): void {
+    if (!this.producers?.isBlank) return;
+    this.space.free(this.producersRef, PRODUCERS_BYTES);
+    this.producersRef = NO_REF;
+  }
+
+  idleOrderOf(group: Group): SortedOrder | undefined {
     return this.large?.idleOrderOf(group);
   }
 
-  keepIdleOrder(group: Group, order: IdleOrder | undefined): void {
+  /** A small stream has nowhere to keep one, and becomes a large one for the next. */
+  keepIdleOrder(group: Group, order: SortedOrder | undefined): void {
     if (this.large !== undefined) this.large.keepIdleOrder(group, order);
-    else if (order !== undefined && group.pending.size > MAX_UNKEPT_ORDER) this.cell?.outgrow();
+    else if (order !== undefined) this.cell?.outgrow();
   }
 
   trace(mover: Mover): void {
     this.nodes.trace(mover);
-    this.groups.trace(mover, (group) => group.trace(mover));
+    if (this.hasGroups) this.groups.trace(mover, (group) => group.trace(mover));
+    this.traceProducers(mover)?.trace(mover);
+  }
+
+  /** Moves only the record that leads to them. */
+  traceProducers(mover: Mover): Producers | undefined {
+    if (this.producersRef !== NO_REF) this.producersRef = mover.move(this.producersRef, PRODUCERS_BYTES);
+    return this.producers;
+  }
+
+  private createGroupTree(): NameTree<Group> {
+    return new NameTree(this.space, () => new Group(this));
   }
 
   private checkSize(): void {

@@ -116,7 +116,8 @@ export class Node {
   }
 
   open(pages: Pages, index: number): this {
-    this.block = pages.blockOf(index);
+    const block = pages.blockOf(index);
+    if (this.block !== block) this.block = block;
     this.start = pages.startOf(index);
     this.end = this.start + pages.sizeOf(index);
     this.baseId.read(this.block, this.start);

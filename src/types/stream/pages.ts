@@ -10,7 +10,7 @@ import type { Block } from "../../memory/block.ts";
 import { offsetOf, type Ref } from "../../memory/heap.ts";
 import { type Mover, relocatorOf, type Space } from "../../memory/space.ts";
 import { Rows } from "../../structures/rows.ts";
-import { ID_BYTES, StreamId } from "./id.ts";
+import { ID_BYTES, type StreamId } from "./id.ts";
 
 export const PAGE_HEADER_BYTES = ID_BYTES;
 
@@ -23,8 +23,6 @@ export const NO_GUESS = -1;
 /** A search takes this many single steps from a guess, within the cache lines at hand, before it halves the rest. */
 const NEARBY_STEPS = 4;
 const RELOCATE_STEP_PAGES = 64;
-
-const probe = new StreamId();
 
 /** Where a search in [low, high) looks after `last`, when it began at `guess`. */
 export function nextLook(low: number, high: number, last: number, guess: number): number {
@@ -64,11 +62,11 @@ export class Pages extends Rows {
     return this.block.view.getInt32(this.rowOf(index) + SIZE, true);
   }
 
-  /** The last page that starts at or before `id`, or else the first. */
-  indexFor(id: StreamId): number {
+  /** The last page that starts at or before `id`, or else the first. It tries the `likely` one first, or the newest. */
+  indexFor(id: StreamId, likely = NO_GUESS): number {
     let low = 0;
     let high = this.count - 1;
-    // The newest page is the likeliest, so it is tried first.
+    if (likely >= 0 && likely < high && this.orderOf(likely + 1, id) > 0) high = likely;
     for (let middle = high; low < high; middle = (low + high + 1) >>> 1) {
       if (this.orderOf(middle, id) <= 0) low = middle;
       else high = middle - 1;
@@ -138,6 +136,6 @@ export class Pages extends Rows {
     const { roughMs } = id;
     const isExact = roughMs <= Number.MAX_SAFE_INTEGER;
     const order = this.halfOf(index, MS) - roughMs || (isExact ? this.halfOf(index, SEQUENCE) - id.roughSequence : 0);
-    return order || probe.read(this.blockOf(index), this.startOf(index)).compare(id);
+    return order || -id.compareAt(this.blockOf(index), this.startOf(index));
   }
 }

@@ -1,56 +1,182 @@
-// What XADD's IDMP option remembers: for each producer, the entries that its recent idempotent IDs made.
-
-import type { Heap } from "../../memory/heap.ts";
-import { TextMap } from "../../text-map.ts";
-import type { StreamId } from "./id.ts";
+/*
+ * What XADD's IDMP option remembers: for each producer, the entries that its recent idempotent IDs made.
+ *
+ *   producers:  | seconds: 4 | size: 4 | added: 8 | duplicates: 8 | next to be swept: 4 | producers' tree |
+ *   producer:   | tree's links | oldest message's number: 4 | messages, oldest first | messages' tree | prefixed name |
+ *   message:    | tree's links | number: 4 | entry's ID: 16 | prefixed idempotent ID |
+ *
+ * A message's number leads to its row, which must follow it when it moves.
+ */
+import { type Block, EMPTY_BLOCK } from "../../memory/block.ts";
+import type { Bytes } from "../../memory/bytes.ts";
+import { NO_REF, offsetOf, type Ref } from "../../memory/heap.ts";
+import type { Mover, Space } from "../../memory/space.ts";
+import { LINKS_BYTES, NamedRecord, NameTree, TREE_HEADER_BYTES } from "../../structures/name-tree.ts";
+import { ROWS_HEADER_BYTES, Rows } from "../../structures/rows.ts";
+import { ID_BYTES, StreamId } from "./id.ts";
 
 /** Redis's default, for both the seconds that an ID is remembered and the IDs kept for one producer. */
 export const DEFAULT_IDMP_LIMIT = 100;
 export const MAX_IDMP_SECONDS = 86_400;
 export const MAX_IDMP_SIZE = 10_000;
 
-/** About what the objects of a producer, and of one ID, take on V8's heap. */
-const PRODUCER_BYTES = 320;
-const RECORD_BYTES = 160;
+const SIZE = 4;
+const ADDED = 8;
+const DUPLICATES = 16;
+const SWEPT = 24;
+const PRODUCERS = 28;
+export const PRODUCERS_BYTES = PRODUCERS + TREE_HEADER_BYTES;
+
+const NUMBER = LINKS_BYTES;
+const QUEUE = NUMBER + 4;
+const MESSAGES = QUEUE + ROWS_HEADER_BYTES;
+const PRODUCER_NAME = MESSAGES + TREE_HEADER_BYTES;
+const ENTRY_ID = NUMBER + 4;
+const MESSAGE_NAME = ENTRY_ID + ID_BYTES;
+const REF_BYTES = 4;
 
 export interface IdmpLimits {
   readonly idmpSeconds: number;
   readonly idmpSize: number;
 }
 
-/** It never changes, so clones share it. Names hold one byte in each character. */
-export interface IdmpRecord {
-  readonly name: string;
-  readonly id: StreamId;
-}
+class Message extends NamedRecord {
+  constructor(space: Space) {
+    super(space, MESSAGE_NAME);
+  }
 
-class Producer {
-  readonly byName = new TextMap<string, IdmpRecord>();
-  /** Oldest first, from `first` on. Taking a Map's first key steps over all that were deleted before it. */
-  queue: IdmpRecord[] = [];
-  first = 0;
+  get number(): number {
+    return this.block.view.getInt32(this.start + NUMBER, true);
+  }
 
-  get records(): IdmpRecord[] {
-    return this.queue.slice(this.first);
+  set number(number: number) {
+    this.block.view.setInt32(this.start + NUMBER, number, true);
+  }
+
+  /** A copy. */
+  get id(): StreamId {
+    return new StreamId().read(this.block, this.start + ENTRY_ID);
+  }
+
+  set id(id: StreamId) {
+    id.write(this.block, this.start + ENTRY_ID);
   }
 }
 
-/** Records are dropped as the stream takes more, and are passed over from the moment that they are too old. */
-export class Producers implements IdmpLimits {
-  idmpSeconds: number;
-  idmpSize: number;
-  addedCount = 0;
-  duplicateCount = 0;
-  private readonly byName = new TextMap<string, Producer>();
-  private sweep = this.byName[Symbol.iterator]();
-  private sizeBytes = 0;
+class Producer extends NamedRecord {
+  readonly messages: NameTree<Message>;
+  private readonly queue: Rows;
 
-  constructor(
-    private readonly heap: Heap,
-    limits: IdmpLimits,
-  ) {
-    this.idmpSeconds = limits.idmpSeconds;
-    this.idmpSize = limits.idmpSize;
+  constructor(space: Space) {
+    super(space, PRODUCER_NAME);
+    this.messages = new NameTree(space, () => new Message(space));
+    this.queue = new Rows(space, REF_BYTES);
+  }
+
+  override open(ref: Ref): this {
+    const { block, start } = super.open(ref);
+    this.messages.open(block, start + MESSAGES);
+    this.queue.open(block, start + QUEUE);
+    return this;
+  }
+
+  get size(): number {
+    return this.queue.length;
+  }
+
+  private get oldestNumber(): number {
+    return this.block.view.getInt32(this.start + NUMBER, true);
+  }
+
+  /** The oldest is at 0. */
+  messageAt(index: number): Message {
+    const { queue } = this;
+    return this.messages.at(queue.block.view.getInt32(queue.offsetOf(index), true) as Ref);
+  }
+
+  /** It replaces any message of this name. */
+  append(name: Bytes, id: StreamId): void {
+    const { queue, messages } = this;
+    const old = messages.get(name);
+    if (old) this.removeAt(this.indexOf(old));
+    queue.reserve(queue.length);
+    const message = messages.add(name);
+    message.number = this.oldestNumber + queue.length;
+    message.id = id;
+    queue.insert(queue.length);
+    this.register(message);
+  }
+
+  removeAt(index: number): void {
+    for (let older = 0; older < index; older++) this.messageAt(older).number++;
+    this.messages.remove(this.messageAt(index).name);
+    this.queue.delete(index, index + 1);
+    this.block.view.setInt32(this.start + NUMBER, this.oldestNumber + 1, true);
+  }
+
+  /** How many of the oldest messages were added by this time. */
+  countUpTo(latestMs: number): number {
+    let count = 0;
+    while (count < this.size && this.messageAt(count).id.roughMs <= latestMs) count++;
+    return count;
+  }
+
+  /** Its part of a `Trace`, after its own record. */
+  trace(mover: Mover): void {
+    this.queue.traceArray(mover);
+    this.messages.trace(mover, (message) => this.register(message));
+  }
+
+  /** Numbers wrap round. */
+  private indexOf({ number }: Message): number {
+    return (number - this.oldestNumber) | 0;
+  }
+
+  private register(message: Message): void {
+    const { queue } = this;
+    queue.block.view.setInt32(queue.offsetOf(this.indexOf(message)), message.ref, true);
+  }
+}
+
+/** A reused view. Messages are dropped as the stream takes more, and are passed over from the moment that they are too old. */
+export class Producers implements IdmpLimits {
+  readonly byName: NameTree<Producer>;
+  private block: Block = EMPTY_BLOCK;
+  private start = 0;
+
+  constructor(private readonly space: Space) {
+    this.byName = new NameTree(space, () => new Producer(space));
+  }
+
+  open(ref: Ref): this {
+    this.block = this.space.heap.blockOf(ref);
+    this.start = offsetOf(ref);
+    this.byName.open(this.block, this.start + PRODUCERS);
+    return this;
+  }
+
+  get idmpSeconds(): number {
+    return this.block.view.getInt32(this.start, true);
+  }
+
+  get idmpSize(): number {
+    return this.block.view.getInt32(this.start + SIZE, true);
+  }
+
+  get addedCount(): number {
+    return this.block.view.getFloat64(this.start + ADDED, true);
+  }
+
+  set addedCount(count: number) {
+    this.block.view.setFloat64(this.start + ADDED, count, true);
+  }
+
+  get duplicateCount(): number {
+    return this.block.view.getFloat64(this.start + DUPLICATES, true);
+  }
+
+  set duplicateCount(count: number) {
+    this.block.view.setFloat64(this.start + DUPLICATES, count, true);
   }
 
   /** Whether a form of RDB that has no room for it loses nothing. */
@@ -59,96 +185,84 @@ export class Producers implements IdmpLimits {
     return hasDefaults && this.byName.size + this.addedCount + this.duplicateCount === 0;
   }
 
-  find(producerName: string, name: string, nowMs: number): StreamId | undefined {
-    const record = this.byName.get(producerName)?.byName.get(name);
-    return record && !this.isOld(record, nowMs) ? record.id : undefined;
+  /** None stands for the first. Whatever moves or frees a producer must not leave it here. */
+  private get nextSwept(): Ref {
+    return this.block.view.getInt32(this.start + SWEPT, true) as Ref;
   }
 
-  add(producerName: string, name: string, id: StreamId, nowMs: number): void {
-    this.restore(producerName, { name, id: id.copy() });
+  private set nextSwept(ref: Ref) {
+    this.block.view.setInt32(this.start + SWEPT, ref, true);
+  }
+
+  find(producerName: Bytes, name: Bytes, nowMs: number): StreamId | undefined {
+    const id = this.byName.get(producerName)?.messages.get(name)?.id;
+    return id && id.roughMs > this.forgottenMs(nowMs) ? id : undefined;
+  }
+
+  add(producerName: Bytes, name: Bytes, id: StreamId, nowMs: number): void {
+    const { byName } = this;
+    this.prune(this.restore(producerName, name, id), nowMs);
     this.addedCount++;
-    this.prune(producerName, this.byName.get(producerName) as Producer, nowMs);
+    if (byName.size <= 1) return;
     // Each addition looks at one other producer, so that those that have gone quiet are dropped too.
-    const { done, value } = this.sweep.next();
-    if (done) this.sweep = this.byName[Symbol.iterator]();
-    else this.prune(value[0], value[1], nowMs);
+    const swept = this.nextSwept === NO_REF ? (byName.after() as Producer) : byName.at(this.nextSwept);
+    const { ref } = swept;
+    this.nextSwept = byName.after(swept.name)?.ref ?? NO_REF;
+    this.prune(byName.at(ref), nowMs);
   }
 
-  /** Appends a record as it is, for a copy or a load. */
-  restore(producerName: string, record: IdmpRecord): void {
-    let producer = this.byName.get(producerName);
-    if (producer === undefined) {
-      producer = new Producer();
-      this.byName.set(producerName, producer);
-      this.charge(PRODUCER_BYTES + producerName.length);
-    }
-    const old = producer.byName.get(record.name);
-    if (old) producer.queue.splice(producer.queue.indexOf(old, producer.first), 1);
-    else this.charge(RECORD_BYTES + record.name.length);
-    producer.byName.set(record.name, record);
-    producer.queue.push(record);
+  /** Appends a message whatever the limits, for a load. */
+  restore(producerName: Bytes, name: Bytes, id: StreamId): Producer {
+    const producer = this.byName.get(producerName) ?? this.byName.add(producerName);
+    producer.append(name, id);
+    return producer;
   }
 
-  /** A change of either limit forgets every record, as in Redis. */
+  /** A change of either limit forgets every message, as in Redis. */
   setLimits(idmpSeconds: number, idmpSize: number): void {
-    this.idmpSeconds = idmpSeconds;
-    this.idmpSize = idmpSize;
-    this.byName.clear();
-    this.charge(-this.sizeBytes);
-  }
-
-  get names(): string[] {
-    return this.byName.keys();
-  }
-
-  recordsOf(producerName: string): IdmpRecord[] {
-    return this.byName.get(producerName)?.records ?? [];
+    this.block.view.setInt32(this.start, idmpSeconds, true);
+    this.block.view.setInt32(this.start + SIZE, idmpSize, true);
+    if (this.byName.size === 0) return;
+    this.space.freeAll((mover) => this.trace(mover));
+    this.byName.forgetAll();
   }
 
   /** How many producers and IDs are remembered now. */
   count(nowMs: number): { producers: number; ids: number } {
     const counts = { producers: 0, ids: 0 };
-    for (const { queue, first } of this.byName.values()) {
-      let firstLive = first;
-      while (firstLive < queue.length && this.isOld(queue[firstLive], nowMs)) firstLive++;
-      counts.ids += queue.length - firstLive;
-      if (firstLive < queue.length) counts.producers++;
-    }
+    this.byName.visitAll((producer) => {
+      const liveCount = producer.size - producer.countUpTo(this.forgottenMs(nowMs));
+      counts.ids += liveCount;
+      if (liveCount > 0) counts.producers++;
+    });
     return counts;
   }
 
-  /** A copy for a clone of its heap, which has been charged already. */
-  cloneInto(heap: Heap): Producers {
-    const copy = new Producers(heap, this);
-    copy.addedCount = this.addedCount;
-    copy.duplicateCount = this.duplicateCount;
-    for (const [name, { records }] of this.byName) for (const record of records) copy.restore(name, record);
-    heap.charge(-copy.sizeBytes);
-    return copy;
+  /** Its part of a `Trace`, after its own record. */
+  trace(mover: Mover): void {
+    this.nextSwept = NO_REF;
+    this.byName.trace(mover, (producer) => producer.trace(mover));
   }
 
-  private isOld({ id }: IdmpRecord, nowMs: number): boolean {
-    return id.roughMs <= nowMs - this.idmpSeconds * 1000;
+  /** Passes a producer, which must be there, and its messages through `Heap.relocate`. */
+  relocate(name: Bytes, relocator: Mover): void {
+    const wasNextSwept = this.byName.get(name)?.ref === this.nextSwept;
+    const producer = this.byName.relocate(name);
+    if (wasNextSwept) this.nextSwept = producer.ref;
+    producer.trace(relocator);
   }
 
-  private prune(producerName: string, producer: Producer, nowMs: number): void {
-    const { byName, queue } = producer;
-    while (byName.size > this.idmpSize || (byName.size > 0 && this.isOld(queue[producer.first], nowMs))) {
-      const { name } = queue[producer.first++];
-      byName.delete(name);
-      this.charge(-RECORD_BYTES - name.length);
-    }
-    if (byName.size === 0) {
-      this.byName.delete(producerName);
-      this.charge(-PRODUCER_BYTES - producerName.length);
-    } else if (producer.first > byName.size) {
-      producer.queue = producer.records;
-      producer.first = 0;
-    }
+  /** The time of the latest entry that is too old. */
+  private forgottenMs(nowMs: number): number {
+    return nowMs - this.idmpSeconds * 1000;
   }
 
-  private charge(sizeBytes: number): void {
-    this.sizeBytes += sizeBytes;
-    this.heap.charge(sizeBytes);
+  private prune(producer: Producer, nowMs: number): void {
+    while (producer.size > this.idmpSize) producer.removeAt(0);
+    for (let left = producer.countUpTo(this.forgottenMs(nowMs)); left > 0; left--) producer.removeAt(0);
+    if (producer.size > 0) return;
+    if (producer.ref === this.nextSwept) this.nextSwept = NO_REF;
+    this.space.freeAll((mover) => producer.trace(mover));
+    this.byName.remove(producer.name);
   }
 }

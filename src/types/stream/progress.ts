@@ -40,5 +40,5 @@ export function lagOf(log: StreamLog, { entriesRead, lastId }: Group): number | 
 
 /** Whether some group has yet to read or to acknowledge the entry. */
 export function isStillNeeded({ groups }: StreamLog, id: StreamId): boolean {
-  return groups.items.some((group) => group.lastId.compare(id) < 0 || group.pending.find(id));
+  return groups.some((group) => group.lastId.compare(id) < 0 || group.pending.find(id));
 }

@@ -247,6 +247,44 @@ test("groups and consumers stay in order through removals and compaction, in a s
   }
 });
 
+test("idempotent IDs match a model through repeats, compaction and a copy, and give their memory back", () => {
+  for (const [producerCount, idmpSize] of [
+    [3, 5],
+    [60, 40],
+  ]) {
+    const random = new Random(idmpSize);
+    const holder = new Holder();
+    const open = (key?: string) => holder.open(key).openProducers({ idmpSeconds: 1000, idmpSize });
+    const model = new Map<string, [name: string, ms: number][]>();
+    for (let ms = 1; ms <= 8000; ms++) {
+      const [producer, name] = [`p${random.int(1, producerCount)}`, `m${random.int(1, idmpSize * 2)}`];
+      const messages = model.get(producer) ?? [];
+      const known = open().find(Bytes.from(producer), Bytes.from(name), ms);
+      assert.equal(known?.ms, messages.find(([each]) => each === name)?.[1]);
+      open().add(Bytes.from(producer), Bytes.from(name), new StreamId().set(ms, 0), ms);
+      model.set(
+        producer,
+        [...messages.filter(([each]) => each !== name), [name, ms] as [string, number]].slice(-idmpSize),
+      );
+      holder.compact(1);
+    }
+    holder.compact();
+    assert.equal(holder.open().cell.large !== undefined, producerCount > 3);
+    holder.copy("s", "copy");
+    open().setLimits(1, 1);
+    assert.deepEqual(open().count(0), { producers: 0, ids: 0 });
+    for (const [name, messages] of model) {
+      const producer = open("copy").byName.get(Bytes.from(name));
+      const stored = Array.from({ length: producer.size }, (_, index) => {
+        const { name, id } = producer.messageAt(index);
+        return [String(name), id.ms];
+      });
+      assert.deepEqual(stored, messages);
+    }
+    assert.equal(holder.leakedBytes("s", "copy"), 0);
+  }
+});
+
 test("a trimmed stream returns its segments", () => {
   const holder = new Holder();
   const items = Args.of("field", "x".repeat(100));

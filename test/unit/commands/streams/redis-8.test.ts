@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
+import { MAX_SCANNED } from "../../../../src/types/stream/idle-order.ts";
 import { pairsOf, range, Server } from "../../../support/recording-engine.ts";
 import { Peer } from "../../engine/messaging/peer.ts";
 
@@ -66,10 +67,12 @@ test("CLAIM gives the released entries in the order of their release, then the o
     action: fc.constantFrom("XNACK", "XCLAIM", "XACK", "CLAIM", "wait"),
     number: fc.integer({ min: 1, max: 12 }),
   });
+  // A short pending list is searched and a long one sorted. The middle one shrinks from long to short.
+  const counts = fc.constantFrom(12, MAX_SCANNED + 3, MAX_SCANNED + 13);
   fc.assert(
-    fc.property(fc.array(step, { maxLength: 60, size: "max" }), (steps) => {
-      const { server, run } = setUp(...entries("s", 12), "XGROUP CREATE s g 0", "XREADGROUP GROUP g c STREAMS s >");
-      let queue = range(12, (at) => ({ id: `${at + 1}-0`, ms: server.nowMs }));
+    fc.property(counts, fc.array(step, { maxLength: 60, size: "max" }), (count, steps) => {
+      const { server, run } = setUp(...entries("s", count), "XGROUP CREATE s g 0", "XREADGROUP GROUP g c STREAMS s >");
+      let queue = range(count, (at) => ({ id: `${at + 1}-0`, ms: server.nowMs }));
       const requeue = (id, ms) => {
         if (queue.some((entry) => entry.id === id))
           queue = [...queue.filter((entry) => entry.id !== id), { id, ms }].sort((a, b) => a.ms - b.ms);
