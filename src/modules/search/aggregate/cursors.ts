@@ -47,7 +47,7 @@ export class Cursors {
       this.close(cursor);
       throw new ReplyError("The index was dropped while the cursor was idle");
     }
-    index.dropExpired();
+    index.followExpiry();
     if (count > 0) cursor.count = count;
     this.advance(call, cursor);
   }

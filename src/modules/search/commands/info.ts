@@ -151,7 +151,7 @@ function describeIndex(call: Call): ReportMap {
   const indexes = indexesOf(call);
   const name = call.args.text(1);
   const index = indexes.use(call, name);
-  index.dropExpired();
+  index.followExpiry();
   return { ...describeSchema(index.schema), ...describeSizes(index), ...describeWork(index, indexes) };
 }
 

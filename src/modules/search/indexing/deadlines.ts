@@ -1,3 +1,4 @@
+import type { Bytes } from "../../../memory/bytes.ts";
 import type { Column } from "../storage/columns.ts";
 import type { Documents } from "../storage/documents.ts";
 
@@ -22,9 +23,9 @@ export class Deadlines {
     this.earliestMs = Math.min(this.earliestMs, deadlineMs);
   }
 
-  /** The live documents whose deadlines are before `nowMs`. Their deadlines are forgotten. */
-  takeDue(nowMs: number): number[] {
-    const due: number[] = [];
+  /** The keys of the live documents whose deadlines are before `nowMs`. Their deadlines are forgotten. */
+  takeDue(nowMs: number): Bytes[] {
+    const due: Bytes[] = [];
     if (this.earliestMs >= nowMs) return due;
     this.earliestMs = Infinity;
     for (let group = 0; group < this.groups.length; group++) {
@@ -40,7 +41,7 @@ export class Deadlines {
   }
 
   /** Returns the earliest deadline that is left. */
-  private takeDueOf(group: number, nowMs: number, due: number[]): number {
+  private takeDueOf(group: number, nowMs: number, due: Bytes[]): number {
     const { documents } = this;
     const deadlines = this.deadlines.values;
     const end = Math.min((group + 1) << GROUP_BITS, documents.lastDoc + 1);
@@ -48,7 +49,7 @@ export class Deadlines {
     for (let doc = group << GROUP_BITS; doc < end; doc++) {
       if (deadlines[doc] < nowMs) {
         deadlines[doc] = Infinity;
-        if (documents.isLive(doc)) due.push(doc);
+        if (documents.isLive(doc)) due.push(documents.keyOf(doc).copy());
       }
       earliestMs = Math.min(earliestMs, deadlines[doc]);
     }

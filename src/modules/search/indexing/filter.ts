@@ -25,7 +25,7 @@ function compile(expression: string, excusesMissing: boolean, check: (name: stri
 }
 
 /** The FILTER of FT.CREATE. It throws a `ReplyError` if the expression is not valid. A key that it fails on is left out. */
-export function compileFilter(expression: string, _schema: Schema): KeyFilter {
+export function compileFilter(expression: string): KeyFilter {
   return compile(expression, true, () => {});
 }
 

@@ -86,7 +86,7 @@ export class Indexes implements KeyspaceObserver {
 
   complete(index: SearchIndex): void {
     while (this.scanCursors.has(index)) this.scanStep(index);
-    index.dropExpired();
+    index.followExpiry();
   }
 
   add(schema: Schema, scans: boolean): SearchIndex {

@@ -17,6 +17,7 @@ import { Deadlines } from "./deadlines.ts";
 import { openDocument, type StoredDocument } from "./document.ts";
 import { compileFilter, type KeyFilter } from "./filter.ts";
 import { Fingerprint } from "./fingerprint.ts";
+import { LeftOut } from "./left-out.ts";
 import { IndexingCounts, IndexStatistics } from "./statistics.ts";
 
 /** With fewer dead documents than this, or than half the living, renumbering waits for the periodic sweep. */
@@ -47,13 +48,14 @@ export class SearchIndex {
   private readonly fingerprint = new Fingerprint();
   private fingerprintSeed = 0;
   private deadlines: Deadlines | undefined = undefined;
+  private leftOut: LeftOut | undefined = undefined;
   private readonly openKey = new Bytes();
 
   constructor(
     readonly engine: Engine,
     readonly schema: Schema,
   ) {
-    this.filter = schema.filter === undefined ? undefined : compileFilter(schema.filter, schema);
+    this.filter = schema.filter === undefined ? undefined : compileFilter(schema.filter);
     this.prefixes = schema.prefixes.map(Bytes.from);
     this.arena = new Arena(engine.memory);
     this.documents = new Documents(this.arena);
@@ -129,24 +131,22 @@ export class SearchIndex {
   update(key: Bytes, entry: Entry | undefined): void {
     const document = entry && openDocument(entry, this.schema);
     try {
-      if (entry === undefined || document === undefined || this.filter?.(document) === false) this.removeKey(key);
-      else this.put(document, entry);
+      this.leftOut?.remove(key);
+      if (entry === undefined || document === undefined) this.removeKey(key);
+      else if (!this.admit(document, entry)) this.leaveOut(document, entry);
       if (this.isSweeping) this.sweep(SWEPT_PER_WRITE);
       else if (this.documents.deadCount >= Math.max(RENUMBER_FROM_DEAD, this.documents.size / 2)) this.renumber();
     } catch (error) {
-      if (!(error instanceof IndexingError || error instanceof OutOfMemoryError)) throw error;
+      if (!(error instanceof OutOfMemoryError)) throw error;
       this.statistics.noteFailure(key, error);
       this.removeKey(key);
     }
   }
 
-  /** Before a query: drops what has expired, whether or not the keyspace has got round to it. */
-  dropExpired(): void {
-    const { keyspace } = this.engine;
-    const due = this.deadlines?.takeDue(keyspace.expiredBeforeMs);
-    if (due === undefined || due.length === 0) return;
-    for (const key of due.map((doc) => this.documents.keyOf(doc).copy()))
-      this.update(key, keyspace.databases[0].peek(key));
+  /** Before a query: takes in what has expired, whether or not the keyspace has got round to it. */
+  followExpiry(): void {
+    if (this.deadlines) this.updateDue(this.deadlines);
+    if (this.leftOut) this.updateDue(this.leftOut);
   }
 
   /** Closes the gaps that dead documents have left. `sweep` must then be called until it is done. */
@@ -174,6 +174,32 @@ export class SearchIndex {
     for (const index of this.fieldIndexes) index.release?.();
     this.arena.release();
     this.engine.memory.refund(INDEX_OBJECT_BYTES + FIELD_OBJECT_BYTES * this.views.length);
+  }
+
+  private updateDue(keys: Deadlines | LeftOut): void {
+    const { keyspace } = this.engine;
+    for (const key of keys.takeDue(keyspace.expiredBeforeMs)) this.update(key, keyspace.databases[0].peek(key));
+  }
+
+  /** False if the FILTER, or a value of the wrong kind, keeps the document out. */
+  private admit(document: StoredDocument, entry: Entry): boolean {
+    try {
+      if (this.filter?.(document) === false) return false;
+      this.put(document, entry);
+      return true;
+    } catch (error) {
+      if (!(error instanceof IndexingError)) throw error;
+      this.statistics.noteFailure(document.key, error);
+      return false;
+    }
+  }
+
+  private leaveOut(document: StoredDocument, entry: Entry): void {
+    this.removeKey(document.key);
+    const deadlineMs = entry.variant ? document.earliestDeadlineMs : Infinity;
+    if (deadlineMs === Infinity) return;
+    this.leftOut ??= new LeftOut(this.arena);
+    this.leftOut.add(document.key, deadlineMs);
   }
 
   private removeKey(key: Bytes): void {

@@ -58,6 +58,29 @@ test("an expired key or field is never found, though nothing has deleted it yet"
   }
 });
 
+test("a key enters once the field that kept it out has expired, though nothing has deleted that yet", () => {
+  const { server, find } = withIndex(`FILTER !exists(@hidden) ${DEFINITION}`);
+  fill(server, 300);
+  for (let at = 0; at < 300; at++) {
+    const field = at % 2 ? "hidden" : "n";
+    server.call("HSETEX", `doc:${at}`, "PX", 5, "FIELDS", 1, "other", "first to go");
+    server.call("HSETEX", `doc:${at}`, "PX", at < 200 ? 10 : 20, "FIELDS", 1, field, "no number");
+  }
+  server.call("DEL", "doc:0");
+  server.call("HPERSIST", "doc:1", "FIELDS", 1, "hidden");
+  const replica = server.replica();
+  for (const [elapsedMs, count] of [
+    [6, 0],
+    [5, 198],
+    [10, 298],
+  ]) {
+    server.nowMs += elapsedMs;
+    replica.nowMs += elapsedMs;
+    assert.equal(find("hello").length, count);
+    assert.deepEqual(replica.call("FT.SEARCH", "idx", "hello", "LIMIT", 0, 0), [count]);
+  }
+});
+
 test("an evicted key is not found", () => {
   const { server, find } = withIndex(DEFINITION);
   fill(server, 3000);
