@@ -91,6 +91,8 @@ interface ValueTypeDeclaration<V extends View> {
   codec: Codec<V>;
   /** The letter of its events in notify-keyspace-events. The default is that of modules. */
   eventClass?: string;
+  /** Those of its own events that are in the class "g" instead. */
+  genericEvents?: readonly string[];
   /** As OBJECT ENCODING gives it. The default is "raw". */
   encoding?(view: V): string;
   /** Its elements, or a string's bytes, for the histograms of key sizes. */
@@ -122,6 +124,7 @@ export class ValueType<V extends View = View> {
   readonly createView: (cell: Cell) => V;
   readonly codec: Codec;
   readonly eventClass: string;
+  readonly genericEvents: readonly string[];
   readonly encoding: (view: View) => string;
   readonly size: ((view: View) => number) | undefined;
   readonly isEmpty: ((view: View) => boolean) | undefined;
@@ -138,6 +141,7 @@ export class ValueType<V extends View = View> {
     this.createView = declaration.createView;
     this.codec = erased.codec;
     this.eventClass = declaration.eventClass ?? "d";
+    this.genericEvents = declaration.genericEvents ?? [];
     this.encoding = erased.encoding ?? (() => "raw");
     this.size = erased.size;
     this.isEmpty = erased.isEmpty;

@@ -12,8 +12,7 @@ import { PubSub } from "./pubsub.ts";
 const ALL_CLASSES = "g$lshzxetda";
 const LETTERS = `${ALL_CLASSES}nocKEmSTIV`;
 
-const GENERIC_EVENTS =
-  "del expire persist rename_from rename_to move_from move_to copy_to restore ts.incrby ts.decrby".split(" ");
+const GENERIC_EVENTS = "del expire persist rename_from rename_to move_from move_to copy_to restore".split(" ");
 /** Any other event is in the class of its key's type. */
 const CLASS_OF_EVENT = new Map([
   ...GENERIC_EVENTS.map((event): [string, string] => [event, "g"]),
@@ -88,7 +87,7 @@ export class Notifications implements KeyspaceObserver {
     if (isReplacing && !ADDING_EVENTS.has(event)) this.publishReplacement(db, key);
     else if (isReplacing && this.letters.has("n") && this.isOtherTypeByKey.has(key.toString()))
       this.publish(db, key, "new");
-    const eventClass = CLASS_OF_EVENT.get(event);
+    const eventClass = CLASS_OF_EVENT.get(event) ?? (type.genericEvents.includes(event) ? "g" : undefined);
     const isWanted = this.letters.has(eventClass ?? type.eventClass);
     if (isWanted) this.publish(db, key, event);
     if (isReplacing) this.publishReplacement(db, key);

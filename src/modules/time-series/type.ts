@@ -7,6 +7,7 @@ export const TimeSeries = new ValueType<Series>({
   name: "TSDB-TYPE",
   createView: (cell) => new Series(cell),
   codec: seriesCodec,
+  genericEvents: ["ts.incrby", "ts.decrby"],
   annexed: annexedSeries,
   moved: relink,
 });

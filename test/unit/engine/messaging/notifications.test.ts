@@ -33,6 +33,13 @@ test(`each channel gets the events that ${recorded.server} publishes, in its ord
   }
 });
 
+test("TS.INCRBY and TS.DECRBY are generic events, as in RedisTimeSeries", async (t) => {
+  const { db, heard } = await listening(t, "Kg");
+  await db.call("TS.ADD", "k", 1, 1);
+  for (const name of ["TS.INCRBY", "TS.DECRBY"]) await db.call(name, "k", 1, "TIMESTAMP", 2);
+  assert.deepEqual(await heard(), ["__keyspace@0__:k ts.incrby", "__keyspace@0__:k ts.decrby"]);
+});
+
 test("fields are announced on four kinds of channel, also when they expire", async (t) => {
   const { db, heard } = await listening(t, "hSTIV");
   await db.call("HSET", "k", "a,1", 1, "b", 2);
