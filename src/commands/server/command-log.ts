@@ -134,7 +134,14 @@ export class CommandLogs {
     const least = config.get(THRESHOLDS[type]);
     if (least < 0 || amount < least) return false;
     const { transport, name } = call.client;
-    const fields = [Math.floor(host.nowMs() / 1000), amount, shortenedWords(call), transport.address, name];
+    const fields = [
+      Math.floor(host.nowMs() / 1000),
+      amount,
+      shortenedWords(call),
+      transport.address,
+      name,
+      call.args.count,
+    ];
     this.byType[type].add(fields, config.get(MAX_LENGTHS[type]));
     return true;
   }
@@ -182,7 +189,9 @@ function logCommands(container: "slowlog" | "commandlog"): Command[] {
         const { args, reply } = call;
         if (!hasType) checkArgumentLimit(args, 3);
         const count = args.count > 2 ? args.integerBetween(2, -1, 2 ** 63, BAD_COUNT) : DEFAULT_COUNT;
-        reply.value(logOf(call).latest(count));
+        const entries = logOf(call).latest(count);
+        // Only Redis's entry ends with the number of words.
+        reply.value(hasType ? entries.map((entry) => entry.slice(0, -1)) : entries);
       },
     }),
     command({
