@@ -94,13 +94,6 @@ export const printsProfileClock = setting({
   default: "yes",
 });
 
-export const enablesUnstableFeatures = setting({
-  name: "search-enable-unstable-features",
-  summary: "Allows the functions of FT.AGGREGATE that Redis calls unstable.",
-  kind: yesNo,
-  default: "no",
-});
-
 const FIXED = true;
 
 /** A name, a default, the least and the most, and whether it is fixed at start. */
@@ -139,6 +132,7 @@ const INERT_SWITCHES: [string, string, boolean?][] = [
   ["_info-on-zero-indexes", "no"],
   ["_numeric-compress", "no"],
   ["_prioritize-intersect-union-children", "no"],
+  ["enable-unstable-features", "no"],
   ["monitor-expiration", "yes"],
   ["no-gc", "no", FIXED],
   ["no-mem-pools", "no", FIXED],
@@ -165,7 +159,6 @@ export const searchSettings: Setting[] = [
   onFullMemory,
   defaultScorer,
   printsProfileClock,
-  enablesUnstableFeatures,
   limited("search-ext-load", [""], "Native extensions cannot be loaded.", FIXED),
   inert("search-friso-ini", anyText, "", FIXED),
   inert("search-gc-policy", anyText, "fork", FIXED),

@@ -11,7 +11,7 @@ import { COMPILED_KERNELS } from "./compiled-kernels.js";
 import type { Kernel } from "./kernel.ts";
 
 /** The most vectors in one call of a kernel: all the links of a node with the largest M, and a few more. */
-export const MAX_BATCH = 2 * 4096 + 32;
+const MAX_BATCH = 2 * 4096 + 32;
 /** 65,536 components of 8 bytes. */
 export const MAX_VECTOR_BYTES = 2 ** 19;
 /** Keeps every address a positive 32-bit integer. */

@@ -46,7 +46,7 @@ export const at =
 export const shapeOnly = scalars((reply) => (reply.text === undefined ? reply : { type: reply.type, raw: "" }));
 
 /** Keeps only the type. */
-export const typeOnly: Normaliser = ({ type }) => ({ type, raw: "" });
+const typeOnly: Normaliser = ({ type }) => ({ type, raw: "" });
 
 const sortedInGroups =
   (size: number): Normaliser =>

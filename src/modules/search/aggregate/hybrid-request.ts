@@ -21,7 +21,7 @@ const VECTOR_OPTIONS: Record<"KNN" | "RANGE", Record<string, [min: number, isWho
 };
 
 /** The VSIM clause. */
-export class VectorClause {
+class VectorClause {
   readonly fieldName: string;
   readonly parameter: string;
   readonly search: "KNN" | "RANGE";
@@ -87,7 +87,7 @@ export class VectorClause {
 }
 
 /** The COMBINE clause. */
-export class Combination {
+class Combination {
   isLinear = false;
   /** How many of each search's best take part. */
   window = 20;

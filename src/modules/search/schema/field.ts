@@ -49,7 +49,7 @@ export interface FieldType<Settings = unknown> {
   createIndex(field: Field<Settings>, index: SearchIndex): FieldIndex;
 }
 
-export const NO_TEXT_ID = -1;
+const NO_TEXT_ID = -1;
 
 export class Field<Settings = unknown> {
   /** What only its type understands. */

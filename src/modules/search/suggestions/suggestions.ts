@@ -40,7 +40,7 @@ function decode({ block, start, end }: Bytes): Suggestion {
 }
 
 /** Its names are the strings in folded case. */
-export class SuggestionWalk implements NameWalk {
+class SuggestionWalk implements NameWalk {
   name: Bytes | undefined = undefined;
   private walk = undefined as unknown as Walk;
   private readonly folded = new Bytes();

@@ -16,7 +16,7 @@ export const LANGUAGES = `english arabic basque catalan chinese danish dutch fin
 /** The first character of a term that is derived from a word. */
 export const STEM_MARK = "+";
 export const SYNONYM_MARK = "~";
-export const SOUND_MARK = "<";
+const SOUND_MARK = "<";
 
 /** Whether a term stands for words, and is none itself. */
 export function isDerived(term: string): boolean {
