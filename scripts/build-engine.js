@@ -86,7 +86,7 @@ export const withoutRequiredBuiltins = (code) =>
 
 /**
  * Jest loads only CommonJS, and only `require` can load a feature in the middle of a command. A bundler's own CommonJS
- * reads each import from an object at every use, where these constants cost nothing.
+ * reads each import from an object at every use, where these variables cost nothing.
  */
 function toCommonJs(code) {
   const fields = (list, pattern) => list.replace(/([\w$]+) as ([\w$]+)/g, pattern);
@@ -94,9 +94,9 @@ function toCommonJs(code) {
     .replace(/^import ([\w$]+), (\{[^}]*\} from ("[^"]+");)/gm, "import $1 from $3;\nimport $2")
     .replace(
       /^import\s*\{([^}]*)\}\s*from\s*("[^"]+");/gm,
-      (_, list, path) => `const {${fields(list, "$1: $2")}} = require(${path});`,
+      (_, list, path) => `var {${fields(list, "$1: $2")}} = require(${path});`,
     )
-    .replace(/^import (?:\* as )?([\w$]+) from ("[^"]+");/gm, "const $1 = require($2);")
+    .replace(/^import (?:\* as )?([\w$]+) from ("[^"]+");/gm, "var $1 = require($2);")
     .replace(/^import ("[^"]+");/gm, "require($1);")
     .replace(/^export\s*\{([^}]*)\}\s*from\s*("[^"]+");/gm, (_, list, path) => {
       return `{ const {${fields(list, "$1: $2")}} = require(${path}); Object.assign(module.exports, {${fields(list, "$2")}}); }`;
@@ -144,11 +144,13 @@ export async function buildEngine(features, input) {
     minifyInternalExports: false,
     comments: false,
     polyfillRequire: false,
+    // Each read of a `const` from a function checks that it is set, which counts against V8's inlining budget.
+    topLevelVar: true,
   });
   rmSync(PARTS, { recursive: true, force: true });
   mkdirSync(PARTS, { recursive: true });
-  // V8 reads it sooner without indentation and in ASCII. Names stay, for profiles and stack traces.
-  const options = { minifyWhitespace: true, lineLimit: 200, charset: "ascii" };
+  // V8 reads it sooner when short and in ASCII. Names at the top level and of methods stay, for profiles and stack traces.
+  const options = { minify: true, lineLimit: 200, charset: "ascii" };
   const buildId = output.reduce((hash, { code }) => hash.update(code), createHash("sha1")).digest("hex");
   const write = async ({ fileName, code }) => {
     const script = withSharedParts(toCommonJs(code), fileName, buildId);

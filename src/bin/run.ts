@@ -13,7 +13,7 @@ import { daemonize } from "../server/program.ts";
 import { Config, type Directive } from "../settings/config.ts";
 import { SettingError } from "../settings/kinds.ts";
 import { escapeUnsafe, Log } from "./log.ts";
-import type { serve } from "./server.ts";
+import type { Serve } from "./server.ts";
 import { httpUrlOf, localHostOf, urlsOf } from "./urls.ts";
 
 const USAGE = `Usage: merzdb run [file.conf] [--setting value ...] -- COMMAND [argument ...]
@@ -87,7 +87,7 @@ function runCommand(words: string[], variables: Record<string, string>): Promise
 }
 
 /** Gives the exit status. */
-export async function run(argv: string[], runServer: typeof serve): Promise<number> {
+export async function run(argv: string[], runServer: Serve): Promise<number> {
   if (argv[0] === "--help" || argv[0] === "-h") {
     console.log(USAGE);
     return 0;

@@ -19,7 +19,7 @@ import { MetricsSwitch } from "./metrics-switch.ts";
 import { run } from "./run.ts";
 import { followOomScore, followTitle, keepPidFile, notifyReady, pinToProcessors } from "./supervision.ts";
 import { httpUrlOf, urlsOf } from "./urls.ts";
-import { collectGarbage, favourMainThread, raiseInliningBudget, startCollection } from "./v8-tuning.ts";
+import { collectGarbage, favourMainThread, startCollection, tuneV8 } from "./v8-tuning.ts";
 
 /** The first line of the log. */
 function greeting(instance: Instance): string {
@@ -31,12 +31,13 @@ function greeting(instance: Instance): string {
 }
 
 /** With `during`, the server lives as long as that does, and leaves the signals to it. */
-export async function serve(
+export type Serve = (
   commandLine: CommandLine,
   log: Log,
   during?: (instance: Instance) => Promise<void>,
-): Promise<void> {
-  raiseInliningBudget();
+) => Promise<void>;
+
+async function serve(keepCode: () => void, ...[commandLine, log, during]: Parameters<Serve>): Promise<void> {
   favourMainThread();
   const host = { ...nodeHost, log: log.write, collectGarbage, startCollection };
   const instance = new Instance(catalog, commandLine.directives, host);
@@ -61,6 +62,8 @@ export async function serve(
     if (!network.isListening) throw new SettingError("the settings give nowhere to listen");
     log.begin(greeting(instance));
     await metrics.start();
+    keepCode();
+    tuneV8();
     await instance.open();
     // Only now is it sure that no other server has this port or folder, and with them this file.
     keepPidFile(engine);
@@ -76,7 +79,7 @@ export async function serve(
   log.write("notice", "Stopped");
 }
 
-async function start(argv: string[]): Promise<void> {
+async function start(argv: string[], keepCode: () => void): Promise<void> {
   const isDaemon = argv[0] === DAEMON_FLAG;
   const commandLine = isDaemon ? await receiveCommandLine() : readCommandLine(argv);
   const config = new Config(catalog.settingsByName);
@@ -84,7 +87,7 @@ async function start(argv: string[]): Promise<void> {
   if (config.get(daemonize) && !isDaemon && !supervisorOf(config)) return startDaemon(commandLine);
   const log = new Log(config);
   try {
-    await serve(commandLine, log);
+    await serve(keepCode, commandLine, log);
   } catch (error) {
     log.begin();
     if (config.get(logFile)) log.write("warning", messageOf(error));
@@ -107,11 +110,11 @@ Another program has port ${port}. If it is a Redis or a merzdb, "merzdb cli -p $
 Stop it, or take another port, as with --port ${other}.`;
 }
 
-export async function main(argv: string[]): Promise<number> {
+export async function main(argv: string[], keepCode: () => void): Promise<number> {
   try {
-    if (argv[0] === "run") return await run(argv.slice(1), serve);
+    if (argv[0] === "run") return await run(argv.slice(1), serve.bind(undefined, keepCode));
     if (["help", "--help", "-h"].includes(argv[0])) console.log(help(argv[1]));
-    else await start(argv);
+    else await start(argv, keepCode);
     return 0;
   } catch (error) {
     console.error(`merzdb: ${messageOf(error).split("\n").map(escapeUnsafe).join("\n")}`);

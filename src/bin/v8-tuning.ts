@@ -3,13 +3,18 @@ import { availableParallelism, constants, getPriority, setPriority } from "node:
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 
+const isOnOneCore = (): boolean => process.platform === "linux" && availableParallelism() === 1;
+
 /**
- * A command is many small functions, more than V8 inlines into one by default. Twice the budget takes a tenth off
- * a pipelined GET. More gains about 3%, and doubles the time to full speed. Only the server does this: an embedded
- * instance is a guest.
+ * Only the server does this: an embedded instance is a guest. Call it late, since Node's own modules load slowly
+ * under changed flags, but before the data is loaded, which makes code hot.
  */
-export function raiseInliningBudget(): void {
+export function tuneV8(): void {
+  // A command is many small functions, more than V8 inlines into one by default. Twice the budget takes a tenth off
+  // a pipelined GET. More gains about 3%, and doubles the time to full speed.
   setFlagsFromString("--max-inlined-bytecode-size-cumulative=2000");
+  // A collection would wait for helpers that are queued behind the compiler.
+  if (isOnOneCore()) setFlagsFromString("--no-parallel-scavenge");
 }
 
 /** At this distance V8's four threads together weigh a little less than the main one. */
@@ -20,9 +25,7 @@ const HELPER_NICENESS = 7;
  * wait 20 ms whenever new code turns hot. It must run before any file work, whose threads should keep their priority.
  */
 export function favourMainThread(): void {
-  if (process.platform !== "linux" || availableParallelism() > 1) return;
-  // A collection would wait for helpers that are queued behind the compiler.
-  setFlagsFromString("--no-parallel-scavenge");
+  if (!isOnOneCore()) return;
   try {
     const priority = Math.min(getPriority() + HELPER_NICENESS, constants.priority.PRIORITY_LOW);
     // Linux keeps a priority for each thread.

@@ -70,11 +70,21 @@ export class CommandTable {
   private search(name: Bytes): Command | undefined {
     if (name.length > MAX_NAME_BYTES) return undefined;
     let hash = 0;
-    for (let at = 0; at < name.length; at++) hash = mix(hash, lowerCase(name.at(at)));
+    for (let at = 0; at < name.length; at++) hash = (Math.imul(hash, 33) + lowerCase(name.at(at))) & 0xffffff;
     for (; ; hash++) {
-      const command = this.slots[hash & (SLOT_COUNT - 1)];
-      if (command === undefined || name.is(command.name)) return command;
+      const slot = hash & (SLOT_COUNT - 1);
+      const command = this.slots[slot];
+      if (command === undefined) return this.fill(slot, name);
+      if (name.is(command.name)) return command;
     }
+  }
+
+  /** A command gets its slot when it is first asked for, as hashing every name would slow the start. */
+  private fill(slot: number, name: Bytes): Command | undefined {
+    const command = this.byName.get(name.toString().replace(/[A-Z]+/g, (letters) => letters.toLowerCase()));
+    if (command === undefined || command.lastWord !== command.name) return undefined;
+    this.slots[slot] = command;
+    return command;
   }
 
   /** The command or subcommand that a request names. */
@@ -104,10 +114,6 @@ export class CommandTable {
   private addTopLevel(command: Command): Command {
     this.register(command);
     this.commands.push(command);
-    let hash = 0;
-    for (let at = 0; at < command.name.length; at++) hash = mix(hash, command.name.charCodeAt(at));
-    while (this.slots[hash & (SLOT_COUNT - 1)]) hash++;
-    this.slots[hash & (SLOT_COUNT - 1)] = command;
     return command;
   }
 
@@ -122,10 +128,6 @@ export class CommandTable {
     if (this.byName.has(command.name)) throw new Error(`the command ${command.name} is declared twice`);
     this.byName.set(command.name, command);
   }
-}
-
-function mix(hash: number, byte: number): number {
-  return (Math.imul(hash, 33) + byte) & 0xffffff;
 }
 
 function containerFor(name: string, group: string): Command {

@@ -1,4 +1,4 @@
-import { getRandomValues } from "node:crypto";
+import { randomFillSync } from "node:crypto";
 import { performance } from "node:perf_hooks";
 import timers from "node:timers";
 import { exactTimer, type Host, type Timer } from "../engine/host.ts";
@@ -18,7 +18,7 @@ const seeds = new Int32Array(64);
 let seedsLeft = 0;
 
 function randomSeed(): number {
-  if (seedsLeft === 0) seedsLeft = getRandomValues(seeds).length;
+  if (seedsLeft === 0) seedsLeft = randomFillSync(seeds).length;
   return seeds[--seedsLeft];
 }
 
