@@ -1,5 +1,6 @@
 import type { Call } from "../engine/call.ts";
 import type { Bytes } from "../memory/bytes.ts";
+import type { Reply } from "../protocol/reply.ts";
 import { POSITION_COUNT } from "../structures/table.ts";
 import type { ValueType, View } from "../types/value.ts";
 import { readCursor, ScanOptions } from "./scan.ts";
@@ -14,55 +15,39 @@ interface Scannable<Handle> {
   readonly isPacked: boolean;
   scan(cursor: number, count: number, found: Handle[]): number;
   nameAt(handle: Handle): Bytes;
-  /** Of a hash's field. */
-  valueAt?(handle: Handle): Bytes;
-  isExpiredAt?(handle: Handle): boolean;
-  /** Of a sorted set's member. */
-  scoreAt?(handle: Handle): number;
 }
 
-/** Runs SSCAN, HSCAN or ZSCAN. `omission` is the option that leaves out the values or scores. */
-export function scanMembers<Handle>(
-  call: Call,
-  type: ValueType<View & Scannable<Handle>>,
-  omission?: "novalues" | "noscores",
-): void {
+/** What differs between SSCAN, HSCAN and ZSCAN. */
+export interface MemberScan<V extends View, Handle> {
+  readonly type: ValueType<V>;
+  /** The option that leaves out the values or scores. */
+  readonly omission: "novalues" | "noscores" | undefined;
+  /** Whether a packed value has a name or value of more than `maxBytes`. */
+  hasLonger(members: V, all: readonly Handle[], maxBytes: number): boolean;
+  /** Writes the array of these members. */
+  write(reply: Reply, members: V, page: Handle[], withValues: boolean): void;
+}
+
+export function scanMembers<V extends View & Scannable<Handle>, Handle>(call: Call, scan: MemberScan<V, Handle>): void {
   const { args, db, reply } = call;
   const cursor = readCursor(args, 2);
-  const members = db.read(args.at(1), type);
+  const members = db.read(args.at(1), scan.type);
   // As in Redis, the options are not checked for a missing key.
   if (!members) return reply.value(["0", []]);
-  const options = new ScanOptions(args, 3, omission);
-  const withValues = omission !== undefined && options.withValues;
-  const [found, next] = findPage(call, members, cursor, options.count);
+  const options = new ScanOptions(args, 3, scan.omission);
+  const { count, hasPattern } = options;
+  call.noteWork(hasPattern ? Infinity : count);
+  let page: Handle[] = [];
+  let next = members.scan(cursor < PACKED_CURSOR_BASE ? cursor : 0, count, page);
+  if (page.length > count && members.isPacked && scan.hasLonger(members, page, MAX_UNPAGED_BYTES)) {
+    const { hasher } = call.engine.memory;
+    const cursorOf = (handle: Handle): number => PACKED_CURSOR_BASE + (hasher.hash(members.nameAt(handle)) >>> 0);
+    [page, next] = pageOf(page, cursorOf, cursor, count);
+  }
+  if (hasPattern) page = page.filter((handle) => options.matches(members.nameAt(handle)));
   reply.array(2);
   reply.decimal(next);
-  const begun = reply.begin();
-  let count = 0;
-  for (const handle of found) {
-    if (members.isExpiredAt?.(handle) || !options.matches(members.nameAt(handle))) continue;
-    reply.bulk(members.nameAt(handle));
-    if (withValues && members.valueAt) reply.bulk(members.valueAt(handle));
-    if (withValues && members.scoreAt) reply.bulkDouble(members.scoreAt(handle));
-    count++;
-  }
-  reply.endArray(begun, withValues ? count * 2 : count);
-}
-
-function findPage<Handle>(
-  { engine }: Call,
-  members: Scannable<Handle>,
-  cursor: number,
-  count: number,
-): [Handle[], number] {
-  const found: Handle[] = [];
-  const next = members.scan(cursor < PACKED_CURSOR_BASE ? cursor : 0, count, found);
-  const isLong = (handle: Handle): boolean =>
-    Math.max(members.nameAt(handle).length, members.valueAt?.(handle).length ?? 0) > MAX_UNPAGED_BYTES;
-  if (!members.isPacked || found.length <= count || !found.some(isLong)) return [found, next];
-  const cursorOf = (handle: Handle): number =>
-    PACKED_CURSOR_BASE + (engine.memory.hasher.hash(members.nameAt(handle)) >>> 0);
-  return pageOf(found, cursorOf, cursor, count);
+  scan.write(reply, members, page, options.withValues);
 }
 
 /** About `count` handles from `cursor` on, and the next cursor. Hash order holds while other members come and go. */

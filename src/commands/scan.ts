@@ -46,6 +46,10 @@ export class ScanOptions {
     }
   }
 
+  get hasPattern(): boolean {
+    return this.pattern !== undefined;
+  }
+
   matches(name: Bytes): boolean {
     return this.pattern === undefined || this.pattern.matches(name);
   }

@@ -10,6 +10,7 @@ import type { Engine } from "./engine.ts";
 export type Origin = "client" | "transaction" | "script";
 
 const NO_ARGS = new Args([], 0, 0);
+const MAX_UNTIMED_ELEMENTS = 256;
 
 /** What a handler sees. A client reuses one for all its commands; EXEC and scripts have their own for nested ones. */
 export class Call {
@@ -74,6 +75,11 @@ export class Call {
   beginPropagating(wordCount: number): Reply {
     this.hasPropagated = true;
     return this.engine.keyspace.propagation.beginEffect(this.db.index, wordCount);
+  }
+
+  /** For a command that `isProportional` only on small values: it is about to go through so many elements. */
+  noteWork(elementCount: number): void {
+    if (elementCount > MAX_UNTIMED_ELEMENTS) this.engine.dispatcher.timing.beginLate(this);
   }
 
   /** Closes the keys opened so far. A command that goes through many keys calls it after each. */

@@ -65,7 +65,7 @@ export interface CommandDeclaration {
   tips?: string[];
   /** The keyspace event for each key that it changes. */
   event?: string;
-  /** Not flagged `fast`, yet slow only with a large request or reply, so that small calls need not all be timed. */
+  /** Not flagged `fast`, yet slow only with a large request, reply or `call.noteWork`, so small calls need not all be timed. */
   isProportional?: boolean;
   /** Runs at once inside MULTI instead of being queued. */
   controlsTransaction?: boolean;

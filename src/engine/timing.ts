@@ -82,6 +82,14 @@ export class Timing {
     else callsToSkip[command.id] = left - 1;
   }
 
+  /** Times the rest of a call that has turned out to be a large one. */
+  beginLate(call: Call): void {
+    if (call.isTimed) return;
+    this.callsToSkip[call.command.id]++;
+    call.isTimed = true;
+    call.startedMs = this.engine.host.elapsedMs();
+  }
+
   end(call: Call, replyBytes: number): void {
     if (call.isTimed) this.record(call, replyBytes);
     else if (replyBytes > SMALL_REPLY_BYTES) this.estimate(call, replyBytes);

@@ -11,7 +11,7 @@ export function discardNamedFields(hash: HashValue, args: Args, first: number, e
   if (hash.cell.large !== undefined && !hash.mayHaveExpired) return true;
   let expired: Set<Place> | undefined;
   for (let index = first; index < end; index += step) {
-    const place = hash.members.find(args.at(index));
+    const place = hash.placeOf(args.at(index));
     if (!hash.isExpiredAt(place)) continue;
     expired ??= new Set();
     expired.add(place);

@@ -26,6 +26,9 @@ const CLASHES_PER_USE = 7;
 const CANDIDATE_BITS = 9;
 /** Fingerprints are not keyed, so names that collide must cost no more than this. They just get no code. */
 const MAX_PROBES = 8;
+/** About twice as many slots as codes. */
+const SLOT_BITS = 14;
+const NO_SLOT = -1;
 
 /** Returns the offset after the name at `at`. */
 export function skipName({ bytes }: Block, at: number): number {
@@ -45,18 +48,25 @@ export function writeName(block: Block, at: number, name: Bytes, code: number): 
   return at + nameSize(name, code);
 }
 
-function codeAt({ bytes, view }: Block, at: number): number {
+export function codeAt({ bytes, view }: Block, at: number): number {
   return bytes[at] < FIRST_LONG ? bytes[at] - FIRST_SHORT : view.getUint16(at) - (FIRST_LONG << 8) + SHORT_CODES;
 }
 
 /** A quick hash that is not keyed. */
-export function fingerprintOf({ block, start, length }: Bytes): number {
-  const end = start + length;
+export function fingerprintAt({ bytes, view }: Block, start: number, length: number): number {
+  if (length < 4)
+    return mix(
+      length,
+      length && bytes[start] | (bytes[start + (length >> 1)] << 8) | (bytes[start + length - 1] << 16),
+    );
+  const last = start + length - 4;
   let fingerprint = length;
-  let at = start;
-  for (; at + 4 <= end; at += 4) fingerprint = mix(fingerprint, block.view.getInt32(at, true));
-  for (; at < end; at++) fingerprint = mix(fingerprint, block.bytes[at]);
-  return fingerprint;
+  for (let at = start; at < last; at += 4) fingerprint = mix(fingerprint, view.getInt32(at, true));
+  return mix(fingerprint, view.getInt32(last, true));
+}
+
+export function fingerprintOf({ block, start, length }: Bytes): number {
+  return fingerprintAt(block, start, length);
 }
 
 function mix(fingerprint: number, word: number): number {
@@ -76,19 +86,16 @@ export class FieldNames {
   /** The code for a name that is being added to a hash, or NO_CODE. */
   codeFor(name: Bytes, fingerprint = fingerprintOf(name)): number {
     if (this.slots.length === 0) this.prepare();
-    const { slots } = this;
-    const home = fingerprint >>> (Math.clz32(slots.length) + 1);
-    for (let probe = 0; probe < MAX_PROBES; probe++) {
-      const slot = (home + probe) & (slots.length - 1);
-      if (slots[slot] === 0) return this.hasEarnedCode(name, fingerprint) ? this.add(name, slot) : NO_CODE;
-      if (isNameAt(this.names.block, this.starts[slots[slot] - 1], name)) return slots[slot] - 1;
-    }
-    return NO_CODE;
+    const slot = this.slotOf(name, fingerprint);
+    if (slot === NO_SLOT) return NO_CODE;
+    if (this.slots[slot] !== 0) return this.slots[slot] - 1;
+    return this.hasEarnedCode(name, fingerprint) ? this.add(name, slot) : NO_CODE;
   }
 
-  /** Whether the code at `at` stands for `name`. */
-  isCodeOf(block: Block, at: number, name: Bytes): boolean {
-    return isNameAt(this.names.block, this.starts[codeAt(block, at)], name);
+  /** The code that a name has, or NO_CODE. Some name must have one. */
+  codeOf(name: Bytes): number {
+    const slot = this.slotOf(name, fingerprintOf(name));
+    return slot === NO_SLOT || this.slots[slot] === 0 ? NO_CODE : this.slots[slot] - 1;
   }
 
   read(block: Block, at: number, into: Bytes): Bytes {
@@ -98,13 +105,25 @@ export class FieldNames {
   }
 
   pour(block: Block, at: number, sink: RangeSink): void {
-    if (block.bytes[at] < FIRST_SHORT) return sink.bulkRange(block, at + 1, block.bytes[at]);
-    const start = this.starts[codeAt(block, at)];
-    sink.bulkRange(this.names.block, start + 1, this.names.block.bytes[start]);
+    const isSpelt = block.bytes[at] < FIRST_SHORT;
+    const source = isSpelt ? block : this.names.block;
+    const start = isSpelt ? at : this.starts[codeAt(block, at)];
+    sink.bulkRange(source, start + 1, source.bytes[start]);
+  }
+
+  /** The slot that has the name's code, or else the empty one that would. */
+  private slotOf(name: Bytes, fingerprint: number): number {
+    const { slots } = this;
+    const home = fingerprint >>> (32 - SLOT_BITS);
+    for (let probe = 0; probe < MAX_PROBES; probe++) {
+      const slot = (home + probe) & ((1 << SLOT_BITS) - 1);
+      if (slots[slot] === 0 || isNameAt(this.names.block, this.starts[slots[slot] - 1], name)) return slot;
+    }
+    return NO_SLOT;
   }
 
   private prepare(): void {
-    this.slots = new Uint16Array(2 << (32 - Math.clz32(MAX_CODES >>> 1)));
+    this.slots = new Uint16Array(1 << SLOT_BITS);
     this.candidates = new Int32Array(2 << CANDIDATE_BITS);
   }
 
@@ -137,9 +156,6 @@ export class FieldNames {
   }
 }
 
-/** Names tend to differ at their ends. An empty one ends with its length, which is 0. */
 function isNameAt(block: Block, at: number, name: Bytes): boolean {
-  const { length } = name;
-  if (block.bytes[at] !== length || (length > 0 && block.bytes[at + length] !== name.at(length - 1))) return false;
-  return equalBytes(block, at + 1, name.block, name.start, length);
+  return block.bytes[at] === name.length && equalBytes(block, at + 1, name.block, name.start, name.length);
 }

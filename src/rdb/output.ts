@@ -86,7 +86,9 @@ export class RdbOutput extends ByteBuilder implements RangeSink {
     if (length <= MAX_INT32_CHARS) {
       if (length > 0 && source.bytes[start] <= NINE && this.tryInteger(source, start, length)) return;
     } else if (length >= MIN_COMPRESSED_BYTES && this.tryCompressed(source, start, length)) return;
-    const at = this.count(length).claim(length);
+    // A short length is its own byte.
+    const at = length < Prefix.length14 ? this.claim(1 + length) + 1 : this.count(length).claim(length);
+    if (length < Prefix.length14) this.block.bytes[at - 1] = length;
     copyBytes(this.block, at, source, start, length);
   }
 

@@ -4,9 +4,9 @@
  *   | length: 1 byte | bytes | length: 1 byte |                    below 254 bytes
  *   | 254 | length: 4 bytes | bytes | length: 4 bytes | 254 |      otherwise
  */
-import { type Block, EMPTY_BLOCK, equalBytes, moveBytes } from "../memory/block.ts";
-import type { Bytes } from "../memory/bytes.ts";
-import { LONG, readPrefixed, writePrefixed } from "../memory/prefixed.ts";
+import { type Block, EMPTY_BLOCK, moveBytes, sharedLength } from "../memory/block.ts";
+import { Bytes } from "../memory/bytes.ts";
+import { LONG, prefixedLength, type RangeSink, readPrefixed, writePrefixed } from "../memory/prefixed.ts";
 
 const LONG_FRAME_BYTES = 5;
 const WORD_BYTES = 4;
@@ -29,6 +29,14 @@ export function writeFramed(block: Block, at: number, element: Bytes): void {
   }
 }
 
+/** Gives `sink` the element that starts at `at`, and returns the offset after it. */
+export function pourFramed(block: Block, at: number, sink: RangeSink): number {
+  const length = prefixedLength(block, at);
+  const frame = frameBytes(length);
+  sink.bulkRange(block, at + frame, length);
+  return at + length + 2 * frame;
+}
+
 /** The offset after the element that starts at `at`. */
 function skipForward(block: Block, at: number): number {
   const length = block.bytes[at];
@@ -42,39 +50,59 @@ function skipBackward(block: Block, at: number): number {
 }
 
 /** An element that is searched for in runs. */
-export class Needle {
-  private readonly sizeBytes: number;
+class Needle {
+  /** Of the latest search: how many elements it passed, and whether the last of those is the one. */
+  passed = 0;
+  isFound = false;
+  private element = new Bytes();
   /** Elements tend to differ in the same place, so the word that told the last two apart is compared first. */
   private probeAt = 0;
-  private probe: number;
 
-  constructor(private readonly element: Bytes) {
-    this.sizeBytes = framedSize(element.length);
-    this.probe = element.length < WORD_BYTES ? 0 : element.block.view.getInt32(element.start, true);
+  for(element: Bytes): this {
+    this.element = element;
+    this.probeAt = 0;
+    return this;
   }
 
-  /** Whether it is the element between two offsets. */
-  matches(block: Block, from: number, to: number): boolean {
-    if (to - from !== this.sizeBytes) return false;
+  /** Passes at most `limit` elements from `from` towards `edge`, up to and including a match. Returns where it stops. */
+  search(block: Block, from: number, edge: number, limit: number): number {
     const { element } = this;
-    const start = from + frameBytes(element.length);
-    if (element.length < WORD_BYTES) return equalBytes(block, start, element.block, element.start, element.length);
-    return block.view.getInt32(start + this.probeAt, true) === this.probe && this.matchesWords(block.view, start);
-  }
-
-  private matchesWords(view: DataView, start: number): boolean {
-    const { element } = this;
-    for (let next = 0; next < element.length; next += WORD_BYTES) {
-      const at = Math.min(next, element.length - WORD_BYTES);
-      const word = element.block.view.getInt32(element.start + at, true);
-      if (word === view.getInt32(start + at, true)) continue;
-      this.probeAt = at;
-      this.probe = word;
-      return false;
+    const { length } = element;
+    const { bytes, view } = block;
+    const sizeBytes = framedSize(length);
+    const isForward = from < edge;
+    /** From the offset that the search has reached to the bytes of the element that it has just passed. */
+    const toBytes = frameBytes(length) - (isForward ? sizeBytes : 0);
+    let { probeAt } = this;
+    let probe = wordAt(element, probeAt);
+    let at = from;
+    let passed = 0;
+    let isFound = false;
+    while (at !== edge && passed < limit) {
+      const frame = bytes[isForward ? at : at - 1];
+      const size = frame !== LONG ? frame + 2 : isForward ? skipForward(block, at) - at : at - skipBackward(block, at);
+      at = isForward ? at + size : at - size;
+      passed++;
+      if (size !== sizeBytes || (length >= WORD_BYTES && view.getInt32(at + toBytes + probeAt, true) !== probe))
+        continue;
+      const shared = sharedLength(block, at + toBytes, element.block, element.start, length);
+      isFound = shared === length;
+      if (isFound) break;
+      probeAt = Math.min(shared, length - WORD_BYTES);
+      probe = wordAt(element, probeAt);
     }
-    return true;
+    this.probeAt = probeAt;
+    this.passed = passed;
+    this.isFound = isFound;
+    return at;
   }
 }
+
+const wordAt = ({ block, start, length }: Bytes, at: number): number =>
+  length < WORD_BYTES ? 0 : block.view.getInt32(start + at, true);
+
+/** Searches do not overlap, so one serves all. */
+export const needle = new Needle();
 
 /** A reused view of a run. */
 export class Run {
@@ -130,18 +158,16 @@ export class Run {
   /** Closes the run up over at most `limit` copies of `element` from `index` on, and tells how many there were. */
   remove(element: Bytes, index: number, limit: number): number {
     const { block, end } = this;
-    const needle = new Needle(element);
+    const sizeBytes = framedSize(element.length);
     let removed = 0;
     let gapBytes = 0;
     let keptFrom = end;
-    for (let at = this.offsetOf(index); at < end && removed < limit; ) {
-      const next = skipForward(block, at);
-      if (needle.matches(block, at, next)) {
-        if (removed++ > 0) moveBytes(block, keptFrom - gapBytes, keptFrom, at - keptFrom);
-        gapBytes += next - at;
-        keptFrom = next;
-      }
-      at = next;
+    needle.for(element);
+    for (let at = this.offsetOf(index); removed < limit; keptFrom = at) {
+      at = needle.search(block, at, end, this.count);
+      if (!needle.isFound) break;
+      if (removed++ > 0) moveBytes(block, keptFrom - gapBytes, keptFrom, at - sizeBytes - keptFrom);
+      gapBytes += sizeBytes;
     }
     moveBytes(block, keptFrom - gapBytes, keptFrom, end - keptFrom);
     this.end -= gapBytes;

@@ -37,6 +37,9 @@ const TAG_COUNT = 0x10000;
 const INDEX_MASK = 0xffff;
 const MAX_BYTES = 0xfffe;
 
+const CACHE_LINE_BYTES = 64;
+const WARMED_BYTES_PER_RECORD = 4 * CACHE_LINE_BYTES;
+
 const MAX_LOAD = 0.8;
 /** The load after a rebuild. */
 const NEW_LOAD = 0.58;
@@ -47,6 +50,8 @@ const MAX_REBUILT_BYTES = MAX_BYTES * 0.9;
 
 /** Holds the old bytes during a rebuild. Its pages cost nothing until they are touched. */
 const old = allocateBlock(MAX_BYTES);
+/** The record indexes of one step of a scan. */
+const gathered = new Uint16Array(Math.ceil(MAX_BYTES / SLOT_BYTES));
 
 export function isSmallTable({ block, start, length }: Bytes): boolean {
   return length >= HEADER_BYTES && block.view.getUint16(start, true) === MARK;
@@ -88,19 +93,27 @@ export class SmallTable {
     return this.recordsIndex(capacityFor(count)) + recordBytes <= MAX_REBUILT_BYTES;
   }
 
-  /** Makes the room a table of these records, in this order. They must fit, and be in other memory. */
-  build(records: Block, recordBytes: number, count: number): void {
+  /**
+   * Makes the room a table of these records, in this order. They must fit, and be in other memory.
+   * Returns NO_INDEX, or a record that repeats an earlier one's key, which leaves the table unfit for use.
+   */
+  build(records: Block, recordBytes: number, count: number): number {
     const { room } = this;
     const capacity = capacityFor(count);
     const first = this.recordsIndex(capacity);
     this.format(capacity, first + recordBytes, room.memory.random.int32() | 1);
     const { block, start, end } = room.packed;
     copyBytes(block, start + first, records, 0, recordBytes);
+    this.setField(COUNT, count);
     for (let at = start + first, rank = 0; at < end; at = this.skipRecord(block, at), rank++) {
-      this.link(this.tagOf(this.keyAt(at - start, this.key)), at - start);
+      const key = this.keyAt(at - start, this.key);
+      const tag = this.tagOf(key);
+      const slotAt = this.search(key, tag);
+      if (block.view.getInt32(slotAt, true) !== 0) return at - start;
+      block.view.setInt32(slotAt, (tag << 16) | (at - start), true);
       if (this.hasOrder) block.view.setUint16(this.orderStart + rank * ORDER_BYTES, at - start, true);
     }
-    this.setField(COUNT, count);
+    return NO_INDEX;
   }
 
   keyAt(index: number, into: Bytes): Bytes {
@@ -109,15 +122,17 @@ export class SmallTable {
   }
 
   find(key: Bytes): number {
-    const { block, start } = this.room.packed;
-    const tag = this.tagOf(key);
-    const capacity = this.field(CAPACITY);
-    for (let slot = homeOf(tag, capacity); ; slot = nextOf(slot, capacity)) {
-      const word = block.view.getInt32(start + HEADER_BYTES + slot * SLOT_BYTES, true);
-      const index = word & INDEX_MASK;
-      if (word === 0 || (word >>> 16 === tag && prefixedEquals(block, start + index + this.keyOffset, key)))
-        return index;
-    }
+    return this.room.packed.block.view.getUint16(this.search(key, this.tagOf(key)), true);
+  }
+
+  /** Loads all its bytes in order, if that is quicker than missing the cache on so many records. */
+  warmFor(recordCount: number): void {
+    const { memory, packed } = this.room;
+    if (recordCount * WARMED_BYTES_PER_RECORD < packed.length) return;
+    const { bytes } = packed.block;
+    let checksum = 0;
+    for (let at = packed.start, { end } = packed; at < end; at += CACHE_LINE_BYTES) checksum ^= bytes[at];
+    memory.loads.checksum = checksum;
   }
 
   /** Makes sure that one more record of this size can be appended. False if it has outgrown the form. Records may move. */
@@ -240,6 +255,18 @@ export class SmallTable {
     return Math.imul(this.room.memory.hasher.hash(key), this.multiplier) >>> 16;
   }
 
+  /** The offset of the slot that has the key, or else of the empty one that would. */
+  private search(key: Bytes, tag: number): number {
+    const { block, start } = this.room.packed;
+    const capacity = block.view.getUint16(start + CAPACITY, true);
+    for (let slot = homeOf(tag, capacity); ; slot = nextOf(slot, capacity)) {
+      const at = start + HEADER_BYTES + slot * SLOT_BYTES;
+      const word = block.view.getInt32(at, true);
+      if (word === 0) return at;
+      if (word >>> 16 === tag && prefixedEquals(block, start + (word & INDEX_MASK) + this.keyOffset, key)) return at;
+    }
+  }
+
   private slotOf(key: Bytes, index: number): number {
     return this.probe(this.tagOf(key), index);
   }
@@ -265,11 +292,15 @@ export class SmallTable {
     const slots = this.offsetOfSlot(0);
     let slot = homeOf(from, capacity);
     const homeCount = homeOf(to - 1, capacity) - slot + 1;
+    let count = 0;
+    // Whether a slot is in use cannot be predicted, so each is copied, and only counting decides which stay.
     for (let seen = 1; seen <= capacity; seen++, slot = nextOf(slot, capacity)) {
       const word = view.getInt32(slots + slot * SLOT_BYTES, true);
-      if (word === 0 && seen >= homeCount) return;
-      if (word !== 0 && word >>> 16 >= from && word >>> 16 < to) found.push(word & INDEX_MASK);
+      if (seen >= homeCount && word === 0) break;
+      gathered[count] = word;
+      count += +(word !== 0) & +((((word >>> 16) - from) & INDEX_MASK) < to - from);
     }
+    for (let at = 0; at < count; at++) found.push(gathered[at]);
   }
 
   private format(capacity: number, length: number, multiplier: number): void {

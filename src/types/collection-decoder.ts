@@ -47,6 +47,7 @@ export abstract class CollectionDecoder<V extends View> implements Decoder {
   protected view: V | undefined = undefined;
   private readonly run = new Item();
   private readPart = undefined as unknown as Step;
+  protected partCount = 0;
   private partsLeft = 0;
 
   constructor(
@@ -60,7 +61,7 @@ export abstract class CollectionDecoder<V extends View> implements Decoder {
   begin(form: number): boolean {
     const { readHead, readPart } = this.layouts[form];
     const { block, usedBytes } = this.target.workspace;
-    this.partsLeft = readHead(this.input);
+    this.partCount = this.partsLeft = readHead(this.input);
     this.readPart = readPart;
     this.view = undefined;
     this.packing.begin(this.header, block, usedBytes);

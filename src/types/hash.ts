@@ -12,7 +12,8 @@ import type { Ref } from "../memory/heap.ts";
 import { addInt64, type Int64, MAX_INTEGER_CHARS, parseInt64, writeInteger } from "../memory/integers.ts";
 import { prefixedSize, type RangeSink, readPrefixed, writePrefixed } from "../memory/prefixed.ts";
 import { hashCodec } from "./members/hash-codec.ts";
-import { MAX_PACKED_FIELDS, Members, NOWHERE, type Place } from "./members/members.ts";
+import { Members, NOWHERE, type Place } from "./members/members.ts";
+import { MAX_PACKED_FIELDS } from "./members/packed.ts";
 import {
   FIELD_DEADLINE_BYTES,
   NEVER,
@@ -67,6 +68,11 @@ export class HashValue implements View, ExpiringParts<Place> {
     return this.mayHaveDeadlines && this.earliestDeadlineMs < this.cell.expiredBeforeMs;
   }
 
+  /** The place of a field, expired or not. */
+  placeOf(field: Bytes): Place {
+    return this.members.find(field);
+  }
+
   /** The place of a field that has not expired. */
   find(field: Bytes): Place {
     const place = this.members.find(field);
@@ -100,8 +106,11 @@ export class HashValue implements View, ExpiringParts<Place> {
 
   /** The fields that have not expired. */
   list(): Field[] {
-    const all = this.members.list();
-    return this.mayHaveDeadlines ? all.filter((field) => !this.isExpiredAt(field)) : all;
+    return this.withoutExpired(this.members.list());
+  }
+
+  withoutExpired(fields: Field[]): Field[] {
+    return this.mayHaveDeadlines ? fields.filter((field) => !this.isExpiredAt(field)) : fields;
   }
 
   /** Writes the names, the values or both, of these fields or of all. */
@@ -159,21 +168,6 @@ export class HashValue implements View, ExpiringParts<Place> {
     if (sum === undefined) return "overflow";
     this.setAt(place, field, digits.point(digits.block, 0, writeInteger(digits.block, 0, sum)), this.deadlineAt(place));
     return sum;
-  }
-
-  /** Tells whether the field exists. */
-  expire(field: Bytes, deadlineMs: number): boolean {
-    const place = this.members.find(field);
-    if (place !== NOWHERE) this.setDeadlineAt(place, field, deadlineMs);
-    return place !== NOWHERE;
-  }
-
-  /** Tells whether the field had a deadline. */
-  persist(field: Bytes): boolean {
-    const place = this.members.find(field);
-    if (this.deadlineAt(place) === NEVER) return false;
-    this.setDeadlineAt(place, field, NEVER);
-    return true;
   }
 
   /** As `set`, for a field that has been looked up. */
@@ -258,7 +252,7 @@ export class HashValue implements View, ExpiringParts<Place> {
     const { cell, members } = this;
     writeFieldDeadline(members.blockOf(place), this.members.payloadOf(place), deadlineMs);
     members.table?.noteDeadline(field, deadlineMs);
-    cell.variant = true;
+    if (!cell.variant) cell.variant = true;
     cell.noteDeadline(deadlineMs);
   }
 }

@@ -3,25 +3,21 @@
  * in Redis. The cell's variant bit says that it has held something else.
  */
 
-import { compareBytes } from "../memory/block.ts";
+import { type Block, compareBytes } from "../memory/block.ts";
 import type { Bytes } from "../memory/bytes.ts";
 import { MAX_INTEGER_CHARS, parseInt64 } from "../memory/integers.ts";
 import { prefixedSize, type RangeSink } from "../memory/prefixed.ts";
 import { warmer } from "../structures/warmer.ts";
-import {
-  HEADER_BYTES,
-  MAX_PACKED_INTEGERS,
-  MAX_PACKED_MEMBERS,
-  Members,
-  NOWHERE,
-  type Place,
-} from "./members/members.ts";
+import { Members, NOWHERE, type Place } from "./members/members.ts";
+import { HEADER_BYTES, hasIndexed, indexMembers, MAX_PACKED_INTEGERS, MAX_PACKED_MEMBERS } from "./members/packed.ts";
 import { Part } from "./members/record.ts";
 import { setCodec } from "./members/set-codec.ts";
 import { type Cell, ValueType, type View } from "./value.ts";
 
 /** A larger table does not stay in the cache, so warming it for many look-ups pays. */
 const MAX_CACHED_MEMBERS = 32_768;
+/** For so many searches, a packed set is worth indexing. */
+const MIN_INDEXED_SEARCHES = 8;
 const MINUS = 0x2d;
 /** In two sorted sets, the next common member is mostly this near the last. */
 const NEARBY_INTEGERS = 4;
@@ -38,6 +34,11 @@ export class SetValue implements View {
 
   get size(): number {
     return this.members.size;
+  }
+
+  /** For `call.noteWork`. The members of a large set may be of any length. */
+  get workSize(): number {
+    return this.cell.large === undefined ? this.size : Infinity;
   }
 
   get isSorted(): boolean {
@@ -81,7 +82,7 @@ export class SetValue implements View {
 
   find(member: Bytes): Place {
     if (!this.isSorted) return this.members.find(member);
-    return Math.max(searchIntegers(this.cell.packed, member, HEADER_BYTES, 0), NOWHERE) as Place;
+    return Math.max(this.searchSorted(member), NOWHERE) as Place;
   }
 
   has(member: Bytes): boolean {
@@ -92,14 +93,14 @@ export class SetValue implements View {
   add(member: Bytes): boolean {
     const { cell, members } = this;
     if (this.isSorted && parseInt64(member) !== undefined) {
-      const found = searchIntegers(cell.packed, member, HEADER_BYTES, 0);
+      const found = this.searchSorted(member);
       if (found > 0) return false;
       members.add(member, 0, MAX_PACKED_INTEGERS, -found as Place);
       if (!members.isPacked) cell.variant = true;
     } else {
       if (this.has(member)) return false;
       members.add(member, 0, MAX_PACKED_MEMBERS);
-      cell.variant = true;
+      if (!cell.variant) cell.variant = true;
     }
     cell.changed();
     return true;
@@ -107,8 +108,14 @@ export class SetValue implements View {
 
   /** `source` must be another set. */
   addAll(source: SetValue): void {
-    if (this.size > 0 || !source.isInPlainestForm) return source.walk((member) => void this.add(member));
-    const { cell } = this;
+    const { cell, size } = this;
+    if (size > 0 && !this.isSorted && this.isPacked && source.isPacked && size + source.size <= MAX_PACKED_MEMBERS) {
+      const lacking = source.select(source.list(), this, false);
+      if (lacking.length === 0) return;
+      this.members.append(source.members, lacking);
+      return cell.changed();
+    }
+    if (size > 0 || !source.isInPlainestForm) return source.walk((member) => void this.add(member));
     const { large, packed, variant } = source.cell;
     if (large) cell.setLarge(large.clone(cell.memory));
     else {
@@ -135,22 +142,17 @@ export class SetValue implements View {
 
   /** Those of these places, in the order of a walk, whose members `other` has, or else those that it lacks. */
   select(places: readonly Place[], other: SetValue, wantsShared: boolean): Place[] {
+    if (this.isSorted && other.isSorted) return this.selectSorted(places, other.cell.packed, wantsShared);
+    if (other.isPacked && places.length >= MIN_INDEXED_SEARCHES) return this.selectIndexed(places, other, wantsShared);
     const { members } = this;
     const table = other.members.table?.members;
-    if (table !== undefined && table.size > MAX_CACHED_MEMBERS) {
+    if (table === undefined) other.members.warmFor(places.length);
+    else if (table.size > MAX_CACHED_MEMBERS) {
       for (const place of places) warmer.add(table, members.nameAt(place));
       warmer.run();
     }
-    const areSorted = this.isSorted && other.isSorted;
     const selected: Place[] = [];
-    let from = HEADER_BYTES;
-    for (let at = 0; at < places.length; at++) {
-      const member = members.nameAt(places[at]);
-      const found = areSorted ? searchIntegers(other.cell.packed, member, from, NEARBY_INTEGERS) : other.find(member);
-      const isShared = areSorted ? found > 0 : found !== NOWHERE;
-      if (areSorted) from = isShared ? found + prefixedSize(member.length) : -found;
-      if (isShared === wantsShared) selected.push(places[at]);
-    }
+    for (const place of places) if (other.has(members.nameAt(place)) === wantsShared) selected.push(place);
     return selected;
   }
 
@@ -184,19 +186,53 @@ export class SetValue implements View {
     return this.isSorted || (this.size > 0 && parseInt64(members.nameAt(HEADER_BYTES as Place)) === undefined);
   }
 
+  private selectSorted(places: readonly Place[], other: Bytes, wantsShared: boolean): Place[] {
+    const { block, start } = this.cell.packed;
+    const selected: Place[] = [];
+    let from = HEADER_BYTES;
+    for (const place of places) {
+      const length = block.bytes[start + place];
+      const found = searchIntegers(other, block, start + place + 1, length, from, NEARBY_INTEGERS);
+      from = found > 0 ? found + prefixedSize(length) : -found;
+      if (found > 0 === wantsShared) selected.push(place);
+    }
+    return selected;
+  }
+
+  private selectIndexed(places: readonly Place[], other: SetValue, wantsShared: boolean): Place[] {
+    const { members } = this;
+    const { packed } = other.cell;
+    const index = indexMembers(packed, other.size);
+    const selected: Place[] = [];
+    for (const place of places)
+      if (hasIndexed(packed, index, members.nameAt(place)) === wantsShared) selected.push(place);
+    return selected;
+  }
+
+  private searchSorted({ block, start, length }: Bytes): number {
+    return searchIntegers(this.cell.packed, block, start, length, HEADER_BYTES, 0);
+  }
+
   private areIntegers(places: readonly Place[]): boolean {
     return places.every((place) => parseInt64(this.members.nameAt(place)) !== undefined);
   }
 }
 
 /**
- * Returns the place of `member` among sorted integers, or minus the place where it belongs.
+ * Returns the place of a member among sorted integers, or minus the place where it belongs.
  * It starts at the place `from`, and takes `singleSteps` before it halves what is left.
  * Digits and the sign are larger bytes than any integer's length, so a record's start is found from anywhere inside it.
  */
-function searchIntegers({ block, start, end }: Bytes, member: Bytes, from: number, singleSteps: number): number {
+function searchIntegers(
+  { block, start, end }: Bytes,
+  member: Block,
+  memberAt: number,
+  memberLength: number,
+  from: number,
+  singleSteps: number,
+): number {
   const { bytes } = block;
-  const isNegative = member.length > 0 && member.at(0) === MINUS;
+  const isNegative = memberLength > 0 && member.bytes[memberAt] === MINUS;
   let low = start + from;
   let high = end;
   for (let step = 0; low < high; step++) {
@@ -207,7 +243,7 @@ function searchIntegers({ block, start, end }: Bytes, member: Bytes, from: numbe
     const excess =
       (bytes[at + 1] === MINUS) !== isNegative
         ? -1
-        : length - member.length || compareBytes(block, at + 1, length, member.block, member.start, length);
+        : length - memberLength || compareBytes(block, at + 1, length, member, memberAt, length);
     if (excess === 0) return at - start;
     if (excess > 0 === isNegative) low = at + 1 + length;
     else high = at;

@@ -24,6 +24,7 @@ const SEARCH_SYNTAX =
 
 function answer(call: Call, query: Query): void {
   const { zset, centre, shape, polygon, destination } = query;
+  call.noteWork(polygon ? Infinity : (zset?.workSize ?? 0));
   const region =
     polygon ?? (centre && shape && call.engine.service(Area).place(centre.longitude, centre.latitude, shape));
   const hits = zset && region ? search(zset, region, query) : [];
@@ -58,6 +59,7 @@ export const geosearch = command({
   arguments: `key ${SEARCH_SYNTAX} ${DETAIL_SYNTAX}`,
   arity: -7,
   flags: ["readonly"],
+  isProportional: true,
   keys: [keyAt(1, "RO access")],
   run(call) {
     const { args, db } = call;
@@ -76,6 +78,7 @@ export const geosearchstore = command({
   arguments: `destination source ${SEARCH_SYNTAX} [STOREDIST]`,
   arity: -8,
   flags: ["write", "denyoom"],
+  isProportional: true,
   keys: [keyAt(1, "OW update"), keyAt(2, "RO access")],
   event: "geosearchstore",
   run(call) {
@@ -116,6 +119,7 @@ function radiusCommand(name: string, origin: "fromlonlat" | "frommember", maySto
     arguments: `key ${syntax}${mayStore ? " [STORE key | STOREDIST key]" : ""}`,
     arity: -first,
     flags: ["readonly"],
+    isProportional: true,
     keys: [keyAt(1, "RO access")],
     ...(mayStore ? storingTraits(first) : {}),
     run(call) {

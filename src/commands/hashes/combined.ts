@@ -3,7 +3,11 @@
 import type { Call } from "../../engine/call.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import { entryOf } from "../../keyspace/database.ts";
+import type { Bytes } from "../../memory/bytes.ts";
 import { ReplyError, wrongArity } from "../../protocol/errors.ts";
+import type { Reply } from "../../protocol/reply.ts";
+import type { HashValue } from "../../types/hash.ts";
+import { NOWHERE, type Place } from "../../types/members/members.ts";
 import { DEADLINE_FORMS, DEADLINE_SYNTAX, isDeadlineForm } from "../deadline.ts";
 import {
   command,
@@ -65,6 +69,14 @@ class LifetimeRequest extends FieldsRequest {
 
 const readGetRequest = (call: Call): LifetimeRequest => new LifetimeRequest(call, false);
 
+/** Returns where the field is, even if it has expired. */
+function replyWithField(reply: Reply, hash: HashValue | undefined, field: Bytes): Place {
+  const place = hash?.placeOf(field) ?? NOWHERE;
+  if (hash === undefined || place === NOWHERE || hash.isExpiredAt(place)) reply.null();
+  else reply.bulk(hash.valueAt(place));
+  return place;
+}
+
 export const hgetdel = command({
   name: "hgetdel",
   summary: "Returns the values of fields and deletes the fields.",
@@ -82,8 +94,10 @@ export const hgetdel = command({
     let deleted = 0;
     reply.array(args.count - first);
     for (let index = first; index < args.count; index++) {
-      reply.bulkOrNull(hash?.get(args.at(index)));
-      if (hash?.delete(args.at(index))) deleted++;
+      const place = replyWithField(reply, hash, args.at(index));
+      if (place === NOWHERE) continue;
+      hash?.deleteAt(place, args.at(index));
+      deleted++;
     }
     call.db.countChanges(deleted);
     if (deleted > 0 && call.isPropagating) call.propagate(["HDEL", args.at(1), ...args.slice(first)]);
@@ -107,8 +121,8 @@ export const hgetex = command({
       hash && lifetime !== undefined && lifetime !== "keepttl" ? new DeadlineChange(call, hash, lifetime) : undefined;
     reply.array(end - first);
     for (let index = first; index < end; index++) {
-      reply.bulkOrNull(hash?.get(args.at(index)));
-      change?.apply(args.at(index));
+      const place = replyWithField(reply, hash, args.at(index));
+      change?.apply(place, args.at(index));
     }
     change?.finish();
   },
@@ -142,7 +156,7 @@ export const hsetex = command({
     if (deadlineMs === undefined) return db.countChanges((end - first) >> 1);
     db.announce(entryOf(hash), "hset");
     const change = new DeadlineChange(call, hash, deadlineMs);
-    for (let index = first; index < end; index += 2) change.apply(args.at(index));
+    for (let index = first; index < end; index += 2) change.apply(hash.placeOf(args.at(index)), args.at(index));
     change.finish();
   },
 });

@@ -84,7 +84,7 @@ function expireFields(call: Call, request: ExpireRequest): void {
   const change = new DeadlineChange(call, hash, request.deadlineMs);
   for (let index = first; index < end; index++) {
     const field = args.at(index);
-    if (request.allows(hash, field) && change.apply(field))
+    if (request.allows(hash, field) && change.apply(hash.placeOf(field), field))
       reply.integer(change.event === "hdel" ? Outcome.deleted : Outcome.changed);
     else reply.integer(hash.has(field) ? Outcome.conditionNotMet : Outcome.noField);
   }
@@ -136,8 +136,9 @@ export const hpersist = command({
     if (!hash) return replyNoFields(reply, args.count - first);
     const change = new DeadlineChange(call, hash, "persist");
     for (let index = first; index < args.count; index++) {
-      if (change.apply(args.at(index))) reply.integer(Outcome.changed);
-      else reply.integer(hash.has(args.at(index)) ? Outcome.noDeadline : Outcome.noField);
+      const field = args.at(index);
+      if (change.apply(hash.placeOf(field), field)) reply.integer(Outcome.changed);
+      else reply.integer(hash.has(field) ? Outcome.noDeadline : Outcome.noField);
     }
     change.finish();
   },

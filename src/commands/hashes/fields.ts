@@ -7,7 +7,8 @@ import { discardNamedFields } from "../../keyspace/field-expiry.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError } from "../../protocol/errors.ts";
-import { Hash, type HashValue } from "../../types/hash.ts";
+import { Hash, type HashValue, NEVER } from "../../types/hash.ts";
+import { NOWHERE, type Place } from "../../types/members/members.ts";
 import { type DeadlineForm, invalidExpireTime, toDeadlineMs } from "../deadline.ts";
 export const command = family("hash", "hash");
 
@@ -126,15 +127,12 @@ export class DeadlineChange {
     this.event = lifetime === "persist" ? "hpersist" : call.hasPassed(lifetime) ? "hdel" : "hexpire";
   }
 
-  /** Tells whether the field changed. */
-  apply(field: Bytes): boolean {
+  /** Tells whether the field, which is at `place` or NOWHERE, changed. */
+  apply(place: Place, field: Bytes): boolean {
     const { hash, lifetime } = this;
-    if (
-      lifetime === "persist"
-        ? !hash.persist(field)
-        : !(this.event === "hdel" ? hash.delete(field) : hash.expire(field, lifetime))
-    )
-      return false;
+    if (place === NOWHERE || (lifetime === "persist" && hash.deadlineAt(place) === NEVER)) return false;
+    if (this.event === "hdel") hash.deleteAt(place, field);
+    else hash.setDeadlineAt(place, field, lifetime === "persist" ? NEVER : lifetime);
     this.changedCount++;
     if (this.call.isPropagating) this.fields.push(field);
     return true;

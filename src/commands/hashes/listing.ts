@@ -4,7 +4,7 @@ import { keyAt } from "../../engine/key-spec.ts";
 import { discardExpiredFields } from "../../keyspace/field-expiry.ts";
 import { type Field, Hash, type HashValue } from "../../types/hash.ts";
 import { Part } from "../../types/members/record.ts";
-import { scanMembers } from "../member-scan.ts";
+import { type MemberScan, scanMembers } from "../member-scan.ts";
 import { type Population, readSampleRequest, replyWithSample } from "../sampling.ts";
 import { command } from "./fields.ts";
 
@@ -37,6 +37,17 @@ export const hkeys = listing("hkeys", "Returns the names of all the fields of a 
 
 export const hvals = listing("hvals", "Returns all the values of a hash.", Part.value);
 
+const HASH_SCAN: MemberScan<HashValue, Field> = {
+  type: Hash,
+  omission: "novalues",
+  hasLonger: (hash, all, maxBytes) => all.some((field) => hash.valueAt(field).length > maxBytes),
+  write(reply, hash, page, withValues) {
+    const live = hash.withoutExpired(page);
+    reply.array(withValues ? live.length * 2 : live.length);
+    hash.pour(reply, withValues ? Part.both : Part.name, live);
+  },
+};
+
 export const hscan = command({
   name: "hscan",
   summary: "Returns some fields of a hash, and a cursor to go on from.",
@@ -45,9 +56,10 @@ export const hscan = command({
   arguments: "key cursor [MATCH pattern] [COUNT count] [NOVALUES]",
   arity: -3,
   flags: ["readonly"],
+  isProportional: true,
   keys: [keyAt(1, "RO access")],
   tips: ["nondeterministic_output"],
-  run: (call) => scanMembers(call, Hash, "novalues"),
+  run: (call) => scanMembers(call, HASH_SCAN),
 });
 
 /** The fields that have not expired, if there are any. The others are deleted, or on a replica left out. */

@@ -38,16 +38,20 @@ export const linsert = command({
   arguments: "key <BEFORE | AFTER> pivot element",
   arity: 5,
   flags: ["write", "denyoom"],
+  isProportional: true,
   keys: [keyAt(1, "RW insert")],
   event: "linsert",
-  run({ args, db, reply }) {
+  run(call) {
+    const { args, db, reply } = call;
     const side = args.option(2, SIDES);
     const list = db.update(args.at(1), List);
     if (!list) return reply.integer(0);
-    const passed = list.seek(0).passUntil(args.at(3), true, list.length);
+    const { length } = list;
+    call.noteWork(length);
+    const passed = list.seek(0).passUntil(args.at(3), true, length);
     if (passed === 0) return reply.integer(-1);
     list.insert(side === "before" ? passed - 1 : passed, args.at(4));
-    reply.integer(list.length);
+    reply.integer(length + 1);
   },
 });
 
@@ -59,13 +63,17 @@ export const lrem = command({
   arguments: "key count element",
   arity: 4,
   flags: ["write"],
+  isProportional: true,
   keys: [keyAt(1, "RW delete")],
   event: "lrem",
-  run({ args, db, reply }) {
+  run(call) {
+    const { args, db, reply } = call;
     const count = args.integerBetween(2, MIN_COUNT, INT64_MAX);
     const list = db.update(args.at(1), List);
     if (!list) return reply.integer(0);
-    const limit = count === 0 ? list.length : Math.min(Math.abs(count), list.length);
+    const { length } = list;
+    call.noteWork(length);
+    const limit = count === 0 ? length : Math.min(Math.abs(count), length);
     const removed = list.remove(count < 0 ? "right" : "left", args.at(3), limit);
     db.countChanges(removed);
     reply.integer(removed);
@@ -80,15 +88,18 @@ export const ltrim = command({
   arguments: "key start stop",
   arity: 4,
   flags: ["write"],
+  isProportional: true,
   keys: [keyAt(1, "RW delete")],
   event: "ltrim",
-  run({ args, db, reply }) {
+  run(call) {
+    const { args, db, reply } = call;
     const start = args.integer(2);
     const stop = args.integer(3);
     const list = db.update(args.at(1), List);
     if (list) {
       const { length } = list;
       const kept = rangeCount(start, stop, length);
+      call.noteWork(length - kept);
       list.drop("left", kept === 0 ? length : rangeStart(start, length));
       list.drop("right", list.length - kept);
       // As in Redis, watchers and subscribers hear of it even when nothing was cut.

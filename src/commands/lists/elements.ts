@@ -14,7 +14,7 @@ export const popName = (end: End): string => (end === "left" ? "lpop" : "rpop");
 
 export function replyWithElements(reply: Reply, cursor: ListCursor, count: number, isForward: boolean): void {
   reply.array(count);
-  for (let left = count; left > 0; left--) reply.bulk(cursor.step(isForward));
+  cursor.pour(count, isForward, reply);
 }
 
 /** The index at `position`, or undefined if there is no element there. */

@@ -8,6 +8,7 @@ import { INT64_MAX } from "../../memory/integers.ts";
 import type { Args } from "../../protocol/args.ts";
 import { SYNTAX_ERROR } from "../../protocol/errors.ts";
 import type { Reply } from "../../protocol/reply.ts";
+import { StringPool } from "../../structures/string-pool.ts";
 import type { ListCursor } from "../../types/list/cursor.ts";
 import { type End, List, type ListValue } from "../../types/list/list.ts";
 import { BAD_COUNT, NO_WAIT } from "../pops.ts";
@@ -40,6 +41,8 @@ const MAX_SCRATCH_BYTES = 4096;
 /** Scratch, which spares each move a buffer. */
 const scratch = new ByteBuilder();
 const scratchView = new Bytes();
+/** The elements of a batch that goes back into its own list. */
+const rotated = new StringPool();
 
 /** A copy that is valid until the next call. */
 function hold(element: Bytes): Bytes {
@@ -146,6 +149,7 @@ function moveMany(call: Call, from: End, to: End, timeoutMs: number, batch: Batc
   if (!source) return;
   const destination = args.at(1).equals(args.at(2)) ? source : db.write(args.at(2), List);
   const count = Math.min(batch.count, source.length);
+  call.noteWork(count);
   // A batch keeps its order when it is read from its far end, if it goes back to the same side.
   const isReversed = !batch.isOneByOne && from === to;
   const walk = (): ListCursor =>
@@ -153,9 +157,14 @@ function moveMany(call: Call, from: End, to: End, timeoutMs: number, batch: Batc
   const isForward = (from === "left") !== isReversed;
   if (call.isPropagating) propagateMove(call, source, from, to, copies(walk(), count, isForward));
   if (destination === source) {
-    const elements = copies(walk(), count, isForward);
-    source.drop(from, count);
-    for (const element of elements) source.push(to, element);
+    try {
+      for (let left = count, cursor = walk(); left > 0; left--) rotated.add(cursor.step(isForward));
+      source.drop(from, count);
+      for (let index = 0; index < count; index++) source.push(to, rotated.at(index, scratchView));
+    } finally {
+      rotated.clear();
+      scratchView.release();
+    }
   } else {
     for (let left = count, cursor = walk(); left > 0; left--) destination.push(to, cursor.step(isForward));
     source.drop(from, count);
@@ -185,6 +194,7 @@ export const lmovem = command({
   arguments: `${MOVE_ARGUMENTS} ${MANY_SYNTAX}`,
   arity: -5,
   flags: ["write", "denyoom"],
+  isProportional: true,
   keys: KEYS,
   run(call) {
     const { args } = call;
@@ -200,6 +210,7 @@ export const blmovem = command({
   arguments: `${MOVE_ARGUMENTS} timeout ${MANY_SYNTAX}`,
   arity: -6,
   flags: ["write", "denyoom", "blocking"],
+  isProportional: true,
   keys: KEYS,
   run(call) {
     const { args } = call;

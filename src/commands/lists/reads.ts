@@ -94,8 +94,10 @@ export const lpos = command({
   arguments: "key element [RANK rank] [COUNT num-matches] [MAXLEN len]",
   arity: -3,
   flags: ["readonly"],
+  isProportional: true,
   keys: [keyAt(1, "RO access")],
-  run({ args, db, reply }) {
+  run(call) {
+    const { args, db, reply } = call;
     const { rank, count, maxlen } = readSearch(args);
     const list = db.read(args.at(1), List);
     if (!list) return count === undefined ? reply.null() : reply.array(0);
@@ -103,6 +105,7 @@ export const lpos = command({
     const isForward = rank > 0;
     const cursor = list.seekEnd(isForward ? "left" : "right");
     const reach = maxlen === 0 ? length : Math.min(maxlen, length);
+    call.noteWork(reach);
     const wanted = count === 0 ? length : (count ?? 1);
     const begun = count === undefined ? 0 : reply.begin();
     let found = 0;

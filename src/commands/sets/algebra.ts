@@ -26,9 +26,16 @@ const MAX_SEARCHED_SETS = 4;
 const TOO_FEW_KEYS = new ReplyError("ERR Number of keys can't be greater than number of args");
 const BAD_LIMIT = new ReplyError("ERR LIMIT can't be negative");
 
-function readOperands({ args, db }: Call, first: number, end = args.count): Operands {
+function readOperands(call: Call, first: number, end = call.args.count): Operands {
+  const { args, db } = call;
   const operands: Operands = [];
-  for (let index = first; index < end; index++) operands.push(db.read(args.at(index), SetType));
+  let workSize = 0;
+  for (let index = first; index < end; index++) {
+    const set = db.read(args.at(index), SetType);
+    workSize += set?.workSize ?? 0;
+    operands.push(set);
+  }
+  call.noteWork(workSize);
   return operands;
 }
 
@@ -114,6 +121,7 @@ function reading(name: string, summary: string, run: (call: Call) => void): Comm
     arguments: "key [key ...]",
     arity: -2,
     flags: ["readonly"],
+    isProportional: true,
     keys: [keysFrom(1, "RO access")],
     tips: ["nondeterministic_output_order"],
     run,
@@ -129,6 +137,7 @@ function storing(name: string, summary: string, operation: Operation): Command {
     arguments: "destination key [key ...]",
     arity: -3,
     flags: ["write", "denyoom"],
+    isProportional: true,
     keys: [keyAt(1, "OW update"), keysFrom(2, "RO access")],
     event: name,
     run(call) {
@@ -206,6 +215,7 @@ function counting(name: string, since: string, summary: string, count: Counter, 
     arguments: `numkeys key [key ...] ${takesApprox ? "[APPROX] " : ""}[LIMIT limit]`,
     arity: -3,
     flags: ["readonly"],
+    isProportional: true,
     keys: [countedKeys(1, "RO access")],
     run(call) {
       const { args, reply } = call;

@@ -1,8 +1,8 @@
 import { family } from "../../engine/command.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import { entryOf } from "../../keyspace/database.ts";
-import { SetType } from "../../types/set.ts";
-import { scanMembers } from "../member-scan.ts";
+import { type Member, SetType, type SetValue } from "../../types/set.ts";
+import { type MemberScan, scanMembers } from "../member-scan.ts";
 
 const command = family("set", "set");
 
@@ -131,6 +131,16 @@ export const smembers = command({
   },
 });
 
+const SET_SCAN: MemberScan<SetValue, Member> = {
+  type: SetType,
+  omission: undefined,
+  hasLonger: () => false,
+  write(reply, set, page) {
+    reply.array(page.length);
+    set.pour(reply, page);
+  },
+};
+
 export const sscan = command({
   name: "sscan",
   summary: "Returns some members of a set, and a cursor to go on from.",
@@ -139,7 +149,8 @@ export const sscan = command({
   arguments: "key cursor [MATCH pattern] [COUNT count]",
   arity: -3,
   flags: ["readonly"],
+  isProportional: true,
   keys: [keyAt(1, "RO access")],
   tips: ["nondeterministic_output"],
-  run: (call) => scanMembers(call, SetType),
+  run: (call) => scanMembers(call, SET_SCAN),
 });

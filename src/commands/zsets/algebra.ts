@@ -35,6 +35,10 @@ class Operand {
     this.size = this.sorted?.size ?? this.plain?.size ?? 0;
   }
 
+  get workSize(): number {
+    return this.sorted?.workSize ?? this.plain?.workSize ?? 0;
+  }
+
   scoreOf(member: Bytes): number | undefined {
     return this.plain?.has(member) ? PLAIN_SCORE : this.sorted?.scoreOf(member);
   }
@@ -56,11 +60,13 @@ class Request {
   private aggregate: (typeof AGGREGATES)[number] = "sum";
 
   /** Reads "numkeys key [key ...]" at `index`, and then any of the `allowed` options. */
-  constructor({ args, db, command }: Call, index: number, allowed: readonly Option[]) {
+  constructor(call: Call, index: number, allowed: readonly Option[]) {
+    const { args, db, command } = call;
     const count = args.integer(index);
     if (count < 1) throw new ReplyError(`ERR at least 1 input key is needed for '${command.name}' command`);
     const lastKey = args.require(index + count);
     for (let at = index + 1; at <= lastKey; at++) this.operands.push(new Operand(db, args.at(at)));
+    call.noteWork(this.operands.reduce((sum, operand) => sum + operand.workSize, 0));
     for (let at = lastKey + 1; at < args.count; at++) at = this.readOption(args, at, args.option(at, allowed));
   }
 
@@ -164,6 +170,7 @@ function listing(name: string, result: string, operation: Operation, isWeighed: 
     arguments: `numkeys key [key ...]${isWeighed ? WEIGHING_SYNTAX : ""} [WITHSCORES]`,
     arity: -3,
     flags: ["readonly"],
+    isProportional: true,
     keys: [countedKeys(1, "RO access")],
     run(call) {
       const request = new Request(call, 1, options);
@@ -183,6 +190,7 @@ function storing(name: string, since: string, result: string, operation: Operati
     arguments: `destination numkeys key [key ...]${isWeighed ? WEIGHING_SYNTAX : ""}`,
     arity: -4,
     flags: ["write", "denyoom"],
+    isProportional: true,
     keys: [keyAt(1, "OW update"), countedKeys(2, "RO access")],
     event: name,
     run(call) {
@@ -213,6 +221,7 @@ export const zintercard = command({
   arguments: "numkeys key [key ...] [LIMIT limit]",
   arity: -3,
   flags: ["readonly"],
+  isProportional: true,
   keys: [countedKeys(1, "RO access")],
   run(call) {
     const request = new Request(call, 1, ["limit"]);

@@ -1,9 +1,22 @@
 import { keyAt } from "../../engine/key-spec.ts";
 import type { Item } from "../../types/zset/walk.ts";
 import { ZSet, type ZSetValue } from "../../types/zset/zset.ts";
-import { scanMembers } from "../member-scan.ts";
+import { type MemberScan, scanMembers } from "../member-scan.ts";
 import { type Population, readSampleRequest, replyWithSample } from "../sampling.ts";
 import { command } from "./results.ts";
+
+const ZSET_SCAN: MemberScan<ZSetValue, Item> = {
+  type: ZSet,
+  omission: "noscores",
+  hasLonger: (zset, all, maxBytes) => all.some((item) => zset.nameAt(item).length > maxBytes),
+  write(reply, zset, page, withScores) {
+    reply.array(withScores ? page.length * 2 : page.length);
+    for (const item of page) {
+      reply.bulk(zset.nameAt(item));
+      if (withScores) reply.bulkDouble(zset.scoreAt(item));
+    }
+  },
+};
 
 export const zscan = command({
   name: "zscan",
@@ -13,9 +26,10 @@ export const zscan = command({
   arguments: "key cursor [MATCH pattern] [COUNT count] [NOSCORES]",
   arity: -3,
   flags: ["readonly"],
+  isProportional: true,
   keys: [keyAt(1, "RO access")],
   tips: ["nondeterministic_output"],
-  run: (call) => scanMembers(call, ZSet, "noscores"),
+  run: (call) => scanMembers(call, ZSET_SCAN),
 });
 
 function populationOf(zset: ZSetValue): Population<Item> {

@@ -159,6 +159,7 @@ export const zrangestore = command({
   arguments: "dst src min max [BYSCORE | BYLEX] [REV] [LIMIT offset count]",
   arity: -5,
   flags: ["write", "denyoom"],
+  isProportional: true,
   keys: [keyAt(1, "OW update"), keyAt(2, "RO access")],
   event: "zrangestore",
   run(call) {
@@ -169,6 +170,7 @@ export const zrangestore = command({
     const result = beginResult();
     if (source !== undefined) {
       const { rank, count } = selection.locate(source, offset, limit);
+      call.noteWork(source.workSize);
       for (const walk = source.walk(rank, count); walk.next(); ) result.add(walk.member, walk.score);
     }
     storeResult(call, args.at(1), result);
@@ -207,6 +209,7 @@ function removeCommand(name: string, since: string, summary: string, kind: Range
     arguments: kind === "rank" ? "key start stop" : "key min max",
     arity: 4,
     flags: ["write"],
+    isProportional: true,
     keys: [keyAt(1, "RW delete")],
     event: name,
     run(call) {
@@ -216,6 +219,7 @@ function removeCommand(name: string, since: string, summary: string, kind: Range
       if (zset === undefined) return reply.integer(0);
       const { rank, count } = selection.locate(zset);
       const propagatesRanks = mustPropagateRanks(call, selection, zset) && count > 0;
+      call.noteWork(count);
       zset.deleteRange(rank, count);
       db.countChanges(count);
       if (propagatesRanks) call.propagate(["ZREMRANGEBYRANK", args.at(1), ...selectedRanks(selection)]);

@@ -29,6 +29,8 @@ const BUSY_KEY = new ReplyError("BUSYKEY Target key name already exists.");
 
 /** A buffer larger than this is not kept from one command to the next. */
 const KEPT_BYTES = 1024 * 1024;
+/** Dumping so many bytes is about the work of one element. */
+const BYTES_PER_ELEMENT = 32;
 
 let keptOutput = new RdbOutput();
 
@@ -62,10 +64,12 @@ const dump = command({
   arguments: "key",
   arity: 2,
   flags: ["readonly"],
+  isProportional: true,
   keys: [keyAt(1, "RO access")],
   tips: ["nondeterministic_output"],
   run(call) {
     const entry = call.db.use(call.args.at(1));
+    call.noteWork((entry?.sizeBytes ?? 0) / BYTES_PER_ELEMENT);
     call.reply.bulkOrNull(entry && payloadOf(call.engine, entry, undefined, true));
   },
 });

@@ -1,6 +1,7 @@
 import { Bytes } from "../../memory/bytes.ts";
+import type { RangeSink } from "../../memory/prefixed.ts";
 import type { ChunkList } from "../../structures/chunk-list.ts";
-import { Needle, Run } from "../../structures/run.ts";
+import { needle, pourFramed, Run } from "../../structures/run.ts";
 
 /** A place between two elements of a list. The caller counts its steps, and never goes past an end. */
 export class ListCursor {
@@ -32,6 +33,23 @@ export class ListCursor {
     return run.read(isForward ? from : this.at, this.element);
   }
 
+  /** Passes `count` elements, and writes them. */
+  pour(count: number, isForward: boolean, sink: RangeSink): void {
+    const { run } = this;
+    for (let left = count; left > 0; ) {
+      let at = this.enterRun(isForward);
+      const { block, start, end } = run;
+      if (isForward) for (; left > 0 && at < end; left--) at = pourFramed(block, at, sink);
+      else {
+        for (; left > 0 && at > start; left--) {
+          at = run.before(at);
+          pourFramed(block, at, sink);
+        }
+      }
+      this.at = at;
+    }
+  }
+
   next(): Bytes {
     return this.step(true);
   }
@@ -39,19 +57,12 @@ export class ListCursor {
   /** Passes at most `limit` elements, up to and including the first that is `element`. Returns how many, or 0 if none is. */
   passUntil(element: Bytes, isForward: boolean, limit: number): number {
     const { run } = this;
-    const needle = new Needle(element);
+    needle.for(element);
     for (let passed = 0; passed < limit; ) {
-      let at = this.enterRun(isForward);
-      const { block } = run;
-      const edge = isForward ? run.end : run.start;
-      let isMatch = false;
-      for (; !isMatch && at !== edge && passed < limit; passed++) {
-        const from = at;
-        at = isForward ? run.after(from) : run.before(from);
-        isMatch = isForward ? needle.matches(block, from, at) : needle.matches(block, at, from);
-      }
-      this.at = at;
-      if (isMatch) return passed;
+      const from = this.enterRun(isForward);
+      this.at = needle.search(run.block, from, isForward ? run.end : run.start, limit - passed);
+      passed += needle.passed;
+      if (needle.isFound) return passed;
     }
     return 0;
   }

@@ -7,11 +7,12 @@ import { MAX_TEMPLATE_FIELDS } from "../../rdb/input.ts";
 import { Item } from "../../rdb/item.ts";
 import { type PackedReader, ZipmapReader } from "../../rdb/packed.ts";
 import type { Codec } from "../codec.ts";
-import { CollectionDecoder, counted, repeated, single } from "../collection-decoder.ts";
+import { counted, repeated, single } from "../collection-decoder.ts";
 import type { HashValue } from "../hash.ts";
 import type { Packing } from "../packing.ts";
-import { findNext, pourNext } from "./codecs.ts";
-import { MAX_PACKED_FIELDS, MEMBERS_HEADER, NOWHERE, type Place } from "./members.ts";
+import { findNext, MembersDecoder, pourNext } from "./codecs.ts";
+import { NOWHERE, type Place } from "./members.ts";
+import { MAX_PACKED_FIELDS } from "./packed.ts";
 import { NEVER, Part } from "./record.ts";
 
 const MAX_DEADLINE_MS = 2 ** 48 - 1;
@@ -33,7 +34,7 @@ function packHashField(packing: Packing, field: Bytes, value: Bytes): boolean {
   return packing.took(writePrefixed(block, nameEnd, value));
 }
 
-class HashDecoder extends CollectionDecoder<HashValue> {
+class HashDecoder extends MembersDecoder<HashValue> {
   private readonly third = new Item();
   private readonly zipmap = new ZipmapReader();
   private earliestDeadlineMs = 0;
@@ -43,7 +44,6 @@ class HashDecoder extends CollectionDecoder<HashValue> {
   /** The fields of a hash that stores only its values, and how many of those have been read. */
   private template: readonly Bytes[] = [];
   private valueCount = 0;
-  protected readonly header = MEMBERS_HEADER;
   protected readonly layouts = {
     [RdbType.hash]: counted(() => this.readPair().add(NEVER)),
     [RdbType.hashZipmap]: single(() => this.readRun(this.zipmap)),
@@ -137,7 +137,10 @@ class HashDecoder extends CollectionDecoder<HashValue> {
   }
 
   private addField(field: Bytes, value: Bytes, deadlineMs: number): void {
-    if (this.view === undefined && deadlineMs === NEVER && packHashField(this.packing, field, value)) return;
+    if (this.view === undefined && deadlineMs === NEVER) {
+      if (this.partCount > MAX_PACKED_FIELDS ? this.stage(field, value) : packHashField(this.packing, field, value))
+        return;
+    }
     const hash = this.opened();
     // A packed hash can outgrow the packing, and searching it for each field would take quadratic time.
     const isSurelyNew = hash.members.isPacked && this.packing.isSurelyNew(field);

@@ -7,32 +7,22 @@
  *
  * A packed record's name is short, and in a hash it may be a code for a name that many share (see field-names.ts).
  */
-import { allocateBlock, type Block, copyBytes, equalBytes } from "../../memory/block.ts";
+import { allocateBlock, type Block, copyBytes } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import { MAX_NAME_BYTES, NO_CODE, nameSize, skipName, writeName } from "../../memory/field-names.ts";
-import { offsetOf, type Ref } from "../../memory/heap.ts";
-import {
-  pourPrefixed,
-  prefixedSize,
-  type RangeSink,
-  readPrefixed,
-  skipPrefixed,
-  writePrefixed,
-} from "../../memory/prefixed.ts";
-import { isSmallTable, SmallTable } from "../../structures/small-table.ts";
+import { NO_REF, offsetOf, type Ref } from "../../memory/heap.ts";
+import { prefixedSize, type RangeSink, readPrefixed, skipPrefixed, writePrefixed } from "../../memory/prefixed.ts";
+import { isSmallTable, NO_INDEX, SmallTable } from "../../structures/small-table.ts";
 import type { PackedHeader } from "../packing.ts";
 import { type Cell, MAX_PACKED_BYTES } from "../value.ts";
 import { MemberTable } from "./member-table.ts";
-import { NEVER, Part, pourRecord, readFieldDeadline, skipDeadline, skipPayload, skipRecord } from "./record.ts";
+import { findPacked, HEADER_BYTES, MAX_PACKED_FIELDS, pourFields, pourMembers } from "./packed.ts";
+import { NEVER, type Part, pourRecord, readFieldDeadline, skipPayload, skipRecord } from "./record.ts";
 
 /** Where a record is, until the value next changes: its index in the entry's bytes, or its reference in a large table. */
 export type Place = number & { readonly brand: "Place" };
 export const NOWHERE = 0 as Place;
 
-export const HEADER_BYTES = 2;
-export const MAX_PACKED_MEMBERS = 128;
-export const MAX_PACKED_INTEGERS = 512;
-export const MAX_PACKED_FIELDS = 512;
 /** A few long records stay packed, since finding one is quick and they need no slots. */
 const ALWAYS_PACKED_BYTES = 8192;
 /** Redis packs, and so keeps the order of, names and values of up to 64 bytes. So many such records stay packed too. */
@@ -88,8 +78,11 @@ export class Members {
 
   /** The offset after a record's name, in its block. */
   payloadOf(place: Place): number {
-    const at = this.offsetOf(place);
-    return this.isPacked ? skipName(this.cell.packed.block, at) : skipPrefixed(this.blockOf(place), at);
+    const { table } = this;
+    if (table !== undefined) return skipPrefixed(table.heap.blockOf(refOf(place)), offsetOf(refOf(place)));
+    const { packed } = this.cell;
+    const at = packed.start + place;
+    return isSmallTable(packed) ? skipPrefixed(packed.block, at) : skipName(packed.block, at);
   }
 
   payloadSize(place: Place): number {
@@ -99,15 +92,20 @@ export class Members {
 
   /** A view that the next call reuses. */
   nameAt(place: Place): Bytes {
-    const { memory, packed } = this.cell;
-    if (this.isPacked) return memory.fieldNames.read(packed.block, packed.start + place, this.name);
-    return readPrefixed(this.blockOf(place), this.offsetOf(place), this.name);
+    const { cell, table, name } = this;
+    if (table !== undefined) return table.members.keyOf(refOf(place), name);
+    const { packed } = cell;
+    const at = packed.start + place;
+    if (this.hasValues && !isSmallTable(packed)) return cell.memory.fieldNames.read(packed.block, at, name);
+    return readPrefixed(packed.block, at, name);
   }
 
   find(name: Bytes): Place {
     const { table } = this;
     if (table !== undefined) return placeOf(table.members.find(name));
-    return placeOf(isSmallTable(this.cell.packed) ? this.small.find(name) : this.findPacked(name));
+    const { memory, packed } = this.cell;
+    if (isSmallTable(packed)) return placeOf(this.small.find(name));
+    return placeOf(findPacked(packed, name, this.hasValues ? memory.fieldNames : undefined));
   }
 
   /**
@@ -177,12 +175,18 @@ export class Members {
   walkRuns(visit: (places: Place[]) => unknown, firstCount = RUN_RECORDS): void {
     let cursor = 0;
     let count = Math.min(firstCount, RUN_RECORDS);
+    this.warmFor(count);
     do {
       const found: Place[] = [];
       cursor = this.scan(cursor, count, found);
       count = Math.min(count * 2, RUN_RECORDS);
       if (visit(found) === true) return;
     } while (cursor !== 0);
+  }
+
+  /** Before reading so many records. A small table's order is not that of its bytes, so it would miss the cache on each. */
+  warmFor(recordCount: number): void {
+    if (this.table === undefined && isSmallTable(this.cell.packed)) this.small.warmFor(recordCount);
   }
 
   /** Appends about `count` records from `cursor` on, or all of a packed value. Returns the next cursor, or 0 at the end. */
@@ -196,30 +200,71 @@ export class Members {
   }
 
   pour(places: readonly Place[], part: Part, sink: RangeSink): void {
-    const { block, start } = this.cell.packed;
-    if (this.isPacked) for (const place of places) this.pourPacked(block, start + place, part, sink);
-    else for (const place of places) pourRecord(this.blockOf(place), this.offsetOf(place), part, sink);
+    const { cell, table } = this;
+    const { block, start } = cell.packed;
+    if (table !== undefined) {
+      for (const place of places) pourRecord(table.heap.blockOf(refOf(place)), offsetOf(refOf(place)), part, sink);
+    } else if (this.hasValues && this.isPacked) {
+      const { fieldNames } = cell.memory;
+      for (const place of places) pourFields(block, start + place, start + place + 1, part, fieldNames, sink);
+    } else for (const place of places) pourRecord(block, start + place, part, sink);
   }
 
   pourAll(part: Part, sink: RangeSink): void {
-    if (!this.isPacked) return this.walkRuns((places) => this.pour(places, part, sink));
-    const { block, start, end } = this.cell.packed;
-    for (let at = start + HEADER_BYTES; at < end; ) at = this.pourPacked(block, at, part, sink);
+    if (!this.isPacked) return this.pourTable(part, sink);
+    const { memory, packed } = this.cell;
+    const { block, start, end } = packed;
+    if (this.hasValues) pourFields(block, start + HEADER_BYTES, end, part, memory.fieldNames, sink);
+    else pourMembers(block, start + HEADER_BYTES, end, sink);
   }
 
   /** Fills an empty set with members of another, in room that is made once. */
   fill(source: Members, places: readonly Place[], maxPackedCount: number): void {
-    const { cell } = this;
     const count = places.length;
-    const sizeBytes = source.plainSizeOf(places);
     const isShort = (place: Place): boolean => source.nameAt(place).length <= MAX_NAME_BYTES;
-    if (count <= maxPackedCount && places.every(isShort)) {
-      cell.resize(HEADER_BYTES + sizeBytes);
-      MEMBERS_HEADER.write(cell.packed, count);
-      source.writePlain(places, cell.packed.block, cell.packed.start + HEADER_BYTES);
-    } else if (this.small.fits(count, sizeBytes))
-      this.small.build(source.writePlain(places, staged, 0), sizeBytes, count);
-    else cell.setLarge(source.tableOf(places, sizeBytes));
+    if (count <= maxPackedCount && (source.isPacked || places.every(isShort))) return this.append(source, places);
+    const sizeBytes = source.plainSizeOf(places);
+    if (this.small.fits(count, sizeBytes)) this.small.build(source.writePlain(places, staged, 0), sizeBytes, count);
+    else this.cell.setLarge(source.tableOf(places, sizeBytes));
+  }
+
+  /** Adds members of another set to a packed one, which lacks them and may stay packed with them. */
+  append(source: Members, places: readonly Place[]): void {
+    const { cell, size } = this;
+    const { packed } = cell;
+    const oldBytes = Math.max(packed.length, HEADER_BYTES);
+    cell.resize(oldBytes + source.plainSizeOf(places));
+    MEMBERS_HEADER.write(packed, size + places.length);
+    source.writePlain(places, packed.block, packed.start + oldBytes);
+  }
+
+  /**
+   * Fills an empty value with the first `count` of its `finalCount` records, which are too many to pack. They have their
+   * names spelt out, and no deadlines. Returns a name that is there twice, if any is.
+   */
+  load(records: Block, sizeBytes: number, count: number, finalCount: number): Bytes | undefined {
+    const { cell, small, hasValues, name } = this;
+    if (count === finalCount && small.fits(count, sizeBytes)) {
+      const repeat = small.build(records, sizeBytes, count);
+      return repeat === NO_INDEX ? undefined : small.keyAt(repeat, name);
+    }
+    const room = { count: finalCount + 1, sizeBytes: sizeBytes + count * 4, multiplier: undefined };
+    const table = new MemberTable(cell.memory, hasValues, room);
+    try {
+      cell.setLarge(table);
+    } catch (error) {
+      table.release();
+      throw error;
+    }
+    for (let at = 0; at < sizeBytes; ) {
+      const payloadAt = readPrefixed(records, at, name).end;
+      const end = skipPayload(records, payloadAt, hasValues);
+      if (table.members.find(name) !== NO_REF) return name;
+      const ref = table.members.add(name, end - at);
+      copyBytes(table.heap.blockOf(ref), offsetOf(ref) + payloadAt - at, records, payloadAt, end - payloadAt);
+      at = end;
+    }
+    return undefined;
   }
 
   list(): Place[] {
@@ -239,40 +284,12 @@ export class Members {
     return placeOf(at - start);
   }
 
-  private offsetOf(place: Place): number {
-    return this.table === undefined ? this.cell.packed.start + place : offsetOf(refOf(place));
+  private pourTable(part: Part, sink: RangeSink): void {
+    this.walkRuns((places) => this.pour(places, part, sink));
   }
 
   private skipPacked(block: Block, at: number): number {
     return skipPayload(block, skipName(block, at), this.hasValues);
-  }
-
-  private findPacked(name: Bytes): number {
-    const { block, start, end } = this.cell.packed;
-    const { bytes } = block;
-    const { length } = name;
-    const { hasValues } = this;
-    // Names tend to differ at their ends. An empty one ends with its length, which is 0.
-    const lastByte = length === 0 ? 0 : name.at(length - 1);
-    for (let at = start + HEADER_BYTES; at < end; ) {
-      const first = bytes[at];
-      if (first > MAX_NAME_BYTES) {
-        if (this.cell.memory.fieldNames.isCodeOf(block, at, name)) return at - start;
-        at = skipPayload(block, skipName(block, at), hasValues);
-      } else {
-        const isLikely = first === length && bytes[at + length] === lastByte;
-        if (isLikely && equalBytes(block, at + 1, name.block, name.start, length)) return at - start;
-        at = skipPayload(block, at + 1 + first, hasValues);
-      }
-    }
-    return NOWHERE;
-  }
-
-  /** Returns the offset after the record. */
-  private pourPacked(block: Block, at: number, part: Part, sink: RangeSink): number {
-    if (part & Part.name) this.cell.memory.fieldNames.pour(block, at, sink);
-    if (part & Part.value) return pourPrefixed(block, skipDeadline(block, skipName(block, at)), sink);
-    return this.skipPacked(block, at);
   }
 
   private addPacked(name: Bytes, payloadBytes: number, count: number, next: Place): Place {
@@ -330,7 +347,10 @@ export class Members {
 
   /** What these records take with their names spelt out. */
   private plainSizeOf(places: readonly Place[]): number {
-    return places.reduce((sum, place) => sum + prefixedSize(this.nameAt(place).length) + this.payloadSize(place), 0);
+    let sum = 0;
+    for (const place of places)
+      sum += prefixedSize(this.nameAt(place).length) + (this.hasValues ? this.payloadSize(place) : 0);
+    return sum;
   }
 
   private writePlain(places: readonly Place[], target: Block, start: number): Block {

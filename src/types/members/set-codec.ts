@@ -5,11 +5,11 @@ import { prefixedSize, writePrefixed } from "../../memory/prefixed.ts";
 import { RdbType } from "../../rdb/format.ts";
 import { IntsetReader, type PackedReader } from "../../rdb/packed.ts";
 import type { Codec } from "../codec.ts";
-import { CollectionDecoder, counted, repeated, single } from "../collection-decoder.ts";
+import { counted, repeated, single } from "../collection-decoder.ts";
 import type { Packing } from "../packing.ts";
 import type { SetValue } from "../set.ts";
-import { pourNext } from "./codecs.ts";
-import { MAX_PACKED_INTEGERS, MAX_PACKED_MEMBERS, MEMBERS_HEADER } from "./members.ts";
+import { MembersDecoder, pourNext } from "./codecs.ts";
+import { MAX_PACKED_INTEGERS, MAX_PACKED_MEMBERS } from "./packed.ts";
 import { Part } from "./record.ts";
 
 function packSetMember(packing: Packing, member: Bytes): boolean {
@@ -23,9 +23,8 @@ function packSetMember(packing: Packing, member: Bytes): boolean {
   return packing.took(writePrefixed(packing.block, packing.end, member));
 }
 
-class SetDecoder extends CollectionDecoder<SetValue> {
+class SetDecoder extends MembersDecoder<SetValue> {
   private readonly intset = new IntsetReader();
-  protected readonly header = MEMBERS_HEADER;
   protected readonly layouts = {
     [RdbType.set]: counted(() => this.add(this.input.string(this.first).bytes())),
     [RdbType.setIntset]: single(() => this.readRun(this.intset)),
@@ -37,8 +36,19 @@ class SetDecoder extends CollectionDecoder<SetValue> {
   }
 
   private add(member: Bytes): void {
-    if (this.view === undefined && packSetMember(this.packing, member)) return;
+    if (this.view === undefined) {
+      if (this.isTable(member) ? this.stage(member, undefined) : packSetMember(this.packing, member)) return;
+    }
     if (!this.opened().add(member)) throw repeated(member);
+  }
+
+  /** Decided at the first member. */
+  private isTable(member: Bytes): boolean {
+    const { packing, partCount } = this;
+    if (this.stagedCount > 0) return true;
+    if (packing.count > 0 || partCount <= MAX_PACKED_MEMBERS) return false;
+    packing.variant = partCount > MAX_PACKED_INTEGERS || parseInt64(member) === undefined;
+    return packing.variant;
   }
 }
 

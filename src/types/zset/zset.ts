@@ -1,7 +1,15 @@
 import { Bytes } from "../../memory/bytes.ts";
 import { formatShortest } from "../../memory/doubles.ts";
 import { NO_REF, type Ref } from "../../memory/heap.ts";
-import { Boundary, memberAt, type RankRun, type ScoredSource, scoreAt, scoredSize } from "../../structures/scored.ts";
+import {
+  Boundary,
+  memberAt,
+  type RankRun,
+  type ScoredSource,
+  scoreAt,
+  scoredSize,
+  skipScored,
+} from "../../structures/scored.ts";
 import { isSmallTable, NO_INDEX } from "../../structures/small-table.ts";
 import type { Table } from "../../structures/table.ts";
 import { type Cell, ValueType, type View } from "../value.ts";
@@ -47,6 +55,11 @@ export class ZSetValue implements View {
     const { large } = this;
     if (large !== undefined) return large.members.size;
     return this.isSmall ? this.small.members.size : Packed.countOf(this.cell.packed);
+  }
+
+  /** For `call.noteWork`. The members of a large set may be of any length. */
+  get workSize(): number {
+    return this.large === undefined ? this.size : Infinity;
   }
 
   scoreOf(member: Bytes): number | undefined {
@@ -114,7 +127,9 @@ export class ZSetValue implements View {
       for (const index of indexes) found.push((this.cell.packed.start + index) as Item);
       return next;
     }
-    for (const walk = this.walk(); walk.next(); ) found.push(walk.item);
+    const { packed } = this.cell;
+    const { block, end } = packed;
+    for (let at = Packed.offsetOfRank(packed, 0); at < end; at = skipScored(block, at)) found.push(at as Item);
     return 0;
   }
 

@@ -28,7 +28,7 @@ test("a hash agrees with a Map in each of its forms", () => {
         assert.equal(hash.set(field, Bytes.from(value), deadlineMs), !model.has(name));
         model.set(name, [value, deadlineMs]);
       } else if (random.chance(0.2) && model.has(name)) {
-        hash.expire(field, deadlineMs);
+        hash.setDeadlineAt(hash.placeOf(field), field, deadlineMs);
         model.get(name)[1] = deadlineMs;
       } else assert.equal(hash.delete(field), model.delete(name));
       assert.equal(hash.size, model.size);
