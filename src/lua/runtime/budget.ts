@@ -2,6 +2,7 @@
 // so the measure is the real heap. It is sampled at polls, which cover small allocations, and whenever the
 // large ones that are charged here add up.
 
+import type { HeapUse } from "./execution.ts";
 import { vm } from "./machine.ts";
 import { LuaError } from "./values.ts";
 
@@ -67,27 +68,33 @@ export function heapGrowthBytes(): number {
   return usedBytes - vm.execution.heapBaseBytes;
 }
 
+/** How far the heap may grow for the running script, which holds no more of it than is in use now. */
+function allowedBytes({ usedBytes, limitBytes }: HeapUse): number {
+  const { execution } = vm;
+  const { host } = execution;
+  execution.heapBaseBytes = Math.min(execution.heapBaseBytes, usedBytes);
+  const baseBytes = execution.heapBaseBytes;
+  const freeShareBytes = (limitBytes - baseBytes) * USABLE_SHARE_OF_FREE_HEAP;
+  const budgetBytes = Math.max(freeShareBytes, host.sharesHeap ? MIN_SHARED_BUDGET_BYTES : 0);
+  const ceilingBytes = execution.mayRetain && !host.sharesHeap ? limitBytes * USABLE_SHARE_OF_HEAP : Infinity;
+  return Math.min(host.budgetBytes, budgetBytes, ceilingBytes - baseBytes);
+}
+
 export function checkHeap(comingBytes: number, site = vm.site): void {
   vm.bytesUntilSample = BYTES_PER_SAMPLE;
   const { execution } = vm;
-  const { usedBytes, limitBytes } = vm.execution.host.measureHeap();
-  const baseBytes = Math.min(execution.heapBaseBytes, usedBytes);
-  execution.heapBaseBytes = baseBytes;
   const { host } = execution;
-  const freeShareBytes = (limitBytes - baseBytes) * USABLE_SHARE_OF_FREE_HEAP;
-  const budgetBytes = Math.min(
-    host.budgetBytes,
-    Math.max(freeShareBytes, host.sharesHeap ? MIN_SHARED_BUDGET_BYTES : 0),
-  );
-  const ceilingBytes = execution.mayRetain && !host.sharesHeap ? limitBytes * USABLE_SHARE_OF_HEAP : Infinity;
-  if (usedBytes + comingBytes <= Math.min(baseBytes + budgetBytes, ceilingBytes)) return;
+  const before = host.measureHeap();
+  const roomBytes = allowedBytes(before);
+  if (before.usedBytes + comingBytes <= execution.heapBaseBytes + roomBytes) return;
   if (comingBytes <= host.budgetBytes) {
     host.collectGarbage();
+    // Judged afresh, or the garbage that earlier scripts left would count as room for this one.
     const heap = host.measureHeap();
+    const keptRoomBytes = allowedBytes(heap) * SHARE_LEFT_AFTER_COLLECTION;
     // Without a collection, what is young is taken for garbage. If it lives on, a later sample counts it.
     const neededBytes = heap.usedBytes - (host.sharesHeap ? heap.youngBytes : 0) + comingBytes;
-    const allowedBytes = Math.min(budgetBytes, ceilingBytes - baseBytes) * SHARE_LEFT_AFTER_COLLECTION;
-    if (neededBytes <= baseBytes + allowedBytes) return;
+    if (neededBytes <= execution.heapBaseBytes + keptRoomBytes) return;
   }
   // The next run is measured at once, or functions could go on growing between samples.
   vm.fuel = -1;

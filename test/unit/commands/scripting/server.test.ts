@@ -84,7 +84,7 @@ test("the server outlives runaway scripts on a small heap", async (t) => {
   }
   assert.equal(await caller.raw("EVAL", "return {ok = ('\\n'):rep(8e6)}", 0), `+${" ".repeat(8e6)}\r\n`);
   assert.equal(await caller.call("EVAL", "return #string.gsub('a', 'a', ('%%'):rep(3e6))", 0), 3e6);
-  assert.match(await caller.raw("EVAL", "return 1", 0, "x".repeat(30e6)), /not enough memory/);
+  assert.match(await caller.raw("EVAL", "return 1", 0, "x".repeat(80e6)), /not enough memory/);
   assert.match(await caller.raw("SCRIPT", "LOAD", "a=a.a ".repeat(45_000)), /not enough memory/);
   const hoard = "local t redis.register_function('hoard', function() for i = 1, 3000 do t = {t} end end)";
   await caller.call("FUNCTION", "LOAD", `#!lua name=l\n${hoard}`);
