@@ -56,22 +56,34 @@ export function allocateBlock(sizeBytes: number): Block {
 }
 
 /** Above this, a native call beats a loop over words. */
-const SHORT_BYTES = 128;
+const SHORT_BYTES = 192;
+/** Each access to a view is a dozen instructions, so short runs go by its widest unboxed type: the double. */
+const WORD_BYTES = 8;
+
+/** A double keeps its bits unless it is a NaN. */
+function copyWord(output: DataView, to: number, input: DataView, from: number): void {
+  const word = input.getFloat64(from, true);
+  if (Number.isNaN(word)) output.setBigInt64(to, input.getBigInt64(from));
+  else output.setFloat64(to, word, true);
+}
 
 /** Copies between ranges that do not overlap. */
 export function copyBytes(target: Block, to: number, source: Block, from: number, length: number): void {
-  if (length < 4 || length > SHORT_BYTES) return copyTinyOrLong(target.bytes, to, source, from, length);
+  if (length < WORD_BYTES || length > SHORT_BYTES) return copyTinyOrLong(target, to, source, from, length);
   const output = target.view;
   const input = source.view;
-  const last = length - 4;
-  for (let at = 0; at < last; at += 4) output.setInt32(to + at, input.getInt32(from + at, true), true);
-  output.setInt32(to + last, input.getInt32(from + last, true), true);
+  const last = length - WORD_BYTES;
+  for (let at = 0; at < last; at += WORD_BYTES) copyWord(output, to + at, input, from + at);
+  copyWord(output, to + last, input, from + last);
 }
 
-function copyTinyOrLong(target: Buffer, to: number, source: Block, from: number, length: number): void {
-  const { bytes } = source;
-  if (length < 4) for (let at = 0; at < length; at++) target[to + at] = bytes[from + at];
-  else target.set(new Uint8Array(source.buffer, bytes.byteOffset + from, length), to);
+function copyTinyOrLong(target: Block, to: number, source: Block, from: number, length: number): void {
+  const { bytes, view } = source;
+  if (length < 4) for (let at = 0; at < length; at++) target.bytes[to + at] = bytes[from + at];
+  else if (length < WORD_BYTES) {
+    target.view.setInt32(to, view.getInt32(from, true), true);
+    target.view.setInt32(to + length - 4, view.getInt32(from + length - 4, true), true);
+  } else target.bytes.set(new Uint8Array(source.buffer, bytes.byteOffset + from, length), to);
 }
 
 /** Copies within one block; the ranges may overlap. */
@@ -81,24 +93,37 @@ export function moveBytes(block: Block, to: number, from: number, length: number
     bytes.copyWithin(to, from, from + length);
   } else if (to < from) {
     let at = 0;
-    for (; at + 4 <= length; at += 4) view.setInt32(to + at, view.getInt32(from + at, true), true);
+    for (; at + WORD_BYTES <= length; at += WORD_BYTES) copyWord(view, to + at, view, from + at);
     for (; at < length; at++) bytes[to + at] = bytes[from + at];
   } else {
     let at = length;
-    for (; at >= 4; at -= 4) view.setInt32(to + at - 4, view.getInt32(from + at - 4, true), true);
+    for (; at >= WORD_BYTES; at -= WORD_BYTES) copyWord(view, to + at - WORD_BYTES, view, from + at - WORD_BYTES);
     for (; at > 0; at--) bytes[to + at - 1] = bytes[from + at - 1];
   }
 }
 
+/** As doubles, the two zeros are equal and no NaN is. */
+function equalWords(left: DataView, leftAt: number, right: DataView, rightAt: number): boolean {
+  const word = left.getFloat64(leftAt, true);
+  return word ? word === right.getFloat64(rightAt, true) : left.getBigInt64(leftAt) === right.getBigInt64(rightAt);
+}
+
 export function equalBytes(a: Block, aStart: number, b: Block, bStart: number, length: number): boolean {
-  if (length < 4 || length > SHORT_BYTES) return compareBytes(a, aStart, length, b, bStart, length) === 0;
+  if (length < WORD_BYTES || length > SHORT_BYTES) return equalTinyOrLong(a, aStart, b, bStart, length);
   const left = a.view;
   const right = b.view;
-  const last = length - 4;
-  for (let at = 0; at < last; at += 4) {
-    if (left.getInt32(aStart + at, true) !== right.getInt32(bStart + at, true)) return false;
+  // Names that differ mostly do so at their ends.
+  for (let at = length - WORD_BYTES; at > 0; at -= WORD_BYTES) {
+    if (!equalWords(left, aStart + at, right, bStart + at)) return false;
   }
-  return left.getInt32(aStart + last, true) === right.getInt32(bStart + last, true);
+  return equalWords(left, aStart, right, bStart);
+}
+
+function equalTinyOrLong(a: Block, aStart: number, b: Block, bStart: number, length: number): boolean {
+  if (length < 4 || length > SHORT_BYTES) return compareBytes(a, aStart, length, b, bStart, length) === 0;
+  const last = length - 4;
+  if (a.view.getInt32(aStart + last, true) !== b.view.getInt32(bStart + last, true)) return false;
+  return a.view.getInt32(aStart, true) === b.view.getInt32(bStart, true);
 }
 
 /** Orders as `memcmp` does, the shorter first on a tie. */
