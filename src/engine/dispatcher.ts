@@ -41,7 +41,8 @@ export class Dispatcher {
   /** Checks and runs, or queues, a client's request. Returns false if it was postponed, and must be submitted again. */
   submit(client: Client, command: Command | undefined, args: Args): boolean {
     const { call } = client;
-    client.lastCommand = command;
+    // Storing a pointer costs a write barrier.
+    if (client.lastCommand !== command) client.lastCommand = command;
     client.muting?.beforeCommand();
     const refusal = this.admit(call, command, args);
     if (refusal !== undefined) {
@@ -79,7 +80,7 @@ export class Dispatcher {
   admit(call: Call, command: Command | undefined, args: Args): string | typeof POSTPONE | undefined {
     if (command === undefined) return this.engine.commands.unknownError(args);
     if (!command.accepts(args.count)) return wrongArity(command.name).message;
-    call.command = command;
+    if (call.command !== command) call.command = command;
     call.args = args;
     if (this.gates.length > 0) {
       const refusal = this.askGates(call, command);

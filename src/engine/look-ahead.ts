@@ -45,58 +45,53 @@ export class Reach {
 
 /** Warms what a batch of commands will read: all their keys, then their values, and then the members that they name. */
 export class LookAhead {
-  private deepCount = 0;
-  /** Of the commands that read their values: their keys' places in the warmer, and what they are. */
-  private readonly keysFrom = new Int32Array(MAX_BATCH_REQUESTS);
-  private readonly keysTo = new Int32Array(MAX_BATCH_REQUESTS);
-  private readonly reaches: Reach[] = [];
-  private readonly requests: Args[] = [];
+  /** Where each request's keys end in the warmer. */
+  private readonly keyEnds = new Int32Array(MAX_BATCH_REQUESTS);
 
-  add({ table }: Store, command: Command, args: Args): void {
-    command.reach ??= new Reach(command);
-    const { reach } = command;
-    const { keyIndex, lastKey, keyStep } = reach;
-    if (keyIndex === 0 || keyIndex >= args.count) return;
-    const from = warmer.count;
-    if (reach.isCounted) addCounted(table, args, keyIndex, keyStep);
-    else {
-      const last = lastKey < 0 ? args.count + lastKey : Math.min(keyIndex + lastKey, args.count - 1);
-      for (let at = keyIndex; at <= last; at += keyStep) warmer.add(table, args.at(at));
+  warm(store: Store, commands: readonly (Command | undefined)[], requests: readonly Args[], count: number): void {
+    const { keyEnds } = this;
+    const { table } = store;
+    // A lone key has no other whose misses could overlap its own.
+    if (count === 1 && requests[0].count <= 2) return;
+    let readsValues = false;
+    for (let index = 0; index < count; index++) {
+      const command = commands[index];
+      if (command !== undefined) {
+        command.reach ??= new Reach(command);
+        addKeys(table, command.reach, requests[index]);
+        readsValues ||= command.reach.readsValue;
+      }
+      keyEnds[index] = warmer.count;
     }
-    if (!reach.readsValue) return;
-    this.keysFrom[this.deepCount] = from;
-    this.keysTo[this.deepCount] = warmer.count;
-    this.reaches[this.deepCount] = reach;
-    this.requests[this.deepCount++] = args;
-  }
-
-  warm(store: Store): void {
-    const { deepCount } = this;
-    this.deepCount = 0;
     if (warmer.count <= 1) return warmer.skip();
     warmer.run();
-    if (deepCount === 0) return;
-    for (let deep = 0; deep < deepCount; deep++) this.descend(store, deep);
+    if (!readsValues) return;
+    for (let index = 0, from = 0; index < count; from = keyEnds[index++]) {
+      const reach = commands[index]?.reach;
+      if (reach?.readsValue) descend(store, reach, requests[index], from, keyEnds[index]);
+    }
     store.memory.loads.run();
     warmer.run();
   }
+}
 
-  trim(): void {
-    this.requests.length = 0;
-  }
+function addKeys(table: Table, { keyIndex, isCounted, lastKey, keyStep }: Reach, args: Args): void {
+  if (keyIndex === 0 || keyIndex >= args.count) return;
+  if (isCounted) return addCounted(table, args, keyIndex, keyStep);
+  const last = lastKey < 0 ? args.count + lastKey : Math.min(keyIndex + lastKey, args.count - 1);
+  for (let at = keyIndex; at <= last; at += keyStep) warmer.add(table, args.at(at));
+}
 
-  private descend(store: Store, deep: number): void {
-    const { memberIndex, memberStep } = this.reaches[deep];
-    const args = this.requests[deep];
-    for (let key = this.keysFrom[deep]; key < this.keysTo[deep]; key++) {
-      const ref = warmer.refAt(key);
-      const members = ref === NO_REF ? undefined : store.prefetchValue(ref);
-      if (members === undefined || memberIndex === 0) continue;
-      let at = memberIndex < 0 ? args.count + memberIndex : memberIndex;
-      for (let left = memberStep === 0 ? 1 : MAX_MEMBERS; left > 0 && at > 1 && at < args.count; left--) {
-        warmer.add(members, args.at(at));
-        at += memberStep;
-      }
+/** Queues the values of the keys that were at [from, to) in the warmer, and the members that the request names. */
+function descend(store: Store, { memberIndex, memberStep }: Reach, args: Args, from: number, to: number): void {
+  for (let key = from; key < to; key++) {
+    const ref = warmer.refAt(key);
+    const members = ref === NO_REF ? undefined : store.prefetchValue(ref);
+    if (members === undefined || memberIndex === 0) continue;
+    let at = memberIndex < 0 ? args.count + memberIndex : memberIndex;
+    for (let left = memberStep === 0 ? 1 : MAX_MEMBERS; left > 0 && at > 1 && at < args.count; left--) {
+      warmer.add(members, args.at(at));
+      at += memberStep;
     }
   }
 }

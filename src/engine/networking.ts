@@ -1,5 +1,6 @@
 import { type Block, OutOfMemoryError } from "../memory/block.ts";
-import { HTTP_REQUEST, RequestParser } from "../protocol/request-parser.ts";
+import type { Args } from "../protocol/args.ts";
+import { HTTP_REQUEST, MAX_BATCH_REQUESTS, RequestParser } from "../protocol/request-parser.ts";
 import type { Client } from "./client.ts";
 import type { Command } from "./command.ts";
 import type { Engine } from "./engine.ts";
@@ -29,8 +30,8 @@ export class Networking {
   isFlushDeferred = false;
   readonly readBatch = new ReadBatch(this);
   private parser = new RequestParser();
-  private readonly commands: (Command | undefined)[] = [];
-  private readonly lookAhead: LookAhead;
+  private readonly commands = new Array<Command | undefined>(MAX_BATCH_REQUESTS).fill(undefined);
+  private readonly lookAhead = new LookAhead();
   private scheduled: Client[] = [];
   /** Two arrays take turns. Once many engines have kept a new one, V8 would make each in the old generation. */
   private spare: Client[] | undefined = [];
@@ -42,7 +43,6 @@ export class Networking {
   maxBulkBytes = 0;
 
   constructor(private readonly engine: Engine) {
-    this.lookAhead = new LookAhead();
     engine.config.watch(protoMaxBulkLen, (bytes) => {
       this.maxBulkBytes = bytes;
     });
@@ -56,8 +56,11 @@ export class Networking {
     return this.engine.memory.usedBytes > CACHED_BYTES;
   }
 
-  /** Takes bytes from a client. They are valid only during the call, which must not come from inside a command. */
-  receive(client: Client, block: Block, end: number, start = 0): void {
+  /**
+   * Takes bytes from a client. They are valid only during the call, which must not come from inside a command.
+   * If they are one request that has been through `prepare`, `args` and `command` spare doing that again.
+   */
+  receive(client: Client, block: Block, end: number, start = 0, args?: Args, command?: Command): void {
     if (client.isClosing) return;
     this.receivedBytes += end - start;
     this.readCount++;
@@ -67,6 +70,9 @@ export class Networking {
     if (client.input.length > 0 || client.transport.backlogBytes > 0) {
       this.keep(client, block, start, end);
       this.runKept(client);
+    } else if (args !== undefined && command !== undefined && client.canRun && !client.parserState.unauthenticated) {
+      client.lastActiveMs = this.engine.keyspace.nowMs;
+      if (!this.engine.dispatcher.submit(client, command, args)) this.keep(client, block, start, end);
     } else {
       const consumed = this.run(client, block, start, end);
       if (consumed < end) this.keep(client, block, consumed, end);
@@ -137,13 +143,13 @@ export class Networking {
   /** Lets go of views that may point at dropped memory. */
   trim(): void {
     this.parser.trim();
-    this.lookAhead.trim();
     this.engine.memory.loads.trim();
   }
 
   /** Leaves the current batch's views to a command that outlives this read. */
   abandonBatch(): void {
     this.parser = new RequestParser();
+    this.readBatch.abandon();
   }
 
   private readonly deferredFlush = (): void => {
@@ -232,8 +238,8 @@ export class Networking {
       parser.parse(block, at, end, client.parserState);
       if (parser.error !== undefined) this.refuseInput(client, parser.error);
       if (parser.count === 0) break;
-      client.lastActiveMs = engine.refreshTime();
       const commands = this.prepare(client, parser);
+      client.lastActiveMs = engine.keyspace.nowMs;
       for (let index = 0; index < parser.count && client.canRun; index++) {
         const args = parser.requests[index];
         if (args.count > 0 && !dispatcher.submit(client, commands[index], args)) break;
@@ -255,22 +261,19 @@ export class Networking {
     );
   }
 
-  /** Finds the commands of a parsed batch, and warms their keys. The next batch reuses the array. */
-  prepare(client: Client, parser: RequestParser): readonly (Command | undefined)[] {
-    const { commands, lookAhead } = this;
-    const table = client.isInternal ? this.engine.catalog.commands : this.engine.commands;
+  /** Reads the clock for a parsed batch, finds its commands, and warms their keys. The next batch reuses the array. */
+  prepare(client: Client, parser: RequestParser, commands = this.commands): readonly (Command | undefined)[] {
+    const { engine } = this;
+    const table = client.isInternal ? engine.catalog.commands : engine.commands;
     const { requests, count } = parser;
+    engine.refreshTime();
     for (let index = 0; index < count; index++) {
       const args = requests[index];
-      commands[index] = args.count === 0 ? undefined : table.resolve(args);
+      const command = args.count === 0 ? undefined : table.resolve(args);
+      // Storing a pointer costs a write barrier.
+      if (commands[index] !== command) commands[index] = command;
     }
-    if (!this.looksAhead) return commands;
-    const { store } = client.db;
-    for (let index = 0; index < count; index++) {
-      const command = commands[index];
-      if (command !== undefined) lookAhead.add(store, command, requests[index]);
-    }
-    lookAhead.warm(store);
+    if (this.looksAhead) this.lookAhead.warm(client.db.store, commands, requests, count);
     return commands;
   }
 }

@@ -1,6 +1,7 @@
 import { allocateBlock, type Block, copyBytes } from "../memory/block.ts";
 import { MAX_BATCH_REQUESTS, ParserState, RequestParser } from "../protocol/request-parser.ts";
 import type { Client } from "./client.ts";
+import type { Command } from "./command.ts";
 import type { Networking } from "./networking.ts";
 
 /** A longer read is mostly a pipeline, which has look-ahead of its own. */
@@ -8,7 +9,7 @@ const SHORT_READ_BYTES = 200;
 
 /**
  * A lone request has no neighbours whose cache misses could overlap its own. So the short reads of one turn of the
- * event loop are looked ahead at together, and then run in the order of their arrival.
+ * event loop are parsed and looked ahead at together, and then run in the order of their arrival.
  */
 export class ReadBatch {
   private readonly reads = allocateBlock(MAX_BATCH_REQUESTS * SHORT_READ_BYTES);
@@ -17,6 +18,7 @@ export class ReadBatch {
   private count = 0;
   private length = 0;
   private parser: RequestParser | undefined = undefined;
+  private readonly commands = new Array<Command | undefined>(MAX_BATCH_REQUESTS).fill(undefined);
 
   constructor(private readonly networking: Networking) {}
 
@@ -36,20 +38,31 @@ export class ReadBatch {
 
   /** Passes on what is waiting. It must come before the end of any client's input. */
   run(): void {
-    const { count, clients, ends, reads } = this;
+    const { count, clients, ends, reads, commands, networking } = this;
     if (count === 0) return;
-    if (count > 1) this.lookAhead();
+    const parser = this.parseAll();
     this.count = this.length = 0;
-    for (let index = 0, start = 0; index < count; start = ends[index++]) {
-      this.networking.receive(clients[index] as Client, reads, ends[index], start);
+    for (let index = 0, start = 0, next = 0; index < count; start = ends[index++]) {
+      const client = clients[index] as Client;
       clients[index] = undefined;
+      while (next < parser.count && parser.ends[next] < ends[index]) next++;
+      const isOneRequest =
+        next < parser.count && parser.ends[next] === ends[index] && start === (next > 0 ? parser.ends[next - 1] : 0);
+      const parsed = isOneRequest ? parser.requests[next] : undefined;
+      networking.receive(client, reads, ends[index], start, parsed, isOneRequest ? commands[next] : undefined);
     }
   }
 
+  /** Leaves the current views to a command that outlives its read. */
+  abandon(): void {
+    this.parser = undefined;
+  }
+
   /** Reads them as one client's pipeline. Where that is wrong, it only warms the wrong memory. */
-  private lookAhead(): void {
+  private parseAll(): RequestParser {
     this.parser ??= new RequestParser();
     this.parser.parse(this.reads, 0, this.length, new ParserState());
-    this.networking.prepare(this.clients[0] as Client, this.parser);
+    this.networking.prepare(this.clients[0] as Client, this.parser, this.commands);
+    return this.parser;
   }
 }

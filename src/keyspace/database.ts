@@ -357,8 +357,8 @@ export class Database {
     if (ref === NO_REF) return undefined;
     const { keyspace } = this;
     const entry = keyspace.entries.peek().attach(this.store, ref, key);
-    entry.db = this;
-    return this.isLive(entry, mayHide) ? entry : undefined;
+    if (entry.db !== this) entry.db = this;
+    return !entry.hasDeadline || this.isLive(entry, mayHide) ? entry : undefined;
   }
 
   private openExisting(key: Bytes): Entry | undefined {

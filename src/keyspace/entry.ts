@@ -171,7 +171,8 @@ export class Entry implements Cell {
 
   /** Points the cursor at an entry found by its key. */
   attach(store: Store, ref: Ref, key: Bytes): this {
-    this.store = store;
+    // Storing a pointer costs a write barrier.
+    if (this.store !== store) this.store = store;
     this.key = key;
     this.pending = 0;
     this.load(ref);
@@ -196,7 +197,8 @@ export class Entry implements Cell {
     this.flags = flags;
     const length = view.getUint16(offset + VALUE_LENGTH_OFFSET, true);
     this.packed.point(block, start, length === LARGE ? LARGE_INDEX_BYTES : length);
-    this.large = length === LARGE ? store.largeValues[view.getInt32(start, true)] : undefined;
+    if (length === LARGE) this.large = store.largeValues[view.getInt32(start, true)];
+    else this.large = undefined;
   }
 
   /** Adds an entry for an absent key, with `length` unspecified bytes as its value. */

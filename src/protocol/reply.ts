@@ -26,8 +26,10 @@ export type ReplyValue =
 const CRLF = 0x0a0d;
 const ZERO = 0x30;
 const MAX_HEADER_BYTES = 1 + MAX_INTEGER_CHARS + 2;
-/** "+OK\r" as a little-endian word. */
+/** "+OK\r", "$-1\r" and "*-1\r" as little-endian words. */
 const OK_WORD = 0x0d4b4f2b;
+const NULL_WORD = 0x0d312d24;
+const NULL_ARRAY_WORD = 0x0d312d2a;
 
 const doubleText = allocateBlock(MAX_DOUBLE_CHARS);
 
@@ -36,10 +38,7 @@ export class Reply extends ByteBuilder {
   protocol: Protocol = 2;
 
   ok(): void {
-    const at = this.reserve(5);
-    this.block.view.setInt32(at, OK_WORD, true);
-    this.block.bytes[at + 4] = 0x0a;
-    this.length = at + 5;
+    this.shortLine(OK_WORD);
   }
 
   status(text: string): void {
@@ -135,11 +134,13 @@ export class Reply extends ByteBuilder {
   }
 
   null(): void {
-    this.appendText(this.protocol === 2 ? "$-1\r\n" : "_\r\n");
+    if (this.protocol === 2) this.shortLine(NULL_WORD);
+    else this.appendText("_\r\n");
   }
 
   nullArray(): void {
-    this.appendText(this.protocol === 2 ? "*-1\r\n" : "_\r\n");
+    if (this.protocol === 2) this.shortLine(NULL_ARRAY_WORD);
+    else this.null();
   }
 
   array(count: number): void {
@@ -220,6 +221,14 @@ export class Reply extends ByteBuilder {
   private header(marker: number, value: Int64): void {
     const at = this.reserve(MAX_HEADER_BYTES);
     this.length = writeHeader(this.block, at, marker, value);
+  }
+
+  private shortLine(word: number): void {
+    const at = this.reserve(5);
+    const { view } = this.block;
+    view.setInt32(at, word, true);
+    view.setUint8(at + 4, LINE_FEED);
+    this.length = at + 5;
   }
 
   private line(marker: number, text: string): void {

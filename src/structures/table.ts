@@ -15,7 +15,6 @@ import { Bytes } from "../memory/bytes.ts";
 import type { Hasher } from "../memory/hasher.ts";
 import { type Heap, NO_REF, offsetOf, type Ref } from "../memory/heap.ts";
 import type { Marks } from "../memory/marks.ts";
-import type { Prefetcher } from "../memory/prefetcher.ts";
 import { prefixedEquals, readPrefixed, writePrefixed } from "../memory/prefixed.ts";
 import { MAX_PIECE_SLOTS, Piece, SLOT_BYTES, type Slot } from "./table-piece.ts";
 
@@ -189,20 +188,28 @@ export class Table {
     return UNFINISHED;
   }
 
-  /** For the warmer: queues the slots where a search starts. A run often goes on into the next cache line. */
-  prefetchSlots(position: number, loads: Prefetcher): void {
-    const piece = this.pieceAt(position);
-    const home = piece.home(position) * Int32Array.BYTES_PER_ELEMENT;
-    loads.add(piece.block.view, home, Math.min(home + LIKELY_RUN_BYTES, piece.capacity * SLOT_BYTES - 1));
+  /** For the warmer: queues the slots where searches start. A run often goes on into the next cache line. */
+  prefetchSlots(positions: Int32Array, from: number, to: number): void {
+    const { loads } = this.heap.memory;
+    for (let at = from; at < to; at++) {
+      const piece = this.pieceAt(positions[at]);
+      const home = piece.home(positions[at]) << 2;
+      loads.add(piece.block.view, home, Math.min(home + LIKELY_RUN_BYTES, piece.capacity * SLOT_BYTES - 1));
+    }
   }
 
-  /** For the warmer: the record that is almost surely the key's, found without reading it. */
-  guess(position: number): Ref {
-    const piece = this.pieceAt(position);
-    const { slots } = piece;
-    let slot: Slot = piece.home(position);
-    while (slots[slot] !== position && slots[slot + 1] !== NO_REF) slot = piece.next(slot);
-    return slots[slot + 1] as Ref;
+  /** For the warmer: finds the records that are almost surely the keys' without reading them, and queues them. */
+  guess(positions: Int32Array, from: number, to: number, refs: Int32Array): void {
+    for (let at = from; at < to; at++) {
+      const position = positions[at];
+      const piece = this.pieceAt(position);
+      const { slots } = piece;
+      let slot: Slot = piece.home(position);
+      while (slots[slot] !== position && slots[slot + 1] !== NO_REF) slot = piece.next(slot);
+      const ref = slots[slot + 1] as Ref;
+      refs[at] = ref;
+      if (ref !== NO_REF) this.heap.prefetch(ref);
+    }
   }
 
   /** The same table over `heap`, a clone of this one's. */

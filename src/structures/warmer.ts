@@ -5,22 +5,31 @@
  * are loaded, then searched, and then the records are loaded.
  */
 import type { Bytes } from "../memory/bytes.ts";
-import { NO_REF, type Ref } from "../memory/heap.ts";
+import type { Ref } from "../memory/heap.ts";
 import type { Table } from "./table.ts";
 
 const CAPACITY = 512;
 
 class Warmer {
   count = 0;
+  /** Most keys are in the same table as the one before, so a table is kept once for each such run of keys. */
+  private runCount = 0;
+  private lastTable: Table | undefined = undefined;
   private readonly tables = new Array<Table | undefined>(CAPACITY).fill(undefined);
+  private readonly runStarts = new Int32Array(CAPACITY + 1);
   private readonly positions = new Int32Array(CAPACITY);
   private readonly refs = new Int32Array(CAPACITY);
 
   /** Keys beyond its capacity are left cold. */
   add(table: Table, key: Bytes): void {
-    if (this.count === CAPACITY) return;
-    this.tables[this.count] = table;
-    this.positions[this.count++] = table.positionOf(key);
+    const { count } = this;
+    if (count === CAPACITY) return;
+    if (table !== this.lastTable) {
+      this.runStarts[this.runCount] = count;
+      this.tables[this.runCount++] = this.lastTable = table;
+    }
+    this.positions[count] = table.positionOf(key);
+    this.count = count + 1;
   }
 
   /** After `run`: the record that is almost surely that of the key added at `index`. */
@@ -30,26 +39,23 @@ class Warmer {
 
   /** Warms the keys that were added, and forgets them. */
   run(): void {
-    const { positions, refs, count } = this;
+    const { positions, refs, runStarts, runCount } = this;
     const tables = this.tables as Table[];
-    if (count === 0) return;
+    if (runCount === 0) return;
     const { loads } = tables[0].heap.memory;
-    for (let at = 0; at < count; at++) tables[at].prefetchSlots(positions[at], loads);
+    runStarts[runCount] = this.count;
+    for (let run = 0; run < runCount; run++) tables[run].prefetchSlots(positions, runStarts[run], runStarts[run + 1]);
     loads.run();
-    for (let at = 0; at < count; at++) {
-      const table = tables[at];
-      const ref = table.guess(positions[at]);
-      refs[at] = ref;
-      if (ref !== NO_REF) table.heap.prefetch(ref);
-      this.tables[at] = undefined;
-    }
+    for (let run = 0; run < runCount; run++) tables[run].guess(positions, runStarts[run], runStarts[run + 1], refs);
     loads.run();
-    this.count = 0;
+    this.skip();
   }
 
-  /** Forgets a key that has no others to overlap with. */
+  /** Forgets the keys, as is right for one that has no others to overlap with. */
   skip(): void {
-    while (this.count > 0) this.tables[--this.count] = undefined;
+    while (this.runCount > 0) this.tables[--this.runCount] = undefined;
+    this.lastTable = undefined;
+    this.count = 0;
   }
 }
 
