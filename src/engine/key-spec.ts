@@ -42,19 +42,30 @@ export function countedKeys(index: number, flags: string, step = 1): KeySpec {
 
 /** Visits the keys that `spec` finds. Returns false if the arguments do not fit it. */
 export function visitKeys(spec: KeySpec, args: Args, visit: KeyVisitor): boolean {
-  let first = spec.keyword === undefined ? spec.index : afterKeyword(spec.keyword, spec.index, args);
+  const first = firstKeyOf(spec, args);
   if (first === 0 || spec.shape === "unknown") return true;
-  let last: number;
-  if (spec.shape === "counted") {
-    const count = first < args.count ? Number(parseInt64(args.at(first)) ?? -1) : -1;
-    if (count < 0) return false;
-    last = ++first + (count - 1) * spec.step;
-  } else if (spec.last >= 0) last = first + spec.last;
-  else if (spec.limit > 0) last = first + Math.floor((args.count - first) / spec.limit) + spec.last;
-  else last = args.count + spec.last;
+  const last = lastKeyOf(spec, args, first);
   if (last >= args.count) return false;
   for (let index = first; index <= last; index += spec.step) visit(index, spec.flags);
   return true;
+}
+
+/** Where the keys of `spec` start, or 0 if its keyword is missing. */
+export function firstKeyOf({ keyword, index, shape }: KeySpec, args: Args): number {
+  const start = keyword === undefined ? index : afterKeyword(keyword, index, args);
+  return shape === "counted" && start > 0 ? start + 1 : start;
+}
+
+/** Beyond the arguments if they do not fit `spec`. */
+export function lastKeyOf({ shape, last, limit, step }: KeySpec, args: Args, first: number): number {
+  if (shape === "counted") return lastCountedKey(args, first, step);
+  if (last >= 0) return first + last;
+  return limit > 0 ? first + Math.floor((args.count - first) / limit) + last : args.count + last;
+}
+
+function lastCountedKey(args: Args, first: number, step: number): number {
+  const count = first <= args.count ? Number(parseInt64(args.at(first - 1)) ?? -1) : -1;
+  return count < 0 || count > args.count ? args.count : first + (count - 1) * step;
 }
 
 function afterKeyword(keyword: string, from: number, args: Args): number {

@@ -1,38 +1,33 @@
 import type { Store } from "../keyspace/store.ts";
 import { NO_REF } from "../memory/heap.ts";
-import { parseInt64 } from "../memory/integers.ts";
 import type { Args } from "../protocol/args.ts";
 import { MAX_BATCH_REQUESTS } from "../protocol/request-parser.ts";
 import type { Table } from "../structures/table.ts";
 import { warmer } from "../structures/warmer.ts";
 import type { Command } from "./command.ts";
+import { firstKeyOf, type KeySpec, lastKeyOf } from "./key-spec.ts";
 
 /** A script that names many keys seldom uses them all. */
-const MAX_COUNTED_KEYS = 2;
+const MAX_SCRIPT_KEYS = 2;
+const MAX_KEYS = 512;
 const MAX_MEMBERS = 8;
 /** Their commands mostly leave the value unread, or read a short one. */
 const SHALLOW_GROUPS = ["string", "generic", "bitmap", "scripting"];
 
 /** What a command will read, as its declared keys and arguments tell. */
 export class Reach {
-  /** The first key, or the number of keys. 0 if it has no place of its own. */
-  readonly keyIndex: number = 0;
-  readonly isCounted: boolean = false;
-  readonly lastKey: number = 0;
-  readonly keyStep: number = 1;
+  readonly specs: readonly KeySpec[];
+  readonly maxKeysOfSpec: number;
   readonly readsValue: boolean;
   /** The argument that names a member or a field. After options it counts from the end, and is negative. 0 is none. */
   readonly memberIndex: number = 0;
   /** From there to the next member, or 0 if there is only one. */
   readonly memberStep: number = 0;
 
-  constructor({ keys: [spec], group, declaration }: Command) {
+  constructor({ keys, group, declaration }: Command) {
+    this.specs = keys.filter(({ shape }) => shape !== "unknown");
+    this.maxKeysOfSpec = group === "scripting" ? MAX_SCRIPT_KEYS : MAX_KEYS;
     this.readsValue = !SHALLOW_GROUPS.includes(group);
-    if (spec === undefined || spec.keyword !== undefined || spec.shape === "unknown") return;
-    this.keyIndex = spec.index;
-    this.isCounted = spec.shape === "counted";
-    this.lastKey = spec.last;
-    this.keyStep = spec.step;
     const [, before, after] = /^(.*?)\b(?:member|field)\d?\b(.*)$/.exec(declaration.arguments ?? "") ?? [];
     if (before === undefined) return;
     const countWords = (text: string): number => text.match(/[\w-]+/g)?.length ?? 0;
@@ -75,11 +70,14 @@ export class LookAhead {
   }
 }
 
-function addKeys(table: Table, { keyIndex, isCounted, lastKey, keyStep }: Reach, args: Args): void {
-  if (keyIndex === 0 || keyIndex >= args.count) return;
-  if (isCounted) return addCounted(table, args, keyIndex, keyStep);
-  const last = lastKey < 0 ? args.count + lastKey : Math.min(keyIndex + lastKey, args.count - 1);
-  for (let at = keyIndex; at <= last; at += keyStep) warmer.add(table, args.at(at));
+function addKeys(table: Table, { specs, maxKeysOfSpec }: Reach, args: Args): void {
+  for (let index = 0; index < specs.length; index++) {
+    const spec = specs[index];
+    const first = firstKeyOf(spec, args);
+    if (first === 0) continue;
+    const last = Math.min(lastKeyOf(spec, args, first), args.count - 1, first + maxKeysOfSpec - 1);
+    for (let at = first; at <= last; at += spec.step) warmer.add(table, args.at(at));
+  }
 }
 
 /** Queues the values of the keys that were at [from, to) in the warmer, and the members that the request names. */
@@ -94,10 +92,4 @@ function descend(store: Store, { memberIndex, memberStep }: Reach, args: Args, f
       at += memberStep;
     }
   }
-}
-
-function addCounted(table: Table, args: Args, countIndex: number, step: number): void {
-  const keyCount = Math.min(Number(parseInt64(args.at(countIndex)) ?? 0), MAX_COUNTED_KEYS);
-  const end = Math.min(countIndex + 1 + keyCount * step, args.count);
-  for (let at = countIndex + 1; at < end; at += step) warmer.add(table, args.at(at));
 }

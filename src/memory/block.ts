@@ -56,7 +56,9 @@ export function allocateBlock(sizeBytes: number): Block {
 }
 
 /** Above this, a native call beats a loop over words. */
-const SHORT_BYTES = 192;
+const SHORT_BYTES = 256;
+/** Within one block the native call needs no second view, and wins sooner. */
+const SHORT_MOVE_BYTES = 96;
 /** Each access to a view is a dozen instructions, so short runs go by its widest unboxed type: the double. */
 const WORD_BYTES = 8;
 
@@ -83,13 +85,14 @@ function copyTinyOrLong(target: Block, to: number, source: Block, from: number, 
   else if (length < WORD_BYTES) {
     target.view.setInt32(to, view.getInt32(from, true), true);
     target.view.setInt32(to + length - 4, view.getInt32(from + length - 4, true), true);
-  } else target.bytes.set(new Uint8Array(source.buffer, bytes.byteOffset + from, length), to);
+  } else if (target === source) bytes.copyWithin(to, from, from + length);
+  else target.bytes.set(new Uint8Array(source.buffer, bytes.byteOffset + from, length), to);
 }
 
 /** Copies within one block; the ranges may overlap. */
 export function moveBytes(block: Block, to: number, from: number, length: number): void {
   const { bytes, view } = block;
-  if (length > SHORT_BYTES) {
+  if (length > SHORT_MOVE_BYTES) {
     bytes.copyWithin(to, from, from + length);
   } else if (to < from) {
     let at = 0;

@@ -65,13 +65,17 @@ function writeWideInteger(block: Block, at: number, value: Int64): number {
 }
 
 function writeDigits(bytes: Buffer, start: number, value: number, minDigits: number): number {
-  let digits = 1;
-  for (let rest = value; rest >= 10; rest = (rest / 10) | 0) digits++;
-  const end = start + Math.max(digits, minDigits);
+  const end = start + Math.max(digitCount(value), minDigits);
   for (let at = end - 1, rest = value; at >= start; at--) {
     const next = (rest / 10) | 0;
     bytes[at] = ZERO + rest - next * 10;
     rest = next;
   }
   return end;
+}
+
+/** Of a 31-bit number. */
+function digitCount(value: number): number {
+  if (value < 1e5) return 1 + +(value >= 10) + +(value >= 100) + +(value >= 1e3) + +(value >= 1e4);
+  return 6 + +(value >= 1e6) + +(value >= 1e7) + +(value >= 1e8) + +(value >= 1e9);
 }

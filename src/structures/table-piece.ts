@@ -49,7 +49,7 @@ export class Piece implements BlockHolder {
 
   /** How many positions share one home slot. */
   get positionsPerSlot(): number {
-    return Math.ceil(2 ** (32 - this.depth) / this.capacity);
+    return Math.ceil(2 ** 32 / (1 << this.depth) / this.capacity);
   }
 
   home(position: number): Slot {

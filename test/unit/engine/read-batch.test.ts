@@ -9,6 +9,8 @@ import { encode, ManualEngine } from "../../support/manual-engine.ts";
 import { startMerzdb } from "../../support/servers.ts";
 
 const CLIENT_COUNT = 5;
+/** A read of just one request, where one starts. */
+const WHOLE = -1;
 
 /** Each client's output, after reads that take turns. A read of no bytes ends a turn of the loop. */
 function replay(requests, reads, isGathered) {
@@ -34,8 +36,9 @@ function replay(requests, reads, isGathered) {
   const shared = new Block(Buffer.alloc(1024));
   for (const [index, size] of reads) {
     if (size === 0) server.raw("PING");
-    const length = shared.bytes.write(unread[index].slice(0, size), "latin1");
-    unread[index] = unread[index].slice(size);
+    const wholeBytes = requests[index].find((request) => unread[index].startsWith(request))?.length ?? 1;
+    const length = shared.bytes.write(unread[index].slice(0, size === WHOLE ? wholeBytes : size), "latin1");
+    unread[index] = unread[index].slice(length);
     if (length > 0) (isGathered ? networking.readBatch : networking).receive(clients[index], shared, length);
     shared.bytes.fill(0);
   }
@@ -55,7 +58,11 @@ test("gathered reads get the replies that they would get one by one", () => {
   ];
   const request = fc.constantFrom(...commands.map(encode), "INCR n\r\n", "INCR n\r\n", "\r\n");
   const stream = fc.tuple(fc.array(request, { minLength: 60, maxLength: 90 }), fc.constantFrom("", "*x\r\n"));
-  const size = fc.oneof({ weight: 60, arbitrary: fc.integer({ min: 1, max: 40 }) }, fc.constantFrom(0, 300));
+  const size = fc.oneof(
+    { weight: 40, arbitrary: fc.constant(WHOLE) },
+    { weight: 20, arbitrary: fc.integer({ min: 1, max: 40 }) },
+    fc.constantFrom(0, 300),
+  );
   fc.assert(
     fc.property(
       fc.array(
