@@ -13,7 +13,7 @@ import { emptyTally, type Load, LoadGenerator, runLoad, type Tally } from "../lo
 import { openSocket } from "../socket.ts";
 import type { Context, Suite } from "../suite.ts";
 import { again, between, random } from "../template.ts";
-import { residentBytes } from "../usage.ts";
+import { peakResidentBytes, resetPeak } from "../usage.ts";
 
 const ROUNDS = 6;
 /** The replica is killed before it. */
@@ -183,6 +183,7 @@ async function runRound(servers: Record<string, Server>, seconds: number, tally:
   const peaks = new Map<string, number>();
   const note = (label: string, bytes: number): unknown =>
     peaks.set(label, Math.max(peaks.get(label) ?? 0, bytes / 1e6));
+  for (const { pid } of clients.keys()) resetPeak(pid);
   for (const valueBytes of VALUE_SIZES_BYTES) {
     const generator = await LoadGenerator.open(
       servers.primary.port,
@@ -192,7 +193,7 @@ async function runRound(servers: Record<string, Server>, seconds: number, tally:
       await generator.run({ count: Math.min(Math.ceil(BURST_BYTES / valueBytes), MAX_BURST_COUNT) }, tally);
       await isReplicated(source);
       for (const [role, server] of Object.entries(servers)) {
-        note(`${role}'s peak resident MB`, residentBytes(server.pid));
+        note(`${role}'s peak resident MB`, peakResidentBytes(server.pid));
         note(`${role}'s peak used MB`, Number((await info(clients.get(server) as Client, "memory")).used_memory));
       }
     }

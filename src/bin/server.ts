@@ -3,12 +3,12 @@ import { catalog } from "../features.ts";
 import { optionsBySignal, shutDown } from "../persistence/commands/shutdown.ts";
 import { dir } from "../persistence/settings.ts";
 import { type CommandLine, readCommandLine } from "../server/command-line.ts";
-import { guardAgainstGarbage } from "../server/garbage-guard.ts";
 import { HeapGuard } from "../server/heap-guard.ts";
 import { measureHeap } from "../server/heap-size.ts";
 import { Instance } from "../server/instance.ts";
 import { nodeHost } from "../server/node-host.ts";
 import { daemonize, logFile, supervisorOf } from "../server/program.ts";
+import { ResidentGuard } from "../server/resident-guard.ts";
 import { Config } from "../settings/config.ts";
 import { MAX_PORT, SettingError } from "../settings/kinds.ts";
 import { MERZDB_VERSION } from "../version.ts";
@@ -19,7 +19,7 @@ import { MetricsSwitch } from "./metrics-switch.ts";
 import { run } from "./run.ts";
 import { followOomScore, followTitle, keepPidFile, notifyReady, pinToProcessors } from "./supervision.ts";
 import { httpUrlOf, urlsOf } from "./urls.ts";
-import { collectGarbage, favourMainThread, startCollection, tuneV8 } from "./v8-tuning.ts";
+import { collectGarbage, favourMainThread, limitYoungGeneration, startCollection, tuneV8 } from "./v8-tuning.ts";
 
 /** The first line of the log. */
 function greeting(instance: Instance): string {
@@ -45,7 +45,8 @@ async function serve(keepCode: () => void, ...[commandLine, log, during]: Parame
   engine.config.filePath = commandLine.filePath;
   engine.service(Ownership).ownsProcess = true;
   new HeapGuard(engine, measureHeap);
-  guardAgainstGarbage(engine, process.memoryUsage.rss);
+  new ResidentGuard(engine, process.memoryUsage.rss);
+  limitYoungGeneration(engine);
   log.follow(engine);
   followTitle(engine, commandLine);
   followOomScore(engine);

@@ -1,7 +1,9 @@
 import { readdirSync } from "node:fs";
 import { availableParallelism, constants, getPriority, setPriority } from "node:os";
-import { setFlagsFromString } from "node:v8";
+import { getHeapSpaceStatistics, setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
+import type { Engine } from "../engine/engine.ts";
+import { maxMemory } from "../engine/memory-limit.ts";
 
 const isOnOneCore = (): boolean => process.platform === "linux" && availableParallelism() === 1;
 
@@ -33,6 +35,29 @@ export function favourMainThread(): void {
   } catch {
     // A sandbox may hide the threads or forbid this. The server is right without it.
   }
+}
+
+const MIN_YOUNG_BYTES = 4e6;
+const YOUNG_SHARE_OF_LIMIT = 1 / 128;
+
+/**
+ * V8 doubles its young generation up to 32 MB, and to far more in later Nodes. Under a memory limit this stops it
+ * sooner. Its greatest size is fixed at the start, but V8 reads the factor at each growth.
+ */
+export function limitYoungGeneration({ config, hooks }: Engine): void {
+  let isHeld = false;
+  hooks.tick.add(() => {
+    const limitBytes = config.get(maxMemory);
+    const isLargeEnough = limitBytes > 0 && youngBytes() > Math.max(limitBytes * YOUNG_SHARE_OF_LIMIT, MIN_YOUNG_BYTES);
+    if (isLargeEnough !== isHeld) setFlagsFromString(`--semi-space-growth-factor=${isLargeEnough ? 1 : 2}`);
+    isHeld = isLargeEnough;
+  });
+}
+
+/** What it can hold between two collections. It takes twice that. */
+function youngBytes(): number {
+  const space = getHeapSpaceStatistics().find(({ space_name }) => space_name === "new_space");
+  return space === undefined ? 0 : space.space_used_size + space.space_available_size;
 }
 
 /** V8 begins to mark once buffers have grown by 64 MB since its last collection. */

@@ -14,7 +14,6 @@ export class Housekeeping {
   private readonly expiry: ActiveExpiry;
   private tickCount = 0;
   private lastUsedBytes = 0;
-  private collectedBytes = 0;
 
   constructor(private readonly engine: Engine) {
     this.expiry = new ActiveExpiry(engine.keyspace);
@@ -31,7 +30,7 @@ export class Housekeeping {
     this.planCompaction();
     engine.scheduler.runNow(this.expire);
     if (++this.tickCount % TICKS_PER_SECOND === 0) this.tidy(nowMs);
-    else this.collectIfDue(engine.memory.abandonedBytes - this.collectedBytes);
+    else this.collectIfDue(engine.memory.abandonedBytes);
   };
 
   /** While deletes go on, compaction would only move records that are about to go. */
@@ -59,8 +58,7 @@ export class Housekeeping {
     const { memory, keyspace, host } = this.engine;
     if (garbageBytes < Math.max(COLLECT_ABOVE_BYTES, memory.reservedBytes / 64)) return;
     // A quiet heap never triggers the collection that frees dropped buffers.
-    memory.garbageBytes = 0;
-    this.collectedBytes = memory.abandonedBytes;
+    memory.garbageBytes = memory.abandonedBytes = 0;
     keyspace.entries.trim();
     host.startCollection();
   }

@@ -82,7 +82,9 @@ export class MemoryLimit implements Gate {
   readonly order = GateOrder.memory;
   readonly eviction: Eviction;
   private readonly resident: ResidentLimit;
-  private limitBytes = Infinity;
+  private maxBytes = Infinity;
+  /** Where eviction starts: at `maxmemory`, or lower to make room for the process's overhead. */
+  limitBytes = Infinity;
   private budgetMs = 0;
   /** As found before the latest top-level command, so that a script is judged by the state that it began in. */
   isFull = false;
@@ -150,12 +152,20 @@ export class MemoryLimit implements Gate {
     return addsData && this.isFull ? OUT_OF_MEMORY : undefined;
   }
 
-  private setLimit(bytes: number): void {
-    this.limitBytes = bytes || Infinity;
-    this.resident.setLimit(this.limitBytes);
-    this.engine.dispatcher.setGate(this, bytes > 0);
+  /** Evicts below `maxmemory`, as far as there are keys to evict. No write is refused for it. */
+  evictFrom(bytes: number): void {
+    const mayEvict = this.engine.config.get(maxMemoryPolicy) !== "noeviction";
+    this.limitBytes = this.resident.limitBytes = mayEvict ? Math.min(bytes, this.maxBytes) : this.maxBytes;
     if (this.engine.memory.usedBytes > this.limitBytes) this.engine.scheduler.run(this.catchUp);
-    else this.settle();
+  }
+
+  private setLimit(bytes: number): void {
+    const { memory, dispatcher } = this.engine;
+    this.maxBytes = bytes || Infinity;
+    memory.pool.setLimit(this.maxBytes);
+    dispatcher.setGate(this, bytes > 0);
+    this.evictFrom(this.maxBytes);
+    if (memory.usedBytes <= this.limitBytes) this.settle();
   }
 
   private readonly catchUp: Job = () => this.evictFor(0);
@@ -168,7 +178,10 @@ export class MemoryLimit implements Gate {
     if (!mayEvict) return this.settle();
     let endMs = Number.NaN;
     for (let steps = 1; memory.usedBytes > this.limitBytes || this.resident.isCrowded; steps++) {
-      if (!this.eviction.step()) return this.fallBehind(true);
+      if (!this.eviction.step()) {
+        if (this.limitBytes === this.maxBytes) return this.fallBehind(true);
+        this.evictFrom(this.maxBytes);
+      }
       if (steps % STEPS_PER_CLOCK_READING !== 0) continue;
       // Most commands need a step or two, and never read the clock.
       endMs ||= host.elapsedMs() + budgetMs;

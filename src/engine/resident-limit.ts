@@ -7,12 +7,17 @@ const SOFT_SHARE = 1.04;
 const HARD_SHARE = 1.07;
 const SLACK_BYTES = 4 * 1024 * 1024;
 
+/** The limit under which all that the engine counts stays within `roomBytes`. */
+export function limitFittingIn(roomBytes: number): number {
+  return (roomBytes - SLACK_BYTES) / HARD_SHARE;
+}
+
 /**
  * Eviction holds the data to `maxmemory`. This holds what the process takes besides: holes, the pages that a snapshot
  * keeps, and clients' buffers. Compaction removes the first and time the second, so writes wait for those.
  */
 export class ResidentLimit {
-  private limitBytes = Infinity;
+  limitBytes = Infinity;
   private isTightening = false;
   private hasWaiters = false;
 
@@ -33,11 +38,6 @@ export class ResidentLimit {
 
   private get expectsRoom(): boolean {
     return this.memory.pool.snapshotBytes > 0 || this.memory.wantsCompaction(true);
-  }
-
-  setLimit(bytes: number): void {
-    this.limitBytes = bytes;
-    this.memory.pool.setLimit(bytes);
   }
 
   /** Starts compaction if it is due, and wakes the clients that need wait no longer. */

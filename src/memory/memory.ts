@@ -31,7 +31,7 @@ export class Memory {
   clientBytes = 0;
   /** Bytes let go of since the last collection; the system gets them back only after one. */
   garbageBytes = 0;
-  /** Counts up the garbage that nothing can use again meanwhile, as the pool does with its slabs. */
+  /** The part of `garbageBytes` that nothing can use again meanwhile, as the pool does with its slabs. */
   abandonedBytes = 0;
   /** Whether the running command has opened a key for a change. Only then can it write to what a snapshot shares. */
   isChanging = false;

@@ -5,9 +5,10 @@ import { sizeFields } from "./units.ts";
 export const memoryLimit: Feature = {
   settings: memoryLimitSettings,
   info: {
-    memory: ({ config }) => ({
-      ...sizeFields("maxmemory", config.get(maxMemory)),
-      maxmemory_policy: config.get(maxMemoryPolicy),
+    memory: (engine) => ({
+      ...sizeFields("maxmemory", engine.config.get(maxMemory)),
+      maxmemory_policy: engine.config.get(maxMemoryPolicy),
+      maxmemory_eviction_threshold: engine.config.get(maxMemory) && engine.service(MemoryLimit).limitBytes,
       // Buffers are never in `used_memory`, so eviction has nothing to take off it.
       mem_not_counted_for_evict: 0,
     }),

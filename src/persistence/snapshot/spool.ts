@@ -4,7 +4,7 @@ import type { FileSystem, OpenFile } from "../../engine/file-system.ts";
 import { TEMPORARY_PREFIX } from "../disk/files.ts";
 import { CHUNK_BYTES, type SnapshotTarget } from "./chunk-writer.ts";
 
-const MAX_HELD_BYTES = 8 << 20;
+const MAX_HELD_BYTES = 2 << 20;
 /** A usual chunk ends a little past its nominal size. */
 const REUSED_BYTES = CHUNK_BYTES + 32 * 1024;
 

@@ -1,0 +1,80 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { ResidentGuard } from "../../../src/server/resident-guard.ts";
+import { ManualEngine } from "../../support/manual-engine.ts";
+
+const MB = 1e6;
+
+/** The process has `overheadBytes` beside what its engine counts. */
+function guarded(limitBytes, policy, overheadBytes) {
+  const server = new ManualEngine();
+  const { memory, host } = server.engine;
+  const process = { overheadBytes };
+  host.startCollection = () => {};
+  new ResidentGuard(server.engine, () => memory.reservedBytes + process.overheadBytes);
+  server.raw("CONFIG", "SET", "maxmemory", limitBytes, "maxmemory-policy", policy);
+  return { server, memory, process };
+}
+
+/** Sparse bitmaps, which are counted but never touched. */
+function fill(server, countMb) {
+  for (let index = 0; index < countMb; index++) assert.equal(server.raw("SETBIT", index, 8 * MB - 1, 1), ":0\r\n");
+}
+
+const infoOf = (server, field) => Number(new RegExp(`${field}:(\\d+)`).exec(server.raw("INFO"))[1]);
+
+test("garbage is collected at once only near the bound on resident memory, and only once", () => {
+  const { server, process } = guarded(0, "noeviction", 60 * MB);
+  const collectionsAt = (overheadBytes) => {
+    process.overheadBytes = overheadBytes;
+    server.advance(1000);
+    return server.collections;
+  };
+  assert.equal(collectionsAt(1240 * MB), 0);
+  server.raw("CONFIG", "SET", "maxmemory", 1000 * MB);
+  assert.deepEqual(
+    [60, 1100, 1240, 1240, 1245].map((mb) => collectionsAt(mb * MB)),
+    [0, 0, 1, 1, 1],
+  );
+});
+
+test("eviction makes room for overhead that lasts, and gives the room back", () => {
+  const { server, memory, process } = guarded(200 * MB, "allkeys-random", 80 * MB);
+  fill(server, 190);
+  server.advance(3000);
+  process.overheadBytes = 140 * MB;
+  server.advance(1000);
+  process.overheadBytes = 80 * MB;
+  server.advance(3000);
+  assert.equal(infoOf(server, "evicted_keys"), 0);
+
+  process.overheadBytes = 140 * MB;
+  server.advance(4000);
+  assert.ok(memory.reservedBytes + process.overheadBytes < 1.15 * 200 * MB + 100 * MB);
+  assert.ok(memory.usedBytes > 155 * MB, `${memory.usedBytes}`);
+
+  process.overheadBytes = 1000 * MB;
+  server.advance(4000);
+  assert.equal(infoOf(server, "maxmemory_eviction_threshold"), 133_333_333);
+  process.overheadBytes = 80 * MB;
+  server.advance(3000);
+  assert.equal(infoOf(server, "maxmemory_eviction_threshold"), 200 * MB);
+});
+
+for (const policy of ["noeviction", "volatile-lru"]) {
+  test(`overhead refuses no write below maxmemory, under ${policy}`, () => {
+    const { server } = guarded(200 * MB, policy, 140 * MB);
+    server.advance(3000);
+    fill(server, 190);
+    server.advance(3000);
+    assert.equal(server.raw("SET", "key", "value"), "+OK\r\n");
+    assert.equal(server.raw("DBSIZE"), ":191\r\n");
+  });
+}
+
+test("a small limit is never lowered", () => {
+  const { server } = guarded(20 * MB, "allkeys-lru", 140 * MB);
+  fill(server, 18);
+  server.advance(4000);
+  assert.equal(server.raw("DBSIZE"), ":18\r\n");
+});
