@@ -235,7 +235,7 @@ async function verify(primary: Server, replica: Server): Promise<number> {
 async function soak({ start, startHelper, seconds, scaled }: Context): Promise<Record<string, number>> {
   const limit = ["--maxmemory", scaled(MAX_MEMORY_BYTES), "--maxmemory-policy", "allkeys-lru"];
   const primary = await start([...DURABLE, ...limit, "--repl-diskless-sync-delay", 0]);
-  const replica = await startHelper(DURABLE);
+  const replica = await startHelper([...DURABLE, ...limit]);
   const source = await primary.connect();
   let target = await replica.connect();
   if (await hasModules(source)) for (const index of INDEXES) await source.call(...index);
@@ -250,7 +250,7 @@ async function soak({ start, startHelper, seconds, scaled }: Context): Promise<R
       // Every other round starts with a full sync. The last does not, or it could hide a replica that has drifted.
       if (round === KILLED_ROUND) {
         await replica.kill();
-        await replica.restart([...DURABLE, "--replicaof", "127.0.0.1", primary.port]);
+        await replica.restart([...DURABLE, ...limit, "--replicaof", "127.0.0.1", primary.port]);
         target = await replica.connect();
       } else if (round % 2 === 1) {
         await target.call("REPLICAOF", "NO", "ONE");

@@ -69,6 +69,11 @@ export class Persistence {
     return this.queue.isIdle && this.snapshotter.current === undefined;
   }
 
+  /** The folder for nameless files. */
+  get scratchPath(): string {
+    return this.folder.isClaimed ? this.folder.path : tmpdir();
+  }
+
   /** With a `source`, that replaces the data in the folder. */
   async open(source?: RestoreSource): Promise<void> {
     if (!this.hasFolder) return;
@@ -101,7 +106,7 @@ export class Persistence {
     write: (spool: Spool, reader: AbortSignal) => Promise<void>,
     onSize?: (sizeBytes: number) => void,
   ): AsyncGenerator<Buffer> {
-    const spool = new Spool(this.folder.fs, this.folder.isClaimed ? this.folder.path : tmpdir());
+    const spool = new Spool(this.folder.fs, this.scratchPath);
     const reader = new AbortController();
     const filling = write(spool, reader.signal);
     try {
@@ -114,8 +119,8 @@ export class Persistence {
   }
 
   /** Starts to load a dump beside the data. To give clients LOADING meanwhile, use `loading`. */
-  receiveDump(): IncomingDump {
-    return new IncomingDump(this.engine, () => this.noteDataReplaced());
+  receiveDump(mayUseDisk = false): IncomingDump {
+    return new IncomingDump(this.engine, this, mayUseDisk);
   }
 
   noteDataReplaced(): void {

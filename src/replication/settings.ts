@@ -162,6 +162,13 @@ export const maxLag = setting({
   default: "10",
 });
 
+export const disklessLoad = setting({
+  name: "repl-diskless-load",
+  summary: "`swapdb` loads a full sync beside the old data even beyond `maxmemory`. All other values act alike.",
+  kind: oneOf("disabled", "on-empty-db", "swapdb", "flushdb", "flush-before-load"),
+  default: "disabled",
+});
+
 export const shutdownTimeout = setting({
   name: "shutdown-timeout",
   summary: "The most seconds that a primary waits at shutdown for its replicas to catch up.",
@@ -176,6 +183,7 @@ export const replicationSettings: Setting[] = [
   tlsReplication,
   serveStaleData,
   disklessSync,
+  disklessLoad,
   pingPeriod,
   timeout,
   backlogSize,
@@ -194,7 +202,6 @@ export const replicationSettings: Setting[] = [
   ignoresDiskErrors,
   inert("repl-diskless-sync-delay", integer(), "5"),
   inert("repl-diskless-sync-max-replicas", integer(), "0"),
-  inert("repl-diskless-load", oneOf("disabled", "on-empty-db", "swapdb", "flushdb", "flush-before-load"), "disabled"),
   inert("repl-rdb-channel", yesNo, "yes"),
   inert("replica-full-sync-buffer-limit", memorySize(), "0"),
   inert("repl-disable-tcp-nodelay", yesNo, "no"),

@@ -1,12 +1,21 @@
+import { randomUUID } from "node:crypto";
 import { basename, dirname, join } from "node:path";
 import type { FileSystem, OpenFile, OpenMode } from "../../engine/file-system.ts";
 
 /** Small enough that parsing one chunk keeps clients waiting for only a few milliseconds. */
-const CHUNK_BYTES = 256 * 1024;
+export const CHUNK_BYTES = 256 * 1024;
 
 export const TEMPORARY_PREFIX = "temp-";
 
 export const temporaryPathOf = (path: string): string => join(dirname(path), TEMPORARY_PREFIX + basename(path));
+
+/** A new file that goes when it is closed, or when the process ends. */
+export async function openNameless(fs: FileSystem, folder: string): Promise<OpenFile> {
+  const path = join(folder, `${TEMPORARY_PREFIX}sync-${randomUUID()}`);
+  const file = await fs.open(path, "create");
+  await fs.remove(path);
+  return file;
+}
 
 export async function withFile<T>(
   fs: FileSystem,

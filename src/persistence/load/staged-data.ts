@@ -33,6 +33,9 @@ export function replaceData(
 /** A dump loaded into stores of its own, which nobody sees until `install`. Keys past their deadlines are kept. */
 export class StagedData extends ValueTarget implements RdbSink {
   readonly auxFields: AuxFields = Object.create(null);
+  /** Has it drop the keys that it has so far, for a dump that is only being checked. */
+  forgetsAtNextKey = false;
+  hasForgotten = false;
   private readonly libraries: string[] = [];
   private readonly states: LoadedState[] = [];
   /** By the name of their state. */
@@ -100,6 +103,7 @@ export class StagedData extends ValueTarget implements RdbSink {
 
   key(record: KeyRecord): void {
     this.record = record;
+    if (this.forgetsAtNextKey) this.forgetKeys();
   }
 
   /** Compaction may have moved the entry. */
@@ -130,6 +134,20 @@ export class StagedData extends ValueTarget implements RdbSink {
     const { key, deadlineMs } = this.record;
     this.isValueOpen = true;
     return addKey(this.entry, this.store, key, type, length, deadlineMs).as(type);
+  }
+
+  private forgetKeys(): void {
+    const { stores, batch } = this;
+    const dbIndex = stores.indexOf(this.store);
+    batch.flush();
+    for (const [index, store] of stores.entries()) {
+      if (store.size === 0) continue;
+      stores[index] = new Store(store.memory, store.isSharded);
+      store.release();
+    }
+    this.database(dbIndex);
+    this.forgetsAtNextKey = false;
+    this.hasForgotten = true;
   }
 
   private keepCachePiece(stateName: string, piece: string): void {

@@ -1,7 +1,5 @@
-import { randomUUID } from "node:crypto";
-import { join } from "node:path";
 import type { FileSystem, OpenFile } from "../../engine/file-system.ts";
-import { TEMPORARY_PREFIX } from "../disk/files.ts";
+import { openNameless } from "../disk/files.ts";
 import { CHUNK_BYTES, type SnapshotTarget } from "./chunk-writer.ts";
 
 const MAX_HELD_BYTES = 2 << 20;
@@ -37,7 +35,7 @@ export class Spool implements SnapshotTarget {
     const { length } = bytes;
     const position = this.spilledBytes;
     this.spilledBytes += length;
-    this.spill ??= this.openSpill();
+    this.spill ??= openNameless(this.fs, this.folder);
     const written = this.spill.then((file) => file.write(bytes, position).then(() => file));
     this.chunks.push(async () => readBack(await written, position, this.allocate(length)));
     await written;
@@ -96,13 +94,6 @@ export class Spool implements SnapshotTarget {
     this.writeNow(bytes);
     this.chunks.unshift(this.chunks.pop() as Chunk);
     this.hasHeader = true;
-  }
-
-  private async openSpill(): Promise<OpenFile> {
-    const path = join(this.folder, `${TEMPORARY_PREFIX}sync-${randomUUID()}`);
-    const file = await this.fs.open(path, "create");
-    await this.fs.remove(path);
-    return file;
   }
 }
 

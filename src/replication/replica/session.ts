@@ -8,7 +8,7 @@ import { Persistence } from "../../persistence/persistence.ts";
 import type { History } from "../history.ts";
 import { printableReply } from "../peer.ts";
 import type { Replicas } from "../primary/replicas.ts";
-import { ignoresDiskErrors, tlsReplication } from "../settings.ts";
+import { disklessLoad, ignoresDiskErrors, tlsReplication } from "../settings.ts";
 import { Acknowledger } from "./acknowledger.ts";
 import { Applier } from "./applier.ts";
 import { DumpReceiver } from "./dump-receiver.ts";
@@ -185,7 +185,13 @@ export class Session implements LinkListener {
     if (taken.length === 0 && text.length === MAX_LINE_BYTES) throw new Error("it does not speak Redis's protocol");
     if (preamble === undefined) return;
     this.engine.host.log("notice", "Receiving a full sync from the primary");
-    this.receiver = new DumpReceiver(this.engine.service(Persistence).receiveDump(), preamble);
+    const dump = this.engine.service(Persistence).receiveDump(this.engine.config.get(disklessLoad) !== "swapdb");
+    try {
+      this.receiver = new DumpReceiver(dump, preamble);
+    } catch (error) {
+      dump.discard();
+      throw error;
+    }
     this.stage = "loading";
   }
 
