@@ -1,26 +1,33 @@
-// Compiles the vector kernels from AssemblyScript into a module that holds them as WebAssembly. The module lies in src,
+// Compiles each folder's kernels from AssemblyScript into a module that holds them as WebAssembly. The module lies in src,
 // so that tests and every bundle find it. The compiler takes seconds to load, so it runs only after a change.
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 
-const FOLDER = "src/modules/vectors";
-const ENTRY = `${FOLDER}/assembly/kernels.ts`;
-const OUTPUT = `${FOLDER}/compiled-kernels.js`;
-const INPUTS = [ENTRY, `${FOLDER}/kernel.ts`, "scripts/build-kernels.js"];
-const OPTIONS = [
-  ["-O3", "--noAssert", "--runtime", "stub", "--enable", "simd,threads"],
-  ["--importMemory", "--noExportMemory", "--sharedMemory", "--initialMemory", "1", "--maximumMemory", "32768"],
-].flat();
+const COMMON_OPTIONS = "-O3 --noAssert --runtime stub --initialMemory 1";
+const KERNELS = [
+  {
+    folder: "src/modules/vectors",
+    shared: "kernel.ts",
+    options: "--enable simd,threads --importMemory --noExportMemory --sharedMemory --maximumMemory 32768",
+  },
+  { folder: "src/memory/simd", shared: "layout.ts", options: "--enable simd --maximumMemory 1" },
+];
 
-export async function buildKernels() {
+async function compile({ folder, shared, options }) {
+  const [entry, output] = [`${folder}/assembly/kernels.ts`, `${folder}/compiled-kernels.js`];
   const hash = createHash("sha256");
-  for (const input of INPUTS) hash.update(readFileSync(input));
+  for (const input of [entry, `${folder}/${shared}`, "scripts/build-kernels.js"]) hash.update(readFileSync(input));
   const stamp = `// Written by scripts/build-kernels.js from sources with the hash ${hash.digest("hex")}.\n`;
-  if (existsSync(OUTPUT) && readFileSync(OUTPUT, "utf8").startsWith(stamp)) return;
+  if (existsSync(output) && readFileSync(output, "utf8").startsWith(stamp)) return;
 
   const { main } = await import("assemblyscript/asc");
   const writeFile = (_name, binary) =>
-    writeFileSync(OUTPUT, `${stamp}export const COMPILED_KERNELS = "${Buffer.from(binary).toString("base64")}";\n`);
-  const { error, stderr } = await main([ENTRY, "--outFile", "kernels.wasm", ...OPTIONS], { writeFile });
-  if (error) throw new Error(`the vector kernels do not compile:\n${stderr}`);
+    writeFileSync(output, `${stamp}export const COMPILED_KERNELS = "${Buffer.from(binary).toString("base64")}";\n`);
+  const flags = `${COMMON_OPTIONS} ${options}`.split(" ");
+  const { error, stderr } = await main([entry, "--outFile", "kernels.wasm", ...flags], { writeFile });
+  if (error) throw new Error(`${entry} does not compile:\n${stderr}`);
+}
+
+export async function buildKernels() {
+  for (const kernels of KERNELS) await compile(kernels);
 }

@@ -14,8 +14,8 @@ export async function installPacked(scratch: string, modules = "node_modules"): 
     if (file !== "node_modules" && !file.startsWith("test/")) cpSync(file, join(source, file));
   }
   // The compiler for the kernels takes seconds to load.
-  const kernels = "src/modules/vectors/compiled-kernels.js";
-  cpSync(kernels, join(source, kernels));
+  for (const kernels of ["src/modules/vectors/compiled-kernels.js", "src/memory/simd/compiled-kernels.js"])
+    cpSync(kernels, join(source, kernels));
   symlinkSync(realpathSync("node_modules"), join(source, "node_modules"));
   await run(source, "npm", "pack");
   mkdirSync(app);

@@ -66,8 +66,12 @@ export const bitop = command({
       throw new ReplyError(`ERR BITOP ${operation.toUpperCase()} must be called with at least two source keys.`);
     }
     const sources: Bytes[] = [];
-    for (let index = 3; index < args.count; index++) sources.push(db.read(args.at(index), Str)?.bytes ?? NO_BITS);
-    const length = sources.reduce((longest, source) => Math.max(longest, source.length), 0);
+    let length = 0;
+    for (let index = 3; index < args.count; index++) {
+      const source = db.read(args.at(index), Str)?.bytes ?? NO_BITS;
+      sources.push(source);
+      length = Math.max(length, source.length);
+    }
     const key = args.at(2);
     if (length === 0) {
       if (db.delete(key)) call.propagate(["DEL", key]);
@@ -80,7 +84,7 @@ export const bitop = command({
     for (let at = 0; at < length; at += WINDOW_BYTES) compute(operation, sources, bits, at);
     for (const window of WINDOWS) window.release();
     // Older servers lack the newer operations, so they get the result.
-    if (!args.findOption(1, CLASSIC_OPERATIONS)) call.propagate(["SET", key, bits]);
+    if (call.isPropagating && !args.findOption(1, CLASSIC_OPERATIONS)) call.propagate(["SET", key, bits]);
     if (entryOf(result) === old) old.setDeadline(NO_DEADLINE);
     else db.moveIn(key, entryOf(result), NO_DEADLINE);
     reply.integer(length);

@@ -1,5 +1,6 @@
 import { keyAt } from "../../engine/key-spec.ts";
-import { byteOfBit, countBits, findBit, flipBit, readBit } from "../../memory/bits.ts";
+import { countBits, findBit } from "../../memory/bit-scans.ts";
+import { byteOfBit, flipBit, readBit } from "../../memory/bits.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
 import { Str } from "../../types/string.ts";

@@ -3,6 +3,7 @@ import type { Keys } from "../../keyspace/database.ts";
 import { allocateBlock } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import { ReplyError } from "../../protocol/errors.ts";
+import { emptyUnpacked } from "../../types/hyperloglog/dense.ts";
 import { REGISTER_COUNT, REGISTER_VALUES } from "../../types/hyperloglog/format.ts";
 import {
   addElement,
@@ -18,10 +19,10 @@ import { Str, type StringValue } from "../../types/string.ts";
 import { CORRUPT, checked, command } from "./checks.ts";
 import { hllSparseMaxBytes } from "./settings.ts";
 
-function registersOf(string: StringValue): Buffer {
-  const registers = allocateBlock(REGISTER_COUNT);
-  mergeInto(registers, string);
-  return registers.bytes;
+function registersOf(string: StringValue): Uint8Array {
+  const unpacked = emptyUnpacked();
+  mergeInto(unpacked, string);
+  return Uint8Array.from(unpacked.registers);
 }
 
 export const pfdebug = command({
@@ -66,10 +67,11 @@ function draft(db: Keys): StringValue {
 function testPacking(db: Keys): void {
   const string = draft(db);
   for (let round = 0; round < PACKING_ROUNDS; round++) {
-    const registers = allocateBlock(REGISTER_COUNT);
-    registers.bytes.set(registers.bytes.map(() => db.memory.random.int32() & (REGISTER_VALUES - 1)));
-    storeDense(string, registers);
-    const wrong = registersOf(string).findIndex((value, index) => value !== registers.bytes[index]);
+    const registers = new Uint8Array(REGISTER_COUNT).map(() => db.memory.random.int32() & (REGISTER_VALUES - 1));
+    const unpacked = emptyUnpacked();
+    unpacked.registers.set(registers);
+    storeDense(string, unpacked);
+    const wrong = registersOf(string).findIndex((value, index) => value !== registers[index]);
     if (wrong >= 0) throw new ReplyError(`ERR TESTFAILED Register ${wrong} did not keep its value`);
   }
 }

@@ -3,7 +3,9 @@
  *
  *   | 11000000 | 22221111 | 33333322 |
  */
-import type { Block } from "../../memory/block.ts";
+import { type Block, copyBytes } from "../../memory/block.ts";
+import { simdKernels } from "../../memory/simd/kernels.ts";
+import { REGISTERS, STRETCH, TALLY } from "../../memory/simd/layout.ts";
 import { REGISTER_COUNT, REGISTER_VALUES } from "./format.ts";
 
 const REGISTER_BITS = 6;
@@ -11,9 +13,6 @@ const MASK = REGISTER_VALUES - 1;
 const GROUP_BYTES = 3;
 const GROUP_REGISTERS = 4;
 export const DENSE_BYTES = (REGISTER_COUNT / GROUP_REGISTERS) * GROUP_BYTES;
-
-/** The top bit of each byte of a word. */
-const TOP_BITS = 0x80808080 | 0;
 
 /** It reads a whole word, whose first byte is the header's or the previous group's. */
 function readGroup(view: DataView, at: number): number {
@@ -25,19 +24,8 @@ function writeGroup(view: DataView, at: number, group: number): void {
   view.setUint8(at + 2, group >>> 16);
 }
 
-/** Gives each register of a group a byte. */
-function spread(group: number): number {
-  return (group & 0x3f) | ((group << 2) & 0x3f00) | ((group << 4) & 0x3f0000) | ((group << 6) & 0x3f000000);
-}
-
-function gather(word: number): number {
-  return (word & 0x3f) | ((word >>> 2) & 0xfc0) | ((word >>> 4) & 0x3f000) | ((word >>> 6) & 0xfc0000);
-}
-
-/** The larger of each of four bytes, all below 128. A top bit survives the subtraction where `a` is not the smaller. */
-function largerBytes(a: number, b: number): number {
-  const tops = (((a | TOP_BITS) - b) & TOP_BITS) >>> 7;
-  return b ^ ((a ^ b) & ((tops << 7) - tops));
+function readDense({ view }: Block, start: number, index: number): number {
+  return (readGroup(view, start + (index >>> 2) * GROUP_BYTES) >>> ((index % GROUP_REGISTERS) * REGISTER_BITS)) & MASK;
 }
 
 /** Tells whether the register was lower than `rank`. */
@@ -50,26 +38,50 @@ export function raiseDense({ view }: Block, start: number, index: number, rank: 
   return true;
 }
 
-/** Raises each of `registers`, which take a byte each, to its dense counterpart. */
-export function mergeDense({ view }: Block, start: number, { view: registers }: Block): void {
-  for (let index = 0, at = start; index < REGISTER_COUNT; index += GROUP_REGISTERS, at += GROUP_BYTES) {
-    registers.setInt32(index, largerBytes(registers.getInt32(index, true), spread(readGroup(view, at))), true);
+/** Registers that take a byte each, to combine and count whole values in. Its contents last only through one command. */
+class Unpacked {
+  private readonly kernels = simdKernels();
+  readonly registers = this.kernels?.block.bytes.subarray(REGISTERS, REGISTERS + REGISTER_COUNT) ?? new Uint8Array(REGISTER_COUNT);
+
+  /** Raises each to its dense counterpart. */
+  merge(block: Block, start: number): void {
+    const { kernels, registers } = this;
+    if (kernels) {
+      copyBytes(kernels.block, STRETCH, block, start, DENSE_BYTES);
+      kernels.mergeRegisters();
+    } else {
+ for (let index = 0; index < REGISTER_COUNT; index++) registers[index] = Math.max(registers[index], readDense(block, start, index));
+}
+  }
+
+  writeDense(block: Block, start: number): void {
+    const { kernels, registers } = this;
+    if (kernels) {
+      kernels.packRegisters();
+      copyBytes(block, start, kernels.block, STRETCH, DENSE_BYTES);
+    } else {
+      block.bytes.fill(0, start, start + DENSE_BYTES);
+      for (let index = 0; index < REGISTER_COUNT; index++) raiseDense(block, start, index, registers[index]);
+    }
+  }
+
+  /** Counts the registers of each value, into a tally of zeros. */
+  tally(counts: Int32Array): void {
+    const { kernels, registers } = this;
+    if (kernels) {
+      kernels.tallyRegisters();
+      for (let rank = 0; rank < REGISTER_VALUES; rank++) counts[rank] = kernels.block.view.getInt32(TALLY + rank * 4, true);
+    } else for (let index = 0; index < REGISTER_COUNT; index++) counts[registers[index]]++;
   }
 }
 
-export function writeDense({ view }: Block, start: number, { view: registers }: Block): void {
-  for (let index = 0, at = start; index < REGISTER_COUNT; index += GROUP_REGISTERS, at += GROUP_BYTES) {
-    writeGroup(view, at, gather(registers.getInt32(index, true)));
-  }
-}
+export type { Unpacked };
 
-/** Counts the registers of each value. */
-export function tallyDense({ view }: Block, start: number, tally: Int32Array): void {
-  for (let at = start; at < start + DENSE_BYTES; at += GROUP_BYTES) {
-    const group = readGroup(view, at);
-    tally[group & MASK]++;
-    tally[(group >>> 6) & MASK]++;
-    tally[(group >>> 12) & MASK]++;
-    tally[group >>> 18]++;
-  }
+let shared: Unpacked | undefined;
+
+/** The only one there is, with all its registers at zero. Sparse values alone never need it. */
+export function emptyUnpacked(): Unpacked {
+  shared ??= new Unpacked();
+  shared.registers.fill(0);
+  return shared;
 }

@@ -1,11 +1,10 @@
 // A HyperLogLog is no type of its own, so these are operations on a string. Any valid one is short enough to be packed.
 import { trailingZeros } from "../../memory/bits.ts";
-import { allocateBlock, type Block } from "../../memory/block.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import { type Int64, toInt64 } from "../../memory/integers.ts";
 import { Murmur64 } from "../../memory/murmur.ts";
 import type { StringValue } from "../string.ts";
-import { DENSE_BYTES, mergeDense, raiseDense, tallyDense, writeDense } from "./dense.ts";
+import { DENSE_BYTES, emptyUnpacked, raiseDense, type Unpacked } from "./dense.ts";
 import { estimate } from "./estimate.ts";
 import {
   COUNT_OFFSET,
@@ -21,7 +20,6 @@ import {
   STALE_BIT,
   STALE_OFFSET,
 } from "./format.ts";
-import type { RegisterSet } from "./register-set.ts";
 import { EMPTY_SPARSE_BYTES, isIntactSparse, mergeSparse, raiseSparse, tallySparse, writeRun } from "./sparse.ts";
 
 const SEED = 0xadc83b19 | 0;
@@ -31,7 +29,6 @@ const SAFE_HIGH_HALF = 2 ** 21;
 
 const murmur = new Murmur64();
 const tally = new Int32Array(REGISTER_VALUES);
-const unpacked = allocateBlock(REGISTER_COUNT);
 
 /** Whether the header is right. Damage to sparse registers shows only when they are read. */
 export function isHyperLogLog({ bytes }: StringValue): boolean {
@@ -81,20 +78,17 @@ export function raise(string: StringValue, index: number, rank: number, sparseMa
 
 /** Returns false, and changes nothing, if the value is corrupt. */
 export function makeDense(string: StringValue): boolean {
-  unpacked.bytes.fill(0);
+  const unpacked = emptyUnpacked();
   if (!mergeInto(unpacked, string)) return false;
   storeDense(string, unpacked);
   return true;
 }
 
-/**
- * Raises each of `registers`, which take a byte each, to the value's. A sparse value notes in `raised` which rose.
- * Returns false if the value is corrupt.
- */
-export function mergeInto(registers: Block, string: StringValue, raised?: RegisterSet): boolean {
+/** Raises each register to the value's. Returns false if the value is corrupt. */
+export function mergeInto(unpacked: Unpacked, string: StringValue): boolean {
   const { bytes } = string;
-  if (!isDense(string)) return mergeSparse(bytes, registers.bytes, raised);
-  mergeDense(bytes.block, bytes.start + HEADER_BYTES, registers);
+  if (!isDense(string)) return mergeSparse(bytes, unpacked.registers);
+  unpacked.merge(bytes.block, bytes.start + HEADER_BYTES);
   return true;
 }
 
@@ -110,19 +104,22 @@ export function cachedCount({ bytes: { block, start } }: StringValue): Int64 | u
 export function recount(string: StringValue): Int64 | undefined {
   const { block, start } = string.bytes;
   tally.fill(0);
-  if (isDense(string)) tallyDense(block, start + HEADER_BYTES, tally);
-  else if (!tallySparse(string.bytes, tally)) return undefined;
+  if (isDense(string)) {
+ const unpacked = emptyUnpacked();
+ unpacked.merge(block, start + HEADER_BYTES);
+ unpacked.tally(tally);
+  } else if (!tallySparse(string.bytes, tally)) return undefined;
   const count = estimate(tally);
   block.view.setBigInt64(start + COUNT_OFFSET, BigInt(count), true);
   string.cell.changed();
   return count;
 }
 
-export function storeDense({ cell }: StringValue, registers: Block): void {
+export function storeDense({ cell }: StringValue, unpacked: Unpacked): void {
   cell.resize(HEADER_BYTES + DENSE_BYTES);
   const { block, start } = cell.packed;
   block.bytes[start + ENCODING_OFFSET] = Encoding.dense;
-  writeDense(block, start + HEADER_BYTES, registers);
+  unpacked.writeDense(block, start + HEADER_BYTES);
   cell.changed();
 }
 

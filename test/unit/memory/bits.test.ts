@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
-import { countBits, findBit, readField, writeField } from "../../../src/memory/bits.ts";
+import { countBits, findBit } from "../../../src/memory/bit-scans.ts";
+import { readField, writeField } from "../../../src/memory/bits.ts";
 import { Bytes } from "../../../src/memory/bytes.ts";
 
 const stretch = fc.oneof(
