@@ -64,8 +64,10 @@ export const bitcount = command({
   arguments: "key [start end [BYTE | BIT]]",
   arity: -2,
   flags: ["readonly"],
+  isProportional: true,
   keys: [keyAt(1, "RO access")],
-  run({ args, db, reply }) {
+  run(call) {
+    const { args, db, reply } = call;
     if (args.count === 3 || args.count > 5) throw SYNTAX_ERROR;
     const start = args.count > 2 ? args.int64(2) : 0;
     const end = args.count > 2 ? args.int64(3) : -1;
@@ -85,8 +87,10 @@ export const bitpos = command({
   arguments: "key bit [start [end [BYTE | BIT]]]",
   arity: -3,
   flags: ["readonly"],
+  isProportional: true,
   keys: [keyAt(1, "RO access")],
-  run({ args, db, reply }) {
+  run(call) {
+    const { args, db, reply } = call;
     const bit = args.integer(2);
     if (bit !== 0 && bit !== 1) throw new ReplyError("ERR The bit argument must be 1 or 0.");
     if (args.count > 6) throw SYNTAX_ERROR;

@@ -41,7 +41,8 @@ export function raiseDense({ view }: Block, start: number, index: number, rank: 
 /** Registers that take a byte each, to combine and count whole values in. Its contents last only through one command. */
 class Unpacked {
   private readonly kernels = simdKernels();
-  readonly registers = this.kernels?.block.bytes.subarray(REGISTERS, REGISTERS + REGISTER_COUNT) ?? new Uint8Array(REGISTER_COUNT);
+  readonly registers =
+    this.kernels?.block.bytes.subarray(REGISTERS, REGISTERS + REGISTER_COUNT) ?? new Uint8Array(REGISTER_COUNT);
 
   /** Raises each to its dense counterpart. */
   merge(block: Block, start: number): void {
@@ -50,8 +51,9 @@ class Unpacked {
       copyBytes(kernels.block, STRETCH, block, start, DENSE_BYTES);
       kernels.mergeRegisters();
     } else {
- for (let index = 0; index < REGISTER_COUNT; index++) registers[index] = Math.max(registers[index], readDense(block, start, index));
-}
+      for (let index = 0; index < REGISTER_COUNT; index++)
+        registers[index] = Math.max(registers[index], readDense(block, start, index));
+    }
   }
 
   writeDense(block: Block, start: number): void {
@@ -70,7 +72,8 @@ class Unpacked {
     const { kernels, registers } = this;
     if (kernels) {
       kernels.tallyRegisters();
-      for (let rank = 0; rank < REGISTER_VALUES; rank++) counts[rank] = kernels.block.view.getInt32(TALLY + rank * 4, true);
+      for (let rank = 0; rank < REGISTER_VALUES; rank++)
+        counts[rank] = kernels.block.view.getInt32(TALLY + rank * 4, true);
     } else for (let index = 0; index < REGISTER_COUNT; index++) counts[registers[index]]++;
   }
 }

@@ -105,9 +105,9 @@ export function recount(string: StringValue): Int64 | undefined {
   const { block, start } = string.bytes;
   tally.fill(0);
   if (isDense(string)) {
- const unpacked = emptyUnpacked();
- unpacked.merge(block, start + HEADER_BYTES);
- unpacked.tally(tally);
+    const unpacked = emptyUnpacked();
+    unpacked.merge(block, start + HEADER_BYTES);
+    unpacked.tally(tally);
   } else if (!tallySparse(string.bytes, tally)) return undefined;
   const count = estimate(tally);
   block.view.setBigInt64(start + COUNT_OFFSET, BigInt(count), true);

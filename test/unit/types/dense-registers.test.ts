@@ -11,7 +11,8 @@ const GUARD = Buffer.alloc(19, 0xff);
 /** Six bits each, from the low end of each byte, between bytes that are not theirs. */
 function pack(registers: number[]) {
   const packed = Buffer.alloc(DENSE_BYTES);
-  for (let bit = 0; bit < DENSE_BYTES * 8; bit++) packed[bit >> 3] |= ((registers[(bit / 6) | 0] >> (bit % 6)) & 1) << (bit & 7);
+  for (let bit = 0; bit < DENSE_BYTES * 8; bit++)
+    packed[bit >> 3] |= ((registers[(bit / 6) | 0] >> (bit % 6)) & 1) << (bit & 7);
   return Buffer.concat([GUARD, packed, GUARD]);
 }
 
@@ -37,6 +38,14 @@ test("dense registers merge, count and pack as a model does", () => {
       unpacked.writeDense(block, GUARD.length);
       assert.deepEqual(block.bytes, pack(highest));
     }),
-    { seed: 1, numRuns: 25, examples: [[0, [[0, 0]]], [0, [[63, 63]]], [0, [[0, 63]]]] },
+    {
+      seed: 1,
+      numRuns: 25,
+      examples: [
+        [0, [[0, 0]]],
+        [0, [[63, 63]]],
+        [0, [[0, 63]]],
+      ],
+    },
   );
 });

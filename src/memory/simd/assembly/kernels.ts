@@ -13,7 +13,12 @@ function onesIn4(at: i32): v128 {
 
 function sumOfLanes(halves: v128): i32 {
   const words = i32x4.extadd_pairwise_i16x8_u(halves);
-  return i32x4.extract_lane(words, 0) + i32x4.extract_lane(words, 1) + i32x4.extract_lane(words, 2) + i32x4.extract_lane(words, 3);
+  return (
+    i32x4.extract_lane(words, 0) +
+    i32x4.extract_lane(words, 1) +
+    i32x4.extract_lane(words, 2) +
+    i32x4.extract_lane(words, 3)
+  );
 }
 
 export function countOnes(length: i32): i32 {
@@ -52,7 +57,10 @@ export function packRegisters(): void {
 
 /** Minus how many of the four have `value`, in each lane. */
 function matches(value: v128, a: v128, b: v128, c: v128, d: v128): v128 {
-  return i8x16.add(i8x16.add(i8x16.eq(a, value), i8x16.eq(b, value)), i8x16.add(i8x16.eq(c, value), i8x16.eq(d, value)));
+  return i8x16.add(
+    i8x16.add(i8x16.eq(a, value), i8x16.eq(b, value)),
+    i8x16.add(i8x16.eq(c, value), i8x16.eq(d, value)),
+  );
 }
 
 /** The values of 128 registers lie close together, so comparing all with each of those beats counting one by one. */
@@ -78,7 +86,8 @@ export function tallyRegisters(): void {
       v128.store(sums, i16x8.sub(v128.load(sums), i16x8.extadd_pairwise_i8x16_s(found)));
     }
   }
-  for (let value = 0; value < TALLY_VALUES; value++) store<i32>(TALLY + value * 4, sumOfLanes(v128.load(SCRATCH + value * 16)));
+  for (let value = 0; value < TALLY_VALUES; value++)
+    store<i32>(TALLY + value * 4, sumOfLanes(v128.load(SCRATCH + value * 16)));
 }
 
 function lowestOf(a: v128, b: v128, c: v128, d: v128): v128 {
