@@ -55,6 +55,7 @@ export const bitop = command({
   arguments: "<AND | OR | XOR | NOT | DIFF | DIFF1 | ANDOR | ONE> destkey key [key ...]",
   arity: -4,
   flags: ["write", "denyoom"],
+  isProportional: true,
   keys: [keyAt(2, "OW update"), keysFrom(3, "RO access")],
   event: "set",
   run(call) {
@@ -72,6 +73,7 @@ export const bitop = command({
       sources.push(source);
       length = Math.max(length, source.length);
     }
+    call.noteWork((length >>> 2) * sources.length);
     const key = args.at(2);
     if (length === 0) {
       if (db.delete(key)) call.propagate(["DEL", key]);

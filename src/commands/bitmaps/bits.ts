@@ -8,6 +8,7 @@ import { clampRange } from "../strings/store.ts";
 import { command, NO_BITS, readBitOffset } from "./offset.ts";
 
 const BAD_BIT = new ReplyError("ERR bit is not an integer or out of range");
+const WORD_BITS = 32;
 const UNITS = ["byte", "bit"] as const;
 
 /** The bits in one step of a range, by the optional unit at `index`. */
@@ -75,6 +76,7 @@ export const bitcount = command({
     const bits = db.read(args.at(1), Str)?.bytes ?? NO_BITS;
     if (end < 0 && start < 0 && start > end) return reply.integer(0);
     const { from, to } = clampRange(start, end, (bits.length * 8) / unitBits);
+    call.noteWork(((to - from) * unitBits) / WORD_BITS);
     reply.integer(countBits(bits, from * unitBits, to * unitBits));
   },
 });
@@ -101,6 +103,7 @@ export const bitpos = command({
     const bits = db.read(args.at(1), Str)?.bytes;
     if (!bits) return reply.integer(bit === 1 ? -1 : 0);
     const { from, to } = clampRange(start, end, (bits.length * 8) / unitBits);
+    call.noteWork(((to - from) * unitBits) / WORD_BITS);
     const position = findBit(bits, bit, from * unitBits, to * unitBits);
     // With no end given, the zeros after the string count.
     reply.integer(position < 0 && bit === 0 && !hasEnd && from < to ? to * unitBits : position);

@@ -136,6 +136,7 @@ export const xtrim = command({
   arguments: `key ${TRIM_SYNTAX} ${POLICY_SYNTAX}`,
   arity: -4,
   flags: ["write"],
+  isProportional: true,
   keys: [keyAt(1, "RW delete")],
   tips: ["nondeterministic_output"],
   event: "xtrim",
@@ -148,6 +149,7 @@ export const xtrim = command({
     if (!stream) return reply.integer(0);
     const { log } = stream;
     const isCareful = options.involvesGroups;
+    call.noteWork(isCareful || options.minId ? log.length * (1 + log.groups.size) : log.length - options.maxLength);
     const removed = isCareful ? trimMindingGroups(call, log, options) : log.trim(options);
     if (removed > 0) stream.cell.changed();
     if (removed > 0 && !isCareful) call.propagate(["XTRIM", args.at(1), "MAXLEN", log.length]);

@@ -133,6 +133,7 @@ const delconsumer = command({
   arguments: "key group consumer",
   arity: 5,
   flags: ["write"],
+  isProportional: true,
   keys: [keyAt(2, "RW delete")],
   run(call) {
     const { args, db, reply } = call;
@@ -140,6 +141,7 @@ const delconsumer = command({
     const consumer = group.consumers.get(args.at(4));
     reply.integer(consumer?.pending.size ?? 0);
     if (!consumer) return;
+    call.noteWork(consumer.pending.size);
     group.removeConsumer(consumer);
     noteChange(db, args.at(2), "xgroup-delconsumer");
   },

@@ -47,9 +47,11 @@ function replyId(reply: Reply, name: string, value: StreamId): void {
 }
 
 /** Starts the map that describes a stream. The caller writes `extraPairs` more. */
-function beginStreamMap({ engine, nowMs, reply }: Call, log: StreamLog, extraPairs: number): void {
+function beginStreamMap(call: Call, log: StreamLog, extraPairs: number): void {
+  const { engine, nowMs, reply } = call;
   const { producers } = log;
   const limits = producers ?? engine.service(StreamSettings);
+  if (producers) call.noteWork(producers.byName.size * producers.idmpSize);
   const tracked = producers?.count(nowMs);
   reply.map(13 + extraPairs);
   replyCount(reply, "length", log.length);
@@ -145,6 +147,7 @@ export const stream = command({
   arguments: "key [FULL [COUNT count]]",
   arity: -3,
   flags: ["readonly"],
+  isProportional: true,
   keys: [keyAt(2, "RO access")],
   run(call) {
     const { args } = call;
@@ -153,6 +156,7 @@ export const stream = command({
     const hasCount = args.count === 6 && args.is(4, "count");
     if (!args.is(3, "full") || (args.count > 4 && !hasCount)) throw subcommandSyntaxError(args);
     const count = hasCount ? args.integer(5) : DEFAULT_FULL_COUNT;
+    call.noteWork(Number.POSITIVE_INFINITY);
     replyFull(call, log, count < 0 ? DEFAULT_FULL_COUNT : count || Number.POSITIVE_INFINITY);
   },
 });

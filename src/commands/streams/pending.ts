@@ -1,7 +1,6 @@
 import type { Call } from "../../engine/call.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import { SYNTAX_ERROR } from "../../protocol/errors.ts";
-import type { Reply } from "../../protocol/reply.ts";
 import { exactCount, type Group } from "../../types/stream/group.ts";
 import { MIN_ID, StreamId } from "../../types/stream/id.ts";
 import { Stream } from "../../types/stream/index.ts";
@@ -14,7 +13,10 @@ function findGroup({ args, db }: Call): Group {
   return group;
 }
 
-function summarise(reply: Reply, { pending, consumers }: Group): void {
+function summarise(call: Call): void {
+  const { reply } = call;
+  const { pending, consumers } = findGroup(call);
+  call.noteWork(consumers.size);
   reply.array(4);
   reply.integer(pending.size);
   if (!pending.seek(MIN_ID)) {
@@ -50,6 +52,7 @@ function list(call: Call): void {
   const { pending } = group;
   const walked = rangeIndex + 3 < args.count ? group.consumers.get(args.at(rangeIndex + 3))?.pending : pending;
   if (!walked) return reply.array(0);
+  call.noteWork(minIdleMs > 0 ? walked.size : Math.min(walked.size, limit));
   const begun = reply.begin();
   let count = 0;
   for (let hasMore = walked.seek(id); hasMore && count < limit; hasMore = walked.next()) {
@@ -76,7 +79,8 @@ export const xpending = command({
   arguments: "key group [[IDLE min-idle-time] start end count [consumer]]",
   arity: -3,
   flags: ["readonly"],
+  isProportional: true,
   keys: [keyAt(1, "RO access")],
   tips: ["nondeterministic_output"],
-  run: (call) => (call.args.count === 3 ? summarise(call.reply, findGroup(call)) : list(call)),
+  run: (call) => (call.args.count === 3 ? summarise(call) : list(call)),
 });
