@@ -16,5 +16,6 @@ const workloads: Workload[] = [get, set, { ...get, name: "GET, no pipeline", pip
 export default {
   title: "TLS with client certificates, at pipeline 16",
   target: "none; it needs openssl, and a peer built with TLS",
+  hasFloor: true,
   workloads: workloads.map((workload) => ({ ...workload, ...overTls })),
 } satisfies Suite;

@@ -29,7 +29,7 @@ import {
 import { httpPort, pathOf } from "./program.ts";
 import { refuseToShadow } from "./shadowing.ts";
 import { trySharedRead } from "./shared-read.ts";
-import { serveAccepted, serveStream } from "./socket-transport.ts";
+import { serveAccepted, serveSecured } from "./socket-transport.ts";
 import { certifiedNames, TlsAcceptor } from "./tls-acceptor.ts";
 import { giveToGroup, listenOnPath } from "./unix-socket.ts";
 
@@ -197,7 +197,7 @@ export class Network {
     const { engine, admission } = this;
     if (engine.config.get(tlsPort) === 0) return;
     this.tls = new TlsAcceptor(engine, (socket) => {
-      const client = serveStream(engine, socket);
+      const client = serveSecured(engine, socket);
       admission.admit(client);
       engine
         .service(Access)

@@ -6,7 +6,7 @@
  */
 import { once } from "node:events";
 import { fstatSync, writeSync } from "node:fs";
-import { type AddressInfo, connect, createServer, Socket, type SocketConstructorOpts } from "node:net";
+import { type AddressInfo, connect, createServer, type OnReadOpts, Socket, type SocketConstructorOpts } from "node:net";
 import { clearTimeout, setTimeout } from "node:timers";
 import { allocateBlock, type Block } from "../memory/block.ts";
 
@@ -17,7 +17,7 @@ const TRIAL_TIMEOUT_MS = 2000;
 const TRIAL_BYTE = 0x2b;
 
 interface HandleOwner {
-  _handle: { fd: number; useUserBuffer?: unknown } | null;
+  _handle: { fd: number; useUserBuffer?(buffer: unknown): void } | null;
 }
 
 let sharedBlock: Block | undefined;
@@ -33,19 +33,23 @@ export interface SharedReadSocket {
 
 type OnRead = (block: Block, length: number) => void;
 
-function rewrap(accepted: Socket, onRead: OnRead): SharedReadSocket | undefined {
-  const owner = accepted as unknown as HandleOwner;
-  const handle = owner._handle;
-  if (typeof handle?.useUserBuffer !== "function") return undefined;
+function readOptions(onRead: OnRead): OnReadOpts {
   sharedBlock ??= allocateBlock(READ_BYTES);
   const block = sharedBlock;
-  owner._handle = null;
-  accepted.destroy();
   const callback = (length: number): boolean => {
     onRead(block, length);
     return true;
   };
-  const options = { handle, allowHalfOpen: true, onread: { buffer: block.bytes, callback } };
+  return { buffer: block.bytes, callback };
+}
+
+function rewrap(accepted: Socket, onRead: OnRead): SharedReadSocket | undefined {
+  const owner = accepted as unknown as HandleOwner;
+  const handle = owner._handle;
+  if (typeof handle?.useUserBuffer !== "function") return undefined;
+  owner._handle = null;
+  accepted.destroy();
+  const options = { handle, allowHalfOpen: true, onread: readOptions(onRead) };
   return { socket: new Socket(options as SocketConstructorOpts), fd: handle.fd };
 }
 
@@ -90,6 +94,27 @@ export function trySharedRead(): Promise<void> {
 export function readIntoSharedBuffer(accepted: Socket, onRead: OnRead): SharedReadSocket | undefined {
   const wrapped = canRead ? rewrap(accepted, onRead) : undefined;
   return wrapped && !canWrite ? { socket: wrapped.socket, fd: -1 } : wrapped;
+}
+
+/**
+ * The same for a TLS socket whose handshake has just ended. Its handle cannot change owners, so it is given the two
+ * hidden fields that `onread` sets on a new socket. False leaves it as it was.
+ */
+export function decryptIntoSharedBuffer(socket: Socket, onRead: OnRead): boolean {
+  const handle = (socket as unknown as HandleOwner)._handle;
+  // Deno passes the trial, but its TLS is not Node's.
+  if (!canRead || process.versions.deno) return false;
+  if (typeof handle?.useUserBuffer !== "function" || socket.readableLength > 0) return false;
+  const onread = readOptions(onRead);
+  const model = new Socket({ onread } as SocketConstructorOpts);
+  const fields = Object.getOwnPropertySymbols(model)
+    .map((key) => [key, Reflect.get(model, key)])
+    .filter(([key, value]) => key in socket && Object.values(onread).includes(value));
+  if (fields.length !== 2) return false;
+  Object.assign(socket, Object.fromEntries(fields));
+  handle.useUserBuffer(onread.buffer);
+  socket.resume();
+  return true;
 }
 
 /** For INFO. */

@@ -5,7 +5,7 @@ import type { Engine } from "../engine/engine.ts";
 import { formatEndpoint, type Link, type LinkListener } from "../engine/transport.ts";
 import { Block } from "../memory/block.ts";
 import type { ByteBuilder } from "../memory/builder.ts";
-import { readIntoSharedBuffer } from "./shared-read.ts";
+import { decryptIntoSharedBuffer, readIntoSharedBuffer } from "./shared-read.ts";
 
 /** Less than this is copied for the socket's queue. More takes its whole buffer along. */
 const COPIED_BYTES = 64 * 1024;
@@ -38,7 +38,7 @@ export class SocketLink implements Link {
     this.localAddress = formatEndpoint({ host: socket.localAddress, port: socket.localPort });
   }
 
-  /** Reads through the socket's stream events, as TLS needs. */
+  /** Reads through the socket's stream events. */
   readChunks(): void {
     this.socket.on("data", (chunk: Buffer) => this.listener?.received(new Block(chunk), chunk.length));
   }
@@ -143,9 +143,9 @@ export function serveAccepted(engine: Engine, accepted: Socket, unixPath?: strin
   return { socket: link.socket, client };
 }
 
-/** Serves any socket, as TLS needs. */
-export function serveStream(engine: Engine, socket: Socket): Client {
+/** Serves a TLS socket whose handshake has just ended. */
+export function serveSecured(engine: Engine, socket: Socket): Client {
   const link = new SocketLink(socket);
-  link.readChunks();
+  if (!decryptIntoSharedBuffer(socket, (block, length) => link.listener?.received(block, length))) link.readChunks();
   return serve(engine, link);
 }

@@ -9,6 +9,7 @@ import { test } from "node:test";
 import tls from "node:tls";
 import { catalog } from "../../../src/features.ts";
 import { readCommandLine } from "../../../src/server/command-line.ts";
+import { decryptIntoSharedBuffer, trySharedRead } from "../../../src/server/shared-read.ts";
 import { Config } from "../../../src/settings/config.ts";
 import { outgoingTlsOptions } from "../../../src/tls/options.ts";
 import { Authority } from "../../support/certificates.ts";
@@ -62,6 +63,24 @@ test("redis-cli, large values, long pipelines and half-closed connections work o
   assert.equal(replies.at(-1).raw, ":20000\r\n");
   client.socket.end("INCR n\r\n");
   assert.equal(await client.read(), 20_001);
+});
+
+test("a TLS socket reads into the shared buffer, from the bytes that come with its handshake to its end", async (t) => {
+  await trySharedRead();
+  const sent = Buffer.from(Array.from({ length: 100_000 }, (_, index) => index).join());
+  const server = tls.createServer(authority.issue("server")).listen(0, "127.0.0.1");
+  t.after(() => server.close());
+  await once(server, "listening");
+  const chunks = [];
+  const ended = new Promise((resolve) => {
+    server.on("secureConnection", (socket) => {
+      decryptIntoSharedBuffer(socket, ({ bytes }, length) => chunks.push(Buffer.from(bytes.subarray(0, length))));
+      socket.on("end", resolve).resume();
+    });
+  });
+  tls.connect({ host: "127.0.0.1", port: server.address().port, ca }).end(sent).resume();
+  await ended;
+  assert.ok(Buffer.concat(chunks).equals(sent));
 });
 
 test("plain text and silence on the TLS port harm nobody, and do not delay a shutdown", async (t) => {
