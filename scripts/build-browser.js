@@ -29,6 +29,7 @@ const LEFT_OUT = [
   "server/socket-transport.ts",
   "server/tls-acceptor.ts",
   "server/unix-socket.ts",
+  "tls/options.ts",
 ].map((name) => resolve("src", name));
 const PROVIDED = [
   "basename",

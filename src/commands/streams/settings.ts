@@ -1,8 +1,9 @@
 import type { Engine } from "../../engine/engine.ts";
 import { integer, memorySize } from "../../settings/kinds.ts";
 import { setting } from "../../settings/setting.ts";
+import { DEFAULT_IDMP_LIMIT, MAX_IDMP_SECONDS, MAX_IDMP_SIZE } from "../../types/stream/idmp-limits.ts";
 import type { NodeLimits } from "../../types/stream/node.ts";
-import { DEFAULT_IDMP_LIMIT, type IdmpLimits, MAX_IDMP_SECONDS, MAX_IDMP_SIZE } from "../../types/stream/producers.ts";
+import type { IdmpLimits } from "../../types/stream/producers.ts";
 
 export const streamNodeMaxEntries = setting({
   name: "stream-node-max-entries",

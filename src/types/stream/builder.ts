@@ -3,9 +3,10 @@ import type { Args } from "../../protocol/args.ts";
 import { DamageError } from "../../rdb/damage.ts";
 import { type Consumer, type Group, NO_OWNER, UNKNOWN } from "./group.ts";
 import type { StreamId } from "./id.ts";
+import { MAX_IDMP_SECONDS, MAX_IDMP_SIZE } from "./idmp-limits.ts";
 import type { StreamValue } from "./index.ts";
 import type { StreamLog } from "./log.ts";
-import { MAX_IDMP_SECONDS, MAX_IDMP_SIZE, type Producers } from "./producers.ts";
+import type { Producers } from "./producers.ts";
 import { entriesUpTo } from "./progress.ts";
 
 /** The owner of a pending entry until a consumer lists it, or its group lists it as released. */

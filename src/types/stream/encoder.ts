@@ -12,8 +12,8 @@ import { readStream } from "./decoder.ts";
 import { type Consumer, exactCount, type Group, NO_OWNER } from "./group.ts";
 import { ID_BYTES, StreamId } from "./id.ts";
 import type { IdList } from "./id-list.ts";
+import { DEFAULT_IDMP_LIMIT } from "./idmp-limits.ts";
 import type { StreamValue } from "./index.ts";
-import { DEFAULT_IDMP_LIMIT } from "./producers.ts";
 import { distanceOf, EntryFlag, writeRawId } from "./rdb-format.ts";
 
 export const streamCodec: Codec<StreamValue, Writing> = {

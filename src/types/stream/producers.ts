@@ -14,11 +14,7 @@ import type { Mover, Space } from "../../memory/space.ts";
 import { LINKS_BYTES, NamedRecord, NameTree, TREE_HEADER_BYTES } from "../../structures/name-tree.ts";
 import { ROWS_HEADER_BYTES, Rows } from "../../structures/rows.ts";
 import { ID_BYTES, StreamId } from "./id.ts";
-
-/** Redis's default, for both the seconds that an ID is remembered and the IDs kept for one producer. */
-export const DEFAULT_IDMP_LIMIT = 100;
-export const MAX_IDMP_SECONDS = 86_400;
-export const MAX_IDMP_SIZE = 10_000;
+import { DEFAULT_IDMP_LIMIT } from "./idmp-limits.ts";
 
 const SIZE = 4;
 const ADDED = 8;
