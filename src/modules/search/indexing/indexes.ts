@@ -10,7 +10,7 @@ import type { Schema } from "../schema/schema.ts";
 import { cleanIntervalSeconds, cleanThreshold } from "../settings.ts";
 import { Dictionaries } from "../suggestions/dictionaries.ts";
 import { NewShards } from "./new-shards.ts";
-import { SearchIndex } from "./search-index.ts";
+import { SearchIndex, WARMED_DOCS } from "./search-index.ts";
 
 export const UNKNOWN_INDEX = new ReplyError("Unknown index name");
 /** Redis's commands have several wordings for this. */
@@ -117,13 +117,13 @@ export class Indexes implements KeyspaceObserver {
     const { keyspace } = this.engine;
     const propagate = (...words: (string | Bytes)[]) =>
       keyspace.propagation.isActive && keyspace.propagation.effect(0, words);
-    const keys: Bytes[] = [];
     if (deletesKeys) this.complete(index);
-    for (let doc = 1; deletesKeys && doc <= index.documents.lastDoc; doc++) {
-      if (index.documents.isLive(doc)) keys.push(index.documents.keyOf(doc).copy());
+    this.detach(index);
+    try {
+      if (deletesKeys) this.forEachKey(index, (key) => this.db.delete(key) && propagate("DEL", key));
+    } finally {
+      index.release();
     }
-    this.forget(index);
-    for (const key of keys) if (this.db.delete(key)) propagate("DEL", key);
     propagate("_FT._DROPINDEXIFX", index.schema.name, "_FORCEKEEPDOCS");
     keyspace.changes++;
   }
@@ -156,14 +156,31 @@ export class Indexes implements KeyspaceObserver {
     return this.engine.keyspace.databases[0];
   }
 
+  private forEachKey(index: SearchIndex, visit: (key: Bytes) => void): void {
+    const { documents } = index;
+    const key = new Bytes();
+    for (let doc = 1; doc <= documents.lastDoc; ) {
+      const batch: { doc: number }[] = [];
+      for (; doc <= documents.lastDoc && batch.length < WARMED_DOCS; doc++)
+        if (documents.isLive(doc)) batch.push({ doc });
+      index.warm(batch, 0, true);
+      for (const each of batch) visit(documents.keyOf(each.doc, key));
+    }
+  }
+
   private forget(index: SearchIndex): void {
+    this.detach(index);
+    index.release();
+  }
+
+  /** It no longer follows the keys. */
+  private detach(index: SearchIndex): void {
     const { schema } = index;
     for (const alias of schema.aliases) this.aliases.delete(alias);
     this.byName.delete(schema.name);
     this.all = this.all.filter((each) => each !== index);
     this.scanCursors.delete(index);
     this.lastUsedMs.delete(schema);
-    index.release();
   }
 
   private scanStep(index: SearchIndex): void {
