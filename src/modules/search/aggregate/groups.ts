@@ -77,6 +77,7 @@ export class Groups {
       group = { keys: [...keys], accumulators: this.reducers.map((create) => create()) };
       tree.set(identity, group);
       this.all.push(group);
+      this.deadline.charge(keys.length + this.reducers.length);
     }
     return group;
   }

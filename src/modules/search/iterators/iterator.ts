@@ -53,14 +53,20 @@ export abstract class DocIterator {
 }
 
 export const TIMED_OUT = new ReplyError("Timeout limit was reached");
+export const NO_MEMORY = new ReplyError("Not enough memory available to execute the query");
 
 const STEPS_PER_CHECK = 2048;
+const CHECKS_PER_HEAP_CHECK = 8;
+/** A query may take this share of the room in V8's heap. Making its results can take as much again. */
+const HEAP_SHARE = 1 / 4;
 
 /** Ends a query that has run for too long, by throwing TIMED_OUT. */
 export class Deadline {
   private stepsLeft = STEPS_PER_CHECK;
   /** The clock starts at the first check, so a short query never reads it. */
   private endMs: number | undefined = undefined;
+  private checkCount = 0;
+  private heapLimitBytes: number | undefined = undefined;
 
   /** 0 is no limit. */
   constructor(
@@ -81,14 +87,27 @@ export class Deadline {
 
   /** Gives the whole time again, as each read of a cursor has. */
   restart(): void {
-    this.endMs = undefined;
+    this.endMs = this.heapLimitBytes = undefined;
   }
 
   private check(): void {
     this.stepsLeft = STEPS_PER_CHECK;
+    if (++this.checkCount % CHECKS_PER_HEAP_CHECK === 0) this.checkHeap();
     if (this.timeoutMs === 0) return;
     const nowMs = this.host.elapsedMs();
     this.endMs ??= nowMs + this.timeoutMs;
     if (nowMs > this.endMs) throw TIMED_OUT;
+  }
+
+  /** V8 ends the process when its heap is full. */
+  private checkHeap(): void {
+    const { host } = this;
+    const heap = host.measureHeap();
+    const shareBytes = (heap.limitBytes - heap.usedBytes) * HEAP_SHARE;
+    this.heapLimitBytes ??= heap.usedBytes + shareBytes;
+    if (heap.usedBytes <= this.heapLimitBytes || heap.usedBytes - heap.youngBytes <= this.heapLimitBytes) return;
+    host.collectGarbage();
+    // With only a little room won, the next collection would follow at once.
+    if (host.measureHeap().usedBytes > this.heapLimitBytes - shareBytes / 4) throw NO_MEMORY;
   }
 }

@@ -1,9 +1,7 @@
 import type { Call } from "../../../engine/call.ts";
 import type { Handler } from "../../../engine/command.ts";
 import { ReplyError } from "../../../protocol/errors.ts";
-import { TIMED_OUT } from "../iterators/iterator.ts";
-
-export const NO_MEMORY = new ReplyError("Not enough memory available to execute the query");
+import { NO_MEMORY, TIMED_OUT } from "../iterators/iterator.ts";
 
 /** How an engine's queries have fared, for INFO. */
 export class QueryCounts {

@@ -74,3 +74,20 @@ test("APPLY may make only so many long strings for one reply", () => {
   const [second] = server.call("FT.CURSOR", "READ", "idx", id);
   assert.deepEqual([first.length - 1, second.length - 1], [200, 100]);
 });
+
+test("without a timeout, a GROUPBY that would fill the heap fails, and garbage alone does not fail it", (t) => {
+  const server = filled(100);
+  const { host } = server.engine;
+  const items = `split("${range(30, (at) => at).join()}")`;
+  const steps = ["APPLY", items, "AS", "a", "APPLY", items, "AS", "b", "GROUPBY", 3, "@n", "@a", "@b"];
+  const query = () => server.raw("FT.AGGREGATE", "idx", "*", "TIMEOUT", 0, ...steps, "LIMIT", 0, 0);
+  let usedBytes = 0;
+  t.mock.method(host, "measureHeap", () => {
+    usedBytes += 1e8;
+    return { usedBytes, limitBytes: 2e9, youngBytes: 0 };
+  });
+  assert.equal(query(), "-Not enough memory available to execute the query\r\n");
+  usedBytes = 0;
+  t.mock.method(host, "collectGarbage", () => (usedBytes = 0));
+  assert.equal(query(), "*1\r\n:90000\r\n");
+});
