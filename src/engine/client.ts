@@ -152,6 +152,7 @@ export class Client {
   /** It runs no more commands. */
   takeOver(takeover: Takeover): void {
     this.takeover = takeover;
+    if (!this.isClosed) this.engine.takenOver.add(this);
     this.hold();
   }
 

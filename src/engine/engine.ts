@@ -44,6 +44,8 @@ export class Engine {
   readonly scheduler: Scheduler;
   readonly housekeeping: Housekeeping;
   readonly clients = new Map<number, Client>();
+  /** The few of them that have a `takeover`. */
+  readonly takenOver = new Set<Client>();
   readonly startedMs: number;
   readonly runId: string;
   /** As HELLO and INFO report it. */
@@ -150,6 +152,7 @@ export class Engine {
     this.blocking.end(client);
     this.resetClient(client);
     this.clients.delete(client.id);
+    this.takenOver.delete(client);
     this.hooks.clientClosed.run(client);
     client.transport.close(discardOutput);
   }

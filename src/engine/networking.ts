@@ -2,6 +2,7 @@ import { type Block, OutOfMemoryError } from "../memory/block.ts";
 import type { Args } from "../protocol/args.ts";
 import { HTTP_REQUEST, MAX_BATCH_REQUESTS, RequestParser } from "../protocol/request-parser.ts";
 import type { Client } from "./client.ts";
+import { bufferBytesOf, ClientBuffers } from "./client-buffers.ts";
 import type { Command } from "./command.ts";
 import type { Engine } from "./engine.ts";
 import { LookAhead } from "./look-ahead.ts";
@@ -16,13 +17,12 @@ const HEAVY_CLIENT_BYTES = 64 * 1024;
 /** So little data stays in the processor's cache, and has no misses to overlap. */
 const CACHED_BYTES = 1024 * 1024;
 
-const bufferBytesOf = ({ reply, input, transport }: Client): number =>
-  reply.capacity + input.capacity + transport.backlogBytes;
-
 /** Turns received bytes into commands, and sends all replies once in each turn of the event loop. */
 export class Networking {
   receivedBytes = 0;
   sentBytes = 0;
+  /** As of the latest `trimClients`. */
+  buffers = new ClientBuffers();
   readCount = 0;
   writeCount = 0;
   /** Clients closed for too much input. */
@@ -126,7 +126,9 @@ export class Networking {
     memory.spares.trim();
     memory.clientBytes = 0;
     this.heavyClients.clear();
+    this.buffers = new ClientBuffers();
     for (const client of clients.values()) {
+      this.buffers.note(client);
       const { reply, input, lastActiveMs, takeover } = client;
       // What waits for a replica must not evict keys, whose deletions would wait for it too.
       const sizeBytes = takeover === undefined ? bufferBytesOf(client) : 0;

@@ -1,5 +1,6 @@
-import { clientFields, clientMemoryBytes } from "../commands/connection/description.ts";
+import { clientFields } from "../commands/connection/description.ts";
 import type { Client } from "../engine/client.ts";
+import { clientMemoryBytes } from "../engine/client-buffers.ts";
 import { clientType } from "../engine/client-facts.ts";
 import type { Engine } from "../engine/engine.ts";
 import { maxMemory } from "../engine/memory-limit.ts";

@@ -57,7 +57,7 @@ export class ResidentGuard {
   /** What waits for a replica must not evict keys, whose deletions would wait for it too. */
   private replicaBytes(): number {
     let sizeBytes = 0;
-    for (const { takeover } of this.engine.clients.values()) sizeBytes += takeover?.outputBytes ?? 0;
+    for (const { outputBytes } of this.engine.takenOver) sizeBytes += outputBytes;
     return sizeBytes;
   }
 }

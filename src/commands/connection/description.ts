@@ -1,15 +1,11 @@
 import type { Client } from "../../engine/client.ts";
+import { clientMemoryBytes } from "../../engine/client-buffers.ts";
 import { factsOf } from "../../engine/client-facts.ts";
 import type { ClientFacts, InfoFields } from "../../engine/feature.ts";
 import { encodedBytes } from "../server/command-log.ts";
 
 /** The order of Redis's letters. */
 export const FLAG_ORDER = "OgSoMPxbtRBdcuAUreTI";
-
-/** What its buffers, queued commands, watches and subscriptions take. */
-export function clientMemoryBytes({ input, reply, transport, transaction, interestBytes }: Client): number {
-  return input.capacity + reply.capacity + transport.backlogBytes + (transaction?.sizeBytes ?? 0) + interestBytes;
-}
 
 function flagsOf(client: Client, facts: readonly ClientFacts[]): string {
   const own = {

@@ -1,7 +1,6 @@
-import type { Client } from "../../engine/client.ts";
+import { ClientBuffers, clientMemoryBytes } from "../../engine/client-buffers.ts";
 import { clientType } from "../../engine/client-facts.ts";
 import type { Engine } from "../../engine/engine.ts";
-import { clientMemoryBytes } from "../connection/description.ts";
 
 /** At ten ticks a second, rates are averages over 1.6 s, as in Redis. */
 const KEPT_SAMPLES = 17;
@@ -18,18 +17,26 @@ interface Sample {
 /** The figures of INFO that take a look at every client. */
 class ClientCensus {
   replicaCount = 0;
-  normalBytes = 0;
+  normalBytes: number;
   replicaBytes = 0;
-  maxInputBytes = 0;
-  maxOutputBytes = 0;
+  readonly buffers: ClientBuffers;
   timedWaiterCount = 0;
   readonly watchedKeyCount: number;
   readonly blockingKeyCount: number;
   /** The keys whose deletion ends a wait. */
   readonly lossKeyCount: number;
 
-  constructor({ clients, blocking, transactions }: Engine) {
-    for (const client of clients.values()) this.note(client);
+  constructor({ clients, takenOver, networking, blocking, transactions }: Engine) {
+    const areFew = clients.size <= FEW_CLIENTS;
+    this.buffers = areFew ? new ClientBuffers() : networking.buffers;
+    if (areFew) for (const client of clients.values()) this.buffers.note(client);
+    this.normalBytes = this.buffers.totalBytes;
+    for (const client of takenOver) {
+      if (clientType(client) === "replica") {
+        this.replicaCount++;
+        this.replicaBytes += clientMemoryBytes(client);
+      } else this.normalBytes += clientMemoryBytes(client);
+    }
     const [watched, awaited, missed] = [new Set(), new Set(), new Set()];
     for (const { subscriptions } of transactions.watches.values()) for (const key of subscriptions) watched.add(key);
     for (const { subscriptions, wait, timer } of blocking.waiters) {
@@ -40,15 +47,6 @@ class ClientCensus {
     this.watchedKeyCount = watched.size;
     this.blockingKeyCount = awaited.size;
     this.lossKeyCount = missed.size;
-  }
-
-  private note(client: Client): void {
-    this.maxInputBytes = Math.max(this.maxInputBytes, client.input.capacity);
-    this.maxOutputBytes = Math.max(this.maxOutputBytes, client.reply.capacity + client.transport.backlogBytes);
-    if (client.takeover !== undefined && clientType(client) === "replica") {
-      this.replicaCount++;
-      this.replicaBytes += clientMemoryBytes(client);
-    } else this.normalBytes += clientMemoryBytes(client);
   }
 }
 
@@ -77,7 +75,7 @@ export class Meters {
     return this.peak;
   }
 
-  /** Exact while clients are few. Otherwise it may be a moment old, as these figures are in Redis. */
+  /** Exact while clients are few. Otherwise it may be a second old, as these figures are in Redis. */
   get clients(): ClientCensus {
     const { clients, host } = this.engine;
     const nowMs = host.elapsedMs();

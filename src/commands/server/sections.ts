@@ -57,8 +57,8 @@ function clients(engine: Engine): InfoFields {
   return {
     connected_clients: engine.clients.size - census.replicaCount,
     cluster_connections: 0,
-    client_recent_max_input_buffer: census.maxInputBytes,
-    client_recent_max_output_buffer: census.maxOutputBytes,
+    client_recent_max_input_buffer: census.buffers.maxInputBytes,
+    client_recent_max_output_buffer: census.buffers.maxOutputBytes,
     blocked_clients: engine.blocking.waiters.size + engine.scheduler.postponedCount,
     watching_clients: engine.transactions.watches.size,
     clients_in_timeout_table: census.timedWaiterCount,
