@@ -1,13 +1,15 @@
 /*
  * A hash table that is one run of bytes, up to 64 KB, so that it fits in its key's entry and needs no object.
  *
- *   | 0xFFFF | count: 2 | capacity: 2 | dead bytes: 2 | multiplier: 4 | slots | order, if it has one | records |
+ *   | 0xFFFF | count: 2 | capacity: 2 | dead bytes: 2 | multiplier: 4 | hole: 2 | unused: 2 | slots | order, if it has one | records |
  *
  *   slot:    | record's index: 2 | top half of its position: 2 |        all zeros for an empty slot
+ *   hole:    | the previous hole's index: 2 | its own size: 2 | ...
  *   record:  | owner's header: keyOffset bytes | prefixed key | owner's payload |
  *
  * Positions and cursors are as in `Table`, so a scan goes on when the records move to one with the same multiplier.
- * Records are appended, and those that are removed stay as dead bytes until there are enough to rebuild it for.
+ * A removed record leaves a hole of dead bytes. A new one takes the latest hole if it fits there, and is appended if not.
+ * Enough dead bytes cause a rebuild.
  * The order is the owner's to keep: an array of record indexes, which a rebuild carries over.
  */
 import { allocateBlock, type Block, copyBytes, moveBytes, OutOfMemoryError } from "../memory/block.ts";
@@ -30,7 +32,10 @@ const COUNT = 2;
 const CAPACITY = 4;
 const DEAD = 6;
 const MULTIPLIER = 8;
-const HEADER_BYTES = 12;
+const HOLE = 12;
+const HEADER_BYTES = 16;
+const HOLE_SIZE = 2;
+const MIN_HOLE_BYTES = 4;
 const SLOT_BYTES = 4;
 const ORDER_BYTES = 2;
 const TAG_COUNT = 0x10000;
@@ -146,11 +151,17 @@ export class SmallTable {
     return true;
   }
 
-  /** After `prepare`: appends a record for a key that is absent, and writes the key into it. */
+  /** After `prepare`: adds a record for a key that is absent, and writes the key into it. */
   add(key: Bytes, recordBytes: number): number {
     const { packed } = this.room;
-    const index = packed.length;
-    this.room.resize(index + recordBytes);
+    let index = this.field(HOLE);
+    if (index !== NO_INDEX && this.field(index + HOLE_SIZE) >= recordBytes) {
+      this.setField(HOLE, this.field(index));
+      this.setField(DEAD, this.field(DEAD) - recordBytes);
+    } else {
+      index = packed.length;
+      this.room.resize(index + recordBytes);
+    }
     writePrefixed(packed.block, packed.start + index + this.keyOffset, key);
     this.link(this.tagOf(key), index);
     this.setField(COUNT, this.size + 1);
@@ -188,7 +199,12 @@ export class SmallTable {
     }
     view.setInt32(slots + gap * SLOT_BYTES, 0, true);
     this.setField(COUNT, this.size - 1);
-    this.setField(DEAD, this.field(DEAD) + this.sizeAt(index));
+    const sizeBytes = this.sizeAt(index);
+    this.setField(DEAD, this.field(DEAD) + sizeBytes);
+    if (sizeBytes < MIN_HOLE_BYTES) return;
+    this.setField(index, this.field(HOLE));
+    this.setField(index + HOLE_SIZE, sizeBytes);
+    this.setField(HOLE, index);
   }
 
   /** After removals: gives memory back if much is unused. The table is right at its old size too, so it never fails. */

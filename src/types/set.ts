@@ -8,8 +8,9 @@ import type { Bytes } from "../memory/bytes.ts";
 import { MAX_INTEGER_CHARS, parseInt64 } from "../memory/integers.ts";
 import { prefixedSize, type RangeSink } from "../memory/prefixed.ts";
 import { warmer } from "../structures/warmer.ts";
+import { endOf, HEADER_BYTES } from "./counted.ts";
 import { Members, NOWHERE, type Place } from "./members/members.ts";
-import { HEADER_BYTES, hasIndexed, indexMembers, MAX_PACKED_INTEGERS, MAX_PACKED_MEMBERS } from "./members/packed.ts";
+import { hasIndexed, indexMembers, MAX_PACKED_INTEGERS, MAX_PACKED_MEMBERS } from "./members/packed.ts";
 import { Part } from "./members/record.ts";
 import { setCodec } from "./members/set-codec.ts";
 import { type Cell, ValueType, type View } from "./value.ts";
@@ -110,7 +111,7 @@ export class SetValue implements View {
   addAll(source: SetValue): void {
     const { cell, size } = this;
     if (size > 0 && !this.isSorted && this.isPacked && source.isPacked && size + source.size <= MAX_PACKED_MEMBERS) {
-      const lacking = source.select(source.list(), this, false);
+      const lacking = source.retain(source.list(), this, false);
       if (lacking.length === 0) return;
       this.members.append(source.members, lacking);
       return cell.changed();
@@ -140,20 +141,14 @@ export class SetValue implements View {
     cell.changed();
   }
 
-  /** Those of these places, in the order of a walk, whose members `other` has, or else those that it lacks. */
-  select(places: readonly Place[], other: SetValue, wantsShared: boolean): Place[] {
-    if (this.isSorted && other.isSorted) return this.selectSorted(places, other.cell.packed, wantsShared);
-    if (other.isPacked && places.length >= MIN_INDEXED_SEARCHES) return this.selectIndexed(places, other, wantsShared);
-    const { members } = this;
-    const table = other.members.table?.members;
-    if (table === undefined) other.members.warmFor(places.length);
-    else if (table.size > MAX_CACHED_MEMBERS) {
-      for (const place of places) warmer.add(table, members.nameAt(place));
-      warmer.run();
-    }
-    const selected: Place[] = [];
-    for (const place of places) if (other.has(members.nameAt(place)) === wantsShared) selected.push(place);
-    return selected;
+  /** Those of these places, in the order of a walk, whose members `other` has, or else lacks. It spoils `places`. */
+  retain(places: Place[], other: SetValue, wantsShared: boolean): Place[] {
+    let count: number;
+    if (this.isSorted && other.isSorted) count = this.retainSorted(places, other.cell.packed, wantsShared);
+    else if (other.isPacked && places.length >= MIN_INDEXED_SEARCHES) {
+      count = this.retainIndexed(places, other.cell.packed, wantsShared);
+    } else count = this.retainFound(places, other, wantsShared);
+    return count === places.length ? places : places.slice(0, count);
   }
 
   /** Tells whether the member was there. */
@@ -186,27 +181,40 @@ export class SetValue implements View {
     return this.isSorted || (this.size > 0 && parseInt64(members.nameAt(HEADER_BYTES as Place)) === undefined);
   }
 
-  private selectSorted(places: readonly Place[], other: Bytes, wantsShared: boolean): Place[] {
+  /** Like the next two, it moves the places that stay to the front, and counts them. */
+  private retainSorted(places: Place[], other: Bytes, wantsShared: boolean): number {
     const { block, start } = this.cell.packed;
-    const selected: Place[] = [];
+    let count = 0;
     let from = HEADER_BYTES;
     for (const place of places) {
       const length = block.bytes[start + place];
       const found = searchIntegers(other, block, start + place + 1, length, from, NEARBY_INTEGERS);
       from = found > 0 ? found + prefixedSize(length) : -found;
-      if (found > 0 === wantsShared) selected.push(place);
+      if (found > 0 === wantsShared) places[count++] = place;
     }
-    return selected;
+    return count;
   }
 
-  private selectIndexed(places: readonly Place[], other: SetValue, wantsShared: boolean): Place[] {
+  private retainIndexed(places: Place[], other: Bytes, wantsShared: boolean): number {
     const { members } = this;
-    const { packed } = other.cell;
-    const index = indexMembers(packed, other.size);
-    const selected: Place[] = [];
+    const index = indexMembers(other);
+    let count = 0;
     for (const place of places)
-      if (hasIndexed(packed, index, members.nameAt(place)) === wantsShared) selected.push(place);
-    return selected;
+      if (hasIndexed(other, index, members.nameAt(place)) === wantsShared) places[count++] = place;
+    return count;
+  }
+
+  private retainFound(places: Place[], other: SetValue, wantsShared: boolean): number {
+    const { members } = this;
+    const table = other.members.table?.members;
+    if (table === undefined) other.members.warmFor(places.length);
+    else if (table.size > MAX_CACHED_MEMBERS) {
+      for (const place of places) warmer.add(table, members.nameAt(place));
+      warmer.run();
+    }
+    let count = 0;
+    for (const place of places) if (other.has(members.nameAt(place)) === wantsShared) places[count++] = place;
+    return count;
   }
 
   private searchSorted({ block, start, length }: Bytes): number {
@@ -224,17 +232,18 @@ export class SetValue implements View {
  * Digits and the sign are larger bytes than any integer's length, so a record's start is found from anywhere inside it.
  */
 function searchIntegers(
-  { block, start, end }: Bytes,
+  packed: Bytes,
   member: Block,
   memberAt: number,
   memberLength: number,
   from: number,
   singleSteps: number,
 ): number {
+  const { block, start } = packed;
   const { bytes } = block;
   const isNegative = memberLength > 0 && member.bytes[memberAt] === MINUS;
   let low = start + from;
-  let high = end;
+  let high = endOf(packed);
   for (let step = 0; low < high; step++) {
     let at = step < singleSteps ? low : (low + high) >>> 1;
     while (bytes[at] > MAX_INTEGER_CHARS) at--;

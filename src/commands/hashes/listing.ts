@@ -44,7 +44,7 @@ const HASH_SCAN: MemberScan<HashValue, Field> = {
   write(reply, hash, page, withValues) {
     const live = hash.withoutExpired(page);
     reply.array(withValues ? live.length * 2 : live.length);
-    hash.pour(reply, withValues ? Part.both : Part.name, live);
+    hash.pour(reply, withValues ? Part.both : Part.name, hash.isPacked && live.length === hash.size ? undefined : live);
   },
 };
 

@@ -65,7 +65,7 @@ function walkSelected(
   set.walkRuns((run) => {
     let members = run;
     for (const other of others)
-      if (other && !(wantsShared && other === set)) members = set.select(members, other, wantsShared);
+      if (other && !(wantsShared && other === set)) members = set.retain(members, other, wantsShared);
     return visit(set, members);
   }, wantedCount);
 }

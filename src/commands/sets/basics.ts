@@ -137,7 +137,7 @@ const SET_SCAN: MemberScan<SetValue, Member> = {
   hasLonger: () => false,
   write(reply, set, page) {
     reply.array(page.length);
-    set.pour(reply, page);
+    set.pour(reply, set.isPacked && page.length === set.size ? undefined : page);
   },
 };
 

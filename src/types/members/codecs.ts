@@ -5,13 +5,14 @@ import { prefixedSize, writePrefixed } from "../../memory/prefixed.ts";
 import type { RdbOutput } from "../../rdb/output.ts";
 import { STEP_BYTES, STEP_ELEMENTS } from "../codec.ts";
 import { CollectionDecoder, repeated } from "../collection-decoder.ts";
+import { COUNTED_HEADER } from "../counted.ts";
 import { MAX_PACKED_BYTES, type View } from "../value.ts";
-import { MEMBERS_HEADER, type Members, type Place } from "./members.ts";
+import type { Members, Place } from "./members.ts";
 import type { Part } from "./record.ts";
 
 /** A value whose count says that it will be a table is gathered first, so that it does not grow through every form. */
 export abstract class MembersDecoder<V extends View & { readonly members: Members }> extends CollectionDecoder<V> {
-  protected readonly header = MEMBERS_HEADER;
+  protected readonly header = COUNTED_HEADER;
   protected stagedCount = 0;
   private readonly staged = new ByteBuilder();
 

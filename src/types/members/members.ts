@@ -1,7 +1,7 @@
 /*
  * What sets and hashes share: records that are found by name. A value grows through three forms, and never goes back.
  *
- *   packed:  | count: 2 | record | record | ...        or nothing at all, for a new value
+ *   packed:  records side by side (see counted.ts)
  *   small:   a `SmallTable`, which is in the key's entry too
  *   large:   a `MemberTable`
  *
@@ -11,12 +11,19 @@ import { allocateBlock, type Block, copyBytes } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import { MAX_NAME_BYTES, NO_CODE, nameSize, skipName, writeName } from "../../memory/field-names.ts";
 import { NO_REF, offsetOf, type Ref } from "../../memory/heap.ts";
-import { prefixedSize, type RangeSink, readPrefixed, skipPrefixed, writePrefixed } from "../../memory/prefixed.ts";
+import {
+  pourPrefixed,
+  prefixedSize,
+  type RangeSink,
+  readPrefixed,
+  skipPrefixed,
+  writePrefixed,
+} from "../../memory/prefixed.ts";
 import { isSmallTable, NO_INDEX, SmallTable } from "../../structures/small-table.ts";
-import type { PackedHeader } from "../packing.ts";
+import { countOf, endOf, HEADER_BYTES, spliceCounted, usedBytesOf } from "../counted.ts";
 import { type Cell, MAX_PACKED_BYTES } from "../value.ts";
 import { MemberTable } from "./member-table.ts";
-import { findPacked, HEADER_BYTES, MAX_PACKED_FIELDS, pourFields, pourMembers } from "./packed.ts";
+import { findPacked, MAX_PACKED_FIELDS, pourFields, pourMembers } from "./packed.ts";
 import { NEVER, type Part, pourRecord, readFieldDeadline, skipPayload, skipRecord } from "./record.ts";
 
 /** Where a record is, until the value next changes: its index in the entry's bytes, or its reference in a large table. */
@@ -29,11 +36,6 @@ const ALWAYS_PACKED_BYTES = 8192;
 const SHORT_RECORD_BYTES = 2 * prefixedSize(MAX_NAME_BYTES);
 /** The records of a run stay in the cache while it is worked on. */
 const RUN_RECORDS = 1024;
-
-export const MEMBERS_HEADER: PackedHeader = {
-  sizeBytes: HEADER_BYTES,
-  write: ({ block, start }, count) => block.view.setUint16(start, count, true),
-};
 
 const refOf = (place: Place): Ref => place as number as Ref;
 const placeOf = (at: Ref | number): Place => at as number as Place;
@@ -67,8 +69,7 @@ export class Members {
     const { table } = this;
     if (table !== undefined) return table.members.size;
     const { packed } = this.cell;
-    if (isSmallTable(packed)) return this.small.size;
-    return packed.length === 0 ? 0 : packed.block.view.getUint16(packed.start, true);
+    return isSmallTable(packed) ? this.small.size : countOf(packed);
   }
 
   blockOf(place: Place): Block {
@@ -117,7 +118,7 @@ export class Members {
     if (this.isPacked) {
       const count = this.size + 1;
       const fits = count <= maxPackedCount && name.length <= MAX_NAME_BYTES && this.fitsPacked(count, recordBytes);
-      if (fits) return this.addPacked(name, payloadBytes, count, next);
+      if (fits) return this.addPacked(name, payloadBytes, next);
     }
     const table = this.makeRoom(recordBytes);
     return placeOf(table === undefined ? this.small.add(name, recordBytes) : table.members.add(name, recordBytes));
@@ -128,7 +129,7 @@ export class Members {
     if (inserted === removed) return found;
     const { cell } = this;
     if (this.isPacked && (inserted < removed || this.fitsPacked(this.size, inserted - removed))) {
-      cell.splice(this.payloadOf(found) - cell.packed.start, removed, inserted);
+      spliceCounted(cell, this.payloadOf(found) - cell.packed.start, removed, inserted, 0);
       return found;
     }
     const nameBytes = prefixedSize(name.length);
@@ -194,8 +195,10 @@ export class Members {
     const { table } = this;
     if (table !== undefined) return table.members.scan(cursor, count, found as number[] as Ref[]);
     if (!this.isPacked) return this.small.scan(cursor, count, found);
-    const { block, start, end } = this.cell.packed;
-    for (let at = start + HEADER_BYTES; at < end; at = this.skipPacked(block, at)) found.push(placeOf(at - start));
+    const { packed } = this.cell;
+    const { block, start } = packed;
+    for (let at = start + HEADER_BYTES, end = endOf(packed); at < end; at = this.skipPacked(block, at))
+      found.push(placeOf(at - start));
     return 0;
   }
 
@@ -204,7 +207,8 @@ export class Members {
     const { block, start } = cell.packed;
     if (table !== undefined) {
       for (const place of places) pourRecord(table.heap.blockOf(refOf(place)), offsetOf(refOf(place)), part, sink);
-    } else if (this.hasValues && this.isPacked) {
+    } else if (!this.hasValues) for (const place of places) pourPrefixed(block, start + place, sink);
+    else if (this.isPacked) {
       const { fieldNames } = cell.memory;
       for (const place of places) pourFields(block, start + place, start + place + 1, part, fieldNames, sink);
     } else for (const place of places) pourRecord(block, start + place, part, sink);
@@ -213,7 +217,8 @@ export class Members {
   pourAll(part: Part, sink: RangeSink): void {
     if (!this.isPacked) return this.pourTable(part, sink);
     const { memory, packed } = this.cell;
-    const { block, start, end } = packed;
+    const { block, start } = packed;
+    const end = endOf(packed);
     if (this.hasValues) pourFields(block, start + HEADER_BYTES, end, part, memory.fieldNames, sink);
     else pourMembers(block, start + HEADER_BYTES, end, sink);
   }
@@ -230,12 +235,9 @@ export class Members {
 
   /** Adds members of another set to a packed one, which lacks them and may stay packed with them. */
   append(source: Members, places: readonly Place[]): void {
-    const { cell, size } = this;
-    const { packed } = cell;
-    const oldBytes = Math.max(packed.length, HEADER_BYTES);
-    cell.resize(oldBytes + source.plainSizeOf(places));
-    MEMBERS_HEADER.write(packed, size + places.length);
-    source.writePlain(places, packed.block, packed.start + oldBytes);
+    const { cell } = this;
+    const at = spliceCounted(cell, usedBytesOf(cell.packed), 0, source.plainSizeOf(places), places.length);
+    source.writePlain(places, cell.packed.block, at);
   }
 
   /**
@@ -292,21 +294,19 @@ export class Members {
     return skipPayload(block, skipName(block, at), this.hasValues);
   }
 
-  private addPacked(name: Bytes, payloadBytes: number, count: number, next: Place): Place {
+  private addPacked(name: Bytes, payloadBytes: number, next: Place): Place {
     const { cell } = this;
     const { packed } = cell;
     const code = this.hasValues ? cell.memory.fieldNames.codeFor(name) : NO_CODE;
     const recordBytes = nameSize(name, code) + payloadBytes;
-    const place = next || placeOf(Math.max(packed.length, HEADER_BYTES));
-    if (packed.length === 0) cell.resize(HEADER_BYTES + recordBytes);
-    else cell.splice(place, 0, recordBytes);
-    writeName(packed.block, packed.start + place, name, code);
-    packed.block.view.setUint16(packed.start, count, true);
+    const place = next || placeOf(usedBytesOf(packed));
+    const at = spliceCounted(cell, place, 0, recordBytes, 1);
+    writeName(packed.block, at, name, code);
     return place;
   }
 
   private fitsPacked(count: number, growthBytes: number): boolean {
-    const sizeBytes = this.cell.packed.length + growthBytes;
+    const sizeBytes = usedBytesOf(this.cell.packed) + growthBytes;
     return sizeBytes <= Math.min(ALWAYS_PACKED_BYTES + count * SHORT_RECORD_BYTES, MAX_PACKED_BYTES);
   }
 
@@ -316,8 +316,7 @@ export class Members {
     if (!this.isPacked) return this.small.remove(place, name);
     const { packed } = cell;
     const at = packed.start + place;
-    cell.splice(place, this.skipPacked(packed.block, at) - at, 0);
-    packed.block.view.setUint16(packed.start, this.size - 1, true);
+    spliceCounted(cell, place, this.skipPacked(packed.block, at) - at, 0, -1);
   }
 
   private shrink(): void {

@@ -3,9 +3,9 @@ import { type Block, equalBytes, sharedLength } from "../../memory/block.ts";
 import type { Bytes } from "../../memory/bytes.ts";
 import { codeAt, type FieldNames, fingerprintAt, MAX_NAME_BYTES, skipName } from "../../memory/field-names.ts";
 import { pourPrefixed, type RangeSink } from "../../memory/prefixed.ts";
+import { countOf, endOf, HEADER_BYTES } from "../counted.ts";
 import { Part, skipDeadline, skipPayload } from "./record.ts";
 
-export const HEADER_BYTES = 2;
 export const MAX_PACKED_MEMBERS = 128;
 export const MAX_PACKED_INTEGERS = 512;
 export const MAX_PACKED_FIELDS = 512;
@@ -21,7 +21,9 @@ function probeOf({ block, start, length }: Bytes, end: number): number {
 }
 
 /** `fieldNames` is for a hash. */
-export function findPacked({ block, start, end }: Bytes, name: Bytes, fieldNames: FieldNames | undefined): number {
+export function findPacked(packed: Bytes, name: Bytes, fieldNames: FieldNames | undefined): number {
+  const { block, start } = packed;
+  const end = endOf(packed);
   const { bytes, view } = block;
   const { length } = name;
   const hasValues = fieldNames !== undefined;
@@ -77,9 +79,11 @@ export function pourFields(
 const slots = new Uint16Array(4 * MAX_PACKED_INTEGERS);
 
 /** Indexes a packed set for many searches, until the next is indexed. Returns what `hasIndexed` needs. */
-export function indexMembers({ block, start, end }: Bytes, count: number): number {
+export function indexMembers(packed: Bytes): number {
+  const { block, start } = packed;
+  const end = endOf(packed);
   const { bytes } = block;
-  const shift = Math.clz32(Math.max(count - 1, 1)) - 2;
+  const shift = Math.clz32(Math.max(countOf(packed) - 1, 1)) - 2;
   const mask = -1 >>> shift;
   for (let slot = 0; slot <= mask; slot++) slots[slot] = 0;
   for (let at = start + HEADER_BYTES; at < end; at += 1 + bytes[at]) {

@@ -4,14 +4,15 @@ import type { Item } from "../../rdb/item.ts";
 import type { PackedReader } from "../../rdb/packed.ts";
 import { type Codec, STEP_BYTES, STEP_ELEMENTS } from "../codec.ts";
 import { CollectionDecoder, counted, repeated, single } from "../collection-decoder.ts";
-import { packScoredMember, ZSET_HEADER } from "./packed.ts";
+import { COUNTED_HEADER } from "../counted.ts";
+import { packScoredMember } from "./packed.ts";
 import type { ZSetValue } from "./zset.ts";
 
 /** In place of the length of a score's text. */
 const SPECIAL_SCORES: Record<number, number | undefined> = { 253: Number.NaN, 254: Infinity, 255: -Infinity };
 
 class ZSetDecoder extends CollectionDecoder<ZSetValue> {
-  protected readonly header = ZSET_HEADER;
+  protected readonly header = COUNTED_HEADER;
   protected readonly layouts = {
     [RdbType.zsetText]: counted(() => this.add(this.input.string(this.first), this.readTextScore())),
     [RdbType.zset]: counted(() => this.add(this.input.string(this.first), this.input.double())),

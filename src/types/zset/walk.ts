@@ -5,6 +5,7 @@ import { LEAF_CAPACITY } from "../../structures/rank-tree-node.ts";
 import { memberAt, type ScoredSource, scoreAt, skipScored } from "../../structures/scored.ts";
 import type { Table } from "../../structures/table.ts";
 import { warmer } from "../../structures/warmer.ts";
+import { endOf } from "../counted.ts";
 import type { LargeZSet } from "./large.ts";
 import { MAX_PACKED_MEMBERS, offsetOfRank } from "./packed.ts";
 import type { SmallZSet } from "./small.ts";
@@ -47,7 +48,7 @@ export class Walk implements ScoredSource {
   overPackedScores(packed: Bytes, start: number, end: number): this {
     const { block } = packed;
     let count = 0;
-    for (let at = offsetOfRank(packed, 0); at < packed.end; at = skipScored(block, at)) {
+    for (let at = offsetOfRank(packed, 0), last = endOf(packed); at < last; at = skipScored(block, at)) {
       const score = scoreAt(block, at);
       if (score >= end) break;
       if (score >= start) this.run[count++] = at;

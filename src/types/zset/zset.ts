@@ -12,6 +12,7 @@ import {
 } from "../../structures/scored.ts";
 import { isSmallTable, NO_INDEX } from "../../structures/small-table.ts";
 import type { Table } from "../../structures/table.ts";
+import { countOf, endOf, usedBytesOf } from "../counted.ts";
 import { type Cell, ValueType, type View } from "../value.ts";
 import { zsetCodec } from "./codec.ts";
 import { LargeZSet } from "./large.ts";
@@ -54,7 +55,7 @@ export class ZSetValue implements View {
   get size(): number {
     const { large } = this;
     if (large !== undefined) return large.members.size;
-    return this.isSmall ? this.small.members.size : Packed.countOf(this.cell.packed);
+    return this.isSmall ? this.small.members.size : countOf(this.cell.packed);
   }
 
   /** For `call.noteWork`. The members of a large set may be of any length. */
@@ -128,7 +129,8 @@ export class ZSetValue implements View {
       return next;
     }
     const { packed } = this.cell;
-    const { block, end } = packed;
+    const { block } = packed;
+    const end = endOf(packed);
     for (let at = Packed.offsetOfRank(packed, 0); at < end; at = skipScored(block, at)) found.push(at as Item);
     return 0;
   }
@@ -211,7 +213,7 @@ export class ZSetValue implements View {
       Packed.rescore(packed, at, member, score);
       return Outcome.updated;
     }
-    if (Packed.fits(this.size + 1, packed.length + scoredSize(member))) {
+    if (Packed.fits(this.size + 1, usedBytesOf(packed) + scoredSize(member))) {
       Packed.add(cell, member, score);
       return Outcome.added;
     }
