@@ -11,6 +11,7 @@ export type Origin = "client" | "transaction" | "script";
 
 const NO_ARGS = new Args([], 0, 0);
 const MAX_UNTIMED_ELEMENTS = 256;
+const BYTES_PER_ELEMENT = 32;
 
 /** What a handler sees. A client reuses one for all its commands; EXEC and scripts have their own for nested ones. */
 export class Call {
@@ -80,6 +81,11 @@ export class Call {
   /** For a command that `isProportional` only on small values: it is about to go through so many elements. */
   noteWork(elementCount: number): void {
     if (elementCount > MAX_UNTIMED_ELEMENTS) this.engine.dispatcher.timing.beginLate(this);
+  }
+
+  /** As `noteWork`, for all of a value of this size. */
+  noteWorkOnBytes(sizeBytes: number): void {
+    this.noteWork(sizeBytes / BYTES_PER_ELEMENT);
   }
 
   /** Closes the keys opened so far. A command that goes through many keys calls it after each. */

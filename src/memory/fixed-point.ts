@@ -1,7 +1,7 @@
 // Numbers with a fixed count of decimals, written without making a string.
 import type { Block } from "./block.ts";
 import { productError } from "./exact.ts";
-import { MAX_INTEGER_CHARS, writeInteger } from "./integers.ts";
+import { MAX_INTEGER_CHARS, writeInteger, writePairs } from "./integers.ts";
 
 /** A sign, the whole part, a point and 17 decimals. */
 export const MAX_FIXED_CHARS = MAX_INTEGER_CHARS + 19;
@@ -10,12 +10,6 @@ const ZERO = 0x30;
 const MINUS = 0x2d;
 const POINT = 0x2e;
 const BILLION = 1e9;
-
-/** The two characters of each number below 100, as a little-endian word. */
-const PAIRS = Uint16Array.from(
-  { length: 100 },
-  (_, pair) => ZERO + Math.floor(pair / 10) + ((ZERO + (pair % 10)) << 8),
-);
 
 /** Writes `units / scale` with every decimal of `scale`, a power of 100 up to 1e8. Returns the offset after it. */
 export function writeFixed(block: Block, at: number, units: number, scale: number): number {
@@ -60,13 +54,4 @@ export function writeSeventeenDecimals(block: Block, start: number, value: numbe
   bytes[point + 9] = ZERO + ninth;
   writePairs(block, point + 10, point + 18, low - ninth * 1e8);
   return trimDecimals(block, point + 18);
-}
-
-/** Fills an even number of bytes with the digits of `value`, after leading zeros. */
-function writePairs({ view }: Block, start: number, end: number, value: number): void {
-  for (let at = end - 2, rest = value | 0; at >= start; at -= 2) {
-    const next = (rest / 100) | 0;
-    view.setUint16(at, PAIRS[rest - next * 100], true);
-    rest = next;
-  }
 }

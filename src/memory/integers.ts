@@ -13,6 +13,12 @@ const ZERO = 0x30;
 const MINUS = 0x2d;
 const INT32_MAX = 0x7fffffff;
 
+/** The two characters of each number below 100, as a little-endian word. */
+const PAIRS = Uint16Array.from(
+  { length: 100 },
+  (_, pair) => ZERO + Math.floor(pair / 10) + ((ZERO + (pair % 10)) << 8),
+);
+
 /** Returns undefined outside the 64-bit range. */
 export function toInt64(value: bigint): Int64 | undefined {
   if (value > INT64_MAX || value < INT64_MIN) return undefined;
@@ -46,7 +52,7 @@ export function parseInt64(text: Bytes): Int64 | undefined {
 
 /** Writes a decimal of at most MAX_INTEGER_CHARS, and returns the offset after it. */
 export function writeInteger(block: Block, at: number, value: Int64): number {
-  if (typeof value === "number" && value >= 0 && value <= INT32_MAX) return writeDigits(block.bytes, at, value | 0, 1);
+  if (typeof value === "number" && value >= 0 && value <= INT32_MAX) return writeDigits(block, at, value | 0, 1);
   return writeWideInteger(block, at, value);
 }
 
@@ -61,17 +67,25 @@ function writeWideInteger(block: Block, at: number, value: Int64): number {
     return writeInteger(block, at + 1, -value);
   }
   const high = Math.floor(value / 1e9);
-  return writeDigits(block.bytes, writeDigits(block.bytes, at, high | 0, 1), (value - high * 1e9) | 0, 9);
+  return writeDigits(block, writeDigits(block, at, high | 0, 1), (value - high * 1e9) | 0, 9);
 }
 
-function writeDigits(bytes: Buffer, start: number, value: number, minDigits: number): number {
-  const end = start + Math.max(digitCount(value), minDigits);
-  for (let at = end - 1, rest = value; at >= start; at--) {
-    const next = (rest / 10) | 0;
-    bytes[at] = ZERO + rest - next * 10;
+function writeDigits(block: Block, start: number, value: number, minDigits: number): number {
+  const digits = Math.max(digitCount(value), minDigits);
+  const leading = writePairs(block, start + (digits & 1), start + digits, value);
+  if (digits & 1) block.bytes[start] = ZERO + leading;
+  return start + digits;
+}
+
+/** Fills an even number of bytes with the last digits of a 31-bit number, after leading zeros. Returns its other digits. */
+export function writePairs({ view }: Block, start: number, end: number, value: number): number {
+  let rest = value | 0;
+  for (let at = end - 2; at >= start; at -= 2) {
+    const next = (rest / 100) | 0;
+    view.setUint16(at, PAIRS[rest - next * 100], true);
     rest = next;
   }
-  return end;
+  return rest;
 }
 
 /** Of a 31-bit number. */

@@ -49,7 +49,8 @@ export function spliceCounted(
   const oldBytes = usedBytesOf(packed);
   const newBytes = oldBytes + inserted - removed;
   if (newBytes > packed.length) cell.resize(newBytes);
-  const maxSlackBytes = Math.min(newBytes >>> SLACK_SHIFT, MAX_SLACK_BYTES);
+  // An emptied value is about to be dropped.
+  const maxSlackBytes = count === 0 ? MAX_SLACK_BYTES : Math.min(newBytes >>> SLACK_SHIFT, MAX_SLACK_BYTES);
   if (packed.length - newBytes <= maxSlackBytes) {
     moveBytes(
       packed.block,

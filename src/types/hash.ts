@@ -20,6 +20,7 @@ import {
   type Part,
   readFieldDeadline,
   skipDeadline,
+  skipPayload,
   writeFieldDeadline,
 } from "./members/record.ts";
 import { type Cell, type ExpiringParts, ValueType, type View } from "./value.ts";
@@ -175,11 +176,16 @@ export class HashValue implements View, ExpiringParts<Place> {
     const { members } = this;
     const old = this.placeForDeadline(found, field, deadlineMs);
     const payloadBytes = deadlineBytes(deadlineMs) + prefixedSize(value.length);
-    const place =
-      old === NOWHERE
-        ? members.add(field, payloadBytes, MAX_PACKED_FIELDS)
-        : members.splice(old, field, members.payloadSize(old), payloadBytes);
-    writePrefixed(members.blockOf(place), members.payloadOf(place) + deadlineBytes(deadlineMs), value);
+    let place = old === NOWHERE ? members.add(field, payloadBytes, MAX_PACKED_FIELDS) : old;
+    let block = members.blockOf(place);
+    let at = members.payloadOf(place);
+    const oldBytes = old === NOWHERE ? payloadBytes : skipPayload(block, at, true) - at;
+    if (oldBytes !== payloadBytes) {
+      place = members.splice(place, field, oldBytes, payloadBytes);
+      block = members.blockOf(place);
+      at = members.payloadOf(place);
+    }
+    writePrefixed(block, at + deadlineBytes(deadlineMs), value);
     if (deadlineMs !== NEVER) this.storeDeadline(place, field, deadlineMs);
     this.cell.partChanged(field);
   }

@@ -1,6 +1,7 @@
 import { family } from "../../engine/command.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import { entryOf } from "../../keyspace/database.ts";
+import { NOWHERE } from "../../types/members/members.ts";
 import { type Member, SetType, type SetValue } from "../../types/set.ts";
 import { type MemberScan, scanMembers } from "../member-scan.ts";
 
@@ -59,11 +60,12 @@ export const smove = command({
     const source = db.update(args.at(1), SetType);
     if (!source) return reply.integer(0);
     const target = db.write(args.at(2), SetType);
-    if (!source.has(member)) return reply.integer(0);
+    const place = source.find(member);
+    if (place === NOWHERE) return reply.integer(0);
     if (args.at(1).equals(args.at(2))) return reply.integer(1);
     // Adding comes first, so that running out of memory cannot lose the member.
     target.add(member);
-    source.delete(member);
+    source.deleteAt(place, member);
     db.announce(entryOf(source), "srem");
     reply.integer(1);
   },

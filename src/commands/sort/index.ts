@@ -97,6 +97,7 @@ const sort = command({
   arguments: `${ARGUMENTS} [STORE destination]`,
   arity: -2,
   flags: ["write", "denyoom"],
+  isProportional: true,
   keys: [keyAt(1, SOURCE), keySpec(SOURCE, 0, { shape: "unknown" }), keySpec(DESTINATION, 0, { shape: "unknown" })],
   findKeys(args, visit) {
     visit(1, SOURCE);
@@ -116,6 +117,7 @@ const sortRo = command({
   arguments: ARGUMENTS,
   arity: -2,
   flags: ["readonly"],
+  isProportional: true,
   keys: [keyAt(1, SOURCE), keySpec(SOURCE, 0, { shape: "unknown" })],
   findKeys: (_, visit) => visit(1, SOURCE),
   categories: CATEGORIES,

@@ -39,6 +39,7 @@ export class Selection {
   choose(call: Call, request: SortRequest): void {
     const entry = call.db.use(call.args.at(1));
     if (entry === undefined) return;
+    call.noteWorkOnBytes(request.by || request.gets.length > 0 ? Infinity : entry.sizeBytes);
     const isSet = entry.type === SetType;
     if (request.keepsOrder && !isSet) {
       this.copyOrdered(entry, request);
@@ -52,6 +53,7 @@ export class Selection {
     if (!request.keepsOrder) {
       // As in Redis, what is stored never depends on the locale.
       const collate = request.destination ? undefined : call.engine.config.get(localeCollate).compare;
+      if (collate) call.noteWork(Infinity);
       this.rank(call, request.by, request.isAlphabetic, request.isDescending, collate);
     }
     // A set's own order differs between servers, so it may not reach the data or a script.
@@ -109,11 +111,10 @@ export class Selection {
         ranking.add(missing?.[index] ? MISSING_WEIGHT : (places?.[index] ?? scale.scoreOf(text)), text);
       }
     } else {
-      for (let index = 0; index < elements.count; index++) {
-        const element = elements.at(index, this.element);
-        const weight = by ? by.lookUp(call, element) : element;
-        ranking.add(weight ? scoreOf(weight, call.client.isInternal) : 0, element);
-      }
+      const add = (weight: Bytes | undefined, index: number): void =>
+        ranking.add(weight ? scoreOf(weight, call.client.isInternal) : 0, elements.at(index, this.element));
+      if (by) by.lookUpAll(call, elements, add);
+      else for (let index = 0; index < elements.count; index++) add(elements.at(index, this.element), index);
     }
     this.isRanked = this.count > 0;
     if (this.isRanked) ranking.sort();
@@ -123,11 +124,10 @@ export class Selection {
   private copyWeights(call: Call, by: Pattern): Uint8Array {
     const { elements, weights } = this;
     const missing = new Uint8Array(elements.count);
-    for (let index = 0; index < elements.count; index++) {
-      const weight = by.lookUp(call, elements.at(index, this.element));
+    by.lookUpAll(call, elements, (weight, index) => {
       weights.add(weight ?? EMPTY);
       if (!weight) missing[index] = 1;
-    }
+    });
     return missing;
   }
 }

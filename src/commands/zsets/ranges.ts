@@ -133,7 +133,8 @@ export const zrevrangebylex = rangeCommand(
 
 /** Among unequal scores, where a range of names lies depends on the set's layout, which a copy may not share. */
 function mustPropagateRanks(call: Call, { kind }: Selection, zset: ZSetValue): boolean {
-  if (kind !== "bylex" || scoreAtRank(zset, 0) === scoreAtRank(zset, zset.size - 1)) return false;
+  if (kind !== "bylex" || !(call.isPropagating || call.client.isInternal)) return false;
+  if (scoreAtRank(zset, 0) === scoreAtRank(zset, zset.size - 1)) return false;
   // Redis propagates such a command as it was given.
   if (call.client.isInternal) call.engine.hooks.mayDiverge.run("a range of names was used among unequal scores");
   return call.isPropagating;

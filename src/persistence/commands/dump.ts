@@ -29,8 +29,6 @@ const BUSY_KEY = new ReplyError("BUSYKEY Target key name already exists.");
 
 /** A buffer larger than this is not kept from one command to the next. */
 const KEPT_BYTES = 1024 * 1024;
-/** Dumping so many bytes is about the work of one element. */
-const BYTES_PER_ELEMENT = 32;
 
 let keptOutput = new RdbOutput();
 
@@ -69,7 +67,7 @@ const dump = command({
   tips: ["nondeterministic_output"],
   run(call) {
     const entry = call.db.use(call.args.at(1));
-    call.noteWork((entry?.sizeBytes ?? 0) / BYTES_PER_ELEMENT);
+    call.noteWorkOnBytes(entry?.sizeBytes ?? 0);
     call.reply.bulkOrNull(entry && payloadOf(call.engine, entry, undefined, true));
   },
 });

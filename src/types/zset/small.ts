@@ -3,6 +3,7 @@ import { allocateBlock, moveBytes } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import {
   Boundary,
+  type RankRun,
   SCORE_BYTES,
   type ScoredSource,
   scoreAt,
@@ -15,6 +16,8 @@ import { NO_INDEX, SmallTable } from "../../structures/small-table.ts";
 import { type Cell, MAX_PACKED_BYTES } from "../value.ts";
 
 const RANK_BYTES = 2;
+/** Many ranges are no longer, so the end of one is first looked for this near its start. */
+const SHORT_RANGE_ITEMS = 7;
 
 /** Items on their way in. */
 const staged = allocateBlock(MAX_PACKED_BYTES);
@@ -45,12 +48,38 @@ export class SmallZSet {
     return this.cell.packed.block.view.getUint16(this.members.orderStart + rank * RANK_BYTES, true);
   }
 
+  /** Puts the offsets of `count` items, from `rank` on by `step`, in `run`. Loading them all now overlaps their cache misses. */
+  readRun(rank: number, count: number, step: number, run: Int32Array): void {
+    const { memory, packed } = this.cell;
+    const { bytes, view } = packed.block;
+    const { orderStart } = this.members;
+    let checksum = 0;
+    for (let at = 0; at < count; at++) {
+      const offset = packed.start + view.getUint16(orderStart + (rank + at * step) * RANK_BYTES, true);
+      run[at] = offset;
+      checksum ^= bytes[offset + SCORE_BYTES];
+    }
+    memory.loads.checksum = checksum;
+  }
+
   rankOf(index: number): number {
     return this.countBefore(place.place(this.scoreOf(index), this.members.keyAt(index, this.member), false));
   }
 
+  locate(lower: Boundary, upper: Boundary, run: RankRun): void {
+    const { size } = this.members;
+    const from = lower.isFirst ? 0 : this.countBefore(lower);
+    run.from = from;
+    if (upper.isLast) run.to = size;
+    else {
+      const near = Math.min(from + SHORT_RANGE_ITEMS, size);
+      const isShort = near === size || this.countBefore(upper, near, near + 1) === near;
+      run.to = isShort ? this.countBefore(upper, from, near) : this.countBefore(upper, near + 1);
+    }
+  }
+
   /** The rank of the first item from `from` on that is not before `boundary`. */
-  countBefore(boundary: Boundary, from = 0, to = this.members.size): number {
+  private countBefore(boundary: Boundary, from = 0, to = this.members.size): number {
     const { block, start } = this.cell.packed;
     const { orderStart } = this.members;
     let [low, high] = [from, to];

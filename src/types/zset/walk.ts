@@ -24,7 +24,6 @@ export class Walk implements ScoredSource {
   private block: Block = EMPTY_BLOCK;
   private large: LargeZSet | undefined = undefined;
   private small: SmallZSet | undefined = undefined;
-  private smallStart = 0;
   private nextRank = 0;
   private unread = 0;
   private step: 1 | -1 = 1;
@@ -61,11 +60,10 @@ export class Walk implements ScoredSource {
     return this.overRanks(rank, count, isReversed);
   }
 
-  overSmall(small: SmallZSet, { block, start }: Bytes, rank: number, count: number, isReversed: boolean): this {
+  overSmall(small: SmallZSet, { block }: Bytes, rank: number, count: number, isReversed: boolean): this {
     this.large = undefined;
     this.small = small;
     this.block = block;
-    this.smallStart = start;
     return this.overRanks(rank, count, isReversed);
   }
 
@@ -113,7 +111,7 @@ export class Walk implements ScoredSource {
 
   private readSmallRun(small: SmallZSet): void {
     const count = Math.min(this.unread, this.run.length);
-    for (let at = 0; at < count; at++) this.run[at] = this.smallStart + small.indexAt(this.nextRank + at * this.step);
+    small.readRun(this.nextRank, count, this.step, this.run);
     this.took(count);
   }
 

@@ -97,10 +97,8 @@ export class ZSetValue implements View {
   locate(lower: Boundary, upper: Boundary, run: RankRun): void {
     const { large } = this;
     if (large !== undefined) large.order.locate(lower, upper, run);
-    else if (this.isSmall) {
-      run.from = this.small.countBefore(lower);
-      run.to = this.small.countBefore(upper, run.from);
-    } else Packed.locate(this.cell.packed, lower, upper, run);
+    else if (this.isSmall) this.small.locate(lower, upper, run);
+    else Packed.locate(this.cell.packed, lower, upper, run);
   }
 
   /** Reads the `count` members that start at `rank`, which must all exist. The view has one walk at a time. */

@@ -86,6 +86,31 @@ test("a small table gives its memory back as it empties", () => {
   assert.ok(names.slice(0, 100).every((name) => set.has(name)));
 });
 
+for (const [add, remove, words] of [
+  ["SADD", "SREM", (name) => [name]],
+  ["HSET", "HDEL", (name) => [name, "v"]],
+  ["ZADD", "ZREM", (name) => [1, name]],
+]) {
+  test(`${remove} and ${add} in turn keep a value's size, and ${remove} alone gives memory back`, () => {
+    const server = new ManualEngine();
+    const usage = (key) => Number(server.raw("MEMORY", "USAGE", key).slice(1));
+    const nameOf = (index) => `member:${10_000 + index}`;
+    for (const count of [20, 600]) {
+      server.raw("FLUSHALL");
+      server.raw(add, "k", ...range(count, nameOf).flatMap(words));
+      const fullBytes = usage("k");
+      for (let index = 0; index < count; index++) {
+        assert.equal(server.raw(remove, "k", nameOf(index)), ":1\r\n");
+        assert.equal(server.raw(add, "k", ...words(nameOf(count + index))), ":1\r\n");
+        assert.equal(usage("k"), fullBytes);
+      }
+      for (let index = count; index < 2 * count - 2; index++) server.raw(remove, "k", nameOf(index));
+      assert.ok(usage("k") < 150, `${usage("k")} bytes`);
+      assert.equal(server.raw(remove, "k", nameOf(2 * count - 2), nameOf(2 * count - 1)), ":2\r\n");
+    }
+  });
+}
+
 test("hashes share their field names, whether they were made before or after a name got its code", () => {
   const server = new ManualEngine();
   const usage = (key) => Number(server.raw("MEMORY", "USAGE", key).slice(1));

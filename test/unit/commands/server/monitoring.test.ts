@@ -4,6 +4,7 @@ import fc from "fast-check";
 import { open, openCluster } from "../../../../src/index.ts";
 import { Weights } from "../../../../src/server/hotkeys/session.ts";
 import { eventually } from "../../../support/eventually.ts";
+import { ManualEngine } from "../../../support/manual-engine.ts";
 
 const fieldsOf = (pairs) => Object.fromEntries(pairs.flatMap((name, at) => (at % 2 ? [] : [[name, pairs[at + 1]]])));
 
@@ -24,6 +25,31 @@ test("COMMANDLOG sees large requests and replies of a command whose calls are sa
     [108, "GET"],
     [108, "GET"],
   ]);
+});
+
+test("the slow log sees each walk of a large collection, though walks of small ones are sampled", (t) => {
+  const server = new ManualEngine();
+  const numbers = Array.from({ length: 3000 }, (_, index) => index);
+  for (const [add, ...words] of [
+    ["RPUSH", "LPOS", "k", "none"],
+    ["RPUSH", "LREM", "k", 0, "none"],
+    ["RPUSH", "SORT", "k", "LIMIT", 0, 1],
+    ["RPUSH", "DUMP", "k"],
+    ["SADD", "SINTERCARD", 2, "k", "k"],
+    ["SADD", "SSCAN", "k", 0, "COUNT", 1000],
+    ["SADD", "ZINTERCARD", 1, "k"],
+  ]) {
+    server.raw("DEL", "k");
+    server.raw(add, "k", 1);
+    for (let round = 0; round < 1100; round++) server.raw(...words);
+    server.raw(add, "k", ...numbers);
+    server.raw("SLOWLOG", "RESET");
+    let elapsedMs = 0;
+    const slowClock = t.mock.method(server.engine.host, "elapsedMs", () => (elapsedMs += 20));
+    for (let round = 0; round < 3; round++) server.raw(...words);
+    slowClock.mock.restore();
+    assert.equal(server.raw("SLOWLOG", "LEN"), ":3\r\n", words[0]);
+  }
 });
 
 test("the slow log cuts commands as its settings say, and INFO counts its entries", async () => {
