@@ -39,6 +39,7 @@ export const setrange = command({
   arguments: "key offset value",
   arity: 4,
   flags: ["write", "denyoom"],
+  isProportional: true,
   keys: [keyAt(1, "RW update")],
   event: "setrange",
   run(call) {
@@ -48,6 +49,7 @@ export const setrange = command({
     const string = db.write(args.at(1), Str);
     if (value.length > 0) {
       checkLength(call, offset + value.length);
+      if (offset + value.length > string.length) call.noteWorkOnBytes(offset + value.length);
       string.write(offset | 0, value);
     }
     reply.integer(string.length);

@@ -161,6 +161,7 @@ export const msetex = command({
   arguments: `numkeys key value [key value ...] [NX | XX] ${LIFETIME_SYNTAX}`,
   arity: -4,
   flags: ["write", "denyoom"],
+  isProportional: true,
   keys: [countedKeys(1, "OW update", 2)],
   tips: ["request_policy:multi_shard", "response_policy:all_succeeded"],
   event: "set",
