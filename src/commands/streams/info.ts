@@ -17,8 +17,43 @@ import { StreamSettings } from "./settings.ts";
 
 const DEFAULT_FULL_COUNT = 10;
 
-/** The names are much of these replies, and bytes are copied faster than characters. */
-const bytesByName = new Map<string, Bytes>();
+function encodeNames<const Name extends string>(names: readonly Name[]): Record<Name, Bytes> {
+  const pairs = names.map((name) => [name, Bytes.from(`$${name.length}\r\n${name}\r\n`)]);
+  return Object.fromEntries(pairs);
+}
+
+/** The names are much of these replies, so they are encoded once. */
+const NAMES = encodeNames([
+  "length",
+  "radix-tree-keys",
+  "radix-tree-nodes",
+  "last-generated-id",
+  "max-deleted-entry-id",
+  "entries-added",
+  "recorded-first-entry-id",
+  "idmp-duration",
+  "idmp-maxsize",
+  "pids-tracked",
+  "iids-tracked",
+  "iids-added",
+  "iids-duplicates",
+  "name",
+  "last-delivered-id",
+  "entries-read",
+  "lag",
+  "pel-count",
+  "nacked-count",
+  "pending",
+  "entries",
+  "groups",
+  "consumers",
+  "seen-time",
+  "active-time",
+  "first-entry",
+  "last-entry",
+  "idle",
+  "inactive",
+]);
 
 function openLog({ args, db }: Call): StreamLog {
   const stream = db.read(args.at(2), Stream);
@@ -26,22 +61,17 @@ function openLog({ args, db }: Call): StreamLog {
   return stream.log;
 }
 
-function replyName(reply: Reply, name: string): void {
-  let bytes = bytesByName.get(name);
-  if (bytes === undefined) {
-    bytes = Bytes.from(name);
-    bytesByName.set(name, bytes);
-  }
-  reply.bulk(bytes);
+function replyName(reply: Reply, { block, start, length }: Bytes): void {
+  reply.append(block, start, length);
 }
 
-function replyCount(reply: Reply, name: string, count: number | null): void {
+function replyCount(reply: Reply, name: Bytes, count: number | null): void {
   replyName(reply, name);
   if (count === null) reply.null();
   else reply.integer(count);
 }
 
-function replyId(reply: Reply, name: string, value: StreamId): void {
+function replyId(reply: Reply, name: Bytes, value: StreamId): void {
   replyName(reply, name);
   reply.bulk(value.format());
 }
@@ -54,33 +84,33 @@ function beginStreamMap(call: Call, log: StreamLog, extraPairs: number): void {
   if (producers) call.noteWork(producers.byName.size * producers.idmpSize);
   const tracked = producers?.count(nowMs);
   reply.map(13 + extraPairs);
-  replyCount(reply, "length", log.length);
+  replyCount(reply, NAMES.length, log.length);
   // The index is one flat list of the nodes. It counts as their root, as a tree's does in Redis.
-  replyCount(reply, "radix-tree-keys", log.nodeCount);
-  replyCount(reply, "radix-tree-nodes", log.nodeCount + 1);
-  replyId(reply, "last-generated-id", log.lastId);
-  replyId(reply, "max-deleted-entry-id", log.maxDeletedId);
-  replyCount(reply, "entries-added", log.entriesAdded);
-  replyId(reply, "recorded-first-entry-id", log.firstId);
-  replyCount(reply, "idmp-duration", limits.idmpSeconds);
-  replyCount(reply, "idmp-maxsize", limits.idmpSize);
-  replyCount(reply, "pids-tracked", tracked?.producers ?? 0);
-  replyCount(reply, "iids-tracked", tracked?.ids ?? 0);
-  replyCount(reply, "iids-added", producers?.addedCount ?? 0);
-  replyCount(reply, "iids-duplicates", producers?.duplicateCount ?? 0);
+  replyCount(reply, NAMES["radix-tree-keys"], log.nodeCount);
+  replyCount(reply, NAMES["radix-tree-nodes"], log.nodeCount + 1);
+  replyId(reply, NAMES["last-generated-id"], log.lastId);
+  replyId(reply, NAMES["max-deleted-entry-id"], log.maxDeletedId);
+  replyCount(reply, NAMES["entries-added"], log.entriesAdded);
+  replyId(reply, NAMES["recorded-first-entry-id"], log.firstId);
+  replyCount(reply, NAMES["idmp-duration"], limits.idmpSeconds);
+  replyCount(reply, NAMES["idmp-maxsize"], limits.idmpSize);
+  replyCount(reply, NAMES["pids-tracked"], tracked?.producers ?? 0);
+  replyCount(reply, NAMES["iids-tracked"], tracked?.ids ?? 0);
+  replyCount(reply, NAMES["iids-added"], producers?.addedCount ?? 0);
+  replyCount(reply, NAMES["iids-duplicates"], producers?.duplicateCount ?? 0);
 }
 
 function beginNamedMap(reply: Reply, name: Bytes, extraPairs: number): void {
   reply.map(1 + extraPairs);
-  replyName(reply, "name");
+  replyName(reply, NAMES.name);
   reply.bulk(name);
 }
 
 /** Three pairs. */
 function replyProgress(reply: Reply, log: StreamLog, group: Group): void {
-  replyId(reply, "last-delivered-id", group.lastId);
-  replyCount(reply, "entries-read", group.entriesRead === UNKNOWN ? null : group.entriesRead);
-  replyCount(reply, "lag", lagOf(log, group));
+  replyId(reply, NAMES["last-delivered-id"], group.lastId);
+  replyCount(reply, NAMES["entries-read"], group.entriesRead === UNKNOWN ? null : group.entriesRead);
+  replyCount(reply, NAMES.lag, lagOf(log, group));
 }
 
 /** Two pairs for a consumer's pending list, and three for the group's own. */
@@ -88,9 +118,9 @@ function replyPending(reply: Reply, group: Group, list: IdList, limit: number): 
   const { pending } = group;
   const id = new StreamId();
   const count = Math.min(list.size, limit);
-  replyCount(reply, "pel-count", list.size);
-  if (list === pending) replyCount(reply, "nacked-count", group.releasedCount);
-  replyName(reply, "pending");
+  replyCount(reply, NAMES["pel-count"], list.size);
+  if (list === pending) replyCount(reply, NAMES["nacked-count"], group.releasedCount);
+  replyName(reply, NAMES.pending);
   reply.array(count);
   list.seek(MIN_ID);
   for (let left = count; left > 0; left--, list.next()) {
@@ -106,20 +136,20 @@ function replyPending(reply: Reply, group: Group, list: IdList, limit: number): 
 function replyFull(call: Call, log: StreamLog, limit: number): void {
   const { reply } = call;
   beginStreamMap(call, log, 2);
-  replyName(reply, "entries");
+  replyName(reply, NAMES.entries);
   replyRange(reply, log.cursor, MIN_ID, MAX_ID, 1, limit);
-  replyName(reply, "groups");
+  replyName(reply, NAMES.groups);
   reply.array(log.groups.size);
   for (const group of log.groups.items) {
     beginNamedMap(reply, group.name, 7);
     replyProgress(reply, log, group);
     replyPending(reply, group, group.pending, limit);
-    replyName(reply, "consumers");
+    replyName(reply, NAMES.consumers);
     reply.array(group.consumers.size);
     for (const { name, seenMs, activeMs, pending } of group.consumers.items) {
       beginNamedMap(reply, name, 4);
-      replyCount(reply, "seen-time", seenMs);
-      replyCount(reply, "active-time", activeMs);
+      replyCount(reply, NAMES["seen-time"], seenMs);
+      replyCount(reply, NAMES["active-time"], activeMs);
       replyPending(reply, group, pending, limit);
     }
   }
@@ -128,12 +158,12 @@ function replyFull(call: Call, log: StreamLog, limit: number): void {
 function replySummary(call: Call, log: StreamLog): void {
   const { reply } = call;
   beginStreamMap(call, log, 3);
-  replyCount(reply, "groups", log.groups.size);
-  replyEdge(reply, "first-entry", log.cursor.seek(MIN_ID, 1));
-  replyEdge(reply, "last-entry", log.cursor.seek(MAX_ID, -1));
+  replyCount(reply, NAMES.groups, log.groups.size);
+  replyEdge(reply, NAMES["first-entry"], log.cursor.seek(MIN_ID, 1));
+  replyEdge(reply, NAMES["last-entry"], log.cursor.seek(MAX_ID, -1));
 }
 
-function replyEdge(reply: Reply, name: string, cursor: EntryCursor): void {
+function replyEdge(reply: Reply, name: Bytes, cursor: EntryCursor): void {
   replyName(reply, name);
   if (cursor.next()) replyEntry(reply, cursor);
   else reply.null();
@@ -176,8 +206,8 @@ export const groups = command({
     reply.array(log.groups.size);
     for (const group of log.groups.items) {
       beginNamedMap(reply, group.name, 5);
-      replyCount(reply, "consumers", group.consumers.size);
-      replyCount(reply, "pending", group.pending.size);
+      replyCount(reply, NAMES.consumers, group.consumers.size);
+      replyCount(reply, NAMES.pending, group.pending.size);
       replyProgress(reply, log, group);
     }
   },
@@ -200,9 +230,9 @@ export const consumers = command({
     reply.array(group.consumers.size);
     for (const { name, pending, seenMs, activeMs } of group.consumers.items) {
       beginNamedMap(reply, name, 3);
-      replyCount(reply, "pending", pending.size);
-      replyCount(reply, "idle", Math.max(nowMs - seenMs, 0));
-      replyCount(reply, "inactive", activeMs === UNKNOWN ? UNKNOWN : Math.max(nowMs - activeMs, 0));
+      replyCount(reply, NAMES.pending, pending.size);
+      replyCount(reply, NAMES.idle, Math.max(nowMs - seenMs, 0));
+      replyCount(reply, NAMES.inactive, activeMs === UNKNOWN ? UNKNOWN : Math.max(nowMs - activeMs, 0));
     }
   },
 });

@@ -20,11 +20,7 @@ const OTHER_ENTRY = new ReplyError("ERR IID already exists for this producer wit
 
 const KEPT_PAIR_BYTES = 4096;
 
-const LIMITS = {
-  "idmp-duration": { max: MAX_IDMP_SECONDS, unit: "seconds" },
-  "idmp-maxsize": { max: MAX_IDMP_SIZE, unit: "entries" },
-};
-const LIMIT_NAMES = Object.keys(LIMITS) as (keyof typeof LIMITS)[];
+const LIMIT_NAMES = ["idmp-duration", "idmp-maxsize"] as const;
 
 /** Works out IDMPAUTO's ID as Redis does, so that a retry is known for one after a move between the two. */
 export class ContentHasher {
@@ -64,6 +60,15 @@ export class ContentHasher {
   }
 }
 
+/** Reads the value of the option at `index`. `earlier` is what an earlier one of that name gave, or 0. */
+function readLimit(args: Args, index: number, earlier: number, max: number, unit: string): number {
+  args.require(index + 1);
+  if (earlier > 0) throw new ReplyError(`ERR ${args.text(index).toUpperCase()} specified multiple times`);
+  const value = args.integer(index + 1);
+  if (value >= 1 && value <= max) return value;
+  throw new ReplyError(`ERR ${args.text(index).toUpperCase()} must be between 1 and ${max} ${unit}`);
+}
+
 export const xcfgset = command({
   name: "xcfgset",
   summary: "Sets how long a stream remembers idempotent IDs, and how many. A change forgets those that it has.",
@@ -76,23 +81,20 @@ export const xcfgset = command({
   run({ args, db, engine, reply }) {
     const stream = db.update(args.at(1), Stream);
     if (!stream) throw NO_SUCH_KEY;
-    const given: Partial<Record<keyof typeof LIMITS, number>> = {};
+    let seconds = 0;
+    let size = 0;
     for (let index = 2; index < args.count; index += 2) {
-      const name = args.option(index, LIMIT_NAMES);
-      const { max, unit } = LIMITS[name];
-      args.require(index + 1);
-      if (name in given) throw new ReplyError(`ERR ${name.toUpperCase()} specified multiple times`);
-      const value = args.integer(index + 1);
-      if (value < 1 || value > max)
-        throw new ReplyError(`ERR ${name.toUpperCase()} must be between 1 and ${max} ${unit}`);
-      given[name] = value;
+      if (args.option(index, LIMIT_NAMES) === "idmp-maxsize")
+        size = readLimit(args, index, size, MAX_IDMP_SIZE, "entries");
+      else seconds = readLimit(args, index, seconds, MAX_IDMP_SECONDS, "seconds");
     }
     if (args.count === 2) throw NO_LIMITS;
-    const isFirst = stream.log.producers === undefined;
-    const producers = stream.openProducers(engine.service(StreamSettings));
-    const { "idmp-duration": seconds = producers.idmpSeconds, "idmp-maxsize": size = producers.idmpSize } = given;
+    const known = stream.log.producers;
+    const producers = known ?? stream.openProducers(engine.service(StreamSettings));
+    seconds ||= producers.idmpSeconds;
+    size ||= producers.idmpSize;
     reply.ok();
-    if (!isFirst && seconds === producers.idmpSeconds && size === producers.idmpSize) return;
+    if (known && seconds === producers.idmpSeconds && size === producers.idmpSize) return;
     producers.setLimits(seconds, size);
     noteChange(db, args.at(1));
   },
