@@ -63,7 +63,7 @@ const SHORT_MOVE_BYTES = 96;
 const WORD_BYTES = 8;
 
 /** A double keeps its bits unless it is a NaN. */
-function copyWord(output: DataView, to: number, input: DataView, from: number): void {
+export function copyWord(output: DataView, to: number, input: DataView, from: number): void {
   const word = input.getFloat64(from, true);
   if (Number.isNaN(word)) output.setBigInt64(to, input.getBigInt64(from));
   else output.setFloat64(to, word, true);

@@ -7,6 +7,7 @@ import { Bytes, lowerCase } from "../../memory/bytes.ts";
 import type { Args } from "../../protocol/args.ts";
 import { ReplyError, SYNTAX_ERROR } from "../../protocol/errors.ts";
 import { matchesGlob } from "../../structures/glob.ts";
+import { MAX_CACHED_INSTRUCTIONS, RegexCache } from "../../structures/regex-cache.ts";
 import { command, readIndex, readLimit, replyIndex, walkRange } from "./arguments.ts";
 import { ArrayType } from "./array.ts";
 import { type Index, plus } from "./indexes.ts";
@@ -33,6 +34,8 @@ const COMPLAINTS = Object.entries({
 /** An escape, or a POSIX bracket expression. */
 const TOKEN = /\\.|\[\^?\]?(?:\[:\w+:\]|[^\]])*\]/gs;
 
+const [withCase, withoutCase] = [new RegexCache(), new RegexCache()];
+
 type Predicate = (value: Bytes) => boolean;
 
 /** In POSIX, a backslash between brackets is itself, and "\<" and "\>" are the ends of a word. */
@@ -45,10 +48,18 @@ function toRe2(token: string): string {
 function compileExpression(pattern: Bytes, ignoresCase: boolean): Predicate {
   if (pattern.length === 0) throw EMPTY_PATTERN;
   if (pattern.length > MAX_PATTERN_BYTES) throw LONG_PATTERN;
+  const source = pattern.toString();
+  const cache = ignoresCase ? withoutCase : withCase;
+  const known = cache.get(source);
+  const expression = known ?? compileAnew(source, ignoresCase);
+  if (!known && expression.programSize() <= MAX_CACHED_INSTRUCTIONS) cache.set(source, expression);
+  return (value) => expression.test(value.toString());
+}
+
+function compileAnew(source: string, ignoresCase: boolean): RE2JS {
   try {
     const flags = RE2JS.DOTALL | (ignoresCase ? RE2JS.CASE_INSENSITIVE : 0);
-    const expression = RE2JS.compile(pattern.toString().replace(TOKEN, toRe2), flags);
-    return (value) => expression.test(value.toString());
+    return RE2JS.compile(source.replace(TOKEN, toRe2), flags);
   } catch (error) {
     if (!(error instanceof RE2JSException)) throw error;
     const complaint = COMPLAINTS.find(([words]) => error.message.includes(words))?.[1] ?? "Invalid regexp";

@@ -63,12 +63,20 @@ const masks = new Uint8Array(offsets.length);
 /** The two hashes of an item. */
 export class Fingerprint {
   readonly first = new Murmur64();
-  readonly step = new Murmur64();
+  private readonly second = new Murmur64();
+  /** Until its second hash is needed. */
+  private item: Bytes | undefined = undefined;
 
   of(item: Bytes): this {
-    const { high, low } = this.first.hash(item, SEED_HIGH, SEED_LOW);
-    this.step.hash(item, high, low);
+    this.first.hash(item, SEED_HIGH, SEED_LOW);
+    this.item = item;
     return this;
+  }
+
+  get step(): Murmur64 {
+    if (this.item !== undefined) this.second.hash(this.item, this.first.high, this.first.low);
+    this.item = undefined;
+    return this.second;
   }
 }
 
@@ -138,9 +146,17 @@ export class Layer {
 
   /** Tells whether all of the item's bits were set, and sets them if it is given the parts that they are in. */
   probe(fingerprint: Fingerprint, addingTo: Parts | undefined): boolean {
-    const { bytes } = this.bitArray.block;
+    const {
+      block: { bytes },
+      start,
+    } = this.bitArray;
+    const { log2Bits } = this;
+    const bits = log2Bits > 0 ? 2 ** log2Bits : this.integer(Offset.bits);
+    const firstBit = remainderOf(fingerprint.first, bits);
+    // At most about half the bits are set, so the first one settles it for most items that are not there.
+    if (addingTo === undefined && (bytes[start + ((firstBit / 8) | 0)] & (1 << (firstBit & 7))) === 0) return false;
     const count = this.hashes | 0;
-    this.locate(fingerprint, count);
+    this.locate(fingerprint, firstBit, bits, count);
     // Without a branch on what is loaded, the cache misses overlap.
     let missing = 0;
     for (let index = 0; index < count; index++) missing |= masks[index] & ~bytes[offsets[index]];
@@ -154,14 +170,12 @@ export class Layer {
   }
 
   /** Fills `offsets` and `masks`. Each bit is a step on from the last, and less by 2^64 where their sum wraps round. */
-  private locate({ first, step }: Fingerprint, count: number): void {
+  private locate({ first, step }: Fingerprint, firstBit: number, bits: number, count: number): void {
     const { start } = this.bitArray;
-    const { log2Bits } = this;
-    const bits = log2Bits > 0 ? 2 ** log2Bits : this.integer(Offset.bits);
     const plainStep = remainderOf(step, bits);
     const wrap = remainder(remainder(2 ** 48, bits) * 0x10000, bits);
     const wrappedStep = remainder(plainStep - wrap, bits);
-    let bit = remainderOf(first, bits);
+    let bit = firstBit;
     let { high, low } = first;
     for (let index = 0; index < count; index++) {
       offsets[index] = start + ((bit / 8) | 0);

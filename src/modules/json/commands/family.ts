@@ -51,6 +51,11 @@ export function pathAt(args: Args, index: number): JsonPath {
   return index < args.count ? pathOf(args.at(index)) : LEGACY_ROOT;
 }
 
+/** Only a path of names and indexes is sure to be quick. */
+export function noteSearch(call: Call, path: JsonPath): void {
+  if (path.keys === undefined) call.noteWork(Infinity);
+}
+
 /** Whether a parsed value may go inside `depth` containers. */
 export function fitsAt(depth: number, value: JsonNode): boolean {
   return depth === 0 || nestsWithin(value.block, value.at, MAX_NESTING - depth);

@@ -7,7 +7,7 @@ import type { Layout } from "../text/writer.ts";
 import { Json } from "../type.ts";
 import type { JsonNode } from "../value/node.ts";
 import { Char, requireUtf8 } from "../value/strings.ts";
-import { command, NO_PATH, pathAt, READ_KEY, readRoot } from "./family.ts";
+import { command, NO_PATH, noteSearch, pathAt, READ_KEY, readRoot } from "./family.ts";
 import {
   type Format,
   NOT_ON_RESP2,
@@ -83,6 +83,7 @@ export const get = command({
   arguments: "key [INDENT indent] [NEWLINE newline] [SPACE space] [FORMAT format] [path [path ...]]",
   arity: -2,
   flags: ["readonly"],
+  isProportional: true,
   keys: READ_KEY,
   run(call) {
     const { reply } = call;
@@ -91,6 +92,7 @@ export const get = command({
     const root = readRoot(call);
     if (root === undefined) return reply.null();
     if (paths.length === 0) paths.push(LEGACY_ROOT);
+    for (const path of paths) noteSearch(call, path);
     if (request.format !== "STRING" && reply.protocol === 3) return replyExpandedPaths(reply, root, request);
     writer.reset(request.layout);
     if (paths.length === 1) writePath(root, paths[0], paths[0].isLegacy);

@@ -6,10 +6,12 @@ import type { JsonPath } from "../path/path.ts";
 import type { JsonDocument } from "../storage/document.ts";
 import type { Name } from "../value/names.ts";
 import type { JsonNode } from "../value/node.ts";
-import { editExisting } from "./family.ts";
+import { editExisting, noteSearch } from "./family.ts";
 
 export function matchesToEdit(call: Call, document: JsonDocument, path: JsonPath): JsonNode[] {
+  noteSearch(call, path);
   const matches = path.matches(document.root, !call.client.isInternal);
+  if (matches.length > 0 && matches[0].isPaged) call.noteWork(Infinity);
   if (matches.length > 1) for (const match of matches) match.pin();
   return matches;
 }

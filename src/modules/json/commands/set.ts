@@ -104,6 +104,7 @@ export const set = command({
   arguments: "key path value [NX | XX] [FPHA <FP16 | BF16 | FP32 | FP64>]",
   arity: -4,
   flags: ["write", "denyoom"],
+  isProportional: true,
   keys: WRITTEN_KEY,
   event: "json.set",
   run(call) {

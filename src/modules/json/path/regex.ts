@@ -1,13 +1,12 @@
 import { RE2JS, RE2JSException } from "re2js";
 import type { Bytes } from "../../../memory/bytes.ts";
 import { ReplyError } from "../../../protocol/errors.ts";
+import { RegexCache } from "../../../structures/regex-cache.ts";
 import type { Meter } from "../value/equality.ts";
 
 const MAX_PATTERN_BYTES = 8192;
 /** An instruction takes about 400 bytes of V8's heap, and a few bytes of pattern can ask for thousands. */
 const MAX_EXPANDED_TOKENS = 40_000;
-const MAX_CACHED_INSTRUCTIONS = 20_000;
-const MAX_CACHED_PATTERNS = 16;
 const TOO_LONG = new ReplyError(`ERR a regular expression cannot be longer than ${MAX_PATTERN_BYTES} bytes`);
 const TOO_REPETITIVE = new ReplyError("ERR the regular expression has too many repetitions");
 const COMPILE_STEPS = 5000;
@@ -25,8 +24,7 @@ const COMPLEMENTS: Record<string, string> = { W: WORD, S: SPACE };
 const TOKEN =
   /\{(\d+),?(\d*)\}|([*+?]|\(\?[a-zA-Z-]*\)|\\Q\\E)|\\Q.*?(?:\\E|$)|\\[pPx]\{[^}]*\}|\\.|\[\^?\]?(?:\[:\^?[a-z]+:\]|\\.|[^\]])*\]?|./gs;
 
-/** Null for a pattern that does not compile. */
-const compiled = new Map<string, RE2JS | null>();
+const compiled = new RegexCache();
 
 function withUnicodeClasses(pattern: string): string {
   let isInSet = false;
@@ -68,13 +66,6 @@ function compile(pattern: string): RE2JS | null {
   }
 }
 
-function remember(pattern: string, regex: RE2JS | null): void {
-  let instructions = 0;
-  for (const other of compiled.values()) instructions += other?.programSize() ?? 0;
-  if (compiled.size === MAX_CACHED_PATTERNS || instructions > MAX_CACHED_INSTRUCTIONS) compiled.clear();
-  compiled.set(pattern, regex);
-}
-
 /** Takes time in proportion to the text, whatever the pattern. As in Redis, an invalid pattern matches nothing. */
 export function matchesRegex(text: Bytes, pattern: Bytes, isWhole: boolean, meter: Meter): boolean {
   if (pattern.length > MAX_PATTERN_BYTES) throw TOO_LONG;
@@ -82,7 +73,7 @@ export function matchesRegex(text: Bytes, pattern: Bytes, isWhole: boolean, mete
   let regex = compiled.get(source);
   if (regex === undefined) {
     regex = compile(source);
-    remember(source, regex);
+    compiled.set(source, regex);
     meter.spend(COMPILE_STEPS + STEPS_PER_INSTRUCTION * (pattern.length + (regex?.programSize() ?? 0)));
   }
   if (regex === null) return false;

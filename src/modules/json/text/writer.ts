@@ -1,4 +1,4 @@
-import type { Block } from "../../../memory/block.ts";
+import { type Block, copyWord } from "../../../memory/block.ts";
 import { ByteBuilder } from "../../../memory/builder.ts";
 import { Bytes } from "../../../memory/bytes.ts";
 import { NO_PAGE, type Page } from "../storage/pages.ts";
@@ -232,8 +232,7 @@ function writeLabel(target: DataView, to: number, id: number): number {
 function copyWords(target: DataView, to: number, source: DataView, from: number, length: number): number {
   let at = 0;
   do {
-    target.setInt32(to + at, source.getInt32(from + at, true), true);
-    target.setInt32(to + at + 4, source.getInt32(from + at + 4, true), true);
+    copyWord(target, to + at, source, from + at);
     at += OVERRUN_BYTES;
   } while (at < length);
   return to + length;
