@@ -19,6 +19,9 @@ import { ROWS_HEADER_BYTES } from "./rows.ts";
 import { framedSize, Run, writeFramed } from "./run.ts";
 
 const CHUNK_BYTES = 2048;
+/** In a list of fewer chunks, the room at an end would be a large share, so it is added this much at a time. */
+const FEW_CHUNKS = 32;
+const ROOM_STEP_BYTES = CHUNK_BYTES / 4;
 /** Edits in the middle grow a chunk up to this, and then split it. */
 const MAX_CHUNK_BYTES = 2 * CHUNK_BYTES;
 /** A chunk that stops being an end is cut to size if it is emptier than this. */
@@ -74,7 +77,7 @@ export class ChunkList {
   pushFirst(element: Bytes): void {
     const { chunks } = this;
     const size = framedSize(element.length);
-    if (chunks.length === 0 || !chunks.hasRoom(0, Field.start, size, CHUNK_BYTES)) this.addEndChunk(true, size);
+    if (chunks.length === 0 || !chunks.hasRoom(0, Field.start, size, CHUNK_BYTES)) this.makeRoom(true, size);
     this.fill(0, chunks.extend(0, Field.start, 1, size), element, size);
   }
 
@@ -82,7 +85,7 @@ export class ChunkList {
     const { chunks } = this;
     const size = framedSize(element.length);
     if (chunks.length === 0 || !chunks.hasRoom(chunks.length - 1, Field.end, size, CHUNK_BYTES)) {
-      this.addEndChunk(false, size);
+      this.makeRoom(false, size);
     }
     const last = chunks.length - 1;
     this.fill(last, chunks.extend(last, Field.end, 1, size) - size, element, size);
@@ -200,11 +203,21 @@ export class ChunkList {
     this.addToTotals(1, size);
   }
 
-  private addEndChunk(isFirst: boolean, elementBytes: number): void {
+  private makeRoom(isFirst: boolean, elementBytes: number): void {
+    const { length } = this.chunks;
+    if (length === 0 || length >= FEW_CHUNKS) return this.addEndChunk(isFirst, elementBytes, CHUNK_BYTES);
+    const end = isFirst ? 0 : length - 1;
+    const sizeBytes = Math.ceil((this.usedBytes(end) + elementBytes) / ROOM_STEP_BYTES) * ROOM_STEP_BYTES;
+    const grows = sizeBytes <= CHUNK_BYTES && sizeBytes > this.chunks.get(end, Field.capacity);
+    if (grows) this.reallocate(end, sizeBytes, isFirst);
+    else this.addEndChunk(isFirst, elementBytes, ROOM_STEP_BYTES);
+  }
+
+  private addEndChunk(isFirst: boolean, elementBytes: number, chunkBytes: number): void {
     const { chunks } = this;
     const chunk = isFirst ? 0 : chunks.length;
     if (chunks.length > 0) this.fit(isFirst ? 0 : chunk - 1, SEALED_FILL);
-    const capacity = this.insertChunk(chunk, Math.max(elementBytes, CHUNK_BYTES));
+    const capacity = this.insertChunk(chunk, Math.max(elementBytes, chunkBytes));
     this.setBounds(chunk, isFirst ? capacity : 0, 0);
     chunks.renumber(chunk, chunk + 1);
   }
@@ -245,16 +258,17 @@ export class ChunkList {
     if (capacityOf(usedBytes) < this.chunks.get(chunk, Field.capacity) * minFill) this.reallocate(chunk, usedBytes);
   }
 
-  private reallocate(chunk: number, sizeBytes: number): void {
+  private reallocate(chunk: number, sizeBytes: number, hasRoomFirst = false): void {
     const { chunks, space } = this;
     const { heap } = space;
     const ref = space.allocate(sizeBytes);
     const run = this.runOf(chunk, this.run);
-    copyBytes(heap.blockOf(ref), offsetOf(ref), run.block, run.start, run.sizeBytes);
+    const start = hasRoomFirst ? capacityOf(sizeBytes) - run.sizeBytes : 0;
+    copyBytes(heap.blockOf(ref), offsetOf(ref) + start, run.block, run.start, run.sizeBytes);
     this.freeChunk(chunk);
     chunks.set(chunk, Field.ref, ref);
     chunks.set(chunk, Field.capacity, capacityOf(sizeBytes));
-    this.setBounds(chunk, 0, run.sizeBytes);
+    this.setBounds(chunk, start, run.sizeBytes);
   }
 
   /** Brings an edited chunk back to size. A split copies the smaller half, so a huge element stays where it is. */

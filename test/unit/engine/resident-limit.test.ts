@@ -121,3 +121,17 @@ test("under a small limit, the slabs that compaction leaves behind are small too
   assert.ok(peakBytes <= 103 * MB && pool.residentBytes <= 52 * MB);
   assert.ok(dropped.length > 0 && Math.max(...dropped) <= 3 * MB);
 });
+
+for (const command of ["LPUSH", "RPUSH"]) {
+  test(`a list of a few chunks that ${command} has filled keeps little room`, () => {
+    const server = new ManualEngine();
+    const { memory } = server.engine;
+    server.raw("SET", "other", 1);
+    const beforeBytes = memory.usedBytes;
+    const elements = range(1000).map((index) => String(1e10 + index));
+    for (const element of elements) server.raw(command, "list", element);
+    assert.ok(memory.usedBytes - beforeBytes < 1000 * 13 * 1.1, `${memory.usedBytes - beforeBytes}`);
+    if (command === "LPUSH") elements.reverse();
+    assert.equal(server.raw("LRANGE", "list", 0, -1), encode(elements));
+  });
+}
