@@ -4,8 +4,6 @@ import { ByteBuilder } from "../../memory/builder.ts";
 import { Bytes } from "../../memory/bytes.ts";
 import { ReplyError } from "../../protocol/errors.ts";
 import { slotOfKey } from "../../structures/key-slot.ts";
-import type { StringPool } from "../../structures/string-pool.ts";
-import { warmer } from "../../structures/warmer.ts";
 import { Hash } from "../../types/hash.ts";
 import { Str } from "../../types/string.ts";
 
@@ -17,12 +15,6 @@ const KEPT_KEY_BYTES = 64 * 1024;
 
 /** Scratch, which spares each SORT a buffer for each pattern. */
 const keyBuilder = new ByteBuilder();
-const BATCH_KEYS = 16;
-
-/** The views of its keys keep the memory for as long as they need it. */
-function releaseIfLarge(): void {
-  if (keyBuilder.capacity > KEPT_KEY_BYTES) keyBuilder.release();
-}
 
 /** The argument of BY or GET: "#" for the element, or "before*after" and "before*after->field" for what another key holds. */
 export class Pattern {
@@ -32,7 +24,7 @@ export class Pattern {
   readonly before = new Bytes();
   private readonly after = new Bytes();
   private readonly field = new Bytes();
-  private readonly keys = [new Bytes()];
+  private readonly key = new Bytes();
 
   constructor(pattern: Bytes) {
     const { block, start, length } = pattern;
@@ -52,48 +44,15 @@ export class Pattern {
   /** Closes every open key. The result is valid until the data changes, as the next look-up may make it. */
   lookUp(call: Call, element: Bytes): Bytes | undefined {
     if (!this.readsKeys) return this.isElement ? element : undefined;
+    const { before, after, field } = this;
     call.closeKeys();
     keyBuilder.length = 0;
-    const key = this.appendKey(element, this.keys[0]);
-    releaseIfLarge();
-    return this.read(call, key);
-  }
-
-  /** As `lookUp` for each element, with a pattern that `readsKeys`. It takes several at a time, so that cache misses overlap. */
-  lookUpAll(call: Call, elements: StringPool, visit: (found: Bytes | undefined, index: number) => void): void {
-    const { keys } = this;
-    const { table } = call.client.db.store;
-    while (keys.length < Math.min(elements.count, BATCH_KEYS)) keys.push(new Bytes());
-    for (let first = 0, count = 0; first < elements.count; first += count) {
-      call.closeKeys();
-      keyBuilder.length = 0;
-      const maxCount = Math.min(keys.length, elements.count - first);
-      for (count = 0; count < maxCount && keyBuilder.length <= KEPT_KEY_BYTES; count++) {
-        this.appendKey(elements.at(first + count, keys[count]), keys[count]);
-      }
-      releaseIfLarge();
-      for (let at = 0; at < count; at++) warmer.add(table, keys[at]);
-      warmer.run();
-      for (let at = 0; at < count; at++) {
-        call.closeKeys();
-        visit(this.read(call, keys[at]), first + at);
-      }
-    }
-  }
-
-  /** Earlier keys stay valid, since a builder that grows leaves its old block as it is. */
-  private appendKey(element: Bytes, into: Bytes): Bytes {
-    const { before, after } = this;
-    const start = keyBuilder.length;
     keyBuilder.append(before.block, before.start, before.length);
     keyBuilder.append(element.block, element.start, element.length);
     if (after.length > 0) keyBuilder.append(after.block, after.start, after.length);
-    return into.point(keyBuilder.block, start, keyBuilder.length - start);
-  }
-
-  private read({ db }: Call, key: Bytes): Bytes | undefined {
-    const { field } = this;
-    const entry = db.use(key);
+    const entry = call.db.use(this.key.point(keyBuilder.block, 0, keyBuilder.length));
+    // The open entry's key keeps the memory for as long as it needs it.
+    if (keyBuilder.capacity > KEPT_KEY_BYTES) keyBuilder.release();
     if (field.length > 0) return entry?.type === Hash ? entry.as(Hash).get(field) : undefined;
     return entry?.type === Str ? entry.as(Str).bytes : undefined;
   }

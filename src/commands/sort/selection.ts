@@ -111,10 +111,11 @@ export class Selection {
         ranking.add(missing?.[index] ? MISSING_WEIGHT : (places?.[index] ?? scale.scoreOf(text)), text);
       }
     } else {
-      const add = (weight: Bytes | undefined, index: number): void =>
-        ranking.add(weight ? scoreOf(weight, call.client.isInternal) : 0, elements.at(index, this.element));
-      if (by) by.lookUpAll(call, elements, add);
-      else for (let index = 0; index < elements.count; index++) add(elements.at(index, this.element), index);
+      for (let index = 0; index < elements.count; index++) {
+        const element = elements.at(index, this.element);
+        const weight = by ? by.lookUp(call, element) : element;
+        ranking.add(weight ? scoreOf(weight, call.client.isInternal) : 0, element);
+      }
     }
     this.isRanked = this.count > 0;
     if (this.isRanked) ranking.sort();
@@ -124,10 +125,11 @@ export class Selection {
   private copyWeights(call: Call, by: Pattern): Uint8Array {
     const { elements, weights } = this;
     const missing = new Uint8Array(elements.count);
-    by.lookUpAll(call, elements, (weight, index) => {
+    for (let index = 0; index < elements.count; index++) {
+      const weight = by.lookUp(call, elements.at(index, this.element));
       weights.add(weight ?? EMPTY);
       if (!weight) missing[index] = 1;
-    });
+    }
     return missing;
   }
 }
