@@ -67,6 +67,8 @@ export interface CommandDeclaration {
   event?: string;
   /** Not flagged `fast`, yet slow only with a large request, reply or `call.noteWork`, so small calls need not all be timed. */
   isProportional?: boolean;
+  /** It reads only the first bytes of its value, so the look-ahead need not load the rest. */
+  readsSizeOnly?: boolean;
   /** Runs at once inside MULTI instead of being queued. */
   controlsTransaction?: boolean;
   /** Whether an argument is hidden from MONITOR and the slow log, as a password is. The request may be invalid. */

@@ -27,7 +27,7 @@ export class Reach {
   constructor({ keys, group, declaration }: Command) {
     this.specs = keys.filter(({ shape }) => shape !== "unknown");
     this.maxKeysOfSpec = group === "scripting" ? MAX_SCRIPT_KEYS : MAX_KEYS;
-    this.readsValue = !SHALLOW_GROUPS.includes(group);
+    this.readsValue = !SHALLOW_GROUPS.includes(group) && !declaration.readsSizeOnly;
     const [, before, after] = /^(.*?)\b(?:member|field)\d?\b(.*)$/.exec(declaration.arguments ?? "") ?? [];
     if (before === undefined) return;
     const countWords = (text: string): number => text.match(/[\w-]+/g)?.length ?? 0;

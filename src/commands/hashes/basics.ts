@@ -146,6 +146,7 @@ export const hlen = command({
   arguments: "key",
   arity: 2,
   flags: ["readonly", "fast"],
+  readsSizeOnly: true,
   keys: [keyAt(1, "RO")],
   run({ args, db, reply }) {
     reply.integer(db.read(args.at(1), Hash)?.size ?? 0);

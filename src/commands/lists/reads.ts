@@ -13,6 +13,7 @@ export const llen = command({
   arguments: "key",
   arity: 2,
   flags: ["readonly", "fast"],
+  readsSizeOnly: true,
   keys: [keyAt(1, "RO")],
   run({ args, db, reply }) {
     reply.integer(db.read(args.at(1), List)?.length ?? 0);

@@ -109,6 +109,7 @@ export const scard = command({
   arguments: "key",
   arity: 2,
   flags: ["readonly", "fast"],
+  readsSizeOnly: true,
   keys: [keyAt(1, "RO")],
   run({ args, db, reply }) {
     reply.integer(db.read(args.at(1), SetType)?.size ?? 0);

@@ -101,6 +101,7 @@ export const zcard = command({
   arguments: "key",
   arity: 2,
   flags: ["readonly", "fast"],
+  readsSizeOnly: true,
   keys: [keyAt(1, "RO")],
   run: ({ args, db, reply }) => reply.integer(db.read(args.at(1), ZSet)?.size ?? 0),
 });
