@@ -8,6 +8,7 @@ import type { RdbForm } from "../types/codec.ts";
 import { Command, type CommandDeclaration } from "./command.ts";
 import type { Engine } from "./engine.ts";
 import type { DebugCommand, Feature, InfoFields } from "./feature.ts";
+import { keySpec } from "./key-spec.ts";
 
 /** A declaration's plain data, and the names of its functions. */
 interface Sketch {
@@ -81,6 +82,8 @@ export function deferredFeature(outline: Outline, settings: readonly Setting[], 
   };
   const commands = outline.commands.map((sketch, index) => {
     const declaration = filledIn<CommandDeclaration>(sketch, () => load().commands[index].declaration);
+    // JSON drops what is undefined, which would give the look-ahead specs of a second shape.
+    declaration.keys &&= declaration.keys.map((spec) => keySpec(spec.flags, spec.index, spec));
     return new Command(declaration, sketch.group, sketch.category);
   });
   const feature: Feature = {

@@ -30,7 +30,8 @@ export class Store implements HeapOwner {
   slots: SlotIndex | undefined;
   size = 0;
   deadlineCount = 0;
-  deadlineSumMs = 0;
+  /** Starts as a double, as V8 would discard all code that uses a store once it became one. */
+  deadlineSumMs = Number.NaN;
   /** How many entries there are of each type and variant. */
   readonly kindCounts = new Array<number>(EntryFlag.kindMask + 1).fill(0);
   /** An entry whose epoch bit differs from this has yet to be saved by `snapshot`. */
@@ -46,6 +47,7 @@ export class Store implements HeapOwner {
     readonly memory: Memory,
     readonly isSharded: boolean,
   ) {
+    this.deadlineSumMs = 0;
     this.heap = new Heap(memory, this);
     this.table = new Table(this.heap, KEY_OFFSET);
     this.deadlines = new DeadlineIndex(this.table);

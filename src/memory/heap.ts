@@ -107,7 +107,11 @@ export class Heap {
     this.isShared = false;
   }
 
-  /** Ask again in each command. */
+  hasSegmentOf(ref: Ref): boolean {
+    return ref >>> OFFSET_BITS < this.segments.length;
+  }
+
+  /** Ask again in each command. One read beyond the segments would slow it for every caller. */
   blockOf(ref: Ref): Block {
     const block = this.segments[ref >>> OFFSET_BITS];
     if (this.isShared) this.reach(block);
@@ -205,7 +209,8 @@ export class Heap {
   }
 
   refund(sizeBytes: number): void {
-    this.charge(-sizeBytes);
+    // Negating 0 would give -0, which turns the counts into doubles and has V8 discard all code that uses them.
+    this.charge(0 - sizeBytes);
     this.memory.abandon(sizeBytes);
   }
 

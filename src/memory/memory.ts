@@ -80,7 +80,7 @@ export class Memory {
   }
 
   refund(sizeBytes: number): void {
-    this.charge(-sizeBytes);
+    this.charge(0 - sizeBytes);
     this.abandon(sizeBytes);
   }
 

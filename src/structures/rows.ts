@@ -42,7 +42,7 @@ export class Rows {
     const { view } = this.header;
     const ref = view.getInt32(at, true) as Ref;
     // During a copy, the reference may still be that of another heap.
-    const block = this.space.heap.blockOf(ref) ?? EMPTY_BLOCK;
+    const block = this.space.heap.hasSegmentOf(ref) ? this.space.heap.blockOf(ref) : EMPTY_BLOCK;
     if (this.block !== block) this.block = block;
     this.base = offsetOf(ref) + view.getInt32(at + FIRST, true) * this.rowBytes;
     this.length = view.getInt32(at + LENGTH, true);

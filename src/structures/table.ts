@@ -37,12 +37,13 @@ const RELOCATE_STEP_BYTES = 256 * 1024;
 /** Any cursor but 0, once the evacuation itself knows what is left. */
 const UNFINISHED = 1;
 
+const NO_PIECES: Piece[] = [];
 const recordKey = new Bytes();
 
 export class Table {
   size = 0;
-  private directory: Piece[];
-  /** Starts at another value for the reason that a piece's slots do. */
+  /** These two start at other values for the reason that a piece's slots do. */
+  private directory = NO_PIECES;
   private depth = -1;
   private readonly hasher: Hasher;
 
@@ -274,7 +275,10 @@ export class Table {
       const upper = Piece.create(heap, capacity, depth);
       piece.splitInto(lower, upper);
       if (depth > this.depth) {
-        this.directory = this.directory.flatMap((each) => [each, each]);
+        // `flatMap` would give an array that V8 takes to have holes, and so a second shape.
+        const doubled: Piece[] = [];
+        for (const each of this.directory) doubled.push(each, each);
+        this.directory = doubled;
         this.depth++;
       }
       this.install(lower, position & ~(1 << (32 - depth)));
