@@ -26,8 +26,6 @@ export const LINKS_BYTES = 12;
 
 const opposite = (side: Side): Side => (side === Side.earlier ? Side.later : Side.earlier);
 
-export const treeSizeAt = ({ view }: Block, at: number): number => view.getInt32(at + COUNT, true);
-
 /** A reused view of a record. */
 export class NamedRecord {
   ref = NO_REF;
@@ -77,7 +75,7 @@ export class NameTree<Item extends NamedRecord> {
   }
 
   get size(): number {
-    return treeSizeAt(this.header, this.headerAt);
+    return this.header.view.getInt32(this.headerAt + COUNT, true);
   }
 
   /** All of them in order, each with a view of its own. */

@@ -54,6 +54,7 @@ export const argetrange = command({
   arguments: "key start end",
   arity: 4,
   flags: ["readonly"],
+  isProportional: true,
   keys: [keyAt(1, "RO access")],
   run({ args, db, reply }) {
     const [start, end] = [readIndex(args, 2), readIndex(args, 3)];
@@ -106,6 +107,7 @@ export const arlastitems = command({
   arguments: "key count [REV]",
   arity: -3,
   flags: ["readonly"],
+  isProportional: true,
   keys: [keyAt(1, "RO access")],
   run({ args, db, reply }) {
     const wanted = args.integer(2, BAD_COUNT);

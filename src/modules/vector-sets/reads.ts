@@ -58,6 +58,7 @@ export const vismember = command({
   arguments: "key element",
   arity: 3,
   flags: ["readonly"],
+  isProportional: true,
   keys: KEYS,
   run(call) {
     call.reply.boolean(readSet(call)?.find(call.args.at(2)) !== undefined);

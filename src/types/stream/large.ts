@@ -39,14 +39,23 @@ export class LargeStream extends OwnSpace {
   }
 }
 
+/** A view is dozens of objects, so one serves every trace. It must not keep the last stream's memory alive. */
+let tracer: WeakRef<StreamLog> | undefined;
+
+/** Valid until the next call. */
+function viewOf({ heap, block, start }: Space): StreamLog {
+  let log = tracer?.deref();
+  if (log === undefined) {
+    log = new StreamLog(new Space());
+    tracer = new WeakRef(log);
+  }
+  log.space.point(heap, block, start);
+  return log.open();
+}
+
 /** Commands run after each yield, so a group or a consumer is found again by its name. */
 function* relocate(openSpace: () => Space): Generator<void, void> {
-  const view = new StreamLog(new Space());
-  const log = (): StreamLog => {
-    const { heap, block, start } = openSpace();
-    view.space.point(heap, block, start);
-    return view.open();
-  };
+  const log = (): StreamLog => viewOf(openSpace());
   const nameAfter = (tree: { after(name?: Bytes): { name: Bytes } | undefined } | undefined, name?: Bytes) =>
     tree?.after(name)?.name.copy();
   yield* relocatePages(() => log().nodes);
@@ -62,11 +71,8 @@ function* relocate(openSpace: () => Space): Generator<void, void> {
     }
   }
   log().traceProducers(relocatorOf(openSpace().heap));
-  for (
-    let name = nameAfter(log().producers?.byName);
-    name !== undefined;
-    name = nameAfter(log().producers?.byName, name)
-  ) {
+  const producers = () => log().producers?.byName;
+  for (let name = nameAfter(producers()); name !== undefined; name = nameAfter(producers(), name)) {
     log().producers?.relocate(name, relocatorOf(openSpace().heap));
     yield;
   }
@@ -75,7 +81,7 @@ function* relocate(openSpace: () => Space): Generator<void, void> {
 export const annexedStreams: Annexed = {
   headerBytes: STREAM_HEADER_BYTES,
   isHeader: ({ length }) => length === STREAM_HEADER_BYTES,
-  trace: (space, mover) => new StreamLog(space).open().trace(mover),
+  trace: (space, mover) => viewOf(space).trace(mover),
   relocate,
   moveOut(cell) {
     try {

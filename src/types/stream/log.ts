@@ -8,7 +8,7 @@ import type { Bytes } from "../../memory/bytes.ts";
 import { NO_REF, offsetOf, type Ref } from "../../memory/heap.ts";
 import { type Mover, SPACE_HEADER_BYTES, type Space } from "../../memory/space.ts";
 import type { Args } from "../../protocol/args.ts";
-import { NameTree, TREE_HEADER_BYTES, treeSizeAt } from "../../structures/name-tree.ts";
+import { NameTree, TREE_HEADER_BYTES } from "../../structures/name-tree.ts";
 import { ROWS_HEADER_BYTES } from "../../structures/rows.ts";
 import { MAX_ANNEXED_BYTES } from "../annexed.ts";
 import type { Cell } from "../value.ts";
@@ -55,8 +55,8 @@ export class StreamLog implements GroupHome {
   readonly nodes: Pages;
   /** Its methods may move it. A walk that lets commands run in between must seek again. */
   readonly cursor: EntryCursor;
-  private groupTree: NameTree<Group> | undefined = undefined;
-  private producersView: Producers | undefined = undefined;
+  private readonly groupTree: NameTree<Group>;
+  private readonly producersView: Producers;
 
   /** A view that only traces needs no cell. */
   constructor(
@@ -65,9 +65,7 @@ export class StreamLog implements GroupHome {
   ) {
     this.nodes = new Pages(space);
     this.cursor = new EntryCursor(this.nodes);
-    if (cell === undefined) return;
-    // V8 discards the code for a shape once no object has it, and a cell's view outlives those that only trace.
-    this.groupTree = this.createGroupTree();
+    this.groupTree = new NameTree(space, () => new Group(this));
     this.producersView = new Producers(space);
   }
 
@@ -125,16 +123,13 @@ export class StreamLog implements GroupHome {
 
   get groups(): NameTree<Group> {
     const { space } = this;
-    this.groupTree ??= this.createGroupTree();
     return this.groupTree.open(space.block, space.start + GROUPS);
   }
 
   /** Made by the first IDMP or XCFGSET. */
   get producers(): Producers | undefined {
     const ref = this.producersRef;
-    if (ref === NO_REF) return undefined;
-    this.producersView ??= new Producers(this.space);
-    return this.producersView.open(ref);
+    return ref === NO_REF ? undefined : this.producersView.open(ref);
   }
 
   private get producersRef(): Ref {
@@ -143,10 +138,6 @@ export class StreamLog implements GroupHome {
 
   private set producersRef(ref: Ref) {
     this.space.block.view.setInt32(this.space.start + PRODUCERS, ref, true);
-  }
-
-  private get hasGroups(): boolean {
-    return treeSizeAt(this.space.block, this.space.start + GROUPS) > 0;
   }
 
   private get large(): LargeStream | undefined {
@@ -253,7 +244,7 @@ export class StreamLog implements GroupHome {
 
   trace(mover: Mover): void {
     this.nodes.trace(mover);
-    if (this.hasGroups) this.groups.trace(mover, (group) => group.trace(mover));
+    this.groups.trace(mover, (group) => group.trace(mover));
     this.traceProducers(mover)?.trace(mover);
   }
 
@@ -261,10 +252,6 @@ export class StreamLog implements GroupHome {
   traceProducers(mover: Mover): Producers | undefined {
     if (this.producersRef !== NO_REF) this.producersRef = mover.move(this.producersRef, PRODUCERS_BYTES);
     return this.producers;
-  }
-
-  private createGroupTree(): NameTree<Group> {
-    return new NameTree(this.space, () => new Group(this));
   }
 
   private checkSize(): void {

@@ -57,6 +57,7 @@ export const arrappend = command({
   arguments: "key path value [value ...]",
   arity: -3,
   flags: ["write", "denyoom"],
+  isProportional: true,
   event: "json.arrappend",
   run(call) {
     if (call.args.count < 4) throw wrongArity("json.arrappend");
@@ -72,6 +73,7 @@ export const arrinsert = command({
   arguments: "key path index value [value ...]",
   arity: -5,
   flags: ["write", "denyoom"],
+  isProportional: true,
   event: "json.arrinsert",
   run: (call) => insertValues(call, 4, call.args.integer(3, NOT_AN_INTEGER)),
 });
@@ -117,6 +119,7 @@ export const arrpop = command({
   arguments: "key [FORMAT format] [path [index]]",
   arity: -2,
   flags: ["write"],
+  isProportional: true,
   event: "json.arrpop",
   run(call) {
     if (!call.args.is(2, "format") || call.args.count === 3) return popEach(call, 2, "STRINGS");
@@ -144,6 +147,7 @@ export const arrtrim = command({
   arguments: "key path start stop",
   arity: 5,
   flags: ["write"],
+  isProportional: true,
   event: "json.arrtrim",
   run(call) {
     const { args, reply } = call;

@@ -127,6 +127,7 @@ function numberCommand(name: string, summary: string, operation: Arithmetic): Co
     arguments: "key path number",
     arity: 4,
     flags: ["write"],
+    isProportional: true,
     keys: WRITTEN_KEY,
     event: name,
     run: (call) => changeNumbers(call, operation as Required<Arithmetic>),
@@ -155,6 +156,7 @@ export const toggle = command({
   arguments: "key path",
   arity: 3,
   flags: ["write"],
+  isProportional: true,
   keys: WRITTEN_KEY,
   event: "json.toggle",
   run(call) {
@@ -173,6 +175,7 @@ export const strappend = command({
   arguments: "key [path] value",
   arity: -3,
   flags: ["write", "denyoom"],
+  isProportional: true,
   keys: WRITTEN_KEY,
   event: "json.strappend",
   run(call) {

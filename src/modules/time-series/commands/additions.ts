@@ -60,9 +60,12 @@ function policyOf(call: Call, series: Series): DuplicatePolicy {
 }
 
 /** Replies with the sample's time. Returns false if it was too close to the last one to be kept. */
-function addSample({ reply }: Call, series: Series, timeMs: number, value: number, policy: DuplicatePolicy): boolean {
+function addSample(call: Call, series: Series, timeMs: number, value: number, policy: DuplicatePolicy): boolean {
+  const { reply } = call;
   const { lastMs, isEmpty } = series;
   if (timeMs < lastMs) {
+    // Its chunk is written anew, and so are its rules' buckets.
+    call.noteWork(Infinity);
     if (timeMs < series.oldestMs) throw TOO_OLD;
   } else if (policy === "last" && !isEmpty && timeMs - lastMs <= series.ignoredMs) {
     if (Math.abs(value - series.lastValue) <= series.ignoredChange) {
@@ -87,6 +90,7 @@ export const add = command({
   arguments: `key timestamp value [ON_DUPLICATE policy] ${OPTIONS_SYNTAX}`,
   arity: -4,
   flags: ["write", "denyoom"],
+  isProportional: true,
   keys: [keyAt(1, "RW insert")],
   event: "ts.add",
   run(call) {
@@ -117,6 +121,7 @@ export const madd = command({
   arguments: "key timestamp value [key timestamp value ...]",
   arity: -4,
   flags: ["write", "denyoom"],
+  isProportional: true,
   keys: [keysFrom(1, "RW insert", 3)],
   event: "ts.add",
   run(call) {
@@ -152,6 +157,7 @@ function counter(name: string, sign: 1 | -1, summary: string): Command {
     arguments: `key value [TIMESTAMP timestamp] ${OPTIONS_SYNTAX}`,
     arity: -3,
     flags: ["write", "denyoom"],
+    isProportional: true,
     keys: [keyAt(1, "RW access update")],
     event: name,
     run(call) {
