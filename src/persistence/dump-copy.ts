@@ -9,7 +9,7 @@ export class DumpCopy {
   private file: OpenFile | undefined;
   /** What came before the file was open. */
   private readonly early: Buffer[] = [];
-  private readonly opening: Promise<void>;
+  readonly opening: Promise<void>;
 
   constructor(fs: FileSystem, folder: string) {
     this.opening = openNameless(fs, folder).then(

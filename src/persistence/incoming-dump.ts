@@ -1,5 +1,5 @@
 import type { Engine } from "../engine/engine.ts";
-import { maxMemory } from "../engine/memory-limit.ts";
+import { MemoryLimit, maxMemory } from "../engine/memory-limit.ts";
 import { unlessAborted } from "./background-task.ts";
 import { DumpCopy } from "./dump-copy.ts";
 import { StagedData } from "./load/staged-data.ts";
@@ -48,14 +48,19 @@ export class IncomingDump {
     return this.staged.auxFields;
   }
 
+  /** Until this resolves, chunks pile up in memory. */
+  get opening(): Promise<void> | undefined {
+    return this.copy?.opening;
+  }
+
   /** True once the dump is complete and its checksum is right. Throws a `DamageError`. The chunk is not kept. */
   push(chunk: Uint8Array): boolean {
     const { copy, staged } = this;
     if (copy !== undefined) {
-      const { memory, config, scheduler } = this.engine;
+      const { memory, scheduler } = this.engine;
       copy.append(chunk);
       if (copy.failure && staged.hasForgotten) throw copy.failure;
-      const isOverLimit = memory.usedBytes > (config.get(maxMemory) || Infinity);
+      const isOverLimit = memory.usedBytes > this.engine.service(MemoryLimit).limitBytes;
       staged.forgetsAtNextKey = !copy.failure && (isOverLimit || staged.hasForgotten);
       scheduler.whenFree(this.reclaim);
     }

@@ -5,6 +5,8 @@ import { limitFittingIn } from "../engine/resident-limit.ts";
 /** A little below the promised 1.15 × `maxmemory` + 100 MB. */
 const ALARM_SHARE = 1.14;
 const ALARM_BYTES = 90e6;
+/** Eviction leaves this much more for what comes and goes, such as a snapshot's buffers. */
+const MARGIN_BYTES = 8e6;
 /** Less than this is not worth a pause. */
 const MIN_GARBAGE_BYTES = 12e6;
 /** Overhead that lasts this many ticks is here to stay. */
@@ -41,7 +43,8 @@ export class ResidentGuard {
     if (limitBytes < MIN_LOWERED_BYTES) return;
     this.lastingBytes = Math.min(this.lastingBytes, overheadBytes);
     if (++this.tickCount % LASTING_TICKS !== 0) return;
-    const fittingBytes = Math.max(limitFittingIn(alarmBytes - this.lastingBytes), limitBytes * (1 - MAX_LOWERED_SHARE));
+    const roomBytes = alarmBytes - MARGIN_BYTES - this.lastingBytes;
+    const fittingBytes = Math.max(limitFittingIn(roomBytes), limitBytes * (1 - MAX_LOWERED_SHARE));
     this.engine.service(MemoryLimit).evictFrom(Math.floor(fittingBytes));
     this.lastingBytes = Infinity;
   }

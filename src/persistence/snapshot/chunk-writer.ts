@@ -1,5 +1,5 @@
 import type { OpenFile } from "../../engine/file-system.ts";
-import { Block, EMPTY_BLOCK } from "../../memory/block.ts";
+import { allocateBlock, Block, EMPTY_BLOCK } from "../../memory/block.ts";
 import { Crc64, joinCrc64 } from "../../rdb/crc64.ts";
 import { FIELD_DEADLINES_VERSION, HEADER_BYTES, Opcode, PORTABLE_VERSION, VALKEY_VERSION } from "../../rdb/format.ts";
 import type { RdbOutput } from "../../rdb/output.ts";
@@ -17,6 +17,8 @@ export interface FormatOptions {
 }
 
 export const CHUNK_BYTES = 256 * 1024;
+/** A usual chunk ends a little past its nominal size. */
+export const CHUNK_CAPACITY_BYTES = CHUNK_BYTES + 96 * 1024;
 /** With this much on its way to the target, the walk waits. */
 const BUSY_BYTES = 2 << 20;
 /** Writes are heard to finish only once a turn, so where turns are long, a slice may send as much as it can make. */
@@ -48,6 +50,10 @@ export class ChunkWriter {
     private readonly wanted: FormatOptions = {},
   ) {}
 
+  get spareBytes(): number {
+    return this.spareBlocks.reduce((sum, { bytes }) => sum + bytes.length, 0);
+  }
+
   isBusy(sliceMs: number): boolean {
     return this.pendingBytes >= Math.max(BUSY_BYTES, Math.min(sliceMs * BYTES_PER_SLICE_MS, MAX_BUSY_BYTES));
   }
@@ -77,12 +83,13 @@ export class ChunkWriter {
     this.position += length;
     output.length = 0;
     if (this.pendingBytes > MAX_PENDING_BYTES) return this.target.writeNow(bytes, position);
-    output.block = this.spareBlocks.pop() ?? EMPTY_BLOCK;
+    output.block = this.spareBlocks.pop() ?? (length < CHUNK_BYTES ? EMPTY_BLOCK : allocateBlock(CHUNK_CAPACITY_BYTES));
     output.capacity = output.block.bytes.length;
     this.pendingBytes += length;
     this.track(this.target.write(bytes, position), () => {
       this.pendingBytes -= length;
-      if (this.spareBlocks.length * CHUNK_BYTES < BUSY_BYTES) this.spareBlocks.push(block);
+      // V8 would let tens of megabytes of dropped ones pile up.
+      if (this.spareBytes + this.pendingBytes < MAX_PENDING_BYTES) this.spareBlocks.push(block);
       this.syncIfDue();
       this.onWritten();
     });

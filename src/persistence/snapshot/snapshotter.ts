@@ -96,6 +96,7 @@ export class Snapshotter {
     engine.scheduler.betweenCommands(begin).catch(fail);
     await stopped;
     await chunks.settled();
+    engine.memory.abandon(chunks.spareBytes);
     signal.removeEventListener("abort", abort);
     if (failure) throw failure.error;
   }

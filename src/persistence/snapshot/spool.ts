@@ -1,10 +1,8 @@
 import type { FileSystem, OpenFile } from "../../engine/file-system.ts";
 import { openNameless } from "../disk/files.ts";
-import { CHUNK_BYTES, type SnapshotTarget } from "./chunk-writer.ts";
+import { CHUNK_BYTES, CHUNK_CAPACITY_BYTES, type SnapshotTarget } from "./chunk-writer.ts";
 
 const MAX_HELD_BYTES = 2 << 20;
-/** A usual chunk ends a little past its nominal size. */
-const REUSED_BYTES = CHUNK_BYTES + 32 * 1024;
 
 /** A chunk in memory, or the way to read one back from the disk. */
 type Chunk = Buffer | (() => Promise<Buffer>);
@@ -75,7 +73,7 @@ export class Spool implements SnapshotTarget {
       if (typeof chunk !== "function") this.heldBytes -= chunk.length;
       const bytes = typeof chunk === "function" ? await chunk() : chunk;
       yield bytes;
-      if (bytes.buffer.byteLength === REUSED_BYTES) this.spares.push(bytes.buffer);
+      if (bytes.buffer.byteLength === CHUNK_CAPACITY_BYTES) this.spares.push(bytes.buffer);
     }
     await filling;
   }
@@ -86,8 +84,8 @@ export class Spool implements SnapshotTarget {
 
   /** V8 lets tens of megabytes of dropped buffers pile up, so those of the usual size are reused. */
   private allocate(length: number): Buffer {
-    if (length < CHUNK_BYTES || length > REUSED_BYTES) return Buffer.allocUnsafe(length);
-    return Buffer.from(this.spares.pop() ?? new ArrayBuffer(REUSED_BYTES), 0, length);
+    if (length < CHUNK_BYTES || length > CHUNK_CAPACITY_BYTES) return Buffer.allocUnsafe(length);
+    return Buffer.from(this.spares.pop() ?? new ArrayBuffer(CHUNK_CAPACITY_BYTES), 0, length);
   }
 
   private takeHeader(bytes: Uint8Array): void {

@@ -193,6 +193,9 @@ export class Session implements LinkListener {
       throw error;
     }
     this.stage = "loading";
+    if (dump.opening === undefined) return;
+    this.link.setPaused(true);
+    void dump.opening.then(() => this.stage === "loading" && this.link.setPaused(false));
   }
 
   private load(bytes: Buffer): number {

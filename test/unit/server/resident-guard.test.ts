@@ -51,7 +51,7 @@ test("eviction makes room for overhead that lasts, and gives the room back", () 
   process.overheadBytes = 140 * MB;
   server.advance(4000);
   assert.ok(memory.reservedBytes + process.overheadBytes < 1.15 * 200 * MB + 100 * MB);
-  assert.ok(memory.usedBytes > 155 * MB, `${memory.usedBytes}`);
+  assert.ok(memory.usedBytes > 148 * MB, `${memory.usedBytes}`);
 
   process.overheadBytes = 1000 * MB;
   server.advance(4000);
