@@ -16,7 +16,8 @@ export const MAX_NAME_BYTES = 64;
 export const NO_CODE = -1;
 
 const FIRST_SHORT = MAX_NAME_BYTES + 1;
-const FIRST_LONG = 224;
+/** A name that starts with this byte or a higher one is a code of two bytes. */
+export const FIRST_LONG = 224;
 const SHORT_CODES = FIRST_LONG - FIRST_SHORT;
 const MAX_CODES = SHORT_CODES + ((256 - FIRST_LONG) << 8);
 /** A name gets a code once it has been added this often, without others crowding it out. */
@@ -43,12 +44,16 @@ export function nameSize(name: Bytes, code: number): number {
 /** Returns the offset after it. */
 export function writeName(block: Block, at: number, name: Bytes, code: number): number {
   if (code === NO_CODE) return writePrefixed(block, at, name);
-  if (code < SHORT_CODES) block.bytes[at] = FIRST_SHORT + code;
-  else block.view.setUint16(at, (FIRST_LONG << 8) + code - SHORT_CODES);
+  if (code < SHORT_CODES) block.bytes[at] = storedFormOf(code);
+  else block.view.setUint16(at, storedFormOf(code));
   return at + nameSize(name, code);
 }
 
-export function codeAt({ bytes, view }: Block, at: number): number {
+function storedFormOf(code: number): number {
+  return code < SHORT_CODES ? FIRST_SHORT + code : (FIRST_LONG << 8) + code - SHORT_CODES;
+}
+
+function codeAt({ bytes, view }: Block, at: number): number {
   return bytes[at] < FIRST_LONG ? bytes[at] - FIRST_SHORT : view.getUint16(at) - (FIRST_LONG << 8) + SHORT_CODES;
 }
 
@@ -92,10 +97,10 @@ export class FieldNames {
     return this.hasEarnedCode(name, fingerprint) ? this.add(name, slot) : NO_CODE;
   }
 
-  /** The code that a name has, or NO_CODE. Some name must have one. */
-  codeOf(name: Bytes): number {
+  /** The byte or two of a name's code as a big-endian number, or NO_CODE. Some name must have a code. */
+  storedCodeOf(name: Bytes): number {
     const slot = this.slotOf(name, fingerprintOf(name));
-    return slot === NO_SLOT || this.slots[slot] === 0 ? NO_CODE : this.slots[slot] - 1;
+    return slot === NO_SLOT || this.slots[slot] === 0 ? NO_CODE : storedFormOf(this.slots[slot] - 1);
   }
 
   read(block: Block, at: number, into: Bytes): Bytes {

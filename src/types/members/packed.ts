@@ -1,53 +1,41 @@
 // Searching and reading the packed form of a set or hash (see members.ts). A place of 0 is none.
-import { type Block, equalBytes, sharedLength } from "../../memory/block.ts";
+import { type Block, equalBytes } from "../../memory/block.ts";
 import type { Bytes } from "../../memory/bytes.ts";
-import { codeAt, type FieldNames, fingerprintAt, MAX_NAME_BYTES, skipName } from "../../memory/field-names.ts";
-import { pourPrefixed, type RangeSink } from "../../memory/prefixed.ts";
+import { FIRST_LONG, type FieldNames, fingerprintAt, MAX_NAME_BYTES, skipName } from "../../memory/field-names.ts";
+import { ESCAPE, LONG, pourPrefixed, type RangeSink, skipPrefixed } from "../../memory/prefixed.ts";
 import { countOf, endOf, HEADER_BYTES } from "../counted.ts";
-import { Part, skipDeadline, skipPayload } from "./record.ts";
+import { FIELD_DEADLINE_BYTES, Part, skipDeadline, skipPayload } from "./record.ts";
 
 export const MAX_PACKED_MEMBERS = 128;
 export const MAX_PACKED_INTEGERS = 512;
 export const MAX_PACKED_FIELDS = 512;
 
-const WORD_BYTES = 4;
 const UNKNOWN_CODE = -2;
-
-/** The word of `name` that ends at `end`. For a name shorter than a word, its last byte. */
-function probeOf({ block, start, length }: Bytes, end: number): number {
-  if (length >= WORD_BYTES) return block.view.getInt32(start + end - WORD_BYTES, true);
-  // An empty name ends with its length.
-  return length === 0 ? 0 : block.bytes[start + length - 1];
-}
 
 /** `fieldNames` is for a hash. */
 export function findPacked(packed: Bytes, name: Bytes, fieldNames: FieldNames | undefined): number {
   const { block, start } = packed;
   const end = endOf(packed);
-  const { bytes, view } = block;
+  const { bytes } = block;
   const { length } = name;
-  const hasValues = fieldNames !== undefined;
   let code = UNKNOWN_CODE;
-  // Names tend to differ in one place, so the word that told the last two apart is compared first.
-  let probeEnd = length;
-  let probe = probeOf(name, probeEnd);
+  // Names tend to differ at their ends. An empty one ends with its length, which is 0.
+  const lastByte = length === 0 ? 0 : name.at(length - 1);
+  // The usual step makes no call. V8 may inline this loop into a command, and then have no budget left for what it calls.
   for (let at = start + HEADER_BYTES; at < end; ) {
     const first = bytes[at];
-    let nameEnd = at + 1 + first;
-    if (first > MAX_NAME_BYTES) {
-      if (code === UNKNOWN_CODE) code = (fieldNames as FieldNames).codeOf(name);
-      if (codeAt(block, at) === code) return at - start;
-      nameEnd = skipName(block, at);
-    } else if (
-      first === length &&
-      probe === (length < WORD_BYTES ? bytes[at + length] : view.getInt32(at + 1 + probeEnd - WORD_BYTES, true))
-    ) {
-      const shared = sharedLength(block, at + 1, name.block, name.start, length);
-      if (shared === length) return at - start;
-      probeEnd = Math.min(shared + WORD_BYTES, length);
-      probe = probeOf(name, probeEnd);
+    if (first <= MAX_NAME_BYTES) {
+      const isLikely = first === length && bytes[at + length] === lastByte;
+      if (isLikely && equalBytes(block, at + 1, name.block, name.start, length)) return at - start;
+      at += 1 + first;
+    } else {
+      if (code === UNKNOWN_CODE) code = (fieldNames as FieldNames).storedCodeOf(name);
+      if ((first < FIRST_LONG ? first : (first << 8) | bytes[at + 1]) === code) return at - start;
+      at += first < FIRST_LONG ? 1 : 2;
     }
-    at = skipPayload(block, nameEnd, hasValues);
+    if (fieldNames === undefined) continue;
+    if (bytes[at] === ESCAPE) at += FIELD_DEADLINE_BYTES;
+    at = bytes[at] < LONG ? at + 1 + bytes[at] : skipPrefixed(block, at);
   }
   return 0;
 }
