@@ -24,7 +24,9 @@ const PRIORITY = 8;
 /** Where the owner's bytes start. */
 export const LINKS_BYTES = 12;
 
-const opposite = (side: Side): Side => (side === Side.earlier ? Side.later : Side.earlier);
+/** Of a nonzero order. A branch here could not be predicted. */
+const sideOf = (order: number): Side => ~(order >> 31) & Side.later;
+const opposite = (side: Side): Side => side ^ Side.later;
 
 /** A reused view of a record. */
 export class NamedRecord {
@@ -105,7 +107,7 @@ export class NameTree<Item extends NamedRecord> {
     for (let ref = this.root; ref !== NO_REF; ) {
       const order = this.compare(name, ref);
       if (order === 0) return this.at(ref);
-      ref = this.childOf(ref, order < 0 ? Side.earlier : Side.later);
+      ref = this.childOf(ref, sideOf(order));
     }
     return undefined;
   }
@@ -123,13 +125,20 @@ export class NameTree<Item extends NamedRecord> {
 
   /** The name must be new. The owner's bytes are zeros. */
   add(name: Bytes): Item {
+    return this.addIfNew(name) as Item;
+  }
+
+  addIfNew(name: Bytes): Item | undefined {
     const { space, nameOffset } = this;
-    const ref = space.allocate(nameOffset + prefixedSize(name.length));
+    const sizeBytes = nameOffset + prefixedSize(name.length);
+    const ref = space.allocate(sizeBytes);
     const block = space.heap.blockOf(ref);
     for (let at = 0; at < nameOffset; at += 4) block.view.setInt32(offsetOf(ref) + at, 0);
     block.view.setInt32(offsetOf(ref) + PRIORITY, space.heap.memory.random.int32(), true);
     writePrefixed(block, offsetOf(ref) + nameOffset, name);
-    this.setRoot(this.insert(this.root, ref, name), 1);
+    const root = this.insert(this.root, ref, name);
+    if (root === NO_REF) return void space.free(ref, sizeBytes);
+    this.setRoot(root, 1);
     return this.at(ref);
   }
 
@@ -217,11 +226,16 @@ export class NameTree<Item extends NamedRecord> {
     return skipPrefixed(heap.blockOf(ref), offsetOf(ref) + this.nameOffset) - offsetOf(ref);
   }
 
-  /** This and the next two return the new top of a subtree. */
+  /** This and the next two return the new top of a subtree. This one returns none if the name is taken. */
   private insert(top: Ref, ref: Ref, name: Bytes): Ref {
     if (top === NO_REF) return ref;
-    const side = this.compare(name, top) < 0 ? Side.earlier : Side.later;
-    const child = this.insert(this.childOf(top, side), ref, name);
+    const order = this.compare(name, top);
+    if (order === 0) return NO_REF;
+    const side = sideOf(order);
+    const old = this.childOf(top, side);
+    const child = this.insert(old, ref, name);
+    if (child === NO_REF) return child;
+    if (child === old) return top;
     if (!this.outranks(child, top)) return this.setChild(top, side, child);
     this.setChild(top, side, this.childOf(child, opposite(side)));
     return this.setChild(child, opposite(side), top);
@@ -230,7 +244,7 @@ export class NameTree<Item extends NamedRecord> {
   private replace(top: Ref, name: Bytes, replacement: (ref: Ref) => Ref): Ref {
     const order = this.compare(name, top);
     if (order === 0) return replacement(top);
-    const side = order < 0 ? Side.earlier : Side.later;
+    const side = sideOf(order);
     return this.setChild(top, side, this.replace(this.childOf(top, side), name, replacement));
   }
 

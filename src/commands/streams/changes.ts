@@ -39,10 +39,13 @@ export function openGroup({ args, db }: Call): { stream: StreamValue; group: Gro
 /** Finds or makes a consumer, and notes that it has been seen. */
 export function meetConsumer(call: Call, key: Bytes, group: Group, name: Bytes): Consumer {
   const known = group.consumers.get(name);
-  if (known) {
-    known.seenMs = call.nowMs;
-    return known;
-  }
+  if (!known) return createConsumer(call, key, group, name);
+  known.seenMs = call.nowMs;
+  return known;
+}
+
+/** The name must be new. */
+export function createConsumer(call: Call, key: Bytes, group: Group, name: Bytes): Consumer {
   const consumer = group.addConsumer(name, call.nowMs);
   noteChange(call.db, key, "xgroup-createconsumer");
   if (call.isPropagating) call.propagate(["XGROUP", "CREATECONSUMER", key, group.name, name]);

@@ -6,7 +6,7 @@ import { type Group, UNKNOWN } from "../../types/stream/group.ts";
 import { StreamId } from "../../types/stream/id.ts";
 import { Stream, type StreamValue } from "../../types/stream/index.ts";
 import { checkArgumentLimit, subcommandSyntaxError } from "../subcommand-error.ts";
-import { command, meetConsumer, noGroup, noteChange } from "./changes.ts";
+import { command, createConsumer, noGroup, noteChange } from "./changes.ts";
 import { readCounter, readId, readIdOrEdge } from "./ids.ts";
 
 const NO_KEY = new ReplyError(
@@ -120,7 +120,7 @@ const createconsumer = command({
     const { args, reply } = call;
     const group = groupOf(openStream(call), args);
     const isNew = group.consumers.get(args.at(4)) === undefined;
-    if (isNew) meetConsumer(call, args.at(2), group, args.at(4));
+    if (isNew) createConsumer(call, args.at(2), group, args.at(4));
     reply.flag(isNew);
   },
 });

@@ -179,10 +179,12 @@ export class Node {
   pour(sink: RangeSink): void {
     const { block } = this;
     let { nameAt, valueAt } = this;
-    for (let left = this.pairCount; left > 0; left--) {
-      if (nameAt === 0) valueAt = pourPrefixed(block, valueAt, sink);
-      else nameAt = pourPrefixed(block, nameAt, sink);
-      valueAt = pourPrefixed(block, valueAt, sink);
+    // With one call, V8 has room to inline the whole of it.
+    for (let left = this.pairCount * 2; left > 0; left--) {
+      const isShared = nameAt !== 0 && (left & 1) === 0;
+      const end = pourPrefixed(block, isShared ? nameAt : valueAt, sink);
+      if (isShared) nameAt = end;
+      else valueAt = end;
     }
   }
 

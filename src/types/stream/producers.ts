@@ -93,10 +93,12 @@ class Producer extends NamedRecord {
   /** It replaces any message of this name. */
   append(name: Bytes, id: StreamId): void {
     const { queue, messages } = this;
-    const old = messages.get(name);
-    if (old) this.removeAt(this.indexOf(old));
     queue.reserve(queue.length);
-    const message = messages.add(name);
+    const message = messages.addIfNew(name);
+    if (message === undefined) {
+      this.removeAt(this.indexOf(messages.get(name) as Message));
+      return this.append(name, id);
+    }
     message.number = this.oldestNumber + queue.length;
     message.id = id;
     queue.insert(queue.length);
