@@ -1,17 +1,19 @@
 // Counts and searches among the bits of a byte string, which are numbered as in bits.ts.
 import { byteOfBit, onesIn } from "./bits.ts";
-import { Block, copyBytes, equalBytes } from "./block.ts";
+import { type Block, copyBytes } from "./block.ts";
 import type { Bytes } from "./bytes.ts";
-import { simdKernels } from "./simd/kernels.ts";
+import { type Kernels, simdKernels } from "./simd/kernels.ts";
 import { STRETCH, STRETCH_BYTES, TURN_BYTES } from "./simd/layout.ts";
 
-/** From this many bytes on, a count repays their copying to the kernel. */
+/** From this many bytes on, a scan repays their copying to the kernel. */
 const MIN_SIMD_BYTES = 512;
-/** A search skips stretches with native comparisons. It halves their size from the first of these to the second. */
-const MAX_STRETCH_BYTES = 16384;
-const MIN_STRETCH_BYTES = 256;
-const ALL_ZEROS = new Block(Buffer.alloc(MAX_STRETCH_BYTES, 0));
-const ALL_ONES = new Block(Buffer.alloc(MAX_STRETCH_BYTES, 0xff));
+
+/** Copies as many whole turns of [start, end) to the kernels as fit, and returns their length. */
+function loadStretch(kernels: Kernels, block: Block, start: number, end: number): number {
+  const length = Math.min(end - start, STRETCH_BYTES) & -TURN_BYTES;
+  copyBytes(kernels.block, STRETCH, block, start, length);
+  return length;
+}
 
 /** The ones in [from, to). */
 export function countBits(bits: Bytes, from: number, to: number): number {
@@ -29,8 +31,7 @@ function countInBytes(block: Block, start: number, end: number): number {
   let count = 0;
   let at = start;
   while (kernels !== undefined && end - at >= TURN_BYTES) {
-    const length = Math.min(end - at, STRETCH_BYTES) & -TURN_BYTES;
-    copyBytes(kernels.block, STRETCH, block, at, length);
+    const length = loadStretch(kernels, block, at, end);
     count += kernels.countOnes(length);
     at += length;
   }
@@ -43,31 +44,38 @@ function countInBytes(block: Block, start: number, end: number): number {
 export function findBit(bits: Bytes, bit: number, from: number, to: number): number {
   if (from >= to) return -1;
   const { block, start } = bits;
-  const filler = bit === 1 ? ALL_ZEROS : ALL_ONES;
+  const filler = bit === 1 ? 0 : 0xff;
   const end = byteOfBit(to - 1) + 1;
   let index = byteOfBit(from);
-  let found = (bits.at(index) ^ filler.bytes[0]) & (0xff >>> (from & 7));
+  let found = (bits.at(index) ^ filler) & (0xff >>> (from & 7));
   if (found === 0) {
     index = skipFiller(block, start + index + 1, start + end, filler) - start;
     if (index === end) return -1;
-    found = bits.at(index) ^ filler.bytes[0];
+    found = bits.at(index) ^ filler;
   }
   const position = index * 8 + Math.clz32(found << 24);
   return position < to ? position : -1;
 }
 
-/** The offset of the first byte that is not that of `filler`, or `end`. */
-function skipFiller(block: Block, start: number, end: number, filler: Block): number {
-  const { bytes, view } = block;
-  const word = filler.view.getInt32(0, true);
-  let at = start;
-  for (let length = MAX_STRETCH_BYTES; length >= MIN_STRETCH_BYTES && end - at >= MIN_STRETCH_BYTES; ) {
-    if (view.getInt32(at, true) !== word) break;
-    const isFiller = at + length <= end && equalBytes(block, at, filler, 0, length);
-    if (isFiller) at += length;
-    if (!isFiller || length < MAX_STRETCH_BYTES) length >>= 1;
+/** The offset of the first byte that is not `filler`, or `end`. */
+function skipFiller(block: Block, start: number, end: number, filler: number): number {
+  const word = Math.imul(filler, 0x01010101);
+  // Most searches end soon, and must not pay for a copy.
+  let at = skipWords(block, start, Math.min(start + TURN_BYTES, end), word);
+  const kernels = at === start + TURN_BYTES && end - at >= MIN_SIMD_BYTES ? simdKernels() : undefined;
+  while (kernels !== undefined && end - at >= TURN_BYTES) {
+    const length = loadStretch(kernels, block, at, end);
+    const skipped = kernels.skipFiller(word, length);
+    at += skipped;
+    if (skipped < length) break;
   }
+  at = skipWords(block, at, end, word);
+  while (at < end && block.bytes[at] === filler) at++;
+  return at;
+}
+
+function skipWords({ view }: Block, start: number, end: number, word: number): number {
+  let at = start;
   while (at + 4 <= end && view.getInt32(at, true) === word) at += 4;
-  while (at < end && bytes[at] === (word & 0xff)) at++;
   return at;
 }

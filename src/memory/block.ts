@@ -65,8 +65,15 @@ const WORD_BYTES = 8;
 /** A double keeps its bits unless it is a NaN. */
 export function copyWord(output: DataView, to: number, input: DataView, from: number): void {
   const word = input.getFloat64(from, true);
-  if (Number.isNaN(word)) output.setBigInt64(to, input.getBigInt64(from));
+  if (Number.isNaN(word)) copyHalves(output, to, input, from);
   else output.setFloat64(to, word, true);
+}
+
+/** A view's BigInt methods are calls that allocate. The ranges may overlap. */
+function copyHalves(output: DataView, to: number, input: DataView, from: number): void {
+  const high = input.getInt32(from + 4, true);
+  output.setInt32(to, input.getInt32(from, true), true);
+  output.setInt32(to + 4, high, true);
 }
 
 /** Copies between ranges that do not overlap. */
@@ -108,7 +115,12 @@ export function moveBytes(block: Block, to: number, from: number, length: number
 /** As doubles, the two zeros are equal and no NaN is. */
 function equalWords(left: DataView, leftAt: number, right: DataView, rightAt: number): boolean {
   const word = left.getFloat64(leftAt, true);
-  return word ? word === right.getFloat64(rightAt, true) : left.getBigInt64(leftAt) === right.getBigInt64(rightAt);
+  return word ? word === right.getFloat64(rightAt, true) : equalHalves(left, leftAt, right, rightAt);
+}
+
+function equalHalves(left: DataView, leftAt: number, right: DataView, rightAt: number): boolean {
+  if (left.getInt32(leftAt, true) !== right.getInt32(rightAt, true)) return false;
+  return left.getInt32(leftAt + 4, true) === right.getInt32(rightAt + 4, true);
 }
 
 export function equalBytes(a: Block, aStart: number, b: Block, bStart: number, length: number): boolean {

@@ -10,6 +10,8 @@ export interface Kernels {
   readonly block: Block;
   /** The ones in the first `length` bytes of the stretch. */
   countOnes(length: number): number;
+  /** How many of those bytes, in whole turns, repeat `word`. */
+  skipFiller(word: number, length: number): number;
   /** Raises each register to its counterpart in the stretch, where they take six bits each. */
   mergeRegisters(): void;
   /** Writes the registers to the stretch, in six bits each. */

@@ -3,7 +3,7 @@
 /** Bytes are copied here in stretches that stay in the processor's nearest cache. */
 export const STRETCH = 0;
 export const STRETCH_BYTES = 16_384;
-/** `countOnes` takes a multiple of this many bytes. */
+/** `countOnes` and `skipFiller` take a multiple of this many bytes. */
 export const TURN_BYTES = 256;
 /** A HyperLogLog's registers, a byte each. A kernel may reach a little past the stretch. */
 export const REGISTERS = STRETCH + STRETCH_BYTES + 64;

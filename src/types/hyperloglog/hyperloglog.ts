@@ -20,7 +20,15 @@ import {
   STALE_BIT,
   STALE_OFFSET,
 } from "./format.ts";
-import { EMPTY_SPARSE_BYTES, isIntactSparse, mergeSparse, raiseSparse, tallySparse, writeRun } from "./sparse.ts";
+import {
+  type Bookmark,
+  EMPTY_SPARSE_BYTES,
+  isIntactSparse,
+  mergeSparse,
+  raiseSparse,
+  tallySparse,
+  writeRun,
+} from "./sparse.ts";
 
 const SEED = 0xadc83b19 | 0;
 const LOW_RANK_BITS = 32 - INDEX_BITS;
@@ -63,10 +71,17 @@ export function addElement(string: StringValue, element: Bytes, sparseMaxBytes: 
   return raise(string, low & (REGISTER_COUNT - 1), zeros + 1, sparseMaxBytes);
 }
 
-export function raise(string: StringValue, index: number, rank: number, sparseMaxBytes: number): Outcome {
+export function raise(
+  string: StringValue,
+  index: number,
+  rank: number,
+  sparseMaxBytes: number,
+  bookmark?: Bookmark,
+): Outcome {
   const { cell } = string;
   if (!isDense(string)) {
-    const outcome = cell.large === undefined ? raiseSparse(cell, index, rank, sparseMaxBytes) : Outcome.corrupt;
+    const outcome =
+      cell.large === undefined ? raiseSparse(cell, index, rank, sparseMaxBytes, bookmark) : Outcome.corrupt;
     if (outcome === Outcome.raised) markStale(string);
     if (outcome !== Outcome.needsDense) return outcome;
     if (!makeDense(string)) return Outcome.corrupt;

@@ -114,13 +114,23 @@ export function isIntactSparse({ block, start, end }: Bytes): boolean {
   return before === 0 && at === end;
 }
 
+/** A run at which a search can start, while registers are raised in rising order: its offset, and its first register. */
+export class Bookmark {
+  offset = HEADER_BYTES;
+  index = 0;
+}
+
 /** Raises a register of the packed string in `cell`, which may grow to `maxBytes`. */
-export function raiseSparse(cell: Cell, index: number, rank: number, maxBytes: number): Outcome {
+export function raiseSparse(cell: Cell, index: number, rank: number, maxBytes: number, bookmark?: Bookmark): Outcome {
   if (rank > MAX_VALUE) return Outcome.needsDense;
   const { block, start, end, length } = cell.packed;
   const { bytes } = block;
-  skipTowards(index, block, start + HEADER_BYTES, end);
+  skipTowards(index - (bookmark?.index ?? 0), block, start + (bookmark?.offset ?? HEADER_BYTES), end);
   let { at, before } = nearby;
+  if (bookmark !== undefined) {
+    bookmark.offset = at - start;
+    bookmark.index = index - before;
+  }
   let previous = at;
   let span = 0;
   for (; at < end; at += runBytes(bytes[at])) {
@@ -132,6 +142,10 @@ export function raiseSparse(cell: Cell, index: number, rank: number, maxBytes: n
   if (at >= end || at + runBytes(bytes[at]) > end) return Outcome.corrupt;
   const value = VALUE_OF[bytes[at]];
   if (value >= rank) return Outcome.unchanged;
+  // The run before it is needed too, and lies behind the bookmark.
+  if (bookmark !== undefined && previous === at && bookmark.index > 0) {
+    return raiseSparse(cell, index, rank, maxBytes, Object.assign(bookmark, new Bookmark()));
+  }
 
   let newBytes = writeRun(replacement.bytes, 0, value, before);
   newBytes = writeRun(replacement.bytes, newBytes, rank, 1);

@@ -5,7 +5,7 @@ import { estimate } from "./estimate.ts";
 import { REGISTER_COUNT, REGISTER_VALUES } from "./format.ts";
 import { isDense, markStale, mergeInto, raise, storeDense } from "./hyperloglog.ts";
 import { RegisterSet } from "./register-set.ts";
-import { mergeSparse } from "./sparse.ts";
+import { Bookmark, mergeSparse } from "./sparse.ts";
 
 /** The highest registers of several values. While all are sparse, it visits only the registers that they raised. */
 export class Union {
@@ -45,8 +45,9 @@ export class Union {
     const { registers, raised, unpacked } = this;
     if (unpacked !== undefined) storeDense(string, unpacked);
     else {
+      const bookmark = new Bookmark();
       for (let index = raised.next(0); index < REGISTER_COUNT; index = raised.next(index + 1)) {
-        raise(string, index, registers[index], sparseMaxBytes);
+        raise(string, index, registers[index], sparseMaxBytes, bookmark);
       }
     }
     markStale(string);

@@ -4,7 +4,8 @@ import fc from "fast-check";
 import { allocateBlock } from "../../../src/memory/block.ts";
 import { Bytes } from "../../../src/memory/bytes.ts";
 import { Murmur64 } from "../../../src/memory/murmur.ts";
-import { addElement, initialise, recount } from "../../../src/types/hyperloglog/hyperloglog.ts";
+import { addElement, initialise, raise, recount } from "../../../src/types/hyperloglog/hyperloglog.ts";
+import { Bookmark } from "../../../src/types/hyperloglog/sparse.ts";
 import { Str } from "../../../src/types/string.ts";
 import { ManualEngine } from "../../support/manual-engine.ts";
 import { recordPropagation } from "../../support/propagation.ts";
@@ -79,6 +80,31 @@ test("any bytes behind the header get a count or an error, and harm no neighbour
       assert.equal(server.raw("MGET", "next", "out"), "*2\r\n$9\r\nuntouched\r\n$-1\r\n");
     }),
     { seed: 1, numRuns: 150 },
+  );
+});
+
+test("registers that are raised from a bookmark are spelled as those that are raised alone", () => {
+  const db = new ManualEngine().engine.keyspace.databases[0];
+  const registers = (span) =>
+    fc.uniqueArray(fc.tuple(fc.nat(span), fc.integer({ min: 1, max: 2 })), {
+      selector: ([index]) => index,
+      maxLength: 80,
+      size: "max",
+    });
+  const merges = fc.constantFrom(30, 200, 16_383).chain((span) => fc.array(registers(span), { maxLength: 4 }));
+  fc.assert(
+    fc.property(merges, (rounds) => {
+      const [alone, marked] = [db.draft(Str), db.draft(Str)];
+      for (const string of [alone, marked]) initialise(string);
+      for (const round of rounds) {
+        const bookmark = new Bookmark();
+        for (const [index, rank] of round.sort(([a], [b]) => a - b))
+          assert.equal(raise(marked, index, rank, 3000, bookmark), raise(alone, index, rank, 3000));
+        assert.equal(String(marked.bytes), String(alone.bytes));
+      }
+      db.keyspace.entries.settle(0, undefined);
+    }),
+    { seed: 1, numRuns: 300 },
   );
 });
 

@@ -31,6 +31,24 @@ export function countOnes(length: i32): i32 {
   return sumOfLanes(sums);
 }
 
+function differing4(at: i32, filler: v128): v128 {
+  return v128.or(
+    v128.or(v128.xor(v128.load(at), filler), v128.xor(v128.load(at, 16), filler)),
+    v128.or(v128.xor(v128.load(at, 32), filler), v128.xor(v128.load(at, 48), filler)),
+  );
+}
+
+export function skipFiller(word: i32, length: i32): i32 {
+  const filler = i32x4.splat(word);
+  let at = STRETCH;
+  for (; at < STRETCH + length; at += TURN_BYTES) {
+    const front = v128.or(inline.always(differing4(at, filler)), inline.always(differing4(at + 64, filler)));
+    const back = v128.or(inline.always(differing4(at + 128, filler)), inline.always(differing4(at + 192, filler)));
+    if (v128.any_true(v128.or(front, back))) break;
+  }
+  return at - STRETCH;
+}
+
 export function mergeRegisters(): void {
   const overlapped = i8x16(0, 1, 1, 2, 3, 4, 4, 5, 6, 7, 7, 8, 9, 10, 10, 11);
   const aligning = i16x8(16, 1, 16, 1, 16, 1, 16, 1);
