@@ -16,7 +16,7 @@ import { Holes, type Page, Slab } from "./slab.ts";
  * glibc gives a freed buffer back to the system only if it had a mapping of its own. The size from which it gets one
  * creeps up as a process frees buffers, but never past 32 MiB.
  */
-const SLAB_BYTES = 33 * 1024 * 1024;
+export const SLAB_BYTES = 33 * 1024 * 1024;
 /**
  * A slab that is being emptied is there twice, and a dropped one stays until a collection. So under a memory limit only
  * the start of each is used, up to this share of the limit. The rest is never touched, and takes no memory.

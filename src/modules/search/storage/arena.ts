@@ -1,11 +1,15 @@
 import { allocateBuffer, type Block } from "../../../memory/block.ts";
 import { Heap, type HeapOwner, offsetOf, type Ref } from "../../../memory/heap.ts";
 import type { Memory } from "../../../memory/memory.ts";
+import { SLAB_BYTES } from "../../../memory/pool.ts";
+
+/** A larger array is the start of a slab of its own. It can grow there, and leaves no gap in the C allocator. */
+const OWN_SLAB_BYTES = 1024 * 1024;
 
 export type Numbers = Int32Array | Float64Array | Float32Array | Uint8Array;
 
 export interface NumbersKind<Items extends Numbers> {
-  new (buffer: ArrayBuffer): Items;
+  new (buffer: ArrayBuffer, byteOffset: number, length: number): Items;
   readonly BYTES_PER_ELEMENT: number;
 }
 
@@ -55,14 +59,24 @@ export class Arena implements HeapOwner {
 
   /** An array of zeros. */
   numbers<Items extends Numbers>(kind: NumbersKind<Items>, length: number): Items {
-    const items = new kind(allocateBuffer(length * kind.BYTES_PER_ELEMENT));
+    const sizeBytes = length * kind.BYTES_PER_ELEMENT;
+    const items = new kind(
+      allocateBuffer(sizeBytes > OWN_SLAB_BYTES ? Math.max(sizeBytes, SLAB_BYTES) : sizeBytes),
+      0,
+      length,
+    );
     this.heap.charge(items.byteLength);
     return items;
   }
 
-  /** A copy of another length, which takes the place of `items`. */
+  /** The same items at another length, which take the place of `items`. */
   resized<Items extends Numbers>(items: Items, length: number): Items {
-    const copy = this.numbers(items.constructor as NumbersKind<Items>, length);
+    const kind = items.constructor as NumbersKind<Items>;
+    if (length >= items.length && length * kind.BYTES_PER_ELEMENT <= items.buffer.byteLength) {
+      this.heap.charge((length - items.length) * kind.BYTES_PER_ELEMENT);
+      return new kind(items.buffer as ArrayBuffer, 0, length);
+    }
+    const copy = this.numbers(kind, length);
     copy.set(length < items.length ? items.subarray(0, length) : items);
     this.discard(items);
     return copy;

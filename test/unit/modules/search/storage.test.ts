@@ -88,3 +88,15 @@ test("a vocabulary walks the names with a prefix in order, after removals and co
   });
   fc.assert(check, RUNS);
 });
+
+test("a large array keeps its items, gains only zeros and is counted exactly, as it grows and shrinks", () => {
+  const arena = new Arena(newMemory());
+  let items = arena.numbers(Int32Array, 1000).fill(7);
+  for (const length of [300_000, 400_000, 350_000, 500_000, 9_000_000, 10]) {
+    const keptCount = Math.min(items.length, length);
+    items = arena.resized(items, length);
+    assert.deepEqual([items.length, arena.usedBytes], [length, length * 4]);
+    assert.deepEqual([items.lastIndexOf(7), items.indexOf(0)], [keptCount - 1, length > keptCount ? keptCount : -1]);
+    items.fill(7);
+  }
+});
