@@ -3,7 +3,7 @@
 import { readFileSync, rmSync } from "node:fs";
 import { dirname, resolve, sep } from "node:path";
 import { rolldown } from "rolldown";
-import { deferImports, FEATURES } from "./build-engine.js";
+import { deferImports } from "./build-engine.js";
 
 const OUTPUT = "dist/browser";
 const browser = (name) => resolve("src/browser", name);
@@ -79,34 +79,16 @@ function withoutHelp(source, id) {
   return id.includes(`${sep}search${sep}`) ? source : source.replace(summary, '$1 "",\n');
 }
 
-/** Gives the list of features without its commands' documentation, and that by command. */
-function splitOffDocs(source) {
-  const docs = {};
-  const features = source.replace(/(?<=deferredFeature\(JSON\.parse\()"(?:[^"\\]|\\.)*"/g, (literal) => {
-    const outline = JSON.parse(JSON.parse(literal));
-    for (const command of outline.commands) {
-      const { summary, since, complexity, arguments: syntax, ...data } = command.data;
-      docs[data.name] = { summary, since, complexity, arguments: syntax };
-      // The look-ahead finds members by the syntax.
-      command.data = /member|field/.test(syntax) ? { ...data, arguments: syntax } : data;
-    }
-    return quote(quote(outline));
-  });
-  return { features, docs };
-}
-
 /** No gate stands before the methods of the embedding API, so what they use is in the first load. These fetch first. */
 const FETCHING = ["src/embed/copy.ts", "src/embed/contents.ts"].map((path) => resolve(path));
 const canDefer = (id) => !id.startsWith(resolve("src/embed") + sep) || FETCHING.includes(id);
 
-export async function buildBrowser(outlinedFeatures) {
-  const { features, docs } = splitOffDocs(outlinedFeatures);
+export async function buildBrowser(sources) {
   const bundle = await rolldown({
     input: { index: "src/index.ts" },
     platform: "browser",
     preserveEntrySignatures: "allow-extension",
     transform: {
-      define: { DOCS_BY_COMMAND: quote(docs) },
       inject: { Buffer: [browser("globals.ts"), "Buffer"], process: [browser("globals.ts"), "process"] },
     },
     plugins: [
@@ -117,7 +99,7 @@ export async function buildBrowser(outlinedFeatures) {
           handler(id) {
             if (id.includes("node_modules")) return null;
             if (STAND_INS.has(id)) return `export * from ${quote(STAND_INS.get(id))};`;
-            const source = withoutNode(id === FEATURES ? features : readFileSync(id, "utf8"), id);
+            const source = withoutNode(sources.get(id) ?? readFileSync(id, "utf8"), id);
             return withoutHelp(withParts(canDefer(id) ? deferImports(source) : source), id);
           },
         },

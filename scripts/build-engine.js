@@ -9,8 +9,9 @@ import { build, transform } from "esbuild";
 import { rolldown } from "rolldown";
 import { writeNames } from "./build-names.js";
 
-export const FEATURES = resolve("src/features.ts");
+const FEATURES = resolve("src/features.ts");
 const DEFERRED = resolve("src/engine/deferred-feature.ts");
+const DOCS = resolve("src/engine/deferred-docs.ts");
 const PARTS = "dist/parts";
 
 const OUTLINER = `
@@ -49,7 +50,18 @@ function standInFor(name, path, all) {
   ].join("\n");
 }
 
-export async function featuresWithOutlines() {
+function docsSource(features) {
+  const docs = features
+    .flatMap(({ commands = [] }) => commands)
+    .map(({ declaration: { name, summary, since, complexity, arguments: syntax } }) => [
+      name,
+      { summary, since, complexity, arguments: syntax },
+    ]);
+  return `export const docsByCommand = JSON.parse(${quote(quote(Object.fromEntries(docs)))});`;
+}
+
+/** By path, the sources that the bundles have in place of the written ones. */
+export async function outlinedSources() {
   let source = readFileSync(FEATURES, "utf8");
   const deferred = [...source.matchAll(/onFirstUse\((\w+)/g)].map(([, name]) => {
     const [line, path] = new RegExp(`import { ${name} } from "(.*)";`).exec(source);
@@ -66,7 +78,10 @@ export async function featuresWithOutlines() {
     const standIn = standInFor(name, path, all);
     source = source.replace(line, () => standIn);
   }
-  return `import { deferredFeature } from ${quote(DEFERRED)};\n${source}`;
+  return new Map([
+    [FEATURES, `import { deferredFeature } from ${quote(DEFERRED)};\n${source}`],
+    [DOCS, docsSource(deferred.map(({ name }) => all[name]))],
+  ]);
 }
 
 /** Has each `import * as name from "…"; // on first use` load its file when one of its names is first read. */
@@ -122,7 +137,7 @@ function withSharedParts(code, fileName, buildId) {
     ${shared}`;
 }
 
-export async function buildEngine(features, input) {
+export async function buildEngine(sources, input) {
   const bundle = await rolldown({
     input,
     platform: "node",
@@ -131,7 +146,7 @@ export async function buildEngine(features, input) {
         name: "outlines",
         // The console has a bundle of its own, with its page inside.
         resolveId: { filter: { id: /console\/main\.ts$/ }, handler: () => ({ id: "../console.cjs", external: true }) },
-        load: (id) => (id === FEATURES ? features : null),
+        load: (id) => sources.get(id) ?? null,
         transform: { filter: { code: "// on first use" }, handler: deferImports },
       },
     ],

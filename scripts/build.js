@@ -2,7 +2,7 @@
 
 import { build } from "esbuild";
 import { buildBrowser } from "./build-browser.js";
-import { buildEngine, featuresWithOutlines } from "./build-engine.js";
+import { buildEngine, outlinedSources } from "./build-engine.js";
 import { buildEntries, RUNNER_SOURCES } from "./build-entries.js";
 import { buildKernels } from "./build-kernels.js";
 import { buildTools } from "./build-tools.js";
@@ -11,12 +11,12 @@ import { buildTypes } from "./build-types.js";
 const LIBRARIES = { index: "src/index.ts", recipes: "src/recipes/index.ts", testing: "src/testing/index.ts" };
 
 await buildKernels();
-const features = await featuresWithOutlines();
+const sources = await outlinedSources();
 
 const common = { bundle: true, platform: "node", target: "node20.19", outdir: "dist", outExtension: { ".js": ".cjs" } };
 await Promise.all([
-  buildBrowser(features),
-  buildEngine(features, {
+  buildBrowser(sources),
+  buildEngine(sources, {
     index: LIBRARIES.index,
     testing: LIBRARIES.testing,
     server: "src/bin/server.ts",

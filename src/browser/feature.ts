@@ -5,7 +5,6 @@ import type { Engine } from "../engine/engine.ts";
 import type { Feature } from "../engine/feature.ts";
 import { type Gate, GateOrder, POSTPONE } from "../engine/gate.ts";
 import { dir } from "../persistence/settings.ts";
-import * as docs from "./command-docs.ts"; // on first use
 import { fetchParts, hasAllParts, MissingPartError, type Part } from "./parts.ts";
 
 /** Besides scripts, these can run any command, read its arguments or meet any type. */
@@ -37,7 +36,8 @@ class CodeGate implements Gate {
   }
 
   /** Undefined stands for all parts. */
-  private missingFor({ name, group }: Command): Part[] | undefined {
+  private missingFor(command: Command): Part[] | undefined {
+    const { name, group } = command;
     const { catalog, dispatcher } = this.engine;
     const hasAll = hasAllParts();
     if (!hasAll && (group === "scripting" || REACHES_ANYTHING.test(name))) return undefined;
@@ -46,7 +46,7 @@ class CodeGate implements Gate {
       catalog.features.flatMap((feature) => feature.commands?.map(({ name }) => [name, feature]) ?? []),
     );
     try {
-      if (hasAll || READS_DOCS.test(name)) docs.completeDeclarations(catalog.commands);
+      if (READS_DOCS.test(name)) command.docs();
       featuresByCommand.get(name)?.load?.();
       return [];
     } catch (error) {

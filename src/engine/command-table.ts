@@ -158,9 +158,10 @@ function helpFor(container: Command): Command {
       flags: ["loading", "stale"],
       run({ reply }) {
         const lines = [`${container.name.toUpperCase()} <subcommand> [<arg> [value] [opt] ...]. Subcommands are:`];
-        for (const { lastWord, declaration } of container.subcommands ?? []) {
-          lines.push(`${lastWord.toUpperCase()} ${declaration.arguments ?? ""}`.trim());
-          lines.push(`    ${declaration.summary}`);
+        for (const subcommand of container.subcommands ?? []) {
+          const docs = subcommand.docs();
+          lines.push(`${subcommand.lastWord.toUpperCase()} ${docs.arguments ?? ""}`.trim());
+          lines.push(`    ${docs.summary}`);
         }
         reply.array(lines.length);
         for (const line of lines) reply.status(line);

@@ -1,5 +1,6 @@
 import type { Args } from "../protocol/args.ts";
 import type { Call } from "./call.ts";
+import * as deferred from "./deferred-docs.ts"; // on first use
 import { type KeySpec, type KeyVisitor, visitKeys } from "./key-spec.ts";
 import type { Reach } from "./look-ahead.ts";
 
@@ -78,6 +79,8 @@ export interface CommandDeclaration {
   run: Handler;
 }
 
+export type CommandDocs = Pick<CommandDeclaration, "summary" | "since" | "complexity" | "arguments">;
+
 let commandCount = 0;
 
 export class Command {
@@ -142,6 +145,11 @@ export class Command {
     if (this.has(Flag.pubsub)) categories.add("pubsub");
     if (this.has(Flag.blocking)) categories.add("blocking");
     return categories.add(this.has(Flag.fast) ? "fast" : "slow");
+  }
+
+  /** The declaration of a deferred feature's command lacks them. */
+  docs(): CommandDocs {
+    return deferred.docsByCommand[this.name] ?? this.declaration;
   }
 
   has(flag: number): boolean {

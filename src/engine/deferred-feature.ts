@@ -8,7 +8,7 @@ import type { RdbForm } from "../types/codec.ts";
 import { Command, type CommandDeclaration } from "./command.ts";
 import type { Engine } from "./engine.ts";
 import type { DebugCommand, Feature, InfoFields } from "./feature.ts";
-import { keySpec } from "./key-spec.ts";
+import { type KeySpec, keySpec } from "./key-spec.ts";
 
 /** A declaration's plain data, and the names of its functions. */
 interface Sketch {
@@ -16,9 +16,17 @@ interface Sketch {
   readonly functions: readonly string[];
 }
 
-/** All of a feature that is plain data. */
+/** What many commands of a feature have alike. */
+interface Traits extends Sketch {
+  readonly group: string;
+  readonly category: string | undefined;
+}
+
+/** All of a feature that is plain data, but for its commands' documentation. Every start reads it, so it is kept short. */
 export interface Outline {
-  readonly commands: readonly (Sketch & { readonly group: string; readonly category: string | undefined })[];
+  readonly traits: readonly Traits[];
+  /** For each: the index of its traits, and the rest of its declaration. */
+  readonly commands: readonly [number, Partial<CommandDeclaration>][];
   readonly debugCommands: readonly Sketch[];
   readonly forms: readonly RdbForm[];
   /** The fields of INFO that are zero until it is used. */
@@ -58,12 +66,17 @@ export function outlineOf(feature: Feature, unused: Engine): Outline {
   const { commands = [], debugCommands = [], types = [], savedStates = [], info = {}, module } = feature;
   const zeros = (fields: InfoFields): InfoFields =>
     Object.fromEntries(Object.entries(fields).filter(([, value]) => value === 0 || value === "0B"));
+  const traits: string[] = [];
+  const rows = commands.map(({ declaration, group, familyCategory }): Outline["commands"][number] => {
+    const { name, arity, event, summary, since, complexity, arguments: syntax = "", ...common } = declaration;
+    const text = JSON.stringify({ ...sketchOf(common), group, category: familyCategory });
+    if (!traits.includes(text)) traits.push(text);
+    // The look-ahead finds members by the syntax.
+    return [traits.indexOf(text), { name, arity, event, arguments: /member|field/.test(syntax) ? syntax : undefined }];
+  });
   return {
-    commands: commands.map((each) => ({
-      ...sketchOf(each.declaration),
-      group: each.group,
-      category: each.familyCategory,
-    })),
+    traits: traits.map((text) => JSON.parse(text)),
+    commands: rows,
     debugCommands: debugCommands.map(sketchOf),
     forms: [...types.flatMap(({ codec }) => codec.forms), ...savedStates.map(({ name }) => name)],
     info: Object.fromEntries(Object.entries(info).map(([section, fieldsOf]) => [section, zeros(fieldsOf(unused))])),
@@ -80,11 +93,18 @@ export function deferredFeature(outline: Outline, settings: readonly Setting[], 
     for (const [index, command] of commands.entries()) command.run = whole.commands[index].run;
     return whole;
   };
-  const commands = outline.commands.map((sketch, index) => {
-    const declaration = filledIn<CommandDeclaration>(sketch, () => load().commands[index].declaration);
+  for (const { data } of outline.traits) {
     // JSON drops what is undefined, which would give the look-ahead specs of a second shape.
-    declaration.keys &&= declaration.keys.map((spec) => keySpec(spec.flags, spec.index, spec));
-    return new Command(declaration, sketch.group, sketch.category);
+    data.keys &&= (data.keys as KeySpec[]).map((spec) => keySpec(spec.flags, spec.index, spec));
+  }
+  const commands = outline.commands.map((row, index) => {
+    const { data, functions, group, category } = outline.traits[row[0]];
+    const sketch = { data: Object.assign(row[1], data), functions };
+    return new Command(
+      filledIn<CommandDeclaration>(sketch, () => load().commands[index].declaration),
+      group,
+      category,
+    );
   });
   const feature: Feature = {
     commands,

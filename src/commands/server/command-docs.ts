@@ -41,31 +41,30 @@ const HELP_RELEASES = new Map<string, string>([
 ]);
 
 /** Containers and their HELP are not declared. A container is as old as its oldest subcommand. */
-function firstRelease(
-  { name, lastWord, declaration, subcommands = [] }: Command,
-  containerSince?: string,
-): string | undefined {
+function firstRelease(command: Command, containerSince?: string): string | undefined {
+  const { name, lastWord, subcommands = [] } = command;
   if (lastWord === "help") return HELP_RELEASES.get(name) ?? containerSince;
-  const releases = subcommands.flatMap((subcommand) => subcommand.declaration.since ?? []);
-  return declaration.since ?? releases.sort()[0];
+  const releases = subcommands.flatMap((subcommand) => subcommand.docs().since ?? []);
+  return command.docs().since ?? releases.sort()[0];
 }
 
 /** The reply of COMMAND DOCS. */
 export function writeCommandDocs(reply: Reply, commands: readonly Command[], containerSince?: string): void {
   reply.map(commands.length);
   for (const command of commands) {
-    const { name, group, declaration, keys, subcommands } = command;
+    const { name, group, keys, subcommands } = command;
+    const docs = command.docs();
     const since = firstRelease(command, containerSince);
-    const syntax = declaration.arguments;
+    const syntax = docs.arguments;
     let keyCount = 0;
     const nextKeySpec = (): number | undefined => (keys.length > 0 ? Math.min(keyCount++, keys.length - 1) : undefined);
     reply.text(name);
     writeFields(reply, {
-      summary: declaration.summary,
+      summary: docs.summary,
       since,
       group,
       complexity:
-        declaration.complexity ??
+        docs.complexity ??
         (subcommands ? "Depends on the subcommand" : command.lastWord === "help" ? "O(1)" : undefined),
       arguments: syntax ? () => writeArguments(reply, parseSyntax(syntax), nextKeySpec) : undefined,
       subcommands: subcommands && (() => writeCommandDocs(reply, subcommands, since)),
