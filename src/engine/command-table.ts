@@ -25,26 +25,25 @@ export class CommandTable {
   readonly commands: Command[] = [];
   /** By full name, subcommands too. */
   readonly byName = new Map<string, Command>();
+  /** One more than the highest command id. */
+  idCount = 0;
   private readonly recent = new Array<Spelling | undefined>(1 << RECENT_BITS).fill(undefined);
   private readonly slots = new Array<Command | undefined>(SLOT_COUNT).fill(undefined);
 
   constructor(declared: readonly Command[]) {
-    const containerNames = new Set(declared.flatMap(({ name }) => (name.includes("|") ? name.split("|", 1) : [])));
-    for (const command of declared) {
-      if (command.name.includes("|")) continue;
+    const subcommands = declared.filter(({ name }) => name.includes("|"));
+    const containerNames = new Set(subcommands.map(containerNameOf));
+    // Unlike `for of`, this allocates nothing in code that runs once.
+    declared.forEach((command) => {
+      if (command.name.includes("|")) return;
       // Tables share declared commands, but each has its own subcommands.
       const { declaration, group, familyCategory } = command;
       this.addTopLevel(containerNames.has(command.name) ? new Command(declaration, group, familyCategory) : command);
+    });
+    for (const command of subcommands) this.addSubcommand(command);
+    for (const container of this.commands.filter((command) => command.subcommands)) {
+      if (!this.byName.has(`${container.name}|help`)) this.addSubcommand(helpFor(container));
     }
-    for (const command of declared) if (command.name.includes("|")) this.addSubcommand(command);
-    for (const container of this.commands) {
-      if (container.subcommands && !this.byName.has(`${container.name}|help`)) this.addSubcommand(helpFor(container));
-    }
-  }
-
-  /** One more than the highest command id. */
-  get idCount(): number {
-    return Math.max(...Array.from(this.byName.values(), (command) => command.id)) + 1;
   }
 
   find(name: Bytes): Command | undefined {
@@ -118,17 +117,21 @@ export class CommandTable {
   }
 
   private addSubcommand(command: Command): void {
-    const [name] = command.name.split("|");
+    const name = containerNameOf(command);
     const container = this.byName.get(name) ?? this.addTopLevel(containerFor(name, command.group));
-    container.subcommands = [...(container.subcommands ?? []), command];
+    container.subcommands ??= [];
+    container.subcommands.push(command);
     this.register(command);
   }
 
   private register(command: Command): void {
     if (this.byName.has(command.name)) throw new Error(`the command ${command.name} is declared twice`);
     this.byName.set(command.name, command);
+    this.idCount = Math.max(this.idCount, command.id + 1);
   }
 }
+
+const containerNameOf = ({ name }: Command): string => name.slice(0, name.indexOf("|"));
 
 function containerFor(name: string, group: string): Command {
   const run = (): never => {
