@@ -76,6 +76,8 @@ async function manyClients({ start, scaled }: Context): Promise<Record<string, n
     cpuMsOf(server, async () => {
       for (let left = POLL_COUNT; left > 0; left--) await Promise.all([client.call(...command), sleep(POLL_MS)]);
     });
+  // V8 is still compiling and collecting after the connections.
+  await polling("PING");
   const idle = await polling("PING");
   return {
     "connecting, CPU ms": connecting,

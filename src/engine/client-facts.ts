@@ -2,7 +2,12 @@ import type { Client } from "./client.ts";
 import type { ClientFacts, ClientType } from "./feature.ts";
 
 export function factsOf(client: Client): ClientFacts[] {
-  return client.engine.catalog.features.flatMap((feature) => feature.describeClient?.(client) ?? []);
+  const all: ClientFacts[] = [];
+  for (const feature of client.engine.catalog.features) {
+    const facts = feature.describeClient?.(client);
+    if (facts !== undefined) all.push(facts);
+  }
+  return all;
 }
 
 export function clientType(client: Client): ClientType {

@@ -8,16 +8,14 @@ import { encodedBytes } from "../server/command-log.ts";
 export const FLAG_ORDER = "OgSoMPxbtRBdcuAUreTI";
 
 function flagsOf(client: Client, facts: readonly ClientFacts[]): string {
-  const own = {
-    x: client.transaction !== undefined,
-    b: client.waiter !== undefined || client.isPostponed,
-    d: client.engine.transactions.watches.get(client)?.isBroken,
-    c: client.isClosing,
-    e: !client.isEvictable,
-  };
-  const letters = Object.entries(own).flatMap(([letter, isSet]) => (isSet ? letter : []));
-  letters.push(...facts.flatMap(({ flags = "" }) => [...flags]));
-  return letters.sort((a, b) => FLAG_ORDER.indexOf(a) - FLAG_ORDER.indexOf(b)).join("") || "N";
+  let letters = "";
+  if (client.transaction !== undefined) letters += "x";
+  if (client.waiter !== undefined || client.isPostponed) letters += "b";
+  if (client.engine.transactions.watches.get(client)?.isBroken) letters += "d";
+  if (client.isClosing) letters += "c";
+  if (!client.isEvictable) letters += "e";
+  for (const { flags = "" } of facts) letters += flags;
+  return [...letters].sort((a, b) => FLAG_ORDER.indexOf(a) - FLAG_ORDER.indexOf(b)).join("") || "N";
 }
 
 /** The fields of a client's line in CLIENT LIST, in Redis's order. */
@@ -69,7 +67,8 @@ export function clientFields(client: Client): InfoFields {
 
 /** A client's line in CLIENT LIST, without its end. */
 export function describeClient(client: Client): string {
-  return Object.entries(clientFields(client))
-    .map(([name, value]) => `${name}=${value}`)
-    .join(" ");
+  const fields = clientFields(client);
+  const words: string[] = [];
+  for (const name in fields) words.push(`${name}=${fields[name]}`);
+  return words.join(" ");
 }
