@@ -9,11 +9,18 @@ const WORD_BYTES = 4;
 const BRACE_MARK = 0x10000;
 
 /** CRC-16/XMODEM. Row `n` has what a byte contributes when `n` more follow it, so that a word takes one step. */
-const CRC_TABLE = new Uint16Array(WORD_BYTES * 256);
-for (let at = 0; at < CRC_TABLE.length; at++) {
-  let crc = at < 256 ? at << 8 : CRC_TABLE[at - 256];
-  for (let bit = 0; bit < 8; bit++) crc = crc & 0x8000 ? (crc << 1) ^ 0x1021 : crc << 1;
-  CRC_TABLE[at] = crc;
+const CRC_TABLE = makeCrcTable();
+
+/** At the top level, these loops would have V8 compile the whole bundle's set-up code, which takes 5 ms. */
+function makeCrcTable(): Uint16Array {
+  const table = new Uint16Array(WORD_BYTES * 256);
+  for (let byte = 0; byte < 256; byte++) {
+    let crc = byte << 8;
+    for (let bit = 0; bit < 8; bit++) crc = crc & 0x8000 ? (crc << 1) ^ 0x1021 : crc << 1;
+    table[byte] = crc;
+  }
+  for (let at = 256; at < table.length; at++) table[at] = (table[at - 256] << 8) ^ table[table[at - 256] >>> 8];
+  return table;
 }
 
 /** The cluster slot of a key: that of its first `{tag}` if the tag is not empty, or else of the whole key. */
