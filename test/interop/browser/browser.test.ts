@@ -205,6 +205,20 @@ describe("in a page", () => {
     assert.deepEqual(results, ["CommandError", { list: ["a"] }]);
   });
 
+  test("long bitmaps and dense HyperLogLogs are counted", async () => {
+    const results = await page.evaluate(async () => {
+      const db = await merzdb.open();
+      await db.call("SETBIT", "bits", 400_003, 1);
+      const numbers = (first) => Array.from({ length: 9000 }, (_, at) => first + at);
+      await db.call("PFADD", "a", ...numbers(0));
+      await db.call("PFADD", "b", ...numbers(5000));
+      await db.call("PFMERGE", "both", "a", "b");
+      return [await db.call("BITCOUNT", "bits"), await db.call("BITPOS", "bits", 1), await db.call("PFCOUNT", "both")];
+    });
+    // The estimate is Redis's for these elements.
+    assert.deepEqual(results, [1, 400_003, 13_960]);
+  });
+
   test("DEBUG SLEEP waits", async () => {
     const [reply, elapsedMs] = await page.evaluate(async () => {
       const db = await merzdb.open({ config: { "enable-debug-command": "yes" } });
