@@ -175,7 +175,8 @@ export class Slots implements Tenant {
     if (capacity === 0) return copy;
     copy.isShared = neededBytes <= Math.min(MAX_SHARED_BYTES, (this.stride << this.shift) >> 1);
     if (copy.isShared) {
-      copy.sizeBytes = 2 ** (32 - Math.clz32(neededBytes - 1));
+      // `**` would give a boxed double, and V8 would discard all code that uses the counters that it reached.
+      copy.sizeBytes = 1 << (32 - Math.clz32(neededBytes - 1));
       copy.regions = [SharedArenas.of(memory).take(copy.sizeBytes, copy)];
       copy.capacity = Math.floor(copy.sizeBytes / this.stride);
     } else copy.extend(capacity);
