@@ -1,7 +1,7 @@
 import type { Call } from "../../engine/call.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import { SYNTAX_ERROR } from "../../protocol/errors.ts";
-import { exactCount, type Group } from "../../types/stream/group.ts";
+import { exactCount, type Group, NO_OWNER } from "../../types/stream/group.ts";
 import { MIN_ID, StreamId } from "../../types/stream/id.ts";
 import { Stream } from "../../types/stream/index.ts";
 import { command, NO_NAME, noKeyOrGroup } from "./changes.ts";
@@ -55,16 +55,23 @@ function list(call: Call): void {
   call.noteWork(minIdleMs > 0 ? walked.size : Math.min(walked.size, limit));
   const begun = reply.begin();
   let count = 0;
+  // Neighbours mostly have one owner.
+  let ownerNumber = NO_OWNER;
+  let ownerName = NO_NAME;
   for (let hasMore = walked.seek(id); hasMore && count < limit; hasMore = walked.next()) {
     if (walked.readId(id).compare(end) > 0) break;
     if (walked !== pending) pending.find(id);
-    const { owner } = group;
+    if (pending.ownerNumber !== ownerNumber) {
+      ownerNumber = pending.ownerNumber;
+      ownerName = group.owner?.name ?? NO_NAME;
+    }
+    const isOwned = ownerNumber !== NO_OWNER;
     const idleMs = Math.max(nowMs - pending.deliveredMs, 0);
-    if (owner && idleMs < minIdleMs) continue;
+    if (isOwned && idleMs < minIdleMs) continue;
     reply.array(4);
     reply.bulk(id.format());
-    reply.bulk(owner?.name ?? NO_NAME);
-    reply.integer(owner ? idleMs : -1);
+    reply.bulk(ownerName);
+    reply.integer(isOwned ? idleMs : -1);
     reply.integer(exactCount(pending.deliveryCount));
     count++;
   }

@@ -15,6 +15,8 @@ export class EntryCursor {
   nodeIndex = 0;
   slot = 0;
   private direction = 1;
+  /** Of the open node. */
+  private slotCount = 0;
   private readonly name = new Bytes();
   private readonly value = new Bytes();
 
@@ -24,10 +26,9 @@ export class EntryCursor {
   seek(id: StreamId, direction: 1 | -1): this {
     this.direction = direction;
     if (this.nodes.count === 0) return this;
-    this.nodeIndex = this.nodes.indexFor(id);
-    const node = this.node.open(this.nodes, this.nodeIndex);
-    const guess = this.nodes.guessIn(this.nodeIndex, id, node.slotCount);
-    if (direction < 0) this.slot = id.isMax ? node.slotCount : node.countBefore(id, true, guess);
+    const node = this.openNode(this.nodes.indexFor(id));
+    const guess = this.nodes.guessIn(this.nodeIndex, id, this.slotCount);
+    if (direction < 0) this.slot = id.isMax ? this.slotCount : node.countBefore(id, true, guess);
     else this.slot = Math.max(id.isZero ? 0 : node.countBefore(id, false, guess), node.firstLiveSlot) - 1;
     return this;
   }
@@ -36,16 +37,14 @@ export class EntryCursor {
     const { nodes, node, direction } = this;
     if (nodes.count === 0) return false;
     for (let slot = this.slot + direction; ; slot += direction) {
-      if (slot < 0 || slot >= node.slotCount) {
+      if (slot < 0 || slot >= this.slotCount) {
         const index = this.nodeIndex + direction;
         if (index < 0 || index >= nodes.count) return false;
-        this.nodeIndex = index;
-        node.open(nodes, index);
-        slot = direction > 0 ? 0 : node.slotCount - 1;
+        this.openNode(index);
+        slot = direction > 0 ? 0 : this.slotCount - 1;
       }
-      if (!node.isLive(slot)) continue;
+      if (!node.choose(slot, this.id)) continue;
       this.slot = slot;
-      node.readId(slot, this.id);
       return true;
     }
   }
@@ -57,7 +56,7 @@ export class EntryCursor {
 
   /** Returns the number of the entry's fields. Call `nextName` and `nextValue` in turn that many times. */
   openFields(): number {
-    this.node.openEntry(this.slot);
+    this.node.openEntry();
     return this.node.pairCount;
   }
 
@@ -67,5 +66,11 @@ export class EntryCursor {
 
   nextValue(): Bytes {
     return this.node.nextValue(this.value);
+  }
+
+  private openNode(index: number): Node {
+    this.nodeIndex = index;
+    this.slotCount = this.node.open(this.nodes, index).slotCount;
+    return this.node;
   }
 }

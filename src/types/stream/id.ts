@@ -1,6 +1,6 @@
 import { allocateBlock, type Block } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
-import { type Int64, writeInteger } from "../../memory/integers.ts";
+import { type Int64, writeInteger, writePairs } from "../../memory/integers.ts";
 
 /** Stored as four little-endian words: | ms high | ms low | sequence high | sequence low | */
 export const ID_BYTES = 16;
@@ -10,7 +10,6 @@ const WORD = 2 ** 32;
 const SAFE_HIGH = 2 ** 21;
 const MAX_TEXT_BYTES = 41;
 const DASH = 0x2d;
-const ZERO = 0x30;
 const ZERO_TEXT = Bytes.from("0-0");
 const TAIL_DIGITS = 4;
 const TAIL_LIMIT = 10 ** TAIL_DIGITS;
@@ -146,18 +145,30 @@ export class StreamId {
 /** Keeps the text of the last ID, since a neighbouring entry's milliseconds differ in their last digits at most. */
 class Formatter {
   private readonly text = new Bytes().point(allocateBlock(MAX_TEXT_BYTES), 0, 0);
-  private readonly last = new StreamId();
+  private msHigh = 0;
+  private msLow = 0;
   private dashAt = 0;
   /** The value of the digits just before the dash, or -1 if the text has too few. */
   private tail = -1;
 
+  constructor() {
+    this.writeMs(new StreamId());
+  }
+
   format(id: StreamId): Bytes {
-    const { text, last } = this;
-    const tail = this.tail + ((id.msLow >>> 0) - (last.msLow >>> 0));
-    if (this.tail < 0 || id.msHigh !== last.msHigh || tail < 0 || tail >= TAIL_LIMIT) this.writeMs(id);
-    else if (tail !== this.tail) this.writeTail(tail | 0);
-    last.assign(id);
-    return text.point(text.block, 0, writeInteger(text.block, this.dashAt + 1, id.sequence));
+    if (id.msLow !== this.msLow || id.msHigh !== this.msHigh) this.changeMs(id);
+    const { text } = this;
+    const { sequenceHigh, sequenceLow } = id;
+    const sequence = sequenceHigh === 0 && sequenceLow >= 0 ? sequenceLow : id.sequence;
+    return text.point(text.block, 0, writeInteger(text.block, this.dashAt + 1, sequence));
+  }
+
+  private changeMs(id: StreamId): void {
+    const tail = this.tail + ((id.msLow >>> 0) - (this.msLow >>> 0));
+    if (this.tail < 0 || id.msHigh !== this.msHigh || tail < 0 || tail >= TAIL_LIMIT) this.writeMs(id);
+    else this.writeTail(tail | 0);
+    this.msHigh = id.msHigh;
+    this.msLow = id.msLow;
   }
 
   private writeMs({ ms }: StreamId): void {
@@ -168,11 +179,8 @@ class Formatter {
   }
 
   private writeTail(tail: number): void {
-    const { bytes } = this.text.block;
     this.tail = tail;
-    for (let at = this.dashAt - 1, rest = tail; at >= this.dashAt - TAIL_DIGITS; at--, rest = (rest / 10) | 0) {
-      bytes[at] = ZERO + (rest % 10);
-    }
+    writePairs(this.text.block, this.dashAt - TAIL_DIGITS, this.dashAt, tail);
   }
 }
 

@@ -48,6 +48,7 @@ const WIDE = 2;
 const OWN_NAMES = 4;
 const FAR = 8;
 const FLAG_BITS = 4;
+const FLAGS_MASK = (1 << FLAG_BITS) - 1;
 const NEAR_SEQUENCE_SHIFT = 24;
 const MAX_NEAR_SEQUENCE = 0xff;
 const MAX_NEAR_MS = 2 ** (NEAR_SEQUENCE_SHIFT - FLAG_BITS) - 1;
@@ -83,10 +84,12 @@ function packedBytes(items: Args, from: number, step: number): number {
 export class Node {
   block: Block = EMPTY_BLOCK;
   readonly baseId = new StreamId();
-  /** Of the entry that `openEntry` chose. */
+  /** Of the entry that `openEntry` opened. */
   pairCount = 0;
   private start = 0;
   private end = 0;
+  private chosenAt = 0;
+  private chosenFlags = 0;
   private nameAt = 0;
   private valueAt = 0;
 
@@ -124,20 +127,20 @@ export class Node {
     return this;
   }
 
-  isLive(slot: number): boolean {
-    return (this.block.bytes[this.entryAt(slot)] & DELETED) === 0;
+  /** Reads the entry's ID if it is live, and chooses it for `openEntry`. */
+  choose(slot: number, into: StreamId): boolean {
+    const at = this.entryAt(slot);
+    const tag = this.block.view.getInt32(at, true);
+    if (tag & DELETED) return false;
+    this.chosenAt = at;
+    this.chosenFlags = tag & FLAGS_MASK;
+    this.decodeId(at, tag, into);
+    return true;
   }
 
   readId(slot: number, into: StreamId): StreamId {
-    const { block, baseId } = this;
     const at = this.entryAt(slot);
-    const tag = block.view.getInt32(at, true);
-    if (tag & WIDE) return into.read(block, at + TAG_BYTES);
-    const ms = tag & FAR ? tag >>> FLAG_BITS : (tag >>> FLAG_BITS) & MAX_NEAR_MS;
-    const sequence = tag & FAR ? block.view.getUint16(at + TAG_BYTES, true) : tag >>> NEAR_SEQUENCE_SHIFT;
-    if (ms === 0)
-      return into.setWords(baseId.msHigh, baseId.msLow, baseId.sequenceHigh, (baseId.sequenceLow + sequence) | 0);
-    return into.setWords(baseId.msHigh, (baseId.msLow + ms) | 0, 0, sequence);
+    return this.decodeId(at, this.block.view.getInt32(at, true), into);
   }
 
   /** The number of slots before `id`, and with `orEqual` at it too. */
@@ -154,11 +157,10 @@ export class Node {
   }
 
   /** Prepares `nextName` and `nextValue`, which are then called in turn. */
-  openEntry(slot: number): void {
-    const { bytes, view } = this.block;
-    const at = this.entryAt(slot);
-    const body = at + idBytesOf(bytes[at]);
-    const hasOwnNames = (bytes[at] & OWN_NAMES) !== 0;
+  openEntry(): void {
+    const { view } = this.block;
+    const body = this.chosenAt + idBytesOf(this.chosenFlags);
+    const hasOwnNames = (this.chosenFlags & OWN_NAMES) !== 0;
     this.pairCount = view.getInt32(hasOwnNames ? body : this.start + SHARED, true);
     this.nameAt = hasOwnNames ? 0 : this.start + SHARED + PAIRS_BYTES;
     this.valueAt = hasOwnNames ? body + PAIRS_BYTES : body;
@@ -249,6 +251,20 @@ export class Node {
     view.setInt32(start + TOP, at - start, true);
     view.setUint16(start + SLOTS, slotCount + 1, true);
     view.setUint16(start + LIVE, this.liveCount + 1, true);
+  }
+
+  private isLive(slot: number): boolean {
+    return (this.block.bytes[this.entryAt(slot)] & DELETED) === 0;
+  }
+
+  private decodeId(at: number, tag: number, into: StreamId): StreamId {
+    const { block, baseId } = this;
+    if (tag & WIDE) return into.read(block, at + TAG_BYTES);
+    const ms = tag & FAR ? tag >>> FLAG_BITS : (tag >>> FLAG_BITS) & MAX_NEAR_MS;
+    const sequence = tag & FAR ? block.view.getUint16(at + TAG_BYTES, true) : tag >>> NEAR_SEQUENCE_SHIFT;
+    if (ms === 0)
+      return into.setWords(baseId.msHigh, baseId.msLow, baseId.sequenceHigh, (baseId.sequenceLow + sequence) | 0);
+    return into.setWords(baseId.msHigh, (baseId.msLow + ms) | 0, 0, sequence);
   }
 
   private entryAt(slot: number): number {
