@@ -86,6 +86,7 @@ export class Layer {
   recordStart = 0;
   readonly bitArray = new Bytes();
   part = 0;
+  private wasLastAbsent = false;
 
   get sizeBytes(): number {
     return this.integer(Offset.bytes);
@@ -153,13 +154,15 @@ export class Layer {
     const { log2Bits } = this;
     const bits = log2Bits > 0 ? 2 ** log2Bits : this.integer(Offset.bits);
     const firstBit = remainderOf(fingerprint.first, bits);
-    // At most about half the bits are set, so the first one settles it for most items that are not there.
-    if (addingTo === undefined && (bytes[start + ((firstBit / 8) | 0)] & (1 << (firstBit & 7))) === 0) return false;
+    // At most about half the bits are set, so the first settles it for most absent items. It would delay the others.
+    const triesFirst = this.wasLastAbsent && addingTo === undefined;
+    if (triesFirst && (bytes[start + ((firstBit / 8) | 0)] & (1 << (firstBit & 7))) === 0) return false;
     const count = this.hashes | 0;
     this.locate(fingerprint, firstBit, bits, count);
     // Without a branch on what is loaded, the cache misses overlap.
     let missing = 0;
     for (let index = 0; index < count; index++) missing |= masks[index] & ~bytes[offsets[index]];
+    this.wasLastAbsent = missing !== 0;
     if (missing === 0 || addingTo === undefined) return missing === 0;
     for (let index = 0; index < count; index++) {
       const at = offsets[index];
