@@ -16,6 +16,9 @@ const SHALLOW_GROUPS = ["string", "generic", "bitmap", "scripting"];
 
 /** What a command will read, as its declared keys and arguments tell. */
 export class Reach {
+  /** Where the key of the first spec is, if that is one key at a fixed place, as it mostly is. Otherwise 0. */
+  readonly keyIndex: number;
+  /** The other specs. */
   readonly specs: readonly KeySpec[];
   readonly maxKeysOfSpec: number;
   readonly readsValue: boolean;
@@ -24,8 +27,9 @@ export class Reach {
   /** From there to the next member, or 0 if there is only one. */
   readonly memberStep: number = 0;
 
-  constructor({ keys, group, declaration }: Command) {
-    this.specs = keys.filter(({ shape }) => shape !== "unknown");
+  constructor({ keys, leadingKeys, group, declaration }: Command) {
+    this.keyIndex = leadingKeys?.last === 0 ? leadingKeys.index : 0;
+    this.specs = keys.slice(this.keyIndex > 0 ? 1 : 0).filter(({ shape }) => shape !== "unknown");
     this.maxKeysOfSpec = group === "scripting" ? MAX_SCRIPT_KEYS : MAX_KEYS;
     this.readsValue = !SHALLOW_GROUPS.includes(group) && !declaration.readsSizeOnly;
     const [, before, after] = /^(.*?)\b(?:member|field)\d?\b(.*)$/.exec(declaration.arguments ?? "") ?? [];
@@ -53,8 +57,11 @@ export class LookAhead {
       const command = commands[index];
       if (command !== undefined) {
         command.reach ??= new Reach(command);
-        addKeys(table, command.reach, requests[index]);
-        readsValues ||= command.reach.readsValue;
+        const { reach } = command;
+        const args = requests[index];
+        if (reach.keyIndex > 0 && reach.keyIndex < args.count) warmer.add(table, args.at(reach.keyIndex));
+        if (reach.specs.length > 0) addKeys(table, reach, args);
+        if (reach.readsValue) readsValues = true;
       }
       keyEnds[index] = warmer.count;
     }

@@ -77,9 +77,11 @@ export class Timing {
     const { command } = call;
     const { callsToSkip } = this;
     const left = callsToSkip[command.id];
-    call.isTimed = left === 0 || requestBytes(call) >= SMALL_REQUEST_BYTES;
-    if (call.isTimed) call.startedMs = this.engine.host.elapsedMs();
-    else callsToSkip[command.id] = left - 1;
+    // Each step here and in `end` runs from the first call on, or V8 would recompile the dispatcher when sampling starts.
+    const isTimed = requestBytes(call) >= SMALL_REQUEST_BYTES || left === 0;
+    callsToSkip[command.id] = left - +!isTimed;
+    call.isTimed = isTimed;
+    if (isTimed) call.startedMs = this.engine.host.elapsedMs();
   }
 
   /** Times the rest of a call that has turned out to be a large one. */
@@ -91,8 +93,8 @@ export class Timing {
   }
 
   end(call: Call, replyBytes: number): void {
-    if (call.isTimed) this.record(call, replyBytes);
-    else if (replyBytes > SMALL_REPLY_BYTES) this.estimate(call, replyBytes);
+    if (replyBytes > SMALL_REPLY_BYTES && !call.isTimed) this.estimate(call, replyBytes);
+    else if (call.isTimed) this.record(call, replyBytes);
   }
 
   private record(call: Call, replyBytes: number): void {

@@ -59,7 +59,7 @@ export class Entry implements Cell {
   pending = 0;
   private flags = 0;
   private readonly storedKey = new Bytes();
-  private readonly views: (View | undefined)[] = VALUE_TYPES.map(() => undefined);
+  private readonly views = new Array<View | undefined>(EntryFlag.typeMask + 1).fill(undefined);
 
   constructor(private readonly keyspace: Keyspace) {
     this.memory = keyspace.memory;
