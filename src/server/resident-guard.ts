@@ -1,5 +1,5 @@
 import type { Engine } from "../engine/engine.ts";
-import { MemoryLimit, maxMemory } from "../engine/memory-limit.ts";
+import { MemoryLimit, maxMemory, maxMemoryPolicy } from "../engine/memory-limit.ts";
 import { limitFittingIn } from "../engine/resident-limit.ts";
 
 /** A little below the promised 1.15 × `maxmemory` + 100 MB. */
@@ -11,6 +11,8 @@ const MARGIN_BYTES = 8e6;
 const MIN_GARBAGE_BYTES = 12e6;
 /** Overhead that lasts this many ticks is here to stay. */
 const LASTING_TICKS = 15;
+/** After a collection, V8 takes a moment to give the memory back. */
+const RELEASE_TICKS = 3;
 /** Under a lower limit Node is most of the process, and no eviction would make up for it. */
 const MIN_LOWERED_BYTES = 100e6;
 const MAX_LOWERED_SHARE = 1 / 3;
@@ -23,7 +25,10 @@ export class ResidentGuard {
   /** The least overhead since the last collection that this forced, and in the current run of ticks. */
   private collectedBytes = Infinity;
   private lastingBytes = Infinity;
-  private tickCount = 0;
+  private ticksLeft = LASTING_TICKS;
+  /** So much of the overhead is known not to be garbage, since it has outlasted a collection. */
+  private provenBytes = 0;
+  private isProving = false;
 
   constructor(
     private readonly engine: Engine,
@@ -42,10 +47,20 @@ export class ResidentGuard {
     this.collectIfGrown(overheadBytes, residentBytes > alarmBytes);
     if (limitBytes < MIN_LOWERED_BYTES) return;
     this.lastingBytes = Math.min(this.lastingBytes, overheadBytes);
-    if (++this.tickCount % LASTING_TICKS !== 0) return;
-    const roomBytes = alarmBytes - MARGIN_BYTES - this.lastingBytes;
+    if (--this.ticksLeft === 0) this.makeRoom(limitBytes, alarmBytes);
+  }
+
+  /** Moves the start of eviction to fit the lasting overhead. Garbage lasts too on a quiet heap, and must cost no key. */
+  private makeRoom(limitBytes: number, alarmBytes: number): void {
+    const { engine, lastingBytes } = this;
+    const roomBytes = alarmBytes - MARGIN_BYTES - lastingBytes;
     const fittingBytes = Math.max(limitFittingIn(roomBytes), limitBytes * (1 - MAX_LOWERED_SHARE));
-    this.engine.service(MemoryLimit).evictFrom(Math.floor(fittingBytes));
+    const costsKeys = fittingBytes < limitBytes && engine.config.get(maxMemoryPolicy) !== "noeviction";
+    this.provenBytes = this.isProving ? lastingBytes : Math.min(this.provenBytes, lastingBytes);
+    this.isProving = costsKeys && lastingBytes - this.provenBytes >= MIN_GARBAGE_BYTES;
+    this.ticksLeft = this.isProving ? RELEASE_TICKS : LASTING_TICKS;
+    if (this.isProving) return engine.host.collectGarbage();
+    engine.service(MemoryLimit).evictFrom(Math.floor(fittingBytes));
     this.lastingBytes = Infinity;
   }
 

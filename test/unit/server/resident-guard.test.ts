@@ -61,6 +61,26 @@ test("eviction makes room for overhead that lasts, and gives the room back", () 
   assert.equal(infoOf(server, "maxmemory_eviction_threshold"), 200 * MB);
 });
 
+test("no key is evicted for garbage, and overhead that is none is collected only once", () => {
+  const { server, process } = guarded(200 * MB, "allkeys-random", 70 * MB);
+  server.engine.host.collectGarbage = () => {
+    server.collections++;
+    process.overheadBytes = Math.min(process.overheadBytes, liveBytes);
+  };
+  let liveBytes = 70 * MB;
+  fill(server, 190);
+  server.advance(3000);
+  // As after a script that has built a large table. The process is still below its bound.
+  process.overheadBytes = 120 * MB;
+  server.advance(10_000);
+  assert.deepEqual([infoOf(server, "evicted_keys"), server.collections], [0, 1]);
+
+  process.overheadBytes = liveBytes = 120 * MB;
+  server.advance(10_000);
+  assert.ok(infoOf(server, "evicted_keys") > 0);
+  assert.equal(server.collections, 2);
+});
+
 for (const policy of ["noeviction", "volatile-lru"]) {
   test(`overhead refuses no write below maxmemory, under ${policy}`, () => {
     const { server } = guarded(200 * MB, policy, 140 * MB);
