@@ -35,15 +35,12 @@ export class WorkQueue {
   }
 }
 
-/** Resolves at whichever comes first. */
+/** Settles as `promise` does, or resolves once the signal is aborted. */
 export function unlessAborted(promise: Promise<void>, signal: AbortSignal): Promise<void> {
-  return new Promise((resolve) => {
-    const end = (): void => {
-      signal.removeEventListener("abort", end);
-      resolve();
-    };
-    signal.addEventListener("abort", end);
-    promise.then(end);
+  return new Promise((resolve, reject) => {
+    const end = (): void => resolve();
+    signal.addEventListener("abort", end, { once: true });
+    promise.then(end, reject).finally(() => signal.removeEventListener("abort", end));
     if (signal.aborted) end();
   });
 }

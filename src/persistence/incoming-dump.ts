@@ -59,9 +59,9 @@ export class IncomingDump {
     if (copy !== undefined) {
       const { memory, scheduler } = this.engine;
       copy.append(chunk);
-      if (copy.failure && staged.hasForgotten) throw copy.failure;
       const isOverLimit = memory.usedBytes > this.engine.service(MemoryLimit).limitBytes;
       staged.forgetsAtNextKey = !copy.failure && (isOverLimit || staged.hasForgotten);
+      if (copy.failure) this.loseCopy(copy.failure);
       scheduler.whenFree(this.reclaim);
     }
     return this.reader.push(chunk);
@@ -90,6 +90,15 @@ export class IncomingDump {
   discard(): void {
     this.isDiscarded = true;
     this.staged.discard();
+    this.copy?.close();
+    this.copy = undefined;
+  }
+
+  /** Goes on in memory alone, unless some keys were only in the copy. */
+  private loseCopy({ message }: Error): void {
+    const problem = `full sync cannot be kept in ${this.persistence.scratchPath} (${message})`;
+    if (this.staged.hasForgotten) throw new Error(`its ${problem}, and does not fit in maxmemory beside the old data`);
+    this.engine.host.log("warning", `The ${problem}, so it is loaded beside the old data even beyond maxmemory`);
     this.copy?.close();
     this.copy = undefined;
   }
@@ -124,18 +133,15 @@ export class IncomingDump {
     await copy?.complete();
     const dropping = engine.scheduler.betweenCommands(() => {
       if (this.isDiscarded || signal.aborted) return;
+      this.staged.clearEngine();
       engine.host.log("notice", "The old data and the new do not fit in maxmemory together, so the old goes first");
-      new StagedData(engine).install();
       this.copy = undefined;
       this.discard();
       this.reclaim();
       this.persistence.loading.begin(copy?.sizeBytes);
       isDropped = true;
     });
-    await unlessAborted(
-      dropping.catch(() => {}),
-      signal,
-    );
+    await unlessAborted(dropping, signal);
     if (!isDropped) throw new Error("The dump has been discarded");
     return copy as DumpCopy;
   }

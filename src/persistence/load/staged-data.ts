@@ -66,6 +66,12 @@ export class StagedData extends ValueTarget implements RdbSink {
     for (const store of this.swapIn()) store.release();
   }
 
+  /** Leaves the engine with no keys. If it throws, as for a library that `install` would refuse, nothing has changed. */
+  clearEngine(): void {
+    replaceLibraries(this.engine, this.libraries);
+    new StagedData(this.engine).install();
+  }
+
   /** Like `install`, but returns the old stores for the caller to release. */
   swapIn(): Store[] {
     if (this.stores.length === 0) throw new Error("The dump has been discarded");

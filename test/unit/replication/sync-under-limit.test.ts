@@ -5,6 +5,7 @@ import { assertSameDigest, follow, isCaughtUp, replicationOf, startGroup, startS
 
 const LIMIT_BYTES = 2e6;
 const KEY_COUNT = 150;
+const LIBRARY = "#!lua name=kept\nredis.register_function('one', function() return 1 end)";
 
 /** Each of the two has data that nearly fills the replica's limit. */
 async function startPair(settings = {}) {
@@ -26,7 +27,7 @@ const wentThroughDisk = (replica) => JSON.stringify(replica.messages).includes("
 
 test("a full sync that does not fit beside the old data replaces it within the limit, and survives a crash", async () => {
   const { clock, primary, replica } = await startPair();
-  await primary.call("FUNCTION", "LOAD", "#!lua name=kept\nredis.register_function('one', function() return 1 end)");
+  await primary.call("FUNCTION", "LOAD", LIBRARY);
   const { memory } = replica.engine;
   let peakBytes = 0;
   await follow(replica, primary);
@@ -55,31 +56,69 @@ for (const settings of [{ "repl-diskless-load": "swapdb" }, { maxmemory: "10mb" 
   });
 }
 
-test("a corrupt full sync that does not fit leaves the old data whole", async () => {
-  const { simulation, clock, primary, replica } = await startPair();
-  const digest = await replica.call("DEBUG", "DIGEST");
-  const chunks = [];
-  const options = { atInstant: () => ({}), signal: new AbortController().signal };
-  let isRead = false;
-  void (async () => {
-    for await (const chunk of primary.engine.service(Persistence).streamSnapshot(options)) {
-      chunks.push(chunk.toString("latin1"));
+const DAMAGES = [
+  ["a wrong checksum", (dump) => dump.replace("newnew", "nownow"), /checksum/],
+  // A checksum of zeros is not checked.
+  ["a library that fails", (dump) => dump.replace("register", "refister").slice(0, -8) + "\0".repeat(8), /library/],
+];
+
+for (const [name, damage, reason] of DAMAGES) {
+  test(`a full sync that does not fit, and has ${name}, leaves the old data whole`, async () => {
+    const { simulation, clock, primary, replica } = await startPair();
+    await primary.call("FUNCTION", "LOAD", LIBRARY);
+    const digest = await replica.call("DEBUG", "DIGEST");
+    const chunks = [];
+    const options = { atInstant: () => ({}), signal: new AbortController().signal };
+    let isRead = false;
+    void (async () => {
+      for await (const chunk of primary.engine.service(Persistence).streamSnapshot(options)) {
+        chunks.push(chunk.toString("latin1"));
+      }
+      isRead = true;
+    })();
+    await clock.until(() => isRead);
+    const dump = damage(chunks.join(""));
+    const scripted = await startScriptedPrimary(
+      simulation,
+      () => `+FULLRESYNC ${"a".repeat(40)} 0\r\n$${dump.length}\r\n`,
+    );
+    await follow(replica, scripted);
+    const { upstream } = replicationOf(replica);
+    await clock.until(() => upstream.session?.stage === "loading");
+    const { staged } = upstream.session.receiver.dump;
+    for (let at = 0; at < dump.length; at += 100_000) {
+      scripted.send(dump.slice(at, at + 100_000));
+      await clock.run(100);
     }
-    isRead = true;
-  })();
-  await clock.until(() => isRead);
-  const dump = chunks.join("").replace("newnew", "nownow");
-  const scripted = await startScriptedPrimary(
-    simulation,
-    () => `+FULLRESYNC ${"a".repeat(40)} 0\r\n$${dump.length}\r\n`,
-  );
-  await follow(replica, scripted);
+    assert.ok(staged.hasForgotten);
+    await clock.until(() => upstream.failure !== undefined);
+    assert.match(upstream.failure, reason);
+    assert.equal(await replica.call("DEBUG", "DIGEST"), digest);
+  });
+}
+
+test("a replica whose disk is read-only says so, and loads a full sync beside the old data", async () => {
+  const { clock, primary, replica } = await startPair();
+  replica.disk.onOperation = (_, path) => (path.includes("sync-") ? "EROFS" : undefined);
+  await follow(replica, primary);
+  await clock.until(() => isCaughtUp(primary, replica));
+  assert.match(JSON.stringify(replica.messages), /cannot be kept in .*EROFS.*beside the old data/);
+  await assertSameDigest(primary, replica);
+});
+
+test("a disk that fills up during a full sync leaves the old data whole, until there is room", async () => {
+  const { clock, primary, replica } = await startPair();
+  const digest = await replica.call("DEBUG", "DIGEST");
+  const needsCopy = () => replicationOf(replica).upstream?.session?.receiver?.dump.staged.hasForgotten;
+  replica.disk.onOperation = (_, path) => (path.includes("sync-") && needsCopy() ? "ENOSPC" : undefined);
+  await follow(replica, primary);
   const { upstream } = replicationOf(replica);
-  await clock.until(() => upstream.session?.stage === "loading");
-  for (let at = 0; at < dump.length; at += 100_000) scripted.send(dump.slice(at, at + 100_000));
   await clock.until(() => upstream.failure !== undefined);
-  assert.match(upstream.failure, /checksum/);
+  assert.match(upstream.failure, /cannot be kept in .*ENOSPC/);
   assert.equal(await replica.call("DEBUG", "DIGEST"), digest);
+  replica.disk.onOperation = () => undefined;
+  await clock.until(() => isCaughtUp(primary, replica));
+  await assertSameDigest(primary, replica);
 });
 
 test("a link that is lost once the old data has gone leaves the new data", async () => {
