@@ -50,6 +50,8 @@ export class ReadBatch {
         next < parser.count && parser.ends[next] === ends[index] && start === (next > 0 ? parser.ends[next - 1] : 0);
       const parsed = isOneRequest ? parser.requests[next] : undefined;
       networking.receive(client, reads, ends[index], start, parsed, isOneRequest ? commands[next] : undefined);
+      // Only a call that is timed can be slow. The next client must not get the time from before it.
+      if (!isOneRequest || client.call.isTimed) client.engine.refreshTime();
     }
   }
 
@@ -58,7 +60,7 @@ export class ReadBatch {
     this.parser = undefined;
   }
 
-  /** Reads them as one client's pipeline. Where that is wrong, it only warms the wrong memory. */
+  /** Reads them as one client's pipeline. `run` uses only the requests that are exactly one read. */
   private parseAll(): RequestParser {
     this.parser ??= new RequestParser();
     this.parser.parse(this.reads, 0, this.length, new ParserState());
