@@ -69,7 +69,7 @@ export class IncomingDump {
 
   /**
    * Replaces all keys and function libraries, between commands, and starts the AOF anew from them. If it fails, as for
-   * an incomplete dump, or if `discard` comes first, nothing has changed. Only a copy that cannot be read leaves no data.
+   * an incomplete dump, or if `discard` comes first, nothing has changed. Only a copy that then fails to load leaves no data.
    */
   async install(): Promise<void> {
     const { queue } = this.persistence;

@@ -220,7 +220,7 @@ function removeCommand(name: string, since: string, summary: string, kind: Range
       if (zset === undefined) return reply.integer(0);
       const { rank, count } = selection.locate(zset);
       const propagatesRanks = mustPropagateRanks(call, selection, zset) && count > 0;
-      call.noteWork(count);
+      if (count > 0) call.noteWork(zset.workSize);
       zset.deleteRange(rank, count);
       db.countChanges(count);
       if (propagatesRanks) call.propagate(["ZREMRANGEBYRANK", args.at(1), ...selectedRanks(selection)]);

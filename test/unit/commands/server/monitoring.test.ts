@@ -52,6 +52,16 @@ test("the slow log sees each walk of a large collection, though walks of small o
   }
 });
 
+test("the slow log sees the removal of a few long members by range", (t) => {
+  const server = new ManualEngine();
+  for (let round = 0; round < 1100; round++) server.raw("ZREMRANGEBYRANK", "k", 0, 0);
+  for (const letter of "abc") server.raw("ZADD", "k", 1, letter.repeat(100_000));
+  let elapsedMs = 0;
+  t.mock.method(server.engine.host, "elapsedMs", () => (elapsedMs += 20));
+  for (let round = 0; round < 3; round++) server.raw("ZREMRANGEBYRANK", "k", 0, 0);
+  assert.equal(server.raw("SLOWLOG", "LEN"), ":3\r\n");
+});
+
 test("the slow log cuts commands as its settings say, and INFO counts its entries", async () => {
   await using db = await open({ config: { "slowlog-entry-max-argc": 3, "slowlog-entry-max-string-len": 4 } });
   await db.call("CONFIG", "SET", "commandlog-execution-slower-than", 0);
