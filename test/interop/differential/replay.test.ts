@@ -30,7 +30,10 @@ test("the AOF of streams, scripts and transactions replays on Redis without an e
   const stream = new CommandStream({ seed, oracleVersion: await redisVersion(theirs), families });
   let replayedCount = 0;
   for (let round = 0; round < ROUNDS; round++) {
-    const commands = stream.take(COMMANDS_PER_ROUND);
+    // Redis takes the logged form of an idempotent XADD only from its AOF or its primary.
+    const commands = stream
+      .take(COMMANDS_PER_ROUND)
+      .filter((words) => !words.some((word) => /^idmp(auto)?$/i.test(word)));
     const isRelayed = ([name]: string[]) => round % 2 === 1 && /^x/i.test(name);
     await ours.pipeline(commands.map((command) => (isRelayed(command) ? ["EVAL", RELAY, 0, ...command] : command)));
     const effects = loggedCommands(servers[0].dir).slice(replayedCount);
