@@ -45,6 +45,8 @@ const YOUNG_SHARE_OF_LIMIT = 1 / 128;
  * sooner. Its greatest size is fixed at the start, but V8 reads the factor at each growth.
  */
 export function limitYoungGeneration({ config, hooks }: Engine): void {
+  // Bun has no such generation, and takes milliseconds to make up its figures.
+  if (process.versions.bun) return;
   let isHeld = false;
   hooks.tick.add(() => {
     const limitBytes = config.get(maxMemory);
@@ -63,12 +65,14 @@ function youngBytes(): number {
 /** V8 begins to mark once buffers have grown by 64 MB since its last collection. */
 const NUDGE_BYTES = 80 * 1024 * 1024;
 
-let collect: (() => void) | undefined;
+let collect: ((options?: object) => void) | undefined;
 
-export function collectGarbage(): void {
+export function collectGarbage(shrinksHeap = false): void {
   if (!collect) setFlagsFromString("--expose-gc");
   collect ??= runInNewContext("gc") as () => void;
   collect();
+  // From Node 22 on, V8 otherwise keeps its emptied pages and its young generation. Node 20 does next to nothing here.
+  if (shrinksHeap) collect({ type: "major", execution: "sync", flavor: "last-resort" });
 }
 
 /** Node has no call for an incremental collection, so this provokes one. The buffer is never touched, and takes no memory. */

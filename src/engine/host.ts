@@ -51,8 +51,8 @@ export interface Host {
   log(level: LogLevel, message: string): void;
   /** How much of the JavaScript heap is in use, and how much can be. */
   measureHeap(): { usedBytes: number; limitBytes: number; youngBytes: number };
-  /** Collects now, which takes as long as V8's heap is large. */
-  collectGarbage(): void;
+  /** Collects now, which takes as long as V8's heap is large. Shrinking the heap too takes a few times that. */
+  collectGarbage(shrinksHeap?: boolean): void;
   /** Begins a collection that runs in small steps, so that dropped buffers go back to the system. */
   startCollection(): void;
   /** Gives a buffer back to the system at once. For a host that starts no collections. */

@@ -59,7 +59,7 @@ export class ResidentGuard {
     this.provenBytes = this.isProving ? lastingBytes : Math.min(this.provenBytes, lastingBytes);
     this.isProving = costsKeys && lastingBytes - this.provenBytes >= MIN_GARBAGE_BYTES;
     this.ticksLeft = this.isProving ? RELEASE_TICKS : LASTING_TICKS;
-    if (this.isProving) return engine.host.collectGarbage();
+    if (this.isProving) return engine.host.collectGarbage(true);
     engine.service(MemoryLimit).evictFrom(Math.floor(fittingBytes));
     this.lastingBytes = Infinity;
   }
@@ -69,7 +69,7 @@ export class ResidentGuard {
     this.collectedBytes = Math.min(this.collectedBytes, overheadBytes);
     if (!isNearBound || overheadBytes - this.collectedBytes < MIN_GARBAGE_BYTES) return;
     this.collectedBytes = overheadBytes;
-    this.engine.host.collectGarbage();
+    this.engine.host.collectGarbage(true);
   }
 
   /** What waits for a replica must not evict keys, whose deletions would wait for it too. */

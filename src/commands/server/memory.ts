@@ -139,7 +139,7 @@ export const purge = command({
   tips: ["request_policy:all_shards", "response_policy:all_succeeded"],
   run({ engine, reply }) {
     engine.memory.pool.trim();
-    engine.host.collectGarbage();
+    engine.host.collectGarbage(true);
     reply.ok();
   },
 });

@@ -63,9 +63,9 @@ test("eviction makes room for overhead that lasts, and gives the room back", () 
 
 test("no key is evicted for garbage, and overhead that is none is collected only once", () => {
   const { server, process } = guarded(200 * MB, "allkeys-random", 70 * MB);
-  server.engine.host.collectGarbage = () => {
+  server.engine.host.collectGarbage = (shrinksHeap) => {
     server.collections++;
-    process.overheadBytes = Math.min(process.overheadBytes, liveBytes);
+    if (shrinksHeap) process.overheadBytes = Math.min(process.overheadBytes, liveBytes);
   };
   let liveBytes = 70 * MB;
   fill(server, 190);
