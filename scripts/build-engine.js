@@ -137,6 +137,10 @@ function withSharedParts(code, fileName, buildId) {
     ${shared}`;
 }
 
+/** A class that mentions itself has a second, inner name, which minifying would shorten and stack traces would show. */
+const withoutInnerNames = (code) =>
+  code.replace(/^var ([\w$]+) = class \1( .*)$/gm, "var $1 = class$2 static { $1 = this; }");
+
 export async function buildEngine(sources, input) {
   const bundle = await rolldown({
     input,
@@ -168,7 +172,7 @@ export async function buildEngine(sources, input) {
   const options = { minify: true, lineLimit: 200, charset: "ascii" };
   const buildId = output.reduce((hash, { code }) => hash.update(code), createHash("sha1")).digest("hex");
   const write = async ({ fileName, code }) => {
-    const script = withSharedParts(toCommonJs(code), fileName, buildId);
+    const script = withSharedParts(toCommonJs(withoutInnerNames(code)), fileName, buildId);
     writeFileSync(join("dist", fileName), (await transform(script, options)).code);
   };
   await Promise.all(output.map(write));
