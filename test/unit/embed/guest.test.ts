@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
@@ -30,6 +31,30 @@ test("two workers of node:cluster cannot listen on one port", async () => {
     for (const worker of workers) worker.process.kill();`,
   );
   assert.equal(outcomes, "EADDRINUSE,ok");
+});
+
+test("the built classes keep their names, for stack traces and for console.log", async () => {
+  assert.equal(await host("console.log((await open()).constructor.name)"), "Merzdb");
+  const parts = join(ENTRY, "../parts");
+  for (const name of readdirSync(parts).filter((each) => each.endsWith(".cjs"))) {
+    assert.equal(/\S{0,30}=\s*class\s[\w$]{1,2}[\s{]/.exec(readFileSync(join(parts, name), "utf8"))?.[0], undefined);
+  }
+});
+
+test("regular expressions do not keep the states that they built while matching", async () => {
+  const body = `const db = await open();
+    let seed = 1;
+    await db.call("ARSET", "k", 0, Array.from({ length: 20_000 }, () => "ab"[(seed = (seed * 48271) % 2147483647) & 1]).join(""));
+    async function heapAfter(letters) {
+      for (const letter of letters) await db.call("ARGREP", "k", "-", "+", "RE", "a[ab]{11}[^ab" + letter + "]");
+      await new Promise(setImmediate);
+      gc();
+      return process.memoryUsage().heapUsed;
+    }
+    const before = await heapAfter("c");
+    console.log((await heapAfter("defghijklmnopq")) - before);`;
+  const grownBytes = Number(await host(body, ["--expose-gc"]));
+  assert.ok(grownBytes < 8e6, `${grownBytes}, where keeping them takes 20 MB`);
 });
 
 test("a closed instance is collected, though it ran the latest script", async () => {
