@@ -7,9 +7,9 @@ import { StreamId } from "../../types/stream/id.ts";
 import { Stream, type StreamValue } from "../../types/stream/index.ts";
 import { command, noteChange } from "./changes.ts";
 import { parseOpenId, readExactCounter, readId } from "./ids.ts";
-import { ContentHasher } from "./producers.ts";
+import { ContentHasher, remember } from "./producers.ts";
 import { StreamSettings } from "./settings.ts";
-import { POLICY_SYNTAX, TrimOptions, trimMindingGroups } from "./trimming.ts";
+import { noteTrimming, POLICY_SYNTAX, TrimOptions, trimMindingGroups } from "./trimming.ts";
 
 const ZERO_ID = new ReplyError("ERR The ID specified in XADD must be greater than 0-0");
 const OLD_ID = new ReplyError("ERR The ID specified in XADD is equal or smaller than the target stream top item");
@@ -117,8 +117,9 @@ export const xadd = command({
     placeAfter(log.lastId, id, form);
     log.append(id, args, fieldsIndex, settings);
     stream.cell.changed();
-    if (sender) stream.openProducers(settings).add(sender.producer, sender.idempotentId, id, call.nowMs);
+    if (sender) remember(call, stream.openProducers(settings), sender.producer, sender.idempotentId, id);
     reply.bulk(id.format());
+    if (options.isTrimming) noteTrimming(call, log, options);
     const isCareful = options.isTrimming && options.involvesGroups;
     const isTrimmed = options.isTrimming && !isCareful && log.trim(options) > 0;
     if (call.isPropagating) propagateAdd(call, id, fieldsIndex, isTrimmed ? log.length : undefined, sender);
@@ -149,7 +150,7 @@ export const xtrim = command({
     if (!stream) return reply.integer(0);
     const { log } = stream;
     const isCareful = options.involvesGroups;
-    call.noteWork(isCareful || options.minId ? log.length * (1 + log.groups.size) : log.length - options.maxLength);
+    noteTrimming(call, log, options);
     const removed = isCareful ? trimMindingGroups(call, log, options) : log.trim(options);
     if (removed > 0) stream.cell.changed();
     if (removed > 0 && !isCareful) call.propagate(["XTRIM", args.at(1), "MAXLEN", log.length]);

@@ -155,6 +155,7 @@ export const xautoclaim = command({
     }
     const { stream, group } = openGroup(call);
     const consumer = meetConsumer(call, args.at(1), group, args.at(3));
+    call.noteWork(Math.min(group.pending.size, limit * ATTEMPTS_PER_CLAIM));
     const goneIds: string[] = [];
     let count = 0;
     reply.array(3);

@@ -1,5 +1,6 @@
 // Idempotent producers: XADD's IDMP and IDMPAUTO, and the commands that configure and restore them.
 
+import type { Call } from "../../engine/call.ts";
 import { keyAt } from "../../engine/key-spec.ts";
 import { allocateBlock } from "../../memory/block.ts";
 import { Bytes } from "../../memory/bytes.ts";
@@ -10,6 +11,7 @@ import { NO_SUCH_KEY, ReplyError } from "../../protocol/errors.ts";
 import { StreamId } from "../../types/stream/id.ts";
 import { MAX_IDMP_SECONDS, MAX_IDMP_SIZE } from "../../types/stream/idmp-limits.ts";
 import { Stream } from "../../types/stream/index.ts";
+import type { Producers } from "../../types/stream/producers.ts";
 import { command, noteChange } from "./changes.ts";
 import { readId } from "./ids.ts";
 import { StreamSettings } from "./settings.ts";
@@ -60,6 +62,12 @@ export class ContentHasher {
   }
 }
 
+export function remember(call: Call, producers: Producers, producer: Bytes, name: Bytes, id: StreamId): void {
+  // All of a producer's messages may have grown too old at once.
+  call.noteWork(producers.idmpSize);
+  producers.add(producer, name, id, call.nowMs);
+}
+
 /** Reads the value of the option at `index`. `earlier` is what an earlier one of that name gave, or 0. */
 function readLimit(args: Args, index: number, earlier: number, max: number, unit: string): number {
   args.require(index + 1);
@@ -73,12 +81,13 @@ export const xcfgset = command({
   name: "xcfgset",
   summary: "Sets how long a stream remembers idempotent IDs, and how many. A change forgets those that it has.",
   since: "8.6.0",
-  complexity: "O(1)",
+  complexity: "O(N) for N idempotent IDs forgotten",
   arguments: "key [IDMP-DURATION duration] [IDMP-MAXSIZE maxsize]",
   arity: -2,
   flags: ["write", "fast"],
   keys: [keyAt(1, "RW update")],
-  run({ args, db, engine, reply }) {
+  run(call) {
+    const { args, db, engine, reply } = call;
     const stream = db.update(args.at(1), Stream);
     if (!stream) throw NO_SUCH_KEY;
     let seconds = 0;
@@ -95,6 +104,7 @@ export const xcfgset = command({
     size ||= producers.idmpSize;
     reply.ok();
     if (known && seconds === producers.idmpSeconds && size === producers.idmpSize) return;
+    call.noteWork(producers.byName.size * producers.idmpSize);
     producers.setLimits(seconds, size);
     noteChange(db, args.at(1));
   },
@@ -109,7 +119,8 @@ export const xidmprecord = command({
   arity: 5,
   flags: ["write", "denyoom", "fast"],
   keys: [keyAt(1, "RW update")],
-  run({ args, db, engine, nowMs, reply }) {
+  run(call) {
+    const { args, db, engine, nowMs, reply } = call;
     const id = readId(args.at(4), new StreamId());
     const [producer, name] = [args.at(2), args.at(3)];
     if (producer.length === 0 || name.length === 0)
@@ -122,7 +133,7 @@ export const xidmprecord = command({
     if (known && known.compare(id) !== 0) throw OTHER_ENTRY;
     reply.ok();
     if (known) return;
-    producers.add(producer, name, id, nowMs);
+    remember(call, producers, producer, name, id);
     noteChange(db, args.at(1));
   },
 });

@@ -136,6 +136,15 @@ export function trimMindingGroups(call: Call, log: StreamLog, options: TrimOptio
   return lengthBefore - log.length;
 }
 
+/** Tells the timing about how many entries a trim will go through. */
+export function noteTrimming(call: Call, log: StreamLog, options: TrimOptions): void {
+  const { length, nodes } = log;
+  const { minId, maxLength, involvesGroups, policy } = options;
+  const excess = minId ? ((nodes.indexFor(minId, 0) + 1) * length) / nodes.count : length - maxLength;
+  // ACKED goes on past the entries that it must keep.
+  call.noteWork(involvesGroups ? (policy === "acked" ? length : excess) * (1 + log.groups.size) : excess);
+}
+
 /** The entries that a trim considers, oldest first: whole nodes within its limit, and then part of one. */
 class Candidates {
   readonly id = new StreamId();

@@ -64,7 +64,7 @@ function addSample(call: Call, series: Series, timeMs: number, value: number, po
   const { reply } = call;
   const { lastMs, isEmpty } = series;
   if (timeMs < lastMs) {
-    // Its chunk is written anew, and so are its rules' buckets.
+    // Its chunk is written anew.
     call.noteWork(Infinity);
     if (timeMs < series.oldestMs) throw TOO_OLD;
   } else if (policy === "last" && !isEmpty && timeMs - lastMs <= series.ignoredMs) {
@@ -76,6 +76,8 @@ function addSample(call: Call, series: Series, timeMs: number, value: number, po
   if (!series.put(timeMs, value, policy)) throw DUPLICATE;
   series.cell.changed();
   if (series.has(Part.rules)) {
+    // A rule may read its whole bucket again, or fill a gap with empty ones.
+    call.noteWork(Infinity);
     if (isEmpty || timeMs > lastMs) compactAppended(series, timeMs, value);
     else compactLate(series, timeMs);
   }
