@@ -54,7 +54,7 @@ test("regular expressions do not keep the states that they built while matching"
     const before = await heapAfter("c");
     console.log((await heapAfter("defghijklmnopq")) - before);`;
   const grownBytes = Number(await host(body, ["--expose-gc"]));
-  assert.ok(grownBytes < 8e6, `${grownBytes}, where keeping them takes 20 MB`);
+  assert.ok(grownBytes < 8e6, `${grownBytes}, where keeping them takes 18 MB`);
 });
 
 test("a closed instance is collected, though it ran the latest script", async () => {
