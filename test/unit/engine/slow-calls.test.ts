@@ -30,6 +30,8 @@ const CASES: [string[], string, string][] = [
     "TS.ADD small 1 1 ON_DUPLICATE last",
     "TS.ADD large 1 2 ON_DUPLICATE last",
   ],
+  [["FT.CREATE i PREFIX 1 large SCHEMA t TEXT"], "HSET small n 1", "HSET large n 1"],
+  [["FT.CREATE i ON JSON PREFIX 1 large SCHEMA $.t TEXT"], "JSON.SET small $ {}", "JSON.SET large $ {}"],
 ];
 
 for (const [setUp, quick, slow] of CASES) {

@@ -1,5 +1,6 @@
 import type { Call } from "../../../engine/call.ts";
 import type { Engine } from "../../../engine/engine.ts";
+import type { Tracer } from "../../../engine/gate.ts";
 import type { Database } from "../../../keyspace/database.ts";
 import type { Entry } from "../../../keyspace/entry.ts";
 import type { KeyspaceObserver } from "../../../keyspace/observer.ts";
@@ -38,6 +39,16 @@ export class Indexes implements KeyspaceObserver {
   private readonly scanCursors = new Map<SearchIndex, number>();
   private readonly lastUsedMs = new Map<Schema, number>();
   private lastSweepMs: number;
+  /** The write that is under way, if there is an index. */
+  private writer: Call | undefined = undefined;
+  private readonly tracer: Tracer = {
+    before: (call) => {
+      if (call.command.isWrite) this.writer = call;
+    },
+    after: () => {
+      this.writer = undefined;
+    },
+  };
 
   constructor(private readonly engine: Engine) {
     this.dictionaries = new Dictionaries(engine.memory);
@@ -92,7 +103,7 @@ export class Indexes implements KeyspaceObserver {
   add(schema: Schema, scans: boolean): SearchIndex {
     const index = new SearchIndex(this.engine, schema);
     this.byName.set(schema.name, index);
-    this.all = [...this.byName.values()];
+    this.listAll();
     for (const alias of schema.aliases) this.aliases.set(alias, schema.name);
     if (schema.idleMs !== undefined) this.lastUsedMs.set(schema, this.engine.keyspace.nowMs);
     if (scans) this.scan(index);
@@ -135,7 +146,12 @@ export class Indexes implements KeyspaceObserver {
   keySettled(db: Database, key: Bytes, entry: Entry | undefined): void {
     if (db.index !== 0) return;
     const { all } = this;
-    for (let at = 0; at < all.length; at++) if (all[at].covers(key)) all[at].update(key, entry);
+    for (let at = 0; at < all.length; at++) {
+      if (!all[at].covers(key)) continue;
+      // However small the change, the whole document is indexed again.
+      this.writer?.noteWork(Infinity);
+      all[at].update(key, entry);
+    }
   }
 
   flushing(db: Database): void {
@@ -154,6 +170,12 @@ export class Indexes implements KeyspaceObserver {
 
   private get db(): Database {
     return this.engine.keyspace.databases[0];
+  }
+
+  private listAll(): void {
+    this.all = [...this.byName.values()];
+    this.engine.dispatcher.setTracer(this.tracer, this.all.length > 0);
+    if (this.all.length === 0) this.writer = undefined;
   }
 
   private forEachKey(index: SearchIndex, visit: (key: Bytes) => void): void {
@@ -178,7 +200,7 @@ export class Indexes implements KeyspaceObserver {
     const { schema } = index;
     for (const alias of schema.aliases) this.aliases.delete(alias);
     this.byName.delete(schema.name);
-    this.all = this.all.filter((each) => each !== index);
+    this.listAll();
     this.scanCursors.delete(index);
     this.lastUsedMs.delete(schema);
   }
