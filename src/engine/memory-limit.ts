@@ -109,7 +109,10 @@ export class MemoryLimit implements Gate {
     config.watch(lfuDecayTime, (minutes) => {
       keyspace.access.decayMinutes = minutes;
     });
-    config.watch(maxMemoryPolicy, (policy) => this.eviction.setPolicy(policy));
+    config.watch(maxMemoryPolicy, (policy) => {
+      this.eviction.setPolicy(policy);
+      if (this.limitBytes < this.maxBytes) this.evictFrom(this.limitBytes);
+    });
     config.watch(maxMemory, (bytes) => this.setLimit(bytes));
     hooks.statisticsReset.add(() => {
       this.eviction.evictedKeys = this.pastBehindMs = 0;
@@ -152,10 +155,14 @@ export class MemoryLimit implements Gate {
     return addsData && this.isFull ? OUT_OF_MEMORY : undefined;
   }
 
+  /** Only a pure cache may evict below `maxmemory`. A volatile policy would take all the room from its few keys. */
+  get mayEvictEarly(): boolean {
+    return this.engine.config.get(maxMemoryPolicy).startsWith("allkeys");
+  }
+
   /** Evicts below `maxmemory`, as far as there are keys to evict. No write is refused for it. */
   evictFrom(bytes: number): void {
-    const mayEvict = this.engine.config.get(maxMemoryPolicy) !== "noeviction";
-    this.limitBytes = this.resident.limitBytes = mayEvict ? Math.min(bytes, this.maxBytes) : this.maxBytes;
+    this.limitBytes = this.resident.limitBytes = this.mayEvictEarly ? Math.min(bytes, this.maxBytes) : this.maxBytes;
     if (this.engine.memory.usedBytes > this.limitBytes) this.engine.scheduler.run(this.catchUp);
   }
 

@@ -1,5 +1,5 @@
 import type { Engine } from "../engine/engine.ts";
-import { MemoryLimit, maxMemory, maxMemoryPolicy } from "../engine/memory-limit.ts";
+import { MemoryLimit, maxMemory } from "../engine/memory-limit.ts";
 import { limitFittingIn } from "../engine/resident-limit.ts";
 
 /** A little below the promised 1.15 × `maxmemory` + 100 MB. */
@@ -53,14 +53,15 @@ export class ResidentGuard {
   /** Moves the start of eviction to fit the lasting overhead. Garbage lasts too on a quiet heap, and must cost no key. */
   private makeRoom(limitBytes: number, alarmBytes: number): void {
     const { engine, lastingBytes } = this;
+    const limit = engine.service(MemoryLimit);
     const roomBytes = alarmBytes - MARGIN_BYTES - lastingBytes;
     const fittingBytes = Math.max(limitFittingIn(roomBytes), limitBytes * (1 - MAX_LOWERED_SHARE));
-    const costsKeys = fittingBytes < limitBytes && engine.config.get(maxMemoryPolicy) !== "noeviction";
+    const costsKeys = fittingBytes < limitBytes && limit.mayEvictEarly;
     this.provenBytes = this.isProving ? lastingBytes : Math.min(this.provenBytes, lastingBytes);
     this.isProving = costsKeys && lastingBytes - this.provenBytes >= MIN_GARBAGE_BYTES;
     this.ticksLeft = this.isProving ? RELEASE_TICKS : LASTING_TICKS;
     if (this.isProving) return engine.host.collectGarbage(true);
-    engine.service(MemoryLimit).evictFrom(Math.floor(fittingBytes));
+    limit.evictFrom(Math.floor(fittingBytes));
     this.lastingBytes = Infinity;
   }
 

@@ -82,13 +82,16 @@ test("no key is evicted for garbage, and overhead that is none is collected only
 });
 
 for (const policy of ["noeviction", "volatile-lru"]) {
-  test(`overhead refuses no write below maxmemory, under ${policy}`, () => {
-    const { server } = guarded(200 * MB, policy, 140 * MB);
-    server.advance(3000);
+  test(`overhead refuses no write and evicts no key below maxmemory, under ${policy}`, () => {
+    const { server } = guarded(200 * MB, "allkeys-lru", 140 * MB);
+    server.advance(4000);
+    assert.ok(infoOf(server, "maxmemory_eviction_threshold") < 190 * MB);
+    server.raw("CONFIG", "SET", "maxmemory-policy", policy);
+    server.raw("SET", "session", "value", "EX", 3600);
     fill(server, 190);
     server.advance(3000);
     assert.equal(server.raw("SET", "key", "value"), "+OK\r\n");
-    assert.equal(server.raw("DBSIZE"), ":191\r\n");
+    assert.equal(server.raw("DBSIZE"), ":192\r\n");
   });
 }
 
