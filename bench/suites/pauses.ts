@@ -46,11 +46,8 @@ async function manyStreams({ start, scaled }: Context): Promise<Record<string, n
   return { "longest PING, ms": pings.max / 1000 };
 }
 
-/** Spins on the server's clock, so that it takes a millisecond on any server. */
-const ONE_MS_SCRIPT = `
-  local function now() local time = redis.call("TIME") return time[1] * 1e6 + time[2] end
-  local stop = now() + 1000
-  while now() < stop do end`;
+/** It takes a millisecond of CPU on any server from Redis 7.4 on. */
+const ONE_MS_SCRIPT = "local stop = os.clock() + 0.001 while os.clock() < stop do end";
 
 async function saveAmongSlowCommands({ start, scaled }: Context): Promise<Record<string, number>> {
   const server = await start();

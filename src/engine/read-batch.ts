@@ -50,8 +50,6 @@ export class ReadBatch {
         next < parser.count && parser.ends[next] === ends[index] && start === (next > 0 ? parser.ends[next - 1] : 0);
       const parsed = isOneRequest ? parser.requests[next] : undefined;
       networking.receive(client, reads, ends[index], start, parsed, isOneRequest ? commands[next] : undefined);
-      // Only a call that is timed can be slow. The next client must not get the time from before it.
-      if (!isOneRequest || client.call.isTimed) client.engine.refreshTime();
     }
   }
 

@@ -10,6 +10,7 @@ const SMALL_REQUEST_BYTES = 2048;
 const SMALL_REPLY_BYTES = 64 * 1024;
 /** Below this threshold even a quick command may count as slow, so every call is timed. */
 const EXACT_BELOW_US = 2000;
+const STALE_AFTER_US = 30;
 
 /** The most that RESP puts before a request's first word and after its last. */
 const FRAMING_BYTES = 32;
@@ -129,5 +130,7 @@ export class Timing {
     const isLarge =
       replyBytes >= thresholds.replyBytes || requestBytes(call) + FRAMING_BYTES >= thresholds.requestBytes;
     if (isLarge || durationUs >= thresholds.durationUs) this.notable.run({ call, durationUs, replyBytes });
+    // A batch shares one reading of the clock, which is too old for what comes after a slow command.
+    if (durationUs >= STALE_AFTER_US && call.origin === "client" && !call.client.isInternal) this.engine.refreshTime();
   }
 }

@@ -25,8 +25,7 @@ export const time = command({
   arity: 1,
   flags: ["loading", "stale", "fast"],
   tips: ["nondeterministic_output"],
-  run({ engine, reply }) {
-    const nowMs = engine.host.nowMs();
+  run({ nowMs, reply }) {
     reply.array(2);
     reply.decimal(Math.floor(nowMs / 1000));
     reply.decimal((nowMs % 1000) * 1000);

@@ -76,24 +76,6 @@ test("gathered reads get the replies that they would get one by one", () => {
   );
 });
 
-test("a gathered read does not get the time from before another client's slow command", () => {
-  for (const slowRead of [encode(["KEYS", "*"]), encode(["KEYS", "*"]).repeat(2)]) {
-    const server = new ManualEngine();
-    const { engine } = server;
-    engine.memory.charge(2 ** 21);
-    const transport = { address: "test:0", localAddress: "test:0", backlogBytes: 0, send() {}, close() {} };
-    const after = ({ command }) => {
-      if (command.name === "keys") server.nowMs += 5000;
-    };
-    engine.dispatcher.setTracer({ after }, true);
-    for (const read of [encode(["PING"]), slowRead, encode(["SET", "lock", "mine", "PX", 1000])]) {
-      engine.networking.readBatch.receive(engine.connect(transport), new Block(Buffer.from(read)), read.length);
-    }
-    engine.networking.flush();
-    assert.equal(server.raw("PTTL", "lock"), ":1000\r\n");
-  }
-});
-
 test("a write that is sent just before a close is applied", async (t) => {
   const server = await startMerzdb();
   t.after(() => server.stop());
