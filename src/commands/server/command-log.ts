@@ -134,14 +134,7 @@ export class CommandLogs {
     const least = config.get(THRESHOLDS[type]);
     if (least < 0 || amount < least) return false;
     const { transport, name } = call.client;
-    const fields = [
-      Math.floor(host.nowMs() / 1000),
-      amount,
-      shortenedWords(call),
-      transport.address,
-      name,
-      call.args.count,
-    ];
+    const fields = [Math.floor(host.nowMs() / 1000), amount, shortenedWords(call), transport.address, name];
     this.byType[type].add(fields, config.get(MAX_LENGTHS[type]));
     return true;
   }
@@ -189,9 +182,7 @@ function logCommands(container: "slowlog" | "commandlog"): Command[] {
         const { args, reply } = call;
         if (!hasType) checkArgumentLimit(args, 3);
         const count = args.count > 2 ? args.integerBetween(2, -1, 2 ** 63, BAD_COUNT) : DEFAULT_COUNT;
-        const entries = logOf(call).latest(count);
-        // Only Redis's entry ends with the number of words.
-        reply.value(hasType ? entries.map((entry) => entry.slice(0, -1)) : entries);
+        reply.value(logOf(call).latest(count));
       },
     }),
     command({
