@@ -3,7 +3,7 @@ import { after, test } from "node:test";
 import fc from "fast-check";
 import { open } from "../../../src/index.ts";
 
-const RUNS = { seed: 8079, numRuns: 200 };
+const RUNS = { seed: Number(process.env.SEED ?? 8079), numRuns: Number(process.env.RUNS ?? 200) };
 const warnings = [];
 const db = await open({
   config: { "http-token": "t" },
@@ -52,7 +52,7 @@ test("any bytes go in by the path or the body, and come out as base64 or UTF-8 h
     const path = Buffer.from(bytes).toString("hex").replace(/../g, "%$&");
     assert.equal(await resultOf(`/echo/x${path}`), `x${Buffer.from(bytes)}`);
   });
-  await fc.assert(property, { ...RUNS, numRuns: 100 });
+  await fc.assert(property, { ...RUNS, numRuns: Math.ceil(RUNS.numRuns / 2) });
 });
 
 test("any request gets an answer in JSON, and leaves no client behind", async () => {
@@ -77,7 +77,7 @@ test("any request gets an answer in JSON, and leaves no client behind", async ()
     seen.add(response.status);
     assert.equal("error" in answer, response.status === 400);
   });
-  await fc.assert(property, { ...RUNS, numRuns: 1500 });
+  await fc.assert(property, { ...RUNS, numRuns: RUNS.numRuns * 8 });
   assert.deepEqual([[...seen].sort(), warnings], [[200, 400], []]);
   assert.match(await db.call("INFO", "clients"), /connected_clients:1\r/);
 });
