@@ -3,13 +3,12 @@ import { NO_REF } from "../memory/heap.ts";
 import type { Args } from "../protocol/args.ts";
 import { MAX_BATCH_REQUESTS } from "../protocol/request-parser.ts";
 import type { Table } from "../structures/table.ts";
-import { warmer } from "../structures/warmer.ts";
+import { MAX_WARMED_KEYS, warmer } from "../structures/warmer.ts";
 import type { Command } from "./command.ts";
 import { firstKeyOf, type KeySpec, lastKeyOf } from "./key-spec.ts";
 
 /** A script that names many keys seldom uses them all. */
 const MAX_SCRIPT_KEYS = 2;
-const MAX_KEYS = 512;
 const MAX_MEMBERS = 8;
 /** Their commands mostly leave the value unread, or read a short one. */
 const SHALLOW_GROUPS = ["string", "generic", "bitmap", "scripting"];
@@ -30,7 +29,7 @@ export class Reach {
   constructor({ keys, leadingKeys, group, declaration }: Command) {
     this.keyIndex = leadingKeys?.last === 0 ? leadingKeys.index : 0;
     this.specs = keys.slice(this.keyIndex > 0 ? 1 : 0).filter(({ shape }) => shape !== "unknown");
-    this.maxKeysOfSpec = group === "scripting" ? MAX_SCRIPT_KEYS : MAX_KEYS;
+    this.maxKeysOfSpec = group === "scripting" ? MAX_SCRIPT_KEYS : MAX_WARMED_KEYS;
     this.readsValue = !SHALLOW_GROUPS.includes(group) && !declaration.readsSizeOnly;
     const [, before, after] = /^(.*?)\b(?:member|field)\d?\b(.*)$/.exec(declaration.arguments ?? "") ?? [];
     if (before === undefined) return;

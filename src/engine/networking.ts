@@ -240,8 +240,8 @@ export class Networking {
       parser.parse(block, at, end, client.parserState);
       if (parser.error !== undefined) this.refuseInput(client, parser.error);
       if (parser.count === 0) break;
+      client.lastActiveMs = engine.refreshTime();
       const commands = this.prepare(client, parser);
-      client.lastActiveMs = engine.keyspace.nowMs;
       for (let index = 0; index < parser.count && client.canRun; index++) {
         const args = parser.requests[index];
         if (args.count > 0 && !dispatcher.submit(client, commands[index], args)) break;
@@ -263,12 +263,11 @@ export class Networking {
     );
   }
 
-  /** Reads the clock for a parsed batch, finds its commands, and warms their keys. The next batch reuses the array. */
+  /** Finds the commands of a parsed batch, and warms their keys. The next batch reuses the array. */
   prepare(client: Client, parser: RequestParser, commands = this.commands): readonly (Command | undefined)[] {
     const { engine } = this;
     const table = client.isInternal ? engine.catalog.commands : engine.commands;
     const { requests, count } = parser;
-    engine.refreshTime();
     for (let index = 0; index < count; index++) {
       const args = requests[index];
       const command = args.count === 0 ? undefined : table.resolve(args);

@@ -62,7 +62,9 @@ export class ReadBatch {
   private parseAll(): RequestParser {
     this.parser ??= new RequestParser();
     this.parser.parse(this.reads, 0, this.length, new ParserState());
-    this.networking.prepare(this.clients[0] as Client, this.parser, this.commands);
+    const client = this.clients[0] as Client;
+    client.engine.refreshTime();
+    this.networking.prepare(client, this.parser, this.commands);
     return this.parser;
   }
 }

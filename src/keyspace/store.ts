@@ -1,6 +1,7 @@
 import { Bytes } from "../memory/bytes.ts";
 import { Heap, type HeapOwner, offsetOf, type Ref } from "../memory/heap.ts";
 import type { Memory } from "../memory/memory.ts";
+import { CACHE_LINE_BYTES } from "../memory/prefetcher.ts";
 import { PORTABLE_VERSION } from "../rdb/format.ts";
 import { DeadlineIndex } from "../structures/deadline-index.ts";
 import { slotOfKey } from "../structures/key-slot.ts";
@@ -11,7 +12,6 @@ import { Annex } from "./annex.ts";
 import type { Entry } from "./entry.ts";
 import { EntryFlag, KEY_OFFSET, LARGE, LARGE_INDEX_BYTES, storedEntrySize, VALUE_LENGTH_OFFSET } from "./layout.ts";
 
-const CACHE_LINE_BYTES = 64;
 const MAX_PREFETCHED_BYTES = 512;
 
 /** A snapshot that is walking a store. */

@@ -1,3 +1,5 @@
+export const CACHE_LINE_BYTES = 64;
+
 const CAPACITY = 256;
 
 /**

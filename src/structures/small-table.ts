@@ -12,9 +12,11 @@
  * Enough dead bytes cause a rebuild.
  * The order is the owner's to keep: an array of record indexes, which a rebuild carries over.
  */
+
 import { allocateBlock, type Block, copyBytes, moveBytes, OutOfMemoryError } from "../memory/block.ts";
 import { Bytes } from "../memory/bytes.ts";
 import type { Memory } from "../memory/memory.ts";
+import { CACHE_LINE_BYTES } from "../memory/prefetcher.ts";
 import { prefixedEquals, readPrefixed, writePrefixed } from "../memory/prefixed.ts";
 
 /** Where a small table lives. */
@@ -42,7 +44,6 @@ const TAG_COUNT = 0x10000;
 const INDEX_MASK = 0xffff;
 const MAX_BYTES = 0xfffe;
 
-const CACHE_LINE_BYTES = 64;
 const WARMED_BYTES_PER_RECORD = 4 * CACHE_LINE_BYTES;
 
 const MAX_LOAD = 0.8;

@@ -8,22 +8,22 @@ import type { Bytes } from "../memory/bytes.ts";
 import type { Ref } from "../memory/heap.ts";
 import type { Table } from "./table.ts";
 
-const CAPACITY = 512;
+export const MAX_WARMED_KEYS = 512;
 
 class Warmer {
   count = 0;
   /** Most keys are in the same table as the one before, so a table is kept once for each such run of keys. */
   private runCount = 0;
   private lastTable: Table | undefined = undefined;
-  private readonly tables = new Array<Table | undefined>(CAPACITY).fill(undefined);
-  private readonly runStarts = new Int32Array(CAPACITY + 1);
-  private readonly positions = new Int32Array(CAPACITY);
-  private readonly refs = new Int32Array(CAPACITY);
+  private readonly tables = new Array<Table | undefined>(MAX_WARMED_KEYS).fill(undefined);
+  private readonly runStarts = new Int32Array(MAX_WARMED_KEYS + 1);
+  private readonly positions = new Int32Array(MAX_WARMED_KEYS);
+  private readonly refs = new Int32Array(MAX_WARMED_KEYS);
 
   /** Keys beyond its capacity are left cold. */
   add(table: Table, key: Bytes): void {
     const { count } = this;
-    if (count === CAPACITY) return;
+    if (count === MAX_WARMED_KEYS) return;
     if (table !== this.lastTable) {
       this.runStarts[this.runCount] = count;
       this.tables[this.runCount++] = this.lastTable = table;

@@ -47,15 +47,22 @@ export class ManualEngine {
     this.engine = new Engine(catalog, config, host);
     // It is never opened, so no files will be loaded.
     this.engine.service(Persistence).loading.end();
-    this.client = this.engine.connect({
+    this.client = this.connect((text) => {
+      this.output += text;
+    });
+  }
+
+  /** A further client, whose output goes to `onOutput`. */
+  connect(onOutput: (text: string) => void = () => {}) {
+    return this.engine.connect({
       address: "test:0",
       localAddress: "test:0",
       backlogBytes: 0,
-      send: (output) => {
-        this.output += output.block.bytes.toString("latin1", 0, output.length);
+      send(output) {
+        onOutput(output.block.bytes.toString("latin1", 0, output.length));
         output.length = 0;
       },
-      close: () => {},
+      close() {},
     });
   }
 

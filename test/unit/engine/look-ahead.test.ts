@@ -22,7 +22,7 @@ test("looking ahead at any requests, right or wrong, finds their commands and co
   const keys = ["set", "list", "hash", "zset"].flatMap((type) => [`${type}3`, `${type}${members.length}`]);
   const word = fc.constantFrom(...keys, "string", "missing", members[0], "", "-1", "0", "2", "99");
   const command = fc.constantFrom(...engine.commands.commands.filter(({ isPlain }) => isPlain));
-  const client = engine.connect({ address: "test:0", localAddress: "test:0", backlogBytes: 0, send() {}, close() {} });
+  const client = server.connect();
   const parser = new RequestParser();
   fc.assert(
     fc.property(fc.array(fc.tuple(command, fc.array(word, { maxLength: 8 })), { maxLength: 32 }), (requests) => {

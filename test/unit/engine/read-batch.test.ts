@@ -21,15 +21,8 @@ function replay(requests, reads, isGathered) {
   assert.ok(networking.looksAhead);
   const outputs = requests.map(() => "");
   const clients = requests.map((_, index) =>
-    server.engine.connect({
-      address: "test:0",
-      localAddress: "test:0",
-      backlogBytes: 0,
-      send(output) {
-        outputs[index] += output.block.bytes.toString("latin1", 0, output.length);
-        output.length = 0;
-      },
-      close() {},
+    server.connect((text) => {
+      outputs[index] += text;
     }),
   );
   const unread = requests.map((each) => each.join(""));

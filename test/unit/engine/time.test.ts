@@ -19,15 +19,8 @@ function slowed() {
   const send = (...reads) => {
     const outputs = reads.map(() => "");
     for (const [index, requests] of reads.entries()) {
-      const client = engine.connect({
-        address: "test:0",
-        localAddress: "test:0",
-        backlogBytes: 0,
-        send(output) {
-          outputs[index] += output.block.bytes.toString("latin1", 0, output.length);
-          output.length = 0;
-        },
-        close() {},
+      const client = server.connect((text) => {
+        outputs[index] += text;
       });
       const bytes = Buffer.from(requests.map(encode).join(""));
       engine.networking.readBatch.receive(client, new Block(bytes), bytes.length);

@@ -1,12 +1,12 @@
 import type { Block } from "../../../memory/block.ts";
 import { Bytes } from "../../../memory/bytes.ts";
+import { CACHE_LINE_BYTES } from "../../../memory/prefetcher.ts";
 import { NO_PAGE, type Page } from "../storage/pages.ts";
 import type { Tree } from "../storage/tree.ts";
 import { HEADER_BYTES, headerBytes, type JsonKind, KINDS, skipValue, Tag } from "./format.ts";
 import { Name, readName, skipMember, skipName } from "./names.ts";
 import { type Integer, readInteger, readNumber } from "./numbers.ts";
 
-const CACHE_LINE_BYTES = 64;
 /** Keeps V8 from dropping the loads. */
 const checksum = new Int32Array(1);
 
